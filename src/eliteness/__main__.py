@@ -1,0 +1,3 @@
+from eliteness.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Text to terms. Documents, queries and snippets all pass through here."""

@@ -1,0 +1,64 @@
+"""What each character is to a word, and how a word's characters are folded."""
+
+import re
+import unicodedata
+
+import numpy as np
+
+from eliteness.kernels.words import LETTER, MARK, SEPARATOR, UNSPACED
+
+_PLANE = 0x10000
+_CLASS_OF_CATEGORY = {"L": LETTER, "N": LETTER, "M": MARK}
+_UNSPACED_RANGES = (
+    (0x0E00, 0x0EFF),  # Thai, Lao
+    (0x1000, 0x109F),  # Myanmar
+    (0x1100, 0x115F),  # Hangul leading consonants
+    (0x1780, 0x17FF),  # Khmer
+    (0x3005, 0x31FF),  # kana, bopomofo, Hangul letters
+    (0x3400, 0x9FFF),  # Han
+    (0xAC00, 0xD7AF),  # Hangul syllables: particles are written onto their words
+    (0xF900, 0xFAFF),  # Han compatibility forms
+    (0xFF66, 0xFFDC),  # half-width kana and Hangul
+    (0x20000, 0x3FFFF),  # Han extensions
+)
+# Not marks by category, but they belong to the character before them.
+_MARK_RANGES = (
+    (0x00AD, 0x00AD),  # soft hyphen
+    (0x1160, 0x11FF),  # Hangul vowels and final consonants, in decomposed text
+    (0x200C, 0x200D),  # joiners
+    (0x2060, 0x2060),
+    (0xFF9E, 0xFF9F),  # half-width voicing marks
+)
+
+# Planes are classified when text first needs them: all of Unicode would cost every process 0.2 s.
+CLASSES = np.zeros(0x110000, np.uint8)
+CLASSES[:128] = [LETTER if chr(code).isalnum() else SEPARATOR for code in range(128)]
+
+
+def classify_plane_of(character: str) -> None:
+    first = ord(character) // _PLANE * _PLANE
+    categories = list(map(unicodedata.category, map(chr, range(first, first + _PLANE))))
+    class_of = {category: _CLASS_OF_CATEGORY.get(category[0], SEPARATOR) for category in set(categories)}
+    plane = np.array([class_of[category] for category in categories], np.uint8)
+    is_letter = (plane == LETTER) & np.array([category != "Nd" for category in categories])
+    code_points = np.arange(first, first + _PLANE)
+    for low, high in _UNSPACED_RANGES:
+        plane[is_letter & (low <= code_points) & (code_points <= high)] = UNSPACED
+    for low, high in _MARK_RANGES:
+        plane[(low <= code_points) & (code_points <= high)] = MARK
+    CLASSES[first : first + _PLANE] = plane
+
+
+# Marks that writers often leave out. Others, such as the breve of Russian й or Hindi's vowels, make the word.
+_OPTIONAL_MARKS = re.compile(
+    "(?<=[a-z\u00df-\u024f\u03b1-\u03c9])[\u0300-\u036f]+"  # accents on Latin and Greek letters
+    "|[\u0591-\u05c7\u0640\u064b-\u065f\u0670]"  # Hebrew and Arabic vowel points, tatweel
+    "|[\u00ad\u200c\u200d\u2060\ufe00-\ufe0f\U000e0100-\U000e01ef]"  # invisible ones
+)
+_PLAIN_LETTERS = str.maketrans({"æ": "ae", "œ": "oe", "ø": "o", "đ": "d", "ħ": "h", "ł": "l", "\u0131": "i"})
+
+
+def fold(word: str) -> str:
+    """One spelling for all of a word's cases, widths, compositions and accents."""
+    decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", word).casefold())
+    return unicodedata.normalize("NFC", _OPTIONAL_MARKS.sub("", decomposed).translate(_PLAIN_LETTERS)) or word

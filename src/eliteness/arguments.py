@@ -1,0 +1,57 @@
+"""Checks on what callers pass. Each error gives the bad value and the legal ones."""
+
+import math
+import os
+import reprlib
+from collections.abc import Iterable
+from numbers import Integral, Real
+
+from eliteness.errors import ArgumentError
+
+_brief = reprlib.Repr()
+_brief.maxstring = _brief.maxother = 120
+show = _brief.repr
+
+
+def positive_integer(name: str, value: object) -> int:
+    if type(value) is int and value > 0:
+        return value
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise ArgumentError(f"{name} must be a whole number of 1 or more, not {show(value)}")
+    return int(value)
+
+
+def number_within(name: str, value: object, low: float, high: float = math.inf) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high or value == math.inf:
+        legal = f"of {low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
+        raise ArgumentError(f"{name} must be a finite number {legal}, not {show(value)}")
+    return float(value)
+
+
+def boolean(name: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise ArgumentError(f"{name} must be True or False, not {show(value)}")
+    return value
+
+
+def strings(name: str, values: object) -> list[str]:
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        raise ArgumentError(f"{name} must be a list of strings, not {show(values)}")
+    listed = list(values)
+    for value in listed:
+        if not isinstance(value, str):
+            raise ArgumentError(f"{name} must hold only strings, not {show(value)}")
+    return listed
+
+
+def path_text(name: str, value: object) -> str:
+    text = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(text, str) or not text or "\0" in text:
+        raise ArgumentError(f"{name} must be a path, not {show(value)}")
+    return text
+
+
+def thread_count(threads: object) -> int:
+    if threads is not None:
+        return positive_integer("threads", threads)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

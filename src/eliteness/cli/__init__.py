@@ -1,0 +1,49 @@
+"""The `eliteness` command. The engine is imported inside each command, so that `--help` is quick."""
+
+import os
+import sys
+from typing import Any, NoReturn, cast
+
+import click
+
+from eliteness.cli.commands import eliteness
+from eliteness.cli.terminal import say
+from eliteness.errors import ElitenessError
+
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+def main() -> NoReturn:
+    cast(Any, sys.stdout).reconfigure(errors="backslashreplace")
+    try:
+        status = _run()
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        status = _INTERRUPTED
+    except OSError as error:
+        # Or Python would try again to write what is left, as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = _PIPE_CLOSED if isinstance(error, BrokenPipeError) else _fail(f"cannot write the output: {error}")
+    sys.exit(status)
+
+
+def _run() -> int:
+    try:
+        with eliteness.make_context("eliteness", sys.argv[1:] or ["--help"]) as context:
+            eliteness.invoke(context)
+    except click.exceptions.Exit as exit_:
+        return exit_.exit_code
+    except click.UsageError as error:
+        _fail(error.format_message())
+        say(f"See '{error.ctx.command_path if error.ctx else 'eliteness'} --help'.")
+        return error.exit_code
+    except ElitenessError as error:
+        return _fail(str(error))
+    except MemoryError:
+        return _fail("out of memory")
+    return 0
+
+
+def _fail(message: str) -> int:
+    say(f"eliteness: {message}")
+    return 1

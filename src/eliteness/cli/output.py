@@ -1,0 +1,82 @@
+"""Results as people and programs read them."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote
+
+import click
+
+from eliteness.cli.terminal import printable
+from eliteness.search.hits import Hit, Hits
+from eliteness.search.snippets import Snippet
+from eliteness.strings import encode
+
+_INDENT = "    "
+_WIDEST = 110
+_BREAKS_A_RUN = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def print_hits(hits: Hits, is_stored: bool) -> None:
+    color = False if os.environ.get("NO_COLOR") else None
+    for rank, hit in enumerate(hits, 1):
+        name, score = click.style(printable(hit.id), fg="cyan"), click.style(f"{hit.score:.4f}", dim=True)
+        click.echo(f"{rank:>2}. {name}  {score}", color=color)
+        if is_stored:
+            width = min(shutil.get_terminal_size().columns, _WIDEST)
+            click.echo(click.wrap_text(_highlighted(hit.snippet), width, _INDENT, _INDENT), color=color)
+
+
+def _highlighted(snippet: Snippet) -> str:
+    return "".join(
+        click.style(printable(text), fg="yellow", bold=True) if is_match else printable(text)
+        for text, is_match in snippet.parts
+    )
+
+
+def hit_as_json(rank: int, hit: Hit, is_stored: bool) -> str:
+    row: dict[str, Any] = {"rank": rank, "id": hit.id, "score": hit.score}
+    if is_stored:
+        # JSON has no NaN, dates or bytes.
+        document = json.loads(json.dumps(hit.document, default=str, skipkeys=True), parse_constant=lambda _: None)
+        row |= {"snippet": str(hit.snippet), "document": document}
+    return as_json(row)
+
+
+def as_json(value: object) -> str:
+    return printable(json.dumps(value, ensure_ascii=False))
+
+
+def run_lines(query_id: str, hits: Hits, k: int, drop_self: bool) -> Iterator[str]:
+    ids, scores = hits.ids, hits.scores.tolist()
+    if drop_self and query_id in ids:
+        del scores[ids.index(query_id)]
+        ids.remove(query_id)
+    if _BREAKS_A_RUN.search("".join(ids)):
+        ids = list(map(_one_column, ids))
+    query = _one_column(query_id)
+    # Nine digits tell any two float32 apart, so an evaluator sees no ties that are not there.
+    return (f"{query} Q0 {id_} {rank} {score:.9g} eliteness\n" for rank, id_, score in zip(range(1, k + 1), ids, scores))
+
+
+def _one_column(text: str) -> str:
+    return _BREAKS_A_RUN.sub(lambda match: quote(encode(match[0])), text)
+
+
+def print_info(info: dict[str, Any]) -> None:
+    rows = {
+        "Documents": f"{info['documents']:,}",
+        "Average length": f"{info['average_length']:,.1f} words, less stop words",
+        "Size": f"{info['bytes'] / 1e6:,.2f} MB",
+        "Segments": f"{info['segments']:,}",
+        "Language": info["language"] + (", stemmed" if info["stem"] else ", not stemmed"),
+        "Stop words": f"{len(info['stopwords']):,}",
+        "Searched fields": ", ".join(info["fields"]),
+        "Documents stored": "yes" if info["store"] else "no",
+        "Format": str(info["format"]),
+    }
+    for name, value in rows.items():
+        print(f"{name:<18}{printable(value)}")

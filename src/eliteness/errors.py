@@ -1,0 +1,37 @@
+"""Everything that the library raises."""
+
+
+class ElitenessError(Exception):
+    """The base of every error."""
+
+
+class ArgumentError(ElitenessError, ValueError):
+    """A parameter has a value that cannot be used."""
+
+
+class InputError(ElitenessError, ValueError):
+    """A document, or a file of documents or queries, cannot be read."""
+
+
+class NotStoredError(ElitenessError):
+    """A feature needs the documents, and the index was made with `store=False`."""
+
+
+class StorageError(ElitenessError):
+    """An index cannot be created, read or written."""
+
+
+class IndexNotFoundError(StorageError, FileNotFoundError):
+    """There is no index at the path."""
+
+
+class IndexLockedError(StorageError):
+    """Another writer holds the index."""
+
+
+class DamagedIndexError(StorageError):
+    """A file of the index is missing, cut short or altered."""
+
+    @classmethod
+    def of(cls, file: object, cause: object) -> "DamagedIndexError":
+        return cls(f"the index file {file} is damaged: {cause}")

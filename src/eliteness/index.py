@@ -1,0 +1,203 @@
+"""The public face: an index in memory or on disk."""
+
+import os
+import threading
+from collections.abc import Iterable, Mapping, Sized
+from dataclasses import replace as changed
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+from eliteness import arguments
+from eliteness.analysis.analyzer import default_stop_words, language_named
+from eliteness.documents import TEXT_KEYS
+from eliteness.errors import ArgumentError, IndexLockedError
+from eliteness.models import Model, resolve
+from eliteness.progress import progress_bar
+from eliteness.search.hits import Hits
+from eliteness.search.searcher import Searcher
+from eliteness.storage import replacement
+from eliteness.storage.builder import build_segments
+from eliteness.storage.files import Folder
+from eliteness.storage.intake import Intake
+from eliteness.storage.manifest import FORMAT, Settings
+from eliteness.storage.store import FolderStore, MemoryStore, State
+from eliteness.workers import workers
+
+MAX_QUERY_CHARACTERS = 1_000_000
+# A kernel cannot be interrupted, so batches shrink as the index grows.
+_DOCUMENTS_TIMES_QUERIES = 2**28
+_FEWEST_QUERIES, _MOST_QUERIES = 16, 1024
+_BATCHES_PER_THREAD = 4
+
+
+class Options(TypedDict, total=False):
+    language: str
+    stem: bool
+    stopwords: Iterable[str] | None
+    fields: Iterable[str] | None
+    store: bool
+
+
+class Index:
+    """A searchable collection of documents. `Index()` is in memory; `Index.create` and `Index.open` are on disk.
+
+    The options are kept with the index, and cannot change:
+
+    - `language`: chooses the stemmer and the stop words.
+    - `stem`: whether words are stemmed.
+    - `stopwords`: replaces the language's list; `[]` means none.
+    - `fields`: the keys whose text is searched, in any letter case.
+    - `store`: whether documents and their word order are kept, beside ids and postings.
+    """
+
+    def __init__(
+        self,
+        *,
+        language: str = "english",
+        stem: bool = True,
+        stopwords: Iterable[str] | None = None,
+        fields: Iterable[str] | None = None,
+        store: bool = True,
+    ) -> None:
+        language = language_named(language)
+        stopwords = default_stop_words(language) if stopwords is None else arguments.strings("stopwords", stopwords)
+        fields = TEXT_KEYS if fields is None else arguments.strings("fields", [fields] if isinstance(fields, str) else fields)
+        if not fields:
+            raise ArgumentError("fields must name at least one key")
+        stem, store = arguments.boolean("stem", stem), arguments.boolean("store", store)
+        self._store = MemoryStore()
+        self._searcher = Searcher(State(Settings(language, stem, tuple(stopwords), tuple(fields), store)))
+        self._write_lock = threading.RLock()
+        self._is_writing = False
+
+    @classmethod
+    def create(cls, path: str | os.PathLike[str], **options: Unpack[Options]) -> "Index":
+        """Commit an empty index to a new or empty folder. Takes the options of `Index()`."""
+        index = cls(**options)
+        index._store = store = folder_store(path)
+        index._searcher = Searcher(store.create(index._searcher.state.settings))
+        return index
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> "Index":
+        """Open the newest commit of an existing index."""
+        index = cls()
+        index._store = store = folder_store(path)
+        index._searcher = Searcher(store.load())
+        return index
+
+    def add(
+        self,
+        documents: Iterable[str | Mapping[str, Any]],
+        *,
+        replace: bool = False,
+        threads: int | None = None,
+        progress: bool = False,
+    ) -> int:
+        """Add strings or mappings, all or none, and return how many. A known id replaces its document.
+
+        Taking an id from an automatically numbered document, or from another file's, needs `replace=True`.
+        """
+        documents = _as_collection(documents)
+        replace, threads = arguments.boolean("replace", replace), arguments.thread_count(threads)
+        total = len(documents) if isinstance(documents, Sized) else None
+        with self._write_lock:
+            if self._is_writing:
+                raise IndexLockedError("add was called from inside the documents of another add to the same index")
+            self._is_writing = True
+            try:
+                with (
+                    self._store.writing(self._searcher.state) as state,
+                    progress_bar(progress, "Indexing", " documents", total) as advance,
+                    workers(threads) as pool,
+                ):
+                    catalog = self._searcher.catalog
+                    intake = Intake(catalog.fields, state.settings.store, state.next_number, advance)
+                    parts = list(state.parts)
+                    for new in build_segments(intake.batches(documents), catalog.analyzer, pool):
+                        parts = replacement.append(parts, new, len(state.parts), replace)
+                        parts[-1] = self._store.keep(parts[-1], state.generation + 1)
+                        del new
+                    if intake.taken:
+                        live_parts = tuple(part for part in parts if part.size)
+                        state = self._store.commit(changed(state, parts=live_parts, next_number=intake.next_number))
+                    self._searcher = Searcher(state)
+            finally:
+                self._is_writing = False
+        return intake.taken
+
+    def search(self, query: str, k: int = 10, *, model: Model | str | None = None) -> Hits:
+        """The best `k` documents that match a word of the query, which is plain text."""
+        return self._searcher.search([_checked(query)], arguments.positive_integer("k", k), resolve(model))[0]
+
+    def search_many(
+        self,
+        queries: Iterable[str],
+        k: int = 10,
+        *,
+        model: Model | str | None = None,
+        threads: int | None = None,
+        progress: bool = False,
+    ) -> list[Hits]:
+        """What `search` gives for each query, but faster."""
+        texts = list(map(_checked, arguments.strings("queries", queries)))
+        k, ranker, threads = arguments.positive_integer("k", k), resolve(model), arguments.thread_count(threads)
+        searcher = self._searcher
+        size = min(_MOST_QUERIES, _DOCUMENTS_TIMES_QUERIES // max(searcher.size, 1))
+        if threads > 1:
+            size = min(size, -(-len(texts) // (_BATCHES_PER_THREAD * threads)))
+        size = max(size, _FEWEST_QUERIES)
+        batches = [texts[first : first + size] for first in range(0, len(texts), size)]
+        runs: list[Hits] = []
+        with progress_bar(progress, "Searching", " queries", len(texts)) as advance, workers(min(threads, len(batches))) as pool:
+            for batch in pool.map(lambda batch: searcher.search(batch, k, ranker), batches):
+                runs += batch
+                advance(len(batch))
+        return runs
+
+    def info(self) -> dict[str, Any]:
+        """The index's size and options."""
+        searcher = self._searcher
+        parts, settings = searcher.state.parts, searcher.state.settings
+        return {
+            "documents": searcher.size,
+            "average_length": searcher.corpus.average_length,
+            "segments": len(parts),
+            "bytes": sum(part.segment.arrays.size for part in parts),
+            "language": settings.language,
+            "stem": settings.stem,
+            "stopwords": list(settings.stopwords),
+            "fields": list(settings.fields),
+            "store": settings.store,
+            "format": FORMAT,
+        }
+
+    def __len__(self) -> int:
+        return self._searcher.size
+
+    def __repr__(self) -> str:
+        return f"<Index of {len(self):,} documents>"
+
+
+def folder_store(path: str | os.PathLike[str]) -> FolderStore:
+    # Absolute, so that the index stays where it is when the process changes folder.
+    return FolderStore(Folder(Path(arguments.path_text("path", path)).absolute()))
+
+
+def _as_collection(documents: object) -> Iterable[Any]:
+    if isinstance(documents, str | Mapping):
+        return [documents]
+    if hasattr(documents, "columns"):  # Iterating over a table gives its column names.
+        raise ArgumentError("documents must be rows, not a table: pass frame.to_dict('records')")
+    if isinstance(documents, bytes) or not isinstance(documents, Iterable):
+        hint = ": for files, pass read(path)" if isinstance(documents, os.PathLike) else ""
+        raise ArgumentError(f"documents must be strings or mappings, not {arguments.show(documents)}{hint}")
+    return documents
+
+
+def _checked(query: object) -> str:
+    if not isinstance(query, str):
+        raise ArgumentError(f"a query must be a string, not {arguments.show(query)}")
+    if len(query) > MAX_QUERY_CHARACTERS:
+        raise ArgumentError(f"a query has {len(query):,} characters, and the limit is {MAX_QUERY_CHARACTERS:,}")
+    return query

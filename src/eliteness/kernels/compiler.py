@@ -1,0 +1,89 @@
+"""How kernels are declared, compiled on first use, and cached."""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ParamSpec, TypeAlias, TypeVar, cast
+
+import numba
+import xxhash
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+# Inside a kernel, numbers are machine values whose width is the compiler's business.
+Number: TypeAlias = Any
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# Without Numba's runtime there are no reference counts to maintain in inner loops.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_jit: Any = numba.njit
+_types: Any = numba.types
+
+
+def reads(dtype: Any, dimensions: int = 1) -> Any:
+    """The type of an array argument that is only read. It accepts writable arrays too."""
+    return writes(dtype, dimensions).copy(readonly=True)
+
+
+def writes(dtype: Any, dimensions: int = 1) -> Any:
+    return _types.Array(scalar(dtype), dimensions, "C")
+
+
+def scalar(dtype: Any) -> Any:
+    return cast(Any, numba).from_dtype(dtype)
+
+
+def helper(function: _Function) -> _Function:
+    """Compile a function that only kernels call."""
+    return cast(_Function, _jit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+
+
+def routine(function: _Function) -> _Function:
+    """Like `helper`, for a function too large to be worth copying into each caller."""
+    return cast(_Function, _jit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def kernel(*argument_types: Any) -> Callable[[Callable[_Arguments, _Result]], Callable[_Arguments, _Result]]:
+    """Compile a function that Python calls. It has one signature, so processes can share its cache."""
+
+    def declare(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+        compiled: Any = None
+
+        @functools.wraps(function)
+        def call(*arguments: Any) -> Any:
+            nonlocal compiled
+            if compiled is None:
+                with _compiling:
+                    compiled = compiled or _compile(function, argument_types)
+            return compiled(*arguments)
+
+        return cast(Callable[_Arguments, _Result], call)
+
+    return declare
+
+
+_compiling = threading.RLock()
+
+
+def _compile(function: Callable[..., Any], argument_types: tuple[Any, ...]) -> Any:
+    # Numba names cache files after the function and watches only the function's own file.
+    function.__qualname__ = f"{function.__name__}_{_source_digest()}"
+    dispatcher = _jit(nogil=True, **_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # No folder is writable: compile in every process.
+        dispatcher.enable_caching()
+    dispatcher.compile(argument_types)
+    dispatcher.disable_compile()
+    return dispatcher
+
+
+@functools.cache
+def _source_digest() -> str:
+    digest = xxhash.xxh3_64(b"checked" if cast(Any, numba).config.BOUNDSCHECK else b"")
+    for path in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()

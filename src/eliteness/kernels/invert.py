@@ -1,0 +1,90 @@
+"""From each document's terms in order to each term's documents."""
+
+import numpy as np
+from numpy import uint64
+
+from eliteness.kernels.compiler import Array, Number, helper, kernel, reads, scalar, writes
+from eliteness.kernels.postings import write_record
+
+
+@kernel(writes(np.uint32), reads(np.uint32), reads(np.uint32), reads(np.bool_), writes(np.uint32), writes(np.uint32))
+def count_terms(
+    tokens: Array, bounds: Array, word_terms: Array, is_stop: Array, totals: Array, lengths: Array
+) -> None:
+    """Turn word numbers into term numbers, total each term's occurrences, and measure each document."""
+    for document in range(len(lengths)):
+        words = tokens[bounds[document] : bounds[document + 1]]
+        length = len(words)
+        for position in range(len(words)):
+            term = words[position] = word_terms[words[position]]
+            totals[term] += 1
+            length -= is_stop[term]
+        lengths[document] = max(length, min(len(words), 1))
+
+
+@kernel(writes(np.uint32), reads(np.uint32), reads(np.uint32), writes(np.uint32), writes(np.uint32))
+def sort_occurrences(tokens: Array, bounds: Array, ranks: Array, cursors: Array, occurrences: Array) -> None:
+    """Renumber terms by `ranks`, and list the document of every occurrence from its term's cursor on."""
+    for document in range(len(bounds) - 1):
+        terms = tokens[bounds[document] : bounds[document + 1]]
+        for position in range(len(terms)):
+            term = terms[position] = ranks[terms[position]]
+            occurrences[cursors[term]] = document
+            cursors[term] += 1
+
+
+@helper
+def _tally(occurrences: Array, documents: Array, counts: Array) -> Number:
+    """Collapse one term's occurrences into documents and counts. Returns how many documents."""
+    posting, previous, count = -1, -1, 0
+    for document in occurrences:
+        is_new = document != previous
+        posting += is_new
+        count = 1 if is_new else count + 1
+        documents[uint64(posting)], counts[uint64(posting)] = document, count
+        previous = document
+    return posting + 1
+
+
+_OCCURRENCES = (reads(np.uint32), reads(np.uint32), writes(np.int64, 2), reads(np.uint32))
+
+
+@kernel(*_OCCURRENCES, writes(np.int32))
+def mark_shapes(occurrences: Array, bounds: Array, scratch: Array, rows: Array, grid: Array) -> None:
+    """Set `grid[rows[document] + tf]` for every posting. Documents of one length share a row."""
+    documents, counts = scratch[0], scratch[1]
+    for term in range(len(bounds) - 1):
+        for posting in range(_tally(occurrences[bounds[term] : bounds[term + 1]], documents, counts)):
+            grid[uint64(rows[uint64(documents[posting])] + counts[posting])] = 1
+
+
+@kernel(*_OCCURRENCES, reads(np.int32), scalar(np.int64), scalar(np.int64), writes(np.uint16), writes(np.uint32))
+def write_records(
+    occurrences: Array, bounds: Array, scratch: Array, rows: Array, grid: Array,
+    window: Number, shape_count: Number, postings: Array, record_bounds: Array,
+) -> None:  # fmt: skip
+    """Write every term's record. The grid now holds shape numbers, and -1 where tf is 1."""
+    documents, shapes = scratch[0], scratch[1]
+    at = record_bounds[0] = 0
+    for term in range(len(bounds) - 1):
+        count = _tally(occurrences[bounds[term] : bounds[term + 1]], documents, shapes)
+        for posting in range(count):
+            shapes[posting] = grid[uint64(rows[uint64(documents[posting])] + shapes[posting])]
+        at += write_record(postings[at:], documents[:count], shapes[:count], window, shape_count)
+        record_bounds[term + 1] = at
+
+
+@kernel(reads(np.uint32), reads(np.uint32), writes(np.uint8), writes(np.uint32))
+def write_sequences(tokens: Array, bounds: Array, data: Array, data_bounds: Array) -> None:
+    """Each document's terms in order, as LEB128 numbers of at most four bytes."""
+    at = data_bounds[0] = 0
+    for document in range(len(bounds) - 1):
+        for term in tokens[bounds[document] : bounds[document + 1]]:
+            # All four bytes are written and the unwanted ones overwritten, since a branch would be a coin toss.
+            second, third, fourth = term >= 1 << 7, term >= 1 << 14, term >= 1 << 21
+            data[uint64(at)] = term & 0x7F | second << 7
+            data[uint64(at + 1)] = term >> 7 & 0x7F | third << 7
+            data[uint64(at + 2)] = term >> 14 & 0x7F | fourth << 7
+            data[uint64(at + 3)] = term >> 21
+            at += 1 + second + third + fourth
+        data_bounds[document + 1] = at

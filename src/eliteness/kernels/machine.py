@@ -1,0 +1,86 @@
+"""Processor operations that Numba has no name for. LLVM lowers them for any processor."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import extending, types
+from numba.core import cgutils
+
+LANES = 32
+
+_intrinsic = cast(Callable[[Callable[..., Any]], Callable[..., Any]], extending.intrinsic)
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+
+
+def _pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any, elements: int, to: Any) -> Any:
+    """The address of `array[index : index + elements]`, checked when Numba checks bounds."""
+    fields = context.make_array(array_type)(context, builder, array)
+    if context.enable_boundscheck:
+        for edge in (index, builder.add(index, index.type(elements - 1))):
+            cast(Any, cgutils).do_boundscheck(context, builder, edge, fields.nitems)
+    return builder.bitcast(builder.gep(fields.data, [index]), to.as_pointer())
+
+
+def _broadcast(builder: Any, value: Any) -> Any:
+    first_lane = builder.insert_element(_FLOATS(ir.Undefined), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first_lane, first_lane, ir.VectorType(ir.IntType(32), LANES)(None))
+
+
+@_intrinsic
+def load_64(_: Any, array: Any, index: Any) -> Any:
+    """The eight bytes that start at `array[index]`, whatever their alignment."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        elements = 64 // array.dtype.bitwidth
+        return builder.load(_pointer(context, builder, array, values[0], values[1], elements, ir.IntType(64)), align=1)
+
+    return types.uint64(array, types.intp), generate
+
+
+@_intrinsic
+def trailing_zeros(_: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.cttz(values[0], ir.IntType(1)(0))
+
+    return types.int64(types.uint64), generate
+
+
+@_intrinsic
+def count_ones(_: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.ctpop(values[0])
+
+    return types.int64(types.uint64), generate
+
+
+@_intrinsic
+def add_where(_: Any, sums: Any, index: Any, bits: Any, amount: Any) -> Any:
+    """For each lane i whose bit is set: `sums[index + i] += amount`."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        address = _pointer(context, builder, sums, values[0], values[1], LANES, _FLOATS)
+        chosen = builder.bitcast(builder.trunc(values[2], ir.IntType(LANES)), ir.VectorType(ir.IntType(1), LANES))
+        amounts = builder.select(chosen, _broadcast(builder, values[3]), _FLOATS(None))
+        builder.store(builder.fadd(builder.load(address, align=4), amounts), address, align=4)
+
+    return types.none(sums, types.intp, types.uint64, types.float32), generate
+
+
+@_intrinsic
+def lanes_reaching(_: Any, sums: Any, factors: Any, index: Any, bonus: Any, cut: Any) -> Any:
+    """A bit for each lane i where `(sums[index + i] + bonus) * factors[index + i] >= cut`. Factors are bytes."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        lane_bytes = ir.VectorType(ir.IntType(8), LANES)
+        lane_sums = builder.load(_pointer(context, builder, sums, values[0], values[2], LANES, _FLOATS), align=4)
+        lane_factors = builder.load(
+            _pointer(context, builder, factors, values[1], values[2], LANES, lane_bytes), align=1
+        )
+        best = builder.fmul(
+            builder.fadd(lane_sums, _broadcast(builder, values[3])), builder.uitofp(lane_factors, _FLOATS)
+        )
+        reached = builder.fcmp_ordered(">=", best, _broadcast(builder, values[4]))
+        return builder.zext(builder.bitcast(reached, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.uint64(sums, factors, types.intp, types.float32, types.float32), generate

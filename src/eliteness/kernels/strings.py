@@ -1,0 +1,126 @@
+"""Hash tables of byte strings, for words, terms and ids.
+
+String n is `data[bounds[n] : bounds[n + 1] - 1]`: a zero byte follows each, and PADDING bytes follow
+the last, so that strings can be read eight bytes at a time. A slot holds n + 1, or 0 when it is
+free, and at least one is free.
+"""
+
+import numpy as np
+from numpy import uint64
+
+from eliteness.kernels.compiler import Array, Number, helper, kernel, reads, scalar, writes
+from eliteness.kernels.machine import load_64
+
+PADDING = 8
+MULTIPLIER = uint64(0x9E3779B97F4A7C15)
+
+STRINGS = (reads(np.uint8), reads(np.uint32))
+TABLE = (*STRINGS, reads(np.uint32), scalar(np.uint32))
+
+
+@helper
+def mix(state: Number, value: Number) -> Number:
+    product = (state ^ value) * MULTIPLIER
+    return product ^ product >> uint64(32)
+
+
+@helper
+def _load_tail(data: Array, at: Number, length: Number) -> Number:
+    return load_64(data, at) & (uint64(1) << uint64(8 * length)) - uint64(1)
+
+
+@helper
+def locate(
+    data: Array, bounds: Array, slots: Array, seed: Number, text: Array, start: Number, end: Number
+) -> Number:
+    """The slot that holds `text[start:end]`, or the free one where it belongs."""
+    start = np.int64(start)
+    length = np.int64(end) - start
+    whole = length & -8
+    tail = _load_tail(text, start + whole, length & 7)
+    state = (uint64(seed) + uint64(length)) * MULTIPLIER
+    for at in range(0, whole, 8):
+        state = mix(state, load_64(text, start + at))
+    slot = (mix(state, tail) * MULTIPLIER >> uint64(32)) * uint64(len(slots)) >> uint64(32)
+    while slots[slot]:
+        entry = uint64(slots[slot])
+        held = np.int64(bounds[entry - uint64(1)])
+        if bounds[entry] - held == length + 1:
+            difference = _load_tail(data, held + whole, length & 7) ^ tail
+            for at in range(0, whole, 8):
+                difference |= load_64(data, held + at) ^ load_64(text, start + at)
+            if not difference:
+                break
+        slot = slot + uint64(1) if slot + uint64(1) < uint64(len(slots)) else uint64(0)
+    return slot
+
+
+@kernel(
+    writes(np.uint8), writes(np.uint32), writes(np.uint32), scalar(np.uint32), scalar(np.int64),
+    reads(np.uint8), reads(np.uint32, 2), writes(np.uint32),
+)  # fmt: skip
+def intern(
+    data: Array, bounds: Array, slots: Array, seed: Number, count: Number, text: Array, spans: Array, numbers: Array
+) -> Number:
+    """Number each span of `text`, adding new strings to a table of `count` that has room. Returns its new count."""
+    for span in range(len(spans)):
+        start, end = spans[span, 0], spans[span, 1]
+        slot = locate(data, bounds, slots, seed, text, start, end)
+        if not slots[slot]:
+            bounds[count + 1] = _append(data, np.int64(bounds[count]), text[start:end])
+            count += 1
+            slots[slot] = count
+        numbers[span] = slots[slot] - 1
+    return count
+
+
+@helper
+def _append(data: Array, at: Number, string: Array) -> Number:
+    for position in range(len(string)):
+        data[uint64(at + position)] = string[position]
+    data[at + len(string)] = 0
+    return at + len(string) + 1
+
+
+@kernel(*STRINGS, writes(np.uint32), scalar(np.uint32), writes(np.int32))
+def fill_slots(data: Array, bounds: Array, slots: Array, seed: Number, earlier: Array) -> None:
+    """Enter every string. A repeat takes the slot, and `earlier` gets the number that it displaced, or -1."""
+    for number in range(len(bounds) - 1):
+        slot = locate(data, bounds, slots, seed, data, bounds[number], bounds[number + 1] - 1)
+        earlier[number] = np.int64(slots[slot]) - 1
+        slots[slot] = number + 1
+
+
+@kernel(*TABLE, *STRINGS, writes(np.int32))
+def find(
+    data: Array, bounds: Array, slots: Array, seed: Number, text: Array, text_bounds: Array, numbers: Array
+) -> None:
+    """The table's number for each of the other strings, or -1."""
+    for wanted in range(len(numbers)):
+        slot = locate(data, bounds, slots, seed, text, text_bounds[wanted], text_bounds[wanted + 1] - 1)
+        numbers[wanted] = np.int64(slots[slot]) - 1
+
+
+@kernel(*STRINGS, reads(np.uint32), writes(np.uint8))
+def gather(data: Array, bounds: Array, numbers: Array, joined: Array) -> Number:
+    """Copy the chosen strings, each with its zero byte, if there is room. Returns the room that they need."""
+    size = 0
+    for number in numbers:
+        size += np.int64(bounds[number + 1] - bounds[number])
+    if size <= len(joined):
+        at = 0
+        for number in numbers:
+            at = _append(joined, at, data[bounds[number] : bounds[number + 1] - 1])
+    return size
+
+
+@kernel(reads(np.uint8), writes(np.uint32))
+def find_bounds(data: Array, bounds: Array) -> bool:
+    """Cut at the zero bytes. Returns False if that does not give as many strings as `bounds` is made for."""
+    count = bounds[0] = 0
+    for at in range(len(data) - PADDING):
+        if count + 1 == len(bounds):
+            return False
+        bounds[uint64(count + 1)] = at + 1
+        count += data[at] == 0
+    return True

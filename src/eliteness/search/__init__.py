@@ -1,0 +1,1 @@
+"""Ranking queries against one state of an index, and what comes back."""

@@ -1,0 +1,82 @@
+"""Documents from JSON Lines files, text and Markdown files, and folders of them."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from eliteness.arguments import path_text
+from eliteness.documents import Record, SourceFile
+from eliteness.errors import ArgumentError, InputError
+from eliteness.progress import progress_bar
+from eliteness.sources.lines import JSON_LINES_SUFFIXES, naming_failures, read_json_lines, read_text
+
+_TEXT_SUFFIXES = (".txt", ".text", ".md", ".markdown", ".rst")
+_SUFFIXES = JSON_LINES_SUFFIXES + _TEXT_SUFFIXES
+_KINDS = f"eliteness reads {', '.join(_SUFFIXES)}"
+
+
+class Source:
+    """The documents of some files. They are read anew, one at a time, on each iteration."""
+
+    def __init__(self, paths: list[str], progress: bool) -> None:
+        self._progress = progress
+        self._files: dict[str, SourceFile] = {}
+        self._size = 0
+        self.skipped: list[str] = []
+        """Files in the folders that are of no kind that can be read, and links that were not followed."""
+        for path in paths:
+            with naming_failures(path):
+                self._include(Path(path))
+
+    def _include(self, source: Path) -> None:
+        source.stat()
+        if source.is_dir():
+            found = [(path, path.relative_to(source).as_posix()) for path in self._walk(source)]
+            if not found:
+                raise InputError(f"{source} is not an index, and holds no documents: {_KINDS}")
+        elif source.suffix.lower() in _SUFFIXES:
+            found = [(source, source.name)]
+        else:
+            raise InputError(f"{source} is of an unknown kind: {_KINDS}")
+        for path, name in found:
+            identity = str(path.resolve())
+            if identity not in self._files:
+                self._files[identity] = SourceFile(str(path), name, identity)
+                self._size += path.stat().st_size
+
+    def _walk(self, folder: Path) -> Iterator[Path]:
+        for path in sorted(folder.iterdir()):
+            if path.name.startswith("."):
+                continue
+            if path.is_symlink():
+                # What lies inside the folder is read under its own name, and what lies outside was not asked for.
+                self.skipped.append(str(path))
+            elif path.is_dir():
+                yield from self._walk(path)
+            elif path.suffix.lower() in _SUFFIXES and path.is_file():
+                yield path
+            else:
+                self.skipped.append(str(path))
+
+    def __iter__(self) -> Iterator[Record]:
+        with progress_bar(self._progress, "Indexing", "B", self._size) as advance:
+            for file in self._files.values():
+                for line, fields in _rows(file.path, advance):
+                    record = Record(fields)
+                    record.file, record.line = file, line
+                    yield record
+
+
+def _rows(path: str, on_bytes: Callable[[int], object]) -> Iterator[tuple[int | None, dict[str, object]]]:
+    if path.lower().endswith(JSON_LINES_SUFFIXES):
+        return read_json_lines(path, on_bytes)
+    text = read_text(path)
+    on_bytes(len(text.encode()))
+    return iter([(None, {"text": text})])
+
+
+def read(*sources: str | os.PathLike[str], progress: bool = False) -> Source:
+    """The documents of files and folders, for `Index.add`. A text file is one document."""
+    if not sources:
+        raise ArgumentError("read needs at least one file or folder")
+    return Source([path_text("a source", source) for source in sources], progress)

@@ -1,0 +1,81 @@
+"""Reading files as text and as JSON Lines, with errors that name the file and the line."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import msgspec
+
+from eliteness.arguments import show
+from eliteness.documents import MAX_DOCUMENT_BYTES
+from eliteness.errors import InputError
+
+JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
+_LINES_PER_REPORT = 4096
+
+
+@contextmanager
+def naming_failures(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot read {error.filename or path}: {error.strerror or error}") from error
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[BinaryIO]:
+    with naming_failures(path), Path(path).open("rb") as file:
+        yield file
+
+
+def _decode(content: bytes, path: str, first_line: int) -> str:
+    if len(content) > MAX_DOCUMENT_BYTES:
+        raise InputError(f"{path}, line {first_line}: a document may have at most {MAX_DOCUMENT_BYTES:,} bytes")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = first_line + error.object.count(b"\n", 0, error.start)
+        raise InputError(f"{path}, line {line}: this is not UTF-8 text; save the file as UTF-8") from None
+
+
+def read_text(path: str) -> str:
+    with _opened(path) as file:
+        return _decode(file.read(MAX_DOCUMENT_BYTES + 1), path, 1)
+
+
+def read_json_lines(
+    path: str, on_bytes: Callable[[int], object] = lambda _: None
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each line's number and object. Blank lines are passed over."""
+    parse = msgspec.json.Decoder(dict).decode
+    unreported = 0
+    with _opened(path) as file:
+        for number, line in enumerate(iter(partial(file.readline, MAX_DOCUMENT_BYTES + 1), b""), 1):
+            unreported += len(line)
+            if not number % _LINES_PER_REPORT:
+                on_bytes(unreported)
+                unreported = 0
+            try:
+                row = parse(line)
+            except (ValueError, RecursionError):
+                if not (text := _decode(line, path, number)).strip():
+                    continue
+                row = _parse_as_python_does(text, f"{path}, line {number}")
+            yield number, row
+    on_bytes(unreported)
+
+
+def _parse_as_python_does(line: str, place: str) -> dict[str, Any]:
+    """Python's own `json` writes NaN and lone surrogates, which the fast parser refuses. Its errors say more, too."""
+    try:
+        row = json.loads(line)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{place}: not one JSON object on one line ({error.msg}, column {error.pos + 1})") from None
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"{place}: this JSON is nested too deeply or has too long a number") from error
+    if not isinstance(row, dict):
+        raise InputError(f"{place}: each line must be a JSON object, not {show(row)}")
+    return row

@@ -1,0 +1,1 @@
+"""Segments, and the commits that make them an index."""

@@ -1,0 +1,101 @@
+"""A file of named arrays, which are used in place and checked on first use."""
+
+import mmap
+import struct
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+from xxhash import xxh3_64_intdigest as checksum
+
+from eliteness.errors import DamagedIndexError
+from eliteness.kernels.compiler import Array
+
+_MAGIC = b"ELITENES"
+_PREAMBLE = struct.Struct("<8sQQ")  # magic, the header's size, the header's checksum
+_ALIGNMENT = 64
+_Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+
+
+class _Entry(msgspec.Struct):
+    dtype: Literal["uint8", "uint16", "uint32", "uint64"]
+    offset: _Count
+    count: _Count
+    checksum: int
+
+
+class _Header(msgspec.Struct):
+    numbers: dict[str, _Count]
+    arrays: dict[str, _Entry]
+
+
+def _padding(size: int) -> bytes:
+    return bytes(-size % _ALIGNMENT)
+
+
+class Arrays:
+    """Named arrays and numbers, in memory."""
+
+    name = "in memory"
+
+    def __init__(self, arrays: dict[str, Array], numbers: dict[str, int]) -> None:
+        self._arrays, self._numbers = arrays, numbers
+
+    @property
+    def size(self) -> int:
+        return sum(array.nbytes for array in self._arrays.values())
+
+    def number(self, name: str) -> int:
+        self.require(name in self._numbers, f"it has no {name}")
+        return self._numbers[name]
+
+    def unchecked(self, name: str, dtype: type | None = None) -> Array:
+        """For an array whose parts carry checksums of their own."""
+        self.require(name in self._arrays and dtype in (None, self._arrays[name].dtype), f"it has no {name}")
+        return self._arrays[name]
+
+    def get(self, name: str, dtype: type | None = None) -> Array:
+        return self.unchecked(name, dtype)
+
+    def require(self, holds: object, cause: str) -> None:
+        if not holds:
+            raise DamagedIndexError.of(self.name, cause)
+
+    def file_parts(self) -> Iterator[bytes | memoryview]:
+        entries, offset = {}, 0
+        for name, array in self._arrays.items():
+            entries[name] = _Entry(array.dtype.name, offset, len(array), checksum(array.data))  # type: ignore[arg-type]
+            offset += array.nbytes + len(_padding(array.nbytes))
+        header = msgspec.json.encode(_Header(self._numbers, entries))
+        yield _PREAMBLE.pack(_MAGIC, len(header), checksum(header)) + header + _padding(_PREAMBLE.size + len(header))
+        for array in self._arrays.values():
+            yield array.data
+            yield _padding(array.nbytes)
+
+
+class ArrayFile(Arrays):
+    """The same, over the bytes of a file."""
+
+    def __init__(self, name: str, content: bytes | mmap.mmap) -> None:
+        self.name = name
+        try:
+            magic, size, expected = _PREAMBLE.unpack_from(content)
+            end = _PREAMBLE.size + size
+            self.require(magic == _MAGIC and checksum(content[_PREAMBLE.size : end]) == expected, "its header is altered")
+            header = msgspec.json.decode(content[_PREAMBLE.size : end], type=_Header)
+            start = end + len(_padding(end))
+            arrays = {
+                name: np.frombuffer(content, entry.dtype, entry.count, start + entry.offset)
+                for name, entry in header.arrays.items()
+            }
+        except (struct.error, msgspec.DecodeError, ValueError) as error:
+            raise DamagedIndexError.of(self.name, "it is cut short or altered") from error
+        super().__init__(arrays, header.numbers)
+        self.require(all(array.flags.aligned for array in arrays.values()), "an array is out of place")
+        self._checksums = {name: entry.checksum for name, entry in header.arrays.items()}
+
+    def get(self, name: str, dtype: type | None = None) -> Array:
+        array = self.unchecked(name, dtype)
+        self.require(checksum(array.data) == self._checksums[name], f"the checksum of its {name} does not match")
+        return array

@@ -1,0 +1,51 @@
+"""Every file operation of an index, behind one object that tests can make fail."""
+
+import mmap
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+# A mapping holds a file descriptor, and an index can have more small files than a process has descriptors.
+_MAP_FROM_BYTES = 1 << 20
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def make(self) -> None:
+        created = [folder for folder in (self.path, *self.path.parents) if not folder.exists()]
+        self.path.mkdir(parents=True, exist_ok=True)
+        for folder in created:
+            Folder(folder.parent).sync()
+
+    def names(self) -> list[str]:
+        return os.listdir(self.path)
+
+    def read(self, name: str) -> bytes | mmap.mmap:
+        with (self.path / name).open("rb") as file:
+            if os.fstat(file.fileno()).st_size < _MAP_FROM_BYTES:
+                return file.read()
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+    def write(self, name: str, parts: Iterable[bytes | memoryview]) -> None:
+        """Write a new file through to the disk. Its name is durable only after `sync`."""
+        with (self.path / name).open("xb") as file:
+            file.writelines(parts)
+            file.flush()
+            os.fsync(file.fileno())
+
+    def rename(self, name: str, new_name: str) -> None:
+        (self.path / name).rename(self.path / new_name)
+
+    def remove(self, name: str) -> None:
+        (self.path / name).unlink()
+
+    def sync(self) -> None:
+        if os.name == "nt":  # Windows cannot open a folder.
+            return
+        descriptor = os.open(self.path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,66 @@
+"""The manifest: one JSON file that says what an index is and which files make it up."""
+
+import re
+from typing import Annotated
+
+import msgspec
+from xxhash import xxh3_64_hexdigest as checksum
+
+from eliteness.errors import DamagedIndexError, StorageError
+
+FORMAT = 1
+MANIFEST_NAME = re.compile(r"manifest-(\d{1,18})\.json")
+# A manifest can name nothing outside its folder.
+_DataFile = Annotated[str, msgspec.Meta(pattern=r"\A\d+-[0-9a-f]{8}\.(segment|deletions)\Z")]
+
+
+class Settings(msgspec.Struct, frozen=True):
+    """Fixed when the index is created."""
+
+    language: str
+    stem: bool
+    stopwords: tuple[str, ...]
+    fields: tuple[str, ...]
+    store: bool
+
+
+class SegmentFiles(msgspec.Struct, frozen=True):
+    segment: _DataFile
+    deletions: _DataFile | None
+
+
+class Manifest(msgspec.Struct, frozen=True):
+    settings: Settings
+    next_number: Annotated[int, msgspec.Meta(ge=0)]
+    segments: tuple[SegmentFiles, ...]
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+class _Envelope(_Version):
+    checksum: str
+    index: msgspec.Raw
+
+
+def manifest_name(generation: int) -> str:
+    return f"manifest-{generation}.json"
+
+
+def encode_manifest(manifest: Manifest) -> bytes:
+    body = msgspec.json.encode(manifest)
+    return msgspec.json.encode(_Envelope(FORMAT, checksum(body), msgspec.Raw(body))) + b"\n"
+
+
+def decode_manifest(name: str, content: bytes) -> Manifest:
+    try:
+        version = msgspec.json.decode(content, type=_Version).format
+        if version != FORMAT:
+            raise StorageError(f"{name} is in index format {version}, and this eliteness reads format {FORMAT}: upgrade it")
+        envelope = msgspec.json.decode(content, type=_Envelope)
+        if checksum(bytes(envelope.index)) != envelope.checksum:
+            raise DamagedIndexError.of(name, "its checksum does not match")
+        return msgspec.json.decode(envelope.index, type=Manifest)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise DamagedIndexError.of(name, error) from error

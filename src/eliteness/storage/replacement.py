@@ -1,0 +1,47 @@
+"""A known id replaces its document, unless that looks like an accident."""
+
+import numpy as np
+
+from eliteness.arguments import show
+from eliteness.errors import InputError
+from eliteness.kernels.compiler import Array
+from eliteness.storage.builder import NewSegment
+from eliteness.storage.intake import GIVEN, NUMBERED
+from eliteness.storage.segment import LiveSegment, Segment
+
+
+def append(parts: list[LiveSegment], new: NewSegment, committed: int, replace: bool) -> list[LiveSegment]:
+    """The segments with the new one last, each less what it replaces. The first `committed` predate this `add`."""
+    updated = []
+    for position, part in enumerate([*parts, LiveSegment(new.segment)]):
+        is_new = position == len(parts)
+        replaced = new.earlier if is_new else part.segment.ids.find(new.segment.ids.strings)
+        replacing = np.flatnonzero(replaced >= 0)
+        if len(replacing):
+            replacing = replacing[~np.isin(replaced[replacing], part.deleted)]
+        if len(replacing):
+            if not replace:
+                _refuse_accidents(part.segment, replaced[replacing], new.segment, replacing, position >= committed)
+            part = part.without(replaced[replacing])
+        updated.append(part)
+    return updated
+
+
+def _refuse_accidents(old: Segment, replaced: Array, new: Segment, replacing: Array, in_one_add: bool) -> None:
+    (old_codes, old_names), (new_codes, new_names) = old.origins, new.origins
+    pairs = old_codes[replaced].astype(np.int64) * len(new_names) + new_codes[replacing]
+    for first in np.sort(np.unique(pairs, return_index=True)[1]):
+        owner, taker = old_names[old_codes[replaced[first]]], new_names[new_codes[replacing[first]]]
+        if NUMBERED not in (owner, taker) and (GIVEN in (owner, taker) or (owner == taker and not in_one_add)):
+            continue
+        holders = f"two documents of {owner}" if owner == taker else f"{_holder(owner)} and {_holder(taker)}"
+        raise InputError(
+            f"the id {show(new.ids.strings.get(replacing[first]))} belongs to {holders}. "
+            "To keep only the later one, pass replace=True or --replace"
+        )
+
+
+def _holder(origin: str) -> str:
+    return {GIVEN: "a document that was given it", NUMBERED: "an automatically numbered document"}.get(
+        origin, f"a document of {origin}"
+    )

@@ -1,0 +1,119 @@
+"""A segment: an immutable index of some documents, and the view of it that leaves out deleted ones."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from eliteness.kernels import postings
+from eliteness.kernels.compiler import Array
+from eliteness.storage.arrays import Arrays
+from eliteness.storage.stored import StoredDocuments
+from eliteness.strings import Strings, StringTable
+
+_NONE_DELETED = np.zeros(0, np.uint32)
+
+
+class Shapes(NamedTuple):
+    """The (tf, length) pairs that occur. Singles have the distinct lengths, and a code for each document."""
+
+    lengths: Array
+    length_codes: Array
+    repeat_tfs: Array
+    repeat_lengths: Array
+
+
+class Segment:
+    """Kernels check no bounds, so each part is verified here, when it is first needed."""
+
+    def __init__(self, arrays: Arrays) -> None:
+        self.arrays = arrays
+        self.size = arrays.number("documents")
+        self.window = arrays.number("window")
+        is_legal = 0 < self.window <= postings.MAX_WINDOW and self.window % postings.WINDOW_STEP == 0
+        arrays.require(is_legal and 0 < self.size == len(arrays.unchecked("length_codes")), "its sizes are impossible")
+        self.windows = -(-self.size // self.window)
+        self.postings = arrays.unchecked("postings", np.uint16)
+
+    @cached_property
+    def terms(self) -> StringTable:
+        return self._table("term")
+
+    @cached_property
+    def ids(self) -> StringTable:
+        return self._table("id", self.size)
+
+    @cached_property
+    def record_bounds(self) -> Array:
+        bounds = self.arrays.get("record_bounds", np.uint32)
+        self.arrays.require(len(bounds) == len(self.terms.bounds), "its terms and postings do not match")
+        return bounds
+
+    @cached_property
+    def shapes(self) -> Shapes:
+        get = self.arrays.get
+        lengths, tfs, repeat_lengths = (get(name, np.uint32) for name in ("lengths", "repeat_tfs", "repeat_lengths"))
+        codes = get("length_codes")
+        self.arrays.require(codes.max() < len(lengths) and len(tfs) == len(repeat_lengths), "its shapes do not match")
+        return Shapes(lengths, codes.astype(np.uint32), tfs, repeat_lengths)
+
+    @cached_property
+    def stored(self) -> StoredDocuments:
+        return StoredDocuments(self.arrays)
+
+    @cached_property
+    def origins(self) -> tuple[Array, list[str]]:
+        """For each document a number, and for each number where such a document's id came from."""
+        codes, names = self.arrays.get("origin_codes"), self._strings("origin")
+        count = len(names.bounds) - 1
+        self.arrays.require(len(codes) == self.size and codes.max() < count, "its origins do not match")
+        return codes, names.take(np.arange(count, dtype=np.uint32))
+
+    def _strings(self, kind: str) -> Strings:
+        strings = Strings(self.arrays.get(f"{kind}_data", np.uint8), self.arrays.get(f"{kind}_bounds", np.uint32))
+        self.arrays.require(strings.is_sound(), f"its {kind}s are out of bounds")
+        return strings
+
+    def _table(self, kind: str, count: int | None = None) -> StringTable:
+        slots, seed = self.arrays.get(f"{kind}_slots", np.uint32), self.arrays.number("seed") & 0xFFFFFFFF
+        table = StringTable(*self._strings(kind), slots, seed)
+        self.arrays.require(table.is_sound() and count in (None, len(table.bounds) - 1), f"its {kind}s do not match")
+        return table
+
+
+class LiveSegment:
+    """A segment less its deleted documents, with the files that hold the two (none in memory)."""
+
+    def __init__(
+        self, segment: Segment, deleted: Array = _NONE_DELETED, file: str | None = None, deletions_file: str | None = None
+    ) -> None:
+        self.segment, self.deleted, self.file, self.deletions_file = segment, deleted, file, deletions_file
+        self.size = segment.size - len(deleted)
+
+    def without(self, documents: Array) -> "LiveSegment":
+        return LiveSegment(self.segment, np.union1d(self.deleted, documents).astype(np.uint32), self.file)
+
+    @cached_property
+    def total_length(self) -> int:
+        total = self.segment.arrays.number("total_length")
+        if len(self.deleted):
+            shapes = self.segment.shapes
+            total -= int(shapes.lengths[shapes.length_codes[self.deleted]].sum())
+        return total
+
+    def look_up(self, terms: Strings, frequencies: Array) -> Array:
+        """Where each term's postings are. Adds their live document counts to `frequencies`."""
+        entries = np.empty((len(frequencies), 2), np.int64)
+        if not postings.look_up(*self._dictionary, *terms, entries, frequencies):
+            self.segment.arrays.require(False, "a term's postings are altered")
+        return entries
+
+    @cached_property
+    def _dictionary(self) -> tuple[Array, Array, Array, int, Array, Array, int, int, int, Array, Array]:
+        segment = self.segment
+        is_deleted = np.zeros(segment.windows * segment.window if len(self.deleted) else 0, np.bool_)
+        is_deleted[self.deleted] = True
+        deleted_bits = np.packbits(is_deleted, bitorder="little").view(np.uint16)
+        verified = np.zeros((len(segment.record_bounds), 2), np.uint32)
+        sizes = segment.size, segment.window, len(segment.shapes.repeat_tfs)
+        return *segment.terms, segment.postings, segment.record_bounds, *sizes, deleted_bits, verified

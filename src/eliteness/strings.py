@@ -1,0 +1,103 @@
+"""Many strings in a few arrays: the form in which kernels and files take them."""
+
+import random
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from eliteness.kernels import strings as kernels
+from eliteness.kernels.compiler import Array
+
+_PADDING = "\0" * (1 + kernels.PADDING)
+_USUAL_STRING_BYTES = 48
+_SLOTS_PER_STRING = 1.5
+# Unknown to whoever wrote the documents, so that they cannot be written to collide.
+SEED = random.SystemRandom().getrandbits(32)
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
+def decode(data: bytes | Array) -> str:
+    return str(memoryview(data), "utf-8", "surrogatepass")  # type: ignore[arg-type]
+
+
+def bounds_of(sizes: Array, dtype: type = np.uint32) -> Array:
+    """Where each of a row of items starts, and where the last one ends."""
+    bounds: Array = np.zeros(len(sizes) + 1, dtype)
+    np.cumsum(sizes, out=bounds[1:], dtype=dtype)
+    return bounds
+
+
+class Strings(NamedTuple):
+    """See `eliteness.kernels.strings` for the layout."""
+
+    data: Array
+    bounds: Array
+
+    @classmethod
+    def pack(cls, strings: Collection[str]) -> "Strings":
+        data = np.frombuffer(encode("\0".join(strings) + _PADDING), np.uint8)
+        bounds = np.empty(len(strings) + 1, np.uint32)
+        if not kernels.find_bounds(data, bounds):  # Some string holds a zero of its own.
+            bounds = bounds_of(np.array([len(encode(string)) + 1 for string in strings], np.uint32))
+        return cls(data, bounds)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Strings"]) -> "Strings":
+        data = [part.data[: part.bounds[-1]] for part in parts] + [np.zeros(kernels.PADDING, np.uint8)]
+        return cls(np.concatenate(data), bounds_of(np.concatenate([np.diff(part.bounds) for part in parts])))
+
+    def get(self, number: int) -> str:
+        return decode(self.data[self.bounds[number] : self.bounds[number + 1] - 1])
+
+    def take(self, numbers: Array) -> list[str]:
+        joined = np.empty(_USUAL_STRING_BYTES * len(numbers), np.uint8)
+        size = kernels.gather(self.data, self.bounds, numbers, joined)
+        if size > len(joined):
+            joined = np.empty(size, np.uint8)
+            kernels.gather(self.data, self.bounds, numbers, joined)
+        strings = decode(joined[:size]).split("\0")
+        strings.pop()
+        return strings if len(strings) == len(numbers) else [self.get(number) for number in numbers.tolist()]
+
+    def is_sound(self) -> bool:
+        bounds = self.bounds
+        return bool(
+            len(bounds) and int(bounds[-1]) + kernels.PADDING <= len(self.data) and (bounds[1:] > bounds[:-1]).all()
+        )
+
+
+class StringTable(NamedTuple):
+    """Strings that can be found by value."""
+
+    data: Array
+    bounds: Array
+    slots: Array
+    seed: int
+
+    @classmethod
+    def build(cls, strings: Strings, room: int = 0) -> tuple["StringTable", Array]:
+        """The table, and for each string the number of its previous repeat, or -1. The last repeat is the one found."""
+        count = len(strings.bounds) - 1
+        table = cls(*strings, np.zeros(int(_SLOTS_PER_STRING * (count + room)) + 1, np.uint32), SEED)
+        earlier = np.empty(count, np.int32)
+        kernels.fill_slots(*table, earlier)
+        return table, earlier
+
+    @property
+    def strings(self) -> Strings:
+        return Strings(self.data, self.bounds)
+
+    def find(self, wanted: Strings) -> Array:
+        """Each wanted string's number, or -1."""
+        numbers = np.empty(len(wanted.bounds) - 1, np.int32)
+        kernels.find(*self, *wanted, numbers)
+        return numbers
+
+    def is_sound(self) -> bool:
+        """Whether the slots are, given that the strings are."""
+        slots = self.slots
+        return bool(len(slots) and slots.min() == 0 and slots.max() < len(self.bounds))

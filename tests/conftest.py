@@ -1,0 +1,29 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from eliteness.storage import builder, intake
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(os.environ.get("ELITENESS_SHARED", ROOT.parent / "shared"))
+    if not (folder / "data" / "collections").is_dir():
+        reason = f"the judged collections are not in {folder}: set ELITENESS_SHARED"
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+    return folder
+
+
+@pytest.fixture
+def shrink(monkeypatch):
+    """Make windows, batches and segments small, so that a small corpus crosses their edges."""
+
+    def apply(window=64, segment=200, batch_bytes=1000):
+        monkeypatch.setattr(builder, "WINDOW", window)
+        monkeypatch.setattr(builder, "SEGMENT_DOCUMENTS", segment)
+        monkeypatch.setattr(intake, "BATCH_BYTES", batch_bytes)
+
+    return apply

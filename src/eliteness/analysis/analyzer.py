@@ -1,12 +1,13 @@
 """From words to terms: folding, stop words and stemming."""
 
+import functools
 import threading
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
 
 import Stemmer
 
 from eliteness.analysis.characters import fold
+from eliteness.analysis.scan import split
 from eliteness.arguments import show
 from eliteness.errors import ArgumentError
 
@@ -17,6 +18,7 @@ _STOP_WORDS = {
     "english": "a an and are as at be but by for if in into is it no not of on or such that the their then there "
     "these they this to was will with"
 }
+_QUERY_WORDS_KEPT = 2**15
 # These are written without spaces between words, or have no inflections to strip.
 _UNSTEMMED_LANGUAGES = ("chinese", "japanese", "korean", "thai")
 
@@ -32,20 +34,29 @@ def default_stop_words(language: str) -> list[str]:
     return _STOP_WORDS.get(language, "").split()
 
 
+class _Stemmer(threading.local):
+    """A stemmer has state, so each thread has its own. It needs no cache, since it meets each word once."""
+
+    def __init__(self, algorithm: str | None) -> None:
+        self.stem: Callable[[str], str] = Stemmer.Stemmer(algorithm, 0).stemWord if algorithm else str
+
+
 class Analyzer:
     def __init__(self, language: str, stem: bool, stop_words: Iterable[str]) -> None:
-        self._algorithm = language_named(language) if stem and language not in _UNSTEMMED_LANGUAGES else None
+        self._stemmer = _Stemmer(language_named(language) if stem and language not in _UNSTEMMED_LANGUAGES else None)
         self._stop_terms = {word: STOP_MARK + word for word in map(fold, stop_words)}
-        self._per_thread = threading.local()
+        self._term_of_query_word = functools.lru_cache(_QUERY_WORDS_KEPT)(self._term)
 
-    def terms(self, words: list[str]) -> list[str]:
+    def terms(self, words: Iterable[str]) -> list[str]:
         """The term of each scanned word."""
-        folded = [word if word.isascii() else fold(word) for word in words]
-        stems = self._stemmer().stemWords(folded) if self._algorithm else folded
-        return list(map(self._stop_terms.get, folded, stems))
+        return list(map(self._term, words))
 
-    def _stemmer(self) -> Any:
-        # A stemmer has state, so threads cannot share one. It needs no cache: it meets each word once.
-        if not hasattr(self._per_thread, "stemmer"):
-            self._per_thread.stemmer = Stemmer.Stemmer(self._algorithm, 0)
-        return self._per_thread.stemmer
+    def _term(self, word: str) -> str:
+        folded = word if word.isascii() else fold(word)
+        return self._stop_terms.get(folded) or self._stemmer.stem(folded)
+
+    def query_terms(self, query: str) -> list[str]:
+        """The query's terms, less its stop words unless it has nothing else."""
+        terms = list(map(self._term_of_query_word, split(query)))
+        return [term for term in terms if term[:1] != STOP_MARK] or terms
+

@@ -7,7 +7,7 @@ import numpy as np
 
 from eliteness.kernels.words import LETTER, MARK, SEPARATOR, UNSPACED
 
-_PLANE = 0x10000
+_PAGE = 0x800
 _CLASS_OF_CATEGORY = {"L": LETTER, "N": LETTER, "M": MARK}
 _UNSPACED_RANGES = (
     (0x0E00, 0x0EFF),  # Thai, Lao
@@ -30,23 +30,23 @@ _MARK_RANGES = (
     (0xFF9E, 0xFF9F),  # half-width voicing marks
 )
 
-# Planes are classified when text first needs them: all of Unicode would cost every process 0.2 s.
+# Pages are classified when text first needs them: all of Unicode would cost every process a third of a second.
 CLASSES = np.zeros(0x110000, np.uint8)
 CLASSES[:128] = [LETTER if chr(code).isalnum() else SEPARATOR for code in range(128)]
 
 
-def classify_plane_of(character: str) -> None:
-    first = ord(character) // _PLANE * _PLANE
-    categories = list(map(unicodedata.category, map(chr, range(first, first + _PLANE))))
+def classify_page_of(code_point: int) -> None:
+    first = code_point // _PAGE * _PAGE
+    categories = list(map(unicodedata.category, map(chr, range(first, first + _PAGE))))
     class_of = {category: _CLASS_OF_CATEGORY.get(category[0], SEPARATOR) for category in set(categories)}
-    plane = np.array([class_of[category] for category in categories], np.uint8)
-    is_letter = (plane == LETTER) & np.array([category != "Nd" for category in categories])
-    code_points = np.arange(first, first + _PLANE)
+    page = np.array([class_of[category] for category in categories], np.uint8)
+    is_letter = (page == LETTER) & np.array([category != "Nd" for category in categories])
+    code_points = np.arange(first, first + _PAGE)
     for low, high in _UNSPACED_RANGES:
-        plane[is_letter & (low <= code_points) & (code_points <= high)] = UNSPACED
+        page[is_letter & (low <= code_points) & (code_points <= high)] = UNSPACED
     for low, high in _MARK_RANGES:
-        plane[(low <= code_points) & (code_points <= high)] = MARK
-    CLASSES[first : first + _PLANE] = plane
+        page[(low <= code_points) & (code_points <= high)] = MARK
+    CLASSES[first : first + _PAGE] = page
 
 
 # Marks that writers often leave out. Others, such as the breve of Russian й or Hindi's vowels, make the word.

@@ -5,10 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness.analysis.characters import CLASSES, classify_plane_of
+from eliteness.analysis.characters import CLASSES, classify_page_of
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.strings import PADDING
-from eliteness.kernels.words import find_words
+from eliteness.kernels.words import LETTER, find_words
+from eliteness.strings import decode, encode
+
+_ASCII_LETTERS_AND_SPACES = bytes(code if CLASSES[code] == LETTER else ord(" ") for code in range(256)).lower()
 
 
 class Words(NamedTuple):
@@ -21,13 +24,25 @@ class Words(NamedTuple):
 
 
 def scan(texts: list[bytes]) -> Words:
-    joined = b"".join([*texts, bytes(PADDING)])
+    joined = np.frombuffer(b"".join([*texts, bytes(PADDING)]), np.uint8)
     text_bounds = np.fromiter(accumulate(map(len, texts), initial=0), np.uint32, len(texts) + 1)
     lowered = np.empty(len(joined), np.uint8)
     # No text has more words than bytes. Pages that are never written cost nothing.
     spans = np.empty((len(joined), 2), np.uint32)
-    bounds = np.empty(len(text_bounds), np.uint32)
-    while (count := find_words(np.frombuffer(joined, np.uint8), text_bounds, CLASSES, lowered, spans, bounds)) < 0:
-        is_astral = joined[~count] >= 0xF0
-        classify_plane_of(joined[~count : ~count + 4].decode() if is_astral else "\x80")
-    return Words(lowered, spans[:count], bounds)
+    bounds = np.zeros(len(text_bounds), np.uint32)
+    done = 0
+    while True:
+        scanned, unclassified = find_words(joined, text_bounds[done:], CLASSES, lowered, spans, bounds[done:])
+        if not unclassified:
+            return Words(lowered, spans[: bounds[-1]], bounds)
+        classify_page_of(unclassified)
+        done += scanned
+
+
+def split(text: str) -> list[str]:
+    """The words that `scan` finds in one text."""
+    if text.isascii():  # The same table, without the cost of a kernel's arrays.
+        return text.encode().translate(_ASCII_LETTERS_AND_SPACES).decode().split()
+    words = scan([encode(text)])
+    lowered = words.text.tobytes()
+    return [decode(lowered[start:end]) for start, end in words.spans.tolist()]

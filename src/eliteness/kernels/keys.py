@@ -11,6 +11,7 @@ from eliteness.kernels.compiler import Array, Number, helper, routine
 
 DIGITS = 256
 RADIX_SORT_FROM = 64
+_SAMPLE = 16
 
 
 @helper
@@ -34,34 +35,46 @@ def copy(source: Array, target: Array) -> None:
         target[position] = source[position]
 
 
+@helper
+def _rank(keys: Array, key: Number) -> Number:
+    greater = 0
+    for other in range(len(keys)):
+        greater += keys[other] > key
+    return greater
+
+
+@helper
+def _pivot(keys: Array, k: Number, spare: Array) -> Number:
+    """A key that is likely to be near the k-th greatest, judged from an evenly spread sample."""
+    sample = spare[: min(len(keys), _SAMPLE)]
+    for place in range(len(sample)):
+        sample[place] = keys[uint64(place * len(keys) // len(sample))]
+    wanted = (k - 1) * len(sample) // len(keys)
+    for key in sample:
+        if _rank(sample, key) == wanted:
+            return key
+    return sample[0]
+
+
 @routine
-def select(keys: Array, k: Number) -> Number:
-    """Move the k greatest keys to the front, and return the least of them."""
-    low, high = 0, len(keys) - 1
-    state = uint64(len(keys))
-    while low < high:
-        # The median of three scattered keys: ordered input is common, and must not be the worst case.
-        state = state * uint64(6364136223846793005) + uint64(1442695040888963407)
-        chosen = low + np.int64((state >> uint64(32)) * uint64(high - low) >> uint64(32))
-        if (keys[low] < keys[chosen]) != (keys[low] < keys[high]):
-            chosen = low
-        elif (keys[high] < keys[chosen]) != (keys[high] < keys[low]):
-            chosen = high
-        pivot = keys[chosen]
-        keys[chosen] = keys[high]
-        split = low
-        for position in range(low, high):
-            key = keys[uint64(position)]
-            keys[uint64(position)] = keys[uint64(split)]
-            keys[uint64(split)] = key
-            split += key > pivot
-        keys[high] = keys[split]
-        keys[split] = pivot
-        if split >= k - 1:
-            high = split - 1
-        if split <= k - 1:
-            low = split + 1
-    return keys[k - 1]
+def select(keys: Array, k: Number, spare: Array) -> Number:
+    """Put the k greatest keys at the front, and return the least of them. The other keys are lost."""
+    while True:
+        pivot = _pivot(keys, k, spare)
+        above = below = 0
+        for position in range(len(keys)):
+            key = keys[position]
+            keys[uint64(above)] = spare[uint64(below)] = key
+            above += key > pivot
+            below += key < pivot
+        keys[above] = pivot
+        if above == k - 1:
+            return pivot
+        if above >= k:
+            keys = keys[:above]
+        else:
+            keys, k = keys[above + 1 :], k - above - 1
+            copy(spare[:below], keys)
 
 
 @routine
@@ -69,10 +82,7 @@ def sort(keys: Array, spare: Array) -> None:
     """Sort, greatest first. `spare` has room for the keys and DIGITS more."""
     if len(keys) < RADIX_SORT_FROM:
         for key in keys:
-            place = 0
-            for other in range(len(keys)):
-                place += keys[other] > key
-            spare[place] = key
+            spare[_rank(keys, key)] = key
         copy(spare[: len(keys)], keys)
         return
     varying = uint64(0)

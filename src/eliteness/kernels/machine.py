@@ -39,6 +39,22 @@ def load_64(_: Any, array: Any, index: Any) -> Any:
 
 
 @_intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to bring `array[index]` into the cache. It may be out of bounds."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        address = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        function = builder.module.declare_intrinsic(
+            "llvm.prefetch", [pointer], ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        )
+        for_reading, keep_close, of_data = flag(0), flag(3), flag(1)
+        builder.call(function, [builder.bitcast(address, pointer), for_reading, keep_close, of_data])
+
+    return types.none(array, types.intp), generate
+
+
+@_intrinsic
 def trailing_zeros(_: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.cttz(values[0], ir.IntType(1)(0))

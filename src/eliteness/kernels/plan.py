@@ -1,54 +1,53 @@
-"""From a query's words to weighted terms, and the order in which their postings are added."""
+"""From a query's terms to their weights, and the order in which their postings are added."""
 
 import numpy as np
 
 from eliteness.kernels.compiler import Array, Number, kernel, reads, scalar, writes
 from eliteness.kernels.keys import key_number, make_key, sort
 
-# Columns of the bounds: where each query's terms and its results start.
-TERMS, RESULTS = range(2)
+# Columns of the table of queries: where a query's terms and its results start, how many results it has,
+# and the key that a new one must reach. One more row says where the last query ends.
+FIRST_TERM, FIRST_RESULT, FOUND, FLOOR = range(4)
+END_OF_QUERY = -1
 
 
 @kernel(
-    reads(np.uint32), reads(np.uint32), reads(np.uint32), reads(np.bool_), reads(np.int64), reads(np.float64),
-    scalar(np.float64), scalar(np.int64), writes(np.int64), writes(np.uint64),
+    reads(np.int64), reads(np.float64), reads(np.float64), scalar(np.float64), scalar(np.int64),
+    writes(np.int64), writes(np.uint64),
     writes(np.int64), writes(np.float32), writes(np.uint64), writes(np.int64, 2),
 )  # fmt: skip
 def plan_queries(
-    tokens: Array, token_bounds: Array, word_terms: Array, is_stop: Array, frequencies: Array, term_weights: Array,
-    repeats_priority: Number, k: Number, counts: Array, spare: Array,
-    terms: Array, weights: Array, lists: Array, bounds: Array,
-) -> tuple[Number, Number]:  # fmt: skip
-    """Write each query's distinct known terms, their weights, and room for its results.
+    tokens: Array, frequencies: Array, term_weights: Array, repeats_priority: Number, k: Number,
+    counts: Array, spare: Array,
+    terms: Array, weights: Array, lists: Array, queries: Array,
+) -> Number:  # fmt: skip
+    """Write each query's distinct known terms and their weights. Returns the room that all results need.
 
     The query's term t has two lists: 2t for its repeats and 2t + 1 for its singles. They are ordered by
     weight over df, which depends on the live documents alone, so a score is summed in one order whatever
-    k, the pruning and the segments. Returns the most terms and the most results of any query.
+    k, the pruning and the segments. `counts` is all zeros, before and after.
     """
-    planned = most_terms = most_results = bounds[0, TERMS] = bounds[0, RESULTS] = 0
-    for query in range(len(token_bounds) - 1):
-        words = tokens[token_bounds[query] : token_bounds[query + 1]]
-        only_stop_words = True
-        for word in words:
-            only_stop_words &= is_stop[word_terms[word]]
-        first = planned
-        for word in words:
-            term = word_terms[word]
-            if frequencies[term] and is_stop[term] == only_stop_words:
-                terms[planned] = term
-                planned += counts[term] == 0
-                counts[term] += 1
+    query = first = planned = results = 0
+    for token in tokens:
+        if token != END_OF_QUERY:
+            if frequencies[token]:
+                terms[planned] = token
+                planned += counts[token] == 0
+                counts[token] += 1
+            continue
         order, postings = lists[2 * first : 2 * planned], 0
-        for place, term in enumerate(terms[first:planned]):
+        for place in range(planned - first):
+            term = terms[first + place]
             weight = weights[first + place] = counts[term] * term_weights[term]
             counts[term] = 0
-            postings += frequencies[term]
+            postings += np.int64(frequencies[term])
             order[2 * place] = make_key(repeats_priority * weight / frequencies[term], 2 * place)
             order[2 * place + 1] = make_key(weight / frequencies[term], 2 * place + 1)
         sort(order, spare)
         for place in range(len(order)):
             order[place] = key_number(order[place])
-        bounds[query + 1, TERMS] = planned
-        bounds[query + 1, RESULTS] = bounds[query, RESULTS] + min(k, postings)
-        most_terms, most_results = max(most_terms, planned - first), max(most_results, min(k, postings))
-    return most_terms, most_results
+        row = queries[query]
+        row[FIRST_TERM], row[FIRST_RESULT], row[FOUND], row[FLOOR] = first, results, 0, 0
+        query, first, results = query + 1, planned, results + min(k, postings)
+    queries[query, FIRST_TERM], queries[query, FIRST_RESULT] = planned, results
+    return results

@@ -26,8 +26,11 @@ NARROW_SHAPES = 1 << WORD_BITS
 CHECKSUM_WORDS, HEADER_WORDS, RUN_WORDS = 2, 3, 3
 BITMAP_DENSITY = 16
 
-# What is remembered of a term once its record has been verified, each plus one: zero means not yet.
-LIVE_COUNT, SHAPES_USED = range(2)
+# Columns of a term's entry, for a query.
+RECORD_START, SHAPES_USED = range(2)
+# What is remembered of a verified record has its live documents in the first column. Both columns hold
+# one more than the value, so that zero means not yet verified.
+LIVE_COUNT = 0
 
 
 @helper
@@ -149,6 +152,14 @@ def _count_bitmap(bitmap: Array, deleted: Array) -> Number:
 
 
 @helper
+def _highest_shape(shapes: Array, repeats: Number, shape_count: Number) -> Number:
+    highest = np.uint32(0)
+    for repeat in range(repeats):
+        highest = max(highest, np.uint32(read_shape(shapes, repeat, repeats, shape_count)))
+    return np.int64(highest)
+
+
+@helper
 def _verify(
     record: Array, document_count: Number, window: Number, shape_count: Number, deleted: Array
 ) -> tuple[Number, Number]:
@@ -166,7 +177,7 @@ def _verify(
         number, singles, repeats = read_run(record, run)
         limit = min(window, document_count - number * window)
         end = at + run_words(singles, repeats, window, shape_count)
-        if number < next_window or limit <= 0 or end > len(record):
+        if number < next_window or limit <= 0 or end > len(record) or not singles + repeats:
             return -1, 0
         gone = deleted[number * window // WORD_BITS :]
         middle = at + singles_words(singles, window)
@@ -178,16 +189,15 @@ def _verify(
         if min(live_singles, live_repeats) < 0:
             return -1, 0
         live += live_singles + live_repeats
-        shapes = record[middle + repeats : end]
-        for repeat in range(repeats):
-            shapes_used = max(shapes_used, np.int64(read_shape(shapes, repeat, repeats, shape_count)) + 1)
+        if repeats:
+            shapes_used = max(shapes_used, _highest_shape(record[middle + repeats : end], repeats, shape_count) + 1)
         at, next_window = end, number + 1
     return (live if shapes_used <= shape_count else -1), shapes_used
 
 
 @kernel(
     *TABLE, reads(np.uint16), reads(np.uint32), scalar(np.int64), scalar(np.int64), scalar(np.int64),
-    reads(np.uint16), writes(np.uint32, 2), *STRINGS, writes(np.int64, 2), writes(np.int64),
+    reads(np.uint16), writes(np.uint32, 2), *STRINGS, writes(np.int64, 2), writes(np.float64),
 )  # fmt: skip
 def look_up(
     data: Array, bounds: Array, slots: Array, seed: Number,
@@ -201,7 +211,7 @@ def look_up(
     for wanted in range(len(entries)):
         slot = locate(data, bounds, slots, seed, terms, term_bounds[wanted], term_bounds[wanted + 1] - 1)
         term = np.int64(slots[slot]) - 1
-        entries[wanted, 0] = -1
+        entries[wanted, RECORD_START], entries[wanted, SHAPES_USED] = -1, 0
         if term < 0:
             continue
         start = record_bounds[term]
@@ -213,6 +223,6 @@ def look_up(
                 return False
             memory[term, LIVE_COUNT], memory[term, SHAPES_USED] = live + 1, shapes_used + 1
         if live:
-            entries[wanted, 0], entries[wanted, 1] = start, shapes_used
+            entries[wanted, RECORD_START], entries[wanted, SHAPES_USED] = start, shapes_used
             frequencies[wanted] += live
     return True

@@ -3,42 +3,61 @@
 import numpy as np
 from numpy import uint64
 
-from eliteness.kernels.compiler import Array, Number, helper, kernel, reads, routine, scalar, writes
-from eliteness.kernels.keys import copy, key_number, key_score, make_key, select, sort
-from eliteness.kernels.plan import RESULTS, TERMS
-from eliteness.kernels.postings import CHECKSUM_WORDS, HEADER_WORDS, RUN_WORDS, read_run, run_words
-from eliteness.kernels.window import REPEATS, SINGLES, SLACK, START, Query, Scratch, Segment, list_size, score_window
+from eliteness.kernels.compiler import Array, Number, helper, kernel, reads, scalar, writes
+from eliteness.kernels.keys import copy, key_number, key_score, make_key, sort
+from eliteness.kernels.lists import REPEATS, SINGLES, START, Segment, list_size, prefetch_runs
+from eliteness.kernels.plan import FIRST_RESULT, FIRST_TERM, FLOOR, FOUND
+from eliteness.kernels.pool import Pool, admit, trim
+from eliteness.kernels.postings import (
+    CHECKSUM_WORDS,
+    HEADER_WORDS,
+    RECORD_START,
+    RUN_WORDS,
+    SHAPES_USED,
+    read_run,
+    run_words,
+)
+from eliteness.kernels.window import (
+    SLACK,
+    Query,
+    Scratch,
+    add_essential,
+    add_remaining,
+    collect_by_scan,
+    collect_by_walk,
+    split_lists,
+)
 
-# Columns of the progress: how many results a query has, and the key that a new one must reach.
-FOUND, FLOOR = range(2)
-LEAST_SURPLUS = 16
-import os
-SEED_SHARE = int(os.environ.get("T_SEED", 16))
-SEED_K = int(os.environ.get("T_SEEDK", 4))
+# A trial sweep may read one in this many of a query's postings, and is made if that is this many times k.
+TRIAL_SHARE = 128
+TRIAL_COST = 4
+# The row of the runs, after the windows' own, that holds each list's size in the whole segment.
+TOTALS = -1
 
 
 @helper
-def _locate_runs(segment: Segment, starts: Array, terms: Array, weights: Array, runs: Array, order: Array) -> Number:
-    """Fill `runs[window, term]`, and give each window that has any a key for how promising it is. Returns how many."""
+def _locate_runs(segment: Segment, entries: Array, terms: Array, weights: Array, runs: Array, order: Array) -> Number:
+    """Fill `runs[window, term]`, and give each window that has any a key for its promise. Returns how many have."""
     for window in range(len(runs)):
         order[window] = 0
         for term in range(len(terms)):
             runs[window, term, SINGLES] = runs[window, term, REPEATS] = 0
     for term in range(len(terms)):
-        start = starts[terms[term], 0]
+        start = entries[terms[term], RECORD_START]
         if start < 0:
             continue
-        record = segment.postings[start:]
+        record, totals = segment.postings[start:], runs[TOTALS, term]
         at = start + HEADER_WORDS + RUN_WORDS * record[CHECKSUM_WORDS]
-        postings = 0
-        for run in range(record[CHECKSUM_WORDS]):
-            _, singles, repeats = read_run(record, run)
-            postings += singles + 3 * repeats
         for run in range(record[CHECKSUM_WORDS]):
             window, singles, repeats = read_run(record, run)
             runs[window, term, START], runs[window, term, SINGLES], runs[window, term, REPEATS] = at, singles, repeats
+            totals[SINGLES] += singles
+            totals[REPEATS] += repeats
             at += run_words(singles, repeats, segment.window, len(segment.ratios))
-            order[window] = make_key(key_score(order[window]) + weights[term] * (singles + 3 * repeats) / postings, window)
+        weight_per_posting = weights[term] / (totals[SINGLES] + totals[REPEATS])
+        for run in range(record[CHECKSUM_WORDS]):
+            window, singles, repeats = read_run(record, run)
+            order[window] = make_key(key_score(order[window]) + weight_per_posting * (singles + repeats), window)
     occupied = 0
     for window in range(len(runs)):
         order[occupied] = order[window]
@@ -46,85 +65,94 @@ def _locate_runs(segment: Segment, starts: Array, terms: Array, weights: Array, 
     return occupied
 
 
-@routine
-def _sweep(
-    segment: Segment, query: Query, runs: Array, order: Array, scratch: Scratch,
-    length_codes: Array, factors: Array, first_document: Number, pool: Array, found: Number, floor: Number, k: Number,
-) -> tuple[Number, Number]:  # fmt: skip
-    """Add each window's documents to a pool of `found` keys, and leave the best k. Returns the new (found, floor)."""
-    capacity = k + max(k // 2, LEAST_SURPLUS)
-    is_exact = True
-    for place in range(len(order)):
-        window = key_number(order[place])
-        first = window * segment.window
-        for candidate in range(score_window(segment, query, runs[window], first, key_score(floor), scratch)):
-            document = first + scratch.offsets[candidate]
-            score = scratch.partial[candidate] * factors[length_codes[uint64(document)]]
-            key = pool[uint64(found)] = make_key(score, first_document + document)
-            found += key >= floor
-            if found == capacity:
-                found, floor = k, select(pool[:found], k)
-        if found >= k and (floor == 0 or found > k + k // 4 or place == len(order) - 1):
-            found, floor = k, select(pool[:found], k)
-    return found, floor
+@helper
+def _trial_lists(lists: Array, totals: Array, k: Number) -> Number:
+    """How many of the first lists are worth a sweep of their own, to find a threshold to start from."""
+    allowed = 0
+    for number in lists:
+        allowed += list_size(totals, number)
+    taken = postings = 0
+    while (postings + list_size(totals, lists[taken])) * TRIAL_SHARE < allowed:
+        taken, postings = taken + 1, postings + list_size(totals, lists[taken])
+    return taken if postings >= TRIAL_COST * k else 0
 
 
 @helper
-def _seed_lists(lists: Array, runs: Array, order: Array, k: Number) -> Number:
-    """How many of the first lists are worth a sweep of their own, to start from a threshold."""
-    total = 0
-    for key in order:
-        for number in lists:
-            total += list_size(runs[key_number(key)], number)
-    postings = 0
-    for place in range(len(lists)):
-        size = 0
-        for key in order:
-            size += list_size(runs[key_number(key)], lists[place])
-        if (postings + size) * SEED_SHARE > total:
-            return place if postings >= k * SEED_K else 0
-        postings += size
-    return 0
+def _sweep(
+    segment: Segment, query: Query, runs: Array, order: Array, is_trial: Number,
+    scratch: Scratch, pool: Pool, found: Number, floor: Number,
+) -> tuple[Number, Number]:  # fmt: skip
+    """Visit the windows, most promising first so that the threshold rises early. Returns the new (found, floor)."""
+    for place in range(len(order)):
+        if place + 1 < len(order) and not is_trial:
+            prefetch_runs(segment, runs[key_number(order[place + 1])], len(query.weights))
+        window_runs, first = runs[key_number(order[place])], key_number(order[place]) * segment.window
+        # A trial has only some of the lists, and the bounds are made for all of them: it skips none.
+        essential, by_scan = split_lists(segment, query, window_runs, 0.0 if is_trial else key_score(floor))
+        if not essential:
+            continue
+        by_scan = add_essential(segment, query, window_runs, essential, by_scan, scratch)
+        caps, length_codes, done = segment.caps[first : first + segment.window], segment.length_codes[first:], 0
+        while done < len(caps):
+            threshold = key_score(floor)
+            if by_scan:
+                count, done = collect_by_scan(segment, query, essential, threshold, caps, done, scratch)
+            else:
+                count = collect_by_walk(segment, query, window_runs, essential, threshold, caps, scratch)
+                done = len(caps)
+            count = add_remaining(segment, query, window_runs, essential, threshold, scratch, count)
+            offsets, scores = scratch.candidates[:count], scratch.partial
+            for candidate in range(len(offsets)):
+                scores[candidate] *= segment.factors[length_codes[offsets[candidate]]]
+            found, floor = admit(pool, found, floor, segment.first_document + first, offsets, scores)
+    return trim(pool, found) if found > pool.k else (found, floor)
 
 
 @kernel(
-    reads(np.uint16), scalar(np.int64), reads(np.uint32), scalar(np.int64),
+    reads(np.uint16), scalar(np.int64), scalar(np.int64), reads(np.uint16),
     reads(np.float32), reads(np.float32), reads(np.float32), reads(np.uint8), reads(np.int64, 2),
-    reads(np.int64), reads(np.float32), reads(np.uint64), reads(np.int64, 2),
-    writes(np.float32, 2), writes(np.float64), writes(np.uint16, 2), writes(np.int64, 3), writes(np.float32, 2), writes(np.float32), writes(np.uint64, 2),
-    writes(np.uint64), writes(np.uint64, 2), scalar(np.bool_),
+    reads(np.int64), reads(np.float32), reads(np.uint64), writes(np.int64, 2),
+    writes(np.float32), writes(np.float64), writes(np.uint16), writes(np.uint16), writes(np.float32), writes(np.uint8),
+    writes(np.int64, 3), writes(np.float32), writes(np.float32, 2), writes(np.uint64, 2),
+    writes(np.uint64), scalar(np.bool_),
 )  # fmt: skip
 def rank_segment(
-    postings: Array, window: Number, length_codes: Array, first_document: Number,
+    postings: Array, window: Number, first_document: Number, length_codes: Array,
     factors: Array, ratios: Array, ceilings: Array, caps: Array, entries: Array,
-    terms: Array, weights: Array, lists: Array, bounds: Array,
-    floats: Array, carried: Array, shorts: Array, runs: Array, remaining: Array, term_ceilings: Array, keys: Array,
-    results: Array, progress: Array, is_last: Number,
+    terms: Array, weights: Array, lists: Array, queries: Array,
+    sums: Array, carried: Array, positions: Array, candidates: Array, partial: Array, candidate_caps: Array,
+    runs: Array, term_ceilings: Array, remaining: Array, keys: Array,
+    results: Array, is_last: Number,
 ) -> None:  # fmt: skip
     """Bring each planned query's results up to date with one more segment. The last segment sorts them."""
-    segment = Segment(postings, window, ratios, caps, np.float64(ceilings[0]))
-    scratch = Scratch(floats[0], carried, shorts[0], shorts[1], floats[1])
-    pool, order, spare = keys[0], keys[1], keys[2]
-    runs = runs[: len(caps) // window]
-    for number in range(len(progress)):
-        first, last = bounds[number, TERMS], bounds[number + 1, TERMS]
-        best = results[bounds[number, RESULTS] : bounds[number + 1, RESULTS]]
-        found, floor, k = np.int64(progress[number, FOUND]), progress[number, FLOOR], len(best)
-        windows = order[: _locate_runs(segment, entries, terms[first:last], weights[first:last], runs, order)]
-        if len(windows):
-            sort(windows, spare)
+    segment = Segment(postings, window, first_document, length_codes, factors, ratios, caps, np.float64(ceilings[0]))
+    scratch = Scratch(sums, carried, positions, candidates, partial, candidate_caps)
+    runs = runs[: len(caps) // window + 1]
+    for number in range(len(queries) - 1):
+        first, last = queries[number, FIRST_TERM], queries[number + 1, FIRST_TERM]
+        best = results[queries[number, FIRST_RESULT] : queries[number + 1, FIRST_RESULT]]
+        found, floor = queries[number, FOUND], uint64(queries[number, FLOOR])
+        pool, order = Pool(keys[0], keys[1], len(best)), keys[2]
+        order = order[: _locate_runs(segment, entries, terms[first:last], weights[first:last], runs, order)]
+        if len(order):
+            sort(order, pool.spare)
             for term in range(first, last):
-                if entries[terms[term], 0] >= 0:
-                    term_ceilings[term - first] = weights[term] * ceilings[entries[terms[term], 1]]
-            query = Query(lists[2 * first : 2 * last], weights[first:last], term_ceilings, remaining)
-            seeds = 0 if floor else _seed_lists(query.lists, runs, windows, k)
-            if seeds:
-                seed = Query(query.lists[:seeds], query.weights, term_ceilings, remaining)
-                _, floor = _sweep(segment, seed, runs, windows, scratch, length_codes, factors, first_document, pool, np.int64(0), floor, k)
-                floor = make_key(key_score(floor) * (1 - SLACK), -1)
-            copy(best[:found], pool)
-            found, floor = _sweep(segment, query, runs, windows, scratch, length_codes, factors, first_document, pool, found, floor, k)
-            copy(pool[:found], best)
-            progress[number, FOUND], progress[number, FLOOR] = found, floor
+                term_ceilings[term - first] = weights[term] * ceilings[entries[terms[term], SHAPES_USED]]
+            own_lists = lists[2 * first : 2 * last]
+            trial = 0 if floor else _trial_lists(own_lists, runs[TOTALS], pool.k)
+            # One call in a loop, because a second call would be a second copy to compile.
+            for count in (trial, len(own_lists)):
+                if not count:
+                    continue
+                is_trial = count < len(own_lists)
+                query = Query(own_lists[:count], weights[first:last], term_ceilings, remaining)
+                copy(best[:found], pool.keys)
+                pooled, floor = _sweep(segment, query, runs, order, is_trial, scratch, pool, found, floor)
+                if is_trial:  # Its scores are parts of the real ones, so k documents score at least this.
+                    floor = make_key(key_score(floor) * (1 - SLACK), -1)
+                else:
+                    found = pooled
+            copy(pool.keys[:found], best)
+            queries[number, FOUND], queries[number, FLOOR] = found, floor
         if is_last:
-            sort(best[:found], spare)
+            sort(best[:found], pool.spare)

@@ -10,16 +10,16 @@ UNCLASSIFIED, SEPARATOR, UNSPACED, LETTER, MARK = range(5)
 
 
 @helper
-def _read_character(text: Array, at: Number, classes: Array) -> tuple[Number, Number]:
-    """The class of the character at `at`, and where the next one starts."""
+def _read_character(text: Array, at: Number) -> tuple[Number, Number]:
+    """The code point at `at`, and where the next one starts."""
     lead = text[uint64(at)]
     if lead < 0x80:
-        return classes[lead], at + 1
+        return uint64(lead), at + 1
     width = 2 + (lead >= 0xE0) + (lead >= 0xF0)
     code_point = lead & (0x7F >> width)
     for following in range(1, width):
         code_point = code_point << 6 | text[uint64(at + following)] & 0x3F
-    return classes[uint64(code_point)], at + width
+    return uint64(code_point), at + width
 
 
 @helper
@@ -30,27 +30,30 @@ def _emit(spans: Array, count: Number, start: Number, end: Number) -> Number:
 
 
 @kernel(reads(np.uint8), reads(np.uint32), reads(np.uint8), writes(np.uint8), writes(np.uint32, 2), writes(np.uint32))
-def find_words(text: Array, bounds: Array, classes: Array, lowered: Array, spans: Array, word_bounds: Array) -> Number:
+def find_words(
+    text: Array, bounds: Array, classes: Array, lowered: Array, spans: Array, word_bounds: Array
+) -> tuple[Number, Number]:
     """Write the (start, end) of every word of each text, and a copy of the texts with ASCII in lower case.
 
     A word is a run of letters, or one unspaced character, or two adjacent ones; marks stay with the
-    character before them. Returns the number of words, or the complement of the position of a character
-    that `classes` does not cover yet.
+    character before them. Words are numbered from `word_bounds[0]`. Returns how many texts were finished,
+    and zero or the code point that stopped it because `classes` does not cover it yet.
     """
     for at in range(len(text)):
         lowered[at] = text[at] | np.uint8(np.uint8(text[at] - ord("A")) < 26) << 5
-    count = word_bounds[0] = 0
+    count = np.int64(word_bounds[0])
     for number in range(len(bounds) - 1):
         at, end = np.int64(bounds[number]), np.int64(bounds[number + 1])
         previous_start = previous_end = -1
         while at < end:
             start = at
-            first, at = _read_character(text, at, classes)
+            code_point, at = _read_character(text, at)
+            first = classes[code_point]
             if first == LETTER or first == UNSPACED:
                 weakest_continuation = LETTER if first == LETTER else MARK
                 while at < end:
-                    following, after = _read_character(text, at, classes)
-                    if following < weakest_continuation:
+                    following, after = _read_character(text, at)
+                    if classes[following] < weakest_continuation:
                         break
                     at = after
                 if first == UNSPACED:
@@ -59,6 +62,6 @@ def find_words(text: Array, bounds: Array, classes: Array, lowered: Array, spans
                     previous_start, previous_end = start, at
                 count = _emit(spans, count, start, at)
             elif first == UNCLASSIFIED:
-                return ~start
+                return number, code_point
         word_bounds[number + 1] = count
-    return count
+    return len(bounds) - 1, uint64(0)

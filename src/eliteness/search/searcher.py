@@ -1,39 +1,22 @@
 """Ranking a batch of queries: analysis, statistics summed over segments, a plan, then each segment in turn."""
 
 import functools
-import threading
 
 import numpy as np
 
-from eliteness.analysis.scan import scan
-from eliteness.analysis.vocabulary import Vocabulary
-from eliteness.kernels.compiler import Array
-from eliteness.kernels.keys import DIGITS
-from eliteness.kernels.plan import RESULTS, plan_queries
-from eliteness.kernels.postings import MAX_WINDOW
-from eliteness.kernels.rank import LEAST_SURPLUS, rank_segment
+from eliteness.kernels.plan import END_OF_QUERY, plan_queries
+from eliteness.kernels.rank import rank_segment
 from eliteness.models import Corpus, Model
 from eliteness.search.catalog import Catalog
 from eliteness.search.hits import Hits
 from eliteness.search.tables import Tables, fill_tables, repeats_priority
+from eliteness.search.workspace import workspace_for
 from eliteness.storage.segment import LiveSegment
 from eliteness.storage.store import State
-from eliteness.strings import Strings, encode
+from eliteness.strings import Strings
 
 _MODELS_KEPT = 4
-
-
-class _Scratch(threading.local):
-    def __init__(self) -> None:
-        # One more than a window: kernels write a candidate before they know whether it counts.
-        self.window = (
-            np.zeros((2, MAX_WINDOW + 16), np.float32),
-            np.zeros(MAX_WINDOW, np.float64),
-            np.zeros((2, MAX_WINDOW + 16), np.uint16),
-        )
-
-
-_scratch = _Scratch()
+_SMALL_K = 2048
 
 
 def _prepare(parts: tuple[LiveSegment, ...], corpus: Corpus, model: Model) -> tuple[float, list[Tables]]:
@@ -51,41 +34,35 @@ class Searcher:
         self._windows = max((part.segment.windows for part in state.parts), default=0)
         self._prepared = functools.lru_cache(_MODELS_KEPT)(functools.partial(_prepare, state.parts, self.corpus))
 
-    def search(self, queries: list[str], k: int, model: Model) -> list[Hits]:
+    def search(self, texts: list[str], k: int, model: Model) -> list[Hits]:
         catalog, parts = self.catalog, self.state.parts
         if not self.corpus.average_length:
-            return [Hits(catalog, query, np.zeros(0, np.uint64)) for query in queries]
-        words = scan([encode(query) for query in queries])
-        vocabulary = Vocabulary(catalog.analyzer)
-        tokens = vocabulary.add(words)
-        wanted = Strings.pack(vocabulary.terms)
-        frequencies = np.zeros(len(vocabulary.terms), np.int64)
+            return [Hits(catalog, text, np.zeros(0, np.uint64)) for text in texts]
+        numbers: dict[str, int] = {}
+        tokens: list[int] = []
+        longest = 0
+        for terms in map(catalog.analyzer.query_terms, texts):
+            tokens += [numbers.setdefault(term, len(numbers)) for term in terms]
+            tokens.append(END_OF_QUERY)
+            longest = max(longest, len(terms))
+
+        wanted, frequencies = Strings.pack(numbers), np.zeros(len(numbers))
         entries = [part.look_up(wanted, frequencies) for part in parts]
         priority, tables = self._prepared(model)
+        weights = model.weight(frequencies, self.corpus)
 
-        n = len(tokens)
-        plan = np.empty(n, np.int64), np.empty(n, np.float32), np.empty(2 * n, np.uint64), np.empty((len(queries) + 1, 2), np.int64)
-        most_terms, most_results = plan_queries(
-            tokens, words.bounds, np.array(vocabulary.word_terms, np.uint32), vocabulary.stop_flags(), frequencies,
-            model.weight(frequencies, self.corpus), priority, min(k, self.size), np.zeros(len(frequencies), np.int64),
-            np.empty(2 * n + DIGITS, np.uint64), *plan,
-        )
-        bounds = plan[3][:, RESULTS].tolist()
-        results, progress = np.empty(bounds[-1], np.uint64), np.zeros((len(queries), 2), np.uint64)
-        scratch = (
-            *_scratch.window,
-            np.empty((self._windows, most_terms, 3), np.int64),
-            np.empty((2 * most_terms + 1, 2), np.float32),
-            np.empty(most_terms, np.float32),
-            np.empty((3, max(2 * most_results + LEAST_SURPLUS, self._windows) + DIGITS), np.uint64),
-        )
+        if k > _SMALL_K:  # No query has more hits than its terms have documents.
+            k = min(k, self.size, int(frequencies.sum()))
+        workspace = workspace_for(len(tokens), min(longest, len(numbers)), k, self._windows)
+        queries = np.empty((len(texts) + 1, 4), np.int64)
+        plan = *workspace.plan, queries
+        room = plan_queries(np.array(tokens, np.int64), frequencies, weights, priority, k, *workspace.planning, *plan)
+        results = np.empty(room, np.uint64)
         for part, first, part_tables, part_entries in zip(parts, catalog.firsts, tables, entries, strict=True):
             segment = part.segment
-            rank_segment(
-                segment.postings, segment.window, segment.shapes.length_codes, first, *part_tables, part_entries,
-                *plan, *scratch, results, progress, part is parts[-1],
-            )
+            layout = segment.postings, segment.window, first, segment.shapes.length_codes
+            rank_segment(*layout, *part_tables, part_entries, *plan, *workspace.ranking, results, part is parts[-1])
         return [
-            Hits(catalog, query, results[start : start + found])
-            for query, start, found in zip(queries, bounds, progress[:, 0].tolist())
+            Hits(catalog, text, results[start : start + found])
+            for text, (_, start, found, _) in zip(texts, queries.tolist(), strict=False)
         ]

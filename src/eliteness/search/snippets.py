@@ -29,12 +29,10 @@ class Snippet:
 
 def best_snippet(text: str, query: str, analyzer: Analyzer) -> Snippet:
     content = encode(text)
-    words = scan([content, encode(query)])
-    vocabulary = Vocabulary(analyzer)
+    words, vocabulary = scan([content]), Vocabulary(analyzer)
     tokens = vocabulary.add(words)
-    terms, query_terms = np.split(np.array(vocabulary.word_terms, np.int64)[tokens], [words.bounds[1]])
-    meaningful = query_terms[~vocabulary.stop_flags()[query_terms]]
-    matches = np.flatnonzero(np.isin(terms, meaningful if len(meaningful) else query_terms))
+    terms = np.array(vocabulary.word_terms, np.int64)[tokens]
+    matches = np.flatnonzero(np.isin(terms, [vocabulary.terms.get(term, -1) for term in analyzer.query_terms(query)]))
 
     first = max(0, min(_richest(matches.tolist(), terms[matches].tolist()) - _WORDS_BEFORE_MATCH, len(terms) - _WORDS))
     last = first + _WORDS

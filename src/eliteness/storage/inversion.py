@@ -68,7 +68,8 @@ def _postings(occurrences: Array, bounds: Array, lengths: Array, word_counts: Ar
     return {
         "record_bounds": record_bounds,
         "lengths": distinct_lengths,
-        "length_codes": narrowed(length_codes),
+        # More distinct lengths than 16 bits can number would take 2**31 words, far more than a segment has.
+        "length_codes": length_codes.astype(np.uint16),
         "repeat_tfs": tfs[repeats].astype(np.uint32),
         "repeat_lengths": distinct_lengths[rows[repeats]],
         "postings": records,

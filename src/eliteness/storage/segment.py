@@ -53,9 +53,9 @@ class Segment:
     def shapes(self) -> Shapes:
         get = self.arrays.get
         lengths, tfs, repeat_lengths = (get(name, np.uint32) for name in ("lengths", "repeat_tfs", "repeat_lengths"))
-        codes = get("length_codes")
+        codes = get("length_codes", np.uint16)
         self.arrays.require(codes.max() < len(lengths) and len(tfs) == len(repeat_lengths), "its shapes do not match")
-        return Shapes(lengths, codes.astype(np.uint32), tfs, repeat_lengths)
+        return Shapes(lengths, codes, tfs, repeat_lengths)
 
     @cached_property
     def stored(self) -> StoredDocuments:

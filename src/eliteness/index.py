@@ -114,7 +114,7 @@ class Index:
                     catalog = self._searcher.catalog
                     intake = Intake(catalog.fields, state.settings.store, state.next_number, advance)
                     parts = list(state.parts)
-                    for new in build_segments(intake.batches(documents), catalog.analyzer, pool):
+                    for new in build_segments(intake.batches(documents), catalog.analyzer, state.settings.store, pool):
                         parts = replacement.append(parts, new, len(state.parts), replace)
                         parts[-1] = self._store.keep(parts[-1], state.generation + 1)
                         del new

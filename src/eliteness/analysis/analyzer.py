@@ -1,6 +1,5 @@
 """From words to terms: folding, stop words and stemming."""
 
-import functools
 import threading
 from collections.abc import Callable, Iterable
 
@@ -18,7 +17,7 @@ _STOP_WORDS = {
     "english": "a an and are as at be but by for if in into is it no not of on or such that the their then there "
     "these they this to was will with"
 }
-_QUERY_WORDS_KEPT = 2**15
+_WORDS_REMEMBERED, _LONGEST_WORD_REMEMBERED = 2**16, 64
 # These are written without spaces between words, or have no inflections to strip.
 _UNSTEMMED_LANGUAGES = ("chinese", "japanese", "korean", "thai")
 
@@ -41,11 +40,26 @@ class _Stemmer(threading.local):
         self.stem: Callable[[str], str] = Stemmer.Stemmer(algorithm, 0).stemWord if algorithm else str
 
 
+class _Memo(dict[str, str | None]):
+    """Bounded like `functools.lru_cache`, and several times quicker to read."""
+
+    def __init__(self, compute: Callable[[str], str | None]) -> None:
+        self._compute = compute
+
+    def __missing__(self, word: str) -> str | None:
+        value = self._compute(word)
+        if len(self) >= _WORDS_REMEMBERED:
+            self.clear()
+        if len(word) <= _LONGEST_WORD_REMEMBERED:
+            self[word] = value
+        return value
+
+
 class Analyzer:
     def __init__(self, language: str, stem: bool, stop_words: Iterable[str]) -> None:
         self._stemmer = _Stemmer(language_named(language) if stem and language not in _UNSTEMMED_LANGUAGES else None)
         self._stop_terms = {word: STOP_MARK + word for word in map(fold, stop_words)}
-        self._term_of_query_word = functools.lru_cache(_QUERY_WORDS_KEPT)(self._term)
+        self._meaningful_terms = _Memo(self._meaningful_term)
 
     def terms(self, words: Iterable[str]) -> list[str]:
         """The term of each scanned word."""
@@ -53,10 +67,13 @@ class Analyzer:
 
     def _term(self, word: str) -> str:
         folded = word if word.isascii() else fold(word)
-        return self._stop_terms.get(folded) or self._stemmer.stem(folded)
+        return self._stop_terms.get(folded) or self._stemmer.stem(folded) or folded
 
     def query_terms(self, query: str) -> list[str]:
         """The query's terms, less its stop words unless it has nothing else."""
-        terms = list(map(self._term_of_query_word, split(query)))
-        return [term for term in terms if term[:1] != STOP_MARK] or terms
+        words = split(query)
+        return list(filter(None, map(self._meaningful_terms.__getitem__, words))) or self.terms(words)
 
+    def _meaningful_term(self, word: str) -> str | None:
+        term = self._term(word)
+        return None if term.startswith(STOP_MARK) else term

@@ -5,9 +5,10 @@ import unicodedata
 
 import numpy as np
 
+from eliteness.kernels.compiler import Array
 from eliteness.kernels.words import LETTER, MARK, SEPARATOR, UNSPACED
 
-_PAGE = 0x800
+_DIGIT = 255
 _CLASS_OF_CATEGORY = {"L": LETTER, "N": LETTER, "M": MARK}
 _UNSPACED_RANGES = (
     (0x0E00, 0x0EFF),  # Thai, Lao
@@ -30,23 +31,26 @@ _MARK_RANGES = (
     (0xFF9E, 0xFF9F),  # half-width voicing marks
 )
 
-# Pages are classified when text first needs them: all of Unicode would cost every process a third of a second.
+# Characters are classified when text first needs them: all of Unicode would cost every process a third of a second.
 CLASSES = np.zeros(0x110000, np.uint8)
 CLASSES[:128] = [LETTER if chr(code).isalnum() else SEPARATOR for code in range(128)]
 
 
-def classify_page_of(code_point: int) -> None:
-    first = code_point // _PAGE * _PAGE
-    categories = list(map(unicodedata.category, map(chr, range(first, first + _PAGE))))
-    class_of = {category: _CLASS_OF_CATEGORY.get(category[0], SEPARATOR) for category in set(categories)}
-    page = np.array([class_of[category] for category in categories], np.uint8)
-    is_letter = (page == LETTER) & np.array([category != "Nd" for category in categories])
-    code_points = np.arange(first, first + _PAGE)
+def classify_around(code_point: int, count: int) -> None:
+    first = code_point // count * count
+    categories = list(map(unicodedata.category, map(chr, range(first, first + count))))
+    # Digits run together in every script.
+    class_of = {name: _DIGIT if name == "Nd" else _CLASS_OF_CATEGORY.get(name[0], SEPARATOR) for name in set(categories)}
+    classes = np.frombuffer(bytearray(map(class_of.__getitem__, categories)), np.uint8)
+
+    def within(low: int, high: int) -> Array:
+        return classes[max(low - first, 0) : max(high + 1 - first, 0)]
+
     for low, high in _UNSPACED_RANGES:
-        page[is_letter & (low <= code_points) & (code_points <= high)] = UNSPACED
+        within(low, high)[within(low, high) == LETTER] = UNSPACED
     for low, high in _MARK_RANGES:
-        page[(low <= code_points) & (code_points <= high)] = MARK
-    CLASSES[first : first + _PAGE] = page
+        within(low, high)[:] = MARK
+    CLASSES[first : first + count] = np.where(classes == _DIGIT, LETTER, classes)
 
 
 # Marks that writers often leave out. Others, such as the breve of Russian й or Hindi's vowels, make the word.
@@ -61,4 +65,4 @@ _PLAIN_LETTERS = str.maketrans({"æ": "ae", "œ": "oe", "ø": "o", "đ": "d", "�
 def fold(word: str) -> str:
     """One spelling for all of a word's cases, widths, compositions and accents."""
     decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", word).casefold())
-    return unicodedata.normalize("NFC", _OPTIONAL_MARKS.sub("", decomposed).translate(_PLAIN_LETTERS)) or word
+    return unicodedata.normalize("NFC", _OPTIONAL_MARKS.sub("", decomposed).translate(_PLAIN_LETTERS)).strip() or word

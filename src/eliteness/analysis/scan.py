@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness.analysis.characters import CLASSES, classify_page_of
+from eliteness.analysis.characters import CLASSES, classify_around
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.strings import PADDING
 from eliteness.kernels.words import LETTER, find_words
 from eliteness.strings import decode, encode
 
+_PAGE, _PLANE = 0x100, 0x10000
 _ASCII_LETTERS_AND_SPACES = bytes(code if CLASSES[code] == LETTER else ord(" ") for code in range(256)).lower()
 
 
@@ -29,14 +30,11 @@ def scan(texts: list[bytes]) -> Words:
     lowered = np.empty(len(joined), np.uint8)
     # No text has more words than bytes. Pages that are never written cost nothing.
     spans = np.empty((len(joined), 2), np.uint32)
-    bounds = np.zeros(len(text_bounds), np.uint32)
-    done = 0
-    while True:
-        scanned, unclassified = find_words(joined, text_bounds[done:], CLASSES, lowered, spans, bounds[done:])
-        if not unclassified:
-            return Words(lowered, spans[: bounds[-1]], bounds)
-        classify_page_of(unclassified)
-        done += scanned
+    bounds = np.empty(len(text_bounds), np.uint32)
+    while unclassified := find_words(joined, text_bounds, CLASSES, lowered, spans, bounds):
+        # Much at once if starting again is dear, and little if someone is waiting for a query.
+        classify_around(unclassified, _PLANE if len(joined) > _PLANE else _PAGE)
+    return Words(lowered, spans[: bounds[-1]], bounds)
 
 
 def split(text: str) -> list[str]:

@@ -12,7 +12,7 @@ from eliteness.kernels.postings import WORD_BITS, has_bit, is_bitmap, read_shape
 # Columns of a window's runs, which have a row for each query term. The query's list 2t + 1 is term t's singles.
 REPEATS, SINGLES, START = range(3)
 # A list is searched for each candidate if it is this many times longer than they are, and else scattered.
-SEARCH_COST = 24
+SEARCH_COST = 40
 _PREFETCHED_WORDS, _WORDS_PER_LINE = 128, 32
 
 

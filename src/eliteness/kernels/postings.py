@@ -215,13 +215,16 @@ def look_up(
         if term < 0:
             continue
         start = record_bounds[term]
-        live, shapes_used = np.int64(memory[term, LIVE_COUNT]) - 1, np.int64(memory[term, SHAPES_USED]) - 1
+        live = shapes_used = -1
+        if term < len(memory):
+            live, shapes_used = np.int64(memory[term, LIVE_COUNT]) - 1, np.int64(memory[term, SHAPES_USED]) - 1
         if min(live, shapes_used) < 0:
             record = postings[start : record_bounds[term + 1]]
             live, shapes_used = _verify(record, document_count, window, shape_count, deleted)
             if live < 0:
                 return False
-            memory[term, LIVE_COUNT], memory[term, SHAPES_USED] = live + 1, shapes_used + 1
+            if term < len(memory):
+                memory[term, LIVE_COUNT], memory[term, SHAPES_USED] = live + 1, shapes_used + 1
         if live:
             entries[wanted, RECORD_START], entries[wanted, SHAPES_USED] = start, shapes_used
             frequencies[wanted] += live

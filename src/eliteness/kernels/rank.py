@@ -5,7 +5,7 @@ from numpy import uint64
 
 from eliteness.kernels.compiler import Array, Number, helper, kernel, reads, scalar, writes
 from eliteness.kernels.keys import copy, key_number, key_score, make_key, sort
-from eliteness.kernels.lists import REPEATS, SINGLES, START, Segment, list_size, prefetch_runs
+from eliteness.kernels.lists import REPEATS, SINGLES, START, Segment, prefetch_runs
 from eliteness.kernels.plan import FIRST_RESULT, FIRST_TERM, FLOOR, FOUND
 from eliteness.kernels.pool import Pool, admit, trim
 from eliteness.kernels.postings import (
@@ -18,7 +18,6 @@ from eliteness.kernels.postings import (
     run_words,
 )
 from eliteness.kernels.window import (
-    SLACK,
     Query,
     Scratch,
     add_essential,
@@ -27,12 +26,6 @@ from eliteness.kernels.window import (
     collect_by_walk,
     split_lists,
 )
-
-# A trial sweep may read one in this many of a query's postings, and is made if that is this many times k.
-TRIAL_SHARE = 128
-TRIAL_COST = 4
-# The row of the runs, after the windows' own, that holds each list's size in the whole segment.
-TOTALS = -1
 
 
 @helper
@@ -46,15 +39,14 @@ def _locate_runs(segment: Segment, entries: Array, terms: Array, weights: Array,
         start = entries[terms[term], RECORD_START]
         if start < 0:
             continue
-        record, totals = segment.postings[start:], runs[TOTALS, term]
+        record, postings = segment.postings[start:], 0
         at = start + HEADER_WORDS + RUN_WORDS * record[CHECKSUM_WORDS]
         for run in range(record[CHECKSUM_WORDS]):
             window, singles, repeats = read_run(record, run)
             runs[window, term, START], runs[window, term, SINGLES], runs[window, term, REPEATS] = at, singles, repeats
-            totals[SINGLES] += singles
-            totals[REPEATS] += repeats
+            postings += singles + repeats
             at += run_words(singles, repeats, segment.window, len(segment.ratios))
-        weight_per_posting = weights[term] / (totals[SINGLES] + totals[REPEATS])
+        weight_per_posting = weights[term] / postings
         for run in range(record[CHECKSUM_WORDS]):
             window, singles, repeats = read_run(record, run)
             order[window] = make_key(key_score(order[window]) + weight_per_posting * (singles + repeats), window)
@@ -66,29 +58,15 @@ def _locate_runs(segment: Segment, entries: Array, terms: Array, weights: Array,
 
 
 @helper
-def _trial_lists(lists: Array, totals: Array, k: Number) -> Number:
-    """How many of the first lists are worth a sweep of their own, to find a threshold to start from."""
-    allowed = 0
-    for number in lists:
-        allowed += list_size(totals, number)
-    taken = postings = 0
-    while (postings + list_size(totals, lists[taken])) * TRIAL_SHARE < allowed:
-        taken, postings = taken + 1, postings + list_size(totals, lists[taken])
-    return taken if postings >= TRIAL_COST * k else 0
-
-
-@helper
 def _sweep(
-    segment: Segment, query: Query, runs: Array, order: Array, is_trial: Number,
-    scratch: Scratch, pool: Pool, found: Number, floor: Number,
-) -> tuple[Number, Number]:  # fmt: skip
+    segment: Segment, query: Query, runs: Array, order: Array, scratch: Scratch, pool: Pool, found: Number, floor: Number
+) -> tuple[Number, Number]:
     """Visit the windows, most promising first so that the threshold rises early. Returns the new (found, floor)."""
     for place in range(len(order)):
-        if place + 1 < len(order) and not is_trial:
+        if place + 1 < len(order):
             prefetch_runs(segment, runs[key_number(order[place + 1])], len(query.weights))
         window_runs, first = runs[key_number(order[place])], key_number(order[place]) * segment.window
-        # A trial has only some of the lists, and the bounds are made for all of them: it skips none.
-        essential, by_scan = split_lists(segment, query, window_runs, 0.0 if is_trial else key_score(floor))
+        essential, by_scan = split_lists(segment, query, window_runs, key_score(floor))
         if not essential:
             continue
         by_scan = add_essential(segment, query, window_runs, essential, by_scan, scratch)
@@ -127,7 +105,7 @@ def rank_segment(
     """Bring each planned query's results up to date with one more segment. The last segment sorts them."""
     segment = Segment(postings, window, first_document, length_codes, factors, ratios, caps, np.float64(ceilings[0]))
     scratch = Scratch(sums, carried, positions, candidates, partial, candidate_caps)
-    runs = runs[: len(caps) // window + 1]
+    runs = runs[: len(caps) // window]
     for number in range(len(queries) - 1):
         first, last = queries[number, FIRST_TERM], queries[number + 1, FIRST_TERM]
         best = results[queries[number, FIRST_RESULT] : queries[number + 1, FIRST_RESULT]]
@@ -138,20 +116,9 @@ def rank_segment(
             sort(order, pool.spare)
             for term in range(first, last):
                 term_ceilings[term - first] = weights[term] * ceilings[entries[terms[term], SHAPES_USED]]
-            own_lists = lists[2 * first : 2 * last]
-            trial = 0 if floor else _trial_lists(own_lists, runs[TOTALS], pool.k)
-            # One call in a loop, because a second call would be a second copy to compile.
-            for count in (trial, len(own_lists)):
-                if not count:
-                    continue
-                is_trial = count < len(own_lists)
-                query = Query(own_lists[:count], weights[first:last], term_ceilings, remaining)
-                copy(best[:found], pool.keys)
-                pooled, floor = _sweep(segment, query, runs, order, is_trial, scratch, pool, found, floor)
-                if is_trial:  # Its scores are parts of the real ones, so k documents score at least this.
-                    floor = make_key(key_score(floor) * (1 - SLACK), -1)
-                else:
-                    found = pooled
+            query = Query(lists[2 * first : 2 * last], weights[first:last], term_ceilings, remaining)
+            copy(best[:found], pool.keys)
+            found, floor = _sweep(segment, query, runs, order, scratch, pool, found, floor)
             copy(pool.keys[:found], best)
             queries[number, FOUND], queries[number, FLOOR] = found, floor
         if is_last:

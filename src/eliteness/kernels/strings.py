@@ -61,17 +61,23 @@ def locate(
 )  # fmt: skip
 def intern(
     data: Array, bounds: Array, slots: Array, seed: Number, count: Number, text: Array, spans: Array, numbers: Array
-) -> Number:
-    """Number each span of `text`, adding new strings to a table of `count` that has room. Returns its new count."""
+) -> tuple[Number, Number]:
+    """Number spans of `text`, adding new strings to a table that holds `count`, until it has no room.
+
+    Returns how many spans were numbered, and the new count.
+    """
     for span in range(len(spans)):
         start, end = spans[span, 0], spans[span, 1]
         slot = locate(data, bounds, slots, seed, text, start, end)
         if not slots[slot]:
-            bounds[count + 1] = _append(data, np.int64(bounds[count]), text[start:end])
+            string = text[start:end]
+            if count + 1 == len(bounds) or bounds[count] + len(string) + PADDING >= len(data):
+                return span, count
+            bounds[count + 1] = _append(data, np.int64(bounds[count]), string)
             count += 1
             slots[slot] = count
         numbers[span] = slots[slot] - 1
-    return count
+    return len(spans), count
 
 
 @helper

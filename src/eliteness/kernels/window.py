@@ -41,8 +41,8 @@ BLOCK = 2 * LANES
 
 # These change the speed alone. Costs are in units of one essential posting.
 SCAN_DENSITY = 10
-CANDIDATE_COST = 4
-SKIPPED_COST = 0.3
+CANDIDATE_COST = 5
+SKIPPED_COST = 0.25
 BATCH_COST = 1024
 
 
@@ -175,21 +175,23 @@ def collect_by_walk(
     segment: Segment, query: Query, runs: Array, essential: Number, threshold: Number, caps: Array, scratch: Scratch
 ) -> Number:
     """Test and clear the sums that the essential lists name. Returns the number of candidates."""
+    bonus, cut = _test(segment, query, essential, threshold)
     last = query.lists[essential - 1]
     unadded = query.weights[term_of(last)] * float32(is_singles(last))
-    count = 0
+    count, sums = 0, scratch.sums
     for place in range(essential - 1, -1, -1):
         if list_size(runs, query.lists[place]):
             offsets, _ = open_list(segment, runs, query.lists[place])
             for posting in range(len(offsets)):
                 offset = offsets[posting]
-                _set_candidate(scratch, count + posting, offset, scratch.sums[offset] + unadded, caps[offset])
+                total = sums[offset] + unadded
                 # Cleared at once: a document's other lists then offer it with no sum, which fails the test.
-                scratch.sums[offset] = 0
-            count += len(offsets)
+                sums[offset] = 0
+                if (total + bonus) * float32(caps[offset]) >= cut:
+                    _set_candidate(scratch, count, offset, total, caps[offset])
+                    count += 1
         unadded = float32(0)
-    bonus, cut = _test(segment, query, essential, threshold)
-    return _narrow(scratch, count, bonus, cut)
+    return count
 
 
 @helper

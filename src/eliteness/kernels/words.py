@@ -30,18 +30,15 @@ def _emit(spans: Array, count: Number, start: Number, end: Number) -> Number:
 
 
 @kernel(reads(np.uint8), reads(np.uint32), reads(np.uint8), writes(np.uint8), writes(np.uint32, 2), writes(np.uint32))
-def find_words(
-    text: Array, bounds: Array, classes: Array, lowered: Array, spans: Array, word_bounds: Array
-) -> tuple[Number, Number]:
+def find_words(text: Array, bounds: Array, classes: Array, lowered: Array, spans: Array, word_bounds: Array) -> Number:
     """Write the (start, end) of every word of each text, and a copy of the texts with ASCII in lower case.
 
     A word is a run of letters, or one unspaced character, or two adjacent ones; marks stay with the
-    character before them. Words are numbered from `word_bounds[0]`. Returns how many texts were finished,
-    and zero or the code point that stopped it because `classes` does not cover it yet.
+    character before them. Returns zero, or the code point that stopped it because `classes` lacks it.
     """
     for at in range(len(text)):
         lowered[at] = text[at] | np.uint8(np.uint8(text[at] - ord("A")) < 26) << 5
-    count = np.int64(word_bounds[0])
+    count = word_bounds[0] = 0
     for number in range(len(bounds) - 1):
         at, end = np.int64(bounds[number]), np.int64(bounds[number + 1])
         previous_start = previous_end = -1
@@ -62,6 +59,6 @@ def find_words(
                     previous_start, previous_end = start, at
                 count = _emit(spans, count, start, at)
             elif first == UNCLASSIFIED:
-                return number, code_point
+                return code_point
         word_bounds[number + 1] = count
-    return len(bounds) - 1, uint64(0)
+    return uint64(0)

@@ -1,6 +1,8 @@
 """Ranking a batch of queries: analysis, statistics summed over segments, a plan, then each segment in turn."""
 
 import functools
+from collections import defaultdict
+from itertools import count
 
 import numpy as np
 
@@ -10,13 +12,12 @@ from eliteness.models import Corpus, Model
 from eliteness.search.catalog import Catalog
 from eliteness.search.hits import Hits
 from eliteness.search.tables import Tables, fill_tables, repeats_priority
-from eliteness.search.workspace import workspace_for
+from eliteness.search.workspace import USUAL_RESULTS, workspace_for
 from eliteness.storage.segment import LiveSegment
 from eliteness.storage.store import State
 from eliteness.strings import Strings
 
 _MODELS_KEPT = 4
-_SMALL_K = 2048
 
 
 def _prepare(parts: tuple[LiveSegment, ...], corpus: Corpus, model: Model) -> tuple[float, list[Tables]]:
@@ -38,11 +39,11 @@ class Searcher:
         catalog, parts = self.catalog, self.state.parts
         if not self.corpus.average_length:
             return [Hits(catalog, text, np.zeros(0, np.uint64)) for text in texts]
-        numbers: dict[str, int] = {}
+        numbers: dict[str, int] = defaultdict(count().__next__)
         tokens: list[int] = []
         longest = 0
         for terms in map(catalog.analyzer.query_terms, texts):
-            tokens += [numbers.setdefault(term, len(numbers)) for term in terms]
+            tokens += map(numbers.__getitem__, terms)
             tokens.append(END_OF_QUERY)
             longest = max(longest, len(terms))
 
@@ -51,7 +52,7 @@ class Searcher:
         priority, tables = self._prepared(model)
         weights = model.weight(frequencies, self.corpus)
 
-        if k > _SMALL_K:  # No query has more hits than its terms have documents.
+        if k > USUAL_RESULTS:  # No query has more hits than its terms have documents.
             k = min(k, self.size, int(frequencies.sum()))
         workspace = workspace_for(len(tokens), min(longest, len(numbers)), k, self._windows)
         queries = np.empty((len(texts) + 1, 4), np.int64)

@@ -25,7 +25,7 @@ SEGMENT_DOCUMENTS = 2**20
 SEGMENT_WORDS = 2**25
 SEGMENT_DISTINCT_WORDS = 2**21
 SEGMENT_BYTES = 2**29
-_BATCHES_IN_FLIGHT = 3
+_BATCHES_IN_FLIGHT = 4
 
 
 class NewSegment(NamedTuple):
@@ -34,51 +34,53 @@ class NewSegment(NamedTuple):
     """For each document, the one before it in the segment with the same id, or -1."""
 
 
-def build_segments(batches: Iterable[Batch], analyzer: Analyzer, pool: Executor) -> Iterator[NewSegment]:
+def build_segments(batches: Iterable[Batch], analyzer: Analyzer, store: bool, pool: Executor) -> Iterator[NewSegment]:
     builder = None
     for batch in batches:
-        builder = builder or _Builder(analyzer, pool)
+        builder = builder or _Builder(analyzer, store, pool)
         builder.add(batch)
         if builder.is_full():
-            yield builder.finish()
-            builder = None
+            full, builder = builder.finish(), None
+            yield full
+            del full  # Or it would stay in memory while the next is built.
     if builder:
         yield builder.finish()
 
 
 class _Builder:
-    def __init__(self, analyzer: Analyzer, pool: Executor) -> None:
+    def __init__(self, analyzer: Analyzer, store: bool, pool: Executor) -> None:
         self._pool = pool
         self._vocabulary = Vocabulary(analyzer)
         self._ids: list[Strings] = []
         self._origins: dict[str, int] = {}
         self._origin_codes: list[Array] = []
-        self._tokens: list[Array] = []
+        # A bytearray grows without a second copy of itself.
+        self._tokens = bytearray()
         self._word_counts: list[Array] = []
-        self._blocks: list[Future[stored.Blocks]] = []
-        self._analyses: deque[Future[None]] = deque()
+        self._blocks = stored.BlockList() if store else None
+        self._in_flight: deque[Future[None]] = deque()
         self._documents = self._words = self._bytes = 0
 
     def add(self, batch: Batch) -> None:
-        previous = self._analyses[-1] if self._analyses else None
-        self._analyses.append(self._pool.submit(self._analyze, batch.texts, previous))
-        if batch.payloads:
-            self._blocks.append(self._pool.submit(stored.compress, batch.payloads))
+        previous = self._in_flight[-1] if self._in_flight else None
+        self._in_flight.append(self._pool.submit(self._digest, batch, previous))
         self._ids.append(Strings.pack(batch.ids))
         codes = [self._origins.setdefault(origin, len(self._origins)) for _, origin in batch.origins]
         self._origin_codes.append(np.repeat(codes, np.diff([*(first for first, _ in batch.origins), len(batch.ids)])))
         self._documents += len(batch.ids)
         self._bytes += batch.size
-        if len(self._analyses) > _BATCHES_IN_FLIGHT:
-            self._analyses.popleft().result()
+        if len(self._in_flight) > _BATCHES_IN_FLIGHT:
+            self._in_flight.popleft().result()
 
-    def _analyze(self, texts: list[bytes], previous: Future[None] | None) -> None:
-        words = scan(texts)
-        if previous:  # Batches share the vocabulary, so they take turns from here.
+    def _digest(self, batch: Batch, previous: Future[None] | None) -> None:
+        words, blocks = scan(batch.texts), stored.compress(batch.payloads) if self._blocks else []
+        if previous:  # Batches share the vocabulary and must stay in order, so they take turns from here.
             previous.result()
-        self._tokens.append(self._vocabulary.add(words))
+        self._tokens += self._vocabulary.add(words).data
         self._word_counts.append(np.diff(words.bounds))
         self._words += len(words.spans)
+        if self._blocks:
+            self._blocks.extend(blocks)
 
     def is_full(self) -> bool:
         return (
@@ -92,14 +94,13 @@ class _Builder:
         ids, earlier = StringTable.build(Strings.concatenate(self._ids))
         origins = Strings.pack(self._origins)
         window = min(WINDOW, -(-self._documents // WINDOW_STEP) * WINDOW_STEP)
-        self._analyses[-1].result()
-        tokens, bounds = np.concatenate(self._tokens), bounds_of(np.concatenate(self._word_counts))
-        self._tokens.clear()
+        self._in_flight[-1].result()
+        tokens, bounds = np.frombuffer(self._tokens, np.uint32), bounds_of(np.concatenate(self._word_counts))
         arrays, length = invert_documents(tokens, bounds, self._vocabulary, window, bool(self._blocks), self._pool)
         arrays |= {"id_data": ids.data, "id_bounds": ids.bounds, "id_slots": ids.slots}
         arrays |= {"origin_data": origins.data, "origin_bounds": origins.bounds}
         arrays["origin_codes"] = narrowed(np.concatenate(self._origin_codes))
         if self._blocks:
-            arrays |= stored.block_arrays([blocks.result() for blocks in self._blocks])
+            arrays |= self._blocks.arrays()
         numbers = {"documents": self._documents, "total_length": length, "window": window, "seed": ids.seed}
         return NewSegment(Segment(Arrays(arrays, numbers)), earlier)

@@ -12,6 +12,8 @@ from eliteness.storage.stored import StoredDocuments
 from eliteness.strings import Strings, StringTable
 
 _NONE_DELETED = np.zeros(0, np.uint32)
+# Terms are numbered by frequency. The rest are verified each time, which costs less than looking them up.
+_TERMS_REMEMBERED = 2**15
 
 
 class Shapes(NamedTuple):
@@ -114,6 +116,6 @@ class LiveSegment:
         is_deleted = np.zeros(segment.windows * segment.window if len(self.deleted) else 0, np.bool_)
         is_deleted[self.deleted] = True
         deleted_bits = np.packbits(is_deleted, bitorder="little").view(np.uint16)
-        verified = np.zeros((len(segment.record_bounds), 2), np.uint32)
+        verified = np.zeros((min(len(segment.record_bounds), _TERMS_REMEMBERED), 2), np.uint32)
         sizes = segment.size, segment.window, len(segment.shapes.repeat_tfs)
         return *segment.terms, segment.postings, segment.record_bounds, *sizes, deleted_bits, verified

@@ -1,6 +1,6 @@
 """Stored documents: MessagePack, in Zstandard blocks that are small enough to unpack for one hit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import msgspec
@@ -60,13 +60,12 @@ def serialize(document: Mapping[str, Any]) -> bytes:
         raise InputError(f"it cannot be stored: {error}") from None
 
 
-class Blocks(NamedTuple):
-    data: bytes
-    sizes: Array
-    document_counts: Array
+class Block(NamedTuple):
+    frame: bytes
+    documents: int
 
 
-def compress(documents: list[bytes]) -> Blocks:
+def compress(documents: list[bytes]) -> list[Block]:
     starts = bounds_of(np.fromiter(map(len, documents), np.int64, len(documents)), np.int64)[:-1]
     firsts = np.flatnonzero(np.diff(starts // _BLOCK_BYTES, prepend=-1)).tolist()
     groups = [documents[first:last] for first, last in zip(firsts, [*firsts[1:], len(documents)], strict=True)]
@@ -74,16 +73,29 @@ def compress(documents: list[bytes]) -> Blocks:
     # One call for all blocks: a thread that took the GIL back after each would mostly wait.
     compressor: Any = zstandard.ZstdCompressor(level=_LEVEL, write_checksum=True)
     compressed = compressor.multi_compress_to_buffer(blocks)
-    frames = [compressed[number] for number in range(len(blocks))]
-    return Blocks(b"".join(frames), np.array(list(map(len, frames))), np.array(list(map(len, groups))))
+    return [Block(compressed[number].tobytes(), len(group)) for number, group in enumerate(groups)]
 
 
-def block_arrays(parts: Sequence[Blocks]) -> dict[str, Array]:
-    return {
-        "blocks": np.frombuffer(b"".join(part.data for part in parts), np.uint8),
-        "block_bounds": bounds_of(np.concatenate([part.sizes for part in parts]), np.uint64),
-        "block_documents": bounds_of(np.concatenate([part.document_counts for part in parts])),
-    }
+class BlockList:
+    """Gathers the blocks of a segment."""
+
+    def __init__(self) -> None:
+        self._data = bytearray()
+        self._sizes: list[int] = []
+        self._document_counts: list[int] = []
+
+    def extend(self, blocks: list[Block]) -> None:
+        for frame, documents in blocks:
+            self._data += frame
+            self._sizes.append(len(frame))
+            self._document_counts.append(documents)
+
+    def arrays(self) -> dict[str, Array]:
+        return {
+            "blocks": np.frombuffer(self._data, np.uint8),
+            "block_bounds": bounds_of(np.array(self._sizes), np.uint64),
+            "block_documents": bounds_of(np.array(self._document_counts)),
+        }
 
 
 class StoredDocuments:

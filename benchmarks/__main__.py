@@ -49,7 +49,9 @@ def print_searches(searches):
     ours = best.pop(("eliteness", ""), None)
     if ours and best:
         fastest = [max(column) for column in zip(*best.values(), strict=True)]
-        rows.append(["**Against the fastest peer**", *(f"**{a / b:.1f}x**" for a, b in zip(ours, fastest, strict=True))])
+        rows.append(
+            ["**Against the fastest peer**", *(f"**{a / b:.1f}x**" for a, b in zip(ours, fastest, strict=True))]
+        )
     print_table(["Queries a second", *(f"{label}, k={k}" for label, k in cells)], rows)
 
 

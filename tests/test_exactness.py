@@ -1,6 +1,7 @@
 """Pruned search against brute force, over seeded random corpora."""
 
 import random
+from itertools import pairwise
 
 import pytest
 from brute_force import BruteForce
@@ -57,7 +58,7 @@ def test_hits_scores_and_ties_match_brute_force(seed, shrink):
     shrink(rng.choice([64, 128, 512]), rng.choice([100, 900, 5000]), rng.choice([300, 20_000]))
     pieced = Index(stem=False, stopwords=STOP_WORDS, store=False)
     cuts = [0, *sorted(rng.choices(range(len(added) + 1), k=rng.randint(0, 3))), len(added)]
-    for first, last in zip(cuts, cuts[1:], strict=False):
+    for first, last in pairwise(cuts):
         pieced.add(rows(added[first:last]), threads=rng.choice([1, 3]))
     assert len(pieced) == len(live)
 

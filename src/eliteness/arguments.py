@@ -1,9 +1,9 @@
 """Checks on what callers pass. Each error gives the bad value and the legal ones."""
 
-import math
 import os
 import reprlib
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 
 from eliteness.errors import ArgumentError
@@ -21,9 +21,9 @@ def positive_integer(name: str, value: object) -> int:
     return int(value)
 
 
-def number_within(name: str, value: object, low: float, high: float = math.inf) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high or value == math.inf:
-        legal = f"of {low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
+def number_within(name: str, value: object, low: float, high: float = sys.float_info.max) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or value < low or not value <= high:
+        legal = f"of {low:g} or more" if high == sys.float_info.max else f"from {low:g} to {high:g}"
         raise ArgumentError(f"{name} must be a finite number {legal}, not {show(value)}")
     return float(value)
 
@@ -35,7 +35,7 @@ def boolean(name: str, value: object) -> bool:
 
 
 def strings(name: str, values: object) -> list[str]:
-    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
         raise ArgumentError(f"{name} must be a list of strings, not {show(values)}")
     listed = list(values)
     for value in listed:

@@ -47,6 +47,8 @@ class Fields:
 
     def __init__(self, text_keys: Sequence[str], id_keys: Sequence[str] = ID_KEYS, advice: str = _ADVICE) -> None:
         self._text_keys, self._id_keys, self._advice = text_keys, id_keys, advice
+        self.plain_key = "text" if _matching(["text"], text_keys) else text_keys[0]
+        """What a document that is only a string is stored under."""
         self._layouts: dict[tuple[Any, ...], tuple[list[str], list[str]]] = {}
 
     def read(self, document: Mapping[str, Any]) -> tuple[str | None, str]:

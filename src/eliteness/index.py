@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from contextlib import contextmanager
 from dataclasses import replace as changed
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
@@ -61,14 +62,15 @@ class Index:
     ) -> None:
         language = language_named(language)
         stopwords = default_stop_words(language) if stopwords is None else arguments.strings("stopwords", stopwords)
-        fields = TEXT_KEYS if fields is None else arguments.strings("fields", [fields] if isinstance(fields, str) else fields)
+        fields = [fields] if isinstance(fields, str) else fields
+        fields = TEXT_KEYS if fields is None else arguments.strings("fields", fields)
         if not fields:
             raise ArgumentError("fields must name at least one key")
         stem, store = arguments.boolean("stem", stem), arguments.boolean("store", store)
         self._store = MemoryStore()
         self._searcher = Searcher(State(Settings(language, stem, tuple(stopwords), tuple(fields), store)))
-        self._write_lock = threading.RLock()
-        self._is_writing = False
+        self._write_lock = threading.Lock()
+        self._writer: int | None = None
 
     @classmethod
     def create(cls, path: str | os.PathLike[str], **options: Unpack[Options]) -> "Index":
@@ -101,30 +103,35 @@ class Index:
         documents = _as_collection(documents)
         replace, threads = arguments.boolean("replace", replace), arguments.thread_count(threads)
         total = len(documents) if isinstance(documents, Sized) else None
-        with self._write_lock:
-            if self._is_writing:
-                raise IndexLockedError("add was called from inside the documents of another add to the same index")
-            self._is_writing = True
-            try:
-                with (
-                    self._store.writing(self._searcher.state) as state,
-                    progress_bar(progress, "Indexing", " documents", total) as advance,
-                    workers(threads) as pool,
-                ):
-                    catalog = self._searcher.catalog
-                    intake = Intake(catalog.fields, state.settings.store, state.next_number, advance)
-                    parts = list(state.parts)
-                    for new in build_segments(intake.batches(documents), catalog.analyzer, state.settings.store, pool):
-                        parts = replacement.append(parts, new, len(state.parts), replace)
-                        parts[-1] = self._store.keep(parts[-1], state.generation + 1)
-                        del new
-                    if intake.taken:
-                        live_parts = tuple(part for part in parts if part.size)
-                        state = self._store.commit(changed(state, parts=live_parts, next_number=intake.next_number))
-                    self._searcher = Searcher(state)
-            finally:
-                self._is_writing = False
+        catalog = self._searcher.catalog
+        with (
+            self._writing() as state,
+            progress_bar(progress, "Indexing", " documents", total) as advance,
+            workers(threads) as pool,
+        ):
+            intake = Intake(catalog.fields, state.settings.store, state.next_number, advance)
+            parts = list(state.parts)
+            for new in build_segments(intake.batches(documents), catalog.analyzer, state.settings.store, pool):
+                parts = replacement.append(parts, new, len(state.parts), replace)
+                parts[-1] = self._store.keep(parts[-1], state.generation + 1)
+                del new  # On disk it is mapped by now, and need not stay in memory while the next is built.
+            if intake.taken:
+                live_parts = tuple(part for part in parts if part.size)
+                state = self._store.commit(changed(state, parts=live_parts, next_number=intake.next_number))
+            self._searcher = Searcher(state)
         return intake.taken
+
+    @contextmanager
+    def _writing(self) -> Iterator[State]:
+        """The newest state, with other threads and processes kept from writing."""
+        if self._writer == threading.get_ident():
+            raise IndexLockedError("add was called from inside the documents of another add to the same index")
+        with self._write_lock, self._store.writing(self._searcher.state) as state:
+            self._writer = threading.get_ident()
+            try:
+                yield state
+            finally:
+                self._writer = None
 
     def search(self, query: str, k: int = 10, *, model: Model | str | None = None) -> Hits:
         """The best `k` documents that match a word of the query, which is plain text."""
@@ -149,7 +156,10 @@ class Index:
         size = max(size, _FEWEST_QUERIES)
         batches = [texts[first : first + size] for first in range(0, len(texts), size)]
         runs: list[Hits] = []
-        with progress_bar(progress, "Searching", " queries", len(texts)) as advance, workers(min(threads, len(batches))) as pool:
+        with (
+            progress_bar(progress, "Searching", " queries", len(texts)) as advance,
+            workers(min(threads, len(batches))) as pool,
+        ):
             for batch in pool.map(lambda batch: searcher.search(batch, k, ranker), batches):
                 runs += batch
                 advance(len(batch))

@@ -1,6 +1,6 @@
 """Threads that live for one call, so that none is left over to be lost in a fork."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -13,6 +13,9 @@ class _CallingThread(Executor):
         future: Future[_Result] = Future()
         future.set_result(fn(*args, **kwargs))
         return future
+
+    def map(self, fn: Callable[..., _Result], *iterables: Iterable[Any], **_: Any) -> Iterator[_Result]:
+        return map(fn, *iterables)
 
 
 @contextmanager

@@ -40,7 +40,9 @@ def classify_around(code_point: int, count: int) -> None:
     first = code_point // count * count
     categories = list(map(unicodedata.category, map(chr, range(first, first + count))))
     # Digits run together in every script.
-    class_of = {name: _DIGIT if name == "Nd" else _CLASS_OF_CATEGORY.get(name[0], SEPARATOR) for name in set(categories)}
+    class_of = {
+        name: _DIGIT if name == "Nd" else _CLASS_OF_CATEGORY.get(name[0], SEPARATOR) for name in set(categories)
+    }
     classes = np.frombuffer(bytearray(map(class_of.__getitem__, categories)), np.uint8)
 
     def within(low: int, high: int) -> Array:

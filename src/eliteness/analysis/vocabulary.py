@@ -44,7 +44,10 @@ class Vocabulary:
     def _grow(self, held: int, word_bytes: int) -> None:
         data, bounds = self._words.strings
         size = int(bounds[held])
-        new_data, new_bounds = np.empty(4 * size + 2 * word_bytes + PADDING, np.uint8), np.empty(2 * held + 2, np.uint32)
+        new_data, new_bounds = (
+            np.empty(4 * size + 2 * word_bytes + PADDING, np.uint8),
+            np.empty(2 * held + 2, np.uint32),
+        )
         new_data[:size], new_bounds[: held + 1] = data[:size], bounds[: held + 1]
         table, _ = StringTable.build(Strings(new_data, new_bounds[: held + 1]), room=2 * held + 2)
         self._words = table._replace(bounds=new_bounds)

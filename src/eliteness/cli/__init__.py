@@ -1,5 +1,6 @@
 """The `eliteness` command. The engine is imported inside each command, so that `--help` is quick."""
 
+import gc
 import os
 import sys
 from typing import Any, NoReturn, cast
@@ -11,10 +12,13 @@ from eliteness.cli.terminal import say
 from eliteness.errors import ElitenessError
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
 
 
 def main() -> NoReturn:
     cast(Any, sys.stdout).reconfigure(errors="backslashreplace")
+    # Importing Numba makes a great many objects that will never be garbage.
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     try:
         status = _run()
         sys.stdout.flush()
@@ -24,6 +28,7 @@ def main() -> NoReturn:
         # Or Python would try again to write what is left, as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = _PIPE_CLOSED if isinstance(error, BrokenPipeError) else _fail(f"cannot write the output: {error}")
+    gc.freeze()  # Or exiting spends a fifth of a second on them.
     sys.exit(status)
 
 

@@ -20,11 +20,10 @@ _threads_option = click.option("--threads", metavar="N", type=_COUNT, help="Defa
 
 
 def _analysis_options(command: _Command) -> _Command:
-    command = click.option("--text", "fields", metavar="KEY", multiple=True, help="A key to search; repeat for more.")(
-        command
-    )
-    command = click.option("--stem/--no-stem", default=None, help="Default: stem.")(command)
-    return click.option("--language", metavar="NAME", help="Default: english.")(command)
+    language = click.option("--language", metavar="NAME", help="For stems and stop words. Default: english.")
+    stem = click.option("--stem/--no-stem", default=None, help="Default: stem.")
+    fields = click.option("--text", "fields", metavar="KEY", multiple=True, help="A key to search; repeat for more.")
+    return language(stem(fields(command)))
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:
@@ -107,7 +106,9 @@ def run(target: str, path: str, k: int, model: str, drop_self: bool, threads: in
     with progress_bar(is_watched() and not sys.stdout.isatty(), "Searching", " queries", len(queries)) as advance:
         for first in range(0, len(queries), _QUERIES_PER_PART):
             ids, texts = zip(*queries[first : first + _QUERIES_PER_PART], strict=True)
-            for id_, hits in zip(ids, index.search_many(texts, k + drop_self, model=ranker, threads=threads), strict=True):
+            for id_, hits in zip(
+                ids, index.search_many(texts, k + drop_self, model=ranker, threads=threads), strict=True
+            ):
                 sys.stdout.write("".join(run_lines(id_, hits, k, drop_self)))
             advance(len(ids))
 

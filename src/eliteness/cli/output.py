@@ -59,7 +59,10 @@ def run_lines(query_id: str, hits: Hits, k: int, drop_self: bool) -> Iterator[st
         ids = list(map(_one_column, ids))
     query = _one_column(query_id)
     # Nine digits tell any two float32 apart, so an evaluator sees no ties that are not there.
-    return (f"{query} Q0 {id_} {rank} {score:.9g} eliteness\n" for rank, id_, score in zip(range(1, k + 1), ids, scores))
+    return (
+        f"{query} Q0 {id_} {rank} {score:.9g} eliteness\n"
+        for rank, id_, score in zip(range(1, k + 1), ids, scores, strict=False)
+    )
 
 
 def _one_column(text: str) -> str:

@@ -39,7 +39,9 @@ def announce_compilation() -> None:
                 self.has_spoken = True
                 from tqdm import tqdm
 
-                tqdm.write("Compiling for this processor. It takes some seconds, and is kept for next time.", sys.stderr)
+                tqdm.write(
+                    "Compiling for this processor. It takes some seconds, and is kept for next time.", sys.stderr
+                )
 
         def on_end(self, _: object) -> None:
             pass

@@ -2,18 +2,24 @@
 
 import contextlib
 import functools
+import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ParamSpec, TypeAlias, TypeVar, cast
 
 import numba
+import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 # Inside a kernel, numbers are machine values whose width is the compiler's business.
 Number: TypeAlias = Any
+float32: Callable[[Number], Number] = np.float32
+int64: Callable[[Number], Number] = np.int64
+# Indexing with an unsigned number spares the test for a negative one.
+uint64: Callable[[Number], Number] = np.uint64
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -43,6 +49,11 @@ def helper(function: _Function) -> _Function:
     return cast(_Function, _jit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 
+def section(function: _Function) -> _Function:
+    """Like `helper`, for a large function with one caller. It is not compiled on its own first, which saves seconds."""
+    return cast(_Function, _jit(inline="always", **_OPTIONS)(function))
+
+
 def routine(function: _Function) -> _Function:
     """Like `helper`, for a function too large to be worth copying into each caller."""
     return cast(_Function, _jit(no_cpython_wrapper=True, **_OPTIONS)(function))
@@ -68,6 +79,10 @@ def kernel(*argument_types: Any) -> Callable[[Callable[_Arguments, _Result]], Ca
 
 
 _compiling = threading.RLock()
+if hasattr(os, "register_at_fork"):  # Or a child could inherit the compiler's locks from a thread that it lacks.
+    os.register_at_fork(
+        before=_compiling.acquire, after_in_parent=_compiling.release, after_in_child=_compiling.release
+    )
 
 
 def _compile(function: Callable[..., Any], argument_types: tuple[Any, ...]) -> Any:
@@ -76,9 +91,21 @@ def _compile(function: Callable[..., Any], argument_types: tuple[Any, ...]) -> A
     dispatcher = _jit(nogil=True, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile in every process.
         dispatcher.enable_caching()
-    dispatcher.compile(argument_types)
+    if not _load_quickly(dispatcher, argument_types):
+        dispatcher.compile(argument_types)
     dispatcher.disable_compile()
     return dispatcher
+
+
+def _load_quickly(dispatcher: Any, argument_types: tuple[Any, ...]) -> bool:
+    """`compile` reads the cache too, but first imports the whole compiler: half of a short command's time."""
+    try:
+        cached = dispatcher._cache._load_overload(argument_types, dispatcher.targetctx)
+    except AttributeError:  # There is no cache, or a later Numba keeps it elsewhere.
+        return False
+    if cached is not None:
+        dispatcher.add_overload(cached)
+    return cached is not None
 
 
 @functools.cache

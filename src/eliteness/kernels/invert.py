@@ -1,16 +1,13 @@
 """From each document's terms in order to each term's documents."""
 
 import numpy as np
-from numpy import uint64
 
-from eliteness.kernels.compiler import Array, Number, helper, kernel, reads, scalar, writes
+from eliteness.kernels.compiler import Array, Number, helper, kernel, reads, scalar, uint64, writes
 from eliteness.kernels.postings import write_record
 
 
 @kernel(writes(np.uint32), reads(np.uint32), reads(np.uint32), reads(np.bool_), writes(np.uint32), writes(np.uint32))
-def count_terms(
-    tokens: Array, bounds: Array, word_terms: Array, is_stop: Array, totals: Array, lengths: Array
-) -> None:
+def count_terms(tokens: Array, bounds: Array, word_terms: Array, is_stop: Array, totals: Array, lengths: Array) -> None:
     """Turn word numbers into term numbers, total each term's occurrences, and measure each document."""
     for document in range(len(lengths)):
         words = tokens[bounds[document] : bounds[document + 1]]

@@ -5,9 +5,8 @@ greater key is a greater score or, among equal scores, a lower number. No two ke
 """
 
 import numpy as np
-from numpy import uint64
 
-from eliteness.kernels.compiler import Array, Number, helper, routine
+from eliteness.kernels.compiler import Array, Number, float32, helper, int64, routine, uint64
 
 DIGITS = 256
 RADIX_SORT_FROM = 64
@@ -16,7 +15,7 @@ _SAMPLE = 16
 
 @helper
 def make_key(score: Number, number: Number) -> Number:
-    return uint64(np.float32(score).view(np.uint32)) << uint64(32) | uint64(np.uint32(~number))
+    return uint64(float32(score).view(np.uint32)) << uint64(32) | uint64(np.uint32(~number))
 
 
 @helper
@@ -26,7 +25,7 @@ def key_score(key: Number) -> Number:
 
 @helper
 def key_number(key: Number) -> Number:
-    return np.int64(np.uint32(~key))
+    return int64(np.uint32(~key))
 
 
 @helper

@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy import float32, uint64
 
-from eliteness.kernels.compiler import Array, Number, helper, routine
+from eliteness.kernels.compiler import Array, Number, float32, helper, int64, uint64
 from eliteness.kernels.machine import LANES, add_where, load_64, prefetch
 from eliteness.kernels.postings import WORD_BITS, has_bit, is_bitmap, read_shape, singles_words
 
@@ -17,6 +16,8 @@ _PREFETCHED_WORDS, _WORDS_PER_LINE = 128, 32
 
 
 class Segment(NamedTuple):
+    """What ranking reads of a segment, with one model's tables (see `search.tables`)."""
+
     postings: Array
     window: int
     first_document: int
@@ -81,7 +82,7 @@ def add_to_all(segment: Segment, runs: Array, number: Number, weight: Number, su
         _add_repeats(offsets, shapes, segment.ratios, weight, sums)
 
 
-@routine
+@helper
 def _add_bitmap(bitmap: Array, weight: Number, sums: Array) -> None:
     for at in range(0, len(bitmap), 4):
         bits = load_64(bitmap, at)
@@ -95,7 +96,7 @@ def _add_singles(offsets: Array, weight: Number, sums: Array) -> None:
         sums[offsets[posting]] += weight
 
 
-@routine
+@helper
 def _add_repeats(offsets: Array, shapes: Array, ratios: Array, weight: Number, sums: Array) -> None:
     for posting in range(len(offsets)):
         sums[offsets[posting]] += weight * ratios[read_shape(shapes, posting, len(offsets), len(ratios))]
@@ -107,7 +108,7 @@ def _search(offsets: Array, offset: Number) -> Number:
     low, width = uint64(0), uint64(len(offsets))
     while width > uint64(1):
         half = width >> uint64(1)
-        low += half & uint64(-np.int64(offsets[low + half] <= offset))
+        low += half & uint64(-int64(offsets[low + half] <= offset))
         width -= half
     return low
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eliteness.kernels.compiler import Array, Number, kernel, reads, scalar, writes
+from eliteness.kernels.compiler import Array, Number, int64, kernel, reads, scalar, writes
 from eliteness.kernels.keys import key_number, make_key, sort
 
 # Columns of the table of queries: where a query's terms and its results start, how many results it has,
@@ -40,7 +40,7 @@ def plan_queries(
             term = terms[first + place]
             weight = weights[first + place] = counts[term] * term_weights[term]
             counts[term] = 0
-            postings += np.int64(frequencies[term])
+            postings += int64(frequencies[term])
             order[2 * place] = make_key(repeats_priority * weight / frequencies[term], 2 * place)
             order[2 * place + 1] = make_key(weight / frequencies[term], 2 * place + 1)
         sort(order, spare)

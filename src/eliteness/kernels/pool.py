@@ -2,9 +2,7 @@
 
 from typing import NamedTuple
 
-from numpy import uint64
-
-from eliteness.kernels.compiler import Array, Number, helper
+from eliteness.kernels.compiler import Array, Number, helper, uint64
 from eliteness.kernels.keys import make_key, select
 
 # Keys enter in groups of at most this many, between checks on whether the pool is full.

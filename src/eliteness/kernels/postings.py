@@ -13,11 +13,22 @@ no shape, and a run with many singles keeps them as a bitmap. A repeat's shape n
 """
 
 import numpy as np
-from numpy import uint64
 
-from eliteness.kernels.compiler import Array, Number, helper, kernel, reads, routine, scalar, writes
+from eliteness.kernels.compiler import (
+    Array,
+    Number,
+    helper,
+    int64,
+    kernel,
+    reads,
+    routine,
+    scalar,
+    section,
+    uint64,
+    writes,
+)
 from eliteness.kernels.machine import count_ones, load_64
-from eliteness.kernels.strings import TABLE, STRINGS, locate, mix
+from eliteness.kernels.strings import STRINGS, TABLE, locate, mix
 
 MAX_WINDOW = 32768
 WINDOW_STEP = 64
@@ -51,7 +62,7 @@ def run_words(singles: Number, repeats: Number, window: Number, shape_count: Num
 @helper
 def read_run(record: Array, run: Number) -> tuple[Number, Number, Number]:
     at = HEADER_WORDS + RUN_WORDS * run
-    return np.int64(record[uint64(at)]), np.int64(record[uint64(at + 1)]), np.int64(record[uint64(at + 2)])
+    return int64(record[uint64(at)]), int64(record[uint64(at + 1)]), int64(record[uint64(at + 2)])
 
 
 @helper
@@ -103,21 +114,21 @@ def _write_run(
             single += 1
 
 
-@routine
+@section
 def write_record(record: Array, documents: Array, shapes: Array, window: Number, shape_count: Number) -> Number:
     """Write ascending documents and their shapes (-1 for a single) over zeros. Returns the words used."""
-    runs = posting = 0
+    runs = posting = int64(0)
     while posting < len(documents):
-        number = documents[posting] // window
-        first, repeats = posting, 0
+        number = int64(documents[posting] // window)
+        first, repeats = posting, int64(0)
         while posting < len(documents) and documents[uint64(posting)] < (number + 1) * window:
-            repeats += shapes[uint64(posting)] >= 0
+            repeats += int64(shapes[uint64(posting)] >= 0)
             posting += 1
         at = HEADER_WORDS + RUN_WORDS * runs
         record[at], record[at + 1], record[at + 2] = number, posting - first - repeats, repeats
         runs += 1
     record[CHECKSUM_WORDS] = runs
-    at, first = HEADER_WORDS + RUN_WORDS * runs, 0
+    at, first = HEADER_WORDS + RUN_WORDS * runs, int64(0)
     for run in range(runs):
         _, singles, repeats = read_run(record, run)
         last = first + singles + repeats
@@ -139,7 +150,7 @@ def _count_offsets(offsets: Array, limit: Number, deleted: Array) -> Number:
     live = len(offsets)
     if len(deleted):
         for offset in offsets:
-            live -= np.int64(has_bit(deleted, offset))
+            live -= int64(has_bit(deleted, offset))
     return live
 
 
@@ -156,10 +167,10 @@ def _highest_shape(shapes: Array, repeats: Number, shape_count: Number) -> Numbe
     highest = np.uint32(0)
     for repeat in range(repeats):
         highest = max(highest, np.uint32(read_shape(shapes, repeat, repeats, shape_count)))
-    return np.int64(highest)
+    return int64(highest)
 
 
-@helper
+@section
 def _verify(
     record: Array, document_count: Number, window: Number, shape_count: Number, deleted: Array
 ) -> tuple[Number, Number]:
@@ -210,14 +221,14 @@ def look_up(
     """
     for wanted in range(len(entries)):
         slot = locate(data, bounds, slots, seed, terms, term_bounds[wanted], term_bounds[wanted + 1] - 1)
-        term = np.int64(slots[slot]) - 1
+        term = int64(slots[slot]) - 1
         entries[wanted, RECORD_START], entries[wanted, SHAPES_USED] = -1, 0
         if term < 0:
             continue
         start = record_bounds[term]
         live = shapes_used = -1
         if term < len(memory):
-            live, shapes_used = np.int64(memory[term, LIVE_COUNT]) - 1, np.int64(memory[term, SHAPES_USED]) - 1
+            live, shapes_used = int64(memory[term, LIVE_COUNT]) - 1, int64(memory[term, SHAPES_USED]) - 1
         if min(live, shapes_used) < 0:
             record = postings[start : record_bounds[term + 1]]
             live, shapes_used = _verify(record, document_count, window, shape_count, deleted)

@@ -1,9 +1,8 @@
 """The top k of one segment, merged into what earlier segments gave."""
 
 import numpy as np
-from numpy import uint64
 
-from eliteness.kernels.compiler import Array, Number, helper, kernel, reads, scalar, writes
+from eliteness.kernels.compiler import Array, Number, int64, kernel, reads, scalar, section, uint64, writes
 from eliteness.kernels.keys import copy, key_number, key_score, make_key, sort
 from eliteness.kernels.lists import REPEATS, SINGLES, START, Segment, prefetch_runs
 from eliteness.kernels.plan import FIRST_RESULT, FIRST_TERM, FLOOR, FOUND
@@ -28,7 +27,7 @@ from eliteness.kernels.window import (
 )
 
 
-@helper
+@section
 def _locate_runs(segment: Segment, entries: Array, terms: Array, weights: Array, runs: Array, order: Array) -> Number:
     """Fill `runs[window, term]`, and give each window that has any a key for its promise. Returns how many have."""
     for window in range(len(runs)):
@@ -57,9 +56,16 @@ def _locate_runs(segment: Segment, entries: Array, terms: Array, weights: Array,
     return occupied
 
 
-@helper
+@section
 def _sweep(
-    segment: Segment, query: Query, runs: Array, order: Array, scratch: Scratch, pool: Pool, found: Number, floor: Number
+    segment: Segment,
+    query: Query,
+    runs: Array,
+    order: Array,
+    scratch: Scratch,
+    pool: Pool,
+    found: Number,
+    floor: Number,
 ) -> tuple[Number, Number]:
     """Visit the windows, most promising first so that the threshold rises early. Returns the new (found, floor)."""
     for place in range(len(order)):
@@ -70,7 +76,7 @@ def _sweep(
         if not essential:
             continue
         by_scan = add_essential(segment, query, window_runs, essential, by_scan, scratch)
-        caps, length_codes, done = segment.caps[first : first + segment.window], segment.length_codes[first:], 0
+        caps, length_codes, done = segment.caps[first : first + segment.window], segment.length_codes[first:], int64(0)
         while done < len(caps):
             threshold = key_score(floor)
             if by_scan:

@@ -6,9 +6,8 @@ free, and at least one is free.
 """
 
 import numpy as np
-from numpy import uint64
 
-from eliteness.kernels.compiler import Array, Number, helper, kernel, reads, scalar, writes
+from eliteness.kernels.compiler import Array, Number, helper, int64, kernel, reads, scalar, uint64, writes
 from eliteness.kernels.machine import load_64
 
 PADDING = 8
@@ -30,12 +29,10 @@ def _load_tail(data: Array, at: Number, length: Number) -> Number:
 
 
 @helper
-def locate(
-    data: Array, bounds: Array, slots: Array, seed: Number, text: Array, start: Number, end: Number
-) -> Number:
+def locate(data: Array, bounds: Array, slots: Array, seed: Number, text: Array, start: Number, end: Number) -> Number:
     """The slot that holds `text[start:end]`, or the free one where it belongs."""
-    start = np.int64(start)
-    length = np.int64(end) - start
+    start = int64(start)
+    length = int64(end) - start
     whole = length & -8
     tail = _load_tail(text, start + whole, length & 7)
     state = (uint64(seed) + uint64(length)) * MULTIPLIER
@@ -44,7 +41,7 @@ def locate(
     slot = (mix(state, tail) * MULTIPLIER >> uint64(32)) * uint64(len(slots)) >> uint64(32)
     while slots[slot]:
         entry = uint64(slots[slot])
-        held = np.int64(bounds[entry - uint64(1)])
+        held = int64(bounds[entry - uint64(1)])
         if bounds[entry] - held == length + 1:
             difference = _load_tail(data, held + whole, length & 7) ^ tail
             for at in range(0, whole, 8):
@@ -73,7 +70,7 @@ def intern(
             string = text[start:end]
             if count + 1 == len(bounds) or bounds[count] + len(string) + PADDING >= len(data):
                 return span, count
-            bounds[count + 1] = _append(data, np.int64(bounds[count]), string)
+            bounds[count + 1] = _append(data, int64(bounds[count]), string)
             count += 1
             slots[slot] = count
         numbers[span] = slots[slot] - 1
@@ -93,7 +90,7 @@ def fill_slots(data: Array, bounds: Array, slots: Array, seed: Number, earlier: 
     """Enter every string. A repeat takes the slot, and `earlier` gets the number that it displaced, or -1."""
     for number in range(len(bounds) - 1):
         slot = locate(data, bounds, slots, seed, data, bounds[number], bounds[number + 1] - 1)
-        earlier[number] = np.int64(slots[slot]) - 1
+        earlier[number] = int64(slots[slot]) - 1
         slots[slot] = number + 1
 
 
@@ -104,7 +101,7 @@ def find(
     """The table's number for each of the other strings, or -1."""
     for wanted in range(len(numbers)):
         slot = locate(data, bounds, slots, seed, text, text_bounds[wanted], text_bounds[wanted + 1] - 1)
-        numbers[wanted] = np.int64(slots[slot]) - 1
+        numbers[wanted] = int64(slots[slot]) - 1
 
 
 @kernel(*STRINGS, reads(np.uint32), writes(np.uint8))
@@ -112,9 +109,9 @@ def gather(data: Array, bounds: Array, numbers: Array, joined: Array) -> Number:
     """Copy the chosen strings, each with its zero byte, if there is room. Returns the room that they need."""
     size = 0
     for number in numbers:
-        size += np.int64(bounds[number + 1] - bounds[number])
+        size += int64(bounds[number + 1] - bounds[number])
     if size <= len(joined):
-        at = 0
+        at = int64(0)
         for number in numbers:
             at = _append(joined, at, data[bounds[number] : bounds[number + 1] - 1])
     return size

@@ -9,9 +9,8 @@ rest only to the candidates that can still reach the threshold.
 from typing import NamedTuple
 
 import numpy as np
-from numpy import float32, uint64
 
-from eliteness.kernels.compiler import Array, Number, helper, routine
+from eliteness.kernels.compiler import Array, Number, float32, helper, int64, routine, uint64
 from eliteness.kernels.lists import (
     SINGLES,
     Segment,
@@ -39,11 +38,12 @@ BY_SINGLES, BY_REPEATS = range(2)
 
 BLOCK = 2 * LANES
 
-# These change the speed alone. Costs are in units of one essential posting.
+# These were measured, and change the speed alone.
+# The sums are scanned, rather than walked, if more than one in this many has an essential posting.
 SCAN_DENSITY = 10
-CANDIDATE_COST = 5
-SKIPPED_COST = 0.25
-BATCH_COST = 1024
+SCAN_BATCH = 1024
+# Costs in units of one essential posting. Candidates multiply as the other lists' share of the threshold nears 1.
+CANDIDATE_COST, SKIPPED_COST = 5, 0.25
 
 
 class Query(NamedTuple):
@@ -52,6 +52,7 @@ class Query(NamedTuple):
     ceilings: Array
     """By term: the most that it adds to any score."""
     remaining: Array
+    """By place in `lists`, for the current window: see BY_SINGLES."""
 
 
 class Scratch(NamedTuple):
@@ -87,11 +88,11 @@ def split_lists(segment: Segment, query: Query, runs: Array, threshold: Number) 
         if cost < best_cost and essential > last_group:
             best, best_postings, best_cost = essential, postings, cost
         if is_singles(number):
-            by_singles += query.weights[term]
+            by_singles += float32(query.weights[term])
         else:
             # No document is in both of a term's lists, and the ceiling covers both.
-            by_repeats += query.ceilings[term]
-            by_singles -= query.weights[term] * (runs[term, SINGLES] > 0)
+            by_repeats += float32(query.ceilings[term])
+            by_singles -= float32(query.weights[term] * (runs[term, SINGLES] > 0))
         bound = by_singles * segment.top_factor + by_repeats
         if bound >= threshold * (1 - SLACK):
             return best, last_group > 0 or best_postings * SCAN_DENSITY > segment.window
@@ -101,7 +102,7 @@ def split_lists(segment: Segment, query: Query, runs: Array, threshold: Number) 
 
 
 @helper
-def _test(segment: Segment, query: Query, added: Number, threshold: Number) -> tuple[Number, Number]:
+def _candidate_test(segment: Segment, query: Query, added: Number, threshold: Number) -> tuple[Number, Number]:
     """(bonus, cut): with `added` lists in its sum, a document needs `(sum + bonus) * cap >= cut`."""
     cut = (threshold * (1 - SLACK) - query.remaining[added, BY_REPEATS]) * MAX_CAP / segment.top_factor
     return query.remaining[added, BY_SINGLES], float32(max(cut, LEAST_CUT))
@@ -155,9 +156,9 @@ def collect_by_scan(
 
     It pauses once it has a batch, since that may raise the threshold.
     """
-    bonus, cut = _test(segment, query, essential, threshold)
-    count, sums = 0, scratch.sums
-    while start < len(caps) and count < BATCH_COST:
+    bonus, cut = _candidate_test(segment, query, essential, threshold)
+    count, sums = int64(0), scratch.sums
+    while start < len(caps) and count < SCAN_BATCH:
         bits = _reaching(sums, caps, start, bonus, cut)
         while bits:
             offset = uint64(start + trailing_zeros(bits))
@@ -175,10 +176,10 @@ def collect_by_walk(
     segment: Segment, query: Query, runs: Array, essential: Number, threshold: Number, caps: Array, scratch: Scratch
 ) -> Number:
     """Test and clear the sums that the essential lists name. Returns the number of candidates."""
-    bonus, cut = _test(segment, query, essential, threshold)
+    bonus, cut = _candidate_test(segment, query, essential, threshold)
     last = query.lists[essential - 1]
-    unadded = query.weights[term_of(last)] * float32(is_singles(last))
-    count, sums = 0, scratch.sums
+    unadded = float32(query.weights[term_of(last)] if is_singles(last) else 0)
+    count, sums = int64(0), scratch.sums
     for place in range(essential - 1, -1, -1):
         if list_size(runs, query.lists[place]):
             offsets, _ = open_list(segment, runs, query.lists[place])
@@ -196,13 +197,15 @@ def collect_by_walk(
 
 @helper
 def _narrow(scratch: Scratch, count: Number, bonus: Number, cut: Number) -> Number:
-    kept = 0
+    kept = int64(0)
     for start in range(0, count, BLOCK):
         bits = _reaching(scratch.partial, scratch.candidate_caps, start, bonus, cut)
         bits &= ~uint64(0) >> uint64(max(start + BLOCK - count, 0))
         while bits:
             place = uint64(start + trailing_zeros(bits))
-            _set_candidate(scratch, kept, scratch.candidates[place], scratch.partial[place], scratch.candidate_caps[place])
+            _set_candidate(
+                scratch, kept, scratch.candidates[place], scratch.partial[place], scratch.candidate_caps[place]
+            )
             kept += 1
             bits &= bits - uint64(1)
     return kept
@@ -218,6 +221,6 @@ def add_remaining(
         if count and list_size(runs, number):
             weight, candidates = query.weights[term_of(number)], scratch.candidates[:count]
             add_to_candidates(segment, runs, number, weight, candidates, scratch.partial, scratch.positions)
-            bonus, cut = _test(segment, query, place + 1, threshold)
+            bonus, cut = _candidate_test(segment, query, place + 1, threshold)
             count = _narrow(scratch, count, bonus, cut)
     return count

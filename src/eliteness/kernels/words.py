@@ -1,12 +1,15 @@
 """Finding the words of UTF-8 text."""
 
 import numpy as np
-from numpy import uint64
 
-from eliteness.kernels.compiler import Array, Number, helper, kernel, reads, writes
+from eliteness.kernels.compiler import Array, Number, helper, int64, kernel, reads, uint64, writes
+from eliteness.kernels.machine import load_64, trailing_zeros
 
 # The classes of characters. An unspaced character belongs to a script that has no spaces between words.
 UNCLASSIFIED, SEPARATOR, UNSPACED, LETTER, MARK = range(5)
+_CAPITAL_A, _LOWER_CASE, _DIGITS = ord("A"), (ord("a"), ord("z")), (ord("0"), ord("9"))
+_EACH_BYTE = 0x0101010101010101
+_HIGH_BITS = uint64(0x80 * _EACH_BYTE)
 
 
 @helper
@@ -20,6 +23,23 @@ def _read_character(text: Array, at: Number) -> tuple[Number, Number]:
     for following in range(1, width):
         code_point = code_point << 6 | text[uint64(at + following)] & 0x3F
     return uint64(code_point), at + width
+
+
+@helper
+def _bytes_within(eight: Number, low: Number, high: Number) -> Number:
+    """The high bit of each byte that is ASCII and in the range."""
+    seven_bits = eight & ~_HIGH_BITS
+    from_low = seven_bits + uint64((0x80 - low) * _EACH_BYTE)
+    past_high = seven_bits + uint64((0x7F - high) * _EACH_BYTE)
+    return from_low & ~past_high & ~eight & _HIGH_BITS
+
+
+@helper
+def _plain_letters(lowered: Array, at: Number) -> Number:
+    """How many of the next eight bytes are a run of ASCII letters and digits. A loop would mispredict each word."""
+    eight = load_64(lowered, at)
+    letters = _bytes_within(eight, *_LOWER_CASE) | _bytes_within(eight, *_DIGITS)
+    return trailing_zeros(letters ^ _HIGH_BITS) >> 3
 
 
 @helper
@@ -37,17 +57,19 @@ def find_words(text: Array, bounds: Array, classes: Array, lowered: Array, spans
     character before them. Returns zero, or the code point that stopped it because `classes` lacks it.
     """
     for at in range(len(text)):
-        lowered[at] = text[at] | np.uint8(np.uint8(text[at] - ord("A")) < 26) << 5
-    count = word_bounds[0] = 0
+        lowered[at] = text[at] | np.uint8(np.uint8(text[at] - _CAPITAL_A) < 26) << 5
+    count = word_bounds[0] = int64(0)
     for number in range(len(bounds) - 1):
-        at, end = np.int64(bounds[number]), np.int64(bounds[number + 1])
-        previous_start = previous_end = -1
+        at, end = int64(bounds[number]), int64(bounds[number + 1])
+        previous_start = previous_end = int64(-1)
         while at < end:
             start = at
             code_point, at = _read_character(text, at)
             first = classes[code_point]
-            if first == LETTER or first == UNSPACED:
+            if UNSPACED <= first <= LETTER:
                 weakest_continuation = LETTER if first == LETTER else MARK
+                if first == LETTER:
+                    at = min(at + _plain_letters(lowered, at), end)
                 while at < end:
                     following, after = _read_character(text, at)
                     if classes[following] < weakest_continuation:

@@ -41,6 +41,4 @@ class Catalog:
         return self._segments[home].stored.get(number - self.firsts[home])
 
     def searched_text(self, number: int) -> str:
-        document = self.document(number)
-        # A plain string is stored under "text" and searched, whichever fields the index names.
-        return str(document["text"]) if list(document) == ["text"] and isinstance(document["text"], str) else self.fields.read(document)[1]
+        return self.fields.read(self.document(number))[1]

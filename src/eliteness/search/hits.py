@@ -1,7 +1,6 @@
 """The results of a query. Ids, documents and snippets are fetched when they are read."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import repeat
 from typing import Any, overload
 
@@ -15,13 +14,12 @@ from eliteness.search.snippets import Snippet, best_snippet
 _HITS_IN_REPR = 10
 
 
-@dataclass(slots=True, unsafe_hash=True)
 class Hit:
-    id: str
-    score: float
-    _number: int = field(repr=False, compare=False)
-    _catalog: Catalog = field(repr=False, compare=False)
-    _query: str = field(repr=False, compare=False)
+    __slots__ = ("_catalog", "_number", "_query", "id", "score")
+
+    def __init__(self, id: str, score: float, number: int, catalog: Catalog, query: str) -> None:
+        self.id, self.score = id, score
+        self._number, self._catalog, self._query = number, catalog, query
 
     @property
     def document(self) -> dict[str, Any]:
@@ -32,6 +30,15 @@ class Hit:
     def snippet(self) -> Snippet:
         """The stretch of the document that shows most of the query."""
         return best_snippet(self._catalog.searched_text(self._number), self._query, self._catalog.analyzer)
+
+    def __eq__(self, other: object) -> bool:
+        return (self.id, self.score) == (other.id, other.score) if isinstance(other, Hit) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash((self.id, self.score))
+
+    def __repr__(self) -> str:
+        return f"Hit(id={self.id!r}, score={self.score:.4f})"
 
 
 class Hits(Sequence[Hit]):
@@ -61,7 +68,9 @@ class Hits(Sequence[Hit]):
         return len(self._keys)
 
     def __iter__(self) -> Iterator[Hit]:
-        return map(Hit, self.ids, self.scores.tolist(), self._numbers.tolist(), repeat(self._catalog), repeat(self._query))
+        return map(
+            Hit, self.ids, self.scores.tolist(), self._numbers.tolist(), repeat(self._catalog), repeat(self._query)
+        )
 
     @overload
     def __getitem__(self, index: int) -> Hit: ...
@@ -72,8 +81,9 @@ class Hits(Sequence[Hit]):
     def __getitem__(self, index: int | slice) -> "Hit | Hits":
         if isinstance(index, slice):
             return Hits(self._catalog, self._query, np.ascontiguousarray(self._keys[index]))
-        position = range(len(self))[index]
-        return next(iter(self[position : position + 1]))
+        if not -len(self) <= index < len(self):
+            raise IndexError(f"there is no hit {index} among {len(self)}")
+        return next(iter(self[index : index + 1 or None]))
 
     def __eq__(self, other: object) -> bool:
         return list(self) == list(other) if isinstance(other, Hits | list) else NotImplemented

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -53,7 +54,9 @@ def _richest(positions: list[int], terms: list[int]) -> int:
             end += 1
         if (len(seen), end - start) > best_richness:
             best, best_richness = position, (len(seen), end - start)
-        seen -= {terms[start]: 1}  # type: ignore[arg-type]
+        seen[terms[start]] -= 1
+        if not seen[terms[start]]:
+            del seen[terms[start]]
     return best
 
 
@@ -63,7 +66,7 @@ def _cut(content: bytes, start: int, end: int, spans: Array) -> list[tuple[str, 
         is_match[max(low - start, 0) : high - start] = True
     edges = [0, *(np.flatnonzero(np.diff(is_match)) + 1).tolist(), end - start]
     parts = []
-    for low, high in zip(edges, edges[1:] if end > start else []):
+    for low, high in pairwise(edges if end > start else []):
         piece = _WHITE_SPACE.sub(" ", decode(content[start + low : start + high]))
         piece = piece.lstrip() if low == 0 else piece
         piece = piece.rstrip() if start + high == end else piece

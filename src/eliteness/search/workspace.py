@@ -8,7 +8,7 @@ from eliteness.kernels import pool
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.keys import DIGITS
 from eliteness.kernels.postings import MAX_WINDOW
-from eliteness.kernels.window import BLOCK
+from eliteness.kernels.window import BLOCK, Scratch
 
 _CACHE_LINE = 64
 # The kept set serves a batch of this many tokens, a query of this many terms and results, and any segment
@@ -24,7 +24,7 @@ def _aligned_zeros(count: int, dtype: type) -> Array:
 
 
 class Workspace:
-    def __init__(self, tokens: int, terms: int, results: int, windows: int, window: tuple[Array, ...]) -> None:
+    def __init__(self, tokens: int, terms: int, results: int, windows: int, window: Scratch) -> None:
         keys = np.empty((3, max(2 * results + pool.STEP, 2 * terms, windows) + DIGITS), np.uint64)
         self.planning = np.zeros(tokens, np.int64), keys[0]
         self.plan = np.empty(tokens, np.int64), np.empty(tokens, np.float32), np.empty(2 * tokens, np.uint64)
@@ -34,9 +34,8 @@ class Workspace:
 
 class _Kept(threading.local):
     def __init__(self) -> None:
-        # The fields of `kernels.window.Scratch`.
         dtypes = np.float32, np.float64, np.uint16, np.uint16, np.float32, np.uint8
-        self.window = tuple(_aligned_zeros(MAX_WINDOW + BLOCK, dtype) for dtype in dtypes)
+        self.window = Scratch(*(_aligned_zeros(MAX_WINDOW + BLOCK, dtype) for dtype in dtypes))
         self.workspace = Workspace(_TOKENS, _TERMS, USUAL_RESULTS, _WINDOWS, self.window)
 
 

@@ -20,7 +20,7 @@ class Folder:
             Folder(folder.parent).sync()
 
     def names(self) -> list[str]:
-        return os.listdir(self.path)
+        return [path.name for path in self.path.iterdir()]
 
     def read(self, name: str) -> bytes | mmap.mmap:
         with (self.path / name).open("rb") as file:

@@ -53,7 +53,7 @@ class Intake:
                     id_, text = read(document)
                     id_, origin = id_ or document.name, document.file.identity
                 elif isinstance(document, str):
-                    id_, text, document = None, document, {"text": document}
+                    id_, text, document = None, document, {self._fields.plain_key: document}
                 elif isinstance(document, Mapping):
                     id_, text = read(document)
                 else:
@@ -61,6 +61,8 @@ class Intake:
                 if id_ is None:
                     id_, origin = str(self.next_number), NUMBERED
                     self.next_number += 1
+                if (id_size := len(id_)) > MAX_ID_CHARACTERS:
+                    raise InputError(f"its id has {id_size:,} characters, and the limit is {MAX_ID_CHARACTERS:,}")
                 texts.append(content := text.encode("utf-8", "surrogatepass"))
                 document_size = len(content)
                 if store:
@@ -68,8 +70,6 @@ class Intake:
                     document_size = max(document_size, len(content))
                 if document_size > MAX_DOCUMENT_BYTES:
                     raise InputError(f"it has {document_size:,} bytes, and the limit is {MAX_DOCUMENT_BYTES:,}")
-                if (id_size := len(id_)) > MAX_ID_CHARACTERS:
-                    raise InputError(f"its id has {id_size:,} characters, and the limit is {MAX_ID_CHARACTERS:,}")
             except InputError as error:
                 place = document.place if type(document) is Record else f"documents[{self.taken + len(ids)}]"
                 raise InputError(f"{place}: {error}") from None

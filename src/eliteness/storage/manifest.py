@@ -57,7 +57,9 @@ def decode_manifest(name: str, content: bytes) -> Manifest:
     try:
         version = msgspec.json.decode(content, type=_Version).format
         if version != FORMAT:
-            raise StorageError(f"{name} is in index format {version}, and this eliteness reads format {FORMAT}: upgrade it")
+            raise StorageError(
+                f"{name} is in index format {version}, and this eliteness reads format {FORMAT}: upgrade it"
+            )
         envelope = msgspec.json.decode(content, type=_Envelope)
         if checksum(bytes(envelope.index)) != envelope.checksum:
             raise DamagedIndexError.of(name, "its checksum does not match")

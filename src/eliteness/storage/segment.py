@@ -33,7 +33,9 @@ class Segment:
         self.size = arrays.number("documents")
         self.window = arrays.number("window")
         is_legal = 0 < self.window <= postings.MAX_WINDOW and self.window % postings.WINDOW_STEP == 0
-        arrays.require(is_legal and 0 < self.size == len(arrays.unchecked("length_codes")), "its sizes are impossible")
+        arrays.require(
+            is_legal and 0 < self.size == len(arrays.unchecked("length_codes", np.uint16)), "its sizes are impossible"
+        )
         self.windows = -(-self.size // self.window)
         self.postings = arrays.unchecked("postings", np.uint16)
 
@@ -87,7 +89,11 @@ class LiveSegment:
     """A segment less its deleted documents, with the files that hold the two (none in memory)."""
 
     def __init__(
-        self, segment: Segment, deleted: Array = _NONE_DELETED, file: str | None = None, deletions_file: str | None = None
+        self,
+        segment: Segment,
+        deleted: Array = _NONE_DELETED,
+        file: str | None = None,
+        deletions_file: str | None = None,
     ) -> None:
         self.segment, self.deleted, self.file, self.deletions_file = segment, deleted, file, deletions_file
         self.size = segment.size - len(deleted)
@@ -101,6 +107,7 @@ class LiveSegment:
         if len(self.deleted):
             shapes = self.segment.shapes
             total -= int(shapes.lengths[shapes.length_codes[self.deleted]].sum())
+            self.segment.arrays.require(total >= 0, "its lengths do not add up")
         return total
 
     def look_up(self, terms: Strings, frequencies: Array) -> Array:

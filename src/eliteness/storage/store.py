@@ -24,6 +24,7 @@ from eliteness.storage.segment import LiveSegment, Segment
 
 LOCK_WAIT_SECONDS = 30.0
 _LOCK_NAME = "write.lock"
+_PENDING_NAME = re.compile(r"\d+-[0-9a-f]{8}\.pending")
 _DATA_NAME = re.compile(r"\d+-[0-9a-f]{8}\.(segment|deletions|pending)")
 
 
@@ -146,7 +147,9 @@ class FolderStore(MemoryStore):
             return LiveSegment(segment, file=files.segment)
         arrays = self._arrays(files.deletions)
         deleted = arrays.get("deleted", np.uint32)
-        arrays.require((deleted < segment.size).all() and (deleted[1:] > deleted[:-1]).all(), "it names no such documents")
+        arrays.require(
+            (deleted < segment.size).all() and (deleted[1:] > deleted[:-1]).all(), "it names no such documents"
+        )
         return LiveSegment(segment, deleted, files.segment, files.deletions)
 
     def _remove_unused(self) -> None:
@@ -165,13 +168,13 @@ class FolderStore(MemoryStore):
     def _refuse_if_occupied(self) -> None:
         if self._newest_generation() is not None:
             raise StorageError(f"there is already an index at {self._folder.path}: open it, or choose another path")
-        others = [name for name in self._folder.names() if name != _LOCK_NAME and not name.endswith(".pending")]
+        others = [name for name in self._folder.names() if name != _LOCK_NAME and not _PENDING_NAME.fullmatch(name)]
         if others:
             raise StorageError(f"{self._folder.path} holds other files, such as {min(others)}: choose an empty folder")
 
     @contextmanager
     def _lock(self) -> Iterator[None]:
-        import filelock  # noqa: PLC0415 - slow to import, and readers never need it
+        import filelock  # Slow to import, and readers never need it.
 
         lock = filelock.FileLock(self._folder.path / _LOCK_NAME, thread_local=False, fallback_to_soft=False)
         with self._failures("write"):

@@ -1,6 +1,9 @@
 """Stored documents: MessagePack, in Zstandard blocks that are small enough to unpack for one hit."""
 
+import re
 from collections.abc import Mapping
+from datetime import date
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import msgspec
@@ -18,6 +21,7 @@ _BLOCK_BYTES = 16 * 1024
 _LEVEL = 1
 # MessagePack has no form for these two, and JSON files hold both.
 _TEXT_WITH_SURROGATES, _LONG_INTEGER = 1, 2
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def _plain(value: object) -> object:
@@ -25,13 +29,15 @@ def _plain(value: object) -> object:
         return value.tolist()
     if isinstance(value, Mapping):
         return dict(value)
-    if isinstance(value, str):
-        return str.__str__(value)
+    if isinstance(value, str | PurePath):
+        return str(value)
+    if isinstance(value, date):  # Subclasses, such as a data frame's timestamps.
+        return value.isoformat()
     raise InputError(f"{show(value)} cannot be stored: use text, numbers, dates, lists and mappings")
 
 
 def _extended(value: object) -> object:
-    if isinstance(value, str) and not value.isprintable():
+    if isinstance(value, str) and _SURROGATE.search(value):
         return msgspec.msgpack.Ext(_TEXT_WITH_SURROGATES, encode(value))
     if isinstance(value, int) and value.bit_length() > 63:
         return msgspec.msgpack.Ext(_LONG_INTEGER, encode(hex(value)))
@@ -56,7 +62,9 @@ def serialize(document: Mapping[str, Any]) -> bytes:
             return _encode(document)
         except (UnicodeEncodeError, OverflowError):
             return _encode(_extended(document))
-    except (RecursionError, TypeError, UnicodeEncodeError, OverflowError) as error:
+    except RecursionError:
+        raise InputError("it cannot be stored: it is nested too deeply, or holds itself") from None
+    except (TypeError, UnicodeEncodeError, OverflowError) as error:
         raise InputError(f"it cannot be stored: {error}") from None
 
 

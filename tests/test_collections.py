@@ -1,0 +1,48 @@
+"""Real collections: scores against bm25s, and ranking quality against its published baselines."""
+
+import json
+import re
+
+import bm25s
+import ir_measures
+import numpy as np
+import pytest
+import Stemmer
+from command import eliteness
+
+from eliteness import BM25, Index
+
+
+def rows(path):
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+@pytest.mark.parametrize(("k1", "b"), [(1.5, 0.75), (0.9, 0.4)])
+def test_scores_agree_with_bm25s_on_the_same_tokens(shared, k1, b):
+    folder, stemmer, index = shared / "data/collections/cranfield", Stemmer.Stemmer("english"), Index()
+
+    def tokens(text):
+        words = re.findall("[a-z0-9]+", text.lower())
+        return stemmer.stemWords([word for word in words if word not in bm25s.stopwords.STOPWORDS_EN])
+
+    texts = [f"{row['title']} {row['text']}" for row in rows(folder / "corpus.jsonl")]
+    queries = [row["text"] for row in rows(folder / "queries.jsonl")]
+    index.add(texts)
+    peer = bm25s.BM25(k1=k1, b=b, dtype="float64")
+    peer.index(list(map(tokens, texts)), show_progress=False)
+    for query, hits in zip(queries, index.search_many(queries, len(texts), model=BM25(k1, b)), strict=True):
+        scores = np.zeros(len(texts))
+        scores[list(map(int, hits.ids))] = hits.scores
+        np.testing.assert_allclose(scores, (k1 + 1) * peer.get_scores(tokens(query)), rtol=1e-5)
+
+
+@pytest.mark.parametrize(("name", "baseline"), [("cranfield", 0.3729), ("scifact", 0.6863)])
+def test_ndcg_is_within_one_percent_of_the_baseline(shared, name, baseline):
+    folder = shared / "data/collections" / name
+    run = ir_measures.read_trec_run(
+        eliteness("run", folder / "corpus.jsonl", folder / "queries.jsonl", "-k", 100).stdout
+    )
+    judgments = [line.split("\t") for line in (folder / "qrels/test.tsv").read_text().splitlines()[1:]]
+    qrels = [ir_measures.Qrel(query, document, int(grade)) for query, document, grade in judgments]
+    (ndcg,) = ir_measures.calc_aggregate([ir_measures.nDCG @ 10], qrels, run).values()
+    assert ndcg >= 0.99 * baseline

@@ -69,6 +69,12 @@ def test_documents_cannot_drive_the_terminal(tmp_path):
     assert run.split()[:4] == ["q%201", "Q0", "a%1B[2J%0Ab%20c", "1"]
 
 
+def test_output_is_utf8_in_any_locale(tmp_path):
+    (tmp_path / "a.txt").write_text("café", encoding="utf-8")
+    result = eliteness("search", tmp_path, "cafe", "--json", env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert json.loads(result.stdout)["snippet"] == "café"
+
+
 def test_run(saved, tmp_path):
     (tmp_path / "q.tsv").write_text("flutter\twing flutter\nnone\tzebra\n")
     hits = Index.open(saved).search("wing flutter")

@@ -93,6 +93,7 @@ def test_a_file_replaces_its_own_documents_but_not_another_files(tmp_path):
     [
         ("q.jsonl", '{"_id": 7, "text": "red kite"}\n{"qid": "x", "query": "jay"}', ["7", "x"]),
         ("q.tsv", "\ufeffQID\tQuery\r\n007\tred kite\r\n\r\nx\tjay\t\r\n", ["007", "x"]),
+        ("q.tsv", '"qid"\t"text"\n"7"\t"red kite"\n"x"\t"jay"', ["7", "x"]),
         ("q.txt", "7\tred kite\nx\tjay", ["7", "x"]),
         ("q.txt", "red kite\n\njay\n", ["1", "3"]),
     ],

@@ -1,9 +1,10 @@
 """Checks on what callers pass. Each error gives the bad value and the legal ones."""
 
+import math
 import os
 import reprlib
-import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from numbers import Integral, Real
 
 from eliteness.errors import ArgumentError
@@ -21,11 +22,17 @@ def positive_integer(name: str, value: object) -> int:
     return int(value)
 
 
-def number_within(name: str, value: object, low: float, high: float = sys.float_info.max) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or value < low or not value <= high:
-        legal = f"of {low:g} or more" if high == sys.float_info.max else f"from {low:g} to {high:g}"
-        raise ArgumentError(f"{name} must be a finite number {legal}, not {show(value)}")
-    return float(value)
+def number_within(name: str, value: object, low: float, high: float = math.inf) -> float:
+    with suppress(OverflowError):
+        if (
+            isinstance(value, Real)
+            and not isinstance(value, bool)
+            and math.isfinite(value)
+            and low <= float(value) <= high
+        ):
+            return float(value)
+    legal = f"of {low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
+    raise ArgumentError(f"{name} must be a finite number {legal}, not {show(value)}")
 
 
 def boolean(name: str, value: object) -> bool:

@@ -11,6 +11,7 @@ ID_KEYS = ("id", "_id", "docno", "doc_id")
 TEXT_KEYS = ("title", "text", "body", "content", "contents", "abstract")
 MAX_DOCUMENT_BYTES = 128 * 2**20
 MAX_ID_CHARACTERS = 16_384
+_BETWEEN_FIELDS = " | "  # Snippets show it.
 _MOST_LAYOUTS = 4096
 _MOST_KEYS_SHOWN = 50
 _ADVICE = " Choose other keys with fields=[...] or --text when the index is created"
@@ -55,7 +56,7 @@ class Fields:
         keys = tuple(document)
         id_keys, text_keys = self._layouts.get(keys) or self._lay_out(keys)
         if len(text_keys) > 1 or type(text := document[text_keys[0]]) is not str:
-            text = "\n".join([_text_of(key, document[key]) for key in text_keys])
+            text = _BETWEEN_FIELDS.join(filter(None, [_text_of(key, document[key]) for key in text_keys]))
         for key in id_keys:
             if type(value := document[key]) is str and value:
                 return value, text

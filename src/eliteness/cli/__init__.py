@@ -16,7 +16,7 @@ _ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
 
 
 def main() -> NoReturn:
-    cast(Any, sys.stdout).reconfigure(errors="backslashreplace")
+    cast(Any, sys.stdout).reconfigure(encoding="utf-8")
     # Importing Numba makes a great many objects that will never be garbage.
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     try:

@@ -13,8 +13,7 @@ from eliteness.analysis.vocabulary import Vocabulary
 from eliteness.kernels.compiler import Array
 from eliteness.strings import decode, encode
 
-_WORDS = 36
-_WORDS_BEFORE_MATCH = 6
+_BYTES, _BYTES_BEFORE_MATCH = 240, 40
 _MOST_CHARACTERS_IN_PART = 300
 _WHITE_SPACE = re.compile(r"\s+")
 
@@ -33,13 +32,16 @@ def best_snippet(text: str, query: str, analyzer: Analyzer) -> Snippet:
     words, vocabulary = scan([content]), Vocabulary(analyzer)
     tokens = vocabulary.add(words)
     terms = np.array(vocabulary.word_terms, np.int64)[tokens]
-    matches = np.flatnonzero(np.isin(terms, [vocabulary.terms.get(term, -1) for term in analyzer.query_terms(query)]))
+    is_match = np.isin(terms, [vocabulary.terms.get(term, -1) for term in analyzer.query_terms(query)])
+    starts, ends = words.spans.T.astype(np.int64)
 
-    first = max(0, min(_richest(matches.tolist(), terms[matches].tolist()) - _WORDS_BEFORE_MATCH, len(terms) - _WORDS))
-    last = first + _WORDS
-    start = int(words.spans[first, 0]) if first else 0
-    end = int(words.spans[last - 1, 1]) if last < len(terms) else len(content)
-    parts = _cut(content, start, end, words.spans[matches[(first <= matches) & (matches < last)]])
+    richest = _richest(starts[is_match].tolist(), terms[is_match].tolist())
+    earliest = min(richest - _BYTES_BEFORE_MATCH, len(content) - _BYTES)
+    start = int(starts[starts >= earliest].min(initial=richest)) if earliest > 0 else 0
+    end = len(content)
+    if end > start + _BYTES:
+        end = int(ends[starts < start + _BYTES].max(initial=start))
+    parts = _cut(content, start, end, words.spans[is_match & (start <= starts) & (starts < end)])
     return Snippet((*[("… ", False)] * (start > 0), *parts, *[(" …", False)] * (end < len(content))))
 
 
@@ -49,7 +51,7 @@ def _richest(positions: list[int], terms: list[int]) -> int:
     seen: Counter[int] = Counter()
     end = 0
     for start, position in enumerate(positions):
-        while end < len(positions) and positions[end] < position + _WORDS - _WORDS_BEFORE_MATCH:
+        while end < len(positions) and positions[end] < position + _BYTES - _BYTES_BEFORE_MATCH:
             seen[terms[end]] += 1
             end += 1
         if (len(seen), end - start) > best_richness:
@@ -63,7 +65,7 @@ def _richest(positions: list[int], terms: list[int]) -> int:
 def _cut(content: bytes, start: int, end: int, spans: Array) -> list[tuple[str, bool]]:
     is_match = np.zeros(end - start, np.bool_)
     for low, high in spans.tolist():  # They overlap in scripts without spaces.
-        is_match[max(low - start, 0) : high - start] = True
+        is_match[low - start : high - start] = True
     edges = [0, *(np.flatnonzero(np.diff(is_match)) + 1).tolist(), end - start]
     parts = []
     for low, high in pairwise(edges if end > start else []):

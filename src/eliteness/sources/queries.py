@@ -38,13 +38,18 @@ def _from_json(path: str) -> Iterator[tuple[int, str | None, str]]:
             raise InputError(f"{path}, line {line}: {error}") from None
 
 
+def _unquoted(cell: str) -> str:
+    """Spreadsheets quote cells. A quote at one end only is just text, which a CSV reader would take to span lines."""
+    return cell[1:-1] if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+
+
 def _from_lines(path: str, has_ids: bool) -> Iterator[tuple[int, str | None, str]]:
     lines = [(number, line) for number, line in enumerate(re.split("\r\n?|\n", read_text(path)), 1) if line.strip()]
     if not has_ids and not any("\t" in line.strip() for _, line in lines):
         yield from ((number, None, line) for number, line in lines)
         return
     for number, line in lines:
-        cells = [cell.strip() for cell in line.rstrip("\t ").split("\t")]
+        cells = [_unquoted(cell.strip()) for cell in line.rstrip("\t ").split("\t")]
         if len(cells) > 2 or "\t" not in line or not cells[0]:
             raise InputError(f"{path}, line {number}: expected an id, a tab and a query, not {show(line)}")
         id_, text = cells[0], "".join(cells[1:])

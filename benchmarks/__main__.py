@@ -4,6 +4,7 @@ import argparse
 import importlib.util
 import sys
 import tempfile
+from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks.engines import ENGINES
@@ -43,15 +44,17 @@ def print_builds(builds):
 
 
 def print_searches(searches):
+    """A row for each way of calling eliteness, and one for each peer with its best variant in each cell."""
     cells = list(next(iter(searches.values()))[0])
-    best = {key: [max(rates[cell] for rates in rounds) for cell in cells] for key, rounds in searches.items()}
-    rows = [[" ".join(key).strip(), *(f"{rate:,.0f}" for rate in rates)] for key, rates in best.items()]
-    ours = best.pop(("eliteness", ""), None)
-    if ours and best:
-        fastest = [max(column) for column in zip(*best.values(), strict=True)]
-        rows.append(
-            ["**Against the fastest peer**", *(f"**{a / b:.1f}x**" for a, b in zip(ours, fastest, strict=True))]
-        )
+    rounds_by_row = {}
+    for (name, variant), rounds in searches.items():
+        rounds_by_row.setdefault(f"{name} {variant}".strip() if name == "eliteness" else name, []).extend(rounds)
+    best = {row: [max(rates[cell] for rates in rounds) for cell in cells] for row, rounds in rounds_by_row.items()}
+    rows = [[row, *(f"{rate:,.0f}" for rate in rates)] for row, rates in best.items()]
+    peers = [rates for row, rates in best.items() if row in ENGINES and row != "eliteness"]
+    if peers and "eliteness" in best:
+        ratios = [ours / max(theirs) for ours, *theirs in zip(best["eliteness"], *peers, strict=True)]
+        rows.append(["**eliteness over the fastest peer**", *(f"**{ratio:.1f}x**" for ratio in ratios)])
     print_table(["Queries a second", *(f"{label}, k={k}" for label, k in cells)], rows)
 
 
@@ -64,11 +67,14 @@ def main():
     if options.long:
         query_sets["long"] = split(long_queries(load_corpus(options.corpus)[1], options.long), options.long)
 
+    if not names or not query_sets or not all(timed for _, timed in query_sets.values()):
+        sys.exit("nothing to measure: it takes an installed engine, and two or more distinct queries in each set")
+
     builds, searches = {}, {}
     with tempfile.TemporaryDirectory() as folder:
         for round_number in range(1, options.rounds + 1):
             for name in names:
-                note(f"round {round_number}: {name}")
+                note(f"round {round_number}: {name} {version(ENGINES[name].module)}")
                 for kind in ENGINES[name].builds:
                     path = Path(folder, f"{name}-{kind}")
                     measured = isolated(time_build, name, options.corpus, path, kind == "stored")
@@ -77,6 +83,7 @@ def main():
                     path = Path(folder, f"{name}-postings")
                     rates = isolated(time_search, name, variant, path, query_sets, options.k)
                     searches.setdefault((name, variant), []).append(rates)
+                    note(f"  {variant or name}: " + ", ".join(f"{rate:,.0f}" for rate in rates.values()))
     print_builds(builds)
     print_searches(searches)
 

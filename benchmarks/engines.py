@@ -1,9 +1,11 @@
 """Each engine behind one face, with its fastest settings for English BM25 on one thread."""
 
 import importlib
+import re
 from pathlib import Path
 
 K1, B = 1.5, 0.75
+NOT_A_WORD = re.compile(r"[\W_]+")
 
 
 class Engine:
@@ -27,6 +29,7 @@ class Engine:
 class Eliteness(Engine):
     module = "eliteness"
     builds = ("postings", "stored")
+    variants = ("", "with ids read", "one call a query")
     caches_terms = True
 
     def build(self, ids, texts, path, stored):
@@ -36,7 +39,14 @@ class Eliteness(Engine):
     def open(self, path, variant):
         index = self.library.Index.open(path)
         model = self.library.BM25(k1=K1, b=B)
-        return lambda queries, k: index.search_many(queries, k=k, model=model, threads=1)
+
+        def search(queries, k):
+            if variant == "one call a query":
+                return [index.search(query, k, model=model) for query in queries]
+            runs = index.search_many(queries, k, model=model, threads=1)
+            return [(hits.ids, hits.scores) for hits in runs] if variant == "with ids read" else runs
+
+        return search
 
 
 class Bm25s(Engine):
@@ -82,7 +92,11 @@ class Bm25q(Bm25s):
 
 class Pisa(Engine):
     module = "pyterrier_pisa"
-    variants = ("maxscore", "block_max_wand", "block_max_maxscore", "ranked_or")
+    variants = tuple(
+        algorithm + impacts
+        for algorithm in ("maxscore", "block_max_wand", "block_max_maxscore", "ranked_or")
+        for impacts in ("", " quantized")
+    )
 
     def index(self, path, **options):
         return self.library.PisaIndex(str(path), "text", stemmer="porter2", stops="lucene", threads=1, **options)
@@ -95,7 +109,10 @@ class Pisa(Engine):
     def open(self, path, variant):
         frame = importlib.import_module("pandas").DataFrame
         # Weighted: a repeated query word counts each time, as in the other engines.
-        retriever = self.index(path).bm25(k1=K1, b=B, query_algorithm=variant, query_weighted=True, threads=1)
+        algorithm, _, quantized = variant.partition(" ")
+        retriever = self.index(path).bm25(
+            k1=K1, b=B, query_algorithm=algorithm, query_weighted=True, precompute_impact=bool(quantized), threads=1
+        )
 
         def search(queries, k):
             retriever.num_results = k
@@ -106,6 +123,7 @@ class Pisa(Engine):
 
 class Tantivy(Engine):
     module = "tantivy"
+    variants = ("term queries", "query parser")
     builds = ("postings", "stored")
 
     def analyzer(self):
@@ -135,14 +153,17 @@ class Tantivy(Engine):
     def open(self, path, variant):
         tantivy = self.library
         index = tantivy.Index.open(str(path))
+        index.register_tokenizer("english", self.analyzer())
         analyze, searcher, schema = self.analyzer().analyze, index.searcher(), index.schema
         term, should = tantivy.Query.term_query, tantivy.Occur.Should
 
-        def search_one(query, k):
-            clauses = [(should, term(schema, "text", word, index_option="freq")) for word in analyze(query)]
-            return searcher.search(tantivy.Query.boolean_query(clauses), k, count=False).hits
+        def build_query(text):
+            if variant == "query parser":
+                return index.parse_query_lenient(NOT_A_WORD.sub(" ", text).lower(), ["text"])[0]
+            clauses = [(should, term(schema, "text", word, index_option="freq")) for word in analyze(text)]
+            return tantivy.Query.boolean_query(clauses)
 
-        return lambda queries, k: [search_one(query, k) for query in queries]
+        return lambda queries, k: [searcher.search(build_query(text), k, count=False).hits for text in queries]
 
 
 class Bm25x(Engine):

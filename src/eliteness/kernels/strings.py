@@ -8,7 +8,7 @@ free, and at least one is free.
 import numpy as np
 
 from eliteness.kernels.compiler import Array, Number, helper, int64, kernel, reads, scalar, uint64, writes
-from eliteness.kernels.machine import load_64
+from eliteness.kernels.machine import load_64, prefetch
 
 PADDING = 8
 MULTIPLIER = uint64(0x9E3779B97F4A7C15)
@@ -110,6 +110,7 @@ def gather(data: Array, bounds: Array, numbers: Array, joined: Array) -> Number:
     size = 0
     for number in numbers:
         size += int64(bounds[number + 1] - bounds[number])
+        prefetch(data, bounds[number])
     if size <= len(joined):
         at = int64(0)
         for number in numbers:

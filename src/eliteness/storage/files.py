@@ -5,8 +5,12 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
+
 # A mapping holds a file descriptor, and an index can have more small files than a process has descriptors.
 _MAP_FROM_BYTES = 1 << 20
+# Linux can cache a file that is written in aligned pieces of this size in huge pages, which are far cheaper to map.
+_HUGE_PAGE = 1 << 21
 
 
 class Folder:
@@ -30,8 +34,14 @@ class Folder:
 
     def write(self, name: str, parts: Iterable[bytes | memoryview]) -> None:
         """Write a new file through to the disk. Its name is durable only after `sync`."""
-        with (self.path / name).open("xb") as file:
-            file.writelines(parts)
+        with (self.path / name).open("xb", buffering=_HUGE_PAGE) as file:
+            for part in parts:
+                remaining = np.frombuffer(part, np.uint8).data
+                while remaining:
+                    written = file.write(remaining[: _HUGE_PAGE - file.tell() % _HUGE_PAGE])
+                    remaining = remaining[written:]
+                    if not file.tell() % _HUGE_PAGE:
+                        file.flush()
             file.flush()
             os.fsync(file.fileno())
 

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks.engines import ENGINES
-from benchmarks.measure import isolated, time_build, time_search
+from benchmarks.measure import isolated, time_build, time_commands, time_search
 from benchmarks.workload import load_corpus, load_queries, long_queries, split
 
 
@@ -84,8 +84,12 @@ def main():
                     rates = isolated(time_search, name, variant, path, query_sets, options.k)
                     searches.setdefault((name, variant), []).append(rates)
                     note(f"  {variant or name}: " + ", ".join(f"{rate:,.0f}" for rate in rates.values()))
-    print_builds(builds)
-    print_searches(searches)
+        print_searches(searches)
+        print_builds(builds)
+        if "eliteness" in names:
+            _, timed = next(iter(query_sets.values()))
+            commands = time_commands(Path(folder, "eliteness-stored"), options.corpus, timed[0])
+            print_table(["Command", "Seconds"], [[name, f"{seconds:.2f}"] for name, seconds in commands.items()])
 
 
 if __name__ == "__main__":

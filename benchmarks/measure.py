@@ -1,17 +1,22 @@
-"""The measurements. Each runs in a process of its own, on one core."""
+"""The measurements. Each runs in a process of its own."""
 
 import gc
 import os
 import shutil
+import subprocess
+import sys
+import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
+from statistics import median
 
 from benchmarks.engines import ENGINES
 from benchmarks.workload import load_corpus
 
 WARM_UP_DOCUMENTS = 1000
+COMMAND_RUNS = 5
 
 
 def isolated(function, *arguments):
@@ -64,3 +69,22 @@ def time_search(name: str, variant: str, path: Path, query_sets: dict, depths: l
             rates[label, k] = len(timed) / (time.perf_counter() - start)
             del results
     return rates
+
+
+def time_commands(index: Path, corpus: Path, query: str) -> dict[str, float]:
+    """Seconds for whole processes, on all cores."""
+
+    def seconds(*arguments, **environment):
+        start = time.perf_counter()
+        command = [sys.executable, "-m", "eliteness", *arguments]
+        subprocess.run(command, check=True, capture_output=True, env=os.environ | environment)
+        return time.perf_counter() - start
+
+    search = "search", index, "--", query
+    with tempfile.TemporaryDirectory() as folder:
+        return {
+            "`eliteness --help`": median(seconds("--help") for _ in range(COMMAND_RUNS)),
+            "`eliteness search`, saved index": median(seconds(*search) for _ in range(COMMAND_RUNS)),
+            "The same, the first time ever": seconds(*search, NUMBA_CACHE_DIR=folder),
+            "`eliteness index`, from the file": seconds("index", Path(folder, "index"), corpus),
+        }

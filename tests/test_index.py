@@ -9,7 +9,7 @@ import pytest
 
 import eliteness
 from eliteness import BM25, ArgumentError, ElitenessError, Index, InputError, NotStoredError
-from eliteness.storage import intake
+from eliteness.storage import intake, replacement
 
 
 @pytest.fixture(params=["memory", "disk"])
@@ -221,6 +221,13 @@ def test_a_bad_document_is_named_and_nothing_is_added(index, shrink, monkeypatch
         index.add(["tea"] * 50 + [document])
     index.add(["tea"])
     assert index.search("tea").ids == ["0", "1"]
+
+
+def test_a_full_index_says_so(index, monkeypatch):
+    monkeypatch.setattr(replacement, "MAX_DOCUMENTS", 3)
+    index.add(["tea"] * 3)
+    with pytest.raises(ElitenessError, match="at most 3 documents"):
+        index.add(["tea"])
 
 
 def test_add_from_inside_add_is_refused(index):

@@ -40,14 +40,15 @@ class _Stemmer(threading.local):
         self.stem: Callable[[str], str] = Stemmer.Stemmer(algorithm, 0).stemWord if algorithm else str
 
 
-class _Memo(dict[str, str | None]):
-    """Bounded like `functools.lru_cache`, and several times quicker to read."""
+class _QueryWords(dict[str, str | None]):
+    """Each word's term, or None for a stop word. Bounded like `functools.lru_cache`, and much quicker to read."""
 
-    def __init__(self, compute: Callable[[str], str | None]) -> None:
-        self._compute = compute
+    def __init__(self, term_of: Callable[[str], str]) -> None:
+        self._term_of = term_of
 
     def __missing__(self, word: str) -> str | None:
-        value = self._compute(word)
+        term = self._term_of(word)
+        value = None if term[0] == STOP_MARK else term
         if len(self) >= _WORDS_REMEMBERED:
             self.clear()
         if len(word) <= _LONGEST_WORD_REMEMBERED:
@@ -59,7 +60,7 @@ class Analyzer:
     def __init__(self, language: str, stem: bool, stop_words: Iterable[str]) -> None:
         self._stemmer = _Stemmer(language_named(language) if stem and language not in _UNSTEMMED_LANGUAGES else None)
         self._stop_terms = {word: STOP_MARK + word for word in map(fold, stop_words)}
-        self._meaningful_terms = _Memo(self._meaningful_term)
+        self._query_term = _QueryWords(self._term).__getitem__
 
     def terms(self, words: Iterable[str]) -> list[str]:
         """The term of each scanned word."""
@@ -72,8 +73,4 @@ class Analyzer:
     def query_terms(self, query: str) -> list[str]:
         """The query's terms, less its stop words unless it has nothing else."""
         words = split(query)
-        return list(filter(None, map(self._meaningful_terms.__getitem__, words))) or self.terms(words)
-
-    def _meaningful_term(self, word: str) -> str | None:
-        term = self._term(word)
-        return None if term.startswith(STOP_MARK) else term
+        return list(filter(None, map(self._query_term, words))) or self.terms(words)

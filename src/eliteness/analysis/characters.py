@@ -61,10 +61,13 @@ _OPTIONAL_MARKS = re.compile(
     "|[\u0591-\u05c7\u0640\u064b-\u065f\u0670]"  # Hebrew and Arabic vowel points, tatweel
     "|[\u00ad\u200c\u200d\u2060\ufe00-\ufe0f\U000e0100-\U000e01ef]"  # invisible ones
 )
+_FOLDED_AT_ONCE = 256
 _PLAIN_LETTERS = str.maketrans({"æ": "ae", "œ": "oe", "ø": "o", "đ": "d", "ħ": "h", "ł": "l", "\u0131": "i"})
 
 
 def fold(word: str) -> str:
     """One spelling for all of a word's cases, widths, compositions and accents."""
+    if len(word) > _FOLDED_AT_ONCE:  # Ordering a run of marks takes quadratic time.
+        return "".join(fold(word[at : at + _FOLDED_AT_ONCE]) for at in range(0, len(word), _FOLDED_AT_ONCE))
     decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", word).casefold())
     return unicodedata.normalize("NFC", _OPTIONAL_MARKS.sub("", decomposed).translate(_PLAIN_LETTERS)).strip() or word

@@ -27,7 +27,7 @@ from eliteness.kernels.compiler import (
     uint64,
     writes,
 )
-from eliteness.kernels.machine import count_ones, load_64
+from eliteness.kernels.machine import count_ones, load_64, prefetch
 from eliteness.kernels.strings import STRINGS, TABLE, locate, mix
 
 MAX_WINDOW = 32768
@@ -221,7 +221,12 @@ def look_up(
     """
     for wanted in range(len(entries)):
         slot = locate(data, bounds, slots, seed, terms, term_bounds[wanted], term_bounds[wanted + 1] - 1)
-        term = int64(slots[slot]) - 1
+        entries[wanted, RECORD_START] = int64(slots[slot]) - 1
+    # Each step is a cache miss that needs the one before, so all terms take a step together.
+    for wanted in range(len(entries)):
+        prefetch(postings, record_bounds[entries[wanted, RECORD_START]])
+    for wanted in range(len(entries)):
+        term = entries[wanted, RECORD_START]
         entries[wanted, RECORD_START], entries[wanted, SHAPES_USED] = -1, 0
         if term < 0:
             continue

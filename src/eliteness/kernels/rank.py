@@ -5,6 +5,7 @@ import numpy as np
 from eliteness.kernels.compiler import Array, Number, int64, kernel, reads, scalar, section, uint64, writes
 from eliteness.kernels.keys import copy, key_number, key_score, make_key, sort
 from eliteness.kernels.lists import REPEATS, SINGLES, START, Segment, prefetch_runs
+from eliteness.kernels.machine import prefetch
 from eliteness.kernels.plan import FIRST_RESULT, FIRST_TERM, FLOOR, FOUND
 from eliteness.kernels.pool import Pool, admit, trim
 from eliteness.kernels.postings import (
@@ -118,6 +119,8 @@ def rank_segment(
         found, floor = queries[number, FOUND], uint64(queries[number, FLOOR])
         pool, order = Pool(keys[0], keys[1], len(best)), keys[2]
         order = order[: _locate_runs(segment, entries, terms[first:last], weights[first:last], runs, order)]
+        for term in terms[last : queries[min(number + 2, len(queries) - 1), FIRST_TERM]]:
+            prefetch(postings, entries[term, RECORD_START])  # For the next query.
         if len(order):
             sort(order, pool.spare)
             for term in range(first, last):

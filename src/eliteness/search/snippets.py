@@ -14,6 +14,7 @@ from eliteness.kernels.compiler import Array
 from eliteness.strings import decode, encode
 
 _BYTES, _BYTES_BEFORE_MATCH = 240, 40
+_MOST_MATCHES = 10_000
 _MOST_CHARACTERS_IN_PART = 300
 _WHITE_SPACE = re.compile(r"\s+")
 
@@ -35,7 +36,7 @@ def best_snippet(text: str, query: str, analyzer: Analyzer) -> Snippet:
     is_match = np.isin(terms, [vocabulary.terms.get(term, -1) for term in analyzer.query_terms(query)])
     starts, ends = words.spans.T.astype(np.int64)
 
-    richest = _richest(starts[is_match].tolist(), terms[is_match].tolist())
+    richest = _richest(starts[is_match][:_MOST_MATCHES].tolist(), terms[is_match][:_MOST_MATCHES].tolist())
     earliest = min(richest - _BYTES_BEFORE_MATCH, len(content) - _BYTES)
     start = int(starts[starts >= earliest].min(initial=richest)) if earliest > 0 else 0
     end = len(content)

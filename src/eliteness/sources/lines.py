@@ -60,7 +60,7 @@ def read_json_lines(
                 unreported = 0
             try:
                 row = parse(line)
-            except (ValueError, RecursionError):
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
                 if not (text := _decode(line, path, number)).strip():
                     continue
                 row = _parse_as_python_does(text, f"{path}, line {number}")

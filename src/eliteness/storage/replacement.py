@@ -3,15 +3,20 @@
 import numpy as np
 
 from eliteness.arguments import show
-from eliteness.errors import InputError
+from eliteness.errors import InputError, StorageError
 from eliteness.kernels.compiler import Array
 from eliteness.storage.builder import NewSegment
 from eliteness.storage.intake import GIVEN, NUMBERED
 from eliteness.storage.segment import LiveSegment, Segment
 
+# A ranking key numbers its document in 32 bits.
+MAX_DOCUMENTS = 2**32 - 1
+
 
 def append(parts: list[LiveSegment], new: NewSegment, committed: int, replace: bool) -> list[LiveSegment]:
     """The segments with the new one last, each less what it replaces. The first `committed` predate this `add`."""
+    if sum(part.segment.size for part in parts) + new.segment.size > MAX_DOCUMENTS:
+        raise StorageError(f"an index may hold at most {MAX_DOCUMENTS:,} documents, replaced ones included")
     updated = []
     for position, part in enumerate([*parts, LiveSegment(new.segment)]):
         is_new = position == len(parts)

@@ -1,0 +1,38 @@
+import re
+import shlex
+import shutil
+
+import pytest
+from command import eliteness
+from conftest import ROOT
+
+PAGES = [ROOT / "README.md", ROOT / "ARCHITECTURE.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture
+def sandbox(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+def test_python_examples_print_what_they_say(page, sandbox, capsys):
+    program = "".join(blocks(page, "python"))
+    exec(program, {})
+    assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*\)  # (.*)", program)
+
+
+def test_the_readme_shows_what_its_first_command_prints(sandbox, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")
+    arguments = shlex.split(blocks(PAGES[0], "sh")[0].split("bin/eliteness")[1])
+    assert eliteness(*arguments).stdout == blocks(PAGES[0], "text")[0]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -11,15 +11,18 @@ from benchmarks.engines import ENGINES
 from benchmarks.measure import isolated, time_build, time_commands, time_search
 from benchmarks.workload import load_corpus, load_queries, long_queries, split
 
+# The other engines are much slower to build, so they are timed once.
+BUILT_EVERY_ROUND = ("eliteness", "tantivy")
+
 
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("corpus", type=Path, help="JSON Lines with `text`, and optionally `_id` and `title`")
     parser.add_argument("queries", type=Path, nargs="*", help="files of one query a line")
-    parser.add_argument("--long", type=int, default=500, help="long queries to draw from the corpus")
-    parser.add_argument("--most", type=int, default=2000, help="queries to take from each file")
+    parser.add_argument("--long", type=int, default=300, help="long queries to draw from the corpus")
+    parser.add_argument("--most", type=int, default=1000, help="queries to take from each file")
     parser.add_argument("-k", type=int, nargs="+", default=[10, 1000])
-    parser.add_argument("--rounds", type=int, default=3, help="engines take turns; the best round counts")
+    parser.add_argument("--rounds", type=int, default=4, help="engines take turns; the best round counts")
     parser.add_argument("--engines", nargs="+", choices=ENGINES, default=list(ENGINES))
     return parser.parse_args()
 
@@ -75,7 +78,7 @@ def main():
         for round_number in range(1, options.rounds + 1):
             for name in names:
                 note(f"round {round_number}: {name} {version(ENGINES[name].module)}")
-                for kind in ENGINES[name].builds:
+                for kind in ENGINES[name].builds if round_number == 1 or name in BUILT_EVERY_ROUND else ():
                     path = Path(folder, f"{name}-{kind}")
                     measured = isolated(time_build, name, options.corpus, path, kind == "stored")
                     builds.setdefault((name, kind), []).append(measured)

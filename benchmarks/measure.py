@@ -56,6 +56,8 @@ def time_build(name: str, corpus: Path, path: Path, stored: bool) -> dict[str, f
 def time_search(name: str, variant: str, path: Path, query_sets: dict, depths: list[int]) -> dict:
     """Queries a second for each (query set, k)."""
     engine = ENGINES[name]()
+    for file in filter(Path.is_file, path.rglob("*")):
+        file.read_bytes()  # No engine is timed against the disk.
     search = engine.open(path, variant)
     rates = {}
     for label, (warm_up, timed) in query_sets.items():

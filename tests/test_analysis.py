@@ -12,7 +12,7 @@ from eliteness.analysis.vocabulary import Vocabulary
 
 
 def terms(text):
-    return Analyzer("english", False, []).query_terms(text)
+    return Analyzer("english", False, []).query_terms([text])[0]
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_any_text_finds_itself():
 
 def test_each_distinct_word_is_stemmed_once(monkeypatch):
     analyzer, stemmed = Analyzer("english", True, []), []
-    monkeypatch.setattr(analyzer._stemmer, "stem", lambda word: stemmed.append(word) or word)
+    monkeypatch.setattr(analyzer._stemmer, "stems", lambda words: stemmed.extend(words) or words)
     vocabulary, words = Vocabulary(analyzer), [f"w{n}{'x' * (n % 300)}" for n in range(3000)]
     for _ in range(2):
         numbers = vocabulary.add(scan([" ".join(words + words).upper().encode()]))

@@ -17,7 +17,7 @@ _STOP_WORDS = {
     "english": "a an and are as at be but by for if in into is it no not of on or such that the their then there "
     "these they this to was will with"
 }
-_WORDS_REMEMBERED, _LONGEST_WORD_REMEMBERED = 2**16, 64
+_CHARACTERS_REMEMBERED = 2**19
 # These are written without spaces between words, or have no inflections to strip.
 _UNSTEMMED_LANGUAGES = ("chinese", "japanese", "korean", "thai")
 
@@ -37,40 +37,30 @@ class _Stemmer(threading.local):
     """A stemmer has state, so each thread has its own. It needs no cache, since it meets each word once."""
 
     def __init__(self, algorithm: str | None) -> None:
-        self.stem: Callable[[str], str] = Stemmer.Stemmer(algorithm, 0).stemWord if algorithm else str
-
-
-class _QueryWords(dict[str, str | None]):
-    """Each word's term, or None for a stop word. Bounded like `functools.lru_cache`, and much quicker to read."""
-
-    def __init__(self, term_of: Callable[[str], str]) -> None:
-        self._term_of = term_of
-
-    def __missing__(self, word: str) -> str | None:
-        term = self._term_of(word)
-        value = None if term[0] == STOP_MARK else term
-        if len(self) >= _WORDS_REMEMBERED:
-            self.clear()
-        if len(word) <= _LONGEST_WORD_REMEMBERED:
-            self[word] = value
-        return value
+        self.stems: Callable[[list[str]], list[str]] = Stemmer.Stemmer(algorithm, 0).stemWords if algorithm else list
 
 
 class Analyzer:
     def __init__(self, language: str, stem: bool, stop_words: Iterable[str]) -> None:
         self._stemmer = _Stemmer(language_named(language) if stem and language not in _UNSTEMMED_LANGUAGES else None)
         self._stop_terms = {word: STOP_MARK + word for word in map(fold, stop_words)}
-        self._query_term = _QueryWords(self._term).__getitem__
+        # The terms of recent query words, with None for a stop word.
+        self._asked: dict[str, str | None] = {}
+        self._asked_characters = 0
 
     def terms(self, words: Iterable[str]) -> list[str]:
         """The term of each scanned word."""
-        return list(map(self._term, words))
+        folded = [word if word.isascii() else fold(word) for word in words]
+        stop_term = self._stop_terms.get
+        return [stop_term(word) or stem or word for word, stem in zip(folded, self._stemmer.stems(folded), strict=True)]
 
-    def _term(self, word: str) -> str:
-        folded = word if word.isascii() else fold(word)
-        return self._stop_terms.get(folded) or self._stemmer.stem(folded) or folded
-
-    def query_terms(self, query: str) -> list[str]:
-        """The query's terms, less its stop words unless it has nothing else."""
-        words = split(query)
-        return list(filter(None, map(self._query_term, words))) or self.terms(words)
+    def query_terms(self, queries: list[str]) -> list[list[str]]:
+        """Each query's terms, less its stop words unless it has nothing else."""
+        if self._asked_characters > _CHARACTERS_REMEMBERED:
+            self._asked, self._asked_characters = {}, 0  # Not cleared, since another thread may be reading it.
+        asked, split_queries = self._asked, list(map(split, queries))
+        if new := set().union(*split_queries).difference(asked):
+            asked.update(zip(new, [None if term[0] == STOP_MARK else term for term in self.terms(new)], strict=True))
+            self._asked_characters += sum(map(len, new))
+        term_of = asked.__getitem__
+        return [[*filter(None, map(term_of, words))] or self.terms(words) for words in split_queries]

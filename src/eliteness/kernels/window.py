@@ -23,6 +23,7 @@ from eliteness.kernels.lists import (
     term_of,
 )
 from eliteness.kernels.machine import LANES, lanes_reaching, trailing_zeros
+from eliteness.kernels.postings import read_shape
 
 # A document's cap is its factor, rounded up to a whole number of 1/MAX_CAP of the highest. Deleted: 0.
 MAX_CAP = 255
@@ -114,17 +115,27 @@ def add_essential(
 ) -> Number:
     """Add the essential lists to the sums. Returns whether to scan, which a bitmap always calls for.
 
-    A last list of singles is left for the walk, which has to read it anyway.
+    Else the lists from `_first_unadded` on are left for the walk, which has to read them anyway.
     """
-    for place in range(essential):
-        number = query.lists[place]
-        left = len(query.lists) - place
+    unadded = _first_unadded(query, runs, essential)
+    for number in query.lists[:essential]:
+        by_scan |= list_is_bitmap(segment, runs, number)
+    for place in range(essential if by_scan else unadded):
+        number, left = query.lists[place], len(query.lists) - place
         if place and not left % LISTS_IN_FLOAT32:
             _carry(scratch.sums[: segment.window], scratch.carried, left == LISTS_IN_FLOAT32)
-        by_scan |= list_is_bitmap(segment, runs, number)
-        if list_size(runs, number) and (by_scan or place + 1 < essential or not is_singles(number)):
+        if list_size(runs, number):
             add_to_all(segment, runs, number, query.weights[term_of(number)], scratch.sums)
     return by_scan
+
+
+@helper
+def _first_unadded(query: Query, runs: Array, essential: Number) -> Number:
+    """Where the last term's lists start. They share no document, so each is the last to add to its own."""
+    place, term = essential - 1, term_of(query.lists[essential - 1])
+    while place and (term_of(query.lists[place - 1]) == term or not list_size(runs, query.lists[place - 1])):
+        place -= 1
+    return place
 
 
 @routine
@@ -177,21 +188,33 @@ def collect_by_walk(
 ) -> Number:
     """Test and clear the sums that the essential lists name. Returns the number of candidates."""
     bonus, cut = _candidate_test(segment, query, essential, threshold)
-    last = query.lists[essential - 1]
-    unadded = float32(query.weights[term_of(last)] if is_singles(last) else 0)
-    count, sums = int64(0), scratch.sums
+    unadded, count = _first_unadded(query, runs, essential), int64(0)
     for place in range(essential - 1, -1, -1):
-        if list_size(runs, query.lists[place]):
-            offsets, _ = open_list(segment, runs, query.lists[place])
+        number = query.lists[place]
+        if not list_size(runs, number):
+            continue
+        offsets, shapes = open_list(segment, runs, number)
+        weight = float32(query.weights[term_of(number)] if place >= unadded else 0)
+        if place >= unadded and not is_singles(number):
             for posting in range(len(offsets)):
-                offset = offsets[posting]
-                total = sums[offset] + unadded
-                # Cleared at once: a document's other lists then offer it with no sum, which fails the test.
-                sums[offset] = 0
-                if (total + bonus) * float32(caps[offset]) >= cut:
-                    _set_candidate(scratch, count, offset, total, caps[offset])
-                    count += 1
-        unadded = float32(0)
+                gain = weight * segment.ratios[read_shape(shapes, posting, len(offsets), len(segment.ratios))]
+                count = _visit(offsets[posting], gain, caps, bonus, cut, scratch, count)
+        else:
+            for posting in range(len(offsets)):
+                count = _visit(offsets[posting], weight, caps, bonus, cut, scratch, count)
+    return count
+
+
+@helper
+def _visit(
+    offset: Number, gain: Number, caps: Array, bonus: Number, cut: Number, scratch: Scratch, count: Number
+) -> Number:
+    total = scratch.sums[offset] + gain
+    # Cleared at once: a document's other lists then offer it with no sum, which fails the test.
+    scratch.sums[offset] = 0
+    if (total + bonus) * float32(caps[offset]) >= cut:
+        _set_candidate(scratch, count, offset, total, caps[offset])
+        count += 1
     return count
 
 

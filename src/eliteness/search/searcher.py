@@ -41,11 +41,10 @@ class Searcher:
             return [Hits(catalog, text, np.zeros(0, np.uint64)) for text in texts]
         numbers: dict[str, int] = defaultdict(count().__next__)
         tokens: list[int] = []
-        longest = 0
-        for terms in map(catalog.analyzer.query_terms, texts):
+        analyzed = catalog.analyzer.query_terms(texts)
+        for terms in analyzed:
             tokens += map(numbers.__getitem__, terms)
             tokens.append(END_OF_QUERY)
-            longest = max(longest, len(terms))
 
         wanted, frequencies = Strings.pack(numbers), np.zeros(len(numbers))
         entries = [part.look_up(wanted, frequencies) for part in parts]
@@ -54,7 +53,7 @@ class Searcher:
 
         if k > USUAL_RESULTS:  # No query has more hits than its terms have documents.
             k = min(k, self.size, int(frequencies.sum()))
-        workspace = workspace_for(len(tokens), min(longest, len(numbers)), k, self._windows)
+        workspace = workspace_for(len(tokens), min(max(map(len, analyzed)), len(numbers)), k, self._windows)
         queries = np.empty((len(texts) + 1, 4), np.int64)
         plan = *workspace.plan, queries
         room = plan_queries(np.array(tokens, np.int64), frequencies, weights, priority, k, *workspace.planning, *plan)

@@ -57,7 +57,7 @@ def print_searches(searches):
     peers = [rates for row, rates in best.items() if row in ENGINES and row != "eliteness"]
     if peers and "eliteness" in best:
         ratios = [ours / max(theirs) for ours, *theirs in zip(best["eliteness"], *peers, strict=True)]
-        rows.append(["**eliteness over the fastest peer**", *(f"**{ratio:.1f}x**" for ratio in ratios)])
+        rows.append(["**eliteness over the fastest peer**", *(f"**{ratio:.2f}x**" for ratio in ratios)])
     print_table(["Queries a second", *(f"{label}, k={k}" for label, k in cells)], rows)
 
 

@@ -108,8 +108,8 @@ class Pisa(Engine):
 
     def open(self, path, variant):
         frame = importlib.import_module("pandas").DataFrame
-        # Weighted: a repeated query word counts each time, as in the other engines.
         algorithm, _, quantized = variant.partition(" ")
+        # Weighted: a repeated query word counts each time, as in the other engines.
         retriever = self.index(path).bm25(
             k1=K1, b=B, query_algorithm=algorithm, query_weighted=True, precompute_impact=bool(quantized), threads=1
         )

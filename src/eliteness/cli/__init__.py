@@ -28,7 +28,7 @@ def main() -> NoReturn:
         # Or Python would try again to write what is left, as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = _PIPE_CLOSED if isinstance(error, BrokenPipeError) else _fail(f"cannot write the output: {error}")
-    gc.freeze()  # Or exiting spends a fifth of a second on them.
+    gc.freeze()  # Or Python would search them all once more as it exits.
     sys.exit(status)
 
 

@@ -15,7 +15,7 @@ from eliteness.kernels.postings import MAX_WINDOW, WINDOW_STEP
 from eliteness.storage import stored
 from eliteness.storage.arrays import Arrays
 from eliteness.storage.intake import Batch
-from eliteness.storage.inversion import invert_documents, narrowed
+from eliteness.storage.inversion import invert_documents
 from eliteness.storage.segment import Segment
 from eliteness.strings import Strings, StringTable, bounds_of
 
@@ -99,7 +99,7 @@ class _Builder:
         arrays, length = invert_documents(tokens, bounds, self._vocabulary, window, bool(self._blocks), self._pool)
         arrays |= {"id_data": ids.data, "id_bounds": ids.bounds, "id_slots": ids.slots}
         arrays |= {"origin_data": origins.data, "origin_bounds": origins.bounds}
-        arrays["origin_codes"] = narrowed(np.concatenate(self._origin_codes))
+        arrays["origin_codes"] = np.concatenate(self._origin_codes).astype(np.min_scalar_type(len(self._origins) - 1))
         if self._blocks:
             arrays |= self._blocks.arrays()
         numbers = {"documents": self._documents, "total_length": length, "window": window, "seed": ids.seed}

@@ -5,8 +5,6 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-import numpy as np
-
 # A mapping holds a file descriptor, and an index can have more small files than a process has descriptors.
 _MAP_FROM_BYTES = 1 << 20
 # Linux can cache a file that is written in aligned pieces of this size in huge pages, which are far cheaper to map.
@@ -36,7 +34,7 @@ class Folder:
         """Write a new file through to the disk. Its name is durable only after `sync`."""
         with (self.path / name).open("xb", buffering=_HUGE_PAGE) as file:
             for part in parts:
-                remaining = np.frombuffer(part, np.uint8).data
+                remaining = memoryview(part).cast("B")
                 while remaining:
                     written = file.write(remaining[: _HUGE_PAGE - file.tell() % _HUGE_PAGE])
                     remaining = remaining[written:]

@@ -15,10 +15,6 @@ _WORDS_PER_OCCURRENCE = postings.RUN_WORDS + 1
 _SEQUENCE_BYTES_PER_TERM = 4
 
 
-def narrowed(numbers: Array) -> Array:
-    return numbers.astype(np.min_scalar_type(int(numbers.max())))
-
-
 def invert_documents(
     tokens: Array, bounds: Array, vocabulary: Vocabulary, window: int, keep_order: bool, pool: Executor
 ) -> tuple[dict[str, Array], int]:

@@ -10,8 +10,10 @@ from eliteness.errors import DamagedIndexError, StorageError
 
 FORMAT = 1
 MANIFEST_NAME = re.compile(r"manifest-(\d{1,18})\.json")
+# How the name of every data file starts: a generation and a random part.
+DATA_STEM = r"\d+-[0-9a-f]{8}"
 # A manifest can name nothing outside its folder.
-_DataFile = Annotated[str, msgspec.Meta(pattern=r"\A\d+-[0-9a-f]{8}\.(segment|deletions)\Z")]
+_DataFile = Annotated[str, msgspec.Meta(pattern=rf"\A{DATA_STEM}\.(segment|deletions)\Z")]
 
 
 class Settings(msgspec.Struct, frozen=True):

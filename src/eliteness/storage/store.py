@@ -12,6 +12,7 @@ from eliteness.errors import DamagedIndexError, IndexLockedError, IndexNotFoundE
 from eliteness.storage.arrays import ArrayFile, Arrays
 from eliteness.storage.files import Folder
 from eliteness.storage.manifest import (
+    DATA_STEM,
     MANIFEST_NAME,
     Manifest,
     SegmentFiles,
@@ -24,8 +25,8 @@ from eliteness.storage.segment import LiveSegment, Segment
 
 LOCK_WAIT_SECONDS = 30.0
 _LOCK_NAME = "write.lock"
-_PENDING_NAME = re.compile(r"\d+-[0-9a-f]{8}\.pending")
-_DATA_NAME = re.compile(r"\d+-[0-9a-f]{8}\.(segment|deletions|pending)")
+_PENDING_NAME = re.compile(rf"{DATA_STEM}\.pending")
+_DATA_NAME = re.compile(rf"{DATA_STEM}\.(segment|deletions|pending)")
 
 
 @dataclass(frozen=True)

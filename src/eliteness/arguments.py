@@ -51,6 +51,20 @@ def strings(name: str, values: object) -> list[str]:
     return listed
 
 
+def identifier(name: str, value: object) -> str:
+    if isinstance(value, bool) or not isinstance(value, str | Integral):
+        raise ArgumentError(f"{name} must be a string or an integer, not {show(value)}")
+    return str.__str__(value) if isinstance(value, str) else str(int(value))
+
+
+def identifiers(name: str, values: object) -> list[str]:
+    """One id stands for a list of it."""
+    if isinstance(values, bytes | Mapping):
+        raise ArgumentError(f"{name} must be a list of ids, not {show(values)}")
+    listed = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    return [value if type(value) is str else identifier(f"each of {name}", value) for value in listed]
+
+
 def path_text(name: str, value: object) -> str:
     text = os.fspath(value) if isinstance(value, os.PathLike) else value
     if not isinstance(text, str) or not text or "\0" in text:

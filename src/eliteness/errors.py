@@ -13,6 +13,10 @@ class InputError(ElitenessError, ValueError):
     """A document, or a file of documents or queries, cannot be read."""
 
 
+class DocumentNotFoundError(ArgumentError, LookupError):
+    """No document has an id that was asked for."""
+
+
 class NotStoredError(ElitenessError):
     """A feature needs the documents, and the index was made with `store=False`."""
 

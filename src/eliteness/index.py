@@ -6,16 +6,22 @@ from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
 from dataclasses import replace as changed
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypeAlias, TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
 
 from eliteness import arguments
 from eliteness.analysis.analyzer import default_stop_words, language_named
 from eliteness.documents import TEXT_KEYS
 from eliteness.errors import ArgumentError, IndexLockedError
 from eliteness.models import Model, resolve
+from eliteness.models.spec import spec_of
 from eliteness.progress import progress_bar
+from eliteness.search.explanation import Explanation, explain
 from eliteness.search.hits import Hits
-from eliteness.search.searcher import Searcher
+from eliteness.search.queries import Query, checked
+from eliteness.search.searcher import FEWEST_QUERIES, Batch, Searcher
 from eliteness.storage import replacement
 from eliteness.storage.builder import build_segments
 from eliteness.storage.files import Folder
@@ -24,10 +30,7 @@ from eliteness.storage.manifest import FORMAT, Settings
 from eliteness.storage.store import FolderStore, MemoryStore, State
 from eliteness.workers import workers
 
-MAX_QUERY_CHARACTERS = 1_000_000
-# A kernel cannot be interrupted, so batches shrink as the index grows.
-_DOCUMENTS_TIMES_QUERIES = 2**28
-_FEWEST_QUERIES, _MOST_QUERIES = 16, 1024
+Ids: TypeAlias = Iterable[str | int]
 _BATCHES_PER_THREAD = 4
 
 
@@ -125,7 +128,7 @@ class Index:
     def _writing(self) -> Iterator[State]:
         """The newest state, with other threads and processes kept from writing."""
         if self._writer == threading.get_ident():
-            raise IndexLockedError("add was called from inside the documents of another add to the same index")
+            raise IndexLockedError("the index was written to from inside the documents of an add to it")
         with self._write_lock, self._store.writing(self._searcher.state) as state:
             self._writer = threading.get_ident()
             try:
@@ -133,13 +136,28 @@ class Index:
             finally:
                 self._writer = None
 
-    def search(self, query: str, k: int = 10, *, model: Model | str | None = None) -> Hits:
-        """The best `k` documents that match a word of the query, which is plain text."""
-        return self._searcher.search([_checked(query)], arguments.positive_integer("k", k), resolve(model))[0]
+    @property
+    def default_model(self) -> Model:
+        """What ranks when no model is named: BM25, until `set_default_model`."""
+        return self._searcher.default_model
+
+    def set_default_model(self, model: Model | str) -> None:
+        """Keep a built-in model and its parameters with the index."""
+        spec = spec_of(resolve(model))
+        with self._writing() as state:
+            self._searcher = Searcher(self._store.commit(changed(state, model=spec)))
+
+    def search(self, query: Query, k: int = 10, *, model: Model | str | None = None, relevant: Ids = ()) -> Hits:
+        """The best `k` documents that match a word of the query: plain text, or a mapping of words to weights.
+
+        Documents known to be `relevant` give the words Robertson-Spärck Jones weights.
+        """
+        searcher, k = self._searcher, arguments.positive_integer("k", k)
+        return searcher.search(_prepare(searcher, query, relevant), k, searcher.model(model))[0]
 
     def search_many(
         self,
-        queries: Iterable[str],
+        queries: Iterable[Query],
         k: int = 10,
         *,
         model: Model | str | None = None,
@@ -147,30 +165,45 @@ class Index:
         progress: bool = False,
     ) -> list[Hits]:
         """What `search` gives for each query, but faster."""
-        texts = list(map(_checked, arguments.strings("queries", queries)))
-        k, ranker, threads = arguments.positive_integer("k", k), resolve(model), arguments.thread_count(threads)
-        searcher = self._searcher
-        size = min(_MOST_QUERIES, _DOCUMENTS_TIMES_QUERIES // max(searcher.size, 1))
+        if isinstance(queries, str | bytes | Mapping) or not isinstance(queries, Iterable):
+            raise ArgumentError(f"queries must be a list of strings, not {arguments.show(queries)}")
+        searcher, texts = self._searcher, list(map(checked, queries))
+        k, ranker, threads = arguments.positive_integer("k", k), searcher.model(model), arguments.thread_count(threads)
+        size = searcher.batch_size(ranker)
         if threads > 1:
-            size = min(size, -(-len(texts) // (_BATCHES_PER_THREAD * threads)))
-        size = max(size, _FEWEST_QUERIES)
+            size = max(min(size, -(-len(texts) // (_BATCHES_PER_THREAD * threads))), FEWEST_QUERIES)
         batches = [texts[first : first + size] for first in range(0, len(texts), size)]
         runs: list[Hits] = []
         with (
             progress_bar(progress, "Searching", " queries", len(texts)) as advance,
             workers(min(threads, len(batches))) as pool,
         ):
-            for batch in pool.map(lambda batch: searcher.search(batch, k, ranker), batches):
+            for batch in pool.map(lambda batch: searcher.search(searcher.prepare(batch), k, ranker), batches):
                 runs += batch
                 advance(len(batch))
         return runs
+
+    def score(
+        self, query: Query, ids: Ids, *, model: Model | str | None = None, relevant: Ids = ()
+    ) -> NDArray[np.float32]:
+        """The scores that `search` gives some documents, in the order of `ids`. They need not match."""
+        searcher = self._searcher
+        numbers = searcher.catalog.require(arguments.identifiers("ids", ids))
+        return searcher.score(_prepare(searcher, query, relevant), searcher.model(model), numbers)
+
+    def explain(
+        self, query: Query, id: str | int, *, model: Model | str | None = None, relevant: Ids = ()
+    ) -> Explanation:
+        """A document's score, term by term."""
+        searcher, id = self._searcher, arguments.identifier("id", id)
+        return explain(searcher, _prepare(searcher, query, relevant), searcher.model(model), id)
 
     def info(self) -> dict[str, Any]:
         """The index's size and options."""
         searcher = self._searcher
         parts, settings = searcher.state.parts, searcher.state.settings
         return {
-            "documents": searcher.size,
+            "documents": searcher.corpus.documents,
             "average_length": searcher.corpus.average_length,
             "segments": len(parts),
             "bytes": sum(part.segment.arrays.size for part in parts),
@@ -179,11 +212,12 @@ class Index:
             "stopwords": list(settings.stopwords),
             "fields": list(settings.fields),
             "store": settings.store,
+            "model": searcher.state.model,
             "format": FORMAT,
         }
 
     def __len__(self) -> int:
-        return self._searcher.size
+        return self._searcher.corpus.documents
 
     def __repr__(self) -> str:
         return f"<Index of {len(self):,} documents>"
@@ -205,9 +239,8 @@ def _as_collection(documents: object) -> Iterable[Any]:
     return documents
 
 
-def _checked(query: object) -> str:
-    if not isinstance(query, str):
-        raise ArgumentError(f"a query must be a string, not {arguments.show(query)}")
-    if len(query) > MAX_QUERY_CHARACTERS:
-        raise ArgumentError(f"a query has {len(query):,} characters, and the limit is {MAX_QUERY_CHARACTERS:,}")
-    return query
+def _prepare(searcher: Searcher, query: Query, relevant: Ids) -> Batch:
+    if isinstance(relevant, tuple | None) and not relevant:
+        return searcher.prepare([checked(query)])
+    numbers = searcher.catalog.require(arguments.identifiers("relevant", relevant))
+    return searcher.prepare([checked(query)], np.unique(numbers))

@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 import click
 
 from eliteness import __version__
-from eliteness.cli.terminal import announce_compilation, counted, is_watched, say
+from eliteness.cli.terminal import announce_compilation, is_watched, say
 from eliteness.progress import progress_bar
+from eliteness.text import counted
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 _COUNT = click.IntRange(min=1)

@@ -10,10 +10,10 @@ from urllib.parse import quote
 
 import click
 
-from eliteness.cli.terminal import printable
 from eliteness.search.hits import Hit, Hits
 from eliteness.search.snippets import Snippet
 from eliteness.strings import encode
+from eliteness.text import printable
 
 _INDENT = "    "
 _WIDEST = 110

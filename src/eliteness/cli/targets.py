@@ -4,10 +4,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from eliteness.cli.terminal import counted, is_watched, say
+from eliteness.cli.terminal import is_watched, say
 from eliteness.errors import ArgumentError, ElitenessError
 from eliteness.index import Index, folder_store
 from eliteness.sources import Source, read
+from eliteness.text import counted
 
 _SKIPPED_SHOWN = 3
 

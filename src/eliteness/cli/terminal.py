@@ -1,16 +1,9 @@
 """Writing to a terminal, where users' text must stay text."""
 
-import re
 import sys
 from typing import Any, cast
 
-# Control characters, the marks that reorder a line, and halves of surrogate pairs.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """With unsafe characters written as escapes, which JSON reads back as they were."""
-    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+from eliteness.text import printable
 
 
 def say(message: str) -> None:
@@ -19,10 +12,6 @@ def say(message: str) -> None:
 
 def is_watched() -> bool:
     return sys.stderr.isatty()
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def announce_compilation() -> None:

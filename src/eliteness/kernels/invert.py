@@ -46,13 +46,22 @@ def _tally(occurrences: Array, documents: Array, counts: Array) -> Number:
 _OCCURRENCES = (reads(np.uint32), reads(np.uint32), writes(np.int64, 2), reads(np.uint32))
 
 
-@kernel(*_OCCURRENCES, writes(np.int32))
-def mark_shapes(occurrences: Array, bounds: Array, scratch: Array, rows: Array, grid: Array) -> None:
-    """Set `grid[rows[document] + tf]` for every posting. Documents of one length share a row."""
+@kernel(*_OCCURRENCES, writes(np.int32), reads(np.bool_), reads(np.int64), writes(np.int64))
+def mark_shapes(
+    occurrences: Array, bounds: Array, scratch: Array, rows: Array, grid: Array,
+    is_stop: Array, squares: Array, sums: Array,
+) -> None:  # fmt: skip
+    """Set `grid[rows[document] + tf]` for every posting, and add `squares[tf]` to the document's sum.
+
+    Documents of one length share a row. Stop words add to no sum.
+    """
     documents, counts = scratch[0], scratch[1]
     for term in range(len(bounds) - 1):
         for posting in range(_tally(occurrences[bounds[term] : bounds[term + 1]], documents, counts)):
-            grid[uint64(rows[uint64(documents[posting])] + counts[posting])] = 1
+            document, count = uint64(documents[posting]), uint64(counts[posting])
+            grid[rows[document] + count] = 1
+            if not is_stop[term]:
+                sums[document] += squares[count]
 
 
 @kernel(*_OCCURRENCES, reads(np.int32), scalar(np.int64), scalar(np.int64), writes(np.uint16), writes(np.uint32))

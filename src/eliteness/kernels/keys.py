@@ -1,7 +1,7 @@
 """Selecting and sorting ranking keys.
 
-A key holds a score's float32 bits above the complement of a number. Scores are not negative, so a
-greater key is a greater score or, among equal scores, a lower number. No two keys are equal.
+A key holds a score's float32 bits, recoded to sort as an unsigned number, above the complement of a number.
+So a greater key is a greater score or, among equal scores, a lower number. No two keys are equal, and none is 0.
 """
 
 import numpy as np
@@ -11,16 +11,35 @@ from eliteness.kernels.compiler import Array, Number, float32, helper, int64, ro
 DIGITS = 256
 RADIX_SORT_FROM = 64
 _SAMPLE = 16
+_SIGN = 1 << 31
+
+
+@helper
+def _pack(high: Number, number: Number) -> Number:
+    return uint64(np.uint32(high)) << uint64(32) | uint64(np.uint32(~number))
 
 
 @helper
 def make_key(score: Number, number: Number) -> Number:
-    return uint64(float32(score).view(np.uint32)) << uint64(32) | uint64(np.uint32(~number))
+    bits = int64(float32(score).view(np.int32))
+    return _pack(bits ^ (bits >> 31 | _SIGN), number)
+
+
+@helper
+def _score_bits(key: Number) -> Number:
+    high = int64(key) >> 32
+    return high ^ (~high >> 31 | _SIGN)
 
 
 @helper
 def key_score(key: Number) -> Number:
-    return np.uint32(key >> uint64(32)).view(np.float32)
+    return np.uint32(_score_bits(key)).view(np.float32)
+
+
+@helper
+def as_result(key: Number) -> Number:
+    """With the score as a plain float32, for Python to read."""
+    return _pack(_score_bits(key), key_number(key))
 
 
 @helper

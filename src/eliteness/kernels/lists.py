@@ -4,12 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness.kernels.compiler import Array, Number, float32, helper, int64, uint64
-from eliteness.kernels.machine import LANES, add_where, load_64, prefetch
+from eliteness.kernels.compiler import Array, Number, float32, helper, int64, routine, uint64
+from eliteness.kernels.machine import LANES, add_where, load_64, prefetch, trailing_zeros
 from eliteness.kernels.postings import WORD_BITS, has_bit, is_bitmap, read_shape, singles_words
 
 # Columns of a window's runs, which have a row for each query term. The query's list 2t + 1 is term t's singles.
-REPEATS, SINGLES, START = range(3)
+REPEATS, SINGLES, START, CURVE, FIRST_DOCUMENT = range(5)
+RUN_COLUMNS = 5
+# What the ratios vary with: the shape alone, the term and tf, or the term and the shape (or a single's length).
+SHARED, BY_TF, BY_LENGTH = range(3)
 # A list is searched for each candidate if it is this many times longer than they are, and else scattered.
 SEARCH_COST = 40
 _PREFETCHED_WORDS, _WORDS_PER_LINE = 128, 32
@@ -23,9 +26,13 @@ class Segment(NamedTuple):
     first_document: int
     length_codes: Array
     factors: Array
-    ratios: Array
+    document_factors: Array
+    addends: Array
     caps: Array
     top_factor: float
+    layout: int
+    ratios: Array
+    shape_cells: Array
 
 
 @helper
@@ -36,6 +43,12 @@ def term_of(number: Number) -> Number:
 @helper
 def is_singles(number: Number) -> Number:
     return uint64(number) & uint64(1) == SINGLES
+
+
+@helper
+def is_flat(segment: Segment, number: Number) -> Number:
+    """Whether every posting of the list adds just the list's weight."""
+    return is_singles(number) and segment.layout != BY_LENGTH
 
 
 @helper
@@ -58,6 +71,19 @@ def open_list(segment: Segment, runs: Array, number: Number) -> tuple[Array, Arr
 
 
 @helper
+def open_curve(segment: Segment, runs: Array, number: Number) -> tuple[Array, Array]:
+    """The ratios of a list's term, and the length codes of its window."""
+    run = runs[term_of(number)]
+    return segment.ratios[uint64(run[CURVE]) :], segment.length_codes[uint64(run[FIRST_DOCUMENT]) :]
+
+
+@helper
+def repeat_ratio(segment: Segment, curve: Array, shapes: Array, posting: Number, size: Number) -> Number:
+    shape = read_shape(shapes, uint64(posting), uint64(size), len(segment.shape_cells))
+    return curve[shape if segment.layout == SHARED else uint64(segment.shape_cells[shape])]
+
+
+@helper
 def prefetch_runs(segment: Segment, runs: Array, terms: Number) -> None:
     """Windows are not visited in the order of the file, so the processor cannot guess what comes next."""
     for term in range(terms):
@@ -74,12 +100,31 @@ def prefetch_runs(segment: Segment, runs: Array, terms: Number) -> None:
 def add_to_all(segment: Segment, runs: Array, number: Number, weight: Number, sums: Array) -> None:
     """Add the list to the sum of every document in it."""
     offsets, shapes = open_list(segment, runs, number)
-    if list_is_bitmap(segment, runs, number):
+    curve, length_codes = open_curve(segment, runs, number)
+    if not is_singles(number):
+        for posting in range(len(offsets)):
+            sums[offsets[posting]] += weight * repeat_ratio(segment, curve, shapes, posting, len(offsets))
+    elif segment.layout == BY_LENGTH:
+        _add_by_length(offsets, list_is_bitmap(segment, runs, number), curve, length_codes, weight, sums)
+    elif list_is_bitmap(segment, runs, number):
         _add_bitmap(offsets, weight, sums)
-    elif is_singles(number):
-        _add_singles(offsets, weight, sums)
     else:
-        _add_repeats(offsets, shapes, segment.ratios, weight, sums)
+        _add_singles(offsets, weight, sums)
+
+
+@routine
+def mark_all(segment: Segment, runs: Array, lists: Array, caps: Array, sums: Array, marked: Array) -> None:
+    """Give `marked` the caps of the documents that are in any list, and zero for the others."""
+    for number in lists:
+        if list_size(runs, number):
+            offsets, _ = open_list(segment, runs, number)
+            if list_is_bitmap(segment, runs, number):
+                _add_bitmap(offsets, float32(1), sums)
+            else:
+                _add_singles(offsets, float32(1), sums)
+    for offset in range(len(caps)):
+        marked[offset] = caps[offset] if sums[offset] else 0
+        sums[offset] = 0
 
 
 @helper
@@ -96,10 +141,20 @@ def _add_singles(offsets: Array, weight: Number, sums: Array) -> None:
         sums[offsets[posting]] += weight
 
 
-@helper
-def _add_repeats(offsets: Array, shapes: Array, ratios: Array, weight: Number, sums: Array) -> None:
-    for posting in range(len(offsets)):
-        sums[offsets[posting]] += weight * ratios[read_shape(shapes, posting, len(offsets), len(ratios))]
+@routine
+def _add_by_length(
+    singles: Array, as_bitmap: Number, curve: Array, length_codes: Array, weight: Number, sums: Array
+) -> None:
+    if not as_bitmap:
+        for posting in range(len(singles)):
+            sums[singles[posting]] += weight * curve[length_codes[singles[posting]]]
+        return
+    for at in range(0, len(singles), 4):
+        bits = load_64(singles, at)
+        while bits:
+            offset = uint64(at * WORD_BITS + trailing_zeros(bits))
+            sums[offset] += weight * curve[length_codes[offset]]
+            bits &= bits - uint64(1)
 
 
 @helper
@@ -119,9 +174,13 @@ def add_to_candidates(
 ) -> None:
     """Add the list to the sums of some documents. One that it does not hold gets an exact zero."""
     offsets, shapes = open_list(segment, runs, number)
+    curve, length_codes = open_curve(segment, runs, number)
     if list_is_bitmap(segment, runs, number):
         for candidate in range(len(candidates)):
-            sums[candidate] += weight * float32(np.int32(has_bit(offsets, candidates[candidate])))
+            gain = weight * float32(np.int32(has_bit(offsets, candidates[candidate])))
+            if segment.layout == BY_LENGTH:
+                gain *= curve[length_codes[candidates[candidate]]]
+            sums[candidate] += gain
         return
     by_search = len(candidates) * SEARCH_COST < len(offsets)
     if not by_search:
@@ -133,5 +192,7 @@ def add_to_candidates(
         found = _search(offsets, offset) if by_search else min(uint64(positions[offset]), uint64(len(offsets) - 1))
         gain = weight * float32(offsets[found] == offset)
         if not is_singles(number):
-            gain *= segment.ratios[read_shape(shapes, found, uint64(len(offsets)), len(segment.ratios))]
+            gain *= repeat_ratio(segment, curve, shapes, found, len(offsets))
+        elif segment.layout == BY_LENGTH:
+            gain *= curve[length_codes[offset]]
         sums[candidate] += gain

@@ -155,8 +155,12 @@ def _count_offsets(offsets: Array, limit: Number, deleted: Array) -> Number:
 
 
 @helper
-def _count_bitmap(bitmap: Array, deleted: Array) -> Number:
+def _count_bitmap(bitmap: Array, limit: Number, deleted: Array) -> Number:
+    """Likewise for a bitmap."""
     live = 0
+    for at in range(limit // WORD_BITS, len(bitmap)):
+        if bitmap[at] >> max(limit - at * WORD_BITS, 0):
+            return -1
     for at in range(0, len(bitmap), 4):
         live += count_ones(load_64(bitmap, at) & ~(load_64(deleted, at) if len(deleted) else uint64(0)))
     return live
@@ -193,7 +197,7 @@ def _verify(
         gone = deleted[number * window // WORD_BITS :]
         middle = at + singles_words(singles, window)
         if is_bitmap(singles, window):
-            live_singles = _count_bitmap(record[at:middle], gone)
+            live_singles = _count_bitmap(record[at:middle], limit, gone)
         else:
             live_singles = _count_offsets(record[at:middle], limit, gone)
         live_repeats = _count_offsets(record[middle : middle + repeats], limit, gone)

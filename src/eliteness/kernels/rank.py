@@ -2,9 +2,32 @@
 
 import numpy as np
 
-from eliteness.kernels.compiler import Array, Number, int64, kernel, reads, scalar, section, uint64, writes
-from eliteness.kernels.keys import copy, key_number, key_score, make_key, sort
-from eliteness.kernels.lists import REPEATS, SINGLES, START, Segment, prefetch_runs
+from eliteness.kernels.compiler import (
+    Array,
+    Number,
+    float32,
+    helper,
+    int64,
+    kernel,
+    reads,
+    scalar,
+    section,
+    uint64,
+    writes,
+)
+from eliteness.kernels.keys import as_result, copy, key_number, key_score, make_key, sort
+from eliteness.kernels.lists import (
+    BY_TF,
+    CURVE,
+    FIRST_DOCUMENT,
+    REPEATS,
+    SHARED,
+    SINGLES,
+    START,
+    Segment,
+    mark_all,
+    prefetch_runs,
+)
 from eliteness.kernels.machine import prefetch
 from eliteness.kernels.plan import FIRST_RESULT, FIRST_TERM, FLOOR, FOUND
 from eliteness.kernels.pool import Pool, admit, trim
@@ -25,12 +48,24 @@ from eliteness.kernels.window import (
     collect_by_scan,
     collect_by_walk,
     split_lists,
+    take_every_mark,
 )
+
+# A term's own curve follows these two cells, which hold its highest value for a single and for any posting.
+CURVE_HEADER = 2
+# With weights above this, a document matches if and only if its sum is above zero.
+_LEAST_WEIGHT = 1e-9
+# Above this threshold, a document whose sum is not above zero cannot be a result, whether it matches or not.
+_LEAST_THRESHOLD = 1e-20
+_ADDEND_ROUNDING = 1e-6
 
 
 @section
-def _locate_runs(segment: Segment, entries: Array, terms: Array, weights: Array, runs: Array, order: Array) -> Number:
-    """Fill `runs[window, term]`, and give each window that has any a key for its promise. Returns how many have."""
+def _locate_runs(
+    segment: Segment, entries: Array, curves: Array, open_windows: Array, terms: Array, weights: Array,
+    runs: Array, order: Array,
+) -> Number:  # fmt: skip
+    """Fill `runs[window, term]`, and give each open window that has any a key for its promise. Returns how many."""
     for window in range(len(runs)):
         order[window] = 0
         for term in range(len(terms)):
@@ -41,94 +76,148 @@ def _locate_runs(segment: Segment, entries: Array, terms: Array, weights: Array,
             continue
         record, postings = segment.postings[start:], 0
         at = start + HEADER_WORDS + RUN_WORDS * record[CHECKSUM_WORDS]
+        curve = 0 if segment.layout == SHARED else curves[terms[term]]
         for run in range(record[CHECKSUM_WORDS]):
             window, singles, repeats = read_run(record, run)
-            runs[window, term, START], runs[window, term, SINGLES], runs[window, term, REPEATS] = at, singles, repeats
+            row = runs[uint64(window), uint64(term)]
+            row[START], row[SINGLES], row[REPEATS] = at, singles, repeats
+            row[CURVE], row[FIRST_DOCUMENT] = curve, window * segment.window
             postings += singles + repeats
-            at += run_words(singles, repeats, segment.window, len(segment.ratios))
+            at += run_words(singles, repeats, segment.window, len(segment.shape_cells))
         weight_per_posting = weights[term] / postings
         for run in range(record[CHECKSUM_WORDS]):
             window, singles, repeats = read_run(record, run)
-            order[window] = make_key(key_score(order[window]) + weight_per_posting * (singles + repeats), window)
+            promise = key_score(order[window]) if order[window] else 0.0
+            order[window] = make_key(promise + weight_per_posting * (singles + repeats), window)
     occupied = 0
     for window in range(len(runs)):
         order[occupied] = order[window]
-        occupied += order[window] != 0
+        occupied += order[window] != 0 and open_windows[window]
     return occupied
 
 
 @section
+def _weigh_lists(
+    segment: Segment, entries: Array, curves: Array, ceilings: Array, terms: Array, weights: Array, query: Query
+) -> Number:
+    """Fill the query's weights and ceilings. Returns whether a document could match and gain nothing."""
+    has_slight_terms = False
+    for place in range(len(terms)):
+        term, weight, repeats, singles = terms[place], weights[place], 2 * place + REPEATS, 2 * place + SINGLES
+        has_slight_terms |= weight < _LEAST_WEIGHT
+        query.weights[repeats] = query.weights[singles] = weight
+        if segment.layout == SHARED:
+            for_single, for_any = float32(1), ceilings[entries[term, SHAPES_USED]]
+        else:
+            for_single, for_any = segment.ratios[curves[term] - 2], segment.ratios[curves[term] - 1] * ceilings[0]
+            if segment.layout == BY_TF:
+                query.weights[singles] *= for_single
+        query.ceilings[singles], query.ceilings[repeats] = max(weight, 0) * for_single, max(weight, 0) * for_any
+    return has_slight_terms
+
+
+@section
+def _finish_scores(segment: Segment, first: Number, offsets: Array, mass: Number, scores: Array) -> None:
+    length_codes, document_factors = segment.length_codes[first:], segment.document_factors[first:]
+    if len(document_factors):
+        for candidate in range(len(offsets)):
+            scores[candidate] *= document_factors[offsets[candidate]]
+    else:
+        for candidate in range(len(offsets)):
+            scores[candidate] *= segment.factors[length_codes[offsets[candidate]]]
+    if len(segment.addends):
+        for candidate in range(len(offsets)):
+            scores[candidate] += mass * segment.addends[length_codes[offsets[candidate]]]
+
+
+@helper
+def _threshold(floor: Number, most_added: Number) -> Number:
+    """What `factor * sum` must reach."""
+    if not floor:
+        return 0.0
+    score = np.float64(key_score(floor))
+    return score - most_added - _ADDEND_ROUNDING * abs(score)
+
+
+@section
 def _sweep(
-    segment: Segment,
-    query: Query,
-    runs: Array,
-    order: Array,
-    scratch: Scratch,
-    pool: Pool,
-    found: Number,
-    floor: Number,
-) -> tuple[Number, Number]:
+    segment: Segment, query: Query, has_slight_terms: Number, mass: Number, most_added: Number,
+    runs: Array, order: Array, scratch: Scratch, pool: Pool, found: Number, floor: Number,
+) -> tuple[Number, Number]:  # fmt: skip
     """Visit the windows, most promising first so that the threshold rises early. Returns the new (found, floor)."""
     for place in range(len(order)):
         if place + 1 < len(order):
-            prefetch_runs(segment, runs[key_number(order[place + 1])], len(query.weights))
+            prefetch_runs(segment, runs[key_number(order[place + 1])], len(query.lists) // 2)
         window_runs, first = runs[key_number(order[place])], key_number(order[place]) * segment.window
-        essential, by_scan = split_lists(segment, query, window_runs, key_score(floor))
+        caps, threshold = segment.caps[first : first + segment.window], _threshold(floor, most_added)
+        if has_slight_terms and threshold < _LEAST_THRESHOLD:
+            mark_all(segment, window_runs, query.lists, caps, scratch.sums, scratch.marked)
+            caps, essential, by_scan = scratch.marked[: segment.window], take_every_mark(query), True
+        else:
+            essential, by_scan = split_lists(segment, query, window_runs, threshold)
         if not essential:
             continue
-        by_scan = add_essential(segment, query, window_runs, essential, by_scan, scratch)
-        caps, length_codes, done = segment.caps[first : first + segment.window], segment.length_codes[first:], int64(0)
+        by_scan, done = add_essential(segment, query, window_runs, essential, by_scan, scratch), int64(0)
         while done < len(caps):
-            threshold = key_score(floor)
+            threshold = _threshold(floor, most_added)
             if by_scan:
                 count, done = collect_by_scan(segment, query, essential, threshold, caps, done, scratch)
             else:
                 count = collect_by_walk(segment, query, window_runs, essential, threshold, caps, scratch)
                 done = len(caps)
             count = add_remaining(segment, query, window_runs, essential, threshold, scratch, count)
-            offsets, scores = scratch.candidates[:count], scratch.partial
-            for candidate in range(len(offsets)):
-                scores[candidate] *= segment.factors[length_codes[offsets[candidate]]]
-            found, floor = admit(pool, found, floor, segment.first_document + first, offsets, scores)
+            offsets = scratch.candidates[:count]
+            _finish_scores(segment, first, offsets, mass, scratch.partial)
+            found, floor = admit(pool, found, floor, segment.first_document + first, offsets, scratch.partial)
     return trim(pool, found) if found > pool.k else (found, floor)
 
 
 @kernel(
-    reads(np.uint16), scalar(np.int64), scalar(np.int64), reads(np.uint16),
-    reads(np.float32), reads(np.float32), reads(np.float32), reads(np.uint8), reads(np.int64, 2),
-    reads(np.int64), reads(np.float32), reads(np.uint64), writes(np.int64, 2),
-    writes(np.float32), writes(np.float64), writes(np.uint16), writes(np.uint16), writes(np.float32), writes(np.uint8),
-    writes(np.int64, 3), writes(np.float32), writes(np.float32, 2), writes(np.uint64, 2),
+    reads(np.uint16), scalar(np.int64), scalar(np.int64), reads(np.uint16), reads(np.int64, 2),
+    reads(np.float32), reads(np.float32), reads(np.float32), scalar(np.float64), scalar(np.float64), reads(np.float32),
+    reads(np.uint8), reads(np.bool_), scalar(np.int64), reads(np.uint32), reads(np.float32), reads(np.int64),
+    reads(np.int64), reads(np.float32), reads(np.float32), reads(np.uint64), writes(np.int64, 2),
+    writes(np.float32), writes(np.float64), writes(np.uint16), writes(np.uint16), writes(np.float32),
+    writes(np.uint8), writes(np.uint8),
+    writes(np.int64, 3), writes(np.float32, 2), writes(np.float32, 2), writes(np.uint64, 2),
     writes(np.uint64), scalar(np.bool_),
 )  # fmt: skip
 def rank_segment(
-    postings: Array, window: Number, first_document: Number, length_codes: Array,
-    factors: Array, ratios: Array, ceilings: Array, caps: Array, entries: Array,
-    terms: Array, weights: Array, lists: Array, queries: Array,
-    sums: Array, carried: Array, positions: Array, candidates: Array, partial: Array, candidate_caps: Array,
-    runs: Array, term_ceilings: Array, remaining: Array, keys: Array,
+    postings: Array, window: Number, first_document: Number, length_codes: Array, entries: Array,
+    factors: Array, document_factors: Array, addends: Array, least_addend: Number, top_addend: Number, ceilings: Array,
+    caps: Array, open_windows: Array, layout: Number, shape_cells: Array, ratios: Array, curves: Array,
+    terms: Array, weights: Array, masses: Array, lists: Array, queries: Array,
+    sums: Array, carried: Array, positions: Array, candidates: Array, partial: Array,
+    candidate_caps: Array, marked: Array,
+    runs: Array, by_list: Array, remaining: Array, keys: Array,
     results: Array, is_last: Number,
 ) -> None:  # fmt: skip
     """Bring each planned query's results up to date with one more segment. The last segment sorts them."""
-    segment = Segment(postings, window, first_document, length_codes, factors, ratios, caps, np.float64(ceilings[0]))
-    scratch = Scratch(sums, carried, positions, candidates, partial, candidate_caps)
-    runs = runs[: len(caps) // window]
+    segment = Segment(
+        postings, window, first_document, length_codes, factors, document_factors, addends, caps,
+        np.float64(ceilings[0]), layout, ratios, shape_cells,
+    )  # fmt: skip
+    scratch = Scratch(sums, carried, positions, candidates, partial, candidate_caps, marked)
+    runs = runs[: len(open_windows)]
     for number in range(len(queries) - 1):
         first, last = queries[number, FIRST_TERM], queries[number + 1, FIRST_TERM]
+        own_terms, own_weights, mass = terms[first:last], weights[first:last], masses[number]
         best = results[queries[number, FIRST_RESULT] : queries[number + 1, FIRST_RESULT]]
         found, floor = queries[number, FOUND], uint64(queries[number, FLOOR])
         pool, order = Pool(keys[0], keys[1], len(best)), keys[2]
-        order = order[: _locate_runs(segment, entries, terms[first:last], weights[first:last], runs, order)]
+        order = order[: _locate_runs(segment, entries, curves, open_windows, own_terms, own_weights, runs, order)]
         for term in terms[last : queries[min(number + 2, len(queries) - 1), FIRST_TERM]]:
             prefetch(postings, entries[term, RECORD_START])  # For the next query.
         if len(order):
             sort(order, pool.spare)
-            for term in range(first, last):
-                term_ceilings[term - first] = weights[term] * ceilings[entries[terms[term], SHAPES_USED]]
-            query = Query(lists[2 * first : 2 * last], weights[first:last], term_ceilings, remaining)
+            query = Query(lists[2 * first : 2 * last], by_list[0], by_list[1], remaining)
+            slight = _weigh_lists(segment, entries, curves, ceilings, own_terms, own_weights, query)
+            most_added = np.float64(max(mass * float32(least_addend), mass * float32(top_addend)))
             copy(best[:found], pool.keys)
-            found, floor = _sweep(segment, query, runs, order, scratch, pool, found, floor)
+            found, floor = _sweep(segment, query, slight, mass, most_added, runs, order, scratch, pool, found, floor)
             copy(pool.keys[:found], best)
             queries[number, FOUND], queries[number, FLOOR] = found, floor
         if is_last:
             sort(best[:found], pool.spare)
+            for place in range(found):
+                best[place] = as_result(best[place])

@@ -2,8 +2,9 @@
 
 A score is `factor * sum`. The factor is the model's value for one occurrence at the document's length.
 The sum takes a term's weight from a single, and its weight times the shape's ratio from a repeat.
-Lists are always added in the plan's order: the essential ones to every document that they name, and the
-rest only to the candidates that can still reach the threshold.
+If each term has a curve of its own, the factor is 1 and the ratios are the curve. Lists are always added in the
+plan's order: the essential ones to every document that they name, and the rest only to the candidates that
+can still reach the threshold.
 """
 
 from typing import NamedTuple
@@ -16,14 +17,16 @@ from eliteness.kernels.lists import (
     Segment,
     add_to_all,
     add_to_candidates,
+    is_flat,
     is_singles,
     list_is_bitmap,
     list_size,
+    open_curve,
     open_list,
+    repeat_ratio,
     term_of,
 )
 from eliteness.kernels.machine import LANES, lanes_reaching, trailing_zeros
-from eliteness.kernels.postings import read_shape
 
 # A document's cap is its factor, rounded up to a whole number of 1/MAX_CAP of the highest. Deleted: 0.
 MAX_CAP = 255
@@ -33,7 +36,7 @@ LISTS_IN_FLOAT32 = 128
 # Bounds are summed in another order than scores, so they get room for its rounding.
 SLACK = 1e-4
 # Above zero, so that a document with no match, or no cap, is never a candidate.
-LEAST_CUT = 1e-30
+LEAST_CUT = 1e-36
 # Columns of the most that the lists from some place on can add: to a sum by singles, to a score by repeats.
 BY_SINGLES, BY_REPEATS = range(2)
 
@@ -50,8 +53,9 @@ CANDIDATE_COST, SKIPPED_COST = 5, 0.25
 class Query(NamedTuple):
     lists: Array
     weights: Array
+    """By list."""
     ceilings: Array
-    """By term: the most that it adds to any score."""
+    """By list, and never below zero: the most that singles add to a sum, or that the term adds to a score."""
     remaining: Array
     """By place in `lists`, for the current window: see BY_SINGLES."""
 
@@ -65,6 +69,8 @@ class Scratch(NamedTuple):
     """Offsets, with their sums so far in `partial` and their caps in `candidate_caps`."""
     partial: Array
     candidate_caps: Array
+    marked: Array
+    """By offset: see `mark_all`."""
 
 
 @helper
@@ -89,17 +95,24 @@ def split_lists(segment: Segment, query: Query, runs: Array, threshold: Number) 
         if cost < best_cost and essential > last_group:
             best, best_postings, best_cost = essential, postings, cost
         if is_singles(number):
-            by_singles += float32(query.weights[term])
+            by_singles += float32(query.ceilings[number])
         else:
             # No document is in both of a term's lists, and the ceiling covers both.
-            by_repeats += float32(query.ceilings[term])
-            by_singles -= float32(query.weights[term] * (runs[term, SINGLES] > 0))
+            by_repeats += float32(query.ceilings[number])
+            by_singles -= float32(query.ceilings[number | uint64(SINGLES)] * (runs[term, SINGLES] > 0))
         bound = by_singles * segment.top_factor + by_repeats
         if bound >= threshold * (1 - SLACK):
             return best, last_group > 0 or best_postings * SCAN_DENSITY > segment.window
         share, postings = bound / threshold, postings - size
         skipped_cost += 0.0 if list_is_bitmap(segment, runs, number) else SKIPPED_COST * min(size, postings)
     return 0, False
+
+
+@helper
+def take_every_mark(query: Query) -> Number:
+    """In place of `split_lists`: all lists are essential, and any sum passes the test if its cap is not zero."""
+    query.remaining[len(query.lists), BY_SINGLES], query.remaining[len(query.lists), BY_REPEATS] = np.inf, 0
+    return len(query.lists)
 
 
 @helper
@@ -125,7 +138,7 @@ def add_essential(
         if place and not left % LISTS_IN_FLOAT32:
             _carry(scratch.sums[: segment.window], scratch.carried, left == LISTS_IN_FLOAT32)
         if list_size(runs, number):
-            add_to_all(segment, runs, number, query.weights[term_of(number)], scratch.sums)
+            add_to_all(segment, runs, number, query.weights[number], scratch.sums)
     return by_scan
 
 
@@ -194,11 +207,15 @@ def collect_by_walk(
         if not list_size(runs, number):
             continue
         offsets, shapes = open_list(segment, runs, number)
-        weight = float32(query.weights[term_of(number)] if place >= unadded else 0)
-        if place >= unadded and not is_singles(number):
+        weight = float32(query.weights[number] if place >= unadded else 0)
+        if place >= unadded and not is_flat(segment, number):
+            curve, length_codes = open_curve(segment, runs, number)
             for posting in range(len(offsets)):
-                gain = weight * segment.ratios[read_shape(shapes, posting, len(offsets), len(segment.ratios))]
-                count = _visit(offsets[posting], gain, caps, bonus, cut, scratch, count)
+                if is_singles(number):
+                    ratio = curve[length_codes[offsets[posting]]]
+                else:
+                    ratio = repeat_ratio(segment, curve, shapes, posting, len(offsets))
+                count = _visit(offsets[posting], weight * ratio, caps, bonus, cut, scratch, count)
         else:
             for posting in range(len(offsets)):
                 count = _visit(offsets[posting], weight, caps, bonus, cut, scratch, count)
@@ -242,7 +259,7 @@ def add_remaining(
     for place in range(essential, len(query.lists)):
         number = query.lists[place]
         if count and list_size(runs, number):
-            weight, candidates = query.weights[term_of(number)], scratch.candidates[:count]
+            weight, candidates = query.weights[number], scratch.candidates[:count]
             add_to_candidates(segment, runs, number, weight, candidates, scratch.partial, scratch.positions)
             bonus, cut = _candidate_test(segment, query, place + 1, threshold)
             count = _narrow(scratch, count, bonus, cut)

@@ -1,7 +1,15 @@
 """Ranking models: plain NumPy formulas, from which the engine fills its tables."""
 
-from eliteness.models.bm25 import BM25
-from eliteness.models.model import Corpus, Model
-from eliteness.models.spec import resolve
+from eliteness.models.bim import BIM
+from eliteness.models.bm25 import ATIRE, BM25, BM25L, BM25Plus, Lucene, Robertson
+from eliteness.models.dirichlet import Dirichlet
+from eliteness.models.inl2 import InL2
+from eliteness.models.model import Corpus, Model, Terms
+from eliteness.models.spec import MODELS, resolve
+from eliteness.models.tfidf import TFIDF, CosineTFIDF, LogTFIDF
+from eliteness.models.two_poisson import TwoPoisson
 
-__all__ = ["BM25", "Corpus", "Model", "resolve"]
+__all__ = [
+    "ATIRE", "BIM", "BM25", "BM25L", "MODELS", "TFIDF", "BM25Plus", "Corpus", "CosineTFIDF", "Dirichlet", "InL2",
+    "LogTFIDF", "Lucene", "Model", "Robertson", "Terms", "TwoPoisson", "resolve",
+]  # fmt: skip

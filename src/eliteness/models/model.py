@@ -1,12 +1,19 @@
-"""What the engine asks of a model."""
+"""What the engine asks of a model, and what it tells one."""
 
+import inspect
 from abc import ABC, abstractmethod
-from typing import NamedTuple, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from eliteness.arguments import number_within, show
+from eliteness.errors import ArgumentError
+from eliteness.mixture.em import TwoClasses
+
 Floats: TypeAlias = NDArray[np.float64]
+Grid: TypeAlias = Mapping[str, Sequence[float]]
 
 
 class Corpus(NamedTuple):
@@ -15,15 +22,107 @@ class Corpus(NamedTuple):
     documents: int
     average_length: float
 
+    @property
+    def total_length(self) -> float:
+        return self.documents * self.average_length
+
+
+class Terms(Protocol):
+    """Statistics of the query's terms, as arrays. Each is worked out when it is first read."""
+
+    names: list[str]
+    relevant: int
+    """How many documents are known to be relevant."""
+
+    @property
+    def df(self) -> Floats:
+        """How many documents hold the term."""
+
+    @property
+    def cf(self) -> Floats:
+        """How often it occurs in all."""
+
+    @property
+    def fit(self) -> TwoClasses:
+        """The classic 2-Poisson fit."""
+
+    @property
+    def relevant_df(self) -> Floats:
+        """How many of the relevant documents hold it."""
+
+    @property
+    def relevant_postings(self) -> tuple[NDArray[np.int64], Floats]:
+        """For each such term and document, the term's place and its tf."""
+
 
 class Model(ABC):
-    """A score of the form: sum over the query's words of `weight(df) * saturation(tf, length)`.
+    """A score of the form: sum over the query's words of `weight(term) * saturation(tf, length)`.
 
-    Both parts are above zero. A model is immutable and hashable, so that its tables can be kept.
+    The formulas are given arrays or, if they raise TypeError or ValueError on those, one number at a time. They must
+    depend only on their arguments and the model's attributes, since the engine keeps their results.
     """
 
-    @abstractmethod
-    def weight(self, df: Floats, corpus: Corpus) -> Floats: ...
+    name: ClassVar[str] = ""
+    grid: ClassVar[Grid] = {}
+    """The values that `tune` tries, unless it is given others."""
+    takes_relevant: ClassVar[bool] = False
+    """Whether the weight uses known relevant documents."""
+    is_cosine: ClassVar[bool] = False
+    """Whether scores are divided by the norms of SMART's lnc document vector and ltc query vector."""
 
     @abstractmethod
-    def saturation(self, tf: Floats, length: Floats, corpus: Corpus) -> Floats: ...
+    def weight(self, term: Terms, corpus: Corpus) -> Floats:
+        """Of any sign."""
+
+    @abstractmethod
+    def saturation(self, tf: Floats, length: Floats, corpus: Corpus, *of_term: Any, **_: Any) -> Floats:
+        """Zero or more, for a tf of 1 or more."""
+
+    def term_parameters(self, term: Terms, corpus: Corpus) -> tuple[Floats, ...]:
+        """More arguments for `saturation`, in a model whose terms each have a curve of their own."""
+        return ()
+
+    @property
+    def uses_length(self) -> bool:
+        """Whether `saturation` does. A term's own curve is much cheaper if not."""
+        return True
+
+    def addend(self, length: Floats, corpus: Corpus) -> Floats | float:
+        """Added once for each word of the query that the index knows, whether the document holds it or not."""
+        return 0.0
+
+    def length_factor(self, length: Floats, corpus: Corpus) -> Floats | float | None:
+        """What tf is divided by, if there is such a number. It is only shown, in explanations."""
+        return None if self.uses_length else 1.0
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The arguments that make this model."""
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters if hasattr(self, name)}
+
+    def replace(self, **changes: Any) -> Self:
+        parameters = self.parameters
+        for name in changes:
+            if name not in parameters:
+                known = ", ".join(parameters) or "none"
+                raise ArgumentError(f"{self.name or type(self).__name__} has no parameter {show(name)}; it has {known}")
+        return type(self)(**parameters | changes)
+
+    def __str__(self) -> str:
+        """The spec."""
+        given = {name: value for name, value in self.parameters.items() if value is not None}
+        settings = ",".join(f"{name}={str(value).removesuffix('.0')}" for name, value in given.items())
+        return (vars(type(self)).get("name") or type(self).__name__) + f":{settings}" * bool(settings)
+
+    def _check(self, name: str, low: float, high: float = np.inf) -> None:
+        object.__setattr__(self, name, number_within(name, getattr(self, name), low, high))
+
+
+def steps(first: float, last: float, step: float) -> tuple[float, ...]:
+    """Evenly spaced values, as a person would write them."""
+    return tuple(round(first + step * number, 10) for number in range(int((last - first) / step + 1e-9) + 1))
+
+
+def pivoted(length: Floats, b: float, corpus: Corpus) -> Floats:
+    """The length over the average, drawn toward 1 as b falls."""
+    return 1 - b + b * length / corpus.average_length

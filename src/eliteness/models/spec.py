@@ -1,20 +1,27 @@
 """Models by name: `bm25`, or `bm25:k1=0.9,b=0.4`."""
 
 import functools
-import inspect
 
 from eliteness.arguments import show
 from eliteness.errors import ArgumentError
-from eliteness.models.bm25 import BM25
+from eliteness.models.bim import BIM
+from eliteness.models.bm25 import ATIRE, BM25, BM25L, BM25Plus, Lucene, Robertson
+from eliteness.models.dirichlet import Dirichlet
+from eliteness.models.inl2 import InL2
 from eliteness.models.model import Model
+from eliteness.models.tfidf import TFIDF, CosineTFIDF, LogTFIDF
+from eliteness.models.two_poisson import TwoPoisson
 
-_MODELS: dict[str, type[Model]] = {"bm25": BM25}
-_DEFAULT = BM25()
+MODELS: dict[str, Model] = {
+    model.name: model
+    for model in (
+        *(BM25(), Robertson(), Lucene(), ATIRE(), BM25L(), BM25Plus()),
+        *(TFIDF(), LogTFIDF(), CosineTFIDF(), BIM(), TwoPoisson(), Dirichlet(), InL2()),
+    )
+}
 
 
-def resolve(model: Model | str | None) -> Model:
-    if model is None:
-        return _DEFAULT
+def resolve(model: Model | str) -> Model:
     if isinstance(model, str):
         return _parse(model)
     if not isinstance(model, Model):
@@ -22,21 +29,28 @@ def resolve(model: Model | str | None) -> Model:
     return model
 
 
+def spec_of(model: Model) -> str:
+    """A spec that makes the same model again, in any process."""
+    is_built_in = type(MODELS.get(model.name)) is type(model)
+    if not is_built_in or not all(isinstance(value, float | None) for value in model.parameters.values()):
+        raise ArgumentError(
+            f"{model} cannot be saved: an index holds no code, only a built-in model's name and numbers"
+        )
+    return str(model)
+
+
 @functools.lru_cache(maxsize=64)
 def _parse(spec: str) -> Model:
     name, _, settings = (part.strip() for part in spec.lower().partition(":"))
-    if name not in _MODELS:
-        raise ArgumentError(f"unknown model {show(name)}; choose from {', '.join(_MODELS)}")
-    known = inspect.signature(_MODELS[name]).parameters
-    parameters: dict[str, float] = {}
+    if name not in MODELS:
+        raise ArgumentError(f"unknown model {show(name)}; choose from {', '.join(MODELS)}")
+    parameters: dict[str, float | str] = {}
     for setting in filter(str.strip, settings.split(",")):
         key, _, value = (part.strip() for part in setting.partition("="))
-        if key not in known:
-            raise ArgumentError(f"{name} has no parameter {show(key)}; it has {', '.join(known)}")
         if key in parameters:
             raise ArgumentError(f"{key} is set twice in {show(spec)}")
         try:
             parameters[key] = float(value)
         except ValueError:
-            raise ArgumentError(f"{key} must be a number, not {show(value)}") from None
-    return _MODELS[name](**parameters)
+            parameters[key] = value  # The model says what it wants instead.
+    return MODELS[name].replace(**parameters)

@@ -1,4 +1,4 @@
-"""From a document's number in the whole index to its id and its content."""
+"""Between a document's number in the whole index and its id, length and content."""
 
 from bisect import bisect_right
 from itertools import accumulate
@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 
 from eliteness.analysis.analyzer import Analyzer
+from eliteness.arguments import show
 from eliteness.documents import Fields
-from eliteness.errors import NotStoredError
+from eliteness.errors import DocumentNotFoundError, NotStoredError
 from eliteness.kernels.compiler import Array
+from eliteness.storage.segment import Segment
 from eliteness.storage.store import State
+from eliteness.strings import Strings
 
 
 class Catalog:
@@ -20,7 +23,8 @@ class Catalog:
         settings = state.settings
         self.analyzer = Analyzer(settings.language, settings.stem, settings.stopwords)
         self.fields = Fields(settings.fields)
-        self._is_stored = settings.store
+        self.is_stored = settings.store
+        self._parts = state.parts
         self._segments = [part.segment for part in state.parts]
         self.firsts = list(accumulate((segment.size for segment in self._segments), initial=0))[:-1]
 
@@ -34,11 +38,44 @@ class Catalog:
         }
         return list(map(next, map(readers.__getitem__, homes.tolist())))
 
-    def document(self, number: int) -> dict[str, Any]:
-        if not self._is_stored:
-            raise NotStoredError("this index keeps no documents, because it was created with store=False")
+    def find(self, ids: list[str]) -> Array:
+        """The number of each id's live document, or -1."""
+        wanted, numbers = Strings.pack(ids), np.full(len(ids), -1)
+        for part, first in zip(self._parts, self.firsts, strict=True):
+            own = part.segment.ids.find(wanted).astype(np.int64)
+            is_live = (own >= 0) & ~np.isin(own, part.deleted)
+            numbers[is_live] = first + own[is_live]
+        return numbers
+
+    def require(self, ids: list[str]) -> Array:
+        numbers = self.find(ids)
+        if (numbers < 0).any():
+            raise DocumentNotFoundError(f"no document has the id {show(ids[numbers.argmin()])}")
+        return numbers
+
+    def by_segment(self, numbers: Array) -> list[Array]:
+        """Ascending numbers, as each segment's own."""
+        groups = np.split(numbers, numbers.searchsorted(self.firsts))[1:]
+        return [group - first for group, first in zip(groups, self.firsts, strict=True)]
+
+    def lengths(self, numbers: Array) -> Array:
+        """Of ascending numbers."""
+        owned = zip(self._parts, self.by_segment(numbers), strict=True)
+        return np.concatenate([part.lengths(own) for part, own in owned])
+
+    def locate(self, number: int) -> tuple[Segment, int]:
         home = bisect_right(self.firsts, number) - 1
-        return self._segments[home].stored.get(number - self.firsts[home])
+        return self._segments[home], number - self.firsts[home]
+
+    def norm(self, number: int) -> float:
+        segment, own = self.locate(number)
+        return float(segment.norms[own])
+
+    def document(self, number: int) -> dict[str, Any]:
+        if not self.is_stored:
+            raise NotStoredError("this index keeps no documents, because it was created with store=False")
+        segment, own = self.locate(number)
+        return segment.stored.get(own)
 
     def searched_text(self, number: int) -> str:
         return self.fields.read(self.document(number))[1]

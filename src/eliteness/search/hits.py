@@ -14,10 +14,18 @@ from eliteness.search.snippets import Snippet, best_snippet
 _HITS_IN_REPR = 10
 
 
+def scores_of(keys: Array) -> NDArray[np.float32]:
+    return keys.view(np.float32)[1::2]
+
+
+def numbers_of(keys: Array) -> Array:
+    return ~keys.astype(np.uint32)
+
+
 class Hit:
     __slots__ = ("_catalog", "_number", "_query", "id", "score")
 
-    def __init__(self, id: str, score: float, number: int, catalog: Catalog, query: str) -> None:
+    def __init__(self, id: str, score: float, number: int, catalog: Catalog, query: list[str]) -> None:
         self.id, self.score = id, score
         self._number, self._catalog, self._query = number, catalog, query
 
@@ -46,7 +54,7 @@ class Hits(Sequence[Hit]):
 
     __slots__ = ("_catalog", "_ids", "_keys", "_query")
 
-    def __init__(self, catalog: Catalog, query: str, keys: Array) -> None:
+    def __init__(self, catalog: Catalog, query: list[str], keys: Array) -> None:
         self._catalog, self._query, self._keys = catalog, query, keys
         self._ids: list[str] | None = None
 
@@ -58,11 +66,11 @@ class Hits(Sequence[Hit]):
 
     @property
     def scores(self) -> NDArray[np.float32]:
-        return self._keys.view(np.float32)[1::2].copy()
+        return scores_of(self._keys).copy()
 
     @property
     def _numbers(self) -> Array:
-        return ~self._keys.astype(np.uint32)
+        return numbers_of(self._keys)
 
     def __len__(self) -> int:
         return len(self._keys)

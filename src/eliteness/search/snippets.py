@@ -28,12 +28,12 @@ class Snippet:
         return "".join(text for text, _ in self.parts)
 
 
-def best_snippet(text: str, query: str, analyzer: Analyzer) -> Snippet:
+def best_snippet(text: str, query: list[str], analyzer: Analyzer) -> Snippet:
     content = encode(text)
     words, vocabulary = scan([content]), Vocabulary(analyzer)
     tokens = vocabulary.add(words)
     terms = np.array(vocabulary.word_terms, np.int64)[tokens]
-    is_match = np.isin(terms, [vocabulary.terms.get(term, -1) for term in analyzer.query_terms([query])[0]])
+    is_match = np.isin(terms, [vocabulary.terms.get(term, -1) for term in query])
     starts, ends = words.spans.T.astype(np.int64)
 
     richest = _richest(starts[is_match][:_MOST_MATCHES].tolist(), terms[is_match][:_MOST_MATCHES].tolist())

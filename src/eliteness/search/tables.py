@@ -5,44 +5,83 @@ from typing import NamedTuple
 import numpy as np
 
 from eliteness.kernels.compiler import Array
+from eliteness.kernels.lists import SHARED
 from eliteness.kernels.window import MAX_CAP
-from eliteness.models import Corpus, Model
+from eliteness.models import Corpus, Model, formulas
 from eliteness.storage.segment import LiveSegment
 
-# How much sooner a term's repeats are added than its singles: they are fewer, and score higher.
-_REPEATS_PRIORITY = 8.0
+_NOTHING = np.zeros(0, np.float32)
 
 
 class Tables(NamedTuple):
     factors: Array
     """By length code: the saturation of one occurrence."""
-    ratios: Array
-    """By shape: its saturation over that of one occurrence at the same length."""
+    document_factors: Array
+    """By document, in their place, if the model is a cosine."""
+    addends: Array
+    """By length code, if the model has any."""
+    least_addend: float
+    top_addend: float
     ceilings: Array
     """By n: the highest saturation of a single or of the first n shapes."""
     caps: Array
     """By document, through the end of the last window: see `MAX_CAP`."""
+    open_windows: Array
+    layout: int
+    shape_cells: Array
+    ratios: Array
+    """By shape: its saturation over that of one occurrence at the same length. Or else the terms' own curves."""
+    curves: Array
+    """Where each of those starts."""
+
+    def only(self, part: LiveSegment, documents: Array) -> "Tables":
+        """With no other document able to be a hit."""
+        caps = np.zeros(len(self.caps), np.uint8)
+        caps[documents] = self.caps[documents]
+        return self._replace(caps=caps, open_windows=part.windows_of(documents))
 
 
 def fill_tables(model: Model, corpus: Corpus, part: LiveSegment) -> Tables:
+    """If each term has a curve of its own, these are the tables of a saturation that is always 1."""
     segment, shapes = part.segment, part.segment.shapes
+    lengths = np.maximum(shapes.lengths, 1)  # A document of length 0 matches nothing, but must not raise the bounds.
+    factors, repeats, ratios = np.ones(len(lengths)), np.ones(0), np.ones(0)
+    if not formulas.has_term_curves(model):
+        repeat_codes = shapes.lengths.searchsorted(shapes.repeat_lengths).clip(max=len(lengths) - 1)
+        factors = formulas.saturations(model, corpus, factors, lengths)
+        repeats = formulas.saturations(model, corpus, shapes.repeat_tfs, shapes.repeat_lengths)
+        ratios = repeats / factors[repeat_codes]
 
-    def saturation(tfs: Array, lengths: Array) -> Array:
-        # A document of length 0 matches nothing, but must not raise the bounds.
-        return model.saturation(tfs.astype(np.float64), np.maximum(lengths, 1).astype(np.float64), corpus)
-
-    factors = saturation(np.ones(len(shapes.lengths)), shapes.lengths)
-    repeats = saturation(shapes.repeat_tfs, shapes.repeat_lengths)
-    ratios = repeats / saturation(np.ones(len(repeats)), shapes.repeat_lengths)
-    ceilings = np.maximum.accumulate(np.concatenate([[factors.max()], repeats]))
-    caps = np.zeros(segment.windows * segment.window, np.uint8)
-    cap_by_code = np.ceil(factors / factors.max() * MAX_CAP).astype(np.uint8)
-    cap_by_code.take(shapes.length_codes, out=caps[: segment.size], mode="clip")
+    caps, document_factors = np.zeros(segment.windows * segment.window, np.uint8), _NOTHING
+    if model.is_cosine:
+        document_factors = (factors[shapes.length_codes] / segment.norms).astype(np.float32)
+        top_factor = document_factors.max()
+        caps[: segment.size] = _caps(document_factors)
+        if len(repeats):
+            top_by_code = np.zeros(len(lengths), np.float32)
+            np.maximum.at(top_by_code, shapes.length_codes, document_factors)
+            repeats = ratios * top_by_code[repeat_codes]
+    else:
+        top_factor = factors.max()
+        _caps(factors).take(shapes.length_codes, out=caps[: segment.size], mode="clip")
     caps[part.deleted] = 0
-    return Tables(factors.astype(np.float32), ratios.astype(np.float32), ceilings.astype(np.float32), caps)
+
+    addends = formulas.addends(model, corpus, lengths).astype(np.float32)
+    return Tables(
+        factors.astype(np.float32),
+        document_factors,
+        addends if addends.any() else _NOTHING,
+        float(addends.min()),
+        float(addends.max()),
+        np.maximum.accumulate(np.concatenate([[top_factor], repeats])).astype(np.float32),
+        caps,
+        np.ones(segment.windows, np.bool_),
+        SHARED,
+        np.zeros(len(shapes.repeat_tfs), np.uint32),
+        ratios.astype(np.float32),
+        np.zeros(0, np.int64),
+    )
 
 
-def repeats_priority(model: Model, corpus: Corpus) -> float:
-    """Where a repeat scores like a single, a term's two lists stay together, so that such documents tie exactly."""
-    once, twice = model.saturation(np.array([1.0, 2.0]), np.ones(2), corpus)
-    return 1.0 if once == twice else _REPEATS_PRIORITY
+def _caps(factors: Array) -> Array:
+    return np.asarray(np.ceil(factors / factors.max() * MAX_CAP).astype(np.uint8))

@@ -7,6 +7,7 @@ import numpy as np
 from eliteness.kernels import pool
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.keys import DIGITS
+from eliteness.kernels.lists import RUN_COLUMNS
 from eliteness.kernels.postings import MAX_WINDOW
 from eliteness.kernels.window import BLOCK, Scratch
 
@@ -26,15 +27,16 @@ def _aligned_zeros(count: int, dtype: type) -> Array:
 class Workspace:
     def __init__(self, tokens: int, terms: int, results: int, windows: int, window: Scratch) -> None:
         keys = np.empty((3, max(2 * results + pool.STEP, 2 * terms, windows) + DIGITS), np.uint64)
-        self.planning = np.zeros(tokens, np.int64), keys[0]
-        self.plan = np.empty(tokens, np.int64), np.empty(tokens, np.float32), np.empty(2 * tokens, np.uint64)
-        runs, ceilings = np.empty((windows, terms, 3), np.int64), np.empty(terms, np.float32)
-        self.ranking = *window, runs, ceilings, np.empty((2 * terms + 1, 2), np.float32), keys
+        self.planning = np.zeros((2, tokens)), keys[0]
+        weights, masses = np.empty((2, tokens), np.float32)
+        self.plan = np.empty(tokens, np.int64), weights, masses, np.empty(2 * tokens, np.uint64)
+        runs, by_list = np.empty((windows, terms, RUN_COLUMNS), np.int64), np.empty((2, 2 * terms), np.float32)
+        self.ranking = *window, runs, by_list, np.empty((2 * terms + 1, 2), np.float32), keys
 
 
 class _Kept(threading.local):
     def __init__(self) -> None:
-        dtypes = np.float32, np.float64, np.uint16, np.uint16, np.float32, np.uint8
+        dtypes = np.float32, np.float64, np.uint16, np.uint16, np.float32, np.uint8, np.uint8
         self.window = Scratch(*(_aligned_zeros(MAX_WINDOW + BLOCK, dtype) for dtype in dtypes))
         self.workspace = Workspace(_TOKENS, _TERMS, USUAL_RESULTS, _WINDOWS, self.window)
 

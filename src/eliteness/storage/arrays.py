@@ -19,7 +19,7 @@ _Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 
 
 class _Entry(msgspec.Struct):
-    dtype: Literal["uint8", "uint16", "uint32", "uint64"]
+    dtype: Literal["uint8", "uint16", "uint32", "uint64", "float32"]
     offset: _Count
     count: _Count
     checksum: int

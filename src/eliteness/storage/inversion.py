@@ -13,6 +13,8 @@ from eliteness.strings import Strings, StringTable, bounds_of
 _WORDS_PER_TERM = postings.HEADER_WORDS
 _WORDS_PER_OCCURRENCE = postings.RUN_WORDS + 1
 _SEQUENCE_BYTES_PER_TERM = 4
+# Norms are summed as integers, so that they do not depend on how the segment numbers its terms.
+_NORM_UNIT = 2.0**-32
 
 
 def invert_documents(
@@ -20,8 +22,8 @@ def invert_documents(
 ) -> tuple[dict[str, Array], int]:
     """The arrays, and the documents' total length. `tokens` holds word numbers, and is overwritten."""
     totals, lengths = np.zeros(len(vocabulary.terms), np.uint32), np.empty(len(bounds) - 1, np.uint32)
-    word_terms = np.array(vocabulary.word_terms, np.uint32)
-    invert.count_terms(tokens, bounds, word_terms, vocabulary.stop_flags(), totals, lengths)
+    word_terms, is_stop = np.array(vocabulary.word_terms, np.uint32), vocabulary.stop_flags()
+    invert.count_terms(tokens, bounds, word_terms, is_stop, totals, lengths)
 
     # Common terms get low numbers: those are short in the word order, and lie together in every table.
     by_frequency = np.argsort(~totals, kind="stable")
@@ -34,11 +36,13 @@ def invert_documents(
     sorting.result()
 
     sequences = pool.submit(_sequences, tokens, bounds) if keep_order else None
-    arrays |= _postings(occurrences, occurrence_bounds, lengths, np.diff(bounds), window)
+    arrays |= _postings(occurrences, occurrence_bounds, is_stop[by_frequency], lengths, np.diff(bounds), window)
     return arrays | (sequences.result() if sequences else {}), int(lengths.sum())
 
 
-def _postings(occurrences: Array, bounds: Array, lengths: Array, word_counts: Array, window: int) -> dict[str, Array]:
+def _postings(
+    occurrences: Array, bounds: Array, is_stop: Array, lengths: Array, word_counts: Array, window: int
+) -> dict[str, Array]:
     # A grid has a row for each distinct length, with a cell for each tf that such a document could have.
     distinct_lengths, length_codes = np.unique(lengths, return_inverse=True)
     row_sizes = np.zeros(len(distinct_lengths), np.uint32)
@@ -46,7 +50,9 @@ def _postings(occurrences: Array, bounds: Array, lengths: Array, word_counts: Ar
     row_starts = bounds_of(row_sizes)
     grid = np.zeros(row_starts[-1], np.int32)
     walk = occurrences, bounds, np.empty((2, len(lengths)), np.int64), row_starts[length_codes]
-    invert.mark_shapes(*walk, grid)
+    squares = (1 + np.log(np.arange(lengths.max() + 1).clip(1))) ** 2 / _NORM_UNIT
+    sums = np.zeros(len(lengths), np.int64)
+    invert.mark_shapes(*walk, grid, is_stop, squares.round().astype(np.int64), sums)
 
     cells = np.flatnonzero(grid)
     rows = row_starts.searchsorted(cells, "right") - 1
@@ -68,6 +74,7 @@ def _postings(occurrences: Array, bounds: Array, lengths: Array, word_counts: Ar
         "length_codes": length_codes.astype(np.uint16),
         "repeat_tfs": tfs[repeats].astype(np.uint32),
         "repeat_lengths": distinct_lengths[rows[repeats]],
+        "norms": np.sqrt(np.maximum(sums * _NORM_UNIT, 1)).astype(np.float32),
         "postings": records,
     }
 

@@ -35,6 +35,8 @@ class Manifest(msgspec.Struct, frozen=True):
     settings: Settings
     next_number: Annotated[int, msgspec.Meta(ge=0)]
     segments: tuple[SegmentFiles, ...]
+    model: str
+    """The spec of the default model."""
 
 
 class _Version(msgspec.Struct):

@@ -58,8 +58,16 @@ class Segment:
         get = self.arrays.get
         lengths, tfs, repeat_lengths = (get(name, np.uint32) for name in ("lengths", "repeat_tfs", "repeat_lengths"))
         codes = get("length_codes", np.uint16)
-        self.arrays.require(codes.max() < len(lengths) and len(tfs) == len(repeat_lengths), "its shapes do not match")
+        is_sound = codes.max() < len(lengths) and (lengths[1:] > lengths[:-1]).all() and len(tfs) == len(repeat_lengths)
+        self.arrays.require(is_sound and (tfs > 1).all() and (tfs[1:] >= tfs[:-1]).all(), "its shapes do not match")
         return Shapes(lengths, codes, tfs, repeat_lengths)
+
+    @cached_property
+    def norms(self) -> Array:
+        """By document: the length of its vector of 1 + ln tf, less stop words, and at least 1."""
+        norms = self.arrays.get("norms", np.float32)
+        self.arrays.require(len(norms) == self.size and 1 <= norms.min() <= norms.max() < 2**32, "its norms are wrong")
+        return norms
 
     @cached_property
     def stored(self) -> StoredDocuments:
@@ -105,10 +113,27 @@ class LiveSegment:
     def total_length(self) -> int:
         total = self.segment.arrays.number("total_length")
         if len(self.deleted):
-            shapes = self.segment.shapes
-            total -= int(shapes.lengths[shapes.length_codes[self.deleted]].sum())
+            total -= int(self.lengths(self.deleted).sum())
             self.segment.arrays.require(total >= 0, "its lengths do not add up")
         return total
+
+    @cached_property
+    def deleted_bits(self) -> Array:
+        """A bitmap through the end of the last window, or nothing if no document is deleted."""
+        return self.bitmap(self.deleted) if len(self.deleted) else np.zeros(0, np.uint16)
+
+    def lengths(self, documents: Array | slice) -> Array:
+        shapes = self.segment.shapes
+        return np.asarray(shapes.lengths[shapes.length_codes[documents]])
+
+    def bitmap(self, documents: Array) -> Array:
+        is_set = np.zeros(self.segment.windows * self.segment.window, np.bool_)
+        is_set[documents] = True
+        return np.packbits(is_set, bitorder="little").view(np.uint16)
+
+    def windows_of(self, documents: Array) -> Array:
+        """For each window, whether it holds any of the documents."""
+        return np.bincount(documents // self.segment.window, minlength=self.segment.windows) > 0
 
     def look_up(self, terms: Strings, frequencies: Array) -> Array:
         """Where each term's postings are. Adds their live document counts to `frequencies`."""
@@ -120,9 +145,6 @@ class LiveSegment:
     @cached_property
     def _dictionary(self) -> tuple[Array, Array, Array, int, Array, Array, int, int, int, Array, Array]:
         segment = self.segment
-        is_deleted = np.zeros(segment.windows * segment.window if len(self.deleted) else 0, np.bool_)
-        is_deleted[self.deleted] = True
-        deleted_bits = np.packbits(is_deleted, bitorder="little").view(np.uint16)
         verified = np.zeros((min(len(segment.record_bounds), _TERMS_REMEMBERED), 2), np.uint32)
         sizes = segment.size, segment.window, len(segment.shapes.repeat_tfs)
-        return *segment.terms, segment.postings, segment.record_bounds, *sizes, deleted_bits, verified
+        return *segment.terms, segment.postings, segment.record_bounds, *sizes, self.deleted_bits, verified

@@ -35,6 +35,7 @@ class State:
     parts: tuple[LiveSegment, ...] = ()
     next_number: int = 0
     generation: int = 0
+    model: str = "bm25"
 
 
 class MemoryStore:
@@ -114,7 +115,8 @@ class FolderStore(MemoryStore):
                     self._folder.write(part.deletions_file, Arrays({"deleted": part.deleted}, {}).file_parts())
             files = tuple(SegmentFiles(str(part.file), part.deletions_file) for part in state.parts)
             pending = _new_name(state.generation, "pending")
-            self._folder.write(pending, [encode_manifest(Manifest(state.settings, state.next_number, files))])
+            manifest = Manifest(state.settings, state.next_number, files, state.model)
+            self._folder.write(pending, [encode_manifest(manifest)])
             self._folder.sync()
             self._folder.rename(pending, manifest_name(state.generation))
             self._folder.sync()
@@ -138,7 +140,7 @@ class FolderStore(MemoryStore):
         manifest = self._manifest(generation)
         open_parts = {part.file: part for part in known.parts} if known else {}
         parts = tuple(self._open_part(files, open_parts.get(files.segment)) for files in manifest.segments)
-        return State(manifest.settings, parts, manifest.next_number, generation)
+        return State(manifest.settings, parts, manifest.next_number, generation, manifest.model)
 
     def _open_part(self, files: SegmentFiles, known: LiveSegment | None) -> LiveSegment:
         if known and known.deletions_file == files.deletions:

@@ -1,0 +1,90 @@
+"""Ranking by the 2-Poisson weight itself, with each word's own fitted classes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from eliteness.arguments import show
+from eliteness.errors import ArgumentError
+from eliteness.kernels.compiler import Array
+from eliteness.mixture.weight import Contrast, Evidence, exact_limit, weight
+from eliteness.models.model import Corpus, Floats, Grid, Model, Terms, pivoted, steps
+
+_NO_EVIDENCE = (0.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """What a set of judged queries says of their words: the columns of `Evidence`, by term."""
+
+    evidence: Mapping[str, tuple[float, ...]]
+
+    def __repr__(self) -> str:
+        return f"{len(self.evidence)} words"
+
+
+@dataclass(frozen=True)
+class TwoPoisson(Model):
+    """With no judgments, p0 is pi, and p1 is `prior` of the way from pi to 1.
+
+    Judgments move both, and the prior counts as `smoothing` of them. `b` scales the rates with length, as in BM25.
+    """
+
+    b: float = 0.0
+    prior: float = 0.6
+    smoothing: float = 1.0
+    learned: Learned | None = None
+
+    name = "two-poisson"
+    grid: ClassVar[Grid] = {"b": steps(0, 1, 0.25), "prior": (0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97)}
+    takes_relevant = True
+
+    def __post_init__(self) -> None:
+        self._check("b", 0, 1)
+        self._check("prior", 0, 1)
+        self._check("smoothing", 0, 1e9)
+        if not isinstance(self.learned, Learned | None):
+            raise ArgumentError(f"learned comes from learn_two_poisson, and cannot be {show(self.learned)}")
+
+    @property
+    def uses_length(self) -> bool:
+        return self.b > 0
+
+    def term_parameters(self, term: Terms, corpus: Corpus) -> tuple[Floats, ...]:
+        contrast = contrast_of(term, corpus, term.fit.is_clear)
+        evidence = np.array(evidence_of(term, contrast))
+        if self.learned:
+            evidence += np.reshape([self.learned.evidence.get(name, _NO_EVIDENCE) for name in term.names], (-1, 3)).T
+        judged, prior_p1 = Evidence(*evidence), contrast.pi + self.prior * (1 - contrast.pi)
+        p1, p0 = judged.chances(contrast.pi, corpus.documents, prior_p1, np.where(judged.pairs, self.smoothing, 1))
+        return p1, p0, contrast.slope, contrast.gap, exact_limit(p1, p0, contrast.gap)
+
+    def weight(self, term: Terms, corpus: Corpus) -> Floats:
+        return self.term_parameters(term, corpus)[-1]
+
+    def length_factor(self, length: Floats, corpus: Corpus) -> Floats:
+        return pivoted(length, self.b, corpus)
+
+    def saturation(
+        self, tf: Floats, length: Floats, corpus: Corpus,
+        p1: Floats, p0: Floats, slope: Floats, gap: Floats, limit: Floats,
+    ) -> Floats:  # fmt: skip
+        return weight(tf, p1, p0, slope, gap * self.length_factor(length, corpus)) / np.where(limit, limit, 1)
+
+
+def contrast_of(term: Terms, corpus: Corpus, has_two_classes: Array) -> Contrast:
+    fit = term.fit
+    return Contrast.of(fit.pi, fit.elite_rate, fit.non_elite_rate, term.df / corpus.documents, has_two_classes)
+
+
+def evidence_of(term: Terms, contrast: Contrast) -> Evidence:
+    """From one query's known relevant documents."""
+    ones = np.ones(len(term.names))
+    if not term.relevant:
+        return Evidence(0 * ones, 0 * ones, 0 * ones)
+    places, tfs = term.relevant_postings
+    with_word = np.bincount(places, contrast.posterior(places, tfs), len(ones))
+    without_word = (term.relevant - term.relevant_df) * contrast.posterior(slice(None), 0.0)
+    return Evidence(ones, term.relevant * ones, with_word + without_word)

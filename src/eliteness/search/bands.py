@@ -1,0 +1,100 @@
+"""Counting postings by tf and by band of document length."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from eliteness.kernels import counting
+from eliteness.kernels.compiler import Array
+from eliteness.kernels.postings import SHAPES_USED
+from eliteness.mixture.em import Histograms
+from eliteness.storage.segment import LiveSegment
+from eliteness.strings import bounds_of
+
+_NO_CELLS = np.zeros(0, np.uint32)
+
+
+class Cells(NamedTuple):
+    """The (tf, band) pairs of one segment, in that order."""
+
+    tfs: Array
+    bands: Array
+    of_documents: Array
+    """Where a single falls. Empty if length is ignored, since df then says how many singles there are."""
+    of_shapes: Array
+    needed: Array
+    """By n: how many cells the singles and the first n shapes fall in."""
+
+    def sizes(self, entries: Array) -> Array:
+        return np.asarray(self.needed[entries[:, SHAPES_USED]])
+
+
+class Bands:
+    """Bands that start at the lengths in `edges`. With none, length is ignored."""
+
+    def __init__(self, parts: Sequence[LiveSegment], edges: Array | None = None) -> None:
+        self._parts, self._by_length = parts, edges is not None
+        self.edges = np.zeros(1, np.uint32) if edges is None else edges
+        self.cells = list(map(self._cells, parts))
+
+    def _band(self, lengths: Array) -> Array:
+        return self.edges.searchsorted(lengths, "right") - 1
+
+    def _cells(self, part: LiveSegment) -> Cells:
+        shapes = part.segment.shapes
+        tfs = np.concatenate([np.ones(len(shapes.lengths), np.int64), shapes.repeat_tfs])
+        bands = self._band(np.concatenate([shapes.lengths, shapes.repeat_lengths]))
+        distinct, cells = np.unique(tfs * len(self.edges) + bands, return_inverse=True)
+        of_lengths, of_shapes = np.split(cells.astype(np.uint32), [len(shapes.lengths)])
+        of_documents = of_lengths[shapes.length_codes] if self._by_length else _NO_CELLS
+        needed = np.maximum.accumulate(cells)[len(of_lengths) - 1 :] + 1
+        return Cells(*np.divmod(distinct, len(self.edges)), of_documents, of_shapes, needed)
+
+    @cached_property
+    def _population(self) -> tuple[Array, Array]:
+        """By band: its live documents, and their mean length over that of all."""
+        if not self._by_length:
+            return np.array([sum(part.size for part in self._parts)], np.float64), np.ones(1)
+        lengths = np.concatenate([np.delete(part.lengths(slice(None)), part.deleted) for part in self._parts])
+        bands = self._band(lengths)
+        documents, totals = (np.bincount(bands, weights, len(self.edges)) for weights in (None, lengths))
+        return documents.astype(np.float64), totals / np.maximum(documents, 1) / (totals.sum() / len(lengths))
+
+    def tally(self, home: int, entries: Array) -> tuple[Array, Array, Array]:
+        """The terms, the cells and the numbers of live documents, wherever one segment has any."""
+        part, cells = self._parts[home], self.cells[home]
+        starts = bounds_of(cells.sizes(entries), np.int64)
+        histograms, spare = np.zeros(starts[-1], np.uint32), np.empty(part.segment.window, np.uint16)
+        records = part.segment.postings, part.segment.window, part.deleted_bits, entries
+        counting.tally(*records, cells.of_documents, cells.of_shapes, starts, spare, histograms)
+        filled = np.flatnonzero(histograms != 0)
+        terms = np.repeat(np.arange(len(entries)), np.diff(filled.searchsorted(starts)))
+        return terms, filled - starts[terms], histograms[filled]
+
+    def histograms(self, entries: list[Array], frequencies: Array) -> Histograms:
+        """The same rows in the same order, however the documents are spread over segments."""
+        population, scales = self._population
+        count, width = len(frequencies), len(population)
+        pieces = [
+            (terms, cells.tfs[filled], cells.bands[filled], documents)
+            for home, cells in enumerate(self.cells)
+            for terms, filled, documents in [self.tally(home, entries[home])]
+        ]
+        terms, _, bands, documents = map(np.concatenate, zip(*pieces, strict=True))
+        present = np.bincount(terms * width + bands, documents, count * width)
+        terms, bands = np.divmod(np.arange(count * width), width)
+        if not self._by_length:
+            pieces.append((terms, np.ones_like(terms), bands, frequencies - present))
+            present = frequencies
+        pieces.append((terms, np.zeros_like(terms), bands, population[bands] - present))
+        terms, tfs, bands, documents = map(np.concatenate, zip(*pieces, strict=True))
+
+        keys = (terms * (tfs.max(initial=0) + 1) + tfs) * width + bands
+        order = keys.argsort(kind="stable")
+        order = order[documents[order] > 0]
+        firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+        kept = order[firsts]
+        rows = np.column_stack([tfs[kept], scales[bands[kept]], np.add.reduceat(documents[order], firsts)])
+        return Histograms(rows, terms[kept].searchsorted(np.arange(count + 1)))

@@ -1,0 +1,139 @@
+"""A score, term by term."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from eliteness.analysis.analyzer import STOP_MARK
+from eliteness.kernels.compiler import Array
+from eliteness.kernels.plan import END_OF_QUERY, FIRST_TERM
+from eliteness.mixture.weight import Contrast
+from eliteness.models import Model, formulas
+from eliteness.search.searcher import Batch, Searcher
+from eliteness.search.statistics import NO_DOCUMENTS
+from eliteness.text import printable, table
+
+
+class TermScore(NamedTuple):
+    """`score` is `query_weight * idf * saturation`."""
+
+    term: str
+    query_weight: float
+    tf: int
+    df: int
+    idf: float
+    """The model's weight for the term."""
+    length_factor: float | None
+    saturation: float
+    p_elite: float | None
+    """By the classic 2-Poisson fit, if the term has two classes."""
+    score: float
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`score` is the one that a search gives: the terms' scores plus `addend`, within float32's rounding."""
+
+    id: str
+    score: float
+    model: str
+    length: int
+    average_length: float
+    terms: tuple[TermScore, ...]
+    addend: float
+
+    def __str__(self) -> str:
+        rows = [_row(term) for term in self.terms]
+        if self.addend:
+            rows.append(["(length)", *[""] * 7, f"{self.addend:.4f}"])
+        header = ["term", "in query", "tf", "df", "idf", "length factor", "saturation", "P(elite)", "score"]
+        title = f"{printable(self.id)} scores {self.score:.4f} under {printable(self.model)}"
+        lengths = f"Its length is {self.length:,}, and the average is {self.average_length:,.1f}."
+        return f"{title}\n{lengths}\n\n{table(header, rows) if rows else 'The query has no words.'}"
+
+
+def _row(term: TermScore) -> list[str]:
+    counts = [term.term, f"{term.query_weight:.4g}", f"{term.tf:,}", f"{term.df:,}"]
+    factors = [term.idf, term.length_factor, term.saturation, term.p_elite] if term.df else [None] * 4
+    return [*counts, *("-" if value is None else f"{value:.4f}" for value in factors), f"{term.score:.4f}"]
+
+
+class Document(NamedTuple):
+    """What a score depends on. The document need not be in the index."""
+
+    tfs: Array
+    """Of the batch's terms."""
+    length: int
+    norm: float
+
+
+class Breakdown(NamedTuple):
+    """By term of the batch, but for the last."""
+
+    query_weights: Array
+    idfs: Array
+    saturations: Array
+    addend: float
+
+    @property
+    def scores(self) -> Array:
+        return np.asarray(self.query_weights * self.idfs * self.saturations + 0.0)  # Which turns -0.0 into 0.0.
+
+
+def break_down(searcher: Searcher, batch: Batch, model: Model, document: Document) -> Breakdown:
+    """The model's formulas for the batch's one query."""
+    terms, corpus = batch.terms, searcher.corpus
+    is_term = batch.tokens != END_OF_QUERY
+    amounts = batch.queries.amounts[is_term] if len(batch.queries.amounts) else None
+    query_weights = np.bincount(batch.tokens[is_term], amounts, len(terms.names)).astype(np.float64)
+    idfs, saturations = np.zeros((2, len(terms.names)))
+    _, queries, plan = searcher.rank(batch, 1, model, among=NO_DOCUMENTS)
+    if not plan:
+        return Breakdown(query_weights, idfs, saturations, 0.0)
+
+    known, weights, mass = plan[0][: queries[1, FIRST_TERM]], plan[1][: queries[1, FIRST_TERM]], float(plan[2][0])
+    idfs[known] = formulas.weights(model, terms, corpus)[known]
+    if model.is_cosine:
+        query_weights[known] = weights / np.where(idfs, idfs, 1)[known]
+    held = known[document.tfs[known] > 0]
+    of_term = [values[held] for values in formulas.term_parameters(model, terms, corpus)]
+    saturations[held] = formulas.saturations(model, corpus, document.tfs[held], [document.length] * len(held), *of_term)
+    saturations /= document.norm if model.is_cosine else 1
+    return Breakdown(query_weights, idfs, saturations, mass * formulas.addends(model, corpus, [document.length]).item())
+
+
+def explain(searcher: Searcher, batch: Batch, model: Model, id_: str) -> Explanation:
+    catalog, terms, corpus = searcher.catalog, batch.terms, searcher.corpus
+    numbers = catalog.require([id_])
+    document = Document(terms.tfs_in(numbers.item()), catalog.lengths(numbers).item(), catalog.norm(numbers.item()))
+    parts, rows = break_down(searcher, batch, model, document), []
+    if terms.names:
+        pi, elite_rate, non_elite_rate, _ = terms.fit
+        posteriors = Contrast.of(pi, elite_rate, non_elite_rate, pi, pi > 0).posterior(slice(None), document.tfs)
+        length_factor = _length_factor(model, document, searcher)
+        rows = [
+            TermScore(
+                name.removeprefix(STOP_MARK),
+                parts.query_weights.item(place),
+                int(document.tfs[place]),
+                int(terms.frequencies[place]),
+                parts.idfs.item(place),
+                length_factor,
+                parts.saturations.item(place),
+                posteriors.item(place) if pi[place] else None,
+                score,
+            )
+            for place, (name, score) in enumerate(zip(terms.names, parts.scores.tolist(), strict=True))
+        ]
+    score = searcher.score(batch, model, numbers).item()
+    return Explanation(id_, score, str(model), document.length, corpus.average_length, tuple(rows), parts.addend + 0.0)
+
+
+def _length_factor(model: Model, document: Document, searcher: Searcher) -> float | None:
+    if model.is_cosine:
+        return document.norm
+    if not document.length:
+        return None
+    factor = model.length_factor(np.array(float(document.length)), searcher.corpus)
+    return None if factor is None else float(factor)

@@ -1,0 +1,114 @@
+"""Statistics of the corpus and of terms, summed over the segments' live documents."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from eliteness.kernels import counting
+from eliteness.kernels.compiler import Array
+from eliteness.mixture.em import Histograms, TwoClasses, fit_two_classes
+from eliteness.models import Corpus
+from eliteness.search.bands import Bands
+from eliteness.search.catalog import Catalog
+from eliteness.storage.segment import LiveSegment
+from eliteness.strings import Strings
+
+NO_DOCUMENTS = np.zeros(0, np.int64)
+
+
+class Statistics:
+    def __init__(self, parts: tuple[LiveSegment, ...], catalog: Catalog) -> None:
+        self.parts, self.catalog = parts, catalog
+        size = sum(part.size for part in parts)
+        self.corpus = Corpus(size, sum(part.total_length for part in parts) / max(size, 1))
+
+    @cached_property
+    def by_tf(self) -> Bands:
+        return Bands(self.parts)
+
+    @cached_property
+    def by_length(self) -> Bands:
+        """A band for each length."""
+        return Bands(self.parts, np.unique(np.concatenate([part.segment.shapes.lengths for part in self.parts])))
+
+    def look_up(self, names: list[str], relevant: Array = NO_DOCUMENTS) -> "TermStatistics":
+        wanted, frequencies = Strings.pack(names), np.zeros(len(names))
+        entries = [part.look_up(wanted, frequencies) for part in self.parts]
+        return TermStatistics(self, names, frequencies, entries, relevant)
+
+
+class TermStatistics:
+    """The `Terms` that models are given. To those, an unknown term seems to occur once, so that no formula fails."""
+
+    def __init__(
+        self, statistics: Statistics, names: list[str], frequencies: Array, entries: list[Array], relevant: Array
+    ) -> None:
+        self._statistics, self._relevant = statistics, relevant
+        self.names, self.frequencies, self.entries, self.relevant = names, frequencies, entries, len(relevant)
+
+    def take(self, places: Array) -> "TermStatistics":
+        """Some of the terms, in their order."""
+        if len(places) == len(self.names):
+            return self
+        names, entries = [self.names[place] for place in places.tolist()], [entries[places] for entries in self.entries]
+        return TermStatistics(self._statistics, names, self.frequencies[places], entries, self._relevant)
+
+    def in_chunks(self, bands: Bands, most_cells: int) -> Iterator["TermStatistics"]:
+        """Runs of the terms whose histograms over the bands take about that much room."""
+        sizes = sum(cells.sizes(entries) for cells, entries in zip(bands.cells, self.entries, strict=True))
+        chunks = np.cumsum(sizes + len(bands.edges)) // most_cells
+        places = np.split(np.arange(len(chunks)), np.flatnonzero(np.diff(chunks)) + 1)
+        return map(self.take, filter(len, places))
+
+    def histograms(self, bands: Bands) -> Histograms:
+        return bands.histograms(self.entries, self.frequencies)
+
+    def postings_in(self, documents: Array) -> tuple[Array, Array, Array]:
+        """A term's place, a document and a tf, for each term in each of some distinct live documents."""
+        found = [np.zeros((0, 3), np.int64)]
+        catalog = self._statistics.catalog
+        for part, first, own, entries in zip(
+            self._statistics.parts, catalog.firsts, catalog.by_segment(documents), self.entries, strict=True
+        ):
+            if len(own):
+                rows = np.empty((int(np.minimum(self.frequencies, len(own)).sum()), 3), np.int64)
+                segment, spare = part.segment, np.empty(part.segment.window, np.uint16)
+                records = segment.postings, segment.window, ~part.bitmap(own), entries
+                count = counting.list_postings(*records, part.windows_of(own), segment.shapes.repeat_tfs, spare, rows)
+                rows[:count, 1] += first
+                found.append(rows[:count])
+        rows = np.concatenate(found)
+        places, numbers, tfs = rows[np.lexsort((rows[:, 1], rows[:, 0]))].T
+        return places, numbers, tfs.astype(np.float64)
+
+    def tfs_in(self, document: int) -> Array:
+        places, _, tfs = self.postings_in(np.array([document]))
+        return np.bincount(places, tfs, len(self.names)).astype(np.float64)
+
+    @property
+    def df(self) -> Array:
+        return np.maximum(self.frequencies, 1)
+
+    @property
+    def cf(self) -> Array:
+        return np.maximum(self._histograms.occurrences, 1)
+
+    @cached_property
+    def _histograms(self) -> Histograms:
+        return self.histograms(self._statistics.by_tf)
+
+    @cached_property
+    def fit(self) -> TwoClasses:
+        return fit_two_classes(self._histograms)
+
+    @cached_property
+    def relevant_postings(self) -> tuple[Array, Array]:
+        places, _, tfs = self.postings_in(self._relevant)
+        return places, tfs
+
+    @property
+    def relevant_df(self) -> Array:
+        # An unknown term's one document must be relevant if all are.
+        least = self.df + self.relevant - self._statistics.corpus.documents
+        return np.maximum(np.bincount(self.relevant_postings[0], minlength=len(self.names)), least)

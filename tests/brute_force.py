@@ -1,48 +1,133 @@
-"""BM25 straight from its formula, sharing no code with the engine."""
+"""Every model straight from its formula, sharing no code with the engine."""
 
 import math
 from collections import Counter
+from math import log
 
 import numpy as np
 
 
+def poisson_mixture(p, k, elite_rate, other_rate):
+    """ln of the chance of a count, less ln k!"""
+    parts = [(p, elite_rate), (1 - p, other_rate)]
+    return np.logaddexp(*(log(share) + k * log(rate) - rate for share, rate in parts))
+
+
 class BruteForce:
-    def __init__(self, documents, stop_words=()):
-        """`documents` maps ids to lists of words, in the order in which they were added."""
-        self.stop_words = set(stop_words)
+    def __init__(self, documents, stop_words=(), fit=None):
+        """`documents` maps ids to lists of words, in the order in which they were added.
+
+        `fit` gives a word's 2-Poisson fit, which is tested on its own.
+        """
+        self.stop_words, self.fit = set(stop_words), fit
         self.ids = list(documents)
         self.counts = [Counter(words) for words in documents.values()]
         self.lengths = [
             max(sum(word not in self.stop_words for word in words), min(len(words), 1)) for words in documents.values()
         ]
         self.df = Counter(word for counts in self.counts for word in counts)
+        self.cf = Counter(word for words in documents.values() for word in words)
+        self.size, self.total = len(self.ids), sum(self.lengths)
 
-    def rank(self, query, k1=1.5, b=0.75):
-        """Every match, best first, as (id, score, what the score is made of)."""
-        asked = Counter([word for word in query if word not in self.stop_words] or query)
-        average = sum(self.lengths) / max(len(self.ids), 1)
-        ranking = []
+    def scores(self, query, spec="bm25", relevant=()):
+        """By id, for every document: its score, the sum of the sizes of its parts, and the counts that match."""
+        name, _, settings = spec.partition(":")
+        given = {key: float(value) for key, value in (pair.split("=") for pair in settings.split(",") if pair)}
+        amounts = query if isinstance(query, dict) else Counter(query)
+        asked = {word: amounts[word] for word in amounts if word not in self.stop_words} or amounts
+        asked = {word: amount for word, amount in asked.items() if word in self.df}
+        relevant = [self.counts[self.ids.index(id_)] for id_ in set(relevant)]
+        formulas = {word: self.formula(name, word, relevant, **given) for word in asked}
+        if name == "tfidf-cosine":
+            asked = asked if isinstance(query, dict) else {word: 1 + log(count) for word, count in asked.items()}
+            norm = math.hypot(*(amount * log(self.size / self.df[word]) for word, amount in asked.items())) or 1
+            asked = {word: amount / norm for word, amount in asked.items()}
+        rows = {}
         for id_, counts, length in zip(self.ids, self.counts, self.lengths, strict=True):
-            matched = [(word, counts[word]) for word in asked if word in counts]
-            if not matched:
-                continue
-            norm = 1 - b + b * length / average
-            parts = [asked[word] * self.idf(word) * (tf * (k1 + 1) / (tf + k1 * norm)) for word, tf in matched]
-            makeup = (tuple((word, tf if k1 else 1) for word, tf in matched), length if k1 and b else None)
-            ranking.append((id_, math.fsum(parts), makeup))
-        return sorted(ranking, key=lambda row: -row[1])
+            matched = tuple((word, counts[word]) for word in asked if word in counts)
+            parts = [asked[word] * formulas[word](tf, length) for word, tf in matched]
+            if name == "tfidf-cosine":
+                norm = math.hypot(*(1 + log(tf) for word, tf in counts.items() if word not in self.stop_words))
+                parts = [part / max(norm, 1) for part in parts]
+            if name == "dirichlet":
+                mu = given.get("mu", 1000)
+                parts += [amount * log(mu / (length + mu)) for amount in asked.values()]
+            rows[id_] = math.fsum(parts), math.fsum(map(abs, parts)), matched
+        return rows
 
-    def idf(self, word):
-        return math.log(1 + (len(self.ids) - self.df[word] + 0.5) / (self.df[word] + 0.5))
+    def formula(self, name, word, relevant, k1=1.5, b=None, delta=0.5, mu=1000, c=1, prior=0.6, smoothing=1):
+        n, df, average = self.size, self.df[word], self.total / self.size
+        b = (0 if name == "two-poisson" else 0.75) if b is None else b
+        known, r = len(relevant), sum(word in counts for counts in relevant)
+        rsj = log((r + 0.5) * (n - df - known + r + 0.5) / ((known - r + 0.5) * (df - r + 0.5)))
+        idfs = {"robertson": max(rsj, 0), "atire": log(n / df), "bm25+": log((n + 1) / df)}
+        idf = rsj if relevant else idfs.get(name, log(1 + (n - df + 0.5) / (df + 0.5)))
 
-    def check(self, hits, query, k1=1.5, b=0.75):
+        def norm(dl):
+            return 1 - b + b * dl / average
+
+        def okapi(tf, dl):
+            return tf * (k1 + 1) / (tf + k1 * norm(dl))
+
+        def inl2(tf, dl):
+            tfn = tf * math.log2(1 + c * average / dl)
+            return tfn / (tfn + 1) * math.log2((n + 1) / (df + 0.5))
+
+        if name == "two-poisson":
+            weight = self.two_poisson(word, relevant, prior, smoothing if relevant else 1)
+            return lambda tf, dl: weight(tf, norm(dl))
+        return {
+            **dict.fromkeys(["bm25", "atire"], lambda tf, dl: idf * okapi(tf, dl)),
+            **dict.fromkeys(["lucene", "robertson"], lambda tf, dl: idf * tf / (tf + k1 * norm(dl))),
+            "bm25l": lambda tf, dl: idf * (k1 + 1) * (tf / norm(dl) + delta) / (k1 + tf / norm(dl) + delta),
+            "bm25+": lambda tf, dl: idf * (okapi(tf, dl) + delta),
+            "tfidf": lambda tf, dl: tf * log(n / df),
+            **dict.fromkeys(["tfidf-log", "tfidf-cosine"], lambda tf, dl: (1 + log(tf)) * log(n / df)),
+            "bim": lambda tf, dl: rsj,
+            "dirichlet": lambda tf, dl: log(1 + tf / (mu * self.cf[word] / self.total)),
+            "inl2": inl2,
+        }[name]
+
+    def two_poisson(self, word, relevant, prior, smoothing):
+        fit, g = self.fit(word), poisson_mixture
+        has_two, rates = fit.note is None, (fit.elite_rate, fit.non_elite_rate)
+
+        def within(chance):
+            return min(max(chance, 1e-9), 1 - 1e-9)
+
+        pi = within(fit.pi if has_two else self.df[word] / self.size)
+
+        def elite(k):
+            return math.exp(log(pi) + k * log(rates[0]) - rates[0] - g(pi, k, *rates)) if has_two else float(k > 0)
+
+        found = sum(elite(counts[word]) for counts in relevant)
+        others = self.size - len(relevant) if relevant else 0
+        p1 = within((found + smoothing * (pi + prior * (1 - pi))) / (len(relevant) + smoothing))
+        p0 = within(((self.size * pi - found if relevant else 0) + smoothing * pi) / (others + smoothing))
+
+        def weight(tf, scale):
+            if not has_two:
+                return log(p1 * (1 - p0) / ((1 - p1) * p0))
+            own = [rate * scale for rate in rates]
+            return g(p1, tf, *own) + g(p0, 0, *own) - g(p1, 0, *own) - g(p0, tf, *own)
+
+        return weight
+
+    def check(self, hits, query, spec="bm25", relevant=()):
         """`hits` must be all the matches. Scores closer than float32 can tell may come in either order."""
-        expected = self.rank(query, k1, b)
-        assert sorted(hits.ids) == sorted(id_ for id_, _, _ in expected)
-        scores = dict(zip(hits.ids, hits.scores.tolist(), strict=True))
-        np.testing.assert_allclose([scores[id_] for id_, _, _ in expected], [row[1] for row in expected], rtol=1e-5)
+        expected = {id_: row for id_, row in self.scores(query, spec, relevant).items() if row[2]}
+        assert sorted(hits.ids) == sorted(expected)
+        scores, lengths = (
+            dict(zip(hits.ids, hits.scores.tolist(), strict=True)),
+            dict(zip(self.ids, self.lengths, strict=True)),
+        )
+        ignores_tf = "k1=0," in spec + "," or spec == "bim"
+        ignores_length = ignores_tf or "b=0," in spec + "," or spec in ("tfidf", "tfidf-log", "two-poisson")
         tied = {}
-        for id_, _, makeup in expected:
-            assert tied.setdefault(makeup, scores[id_]) == scores[id_], "documents that are alike must tie exactly"
+        for id_, (score, size, matched) in expected.items():
+            assert abs(scores[id_] - score) <= 1e-5 * size + 1e-9
+            makeup = tuple((word, ignores_tf or tf) for word, tf in matched), ignores_length or lengths[id_]
+            if spec != "tfidf-cosine":
+                assert tied.setdefault(makeup, scores[id_]) == scores[id_], "documents that are alike must tie exactly"
         added = {id_: position for position, id_ in enumerate(self.ids)}
         assert hits.ids == sorted(scores, key=lambda id_: (-scores[id_], added[id_]))

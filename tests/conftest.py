@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from eliteness import Index, read
 from eliteness.storage import builder, intake
 
 ROOT = Path(__file__).parent.parent
@@ -15,6 +16,14 @@ def shared():
         reason = f"the judged collections are not in {folder}: set ELITENESS_SHARED"
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
     return folder
+
+
+@pytest.fixture(scope="session")
+def cranfield(shared):
+    """An index of the original documents, and the files of their queries and judgments."""
+    folder, index = shared / "data/original/cranfield", Index()
+    index.add(read(folder / "cran.all.1400"))
+    return index, folder / "cran.qry", folder / "cranqrel"
 
 
 @pytest.fixture

@@ -1,74 +1,32 @@
 """Pruned search against brute force, over seeded random corpora."""
 
 import random
-from itertools import pairwise
 
 import pytest
 from brute_force import BruteForce
+from corpora import EVERYTHING, RandomCorpus, rows
 
 from eliteness import BM25, Index
-
-STOP_WORDS = ["w0", "w3"]
-EVERYTHING = 10**9
-
-
-def random_documents(rng, count):
-    vocabulary = [f"w{n}" for n in range(rng.choice([3, 12, 80, 600]))]
-    skew, longest = rng.choice([0.3, 1.0, 1.6]), rng.choice([2, 8, 40, 150])
-    weights = [1 / (rank + 1) ** skew for rank in range(len(vocabulary))]
-    documents = []
-    for _ in range(count):
-        if rng.random() < 0.01:  # A new topic, so that windows differ in what they hold.
-            vocabulary = rng.sample(vocabulary, len(vocabulary))
-        if documents and rng.random() < 0.15:
-            documents.append(rng.choice(documents))
-        else:
-            words = rng.choices(vocabulary, weights, k=rng.randint(0, longest))
-            documents.append(words + words[:1] * rng.choice([0, 0, 0, 0, 1, 30]))
-    return documents, vocabulary, weights
-
-
-def random_query(rng, vocabulary, weights):
-    size = rng.choice([1, 2, 2, 3, 5, 12, 40, 300])
-    return rng.choices(vocabulary, rng.choice([weights, None]), k=size) + ["unknown"] * (rng.random() < 0.1)
 
 
 def random_model(rng):
     return BM25(rng.choice([0, 0.4, 1.2, 1.5, 8, 1e6, rng.uniform(0, 3)]), rng.choice([0, 0.75, 1, rng.random()]))
 
 
-def rows(pairs):
-    return [{"id": id_, "text": " ".join(words)} for id_, words in pairs]
-
-
 @pytest.mark.parametrize("seed", range(80))
 def test_hits_scores_and_ties_match_brute_force(seed, shrink):
     rng = random.Random(seed)
-    documents, vocabulary, weights = random_documents(rng, rng.choice([1, 7, 150, 700, 2500]))
-    replacing = rng.choice([0, 0, 0.3])
-    added = [(f"d{rng.randint(0, n) if rng.random() < replacing else n}", words) for n, words in enumerate(documents)]
-    live = {}
-    for id_, words in added:
-        live.pop(id_, None)
-        live[id_] = words
-    oracle = BruteForce(live, STOP_WORDS)
-    whole = Index(stem=False, stopwords=STOP_WORDS)
-    whole.add(rows(live.items()))
-
-    shrink(rng.choice([64, 128, 512]), rng.choice([100, 900, 5000]), rng.choice([300, 20_000]))
-    pieced = Index(stem=False, stopwords=STOP_WORDS, store=False)
-    cuts = [0, *sorted(rng.choices(range(len(added) + 1), k=rng.randint(0, 3))), len(added)]
-    for first, last in pairwise(cuts):
-        pieced.add(rows(added[first:last]), threads=rng.choice([1, 3]))
-    assert len(pieced) == len(live)
+    corpus = RandomCorpus(rng, rng.choice([1, 7, 150, 700, 2500]), shrink)
+    whole, pieced = corpus.whole, corpus.pieced
+    assert len(pieced) == len(corpus.live)
 
     for _ in range(3):
         model = random_model(rng)
-        queries = [random_query(rng, vocabulary, weights) for _ in range(6)]
+        queries = [corpus.query() for _ in range(6)]
         texts = [" ".join(query) for query in queries]
         complete = whole.search_many(texts, EVERYTHING, model=model)
         for query, hits in zip(queries, complete, strict=True):
-            oracle.check(hits, query, model.k1, model.b)
+            corpus.oracle.check(hits, query, str(model))
         for k in (1, 2, 10, rng.randint(3, 300), EVERYTHING):
             for index in (whole, pieced):
                 for hits, expected in zip(index.search_many(texts, k, model=model), complete, strict=True):

@@ -10,35 +10,38 @@ from eliteness.errors import (
     IndexLockedError,
     IndexNotFoundError,
     InputError,
+    NotFoundError,
     NotStoredError,
     StorageError,
 )
 
 if TYPE_CHECKING:
+    from eliteness.evaluation import evaluate, evaluate_runs, learn_two_poisson, tune
     from eliteness.index import Index
-    from eliteness.models import BM25
+    from eliteness.mixture.fitting import fit_counts
+    from eliteness.models import BIM, BM25, TFIDF, Model, TwoPoisson
     from eliteness.search.hits import Hit, Hits
-    from eliteness.sources import read
+    from eliteness.sources import read, read_qrels, read_queries, read_run
+    from eliteness.tokens import TokenRanker
 
 __version__ = "0.1.0"
 __all__ = [
-    "BM25",
-    "ArgumentError",
-    "DamagedIndexError",
-    "ElitenessError",
-    "Hit",
-    "Hits",
-    "Index",
-    "IndexLockedError",
-    "IndexNotFoundError",
-    "InputError",
-    "NotStoredError",
-    "StorageError",
-    "read",
-]
+    "BIM", "BM25", "TFIDF", "ArgumentError", "DamagedIndexError", "ElitenessError", "Hit", "Hits", "Index",
+    "IndexLockedError", "IndexNotFoundError", "InputError", "Model", "NotFoundError", "NotStoredError", "StorageError",
+    "TokenRanker", "TwoPoisson", "evaluate", "evaluate_runs", "fit_counts", "learn_two_poisson", "read", "read_qrels",
+    "read_queries", "read_run", "tune",
+]  # fmt: skip
 
 # Imported on first use, so that `eliteness --help` does not wait for NumPy and Numba.
-_HOMES = {"BM25": "models", "Hit": "search.hits", "Hits": "search.hits", "Index": "index", "read": "sources"}
+_HOMES = {
+    **dict.fromkeys(("evaluate", "evaluate_runs", "learn_two_poisson", "tune"), "evaluation"),
+    **dict.fromkeys(("BIM", "BM25", "TFIDF", "Model", "TwoPoisson"), "models"),
+    **dict.fromkeys(("Hit", "Hits"), "search.hits"),
+    **dict.fromkeys(("read", "read_qrels", "read_queries", "read_run"), "sources"),
+    "Index": "index",
+    "TokenRanker": "tokens",
+    "fit_counts": "mixture.fitting",
+}
 
 if not TYPE_CHECKING:
 

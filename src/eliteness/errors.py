@@ -13,8 +13,8 @@ class InputError(ElitenessError, ValueError):
     """A document, or a file of documents or queries, cannot be read."""
 
 
-class DocumentNotFoundError(ArgumentError, LookupError):
-    """No document has an id that was asked for."""
+class NotFoundError(ArgumentError, LookupError):
+    """No document has an id or a word that was asked for."""
 
 
 class NotStoredError(ElitenessError):

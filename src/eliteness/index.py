@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
 from dataclasses import replace as changed
 from pathlib import Path
-from typing import Any, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +28,13 @@ from eliteness.storage.files import Folder
 from eliteness.storage.intake import Intake
 from eliteness.storage.manifest import FORMAT, Settings
 from eliteness.storage.store import FolderStore, MemoryStore, State
+from eliteness.words.vocabulary import Keyword, Topic, keywords, topics
 from eliteness.workers import workers
+
+if TYPE_CHECKING:  # These bring in SciPy, which a search need not wait for.
+    from eliteness.mixture.fitting import Classes
+    from eliteness.sources.judged import QrelsLike, QueriesLike
+    from eliteness.words.term import TermFit
 
 Ids: TypeAlias = Iterable[str | int]
 _BATCHES_PER_THREAD = 4
@@ -198,6 +204,37 @@ class Index:
         searcher, id = self._searcher, arguments.identifier("id", id)
         return explain(searcher, _prepare(searcher, query, relevant), searcher.model(model), id)
 
+    def term(
+        self,
+        word: str,
+        *,
+        classes: "Classes" = 2,
+        scaled: bool = False,
+        trace: bool = False,
+        queries: "QueriesLike | None" = None,
+        qrels: "QrelsLike | None" = None,
+        subset: bool = False,
+    ) -> "TermFit":
+        """Fit a mixture of Poissons to a word's counts: two, or `classes` of them, or as many as BIC chooses.
+
+        If `scaled`, rates are in proportion to length. `queries` and `qrels` give the word its 2-Poisson weight.
+        """
+        from eliteness.sources.judged import JudgedQueries
+        from eliteness.words.term import fit_term
+
+        if (queries is None) != (qrels is None):
+            raise ArgumentError("queries and qrels go together: give both, or neither")
+        judged = None if queries is None or qrels is None else JudgedQueries.load(queries, qrels, subset)
+        return fit_term(self._searcher, word, classes, scaled, trace, judged)
+
+    def topics(self, k: int | None = 20, *, threads: int | None = None) -> list[Topic]:
+        """The `k` words whose two classes separate best, or with None, all that have two."""
+        return topics(self._searcher, _limit(k), arguments.thread_count(threads))
+
+    def keywords(self, id: str | int, k: int | None = 10) -> list[Keyword]:
+        """The words for which a document is elite, most telling first."""
+        return keywords(self._searcher, arguments.identifier("id", id), _limit(k))
+
     def info(self) -> dict[str, Any]:
         """The index's size and options."""
         searcher = self._searcher
@@ -223,6 +260,13 @@ class Index:
         return f"<Index of {len(self):,} documents>"
 
 
+def searcher_of(index: Index) -> Searcher:
+    """The index's present state, for the parts of the library that build on it."""
+    if not isinstance(index, Index):
+        raise ArgumentError(f"index must be an Index, not {arguments.show(index)}")
+    return index._searcher
+
+
 def folder_store(path: str | os.PathLike[str]) -> FolderStore:
     # Absolute, so that the index stays where it is when the process changes folder.
     return FolderStore(Folder(Path(arguments.path_text("path", path)).absolute()))
@@ -237,6 +281,10 @@ def _as_collection(documents: object) -> Iterable[Any]:
         hint = ": for files, pass read(path)" if isinstance(documents, os.PathLike) else ""
         raise ArgumentError(f"documents must be strings or mappings, not {arguments.show(documents)}{hint}")
     return documents
+
+
+def _limit(k: int | None) -> int | None:
+    return None if k is None else arguments.positive_integer("k", k)
 
 
 def _prepare(searcher: Searcher, query: Query, relevant: Ids) -> Batch:

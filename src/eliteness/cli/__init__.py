@@ -7,12 +7,33 @@ from typing import Any, NoReturn, cast
 
 import click
 
-from eliteness.cli.commands import eliteness
+from eliteness import __version__
+from eliteness.cli import commands, evaluation_commands, word_commands
 from eliteness.cli.terminal import say
 from eliteness.errors import ElitenessError
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
+
+
+@click.group(
+    commands=[
+        *(commands.index_command, commands.search, commands.explain, commands.run, commands.info),
+        *(word_commands.term, word_commands.topics, word_commands.keywords, word_commands.plot_command),
+        *(evaluation_commands.evaluate, evaluation_commands.tune),
+    ],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(__version__, message="%(prog)s %(version)s")
+def eliteness() -> None:
+    """Exact, fast search with BM25 and the probabilistic models behind it.
+
+    A SOURCE is a JSON Lines, text, Markdown, SMART or TREC file, or a folder of them. A TARGET is an index, or a
+    SOURCE, which is then indexed in memory.
+
+    The models are bm25, robertson, lucene, atire, bm25l, bm25+, tfidf, tfidf-log, tfidf-cosine, bim, two-poisson,
+    dirichlet and inl2.
+    """
 
 
 def main() -> NoReturn:

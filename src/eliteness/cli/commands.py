@@ -1,79 +1,55 @@
-"""The commands and their options."""
+"""The commands that build an index and search it."""
 
 import sys
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-from eliteness import __version__
+from eliteness.cli import options as option
 from eliteness.cli.terminal import announce_compilation, is_watched, say
 from eliteness.progress import progress_bar
 from eliteness.text import counted
 
-_Command = TypeVar("_Command", bound=Callable[..., None])
-_COUNT = click.IntRange(min=1)
 # A run is written in parts, so that its memory does not grow with the number of queries.
 _QUERIES_PER_PART = 512
 
-_model_option = click.option("--model", metavar="SPEC", default="bm25", help="Such as bm25:k1=0.9,b=0.4.")
-_threads_option = click.option("--threads", metavar="N", type=_COUNT, help="Default: all cores.")
+_Weights = tuple[tuple[str, float], ...]
 
 
-def _analysis_options(command: _Command) -> _Command:
-    language = click.option("--language", metavar="NAME", help="For stems and stop words. Default: english.")
-    stem = click.option("--stem/--no-stem", default=None, help="Default: stem.")
-    fields = click.option("--text", "fields", metavar="KEY", multiple=True, help="A key to search; repeat for more.")
-    return language(stem(fields(command)))
-
-
-def _given(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value not in (None, ())}
-
-
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, message="%(prog)s %(version)s")
-def eliteness() -> None:
-    """Exact, fast BM25 search.
-
-    A SOURCE is a JSON Lines, text or Markdown file, or a folder of them. A TARGET is an index, or a
-    SOURCE, which is then indexed in memory.
-    """
-
-
-@eliteness.command("index")
+@click.command("index")
 @click.argument("path", metavar="INDEX")
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
-@_analysis_options
+@option.analysis_options
 @click.option("--store/--no-store", default=None, help="Keep the documents, for snippets. Default: store.")
 @click.option("--replace", is_flag=True, help="Where two documents claim one id, keep the later.")
-@_threads_option
+@option.threads_option
 def index_command(path: str, sources: tuple[str, ...], replace: bool, threads: int | None, **options: Any) -> None:
     """Create INDEX, or add to it, from the sources."""
     from eliteness.cli.targets import add_sources
 
     announce_compilation()
-    index, added = add_sources(path, list(sources), _given(options), replace=replace, threads=threads)
+    index, added = add_sources(path, list(sources), option.given(options), replace=replace, threads=threads)
     say(f"Indexed {counted(added, 'document')}; {path} holds {len(index):,}.")
 
 
-@eliteness.command()
+@click.command()
 @click.argument("target")
 @click.argument("words", metavar="QUERY", nargs=-1, required=True)
-@click.option("-k", metavar="N", type=_COUNT, default=10, help="How many hits. Default: 10.")
-@_model_option
-@click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
-@_analysis_options
-def search(target: str, words: tuple[str, ...], k: int, model: str, as_json: bool, **options: Any) -> None:
+@click.option("-k", metavar="N", type=option.COUNT, default=10, help="How many hits. Default: 10.")
+@option.query_options
+@option.json_option
+@option.analysis_options
+def search(
+    target: str, words: tuple[str, ...], k: int,
+    model: str | None, weights: _Weights, relevant: tuple[str, ...], as_json: bool, **options: Any,
+) -> None:  # fmt: skip
     """Show the best hits in TARGET, with snippets."""
     from eliteness.cli.output import hit_as_json, print_hits
-    from eliteness.cli.targets import open_target
-    from eliteness.models import resolve
+    from eliteness.cli.targets import open_with_models, weighted_query
 
-    announce_compilation()
-    ranker = resolve(model)
-    index = open_target(target, _given(options))
-    hits, is_stored = index.search(" ".join(words), k, model=ranker), index.info()["store"]
+    index, (ranker,) = open_with_models(target, options, [model])
+    hits = index.search(weighted_query(index, " ".join(words), weights), k, model=ranker, relevant=relevant)
+    is_stored = index.info()["store"]
     if as_json:
         for rank, hit in enumerate(hits, 1):
             print(hit_as_json(rank, hit, is_stored))
@@ -83,40 +59,66 @@ def search(target: str, words: tuple[str, ...], k: int, model: str, as_json: boo
         say("No hits.")
 
 
-@eliteness.command()
+@click.command()
+@click.argument("target")
+@click.argument("query")
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@option.query_options
+@option.json_option
+@option.analysis_options
+def explain(
+    target: str, query: str, ids: tuple[str, ...],
+    model: str | None, weights: _Weights, relevant: tuple[str, ...], as_json: bool, **options: Any,
+) -> None:  # fmt: skip
+    """Show a document's score, term by term."""
+    from eliteness.cli import output
+    from eliteness.cli.targets import open_with_models, weighted_query
+
+    index, (ranker,) = open_with_models(target, options, [model])
+    asked = weighted_query(index, query, weights)
+    explanations = [index.explain(asked, id_, model=ranker, relevant=relevant) for id_ in ids]
+    if as_json:
+        output.print_json(vars(one) | {"terms": [term._asdict() for term in one.terms]} for one in explanations)
+    else:
+        print(*explanations, sep="\n\n")
+
+
+@click.command()
 @click.argument("target")
 @click.argument("path", metavar="QUERIES")
-@click.option("-k", metavar="N", type=_COUNT, default=1000, help="Hits for each query. Default: 1000.")
-@_model_option
-@click.option("--drop-self", is_flag=True, help="Leave out the document that has the query's own id.")
-@_analysis_options
-@_threads_option
-def run(target: str, path: str, k: int, model: str, drop_self: bool, threads: int | None, **options: Any) -> None:
+@click.option("-k", metavar="N", type=option.COUNT, default=1000, help="Hits for each query. Default: 1000.")
+@option.model_option
+@option.train_option
+@option.subset_option
+@option.drop_self_option
+@option.analysis_options
+@option.threads_option
+def run(
+    target: str, path: str, k: int, model: str | None,
+    train: tuple[str, str] | None, subset: bool, drop_self: bool, threads: int | None, **options: Any,
+) -> None:  # fmt: skip
     """Write a TREC run for a file of queries.
 
-    QUERIES is JSON Lines, lines of an id, a tab and a query, or one query a line.
+    QUERIES is JSON Lines, a SMART or TREC file, lines of an id, a tab and a query, or one query a line.
     """
     from eliteness.cli.output import run_lines
-    from eliteness.cli.targets import open_target
-    from eliteness.models import resolve
+    from eliteness.cli.targets import open_with_models
     from eliteness.sources import read_queries
 
-    announce_compilation()
-    ranker, queries = resolve(model), list(read_queries(path).items())
-    index = open_target(target, _given(options))
+    queries = list(read_queries(path).items())
+    index, (ranker,) = open_with_models(target, options, [model], train, subset)
     with progress_bar(is_watched() and not sys.stdout.isatty(), "Searching", " queries", len(queries)) as advance:
         for first in range(0, len(queries), _QUERIES_PER_PART):
             ids, texts = zip(*queries[first : first + _QUERIES_PER_PART], strict=True)
-            for id_, hits in zip(
-                ids, index.search_many(texts, k + drop_self, model=ranker, threads=threads), strict=True
-            ):
+            runs = index.search_many(texts, k + drop_self, model=ranker, threads=threads)
+            for id_, hits in zip(ids, runs, strict=True):
                 sys.stdout.write("".join(run_lines(id_, hits, k, drop_self)))
             advance(len(ids))
 
 
-@eliteness.command()
+@click.command()
 @click.argument("path", metavar="INDEX")
-@click.option("--json", "as_json", is_flag=True, help="One JSON object.")
+@option.json_option
 def info(path: str, as_json: bool) -> None:
     """Show the size and the options of INDEX."""
     from eliteness.cli import output
@@ -124,6 +126,6 @@ def info(path: str, as_json: bool) -> None:
 
     facts = Index.open(path).info()
     if as_json:
-        print(output.as_json(facts))
+        output.print_json([facts])
     else:
         output.print_info(facts)

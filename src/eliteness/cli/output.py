@@ -2,22 +2,19 @@
 
 import json
 import os
-import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
-from urllib.parse import quote
 
 import click
 
 from eliteness.search.hits import Hit, Hits
 from eliteness.search.snippets import Snippet
-from eliteness.strings import encode
+from eliteness.sources.runs import BREAKS_A_RUN, one_column
 from eliteness.text import printable
 
 _INDENT = "    "
 _WIDEST = 110
-_BREAKS_A_RUN = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def print_hits(hits: Hits, is_stored: bool) -> None:
@@ -50,23 +47,24 @@ def as_json(value: object) -> str:
     return printable(json.dumps(value, ensure_ascii=False))
 
 
+def print_json(rows: Iterable[object]) -> None:
+    for row in rows:
+        print(as_json(row))
+
+
 def run_lines(query_id: str, hits: Hits, k: int, drop_self: bool) -> Iterator[str]:
     ids, scores = hits.ids, hits.scores.tolist()
     if drop_self and query_id in ids:
         del scores[ids.index(query_id)]
         ids.remove(query_id)
-    if _BREAKS_A_RUN.search("".join(ids)):
-        ids = list(map(_one_column, ids))
-    query = _one_column(query_id)
+    if BREAKS_A_RUN.search("".join(ids)):
+        ids = list(map(one_column, ids))
+    query = one_column(query_id)
     # Nine digits tell any two float32 apart, so an evaluator sees no ties that are not there.
     return (
         f"{query} Q0 {id_} {rank} {score:.9g} eliteness\n"
         for rank, id_, score in zip(range(1, k + 1), ids, scores, strict=False)
     )
-
-
-def _one_column(text: str) -> str:
-    return _BREAKS_A_RUN.sub(lambda match: quote(encode(match[0])), text)
 
 
 def print_info(info: dict[str, Any]) -> None:
@@ -79,6 +77,7 @@ def print_info(info: dict[str, Any]) -> None:
         "Stop words": f"{len(info['stopwords']):,}",
         "Searched fields": ", ".join(info["fields"]),
         "Documents stored": "yes" if info["store"] else "no",
+        "Default model": info["model"],
         "Format": str(info["format"]),
     }
     for name, value in rows.items():

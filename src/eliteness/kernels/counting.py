@@ -3,6 +3,7 @@
 import numpy as np
 
 from eliteness.kernels.compiler import Array, Number, helper, int64, kernel, reads, scalar, uint64, writes
+from eliteness.kernels.keys import copy
 from eliteness.kernels.machine import load_64, trailing_zeros
 from eliteness.kernels.postings import (
     CHECKSUM_WORDS,
@@ -30,17 +31,19 @@ def _open_record(postings: Array, start: Number) -> tuple[Number, Number]:
 
 
 @helper
-def _list_singles(run: Array, singles: Number, window: Number, spare: Array) -> Array:
+def _list_singles(run: Array, singles: Number, window: Number, offsets: Array) -> Number:
+    """Returns how many there are."""
     if not is_bitmap(singles, window):
-        return run[:singles]
+        copy(run[:singles], offsets)
+        return singles
     listed = int64(0)
     for at in range(0, window // WORD_BITS, 4):
         bits = load_64(run, at)
         while bits:
-            spare[uint64(listed)] = at * WORD_BITS + trailing_zeros(bits)
+            offsets[uint64(listed)] = at * WORD_BITS + trailing_zeros(bits)
             listed += 1
             bits &= bits - uint64(1)
-    return spare[:listed]
+    return listed
 
 
 @helper
@@ -60,7 +63,7 @@ def list_postings(
         for run in range(runs):
             number, singles, repeats = read_run(postings[entries[term, RECORD_START] :], run)
             if open_windows[number]:
-                offsets = _list_singles(postings[at:], singles, window, spare)
+                offsets = spare[: _list_singles(postings[at:], singles, window, spare)]
                 rest = postings[at + singles_words(singles, window) :]
                 for posting in range(-len(offsets), repeats):
                     document = number * window + (offsets[posting] if posting < 0 else rest[posting])
@@ -73,14 +76,17 @@ def list_postings(
     return written
 
 
-@kernel(*_RECORDS, reads(np.uint32), reads(np.uint32), reads(np.int64), writes(np.uint16), writes(np.uint32))
+@kernel(
+    *_RECORDS, reads(np.uint16),
+    reads(np.uint32), reads(np.uint32), reads(np.int64), writes(np.uint16), writes(np.uint32),
+)  # fmt: skip
 def tally(
-    postings: Array, window: Number, left_out: Array, entries: Array,
+    postings: Array, window: Number, left_out: Array, entries: Array, length_codes: Array,
     single_cells: Array, shape_cells: Array, starts: Array, spare: Array, histograms: Array,
 ) -> None:  # fmt: skip
     """Count each term's kept postings in `histograms[starts[term] + cell]`.
 
-    A repeat's cell goes by its shape, and a single's by its document. With no `single_cells`, singles are not counted.
+    A repeat's cell goes by its shape, and a single's by its length code. With no `single_cells`, singles are left out.
     """
     for term in range(len(entries)):
         runs, at = _open_record(postings, entries[term, RECORD_START])
@@ -89,8 +95,8 @@ def tally(
             number, singles, repeats = read_run(postings[entries[term, RECORD_START] :], run)
             first, middle = number * window, at + singles_words(singles, window)
             if len(single_cells):
-                for offset in _list_singles(postings[at:], singles, window, spare):
-                    histogram[single_cells[uint64(first + offset)]] += _is_kept(left_out, first + offset)
+                for offset in spare[: _list_singles(postings[at:], singles, window, spare)]:
+                    histogram[single_cells[length_codes[uint64(first + offset)]]] += _is_kept(left_out, first + offset)
             offsets, shapes = postings[middle : middle + repeats], postings[middle + repeats :]
             for posting in range(len(offsets)):
                 shape = read_shape(shapes, posting, repeats, len(shape_cells))

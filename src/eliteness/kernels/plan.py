@@ -17,7 +17,7 @@ MAX_WEIGHT = 1e12
 def _weigh(
     terms: Array, term_weights: Array, is_cosine: Number, counts: Array, totals: Array, weights: Array
 ) -> tuple[Number, Number]:
-    """Fill one query's weights, and clear its counts and totals. Returns its mass, and whether the weights are legal."""
+    """Fill one query's weights, and clear its counts and totals. Returns its mass, and whether they are legal."""
     mass = squares = 0.0
     for term in terms:
         if is_cosine:

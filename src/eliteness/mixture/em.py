@@ -1,43 +1,47 @@
 """Fitting mixtures of Poissons to the histograms of many words at once."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from eliteness.kernels.compiler import Array
-from eliteness.kernels.mixture import COUNT, DOCUMENTS, LEAST, NEXT_STEP, SCALE, SCRATCH_ROWS, fit_mixtures
+from eliteness.kernels.mixture import COUNT, DOCUMENTS, LEAST, MATRICES, NEXT_STEP, SCALE, VECTORS, fit_mixtures
 
-MOST_LEAPS = 300
+_MOST_STEPS = 500
 # Below this gain in log-likelihood, EM has only found one Poisson twice.
 LEAST_GAIN = 1e-6
 
 
-class Histograms(NamedTuple):
+@dataclass(frozen=True)
+class Histograms:
     rows: Array
     """Of (count, scale, documents): that many documents have that count, at that multiple of the average length."""
     bounds: Array
     """Where each word's rows start, and the last one's end. They are ordered by count, and no word is without any."""
+    is_scaled: bool
 
-    def _total(self, values: Array) -> Array:
-        return np.add.reduceat(values * self.rows[:, DOCUMENTS], self.bounds[:-1])
+    def total(self, values: Array) -> Array:
+        return np.asarray(np.add.reduceat(values * self.rows[:, DOCUMENTS], self.bounds[:-1]))
 
     @property
     def documents(self) -> Array:
-        return self._total(np.ones(1))
+        return self.total(np.ones(1))
 
-    @property
+    @cached_property
     def occurrences(self) -> Array:
-        return self._total(self.rows[:, COUNT])
+        return self.total(self.rows[:, COUNT])
 
-    @property
+    @cached_property
     def means(self) -> Array:
         """The rate of one Poisson."""
-        return self.occurrences / np.maximum(self._total(self.rows[:, SCALE]), LEAST)
+        return np.asarray(self.occurrences / np.maximum(self.total(self.rows[:, SCALE]), LEAST))
 
     @property
     def repeats(self) -> Array:
         """Whether any document has the word twice."""
-        return self.rows[self.bounds[1:] - 1, COUNT] > 1
+        return np.asarray(self.rows[self.bounds[1:] - 1, COUNT] > 1)
 
 
 class Mixtures(NamedTuple):
@@ -53,20 +57,27 @@ class TwoClasses(NamedTuple):
     pi: Array
     elite_rate: Array
     non_elite_rate: Array
+    gain: Array
+    """In log-likelihood, over one Poisson."""
     is_clear: Array
     """Whether BIC prefers the two classes to one."""
 
 
-def classic_start(histograms: Histograms) -> Mixtures:
-    """A word that never repeats has no second class to find, so it starts where it will end."""
-    mean = histograms.means[:, None]
-    rates = np.hstack([0.3 * mean + 0.001, np.maximum(5 * mean, 1)])
-    return Mixtures(np.tile([0.9, 0.1], (len(mean), 1)), np.where(histograms.repeats[:, None], rates, mean))
+def two_class_start(histograms: Histograms) -> Mixtures:
+    """The classic fit has its published start. A word that never repeats starts where it will end, as one class."""
+    mean, counts = histograms.means, histograms.rows[:, COUNT]
+    pi, rates = np.full(len(mean), 0.1), [0.3 * mean + 0.001, np.maximum(5 * mean, 1)]
+    if histograms.is_scaled:
+        # If only elite documents had the word, this ratio of moments would be their rate.
+        exposure = np.maximum(histograms.total(counts * histograms.rows[:, SCALE]), LEAST)
+        rates = [0.5 * mean, np.maximum(1.5 * histograms.total(counts * (counts - 1)) / exposure, 2 * mean + LEAST)]
+        pi = 0.5 * mean / (rates[1] - rates[0])
+    return Mixtures(np.column_stack([1 - pi, pi]), np.where(histograms.repeats, rates, mean).T)
 
 
 def converge(histograms: Histograms, start: Mixtures) -> tuple[Mixtures, Array]:
     """The fits, with classes in order of rate, and what each gains in log-likelihood over one Poisson."""
-    (shares, rates), gains, _ = _run(histograms, start, MOST_LEAPS)
+    (shares, rates), gains, _ = _run(histograms, start, _MOST_STEPS)
     order = rates.argsort(axis=1, kind="stable")
     return Mixtures(np.take_along_axis(shares, order, 1), np.take_along_axis(rates, order, 1)), gains
 
@@ -78,11 +89,11 @@ def step(histograms: Histograms, mixture: Mixtures) -> tuple[Mixtures, float]:
 
 
 def fit_two_classes(histograms: Histograms) -> TwoClasses:
-    (shares, rates), gains = converge(histograms, classic_start(histograms))
+    (shares, rates), gains = converge(histograms, two_class_start(histograms))
     is_mixture = gains > LEAST_GAIN
     rates = np.where(is_mixture[:, None], rates, histograms.means[:, None])
     is_clear = is_mixture & (gains > cost_of_a_class(histograms.documents))
-    return TwoClasses(shares[:, 1] * is_mixture, rates[:, 1], rates[:, 0], is_clear)
+    return TwoClasses(shares[:, 1] * is_mixture, rates[:, 1], rates[:, 0], gains * is_mixture, is_clear)
 
 
 def cost_of_a_class(documents: Array | float) -> Array:
@@ -90,12 +101,15 @@ def cost_of_a_class(documents: Array | float) -> Array:
     return np.asarray(np.log(documents))
 
 
-def _run(histograms: Histograms, start: Mixtures, leaps: int) -> tuple[Mixtures, Array, Mixtures]:
-    packed = np.log(np.maximum(np.hstack(start), LEAST))
-    scratch, log_likelihoods = np.empty((SCRATCH_ROWS, packed.shape[1])), np.empty(len(packed))
-    fit_mixtures(*histograms, leaps, scratch, packed, log_likelihoods)
+def _run(histograms: Histograms, start: Mixtures, steps: int) -> tuple[Mixtures, Array, Mixtures]:
+    packed = np.log(np.maximum(np.hstack(start), LEAST), order="C")
+    words, size = packed.shape
+    vectors, log_likelihoods = np.empty((VECTORS, size)), np.empty(words)
+    fit_mixtures(
+        histograms.rows, histograms.bounds, steps, vectors, np.empty((MATRICES, size, size)), packed, log_likelihoods
+    )
     of_one_poisson = histograms.occurrences * (np.log(np.maximum(histograms.means, LEAST)) - 1)
-    return _unpack(packed), log_likelihoods - of_one_poisson, _unpack(scratch[NEXT_STEP, None])
+    return _unpack(packed), log_likelihoods - of_one_poisson, _unpack(vectors[NEXT_STEP, None])
 
 
 def _unpack(packed: Array) -> Mixtures:

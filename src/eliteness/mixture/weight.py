@@ -16,8 +16,8 @@ _MARGIN = 1e-9
 # With these, one occurrence proves a document elite and none proves it not, at any length.
 _CERTAIN_SLOPE, _CERTAIN_GAP = 1e20, 1e10
 _LARGEST_EXPONENT = 600
-_COUNTS_COMPARED = np.arange(1.0, 11.0)
-_K1_CANDIDATES = np.arange(0, 2001) / 100
+_FEWEST_COUNTS, _MOST_COUNTS = 10, 200
+_K1_CANDIDATES = np.concatenate([np.arange(2000) / 100, np.geomspace(20, 1e5, 500).round()])
 
 
 class Contrast(NamedTuple):
@@ -84,10 +84,15 @@ def approximate_limit(p1: Values, p0: Values) -> Array:
 
 
 def nearest_k1(p1: float, p0: float, slope: float, gap: float) -> float:
-    """The k1 for which tf / (tf + k1) is nearest to the weight over its limit, by least squares for tf up to 10."""
+    """The k1 for which tf / (tf + k1) is nearest to the weight over its limit, by least squares.
+
+    It compares tf from 1 to 10, or to twice the count at which the two classes are equally likely.
+    """
+    last = max(_FEWEST_COUNTS, round(2 * gap / slope))
+    tfs = np.linspace(1, last, min(last, _MOST_COUNTS))
     limit = exact_limit(p1, p0, gap)
     if not limit:
         return 0.0
-    curves = _COUNTS_COMPARED / (_COUNTS_COMPARED + _K1_CANDIDATES[:, None])
-    errors = (curves - weight(_COUNTS_COMPARED, p1, p0, slope, gap) / limit) ** 2
+    curves = tfs / (tfs + _K1_CANDIDATES[:, None])
+    errors = (curves - weight(tfs, p1, p0, slope, gap) / limit) ** 2
     return float(_K1_CANDIDATES[errors.sum(axis=1).argmin()])

@@ -10,6 +10,8 @@ from eliteness.models.model import Corpus, Floats, Model, Terms
 
 # A score is factored into one occurrence's saturation and ratios to it, which must all fit a float32.
 LEAST_SATURATION, MOST_SATURATION = 1e-12, 1e12
+# A term's own curve is not factored, and need only stay above zero when it is weighted.
+_LEAST_OF_OWN_CURVE = 1e-24
 
 
 class _OneTerm:
@@ -73,7 +75,7 @@ def saturations(model: Model, corpus: Corpus, tfs: Any, lengths: Any, *of_term: 
             f"the saturation of {model} must be from 0 to {MOST_SATURATION:g}, "
             f"but is {values[at]:g} for tf = {tfs[at]:g} and length = {lengths[at]:g}"
         )
-    return np.maximum(values, LEAST_SATURATION)
+    return np.maximum(values, _LEAST_OF_OWN_CURVE if of_term else LEAST_SATURATION)
 
 
 def addends(model: Model, corpus: Corpus, lengths: Any) -> Floats:

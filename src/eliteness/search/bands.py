@@ -21,7 +21,7 @@ class Cells(NamedTuple):
 
     tfs: Array
     bands: Array
-    of_documents: Array
+    of_lengths: Array
     """Where a single falls. Empty if length is ignored, since df then says how many singles there are."""
     of_shapes: Array
     needed: Array
@@ -48,9 +48,10 @@ class Bands:
         bands = self._band(np.concatenate([shapes.lengths, shapes.repeat_lengths]))
         distinct, cells = np.unique(tfs * len(self.edges) + bands, return_inverse=True)
         of_lengths, of_shapes = np.split(cells.astype(np.uint32), [len(shapes.lengths)])
-        of_documents = of_lengths[shapes.length_codes] if self._by_length else _NO_CELLS
         needed = np.maximum.accumulate(cells)[len(of_lengths) - 1 :] + 1
-        return Cells(*np.divmod(distinct, len(self.edges)), of_documents, of_shapes, needed)
+        return Cells(
+            *np.divmod(distinct, len(self.edges)), of_lengths if self._by_length else _NO_CELLS, of_shapes, needed
+        )
 
     @cached_property
     def _population(self) -> tuple[Array, Array]:
@@ -62,13 +63,19 @@ class Bands:
         documents, totals = (np.bincount(bands, weights, len(self.edges)) for weights in (None, lengths))
         return documents.astype(np.float64), totals / np.maximum(documents, 1) / (totals.sum() / len(lengths))
 
+    def sizes(self, entries: list[Array]) -> Array:
+        """By segment and term: how many cells its postings fall among."""
+        return np.array([cells.sizes(own) for cells, own in zip(self.cells, entries, strict=True)])
+
     def tally(self, home: int, entries: Array) -> tuple[Array, Array, Array]:
         """The terms, the cells and the numbers of live documents, wherever one segment has any."""
         part, cells = self._parts[home], self.cells[home]
         starts = bounds_of(cells.sizes(entries), np.int64)
         histograms, spare = np.zeros(starts[-1], np.uint32), np.empty(part.segment.window, np.uint16)
         records = part.segment.postings, part.segment.window, part.deleted_bits, entries
-        counting.tally(*records, cells.of_documents, cells.of_shapes, starts, spare, histograms)
+        counting.tally(
+            *records, part.segment.shapes.length_codes, cells.of_lengths, cells.of_shapes, starts, spare, histograms
+        )
         filled = np.flatnonzero(histograms != 0)
         terms = np.repeat(np.arange(len(entries)), np.diff(filled.searchsorted(starts)))
         return terms, filled - starts[terms], histograms[filled]
@@ -97,4 +104,4 @@ class Bands:
         firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
         kept = order[firsts]
         rows = np.column_stack([tfs[kept], scales[bands[kept]], np.add.reduceat(documents[order], firsts)])
-        return Histograms(rows, terms[kept].searchsorted(np.arange(count + 1)))
+        return Histograms(rows, terms[kept].searchsorted(np.arange(count + 1)), self._by_length)

@@ -9,7 +9,7 @@ import numpy as np
 from eliteness.analysis.analyzer import Analyzer
 from eliteness.arguments import show
 from eliteness.documents import Fields
-from eliteness.errors import DocumentNotFoundError, NotStoredError
+from eliteness.errors import NotFoundError, NotStoredError
 from eliteness.kernels.compiler import Array
 from eliteness.storage.segment import Segment
 from eliteness.storage.store import State
@@ -50,7 +50,7 @@ class Catalog:
     def require(self, ids: list[str]) -> Array:
         numbers = self.find(ids)
         if (numbers < 0).any():
-            raise DocumentNotFoundError(f"no document has the id {show(ids[numbers.argmin()])}")
+            raise NotFoundError(f"no document has the id {show(ids[numbers.argmin()])}")
         return numbers
 
     def by_segment(self, numbers: Array) -> list[Array]:

@@ -1,6 +1,6 @@
 """Tables for models in which each term has a curve of its own. They are filled as queries bring terms."""
 
-from itertools import accumulate, pairwise
+import threading
 
 import numpy as np
 
@@ -14,70 +14,88 @@ from eliteness.search.tables import Tables
 from eliteness.strings import bounds_of
 
 MAX_CELLS = 2**28
-_CELLS_KEPT = 2**24
-# What Python's objects for one curve take, in cells.
-_OVERHEAD = 64
+_CELLS_KEPT = {BY_TF: 2**21, BY_LENGTH: 2**25}
+
+
+class _Arena:
+    """Curves are only ever added, so a thread can rank with some while another writes more."""
+
+    def __init__(self, size: int) -> None:
+        self.cells = np.zeros(size, np.float32)
+        self.places: dict[str, tuple[float, ...]] = {}
+        """By term: its weight, and then where its curve for each segment starts."""
+        self._used, self._lock = 0, threading.Lock()
+
+    def reserve(self, size: int) -> int | None:
+        with self._lock:
+            self._used = end = self._used + size
+        return end - size if end <= len(self.cells) else None
 
 
 class Curves:
     def __init__(self, model: Model, statistics: Statistics, tables: list[Tables]) -> None:
-        self._model, self._corpus, self._by_length = model, statistics.corpus, model.uses_length
-        self._bands = statistics.by_length if self._by_length else statistics.by_tf
+        self._model, self._corpus = model, statistics.corpus
+        self._layout, self._bands = (
+            (BY_LENGTH, statistics.by_length) if model.uses_length else (BY_TF, statistics.by_tf)
+        )
         self._tables = [
-            own._replace(layout=BY_LENGTH if self._by_length else BY_TF, shape_cells=cells.of_shapes)[:-2]
+            own._replace(layout=self._layout, shape_cells=cells.of_shapes)[:-2]
             for own, cells in zip(tables, self._bands.cells, strict=True)
         ]
-        # By term: its weight, and then its curve in each segment.
-        self._kept: dict[str, tuple[Array, ...]] = {}
-        self._kept_cells = 0
+        self._arena = _Arena(0)
 
     def tables_for(self, terms: TermStatistics) -> tuple[Array, list[Tables]]:
         """The terms' weights, and each segment's tables."""
-        if self._kept_cells > _CELLS_KEPT:
-            self._kept, self._kept_cells = {}, 0  # Not cleared, since another thread may be reading it.
-        kept = {} if terms.relevant else self._kept
-        if missing := [place for place, name in enumerate(terms.names) if name not in kept]:
+        arena = self._arena
+        if terms.relevant:  # These curves serve no other query.
+            arena = self._new_arena(terms, 0)
+        elif missing := [place for place, name in enumerate(terms.names) if name not in arena.places]:
             new = terms.take(np.array(missing))
-            kept.update(zip(new.names, self._work_out(new), strict=True))
-        weights, *by_segment = zip(*map(kept.__getitem__, terms.names), strict=True)
-        return np.array(weights), [
-            Tables._make(
-                (*own, np.concatenate(curves), np.array([*accumulate(map(len, curves), initial=CURVE_HEADER)]))
-            )
-            for own, curves in zip(self._tables, by_segment, strict=True)
-        ]
+            if (first := arena.reserve(int(self._sizes(new).sum()))) is None:
+                arena = self._arena = self._new_arena(terms, _CELLS_KEPT[self._layout])
+            else:
+                self._add(arena, first, new)
+        columns = np.array([*zip(*map(arena.places.__getitem__, terms.names), strict=True)])
+        starts = columns[1:].astype(np.int64)
+        return columns[0], [Tables._make((*own, arena.cells, starts[home])) for home, own in enumerate(self._tables)]
 
-    def _work_out(self, terms: TermStatistics) -> list[tuple[Array, ...]]:
-        sizes = [cells.sizes(entries) for cells, entries in zip(self._bands.cells, terms.entries, strict=True)]
-        total = sum(int(own.sum()) + _OVERHEAD * len(own) for own in sizes)
-        if total > MAX_CELLS:
+    def _sizes(self, terms: TermStatistics) -> Array:
+        """By segment and term."""
+        return self._bands.sizes(terms.entries) + CURVE_HEADER
+
+    def _new_arena(self, terms: TermStatistics, spare: int) -> _Arena:
+        size = int(self._sizes(terms).sum())
+        if size > MAX_CELLS:
             raise ArgumentError(
-                f"{self._model} would need tables of {total:,} cells for {len(terms.names):,} distinct words, "
+                f"{self._model} would need tables of {size:,} cells for {len(terms.names):,} distinct words, "
                 f"and the limit is {MAX_CELLS:,}: ask for fewer words at once"
             )
-        self._kept_cells += total
-        parameters = formulas.term_parameters(self._model, terms, self._corpus)
-        curves = [self._fill(home, terms.entries[home], own, parameters) for home, own in enumerate(sizes)]
-        return list(zip(formulas.weights(self._model, terms, self._corpus).tolist(), *curves, strict=True))
+        arena = _Arena(size + spare)
+        arena.reserve(size)
+        self._add(arena, 0, terms)
+        return arena
 
-    def _fill(self, home: int, entries: Array, sizes: Array, parameters: list[Array]) -> list[Array]:
-        cells, bounds = self._bands.cells[home], bounds_of(sizes + CURVE_HEADER, np.int64)
-        starts = bounds[:-1] + CURVE_HEADER
-        if self._by_length:  # A term has few of all the shapes, and counting is cheaper than the formula.
+    def _add(self, arena: _Arena, first: int, terms: TermStatistics) -> None:
+        sizes = self._sizes(terms)
+        starts = bounds_of(sizes.ravel(), np.int64)[:-1].reshape(sizes.shape) + first + CURVE_HEADER
+        parameters = formulas.term_parameters(self._model, terms, self._corpus)
+        for home, entries in enumerate(terms.entries):
+            self._fill(arena.cells, starts[home], home, entries, parameters)
+        weights = formulas.weights(self._model, terms, self._corpus)
+        arena.places.update(zip(terms.names, zip(weights.tolist(), *starts.tolist(), strict=True), strict=True))
+
+    def _fill(self, table: Array, starts: Array, home: int, entries: Array, parameters: list[Array]) -> None:
+        cells = self._bands.cells[home]
+        if self._layout == BY_LENGTH:  # A term has few of all the shapes, and counting is cheaper than the formula.
             terms, used, _ = self._bands.tally(home, entries)
             lengths = self._bands.edges[cells.bands[used]]
         else:
+            sizes = cells.sizes(entries)
             terms = np.repeat(np.arange(len(sizes)), sizes)
             used = np.arange(len(terms)) - bounds_of(sizes, np.int64)[terms]
             lengths = np.full(len(used), self._corpus.average_length)
-        of_term = (values[terms] for values in parameters)
-        table = np.zeros(bounds[-1], np.float32)
-        table[starts[terms] + used] = formulas.saturations(
-            self._model, self._corpus, cells.tfs[used], lengths, *of_term
-        )
-        # Each span ends before the next header, and the odd ones are not wanted.
-        ends_of_singles = np.minimum(starts + cells.needed[0], len(table))
-        spans = np.column_stack([starts, ends_of_singles]).ravel()
-        table[starts - 2] = np.maximum.reduceat(table, spans[spans < len(table)])[::2]
-        table[starts - 1] = np.maximum.reduceat(table, bounds[:-1])
-        return [table[start:end] for start, end in pairwise(bounds.tolist())]
+        tfs, own_starts, of_term = cells.tfs[used], starts[terms], (values[terms] for values in parameters)
+        values = formulas.saturations(self._model, self._corpus, tfs, lengths, *of_term).astype(np.float32)
+        table[own_starts + used] = values
+        np.maximum.at(table, own_starts - CURVE_HEADER + (tfs > 1), values)
+        table[starts - 1] = np.maximum(table[starts - 1], table[starts - 2])

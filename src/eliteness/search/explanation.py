@@ -109,7 +109,7 @@ def explain(searcher: Searcher, batch: Batch, model: Model, id_: str) -> Explana
     document = Document(terms.tfs_in(numbers.item()), catalog.lengths(numbers).item(), catalog.norm(numbers.item()))
     parts, rows = break_down(searcher, batch, model, document), []
     if terms.names:
-        pi, elite_rate, non_elite_rate, _ = terms.fit
+        pi, elite_rate, non_elite_rate, *_ = terms.fit
         posteriors = Contrast.of(pi, elite_rate, non_elite_rate, pi, pi > 0).posterior(slice(None), document.tfs)
         length_factor = _length_factor(model, document, searcher)
         rows = [

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from functools import cached_property
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -99,7 +99,8 @@ class Searcher:
         for part, first, own, entries in zip(parts, self.catalog.firsts, tables, terms.entries, strict=True):
             segment = part.segment
             layout = segment.postings, segment.window, first, segment.shapes.length_codes
-            rank_segment(*layout, entries, *own, *rest, part is parts[-1])
+            arguments: tuple[Any, ...] = *layout, entries, *own, *rest, part is parts[-1]
+            rank_segment(*arguments)
         return Ranking(results, queries, workspace.plan)
 
     def search(self, batch: Batch, k: int, model: Model) -> list[Hits]:

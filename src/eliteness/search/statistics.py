@@ -56,28 +56,30 @@ class TermStatistics:
 
     def in_chunks(self, bands: Bands, most_cells: int) -> Iterator["TermStatistics"]:
         """Runs of the terms whose histograms over the bands take about that much room."""
-        sizes = sum(cells.sizes(entries) for cells, entries in zip(bands.cells, self.entries, strict=True))
-        chunks = np.cumsum(sizes + len(bands.edges)) // most_cells
+        chunks = np.cumsum(bands.sizes(self.entries).sum(axis=0) + len(bands.edges)) // most_cells
         places = np.split(np.arange(len(chunks)), np.flatnonzero(np.diff(chunks)) + 1)
         return map(self.take, filter(len, places))
 
     def histograms(self, bands: Bands) -> Histograms:
         return bands.histograms(self.entries, self.frequencies)
 
-    def postings_in(self, documents: Array) -> tuple[Array, Array, Array]:
-        """A term's place, a document and a tf, for each term in each of some distinct live documents."""
-        found = [np.zeros((0, 3), np.int64)]
-        catalog = self._statistics.catalog
-        for part, first, own, entries in zip(
-            self._statistics.parts, catalog.firsts, catalog.by_segment(documents), self.entries, strict=True
-        ):
-            if len(own):
-                rows = np.empty((int(np.minimum(self.frequencies, len(own)).sum()), 3), np.int64)
-                segment, spare = part.segment, np.empty(part.segment.window, np.uint16)
-                records = segment.postings, segment.window, ~part.bitmap(own), entries
-                count = counting.list_postings(*records, part.windows_of(own), segment.shapes.repeat_tfs, spare, rows)
-                rows[:count, 1] += first
-                found.append(rows[:count])
+    def postings_in(self, documents: Array | None) -> tuple[Array, Array, Array]:
+        """A term's place, a document and a tf, for each term in each of some ascending documents, or of all."""
+        found, catalog = [np.zeros((0, 3), np.int64)], self._statistics.catalog
+        chosen = [None] * len(self.entries) if documents is None else catalog.by_segment(documents)
+        for part, first, own, entries in zip(self._statistics.parts, catalog.firsts, chosen, self.entries, strict=True):
+            segment = part.segment
+            if own is None:
+                most, left_out, windows = part.size, part.deleted_bits, np.ones(segment.windows, np.bool_)
+            elif most := len(own):
+                left_out, windows = ~part.bitmap(own), part.windows_of(own)
+            else:
+                continue
+            rows = np.empty((int(np.minimum(self.frequencies, most).sum()), 3), np.int64)
+            records, spare = (segment.postings, segment.window, left_out, entries), np.empty(segment.window, np.uint16)
+            rows = rows[: counting.list_postings(*records, windows, segment.shapes.repeat_tfs, spare, rows)]
+            rows[:, 1] += first
+            found.append(rows)
         rows = np.concatenate(found)
         places, numbers, tfs = rows[np.lexsort((rows[:, 1], rows[:, 0]))].T
         return places, numbers, tfs.astype(np.float64)
@@ -111,4 +113,4 @@ class TermStatistics:
     def relevant_df(self) -> Array:
         # An unknown term's one document must be relevant if all are.
         least = self.df + self.relevant - self._statistics.corpus.documents
-        return np.maximum(np.bincount(self.relevant_postings[0], minlength=len(self.names)), least)
+        return np.asarray(np.maximum(np.bincount(self.relevant_postings[0], minlength=len(self.names)), least))

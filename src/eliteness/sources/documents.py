@@ -1,18 +1,20 @@
-"""Documents from JSON Lines files, text and Markdown files, and folders of them."""
+"""Documents from JSON Lines, SMART, TREC, text and Markdown files, and folders of them."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from eliteness.arguments import path_text
 from eliteness.documents import Record, SourceFile
 from eliteness.errors import ArgumentError, InputError
 from eliteness.progress import progress_bar
-from eliteness.sources.lines import JSON_LINES_SUFFIXES, naming_failures, read_json_lines, read_text
+from eliteness.sources import tagged
+from eliteness.sources.lines import JSON_LINES_SUFFIXES, first_line, naming_failures, read_json_lines, read_text
 
 _TEXT_SUFFIXES = (".txt", ".text", ".md", ".markdown", ".rst")
 _SUFFIXES = JSON_LINES_SUFFIXES + _TEXT_SUFFIXES
-_KINDS = f"eliteness reads {', '.join(_SUFFIXES)}"
+_KINDS = f"eliteness reads {', '.join(_SUFFIXES)}, and SMART and TREC files"
+_BEIR_CORPUS, _BEIR_QUERIES = "corpus.jsonl", "queries.jsonl"
 
 
 class Source:
@@ -30,11 +32,18 @@ class Source:
 
     def _include(self, source: Path) -> None:
         source.stat()
-        if source.is_dir():
+        if (
+            (source / _BEIR_QUERIES).is_file()
+            and (corpus := source / _BEIR_CORPUS).is_file()
+            and not corpus.is_symlink()
+        ):
+            found = [(corpus, _BEIR_CORPUS)]  # A collection's queries and notes are not its documents.
+            self.skipped += [str(path) for path in self._walk(source) if path != corpus]
+        elif source.is_dir():
             found = [(path, path.relative_to(source).as_posix()) for path in self._walk(source)]
             if not found:
                 raise InputError(f"{source} is not an index, and holds no documents: {_KINDS}")
-        elif source.suffix.lower() in _SUFFIXES:
+        elif source.suffix.lower() in _SUFFIXES or tagged.reader_for(str(source)):
             found = [(source, source.name)]
         else:
             raise InputError(f"{source} is of an unknown kind: {_KINDS}")
@@ -53,7 +62,7 @@ class Source:
                 self.skipped.append(str(path))
             elif path.is_dir():
                 yield from self._walk(path)
-            elif path.suffix.lower() in _SUFFIXES and path.is_file():
+            elif path.is_file() and (path.suffix.lower() in _SUFFIXES or _holds_tagged_documents(path)):
                 yield path
             else:
                 self.skipped.append(str(path))
@@ -67,9 +76,17 @@ class Source:
                     yield record
 
 
-def _rows(path: str, on_bytes: Callable[[int], object]) -> Iterator[tuple[int | None, dict[str, object]]]:
+def _holds_tagged_documents(path: Path) -> bool:
+    """In a folder, a collection's queries lie beside its documents."""
+    is_queries = path.suffix.lower() in (".qry", ".que") or first_line(str(path)).lower().startswith("<top")
+    return not is_queries and bool(tagged.reader_for(str(path)))
+
+
+def _rows(path: str, on_bytes: Callable[[int], object]) -> Iterator[tuple[int | None, Mapping[str, object]]]:
     if path.lower().endswith(JSON_LINES_SUFFIXES):
         return read_json_lines(path, on_bytes)
+    if reader := tagged.reader_for(path):
+        return reader(path, on_bytes)
     text = read_text(path)
     on_bytes(len(text.encode()))
     return iter([(None, {"text": text})])

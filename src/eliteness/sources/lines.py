@@ -15,6 +15,7 @@ from eliteness.errors import InputError
 
 JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 _LINES_PER_REPORT = 4096
+_FIRST_BYTES = 4096
 
 
 @contextmanager
@@ -35,7 +36,7 @@ def _decode(content: bytes, path: str, first_line: int) -> str:
     if len(content) > MAX_DOCUMENT_BYTES:
         raise InputError(f"{path}, line {first_line}: a document may have at most {MAX_DOCUMENT_BYTES:,} bytes")
     try:
-        return content.decode("utf-8-sig")
+        return content.decode().removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         line = first_line + error.object.count(b"\n", 0, error.start)
         raise InputError(f"{path}, line {line}: this is not UTF-8 text; save the file as UTF-8") from None
@@ -46,11 +47,16 @@ def read_text(path: str) -> str:
         return _decode(file.read(MAX_DOCUMENT_BYTES + 1), path, 1)
 
 
-def read_json_lines(
-    path: str, on_bytes: Callable[[int], object] = lambda _: None
-) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each line's number and object. Blank lines are passed over."""
-    parse = msgspec.json.Decoder(dict).decode
+def first_line(path: str) -> str:
+    """The start of the first line that is not blank, of any file. A pipe can be read only once, so it has none."""
+    with naming_failures(path):
+        if not Path(path).is_file():
+            return ""
+    with _opened(path) as file:
+        return file.read(_FIRST_BYTES).decode("utf-8-sig", "replace").lstrip().partition("\n")[0].partition("\r")[0]
+
+
+def _raw_lines(path: str, on_bytes: Callable[[int], object]) -> Iterator[tuple[int, bytes]]:
     unreported = 0
     with _opened(path) as file:
         for number, line in enumerate(iter(partial(file.readline, MAX_DOCUMENT_BYTES + 1), b""), 1):
@@ -58,14 +64,31 @@ def read_json_lines(
             if not number % _LINES_PER_REPORT:
                 on_bytes(unreported)
                 unreported = 0
-            try:
-                row = parse(line)
-            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                if not (text := _decode(line, path, number)).strip():
-                    continue
-                row = _parse_as_python_does(text, f"{path}, line {number}")
-            yield number, row
+            yield number, line
     on_bytes(unreported)
+
+
+def read_lines(path: str, on_bytes: Callable[[int], object] = lambda _: None) -> Iterator[tuple[int, str]]:
+    """Each line's number and text, without its end."""
+    number = 0
+    for _, raw in _raw_lines(path, on_bytes):
+        for line in _decode(raw, path, number + 1).rstrip("\r\n").split("\r"):
+            yield (number := number + 1), line
+
+
+def read_json_lines(
+    path: str, on_bytes: Callable[[int], object] = lambda _: None
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each line's number and object. Blank lines are passed over."""
+    parse = msgspec.json.Decoder(dict).decode
+    for number, line in _raw_lines(path, on_bytes):
+        try:
+            row = parse(line)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+            if not (text := _decode(line, path, number)).strip():
+                continue
+            row = _parse_as_python_does(text, f"{path}, line {number}")
+        yield number, row
 
 
 def _parse_as_python_does(line: str, place: str) -> dict[str, Any]:

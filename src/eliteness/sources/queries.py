@@ -1,26 +1,26 @@
-"""Queries from JSON Lines, from lines of an id, a tab and a text, or from plain lines."""
+"""Queries from JSON Lines, from SMART and TREC files, from lines of an id, a tab and a text, or from plain lines."""
 
-import re
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
-from eliteness.arguments import show
+from eliteness.arguments import path_text, show
 from eliteness.documents import ID_KEYS, Fields
 from eliteness.errors import InputError
-from eliteness.sources.lines import JSON_LINES_SUFFIXES, read_json_lines, read_text
+from eliteness.sources import tagged
+from eliteness.sources.lines import JSON_LINES_SUFFIXES, read_json_lines, read_lines
 
 _ID_KEYS = (*ID_KEYS, "qid", "query_id", "query-id")
 _TEXT_KEYS = ("title", "text", "query", "question")
 _LINE_SUFFIXES = (".tsv", ".txt", "")
+_FIRST_CRANFIELD_IDS = ["001", "002", "004", "008", "009"]
 
 
-def read_queries(path: str) -> dict[str, str]:
+def read_queries(path: str | os.PathLike[str]) -> dict[str, str]:
     """Texts by id, in the file's order. A query without an id is named by its line number."""
-    suffix = Path(path).suffix.lower()
-    if suffix not in JSON_LINES_SUFFIXES + _LINE_SUFFIXES:
-        raise InputError(f"{path} is of an unknown kind: queries are read from .jsonl, .tsv and .txt files")
-    queries: dict[str, str] = {}
-    for line, id_, text in _from_json(path) if suffix in JSON_LINES_SUFFIXES else _from_lines(path, suffix == ".tsv"):
+    path, queries = path_text("path", path), dict[str, str]()
+    for line, id_, text in _rows(path):
         if (name := id_ or str(line)) in queries:
             raise InputError(f"{path}, line {line}: the query id {show(name)} is used twice")
         queries[name] = text
@@ -29,9 +29,34 @@ def read_queries(path: str) -> dict[str, str]:
     return queries
 
 
-def _from_json(path: str) -> Iterator[tuple[int, str | None, str]]:
+def _rows(path: str) -> Iterator[tuple[int, str | None, str]]:
+    suffix = Path(path).suffix.lower()
+    if suffix in JSON_LINES_SUFFIXES:
+        return _from_fields(path, read_json_lines(path))
+    if reader := tagged.reader_for(path):
+        return _from_tagged(path, reader)
+    if suffix not in _LINE_SUFFIXES:
+        raise InputError(
+            f"{path} is of an unknown kind: queries are read from .jsonl, .tsv, .txt, SMART and TREC files"
+        )
+    return _from_lines(path, suffix == ".tsv")
+
+
+def _from_tagged(path: str, reader: tagged.Reader) -> Iterator[tuple[int, str | None, str]]:
+    rows = list(reader(path, lambda _: None))
+    # Cranfield's judgments number its queries by position, whatever their ids say.
+    by_position = [row["id"] for _, row in rows[: len(_FIRST_CRANFIELD_IDS)]] == _FIRST_CRANFIELD_IDS
+    for position, (_, row) in enumerate(rows, 1):
+        if by_position:
+            row["id"] = str(position)
+        elif row["id"].isdecimal():  # Topic 051 is judged as 51.
+            row["id"] = row["id"].lstrip("0") or "0"
+    return _from_fields(path, rows)
+
+
+def _from_fields(path: str, rows: Iterable[tuple[int, dict[str, Any]]]) -> Iterator[tuple[int, str | None, str]]:
     fields = Fields(_TEXT_KEYS, _ID_KEYS, advice="")
-    for line, row in read_json_lines(path):
+    for line, row in rows:
         try:
             yield line, *fields.read(row)
         except InputError as error:
@@ -44,7 +69,7 @@ def _unquoted(cell: str) -> str:
 
 
 def _from_lines(path: str, has_ids: bool) -> Iterator[tuple[int, str | None, str]]:
-    lines = [(number, line) for number, line in enumerate(re.split("\r\n?|\n", read_text(path)), 1) if line.strip()]
+    lines = [(number, line) for number, line in read_lines(path) if line.strip()]
     if not has_ids and not any("\t" in line.strip() for _, line in lines):
         yield from ((number, None, line) for number, line in lines)
         return

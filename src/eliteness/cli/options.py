@@ -1,0 +1,39 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+_Command = TypeVar("_Command", bound=Callable[..., None])
+
+COUNT = click.IntRange(min=1)
+
+model_option = click.option("--model", metavar="SPEC", help="Such as bm25:k1=0.9,b=0.4 or tfidf. Default: the index's.")
+threads_option = click.option("--threads", metavar="N", type=COUNT, help="Default: all cores.")
+json_option = click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
+plot_option = click.option("--plot", metavar="FILE", help="Also save a picture, as .png or .svg.")
+drop_self_option = click.option("--drop-self", is_flag=True, help="Leave out the document that has the query's own id.")
+subset_option = click.option("--subset", is_flag=True, help="Leave out judged queries that are not given.")
+train_option = click.option(
+    "--train", metavar="QUERIES QRELS", nargs=2, help="Other judged queries, from which two-poisson takes p1 and p0."
+)
+
+
+def analysis_options(command: _Command) -> _Command:
+    language = click.option("--language", metavar="NAME", help="For stems and stop words. Default: english.")
+    stem = click.option("--stem/--no-stem", default=None, help="Default: stem.")
+    fields = click.option("--text", "fields", metavar="KEY", multiple=True, help="A key to search; repeat for more.")
+    return language(stem(fields(command)))
+
+
+def query_options(command: _Command) -> _Command:
+    weight = click.option(
+        "--weight", "weights", metavar="WORD N", type=(str, float), multiple=True, help="Give a word this weight."
+    )
+    relevant = click.option("--relevant", metavar="ID", multiple=True, help="A document known to be relevant.")
+    return model_option(weight(relevant(command)))
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value not in (None, ())}

@@ -1,0 +1,6 @@
+"""Measuring rankings against judgments, comparing them, and tuning a model by them."""
+
+from eliteness.evaluation.comparison import Evaluation, evaluate, evaluate_runs
+from eliteness.evaluation.tuning import Tuning, learn_two_poisson, tune
+
+__all__ = ["Evaluation", "Tuning", "evaluate", "evaluate_runs", "learn_two_poisson", "tune"]

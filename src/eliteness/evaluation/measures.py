@@ -1,0 +1,95 @@
+"""Measures, through ir-measures, and the paired test.
+
+A ranking is given as its documents' grades, in order. So ties are already broken, and no user's id reaches C code.
+"""
+
+import functools
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, cast
+
+import ir_measures
+import numpy as np
+from scipy.special import stdtr
+
+from eliteness.arguments import show, strings
+from eliteness.errors import ArgumentError
+from eliteness.kernels.compiler import Array
+from eliteness.sources.qrels import MAX_GRADE
+
+USUAL_MEASURES = ("nDCG@10", "AP", "RR", "P@10", "R@100")
+# In place of a grade: a document that has none, and the end of a ranking.
+UNJUDGED, NO_HIT = -MAX_GRADE - 1, -MAX_GRADE - 2
+
+# Other providers run programs of their own.
+_PROVIDERS = ir_measures.pytrec_eval, ir_measures.judged, ir_measures.msmarco
+_PROVIDER = cast(Any, ir_measures.providers).FallbackProvider(list(_PROVIDERS))
+_SPELLINGS = {name.lower(): name for name in ("nDCG", "AP", "RR", "P", "R", "Rprec", "Bpref", "Success", "Judged")}
+_SPELLINGS |= {"map": "AP", "mrr": "RR", "precision": "P", "recall": "R"}
+_LARGEST_PARAMETER = 10**9
+
+
+class Measures:
+    def __init__(self, names: str | Iterable[Any]) -> None:
+        """From names as in papers, such as nDCG@10, or from the objects of ir-measures."""
+        listed = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+        texts = strings("measures", [str(name) if isinstance(name, ir_measures.Measure) else name for name in listed])
+        self._measures = list(dict.fromkeys(map(_parse, texts)))
+        if not self._measures:
+            raise ArgumentError("measures must name at least one measure")
+        self.names = list(map(str, self._measures))
+
+    def depth(self, k: int) -> int:
+        """How many of k hits they read."""
+        own = [k if m.params.get("judged_only") else m.params.get("cutoff", k) for m in self._measures]
+        return int(min(k, max(own)))
+
+    def of(self, judgments: Sequence[Mapping[str, int]], rankings: Iterable[Array]) -> Array:
+        """By ranking and measure. Each ranking comes with all its query's judgments."""
+        qrels, run = {}, {}
+        for number, (grades, ranking) in enumerate(zip(judgments, rankings, strict=True)):
+            if length := int(np.count_nonzero(ranking != NO_HIT)):
+                ranks = np.flatnonzero(ranking > UNJUDGED)
+                found = ranking[ranks].tolist()
+                missed = Counter(grades.values())
+                missed.subtract(found)
+                # Documents are named by their ranks, and those that were missed come after.
+                numbered = [*zip(ranks.tolist(), found, strict=True), *enumerate(missed.elements(), length)]
+                # To trec_eval a negative grade means not judged, and it can crash on a query that has no others.
+                qrels[str(number)] = {str(rank): max(grade, -1) for rank, grade in numbered}
+                if max(grades.values()) < 0:
+                    qrels[str(number)]["none"] = 0
+                run[str(number)] = _descending(length)
+        values = np.zeros((len(judgments), len(self._measures)))
+        columns = {id(measure): column for column, measure in enumerate(self._measures)}  # They are slow to hash.
+        for query, measure, value in _PROVIDER.iter_calc(self._measures, qrels, run) if run else ():
+            values[int(query), columns[id(measure)]] = value
+        return values
+
+
+@functools.lru_cache(16)
+def _descending(length: int) -> dict[str, float]:
+    return {str(rank): float(length - rank) for rank in range(length)}
+
+
+def _parse(name: str) -> Any:
+    spelled = re.sub(r"\A\w+", lambda word: _SPELLINGS.get(word[0].lower(), word[0]), name.strip())
+    try:
+        measure: Any = ir_measures.parse_measure(spelled)
+        measure.validate_params()
+        is_legal = all(0 < measure.params.get(key, 1) < _LARGEST_PARAMETER for key in ("cutoff", "rel"))
+        if is_legal and "gains" not in measure.params and _PROVIDER.supports(measure):
+            return measure
+    except (ValueError, NameError, AssertionError, TypeError, KeyError, RecursionError):
+        pass
+    raise ArgumentError(f"unknown measure {show(name)}; write one like {', '.join(USUAL_MEASURES)} or AP(rel=2)")
+
+
+def paired_test(values: Array, baseline: Array) -> float:
+    """The two-sided p of Student's paired t-test."""
+    differences = values - baseline
+    if len(differences) < 2 or not differences.any():
+        return 1.0
+    error = differences.std(ddof=1) / np.sqrt(len(differences))
+    return float(2 * stdtr(len(differences) - 1, -abs(differences.mean()) / error)) if error else 0.0

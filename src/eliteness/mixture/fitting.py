@@ -1,0 +1,116 @@
+"""Fitting one word's counts, with as many classes as are asked for or as BIC chooses."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import gammaln, xlogy
+
+from eliteness import arguments
+from eliteness.errors import ArgumentError
+from eliteness.kernels.compiler import Array
+from eliteness.mixture import em
+from eliteness.mixture.em import Histograms, Mixtures
+from eliteness.mixture.fit import Fit, Step, elite_part
+
+Classes: TypeAlias = int | Literal["auto"]
+
+MAX_CLASSES = 8
+MAX_COUNT = 2**32
+_MOST_TRACED_STEPS = 10_000
+_LEAST_TRACED_GAIN = 1e-9
+
+
+def fit_counts(
+    counts: ArrayLike, lengths: ArrayLike | None = None, *, classes: Classes = 2, trace: bool = False
+) -> Fit:
+    """Fit a mixture of Poissons to one count for each document, zeros included.
+
+    With `lengths`, a document's rates are in proportion to its length. With `trace`, the steps of EM are kept.
+    """
+    tfs = _numbers("counts", counts)
+    if (tfs % 1).any() or tfs.max() > MAX_COUNT:
+        wrong = tfs[(tfs % 1 > 0) | (tfs > MAX_COUNT)][0]
+        raise ArgumentError(f"counts must be whole numbers of at most {MAX_COUNT:,}, not {wrong:g}")
+    scales = np.ones(len(tfs))
+    if lengths is not None:
+        scales = _numbers("lengths", lengths)
+        if len(scales) != len(tfs):
+            raise ArgumentError(f"there are {len(tfs):,} counts and {len(scales):,} lengths: give one for each")
+        if not scales.any() or tfs[scales == 0].any():
+            raise ArgumentError("lengths must be above zero, except for some documents whose counts are zero")
+        scales /= scales.max()  # Or their sum might overflow.
+        scales /= scales.mean()
+    pairs, documents = np.unique(tfs + 1j * scales, return_counts=True)  # Much faster than unique rows.
+    rows = np.column_stack([pairs.real, pairs.imag, documents])
+    return Fit(**fit_histogram(rows, classes, lengths is not None, trace))
+
+
+def _numbers(name: str, values: ArrayLike) -> Array:
+    try:
+        array = np.asarray(values)
+        numbers: Array = array.astype(np.float64, casting="same_kind")
+    except (TypeError, ValueError):
+        numbers = np.zeros(0)
+    if numbers.ndim != 1 or not len(numbers) or not (np.isfinite(numbers) & (numbers >= 0)).all():
+        raise ArgumentError(f"{name} must be a list of finite numbers of 0 or more, not {arguments.show(values)}")
+    return numbers
+
+
+def fit_histogram(rows: Array, classes: Classes, is_scaled: bool, trace: bool) -> dict[str, Any]:
+    """The fields of a `Fit`."""
+    is_auto = isinstance(classes, str) and classes == "auto"
+    most = MAX_CLASSES if is_auto or isinstance(classes, str) else arguments.positive_integer("classes", classes)
+    if most > MAX_CLASSES or (isinstance(classes, str) and not is_auto):
+        raise ArgumentError(f"classes must be from 1 to {MAX_CLASSES}, or 'auto', not {arguments.show(classes)}")
+    histogram = Histograms(rows, np.array([0, len(rows)]), is_scaled)
+    least_gain = max(em.LEAST_GAIN, em.cost_of_a_class(histogram.documents.item()) if is_auto else 0)
+
+    start = best = Mixtures(np.ones((1, 1)), histogram.means[:, None])
+    best_gain = 0.0
+    for count in range(2, most + 1):
+        starts = [em.two_class_start(histogram)] if count == 2 else _with_one_more_class(best, histogram)
+        tried = [(*em.converge(histogram, start), start) for start in starts]
+        mixture, gains, its_start = max(tried, key=lambda outcome: outcome[1].item())
+        if gains.item() <= best_gain + least_gain:
+            break
+        best, best_gain, start = mixture, gains.item(), its_start
+
+    tfs, scales, documents = rows.T
+    means = scales * histogram.means
+    baseline = float(documents @ (xlogy(tfs, means) - means - gammaln(tfs + 1)))
+    shares, rates = best.shares[0] / best.shares.sum(), best.rates[0]
+    return {
+        "shares": shares,
+        "rates": rates,
+        **dict(zip(("pi", "elite_rate", "non_elite_rate"), elite_part(shares, rates), strict=True)),
+        "log_likelihood": baseline + best_gain,
+        "mean": histogram.means.item(),
+        "one_poisson_log_likelihood": baseline,
+        "is_scaled": is_scaled,
+        "trace": tuple(_steps(histogram, start, baseline)) if arguments.boolean("trace", trace) else (),
+        "_rows": rows,
+    }
+
+
+def _with_one_more_class(mixture: Mixtures, histogram: Histograms) -> Iterator[Mixtures]:
+    """Each class split in two, a rare one for the highest count, and one between the lowest two."""
+    (shares,), (rates,) = mixture
+    for place, (share, rate) in enumerate(zip(shares, rates, strict=True)):
+        others = np.delete(shares, place), np.delete(rates, place)
+        yield Mixtures(np.append(others[0], [share / 2] * 2)[None], np.append(others[1], [rate / 2, rate * 1.5])[None])
+    highest, scale, _ = histogram.rows[-1]
+    for share, rate in (1 / histogram.documents.item(), highest / scale), (shares.min() / 2, rates[:2].mean() / 2):
+        yield Mixtures(np.append(shares * (1 - share), share)[None], np.append(rates, rate)[None])
+
+
+def _steps(histogram: Histograms, mixture: Mixtures, baseline: float) -> Iterator[Step]:
+    previous = -np.inf
+    for iteration in range(_MOST_TRACED_STEPS + 1):
+        following, gain = em.step(histogram, mixture)
+        if gain - previous < _LEAST_TRACED_GAIN:
+            return
+        order = mixture.rates[0].argsort()
+        yield Step(iteration, *elite_part(mixture.shares[0, order], mixture.rates[0, order]), baseline + gain)
+        mixture, previous = following, gain

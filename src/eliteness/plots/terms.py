@@ -1,0 +1,84 @@
+"""A word's counts, its posterior and its weight."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from eliteness.arguments import show
+from eliteness.errors import ArgumentError
+from eliteness.mixture.fit import Fit
+from eliteness.plots.canvas import BLUE, GREEN, GREY, RED, Destination, Figure, finish, label, panels
+from eliteness.words.judged import JudgedWeight
+from eliteness.words.term import TermFit
+
+MAX_WORDS = 20
+_USUAL_K1 = 1.2
+_FEWEST_DOCUMENTS_SHOWN = 0.1
+_MOST_TICKS = 8
+
+
+def plot_term(fits: Fit | Iterable[Fit], path: Destination = None) -> Figure:
+    """A row for each fit: observed and fitted counts, P(elite | tf) and, given judgments, w(tf) beside BM25."""
+    listed = list(fits) if isinstance(fits, Iterable) else [fits]
+    if not 0 < len(listed) <= MAX_WORDS or not all(isinstance(fit, Fit) for fit in listed):
+        raise ArgumentError(f"a plot takes the fits of 1 to {MAX_WORDS} words, not {show(fits)}")
+    weights = [fit.judged if isinstance(fit, TermFit) else None for fit in listed]
+    figure, grid = panels(len(listed), 2 + any(weights), 4.2, 3.4)
+    for fit, judged, (counts, posterior, *weight) in zip(listed, weights, grid, strict=True):
+        name = f"{fit.term[:30]}: " if isinstance(fit, TermFit) else ""
+        _draw_counts(counts, fit, name)
+        _draw_posterior(posterior, fit, name)
+        if judged:
+            _draw_weight(weight[0], judged, _counts_shown(fit), name)
+        elif weight:
+            weight[0].set_axis_off()
+            weight[0].text(0.5, 0.5, "No judged query has this word.", ha="center")
+    return finish(figure, path)
+
+
+def _counts_shown(fit: Fit) -> Any:
+    last = min(max(10, round(1.5 * fit.elite_rate)), max(fit.highest_count, 10))
+    return np.unique(np.linspace(0, last, 60).round())
+
+
+def _draw_counts(axes: Any, fit: Fit, name: str) -> None:
+    cells = fit.table(round(1.2 * fit.highest_count) + 3)
+    # High counts share cells, so each shows its mean. The last has no end, and is empty.
+    observed, one_poisson, mixture = (column[:-1] / np.diff(cells.counts) for column in cells[1:])
+    places = np.arange(len(observed))
+    axes.bar(places, observed, color="#c8c8c8", label="observed")
+    axes.plot(places, one_poisson, "o--", color=RED, markersize=3, linewidth=1.2, label="one Poisson")
+    if fit.classes > 1:
+        axes.plot(places, mixture, "o-", color=BLUE, markersize=3, label=fit.label)
+    lowest = min(_FEWEST_DOCUMENTS_SHOWN, observed[observed > 0].min() / 2)
+    axes.set(yscale="log", ylim=(lowest, 4 * observed.max()))
+    ticks = places[:: -(-len(places) // _MOST_TICKS)]
+    axes.set_xticks(ticks, map(str, cells.counts[ticks]))
+    axes.yaxis.set_major_formatter("{x:,.10g}")
+    axes.legend(frameon=False, loc="upper right")
+    label(axes, f"{name}documents by count", "tf", "documents")
+
+
+def _draw_posterior(axes: Any, fit: Fit, name: str) -> None:
+    tfs = _counts_shown(fit)
+    curves = {"half the average length": (0.5, GREEN), "average": (1, BLUE), "twice": (2, RED)}
+    for title, (scale, color) in curves.items() if fit.is_scaled and fit.pi else [("", (1, BLUE))]:
+        axes.plot(tfs, fit.posterior(tfs, scale), "o-", color=color, markersize=3, label=title)
+    if fit.is_scaled and fit.pi:
+        axes.legend(loc="lower right", edgecolor="none")
+    axes.locator_params(axis="x", integer=True)
+    axes.set_ylim(-0.03, 1.03)
+    facts = f"π = {fit.pi:.3g}, λE = {fit.elite_rate:.3g}, λN = {round(fit.non_elite_rate, 9):.2g}"
+    label(axes, name + (facts if fit.pi else "no elite class"), "tf", "P(elite | tf)")
+
+
+def _draw_weight(axes: Any, judged: JudgedWeight, tfs: Any, name: str) -> None:
+    axes.locator_params(axis="x", integer=True)
+    smooth = np.linspace(0, tfs[-1], 400)
+    axes.axhline(judged.exact_limit, color=GREY, linestyle=":", linewidth=1.2, label="limit")
+    axes.plot(tfs, judged.weight(tfs), "o-", color=BLUE, markersize=3, label="2-Poisson weight")
+    for k1, color, note in (judged.nearest_k1, GREEN, " (nearest)"), (_USUAL_K1, RED, ""):
+        axes.plot(smooth, judged.bm25_curve(smooth, k1), "--", color=color, lw=1.2, label=f"BM25, k1 = {k1:g}{note}")
+    axes.legend(edgecolor="none", loc="lower right" if judged.exact_limit > 0 else "upper right")
+    label(axes, f"{name}p1 = {judged.p1:.3f}, p0 = {judged.p0:.3f}", "tf", "w(tf)")

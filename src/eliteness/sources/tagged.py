@@ -1,0 +1,112 @@
+"""The tagged formats of test collections, SMART's and TREC's. Their files are known by their first line."""
+
+import html
+import re
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+from eliteness.arguments import show
+from eliteness.documents import MAX_DOCUMENT_BYTES
+from eliteness.errors import InputError
+from eliteness.sources.lines import first_line, read_lines
+
+Rows: TypeAlias = Iterator[tuple[int, dict[str, str]]]
+"""Each record's first line and its fields."""
+Reader: TypeAlias = Callable[[str, Callable[[int], object]], Rows]
+
+_SMART_START = re.compile(r"\s*\.I[ \t]+(\S+)\s*", re.IGNORECASE)
+_SMART_TAG = re.compile(r"\.([A-Z])\s*", re.IGNORECASE)
+_SMART_FIELDS = {"T": "title", "W": "text", "A": "author", "B": "source", "K": "keywords", "X": "citations"}
+_TREC_START = re.compile(r"\s*<(doc|top)\s*>", re.IGNORECASE)
+_TREC_EDGE = re.compile(r"(</?(?:doc|top)\s*>)", re.IGNORECASE)
+_TREC_TAG = re.compile(r"<(/?)([a-z][\w.:-]{0,63})(?:\s[^<>]{0,1000})?/?>|<!--[^<>]{0,1000}-->", re.IGNORECASE)
+_TREC_DOCUMENT_FIELDS = {"docno": "id", "dochdr": "header", "docid": "docid", "docoldno": "docoldno"}
+_TREC_DOCUMENT_FIELDS |= dict.fromkeys(("title", "headline", "head", "hl", "ti"), "title")
+_TOPIC_LABEL = re.compile(r"\A(number|topic|description|narrative)\s*:\s*", re.IGNORECASE)
+_ENTITY = re.compile(r"&#?\w{1,32};")
+
+
+def reader_for(path: str) -> Reader | None:
+    line = first_line(path)
+    return _read_smart if _SMART_START.fullmatch(line) else _read_trec if _TREC_START.match(line) else None
+
+
+def _records(path: str, pieces: Iterator[tuple[int, str, bool]]) -> Iterator[tuple[int, list[str]]]:
+    """Groups pieces of text, each with its line and whether it starts a record."""
+    first, group, size = 0, list[str](), 0
+    for line, text, is_start in pieces:
+        if is_start:
+            if first:
+                yield first, group
+            first, group, size = line, [], 0
+        group.append(text)
+        if (size := size + len(text)) > MAX_DOCUMENT_BYTES:
+            raise InputError(f"{path}, line {first}: a document may have at most {MAX_DOCUMENT_BYTES:,} bytes")
+    yield first, group
+
+
+def _joined(fields: dict[str, list[str]]) -> dict[str, str]:
+    return {name: "".join(pieces).strip() for name, pieces in fields.items()}
+
+
+def _read_smart(path: str, on_bytes: Callable[[int], object]) -> Rows:
+    """A tag is a line of its own. One that comes again adds to its field."""
+    lines = ((number, line, bool(_SMART_START.fullmatch(line))) for number, line in read_lines(path, on_bytes))
+    for first, (start, *rest) in _records(path, lines):
+        fields: dict[str, list[str]] = {"id": [start.split()[1]], "text": []}
+        field = fields["text"]
+        for number, line in enumerate(rest, first + 1):
+            if not (tag := _SMART_TAG.fullmatch(line)):
+                field.append(line + "\n")
+            elif (letter := tag[1].upper()) == "I":
+                raise InputError(f"{path}, line {number}: .I must be followed by an id")
+            else:
+                field = fields.setdefault(_SMART_FIELDS.get(letter, letter), [])
+        yield first, _joined(fields)
+
+
+def _read_trec(path: str, on_bytes: Callable[[int], object]) -> Rows:
+    pieces = (
+        (number, piece, bool(_TREC_START.match(piece)))
+        for number, line in read_lines(path, on_bytes)
+        for piece in _TREC_EDGE.split(line + "\n")
+    )
+    for first, (start, *rest) in _records(path, pieces):
+        name = start.strip("<> \t").lower()
+        end = next((place for place, piece in enumerate(rest) if _TREC_EDGE.fullmatch(piece)), None)
+        if end is None:
+            raise InputError(f"{path}, line {first}: this {start} is never closed")
+        if stray := "".join(rest[end + 1 :]).strip():
+            raise InputError(f"{path}: after the {start} of line {first} comes text that is in none: {show(stray)}")
+        fields = (_topic if name == "top" else _document)("".join(rest[:end]))
+        if not fields.get("id"):
+            raise InputError(f"{path}, line {first}: this {start} has no {'<num>' if name == 'top' else '<DOCNO>'}")
+        yield first, fields
+
+
+def _marked_up(content: str) -> Iterator[tuple[bool, str, str]]:
+    """For each tag: whether it closes, its name, and the text up to the next."""
+    pieces = ["", "", *_TREC_TAG.split(content)]
+    for slash, name, text in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
+        yield bool(slash), (name or "").lower(), _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
+
+
+def _document(content: str) -> dict[str, str]:
+    """All but the identifiers, the title and a web page's header is text."""
+    fields: dict[str, list[str]] = {"id": [], "text": []}
+    inside = ""
+    for closes, name, text in _marked_up(content):
+        if name in _TREC_DOCUMENT_FIELDS and (name == inside if closes else not inside):
+            inside = "" if closes else name
+        elif name == "text":
+            inside = ""
+        fields.setdefault(_TREC_DOCUMENT_FIELDS.get(inside, "text"), []).append(
+            f"{text.strip()}\n" * bool(text.strip())
+        )
+    return _joined(fields)
+
+
+def _topic(content: str) -> dict[str, str]:
+    """A field runs to the next tag, since few topic files close them."""
+    named = ((name, text) for closes, name, text in _marked_up(content) if name and not closes)
+    return {"id" if name == "num" else name: _TOPIC_LABEL.sub("", text.strip()) for name, text in named}

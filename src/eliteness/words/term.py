@@ -1,0 +1,97 @@
+"""One word of an index, fitted."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from eliteness import arguments
+from eliteness.analysis.analyzer import STOP_MARK
+from eliteness.analysis.scan import split
+from eliteness.errors import ArgumentError, NotFoundError
+from eliteness.mixture.fit import Fit
+from eliteness.mixture.fitting import Classes, fit_histogram
+from eliteness.search.queries import checked
+from eliteness.search.searcher import Searcher
+from eliteness.search.statistics import TermStatistics
+from eliteness.sources.judged import JudgedQueries
+from eliteness.text import counted, printable, table
+from eliteness.words.judged import JudgedWeight, judge_term
+
+DOCUMENTS_SHOWN = 5
+
+
+class EliteDocument(NamedTuple):
+    id: str
+    tf: int
+    length: int
+    p_elite: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TermFit(Fit):
+    term: str
+    """As it was asked for."""
+    stem: str
+    """As the index holds it."""
+    df: int
+    cf: int
+    judged: JudgedWeight | None
+    """If queries and judgments were given, and some query has the word."""
+    _searcher: Searcher = field(kw_only=True)
+    _statistics: TermStatistics = field(kw_only=True)
+
+    def elite_documents(self, k: int = 10) -> list[EliteDocument]:
+        """Of the documents that hold the word, those most likely to be about it."""
+        catalog = self._searcher.catalog
+        _, numbers, tfs = self._statistics.postings_in(None)
+        lengths = catalog.lengths(numbers)
+        scales = lengths / self._searcher.corpus.average_length
+        # The odds go on rising where the chances have all rounded to 1.
+        best = np.lexsort((lengths, -tfs, -self.log_odds(tfs, scales)))[: arguments.positive_integer("k", k)]
+        columns = tfs[best].astype(np.int64), lengths[best], self.posterior(tfs[best], scales[best])
+        ids = catalog.ids(numbers[best].astype(np.uint32))
+        return list(map(EliteDocument, ids, *(column.tolist() for column in columns)))
+
+    def __str__(self) -> str:
+        name = self.term + f" ({self.stem})" * (self.stem != self.term)
+        title = f"{printable(name)}: {counted(self.cf, 'occurrence')} in {self.df:,} of {self.documents:,} documents"
+        rows = [[id_, f"{tf:,}", f"{size:,}", f"{p:.3f}"] for id_, tf, size, p in self.elite_documents(DOCUMENTS_SHOWN)]
+        documents = table(["most elite documents", "tf", "length", "P(elite)"], rows) if self.pi else None
+        return "\n\n".join(map(str, filter(None, [title, super().__str__(), documents, self.judged])))
+
+
+def fit_term(
+    searcher: Searcher, word: str, classes: Classes, scaled: bool, trace: bool, judged: JudgedQueries | None
+) -> TermFit:
+    if judged and (arguments.boolean("scaled", scaled) or classes != 2):
+        raise ArgumentError("the weight from judgments is defined for the classic fit: two classes, not scaled")
+    statistics = _look_up(searcher, word)
+    bands = searcher.statistics.by_length if arguments.boolean("scaled", scaled) else searcher.statistics.by_tf
+    histogram, (term,) = statistics.histograms(bands), statistics.names
+    return TermFit(
+        **fit_histogram(histogram.rows, classes, scaled, trace),
+        term=word,
+        stem=term.removeprefix(STOP_MARK),
+        df=int(statistics.frequencies.item()),
+        cf=int(histogram.occurrences.item()),
+        judged=judge_term(searcher, term, judged) if judged else None,
+        _searcher=searcher,
+        _statistics=statistics,
+    )
+
+
+def _look_up(searcher: Searcher, word: str) -> TermStatistics:
+    if not isinstance(word, str):
+        raise ArgumentError(f"a word must be a string, not {arguments.show(word)}")
+    checked(word)
+    words = split(word)
+    words = [word.strip()] if word.strip() in words else words  # In scripts without spaces, a pair is three words.
+    if len(words) != 1:
+        parts = f"it is read as {', '.join(map(arguments.show, words[:10]))}" if words else "it has no letter or digit"
+        raise ArgumentError(f"{arguments.show(word)} is not one word: {parts}")
+    # A stem, as `topics` lists it, does not always stem to itself.
+    for term in (*searcher.catalog.analyzer.terms(words), *words):
+        if (statistics := searcher.statistics.look_up([term])).frequencies.item():
+            return statistics
+    raise NotFoundError(f"no document has the word {arguments.show(word)}")

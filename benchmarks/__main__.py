@@ -9,6 +9,7 @@ from pathlib import Path
 
 from benchmarks.engines import ENGINES
 from benchmarks.measure import isolated, time_build, time_commands, time_search
+from benchmarks.report import note, print_table
 from benchmarks.workload import load_corpus, load_queries, long_queries, split
 
 # The other engines are much slower to build, so they are timed once.
@@ -25,16 +26,6 @@ def parse_arguments():
     parser.add_argument("--rounds", type=int, default=4, help="engines take turns; the best round counts")
     parser.add_argument("--engines", nargs="+", choices=ENGINES, default=list(ENGINES))
     return parser.parse_args()
-
-
-def note(message):
-    print(message, file=sys.stderr, flush=True)
-
-
-def print_table(header, rows):
-    for row in (header, ["---"] + ["---:"] * (len(header) - 1), *rows):
-        print("| " + " | ".join(row) + " |")
-    print()
 
 
 def print_builds(builds):

@@ -135,6 +135,7 @@ def test_runs_as_people_save_them(saved):
         (read_qrels, "q1 0 a yes\nq1 0 b 1\n", "line 1: expected a query id"),
         (read_qrels, "1 0 a 1\n1 0 a 2\n", "line 2: the document 'a' has two grades"),
         (read_qrels, "1 Q0 a 1 2.5 run\n", "line 1: expected a query id"),
+        (read_qrels, "query-id\tscore\n1\t2\n", "line 1: expected .* a header such as"),
         (read_qrels, "score,doc,who\n1,7,2\n", "line 1: expected a query id"),
         (read_run, "1 Q0 a 1 2.5 x\n1 Q0 a 2 2 x\n", "line 2: the document 'a' is ranked twice"),
         (read_run, "1 Q0 a 1 2.5 x\n1 Q0 b 2 nan x\n", "line 2: expected a line of a TREC run"),

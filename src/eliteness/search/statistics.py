@@ -15,6 +15,7 @@ from eliteness.storage.segment import LiveSegment
 from eliteness.strings import Strings
 
 NO_DOCUMENTS = np.zeros(0, np.int64)
+_BAND_EDGES = np.unique(np.append(0, np.ceil(1.4 ** np.arange(66)))).astype(np.uint32)
 
 
 class Statistics:
@@ -31,6 +32,12 @@ class Statistics:
     def by_length(self) -> Bands:
         """A band for each length."""
         return Bands(self.parts, np.unique(np.concatenate([part.segment.shapes.lengths for part in self.parts])))
+
+    @cached_property
+    def by_band(self) -> Bands:
+        """Each band is 40% wider than the last, so that a fit has few rows. Documents take their band's mean length."""
+        longest = max(part.segment.shapes.lengths[-1] for part in self.parts)
+        return Bands(self.parts, _BAND_EDGES[: _BAND_EDGES.searchsorted(longest, "right")])
 
     def look_up(self, names: list[str], relevant: Array = NO_DOCUMENTS) -> "TermStatistics":
         wanted, frequencies = Strings.pack(names), np.zeros(len(names))

@@ -69,4 +69,4 @@ class Layout(NamedTuple):
 
 def _is_title(line: str, split: _Splitter) -> bool:
     cells = split(line)
-    return not any(map(is_number, cells)) if split is str.split else len(cells) == 1
+    return len(_BY_TABS(line)) == 1 and not any(map(is_number, cells)) if split is str.split else len(cells) == 1

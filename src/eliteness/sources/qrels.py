@@ -22,6 +22,7 @@ _NAMES = (
     ("score", "relevance", "rel", "grade", "label", "judgment"),
 )
 _EXPECTED = "a query id, a document id and a grade"
+_OR_HEADER = "or a header such as query-id, corpus-id, score"
 _CRANFIELD_CODES = {-1: 0, 1: 4, 2: 3, 3: 2, 4: 1}
 
 
@@ -29,7 +30,7 @@ def read_qrels(path: str | os.PathLike[str]) -> Qrels:
     """Grades by query and document."""
     path = path_text("path", path)
     is_json = path.lower().endswith(JSON_LINES_SUFFIXES)
-    rows = _from_json(path) if is_json else Layout(_named_columns, _is_row, _EXPECTED).rows(path)
+    rows = _from_json(path) if is_json else Layout(_named_columns, _is_row, f"{_EXPECTED}, {_OR_HEADER}").rows(path)
     line, first = next(rows, (0, []))
     named = _named_columns(first)
     if named is None:

@@ -14,15 +14,11 @@ from eliteness.kernels.compiler import Array
 from eliteness.kernels.postings import SHAPES_USED
 from eliteness.mixture.em import TwoClasses, fit_two_classes
 from eliteness.mixture.weight import Contrast
-from eliteness.search.bands import Bands
 from eliteness.search.searcher import Searcher
 from eliteness.search.statistics import TermStatistics
 from eliteness.storage.segment import Segment
 from eliteness.workers import workers
 
-# Documents are grouped in bands of length, each this much wider than the last, and take their band's mean length.
-_BAND_GROWTH = 1.4
-_BAND_EDGES = np.unique(np.append(0, np.ceil(_BAND_GROWTH ** np.arange(66)))).astype(np.uint32)
 _CELLS_AT_ONCE = 2**19
 _DOCUMENTS_READ_FOR_SPELLING = 3
 
@@ -94,9 +90,7 @@ def _fit(searcher: Searcher, terms: TermStatistics, threads: int) -> tuple[TermS
     terms = terms.take(np.flatnonzero(sum(entries[:, SHAPES_USED] for entries in terms.entries)))
     if not terms.names:
         return terms, TwoClasses(*np.zeros((5, 0))), np.zeros(0)
-    parts = searcher.state.parts
-    longest = max(part.segment.shapes.lengths[-1] for part in parts)
-    bands = Bands(parts, _BAND_EDGES[: _BAND_EDGES.searchsorted(longest, "right")])
+    bands = searcher.statistics.by_band
 
     def fit_chunk(chunk: TermStatistics) -> tuple[Array, ...]:
         histograms = chunk.histograms(bands)

@@ -1,0 +1,82 @@
+"""Each model's speed beside BM25's, and the time that the other features of the models take."""
+
+import argparse
+import gc
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from benchmarks.report import note, print_table
+from benchmarks.workload import load_corpus, load_queries, long_queries, split
+from eliteness import Index, read
+from eliteness.models import MODELS
+
+SPECS = [*MODELS, "two-poisson:b=0.75"]
+CALLS = 100
+
+
+def seconds(function, *arguments, **options):
+    start = time.perf_counter()
+    function(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def time_model(path, spec, warm_up, timed, k):
+    """Seconds for the queries when most of their words are new to the open index, and when none is."""
+    index = Index.open(path)
+    index.search_many(warm_up, k, model=spec, threads=1)
+    gc.collect()
+    return [seconds(index.search_many, timed, k, model=spec, threads=1) for _ in range(2)]
+
+
+def print_models(path, query_sets, depths, rounds):
+    cells, times = [(label, k) for label in query_sets for k in depths], {}
+    for number in range(rounds):
+        note(f"round {number + 1}")
+        for label, k in cells:
+            for spec in SPECS:
+                times.setdefault((spec, label, k), []).append(time_model(path, spec, *query_sets[label], k))
+    best = {key: [*map(min, zip(*pairs, strict=True))] for key, pairs in times.items()}
+
+    def shares(spec, cell):
+        return " / ".join(f"{base / own:.2f}" for base, own in zip(best["bm25", *cell], best[spec, *cell], strict=True))
+
+    header = ["Speed over BM25's, new / known words", *(f"{label}, k={k}" for label, k in cells)]
+    print_table(header, [[spec, *(shares(spec, cell) for cell in cells)] for spec in SPECS[1:]])
+
+
+def print_features(path, queries, rounds):
+    index = Index.open(path)
+    runs = [(query, hits.ids) for query in queries[:CALLS] if (hits := index.search(query, 100))]
+    words = [term.term for query, ids in runs for term in index.explain(query, ids[0]).terms if term.df][:CALLS]
+    calls = {
+        "`explain`": [(index.explain, query, ids[0]) for query, ids in runs],
+        "`score`, 100 ids": [(index.score, query, ids) for query, ids in runs],
+        "`term`": [(index.term, word) for word in words],
+        "`keywords`": [(index.keywords, ids[0]) for _, ids in runs],
+    }
+    rows = [[name, f"{1000 * median(seconds(*call) for call in own):.2f}"] for name, own in calls.items()]
+    for threads in 1, 2:
+        best = min(seconds(Index.open(path).topics, threads=threads) for _ in range(rounds))
+        rows.append([f"`topics`, threads={threads}", f"{1000 * best:,.0f}"])
+    print_table(["Call", "Milliseconds"], rows)
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.models", description=__doc__)
+    parser.add_argument("corpus", type=Path, help="JSON Lines with `text`")
+    parser.add_argument("queries", type=Path, nargs="+", help="files of one query a line")
+    parser.add_argument("-k", type=int, nargs="+", default=[10, 1000])
+    parser.add_argument("--rounds", type=int, default=5, help="models take turns; the best round counts")
+    options = parser.parse_args()
+    query_sets = {path.stem: split(load_queries(path), 1000) for path in options.queries}
+    query_sets["long"] = split(long_queries(load_corpus(options.corpus)[1], 300), 300)
+    with tempfile.TemporaryDirectory() as path:
+        Index.create(path).add(read(options.corpus))
+        print_models(path, query_sets, options.k, options.rounds)
+        print_features(path, query_sets[options.queries[0].stem][1], options.rounds)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -22,3 +23,20 @@ def test_the_benchmark_prints_its_tables(tmp_path):
     assert tables.returncode == 0, tables.stderr
     for expected in ("| bm25s, postings |", "| mine, k=10 |", "over the fastest peer", "`eliteness --help`"):
         assert expected in tables.stdout
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="the benchmark holds itself to one core")
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("models corpus.jsonl queries.jsonl --rounds 1", "| two-poisson:b=0.75 |"),
+        ("tuning . --rounds 1", "| bm25s, numba |"),
+        ("quality .", "| bm25, tuned |"),
+    ],
+)
+def test_the_benchmarks_of_models_print_their_tables(shared, command, expected):
+    name, *arguments = command.split()
+    how = {"cwd": shared / "data/collections/aila2019-statutes", "env": os.environ | {"PYTHONPATH": str(ROOT)}}
+    tables = subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *arguments], capture_output=True, **how)
+    assert expected in tables.stdout.decode(), tables.stderr

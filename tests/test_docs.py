@@ -32,6 +32,14 @@ def test_the_readme_shows_what_its_first_command_prints(sandbox, monkeypatch):
     assert eliteness(*arguments).stdout == blocks(PAGES[0], "text")[0]
 
 
+def test_the_guide_shows_what_its_commands_print(shared, tmp_path):
+    shutil.copytree(shared / "data/original/cranfield", tmp_path, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    for command in "".join(blocks(ROOT / "docs/flutter.md", "console")).split("$ eliteness ")[1:]:
+        arguments, _, output = command.partition("\n")
+        assert eliteness(*shlex.split(arguments), cwd=tmp_path).stdout == output
+    assert {path.name for path in tmp_path.glob("*.png")} == {path.name for path in (ROOT / "docs/images").iterdir()}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8"))

@@ -44,8 +44,9 @@ def test_only_matches_are_hits():
     assert index_of(["tea tea", "tea pot", "pot lid"]).search("tea").ids == ["0", "1"]
 
 
-def test_the_only_document_is_a_hit():
-    assert index_of(["tea"]).search("tea").ids == ["0"]
+@pytest.mark.parametrize("model", ["bm25", "tfidf", "robertson", "bim"])
+def test_the_only_document_is_a_hit_whatever_the_sign_of_its_weight(model):
+    assert index_of(["tea"]).search("tea", model=model).ids == ["0"]
 
 
 @pytest.mark.parametrize("k", [10, 10**9, 10**30, np.int64(5)])

@@ -22,7 +22,8 @@ MATRICES = 2
 # EM goes first, so that where there are several maxima it is the one that chooses.
 _PLAIN_STEPS = 2
 _TOLERANCE = 1e-9
-_NEGLIGIBLE = -37.0
+# Past these, the exponential and the logarithm can be skipped without changing a float64.
+_NEGLIGIBLE, _NEARLY_ONE = -37.0, 1 + 1e-8
 _FIRST_DAMPING, _LEAST_DAMPING, _DAMPING_CHANGE = 0.05, 1e-12, 4.0
 _LONGEST_MOVE, _STEEPEST_FALL = 0.5, 0.03
 
@@ -42,7 +43,7 @@ def _add_rows(rows: Array, mixture: Array, classes: Number, vectors: Array, curv
             below = row_gradient[j] - highest
             row_gradient[j] = 1.0 if not below else np.exp(below) if below > _NEGLIGIBLE else 0.0
             total += row_gradient[j]
-        log_likelihood += documents * (highest + (np.log(total) if total != 1 else 0.0))
+        log_likelihood += documents * (highest + (np.log(total) if total > _NEARLY_ONE else total - 1))
         for j in range(classes):
             chance, surprise = row_gradient[j] / total, count - scale * rates[j]
             row_gradient[j], row_gradient[classes + j] = chance, chance * surprise

@@ -126,10 +126,11 @@ class Tantivy(Engine):
     variants = ("term queries", "query parser")
     builds = ("postings", "stored")
 
-    def analyzer(self):
+    def analyzer(self, drops_stop_words=True):
         tantivy = self.library
         builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.simple()).filter(tantivy.Filter.lowercase())
-        return builder.filter(tantivy.Filter.stopword("english")).filter(tantivy.Filter.stemmer("english")).build()
+        builder = builder.filter(tantivy.Filter.stopword("english")) if drops_stop_words else builder
+        return builder.filter(tantivy.Filter.stemmer("english")).build()
 
     def build(self, ids, texts, path, stored):
         tantivy = self.library

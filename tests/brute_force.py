@@ -14,29 +14,46 @@ def poisson_mixture(p, k, elite_rate, other_rate):
 
 
 class BruteForce:
-    def __init__(self, documents, stop_words=(), fit=None):
+    def __init__(self, documents, stop_words=(), fit=None, fields=None):
         """`documents` maps ids to lists of words, in the order in which they were added.
 
-        `fit` gives a word's 2-Poisson fit, which is tested on its own.
+        `fit` gives a word's 2-Poisson fit, which is tested on its own. `fields` has the same words by id and field.
         """
         self.stop_words, self.fit = set(stop_words), fit
+        self.fields = fields or {id_: {"text": words} for id_, words in documents.items()}
         self.ids = list(documents)
         self.counts = [Counter(words) for words in documents.values()]
-        self.lengths = [
-            max(sum(word not in self.stop_words for word in words), min(len(words), 1)) for words in documents.values()
-        ]
+        self.lengths = list(map(self.length, documents.values()))
         self.df = Counter(word for counts in self.counts for word in counts)
         self.cf = Counter(word for words in documents.values() for word in words)
         self.size, self.total = len(self.ids), sum(self.lengths)
 
-    def scores(self, query, spec="bm25", relevant=()):
+    def length(self, words):
+        return max(sum(word not in self.stop_words for word in words), min(len(words), 1))
+
+    def fielded_tfs(self, settings):
+        """BM25F's weighted and normalised counts, by id and word."""
+        totals, tfs = Counter(), {id_: Counter() for id_ in self.ids}
+        for fields in self.fields.values():
+            totals.update({field: self.length(words) for field, words in fields.items()})
+        for id_, fields in self.fields.items():
+            for field, words in fields.items():
+                b, length = settings.get(f"{field}.b", settings.get("b", 0.75)), self.length(words)
+                for word, tf in Counter(words).items():
+                    tfs[id_][word] += settings.get(field, 1) * tf / (1 - b + b * length * self.size / totals[field])
+        return tfs
+
+    def scores(self, query, spec="bm25", relevant=(), keeps_stop_words=False):
         """By id, for every document: its score, the sum of the sizes of its parts, and the counts that match."""
         name, _, settings = spec.partition(":")
         given = {key: float(value) for key, value in (pair.split("=") for pair in settings.split(",") if pair)}
         amounts = query if isinstance(query, dict) else Counter(query)
-        asked = {word: amounts[word] for word in amounts if word not in self.stop_words} or amounts
+        asked = {word: amounts[word] for word in amounts if keeps_stop_words or word not in self.stop_words} or amounts
         asked = {word: amount for word, amount in asked.items() if word in self.df}
         relevant = [self.counts[self.ids.index(id_)] for id_ in set(relevant)]
+        fielded = self.fielded_tfs(given) if name == "bm25f" else None
+        if fielded:
+            name, given = "bm25", {"k1": given.get("k1", 1.5), "b": 0}
         formulas = {word: self.formula(name, word, relevant, **given) for word in asked}
         if name == "tfidf-cosine":
             asked = asked if isinstance(query, dict) else {word: 1 + log(count) for word, count in asked.items()}
@@ -45,7 +62,8 @@ class BruteForce:
         rows = {}
         for id_, counts, length in zip(self.ids, self.counts, self.lengths, strict=True):
             matched = tuple((word, counts[word]) for word in asked if word in counts)
-            parts = [asked[word] * formulas[word](tf, length) for word, tf in matched]
+            tfs = fielded[id_] if fielded else counts
+            parts = [asked[word] * formulas[word](tfs[word], length) for word, _ in matched if tfs[word]]
             if name == "tfidf-cosine":
                 norm = math.hypot(*(1 + log(tf) for word, tf in counts.items() if word not in self.stop_words))
                 parts = [part / max(norm, 1) for part in parts]
@@ -127,6 +145,12 @@ class BruteForce:
         for id_, (score, size, matched) in expected.items():
             assert abs(scores[id_] - score) <= 1e-5 * size + 1e-9
             makeup = tuple((word, ignores_tf or tf) for word, tf in matched), ignores_length or lengths[id_]
+            if spec.startswith("bm25f"):
+                own = self.fields[id_].items()
+                makeup = (
+                    frozenset((field, self.length(words), *map(words.count, dict(matched))) for field, words in own),
+                    matched,
+                )
             if spec != "tfidf-cosine":
                 assert tied.setdefault(makeup, scores[id_]) == scores[id_], "documents that are alike must tie exactly"
         added = {id_: position for position, id_ in enumerate(self.ids)}

@@ -1,7 +1,7 @@
 """Seeded random corpora, built both whole and in many pieces."""
 
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 from brute_force import BruteForce
 
@@ -13,6 +13,22 @@ EVERYTHING = 10**9
 
 def rows(pairs):
     return [{"id": id_, "text": " ".join(words)} for id_, words in pairs]
+
+
+def in_fields(rng, words):
+    """Any field may be the longest, be empty or be missing."""
+    if rng.random() < 0.2:
+        return {rng.choice(["title", "text", "body"]): words}
+    cut = min(rng.choice([0, 1, 2, 5]), len(words))
+    return (
+        {"title": words[:cut], "text": words[cut:]}
+        if rng.random() < 0.9
+        else {"title": words[:cut], "text": words[cut:][:3], "body": words[cut:][3:]}
+    )
+
+
+def as_document(id_, fields):
+    return {"id": id_} | {field: " ".join(words) for field, words in fields.items()}
 
 
 def random_documents(rng, count):
@@ -34,24 +50,32 @@ def random_documents(rng, count):
 class RandomCorpus:
     """`whole` is one build of the live documents. `pieced` has small segments, and replaced documents in them."""
 
-    def __init__(self, rng, size, shrink):
+    def __init__(self, rng, size, shrink, store=False):
         self._rng = rng
         documents, self._vocabulary, self._weights = random_documents(rng, size)
         replacing = rng.choice([0, 0, 0.3])
-        added = [(f"d{rng.randint(0, n) if rng.random() < replacing else n}", one) for n, one in enumerate(documents)]
-        self.live = {}
-        for id_, words in added:
-            self.live.pop(id_, None)
-            self.live[id_] = words
+        has_fields = rng.random() < 0.7
+        added = [
+            (
+                f"d{rng.randint(0, n) if rng.random() < replacing else n}",
+                in_fields(rng, words) if has_fields else {"text": words},
+            )
+            for n, words in enumerate(documents)
+        ]
+        self.fields = {}
+        for id_, fields in added:
+            self.fields.pop(id_, None)
+            self.fields[id_] = fields
+        self.live = {id_: [word for words in fields.values() for word in words] for id_, fields in self.fields.items()}
         self.whole = Index(stem=False, stopwords=STOP_WORDS)
-        self.whole.add(rows(self.live.items()))
-        self.oracle = BruteForce(self.live, STOP_WORDS, cache(self.whole.term))
+        self.whole.add(starmap(as_document, self.fields.items()))
+        self.oracle = BruteForce(self.live, STOP_WORDS, cache(self.whole.term), self.fields)
 
         shrink(rng.choice([64, 128, 512]), rng.choice([100, 900, 5000]), rng.choice([300, 20_000]))
-        self.pieced = Index(stem=False, stopwords=STOP_WORDS, store=False)
+        self.pieced = Index(stem=False, stopwords=STOP_WORDS, store=store)
         cuts = [0, *sorted(rng.choices(range(len(added) + 1), k=rng.randint(0, 3))), len(added)]
         for first, last in pairwise(cuts):
-            self.pieced.add(rows(added[first:last]), threads=rng.choice([1, 3]))
+            self.pieced.add(starmap(as_document, added[first:last]), threads=rng.choice([1, 3]))
 
     def query(self):
         rng, size = self._rng, self._rng.choice([1, 2, 2, 3, 5, 12, 40, 300])

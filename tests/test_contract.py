@@ -15,6 +15,7 @@ SPECS = [
     *MODELS,
     *("two-poisson:b=0.75", "two-poisson:b=1,prior=0.1", "two-poisson:prior=0", "dirichlet:mu=3", "inl2:c=20"),
     *("robertson:k1=0", "bm25l:k1=0.5,b=1,delta=2", "bm25+:b=0,delta=0"),
+    *("bm25f:title=3,title.b=0.3", "bm25f:k1=0.5,b=1,title=0.1,body=20", "bm25f:text=0", "bm25f:k1=0,title=0"),
 ]
 
 
@@ -67,11 +68,13 @@ def test_on_extreme_statistics(spec, documents):
     named = {str(number): words for number, words in enumerate(documents)}
     index = Index(stem=False, stopwords=[])
     index.add(rows(named.items()))
-    oracle, ranker = BruteForce(named, fit=index.term), TokenRanker(spec).fit(documents)
+    oracle = BruteForce(named, fit=index.term)
     for query in (["tea"], ["tea", "pot", "tea", "unknown"]):
         for relevant in [[], ["0"], list(named)] if resolve(spec).takes_relevant else [[]]:
             hold_to_contract([index], oracle, spec, query, relevant, random.Random(0))
-        scores = index.score(" ".join(query), list(named), model=spec)
+        if spec.startswith("bm25f"):
+            continue
+        ranker, scores = TokenRanker(spec).fit(documents), index.score(" ".join(query), list(named), model=spec)
         assert ranker.rank(query) == sorted(enumerate(scores.tolist()), key=lambda pair: -pair[1])
         assert [ranker.score(query, words) for words in documents] == pytest.approx(scores, rel=1e-4, abs=1e-5)
 

@@ -15,10 +15,14 @@ show = _brief.repr
 
 
 def positive_integer(name: str, value: object) -> int:
-    if type(value) is int and value > 0:
+    return whole_number(name, value, 1)
+
+
+def whole_number(name: str, value: object, least: int = 0) -> int:
+    if type(value) is int and value >= least:
         return value
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
-        raise ArgumentError(f"{name} must be a whole number of 1 or more, not {show(value)}")
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ArgumentError(f"{name} must be a whole number of {least} or more, not {show(value)}")
     return int(value)
 
 

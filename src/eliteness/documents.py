@@ -11,6 +11,7 @@ ID_KEYS = ("id", "_id", "docno", "doc_id")
 TEXT_KEYS = ("title", "text", "body", "content", "contents", "abstract")
 MAX_DOCUMENT_BYTES = 128 * 2**20
 MAX_ID_CHARACTERS = 16_384
+MAX_FIELDS = 64
 _BETWEEN_FIELDS = " | "  # Snippets show it.
 _MOST_LAYOUTS = 4096
 _MOST_KEYS_SHOWN = 50
@@ -24,6 +25,8 @@ class SourceFile(NamedTuple):
     """Relative to the source, for ids."""
     identity: str
     """Absolute, to tell whose ids are whose."""
+    root: str
+    """The source under which it was found, likewise."""
 
 
 class Record(dict[str, Any]):
@@ -50,21 +53,30 @@ class Fields:
         self._text_keys, self._id_keys, self._advice = text_keys, id_keys, advice
         self.plain_key = "text" if _matching(["text"], text_keys) else text_keys[0]
         """What a document that is only a string is stored under."""
-        self._layouts: dict[tuple[Any, ...], tuple[list[str], list[str]]] = {}
+        self.plain_numbers = (field_names(text_keys).index(field_name(self.plain_key)),)
+        self._layouts: dict[tuple[Any, ...], tuple[list[str], list[str], tuple[int, ...]]] = {}
 
     def read(self, document: Mapping[str, Any]) -> tuple[str | None, str]:
+        """The id, and all searched fields as one text."""
+        id_, texts, _ = self.read_apart(document)
+        return id_, _BETWEEN_FIELDS.join(filter(None, texts))
+
+    def read_apart(self, document: Mapping[str, Any]) -> tuple[str | None, list[str], tuple[int, ...]]:
+        """The id, the searched texts, and the number of each one's field."""
         keys = tuple(document)
-        id_keys, text_keys = self._layouts.get(keys) or self._lay_out(keys)
-        if len(text_keys) > 1 or type(text := document[text_keys[0]]) is not str:
-            text = _BETWEEN_FIELDS.join(filter(None, [_text_of(key, document[key]) for key in text_keys]))
+        id_keys, text_keys, numbers = self._layouts.get(keys) or self._lay_out(keys)
+        if len(text_keys) == 1 and type(text := document[text_keys[0]]) is str:
+            texts = [text]
+        else:
+            texts = [_text_of(key, document[key]) for key in text_keys]
         for key in id_keys:
             if type(value := document[key]) is str and value:
-                return value, text
+                return value, texts, numbers
             if value is not None:
-                return _id_of(key, value), text
-        return None, text
+                return _id_of(key, value), texts, numbers
+        return None, texts, numbers
 
-    def _lay_out(self, keys: tuple[Any, ...]) -> tuple[list[str], list[str]]:
+    def _lay_out(self, keys: tuple[Any, ...]) -> tuple[list[str], list[str], tuple[int, ...]]:
         text_keys = _matching(keys, self._text_keys)
         if not text_keys:
             raise InputError(
@@ -73,15 +85,24 @@ class Fields:
             )
         if len(self._layouts) >= _MOST_LAYOUTS:
             self._layouts.clear()
-        layout = self._layouts[keys] = _matching(keys, self._id_keys), text_keys
+        numbers = tuple(map(field_names(self._text_keys).index, map(field_name, text_keys)))
+        layout = self._layouts[keys] = _matching(keys, self._id_keys), text_keys, numbers
         return layout
+
+
+def field_name(key: str) -> str:
+    return key.strip().casefold()
+
+
+def field_names(keys: Iterable[str]) -> list[str]:
+    """A field's number is its place among these."""
+    return list(dict.fromkeys(map(field_name, keys)))
 
 
 def _matching(keys: Sequence[Any], names: Iterable[str]) -> list[str]:
     """The keys that spell one of the names in any letter case, in the order of the names."""
-    spellings = [(key.strip().casefold(), key) for key in keys if isinstance(key, str)]
-    wanted = dict.fromkeys(name.strip().casefold() for name in names)
-    return [key for name in wanted for spelling, key in spellings if spelling == name]
+    spellings = [(field_name(key), key) for key in keys if isinstance(key, str)]
+    return [key for name in field_names(names) for spelling, key in spellings if spelling == name]
 
 
 def _text_of(key: str, value: object) -> str:

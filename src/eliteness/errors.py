@@ -33,6 +33,10 @@ class IndexLockedError(StorageError):
     """Another writer holds the index."""
 
 
+class StemmerChangedError(StorageError):
+    """The installed stemmer may not give the stems that the index holds."""
+
+
 class DamagedIndexError(StorageError):
     """A file of the index is missing, cut short or altered."""
 

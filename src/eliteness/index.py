@@ -1,33 +1,36 @@
 """The public face: an index in memory or on disk."""
 
 import os
-import threading
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
 from dataclasses import replace as changed
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from eliteness import arguments
-from eliteness.analysis.analyzer import default_stop_words, language_named
-from eliteness.documents import TEXT_KEYS
-from eliteness.errors import ArgumentError, IndexLockedError
-from eliteness.models import Model, resolve
+from eliteness.analysis.analyzer import analyzer_for, default_stop_words, language_named
+from eliteness.documents import MAX_FIELDS, TEXT_KEYS
+from eliteness.errors import ArgumentError
+from eliteness.filters.conditions import Where
+from eliteness.models import BM25F, Model, resolve
 from eliteness.models.spec import spec_of
 from eliteness.progress import progress_bar
 from eliteness.search.explanation import Explanation, explain
+from eliteness.search.fielded import check_fields
 from eliteness.search.hits import Hits
 from eliteness.search.queries import Query, checked
-from eliteness.search.searcher import FEWEST_QUERIES, Batch, Searcher
-from eliteness.storage import replacement
-from eliteness.storage.builder import build_segments
+from eliteness.search.searcher import FEWEST_QUERIES, Request, Searcher
+from eliteness.search.statistics import NO_DOCUMENTS
+from eliteness.sources import Source, read
+from eliteness.sources.sync import Synced, sync
+from eliteness.storage.check import check
 from eliteness.storage.files import Folder
-from eliteness.storage.intake import Intake
 from eliteness.storage.manifest import FORMAT, Settings
 from eliteness.storage.store import FolderStore, MemoryStore, State
+from eliteness.versions import Versions
 from eliteness.words.vocabulary import Keyword, Topic, keywords, topics
 from eliteness.workers import workers
 
@@ -73,29 +76,38 @@ class Index:
         stopwords = default_stop_words(language) if stopwords is None else arguments.strings("stopwords", stopwords)
         fields = [fields] if isinstance(fields, str) else fields
         fields = TEXT_KEYS if fields is None else arguments.strings("fields", fields)
-        if not fields:
-            raise ArgumentError("fields must name at least one key")
+        if not 0 < len(fields) <= MAX_FIELDS:
+            raise ArgumentError(f"fields must name at least one key and at most {MAX_FIELDS}, not {len(fields):,}")
         stem, store = arguments.boolean("stem", stem), arguments.boolean("store", store)
-        self._store = MemoryStore()
-        self._searcher = Searcher(State(Settings(language, stem, tuple(stopwords), tuple(fields), store)))
-        self._write_lock = threading.Lock()
-        self._writer: int | None = None
+        stemmer = analyzer_for(language, stem, tuple(stopwords)).stemmer_signature
+        settings = Settings(language, stem, tuple(stopwords), tuple(fields), store, stemmer)
+        self._versions = Versions(MemoryStore(), State(settings))
 
     @classmethod
     def create(cls, path: str | os.PathLike[str], **options: Unpack[Options]) -> "Index":
         """Commit an empty index to a new or empty folder. Takes the options of `Index()`."""
-        index = cls(**options)
-        index._store = store = folder_store(path)
-        index._searcher = Searcher(store.create(index._searcher.state.settings))
+        index, store = cls(**options), folder_store(path)
+        index._versions = Versions(store, store.create(index._searcher.state))
         return index
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> "Index":
         """Open the newest commit of an existing index."""
-        index = cls()
-        index._store = store = folder_store(path)
-        index._searcher = Searcher(store.load())
+        index, store = cls.__new__(cls), folder_store(path)
+        index._versions = Versions(store, store.load())
         return index
+
+    @property
+    def _searcher(self) -> Searcher:
+        return self._versions.searcher()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a copy to a new or empty folder, for `Index.open`. Later changes to this index do not reach it."""
+        folder_store(path).create(self._searcher.state)
+
+    def refresh(self) -> bool:
+        """Pick up what others have committed. Returns whether there was anything."""
+        return self._versions.refresh()
 
     def add(
         self,
@@ -112,35 +124,48 @@ class Index:
         documents = _as_collection(documents)
         replace, threads = arguments.boolean("replace", replace), arguments.thread_count(threads)
         total = len(documents) if isinstance(documents, Sized) else None
-        catalog = self._searcher.catalog
-        with (
-            self._writing() as state,
-            progress_bar(progress, "Indexing", " documents", total) as advance,
-            workers(threads) as pool,
-        ):
-            intake = Intake(catalog.fields, state.settings.store, state.next_number, advance)
-            parts = list(state.parts)
-            for new in build_segments(intake.batches(documents), catalog.analyzer, state.settings.store, pool):
-                parts = replacement.append(parts, new, len(state.parts), replace)
-                parts[-1] = self._store.keep(parts[-1], state.generation + 1)
-                del new  # On disk it is mapped by now, and need not stay in memory while the next is built.
-            if intake.taken:
-                live_parts = tuple(part for part in parts if part.size)
-                state = self._store.commit(changed(state, parts=live_parts, next_number=intake.next_number))
-            self._searcher = Searcher(state)
-        return intake.taken
+        with self._versions.change() as writer, progress_bar(progress, "Indexing", " documents", total) as advance:
+            return writer.add(documents, replace, threads, advance)
+
+    def delete(self, ids: Ids | str | int) -> int:
+        """Delete documents, all or none, and return how many there were. Unknown ids are passed over."""
+        listed = arguments.identifiers("ids", ids)
+        with self._versions.change() as writer:
+            return writer.delete(listed, arguments.thread_count(None))
+
+    def sync(
+        self, *sources: str | os.PathLike[str] | Source, replace: bool = False, threads: int | None = None
+    ) -> Synced:
+        """Bring the documents of some files and folders up to date, all or none, and touch no others."""
+        replace, threads = arguments.boolean("replace", replace), arguments.thread_count(threads)
+        source = sources[0] if len(sources) == 1 and isinstance(sources[0], Source) else read(*cast(Any, sources))
+        with self._versions.change() as writer:
+            return sync(writer, source, replace, threads)
 
     @contextmanager
-    def _writing(self) -> Iterator[State]:
-        """The newest state, with other threads and processes kept from writing."""
-        if self._writer == threading.get_ident():
-            raise IndexLockedError("the index was written to from inside the documents of an add to it")
-        with self._write_lock, self._store.writing(self._searcher.state) as state:
-            self._writer = threading.get_ident()
-            try:
-                yield state
-            finally:
-                self._writer = None
+    def transaction(self) -> Iterator["Index"]:
+        """Commit the changes of a `with` block together, or if it raises, none. Only this thread sees them before."""
+        with self._versions.transaction():
+            yield self
+
+    def compact(self, *, threads: int | None = None) -> None:
+        """Merge segments as far as they go, and remove all that is left of deleted and replaced documents."""
+        with self._versions.change() as writer:
+            writer.compact(arguments.thread_count(threads))
+
+    def check(self) -> None:
+        """Read the whole index from its files, and raise an error that names the first damaged one."""
+        store = self._versions.store
+        check(store.load() if isinstance(store, FolderStore) else self._searcher.state)
+
+    def get(self, id: str | int) -> dict[str, Any] | None:
+        """A copy of the document, or None if there is none with that id."""
+        catalog = self._searcher.catalog
+        number = catalog.find([arguments.identifier("id", id)]).item()
+        return catalog.document(number) if number >= 0 else None
+
+    def __contains__(self, id: str | int) -> bool:
+        return bool(self._searcher.catalog.find([arguments.identifier("id", id)]) >= 0)
 
     @property
     def default_model(self) -> Model:
@@ -149,17 +174,40 @@ class Index:
 
     def set_default_model(self, model: Model | str) -> None:
         """Keep a built-in model and its parameters with the index."""
-        spec = spec_of(resolve(model))
-        with self._writing() as state:
-            self._searcher = Searcher(self._store.commit(changed(state, model=spec)))
+        spec = spec_of(model := resolve(model))
+        if isinstance(model, BM25F):
+            check_fields(model, self._searcher.catalog.field_names)
+        with self._versions.change() as writer:
+            writer.state = changed(writer.state, model=spec)
 
-    def search(self, query: Query, k: int = 10, *, model: Model | str | None = None, relevant: Ids = ()) -> Hits:
+    def search(
+        self,
+        query: Query,
+        k: int = 10,
+        *,
+        model: Model | str | None = None,
+        where: Where | None = None,
+        syntax: bool = False,
+        offset: int = 0,
+        relevant: Ids = (),
+    ) -> Hits:
         """The best `k` documents that match a word of the query: plain text, or a mapping of words to weights.
 
-        Documents known to be `relevant` give the words Robertson-Spärck Jones weights.
+        `where` is a filter, `syntax` turns on operators, and `offset` skips that many hits. Documents known to be
+        `relevant` give the words Robertson-Spärck Jones weights.
         """
-        searcher, k = self._searcher, arguments.positive_integer("k", k)
-        return searcher.search(_prepare(searcher, query, relevant), k, searcher.model(model))[0]
+        searcher, k, offset = (
+            self._searcher,
+            arguments.whole_number("k", k, 1),
+            arguments.whole_number("offset", offset),
+        )
+        request = _request(searcher, syntax, relevant, where)
+        return searcher.search([checked(query)], k, searcher.model(model), request, offset)[0]
+
+    def count(self, query: Query, *, where: Where | None = None, syntax: bool = False) -> int:
+        """How many hits `search` has in all."""
+        searcher = self._searcher
+        return searcher.count(checked(query), _request(searcher, syntax, (), where))
 
     def search_many(
         self,
@@ -167,6 +215,8 @@ class Index:
         k: int = 10,
         *,
         model: Model | str | None = None,
+        where: Where | None = None,
+        syntax: bool = False,
         threads: int | None = None,
         progress: bool = False,
     ) -> list[Hits]:
@@ -175,7 +225,7 @@ class Index:
             raise ArgumentError(f"queries must be a list of strings, not {arguments.show(queries)}")
         searcher, texts = self._searcher, list(map(checked, queries))
         k, ranker, threads = arguments.positive_integer("k", k), searcher.model(model), arguments.thread_count(threads)
-        size = searcher.batch_size(ranker)
+        request, size = _request(searcher, syntax, (), where), searcher.batch_size(ranker, syntax)
         if threads > 1:
             size = max(min(size, -(-len(texts) // (_BATCHES_PER_THREAD * threads))), FEWEST_QUERIES)
         batches = [texts[first : first + size] for first in range(0, len(texts), size)]
@@ -184,25 +234,27 @@ class Index:
             progress_bar(progress, "Searching", " queries", len(texts)) as advance,
             workers(min(threads, len(batches))) as pool,
         ):
-            for batch in pool.map(lambda batch: searcher.search(searcher.prepare(batch), k, ranker), batches):
+            for batch in pool.map(lambda batch: searcher.search(batch, k, ranker, request), batches):
                 runs += batch
                 advance(len(batch))
         return runs
 
     def score(
-        self, query: Query, ids: Ids, *, model: Model | str | None = None, relevant: Ids = ()
+        self, query: Query, ids: Ids, *, model: Model | str | None = None, syntax: bool = False, relevant: Ids = ()
     ) -> NDArray[np.float32]:
         """The scores that `search` gives some documents, in the order of `ids`. They need not match."""
         searcher = self._searcher
         numbers = searcher.catalog.require(arguments.identifiers("ids", ids))
-        return searcher.score(_prepare(searcher, query, relevant), searcher.model(model), numbers)
+        batch = searcher.prepare([checked(query)], _request(searcher, syntax, relevant))
+        return searcher.score(batch, searcher.model(model), numbers)
 
     def explain(
-        self, query: Query, id: str | int, *, model: Model | str | None = None, relevant: Ids = ()
+        self, query: Query, id: str | int, *, model: Model | str | None = None, syntax: bool = False, relevant: Ids = ()
     ) -> Explanation:
         """A document's score, term by term."""
         searcher, id = self._searcher, arguments.identifier("id", id)
-        return explain(searcher, _prepare(searcher, query, relevant), searcher.model(model), id)
+        batch = searcher.prepare([checked(query)], _request(searcher, syntax, relevant))
+        return explain(searcher, batch, searcher.model(model), id)
 
     def term(
         self,
@@ -241,6 +293,7 @@ class Index:
         parts, settings = searcher.state.parts, searcher.state.settings
         return {
             "documents": searcher.corpus.documents,
+            "deleted": sum(len(part.deleted) for part in parts),
             "average_length": searcher.corpus.average_length,
             "segments": len(parts),
             "bytes": sum(part.segment.arrays.size for part in parts),
@@ -287,8 +340,8 @@ def _limit(k: int | None) -> int | None:
     return None if k is None else arguments.positive_integer("k", k)
 
 
-def _prepare(searcher: Searcher, query: Query, relevant: Ids) -> Batch:
-    if isinstance(relevant, tuple | None) and not relevant:
-        return searcher.prepare([checked(query)])
-    numbers = searcher.catalog.require(arguments.identifiers("relevant", relevant))
-    return searcher.prepare([checked(query)], np.unique(numbers))
+def _request(searcher: Searcher, syntax: bool, relevant: Ids, where: Where | None = None) -> Request:
+    numbers = NO_DOCUMENTS
+    if relevant is not None and (type(relevant) is not tuple or relevant):
+        numbers = np.unique(searcher.catalog.require(arguments.identifiers("relevant", relevant)))
+    return Request(arguments.boolean("syntax", syntax), numbers, searcher.restrictions(where))

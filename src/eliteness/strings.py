@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eliteness.errors import DamagedIndexError
 from eliteness.kernels import strings as kernels
 from eliteness.kernels.compiler import Array
 
@@ -22,6 +23,13 @@ def encode(text: str) -> bytes:
 
 def decode(data: bytes | Array) -> str:
     return str(memoryview(data), "utf-8", "surrogatepass")  # type: ignore[arg-type]
+
+
+def _decode_packed(data: Array) -> str:
+    try:
+        return decode(data)
+    except UnicodeDecodeError as error:
+        raise DamagedIndexError("the index is damaged: an id, a term or a path in it is not text") from error
 
 
 def bounds_of(sizes: Array, dtype: type = np.uint32) -> Array:
@@ -51,7 +59,13 @@ class Strings(NamedTuple):
         return cls(np.concatenate(data), bounds_of(np.concatenate([np.diff(part.bounds) for part in parts])))
 
     def get(self, number: int) -> str:
-        return decode(self.data[self.bounds[number] : self.bounds[number + 1] - 1])
+        return _decode_packed(self.data[self.bounds[number] : self.bounds[number + 1] - 1])
+
+    def select(self, numbers: Array) -> "Strings":
+        bounds = bounds_of(self.bounds[numbers + 1] - self.bounds[numbers])
+        data = np.zeros(int(bounds[-1]) + kernels.PADDING, np.uint8)
+        kernels.gather(self.data, self.bounds, numbers, data)
+        return Strings(data, bounds)
 
     def take(self, numbers: Array) -> list[str]:
         joined = np.empty(_USUAL_STRING_BYTES * len(numbers), np.uint8)
@@ -59,9 +73,18 @@ class Strings(NamedTuple):
         if size > len(joined):
             joined = np.empty(size, np.uint8)
             kernels.gather(self.data, self.bounds, numbers, joined)
-        strings = decode(joined[:size]).split("\0")
+        strings = _decode_packed(joined[:size]).split("\0")
         strings.pop()
         return strings if len(strings) == len(numbers) else [self.get(number) for number in numbers.tolist()]
+
+    def starting_with(self, prefix: str) -> list[str]:
+        first, *rest = encode(prefix)
+        numbers = np.flatnonzero(self.data[self.bounds[:-1]] == first)
+        for place, byte in enumerate(rest, 1):  # A string that ends drops out at its zero byte.
+            numbers = numbers[self.data[np.minimum(self.bounds[numbers] + place, len(self.data) - 1)] == byte]
+            if not len(numbers):
+                break
+        return self.take(numbers.astype(np.uint32))
 
     def is_sound(self) -> bool:
         bounds = self.bounds

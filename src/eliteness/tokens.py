@@ -10,7 +10,7 @@ import numpy as np
 from eliteness.arguments import show
 from eliteness.errors import ArgumentError
 from eliteness.index import Index, searcher_of
-from eliteness.models import Model, resolve
+from eliteness.models import BM25F, Model, resolve
 from eliteness.search.explanation import Document, break_down
 from eliteness.search.queries import Analyzed
 from eliteness.search.searcher import Batch
@@ -24,6 +24,8 @@ class TokenRanker:
 
     def __init__(self, model: Model | str = "bm25") -> None:
         self.model = resolve(model)
+        if isinstance(self.model, BM25F):
+            raise ArgumentError("lists of tokens have no fields: choose bm25, or use an Index")
         self._fitted: tuple[Index, dict[Hashable, str]] | None = None
 
     def fit(self, token_lists: Iterable[Tokens]) -> Self:

@@ -18,10 +18,13 @@ class _CallingThread(Executor):
         return map(fn, *iterables)
 
 
+CALLING_THREAD: Executor = _CallingThread()
+
+
 @contextmanager
 def workers(threads: int) -> Iterator[Executor]:
     """With one thread, work is done as it is submitted. Work that has not begun is dropped on the way out."""
-    pool = ThreadPoolExecutor(threads, "eliteness") if threads > 1 else _CallingThread()
+    pool = ThreadPoolExecutor(threads, "eliteness") if threads > 1 else CALLING_THREAD
     try:
         yield pool
     finally:

@@ -1,9 +1,12 @@
 """From words to terms: folding, stop words and stemming."""
 
+import functools
 import threading
 from collections.abc import Callable, Iterable
+from importlib import metadata
 
 import Stemmer
+from xxhash import xxh3_64_hexdigest
 
 from eliteness.analysis.characters import fold
 from eliteness.analysis.scan import split
@@ -20,6 +23,12 @@ _STOP_WORDS = {
 _CHARACTERS_REMEMBERED = 2**19
 # These are written without spaces between words, or have no inflections to strip.
 _UNSTEMMED_LANGUAGES = ("chinese", "japanese", "korean", "thai")
+# English words that Snowball's releases have disagreed on, and some ordinary ones in several languages.
+_PROBES = (
+    "added adding ebbed university universal organization emergency lateral pasted international interval geologist "
+    "evening skis vying dying running cities generously nationally happiness häuser freundlichkeit continuellement "
+    "chevaux hablaban rapidamente kinderen книгами красивая"
+)
 
 
 def language_named(name: object) -> str:
@@ -42,7 +51,12 @@ class _Stemmer(threading.local):
 
 class Analyzer:
     def __init__(self, language: str, stem: bool, stop_words: Iterable[str]) -> None:
-        self._stemmer = _Stemmer(language_named(language) if stem and language not in _UNSTEMMED_LANGUAGES else None)
+        algorithm = language_named(language) if stem and language not in _UNSTEMMED_LANGUAGES else None
+        self._stemmer = _Stemmer(algorithm)
+        release = ".".join(metadata.version("PyStemmer").split(".")[:2]) if algorithm else None
+        stems = " ".join(self._stemmer.stems(_PROBES.split())).encode()
+        self.stemmer_signature = f"PyStemmer {release} ({xxh3_64_hexdigest(stems)[:8]})" if release else "none"
+        """Snowball's output changes between releases. A build that misstates its release may still fail the probes."""
         self._stop_terms = {word: STOP_MARK + word for word in map(fold, stop_words)}
         # The terms of recent query words, with None for a stop word.
         self._asked: dict[str, str | None] = {}
@@ -64,3 +78,6 @@ class Analyzer:
             self._asked_characters += sum(map(len, new))
         term_of = asked.__getitem__
         return [[*filter(None, map(term_of, words))] or self.terms(words) for words in split_queries]
+
+
+analyzer_for = functools.lru_cache(16)(Analyzer)

@@ -8,7 +8,7 @@ from typing import Any, NoReturn, cast
 import click
 
 from eliteness import __version__
-from eliteness.cli import commands, evaluation_commands, word_commands
+from eliteness.cli import commands, evaluation_commands, upkeep_commands, word_commands
 from eliteness.cli.terminal import say
 from eliteness.errors import ElitenessError
 
@@ -18,7 +18,9 @@ _ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
 
 @click.group(
     commands=[
-        *(commands.index_command, commands.search, commands.explain, commands.run, commands.info),
+        *(commands.index_command, commands.search, commands.explain, commands.run),
+        *(upkeep_commands.info, upkeep_commands.get, upkeep_commands.delete),
+        *(upkeep_commands.compact, upkeep_commands.check),
         *(word_commands.term, word_commands.topics, word_commands.keywords, word_commands.plot_command),
         *(evaluation_commands.evaluate, evaluation_commands.tune),
     ],
@@ -31,8 +33,8 @@ def eliteness() -> None:
     A SOURCE is a JSON Lines, text, Markdown, SMART or TREC file, or a folder of them. A TARGET is an index, or a
     SOURCE, which is then indexed in memory.
 
-    The models are bm25, robertson, lucene, atire, bm25l, bm25+, tfidf, tfidf-log, tfidf-cosine, bim, two-poisson,
-    dirichlet and inl2.
+    The models are bm25, robertson, lucene, atire, bm25l, bm25+, bm25f, tfidf, tfidf-log, tfidf-cosine, bim,
+    two-poisson, dirichlet and inl2.
     """
 
 

@@ -24,23 +24,32 @@ _Weights = tuple[tuple[str, float], ...]
 @click.option("--replace", is_flag=True, help="Where two documents claim one id, keep the later.")
 @option.threads_option
 def index_command(path: str, sources: tuple[str, ...], replace: bool, threads: int | None, **options: Any) -> None:
-    """Create INDEX, or add to it, from the sources."""
-    from eliteness.cli.targets import add_sources
+    """Create INDEX, or bring it up to date with the sources."""
+    from eliteness.cli.targets import sync_sources
 
     announce_compilation()
-    index, added = add_sources(path, list(sources), option.given(options), replace=replace, threads=threads)
-    say(f"Indexed {counted(added, 'document')}; {path} holds {len(index):,}.")
+    index, (added, removed, unchanged) = sync_sources(
+        path, list(sources), option.given(options), replace=replace, threads=threads
+    )
+    done = f"Indexed {counted(added, 'document')}" + f", removed {removed:,} of changed or deleted files" * bool(
+        removed
+    )
+    done += f", skipped {counted(unchanged, 'unchanged file')}" * bool(unchanged)
+    say(f"{done}; {path} holds {len(index):,}.")
 
 
 @click.command()
 @click.argument("target")
 @click.argument("words", metavar="QUERY", nargs=-1, required=True)
 @click.option("-k", metavar="N", type=option.COUNT, default=10, help="How many hits. Default: 10.")
+@click.option("--offset", metavar="N", type=click.IntRange(min=0), default=0, help="Skip this many hits first.")
+@click.option("--count", is_flag=True, help="Print only the number of matches.")
+@option.where_option
 @option.query_options
 @option.json_option
 @option.analysis_options
 def search(
-    target: str, words: tuple[str, ...], k: int,
+    target: str, words: tuple[str, ...], k: int, offset: int, count: bool, where: Any, syntax: bool,
     model: str | None, weights: _Weights, relevant: tuple[str, ...], as_json: bool, **options: Any,
 ) -> None:  # fmt: skip
     """Show the best hits in TARGET, with snippets."""
@@ -48,13 +57,17 @@ def search(
     from eliteness.cli.targets import open_with_models, weighted_query
 
     index, (ranker,) = open_with_models(target, options, [model])
-    hits = index.search(weighted_query(index, " ".join(words), weights), k, model=ranker, relevant=relevant)
+    query = weighted_query(index, " ".join(words), weights)
+    if count:
+        print(index.count(query, where=where, syntax=syntax))
+        return
+    hits = index.search(query, k, model=ranker, where=where, syntax=syntax, offset=offset, relevant=relevant)
     is_stored = index.info()["store"]
     if as_json:
-        for rank, hit in enumerate(hits, 1):
+        for rank, hit in enumerate(hits, offset + 1):
             print(hit_as_json(rank, hit, is_stored))
     else:
-        print_hits(hits, is_stored)
+        print_hits(hits, offset + 1, is_stored)
     if not hits and is_watched():
         say("No hits.")
 
@@ -67,7 +80,7 @@ def search(
 @option.json_option
 @option.analysis_options
 def explain(
-    target: str, query: str, ids: tuple[str, ...],
+    target: str, query: str, ids: tuple[str, ...], syntax: bool,
     model: str | None, weights: _Weights, relevant: tuple[str, ...], as_json: bool, **options: Any,
 ) -> None:  # fmt: skip
     """Show a document's score, term by term."""
@@ -76,7 +89,7 @@ def explain(
 
     index, (ranker,) = open_with_models(target, options, [model])
     asked = weighted_query(index, query, weights)
-    explanations = [index.explain(asked, id_, model=ranker, relevant=relevant) for id_ in ids]
+    explanations = [index.explain(asked, id_, model=ranker, syntax=syntax, relevant=relevant) for id_ in ids]
     if as_json:
         output.print_json(vars(one) | {"terms": [term._asdict() for term in one.terms]} for one in explanations)
     else:
@@ -88,13 +101,15 @@ def explain(
 @click.argument("path", metavar="QUERIES")
 @click.option("-k", metavar="N", type=option.COUNT, default=1000, help="Hits for each query. Default: 1000.")
 @option.model_option
+@option.where_option
+@option.syntax_option
 @option.train_option
 @option.subset_option
 @option.drop_self_option
 @option.analysis_options
 @option.threads_option
 def run(
-    target: str, path: str, k: int, model: str | None,
+    target: str, path: str, k: int, model: str | None, where: Any, syntax: bool,
     train: tuple[str, str] | None, subset: bool, drop_self: bool, threads: int | None, **options: Any,
 ) -> None:  # fmt: skip
     """Write a TREC run for a file of queries.
@@ -110,22 +125,7 @@ def run(
     with progress_bar(is_watched() and not sys.stdout.isatty(), "Searching", " queries", len(queries)) as advance:
         for first in range(0, len(queries), _QUERIES_PER_PART):
             ids, texts = zip(*queries[first : first + _QUERIES_PER_PART], strict=True)
-            runs = index.search_many(texts, k + drop_self, model=ranker, threads=threads)
+            runs = index.search_many(texts, k + drop_self, model=ranker, where=where, syntax=syntax, threads=threads)
             for id_, hits in zip(ids, runs, strict=True):
                 sys.stdout.write("".join(run_lines(id_, hits, k, drop_self)))
             advance(len(ids))
-
-
-@click.command()
-@click.argument("path", metavar="INDEX")
-@option.json_option
-def info(path: str, as_json: bool) -> None:
-    """Show the size and the options of INDEX."""
-    from eliteness.cli import output
-    from eliteness.index import Index
-
-    facts = Index.open(path).info()
-    if as_json:
-        output.print_json([facts])
-    else:
-        output.print_info(facts)

@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 
 import click
 
+from eliteness.cli.where import parse_where
+
 _Command = TypeVar("_Command", bound=Callable[..., None])
 
 COUNT = click.IntRange(min=1)
@@ -14,6 +16,10 @@ threads_option = click.option("--threads", metavar="N", type=COUNT, help="Defaul
 json_option = click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
 plot_option = click.option("--plot", metavar="FILE", help="Also save a picture, as .png or .svg.")
 drop_self_option = click.option("--drop-self", is_flag=True, help="Leave out the document that has the query's own id.")
+syntax_option = click.option("--syntax", is_flag=True, help='Read "a phrase", +must, -not, field:word, pre*, word^2.')
+where_option = click.option(
+    "--where", metavar="FILTER", multiple=True, callback=parse_where, help="Such as 'year>=1960', tag=wings, or JSON."
+)
 subset_option = click.option("--subset", is_flag=True, help="Leave out judged queries that are not given.")
 train_option = click.option(
     "--train", metavar="QUERIES QRELS", nargs=2, help="Other judged queries, from which two-poisson takes p1 and p0."
@@ -32,7 +38,7 @@ def query_options(command: _Command) -> _Command:
         "--weight", "weights", metavar="WORD N", type=(str, float), multiple=True, help="Give a word this weight."
     )
     relevant = click.option("--relevant", metavar="ID", multiple=True, help="A document known to be relevant.")
-    return model_option(weight(relevant(command)))
+    return model_option(syntax_option(weight(relevant(command))))
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

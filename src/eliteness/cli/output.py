@@ -17,9 +17,9 @@ _INDENT = "    "
 _WIDEST = 110
 
 
-def print_hits(hits: Hits, is_stored: bool) -> None:
+def print_hits(hits: Hits, first_rank: int, is_stored: bool) -> None:
     color = False if os.environ.get("NO_COLOR") else None
-    for rank, hit in enumerate(hits, 1):
+    for rank, hit in enumerate(hits, first_rank):
         name, score = click.style(printable(hit.id), fg="cyan"), click.style(f"{hit.score:.4f}", dim=True)
         click.echo(f"{rank:>2}. {name}  {score}", color=color)
         if is_stored:
@@ -37,10 +37,13 @@ def _highlighted(snippet: Snippet) -> str:
 def hit_as_json(rank: int, hit: Hit, is_stored: bool) -> str:
     row: dict[str, Any] = {"rank": rank, "id": hit.id, "score": hit.score}
     if is_stored:
-        # JSON has no NaN, dates or bytes.
-        document = json.loads(json.dumps(hit.document, default=str, skipkeys=True), parse_constant=lambda _: None)
-        row |= {"snippet": str(hit.snippet), "document": document}
+        row |= {"snippet": str(hit.snippet), "document": plain(hit.document)}
     return as_json(row)
+
+
+def plain(document: dict[str, Any]) -> object:
+    """JSON has no NaN, dates or bytes."""
+    return json.loads(json.dumps(document, default=str, skipkeys=True), parse_constant=lambda _: None)
 
 
 def as_json(value: object) -> str:
@@ -70,6 +73,7 @@ def run_lines(query_id: str, hits: Hits, k: int, drop_self: bool) -> Iterator[st
 def print_info(info: dict[str, Any]) -> None:
     rows = {
         "Documents": f"{info['documents']:,}",
+        "Deleted, still kept": f"{info['deleted']:,}",
         "Average length": f"{info['average_length']:,.1f} words, less stop words",
         "Size": f"{info['bytes'] / 1e6:,.2f} MB",
         "Segments": f"{info['segments']:,}",
@@ -81,4 +85,4 @@ def print_info(info: dict[str, Any]) -> None:
         "Format": str(info["format"]),
     }
     for name, value in rows.items():
-        print(f"{name:<18}{printable(value)}")
+        print(f"{name:<21}{printable(value)}")

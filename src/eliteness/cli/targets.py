@@ -15,6 +15,7 @@ from eliteness.models import Model, TwoPoisson, resolve
 from eliteness.search.queries import Query
 from eliteness.sources import Source, read
 from eliteness.sources.judged import JudgedQueries
+from eliteness.sources.sync import Synced
 from eliteness.text import counted
 
 _SKIPPED_SHOWN = 3
@@ -69,16 +70,16 @@ def check_plot(path: str | None) -> None:
         check_destination(path)
 
 
-def add_sources(path: str, sources: list[str], options: dict[str, Any], **how: Any) -> tuple[Index, int]:
-    """Add to the index at the path, creating it if there is none. Returns it and how many documents were read."""
+def sync_sources(path: str, sources: list[str], options: dict[str, Any], **how: Any) -> tuple[Index, Synced]:
+    """Bring the index at the path up to date, creating it if there is none."""
     documents = _read(sources)
     store, is_new_folder = folder_store(path), not Path(path).exists()
     if store.holds_index():
         index = _open_agreeing(path, options)
-        return index, index.add(documents, **how)
+        return index, index.sync(documents, **how)
     index = Index.create(path, **options)
     try:
-        return index, index.add(documents, **how)
+        return index, index.sync(documents, **how)
     except BaseException:
         # An empty index would keep the options, which may be what the user now has to change.
         with suppress(OSError, ElitenessError):

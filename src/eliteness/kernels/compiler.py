@@ -44,6 +44,15 @@ def scalar(dtype: Any) -> Any:
     return cast(Any, numba).from_dtype(dtype)
 
 
+def together(*types: Any) -> Any:
+    """The type of a tuple argument."""
+    return _types.Tuple(types)
+
+
+NOTHING = _types.none
+"""The type of an argument that is None. Branches on that are settled when the kernel is compiled."""
+
+
 def helper(function: _Function) -> _Function:
     """Compile a function that only kernels call."""
     return cast(_Function, _jit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
@@ -87,7 +96,9 @@ if hasattr(os, "register_at_fork"):  # Or a child could inherit the compiler's l
 
 def _compile(function: Callable[..., Any], argument_types: tuple[Any, ...]) -> Any:
     # Numba names cache files after the function and watches only the function's own file.
-    function.__qualname__ = f"{function.__name__}_{_source_digest()}"
+    # One function may be several kernels, each with its one signature and so its own files.
+    signature = xxhash.xxh32_hexdigest(str(argument_types).encode())
+    function.__qualname__ = f"{function.__name__}_{_source_digest()}_{signature}"
     dispatcher = _jit(nogil=True, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # No folder is writable: compile in every process.
         dispatcher.enable_caching()

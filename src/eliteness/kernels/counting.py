@@ -20,18 +20,18 @@ from eliteness.kernels.postings import (
 )
 
 # The postings, the window, a bitmap of the documents to leave out (or nothing), and the terms' entries.
-_RECORDS = (reads(np.uint16), scalar(np.int64), reads(np.uint16), reads(np.int64, 2))
+RECORDS = (reads(np.uint16), scalar(np.int64), reads(np.uint16), reads(np.int64, 2))
 
 
 @helper
-def _open_record(postings: Array, start: Number) -> tuple[Number, Number]:
+def open_record(postings: Array, start: Number) -> tuple[Number, Number]:
     """The number of runs, and where the first one's postings are."""
     runs = int64(postings[start + CHECKSUM_WORDS]) if start >= 0 else 0
     return runs, start + HEADER_WORDS + RUN_WORDS * runs
 
 
 @helper
-def _list_singles(run: Array, singles: Number, window: Number, offsets: Array) -> Number:
+def list_singles(run: Array, singles: Number, window: Number, offsets: Array) -> Number:
     """Returns how many there are."""
     if not is_bitmap(singles, window):
         copy(run[:singles], offsets)
@@ -47,11 +47,11 @@ def _list_singles(run: Array, singles: Number, window: Number, offsets: Array) -
 
 
 @helper
-def _is_kept(left_out: Array, document: Number) -> Number:
+def is_kept(left_out: Array, document: Number) -> Number:
     return not (len(left_out) and has_bit(left_out, document))
 
 
-@kernel(*_RECORDS, reads(np.bool_), reads(np.uint32), writes(np.uint16), writes(np.int64, 2))
+@kernel(*RECORDS, reads(np.bool_), reads(np.uint32), writes(np.uint16), writes(np.int64, 2))
 def list_postings(
     postings: Array, window: Number, left_out: Array, entries: Array,
     open_windows: Array, repeat_tfs: Array, spare: Array, rows: Array,
@@ -59,15 +59,15 @@ def list_postings(
     """Write a row of (term, document, tf) for each kept posting of the open windows, while there is room."""
     written = 0
     for term in range(len(entries)):
-        runs, at = _open_record(postings, entries[term, RECORD_START])
+        runs, at = open_record(postings, entries[term, RECORD_START])
         for run in range(runs):
             number, singles, repeats = read_run(postings[entries[term, RECORD_START] :], run)
             if open_windows[number]:
-                offsets = spare[: _list_singles(postings[at:], singles, window, spare)]
+                offsets = spare[: list_singles(postings[at:], singles, window, spare)]
                 rest = postings[at + singles_words(singles, window) :]
                 for posting in range(-len(offsets), repeats):
                     document = number * window + (offsets[posting] if posting < 0 else rest[posting])
-                    if _is_kept(left_out, document) and written < len(rows):
+                    if is_kept(left_out, document) and written < len(rows):
                         rows[written, 0], rows[written, 1], rows[written, 2] = term, document, 1
                         if posting >= 0:
                             rows[written, 2] = repeat_tfs[read_shape(rest[repeats:], posting, repeats, len(repeat_tfs))]
@@ -77,7 +77,7 @@ def list_postings(
 
 
 @kernel(
-    *_RECORDS, reads(np.uint16),
+    *RECORDS, reads(np.uint16),
     reads(np.uint32), reads(np.uint32), reads(np.int64), writes(np.uint16), writes(np.uint32),
 )  # fmt: skip
 def tally(
@@ -89,16 +89,16 @@ def tally(
     A repeat's cell goes by its shape, and a single's by its length code. With no `single_cells`, singles are left out.
     """
     for term in range(len(entries)):
-        runs, at = _open_record(postings, entries[term, RECORD_START])
+        runs, at = open_record(postings, entries[term, RECORD_START])
         histogram = histograms[starts[term] :]
         for run in range(runs):
             number, singles, repeats = read_run(postings[entries[term, RECORD_START] :], run)
             first, middle = number * window, at + singles_words(singles, window)
             if len(single_cells):
-                for offset in spare[: _list_singles(postings[at:], singles, window, spare)]:
-                    histogram[single_cells[length_codes[uint64(first + offset)]]] += _is_kept(left_out, first + offset)
+                for offset in spare[: list_singles(postings[at:], singles, window, spare)]:
+                    histogram[single_cells[length_codes[uint64(first + offset)]]] += is_kept(left_out, first + offset)
             offsets, shapes = postings[middle : middle + repeats], postings[middle + repeats :]
             for posting in range(len(offsets)):
                 shape = read_shape(shapes, posting, repeats, len(shape_cells))
-                histogram[shape_cells[shape]] += _is_kept(left_out, first + offsets[posting])
+                histogram[shape_cells[shape]] += is_kept(left_out, first + offsets[posting])
             at += run_words(singles, repeats, window, len(shape_cells))

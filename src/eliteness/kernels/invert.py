@@ -8,7 +8,7 @@ from eliteness.kernels.postings import write_record
 
 @kernel(writes(np.uint32), reads(np.uint32), reads(np.uint32), reads(np.bool_), writes(np.uint32), writes(np.uint32))
 def count_terms(tokens: Array, bounds: Array, word_terms: Array, is_stop: Array, totals: Array, lengths: Array) -> None:
-    """Turn word numbers into term numbers, total each term's occurrences, and measure each document."""
+    """Turn words into terms, total each term's occurrences, and count each text less its stop words."""
     for document in range(len(lengths)):
         words = tokens[bounds[document] : bounds[document + 1]]
         length = len(words)
@@ -16,7 +16,7 @@ def count_terms(tokens: Array, bounds: Array, word_terms: Array, is_stop: Array,
             term = words[position] = word_terms[words[position]]
             totals[term] += 1
             length -= is_stop[term]
-        lengths[document] = max(length, min(len(words), 1))
+        lengths[document] = length
 
 
 @kernel(writes(np.uint32), reads(np.uint32), reads(np.uint32), writes(np.uint32), writes(np.uint32))
@@ -49,18 +49,18 @@ _OCCURRENCES = (reads(np.uint32), reads(np.uint32), writes(np.int64, 2), reads(n
 @kernel(*_OCCURRENCES, writes(np.int32), reads(np.bool_), reads(np.int64), writes(np.int64))
 def mark_shapes(
     occurrences: Array, bounds: Array, scratch: Array, rows: Array, grid: Array,
-    is_stop: Array, squares: Array, sums: Array,
+    is_in_norm: Array, squares: Array, sums: Array,
 ) -> None:  # fmt: skip
     """Set `grid[rows[document] + tf]` for every posting, and add `squares[tf]` to the document's sum.
 
-    Documents of one length share a row. Stop words add to no sum.
+    Documents of one length share a row.
     """
     documents, counts = scratch[0], scratch[1]
     for term in range(len(bounds) - 1):
         for posting in range(_tally(occurrences[bounds[term] : bounds[term + 1]], documents, counts)):
             document, count = uint64(documents[posting]), uint64(counts[posting])
             grid[rows[document] + count] = 1
-            if not is_stop[term]:
+            if is_in_norm[term]:
                 sums[document] += squares[count]
 
 
@@ -80,17 +80,23 @@ def write_records(
         record_bounds[term + 1] = at
 
 
+@helper
+def write_number(data: Array, at: Number, term: Number) -> Number:
+    """As LEB128, in at most four bytes. Returns where the next one goes."""
+    # All four bytes are written and the unwanted ones overwritten, since a branch would be a coin toss.
+    second, third, fourth = term >= 1 << 7, term >= 1 << 14, term >= 1 << 21
+    data[uint64(at)] = term & 0x7F | second << 7
+    data[uint64(at + 1)] = term >> 7 & 0x7F | third << 7
+    data[uint64(at + 2)] = term >> 14 & 0x7F | fourth << 7
+    data[uint64(at + 3)] = term >> 21
+    return at + 1 + second + third + fourth
+
+
 @kernel(reads(np.uint32), reads(np.uint32), writes(np.uint8), writes(np.uint32))
 def write_sequences(tokens: Array, bounds: Array, data: Array, data_bounds: Array) -> None:
-    """Each document's terms in order, as LEB128 numbers of at most four bytes."""
+    """Each text's terms in order."""
     at = data_bounds[0] = 0
     for document in range(len(bounds) - 1):
         for term in tokens[bounds[document] : bounds[document + 1]]:
-            # All four bytes are written and the unwanted ones overwritten, since a branch would be a coin toss.
-            second, third, fourth = term >= 1 << 7, term >= 1 << 14, term >= 1 << 21
-            data[uint64(at)] = term & 0x7F | second << 7
-            data[uint64(at + 1)] = term >> 7 & 0x7F | third << 7
-            data[uint64(at + 2)] = term >> 14 & 0x7F | fourth << 7
-            data[uint64(at + 3)] = term >> 21
-            at += 1 + second + third + fourth
+            at = write_number(data, at, term)
         data_bounds[document + 1] = at

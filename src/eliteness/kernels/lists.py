@@ -158,7 +158,7 @@ def _add_by_length(
 
 
 @helper
-def _search(offsets: Array, offset: Number) -> Number:
+def search(offsets: Array, offset: Number) -> Number:
     """The position of `offset`, if it is there. Without branches, so that searches overlap."""
     low, width = uint64(0), uint64(len(offsets))
     while width > uint64(1):
@@ -189,7 +189,7 @@ def add_to_candidates(
             positions[offsets[posting]] = posting
     for candidate in range(len(candidates)):
         offset = candidates[candidate]
-        found = _search(offsets, offset) if by_search else min(uint64(positions[offset]), uint64(len(offsets) - 1))
+        found = search(offsets, offset) if by_search else min(uint64(positions[offset]), uint64(len(offsets) - 1))
         gain = weight * float32(offsets[found] == offset)
         if not is_singles(number):
             gain *= repeat_ratio(segment, curve, shapes, found, len(offsets))

@@ -11,6 +11,7 @@ LANES = 32
 
 _intrinsic = cast(Callable[[Callable[..., Any]], Callable[..., Any]], extending.intrinsic)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_BYTES = ir.VectorType(ir.IntType(8), LANES)
 
 
 def _pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any, elements: int, to: Any) -> Any:
@@ -23,8 +24,12 @@ def _pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any
 
 
 def _broadcast(builder: Any, value: Any) -> Any:
-    first_lane = builder.insert_element(_FLOATS(ir.Undefined), value, ir.IntType(32)(0))
+    first_lane = builder.insert_element(ir.VectorType(value.type, LANES)(ir.Undefined), value, ir.IntType(32)(0))
     return builder.shuffle_vector(first_lane, first_lane, ir.VectorType(ir.IntType(32), LANES)(None))
+
+
+def _as_bits(builder: Any, flags: Any) -> Any:
+    return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), ir.IntType(64))
 
 
 @_intrinsic
@@ -71,6 +76,17 @@ def count_ones(_: Any, bits: Any) -> Any:
 
 
 @_intrinsic
+def lanes_equal(_: Any, data: Any, index: Any, byte: Any) -> Any:
+    """A bit for each lane i where `data[index + i] == byte`."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        lanes = builder.load(_pointer(context, builder, data, values[0], values[1], LANES, _BYTES), align=1)
+        return _as_bits(builder, builder.icmp_unsigned("==", lanes, _broadcast(builder, values[2])))
+
+    return types.uint64(data, types.intp, types.uint8), generate
+
+
+@_intrinsic
 def add_where(_: Any, sums: Any, index: Any, bits: Any, amount: Any) -> Any:
     """For each lane i whose bit is set: `sums[index + i] += amount`."""
 
@@ -88,15 +104,12 @@ def lanes_reaching(_: Any, sums: Any, factors: Any, index: Any, bonus: Any, cut:
     """A bit for each lane i where `(sums[index + i] + bonus) * factors[index + i] >= cut`. Factors are bytes."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        lane_bytes = ir.VectorType(ir.IntType(8), LANES)
         lane_sums = builder.load(_pointer(context, builder, sums, values[0], values[2], LANES, _FLOATS), align=4)
-        lane_factors = builder.load(
-            _pointer(context, builder, factors, values[1], values[2], LANES, lane_bytes), align=1
-        )
+        lane_factors = builder.load(_pointer(context, builder, factors, values[1], values[2], LANES, _BYTES), align=1)
         best = builder.fmul(
             builder.fadd(lane_sums, _broadcast(builder, values[3])), builder.uitofp(lane_factors, _FLOATS)
         )
         reached = builder.fcmp_ordered(">=", best, _broadcast(builder, values[4]))
-        return builder.zext(builder.bitcast(reached, ir.IntType(LANES)), ir.IntType(64))
+        return _as_bits(builder, reached)
 
     return types.uint64(sums, factors, types.intp, types.float32, types.float32), generate

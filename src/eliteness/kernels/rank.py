@@ -1,8 +1,11 @@
 """The top k of one segment, merged into what earlier segments gave."""
 
+from typing import Any
+
 import numpy as np
 
 from eliteness.kernels.compiler import (
+    NOTHING,
     Array,
     Number,
     float32,
@@ -12,9 +15,11 @@ from eliteness.kernels.compiler import (
     reads,
     scalar,
     section,
+    together,
     uint64,
     writes,
 )
+from eliteness.kernels.fields import FIELDS, admit_scored
 from eliteness.kernels.keys import as_result, copy, key_number, key_score, make_key, sort
 from eliteness.kernels.lists import (
     BY_TF,
@@ -30,7 +35,7 @@ from eliteness.kernels.lists import (
 )
 from eliteness.kernels.machine import prefetch
 from eliteness.kernels.plan import FIRST_RESULT, FIRST_TERM, FLOOR, FOUND
-from eliteness.kernels.pool import Pool, admit, trim
+from eliteness.kernels.pool import Pool, trim
 from eliteness.kernels.postings import (
     CHECKSUM_WORDS,
     HEADER_WORDS,
@@ -44,6 +49,7 @@ from eliteness.kernels.window import (
     Query,
     Scratch,
     add_essential,
+    add_every_list,
     add_remaining,
     collect_by_scan,
     collect_by_walk,
@@ -98,14 +104,15 @@ def _locate_runs(
 
 @section
 def _weigh_lists(
-    segment: Segment, entries: Array, curves: Array, ceilings: Array, terms: Array, weights: Array, query: Query
-) -> Number:
+    segment: Segment, entries: Array, curves: Array, ceilings: Array, terms: Array, weights: Array,
+    are_bounds: Number, query: Query,
+) -> Number:  # fmt: skip
     """Fill the query's weights and ceilings. Returns whether a document could match and gain nothing."""
     has_slight_terms = False
     for place in range(len(terms)):
         term, weight, repeats, singles = terms[place], weights[place], 2 * place + REPEATS, 2 * place + SINGLES
         has_slight_terms |= weight < _LEAST_WEIGHT
-        query.weights[repeats] = query.weights[singles] = weight
+        query.weights[repeats] = query.weights[singles] = max(weight, float32(0)) if are_bounds else weight
         if segment.layout == SHARED:
             for_single, for_any = float32(1), ceilings[entries[term, SHAPES_USED]]
         else:
@@ -142,7 +149,8 @@ def _threshold(floor: Number, most_added: Number) -> Number:
 @section
 def _sweep(
     segment: Segment, query: Query, has_slight_terms: Number, mass: Number, most_added: Number,
-    runs: Array, order: Array, scratch: Scratch, pool: Pool, found: Number, floor: Number,
+    runs: Array, order: Array, scratch: Scratch, fields: Any, terms: Array, weights: Array,
+    pool: Pool, found: Number, floor: Number,
 ) -> tuple[Number, Number]:  # fmt: skip
     """Visit the windows, most promising first so that the threshold rises early. Returns the new (found, floor)."""
     for place in range(len(order)):
@@ -168,20 +176,34 @@ def _sweep(
             count = add_remaining(segment, query, window_runs, essential, threshold, scratch, count)
             offsets = scratch.candidates[:count]
             _finish_scores(segment, first, offsets, mass, scratch.partial)
-            found, floor = admit(pool, found, floor, segment.first_document + first, offsets, scratch.partial)
-    return trim(pool, found) if found > pool.k else (found, floor)
+            found, floor = admit_scored(
+                segment, fields, terms, weights, window_runs, first, offsets, scratch.partial, pool, found, floor
+            )
+    return found, floor
 
 
-@kernel(
-    reads(np.uint16), scalar(np.int64), scalar(np.int64), reads(np.uint16), reads(np.int64, 2),
-    reads(np.float32), reads(np.float32), reads(np.float32), scalar(np.float64), scalar(np.float64), reads(np.float32),
-    reads(np.uint8), reads(np.bool_), scalar(np.int64), reads(np.uint32), reads(np.float32), reads(np.int64),
-    reads(np.int64), reads(np.float32), reads(np.float32), reads(np.uint64), writes(np.int64, 2),
-    writes(np.float32), writes(np.float64), writes(np.uint16), writes(np.uint16), writes(np.float32),
-    writes(np.uint8), writes(np.uint8),
-    writes(np.int64, 3), writes(np.float32, 2), writes(np.float32, 2), writes(np.uint64, 2),
-    writes(np.uint64), scalar(np.bool_),
-)  # fmt: skip
+@section
+def _sweep_among(
+    segment: Segment, query: Query, has_slight_terms: Number, mass: Number,
+    runs: Array, documents: Array, scratch: Scratch, fields: Any, terms: Array, weights: Array,
+    pool: Pool, found: Number, floor: Number,
+) -> tuple[Number, Number]:  # fmt: skip
+    """Score some ascending documents, in place of all."""
+    done = 0
+    while done < len(documents):
+        window, count = documents[done] // segment.window, int64(0)
+        first = window * segment.window
+        while done < len(documents) and documents[uint64(done)] < first + segment.window:
+            scratch.candidates[uint64(count)] = documents[uint64(done)] - first
+            count, done = count + 1, done + 1
+        offsets = scratch.candidates[: add_every_list(segment, query, runs[window], has_slight_terms, scratch, count)]
+        _finish_scores(segment, first, offsets, mass, scratch.partial)
+        found, floor = admit_scored(
+            segment, fields, terms, weights, runs[window], first, offsets, scratch.partial, pool, found, floor
+        )
+    return found, floor
+
+
 def rank_segment(
     postings: Array, window: Number, first_document: Number, length_codes: Array, entries: Array,
     factors: Array, document_factors: Array, addends: Array, least_addend: Number, top_addend: Number, ceilings: Array,
@@ -190,9 +212,12 @@ def rank_segment(
     sums: Array, carried: Array, positions: Array, candidates: Array, partial: Array,
     candidate_caps: Array, marked: Array,
     runs: Array, by_list: Array, remaining: Array, keys: Array,
-    results: Array, is_last: Number,
+    results: Array, is_last: Number, among: Any, fields: Any,
 ) -> None:  # fmt: skip
-    """Bring each planned query's results up to date with one more segment. The last segment sorts them."""
+    """Bring each planned query's results up to date with one more segment. The last segment sorts them.
+
+    `among` is None, or some documents and each query's span of them. `fields` is None but for BM25F.
+    """
     segment = Segment(
         postings, window, first_document, length_codes, factors, document_factors, addends, caps,
         np.float64(ceilings[0]), layout, ratios, shape_cells,
@@ -209,15 +234,49 @@ def rank_segment(
         for term in terms[last : queries[min(number + 2, len(queries) - 1), FIRST_TERM]]:
             prefetch(postings, entries[term, RECORD_START])  # For the next query.
         if len(order):
-            sort(order, pool.spare)
             query = Query(lists[2 * first : 2 * last], by_list[0], by_list[1], remaining)
-            slight = _weigh_lists(segment, entries, curves, ceilings, own_terms, own_weights, query)
-            most_added = np.float64(max(mass * float32(least_addend), mass * float32(top_addend)))
+            slight = _weigh_lists(segment, entries, curves, ceilings, own_terms, own_weights, fields is not None, query)
             copy(best[:found], pool.keys)
-            found, floor = _sweep(segment, query, slight, mass, most_added, runs, order, scratch, pool, found, floor)
+            if among is None:
+                sort(order, pool.spare)
+                most_added = np.float64(max(mass * float32(least_addend), mass * float32(top_addend)))
+                found, floor = _sweep(
+                    segment, query, slight, mass, most_added, runs, order, scratch,
+                    fields, own_terms, own_weights, pool, found, floor,
+                )  # fmt: skip
+            else:
+                documents = among[0][among[1][number, 0] : among[1][number, 1]]
+                found, floor = _sweep_among(
+                    segment, query, slight, mass, runs, documents, scratch,
+                    fields, own_terms, own_weights, pool, found, floor,
+                )  # fmt: skip
+            if found > pool.k:
+                found, floor = trim(pool, found)
             copy(pool.keys[:found], best)
             queries[number, FOUND], queries[number, FLOOR] = found, floor
         if is_last:
             sort(best[:found], pool.spare)
             for place in range(found):
                 best[place] = as_result(best[place])
+
+
+_ARGUMENTS = (
+    reads(np.uint16), scalar(np.int64), scalar(np.int64), reads(np.uint16), reads(np.int64, 2),
+    reads(np.float32), reads(np.float32), reads(np.float32), scalar(np.float64), scalar(np.float64), reads(np.float32),
+    reads(np.uint8), reads(np.bool_), scalar(np.int64), reads(np.uint32), reads(np.float32), reads(np.int64),
+    reads(np.int64), reads(np.float32), reads(np.float32), reads(np.uint64), writes(np.int64, 2),
+    writes(np.float32), writes(np.float64), writes(np.uint16), writes(np.uint16), writes(np.float32),
+    writes(np.uint8), writes(np.uint8),
+    writes(np.int64, 3), writes(np.float32, 2), writes(np.float32, 2), writes(np.uint64, 2),
+    writes(np.uint64), scalar(np.bool_),
+)  # fmt: skip
+_AMONG = together(reads(np.uint32), reads(np.int64, 2))
+
+RANK_SEGMENT = {
+    (is_among, has_fields): kernel(*_ARGUMENTS, _AMONG if is_among else NOTHING, FIELDS if has_fields else NOTHING)(
+        rank_segment
+    )
+    for is_among in (False, True)
+    for has_fields in (False, True)
+}
+"""Each is compiled when it is first needed, so that a plain search waits for no more than its own."""

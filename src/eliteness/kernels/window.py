@@ -134,9 +134,8 @@ def add_essential(
     for number in query.lists[:essential]:
         by_scan |= list_is_bitmap(segment, runs, number)
     for place in range(essential if by_scan else unadded):
-        number, left = query.lists[place], len(query.lists) - place
-        if place and not left % LISTS_IN_FLOAT32:
-            _carry(scratch.sums[: segment.window], scratch.carried, left == LISTS_IN_FLOAT32)
+        number = query.lists[place]
+        _carry_before(query, place, scratch.sums[: segment.window], scratch.carried)
         if list_size(runs, number):
             add_to_all(segment, runs, number, query.weights[number], scratch.sums)
     return by_scan
@@ -149,6 +148,13 @@ def _first_unadded(query: Query, runs: Array, essential: Number) -> Number:
     while place and (term_of(query.lists[place - 1]) == term or not list_size(runs, query.lists[place - 1])):
         place -= 1
     return place
+
+
+@helper
+def _carry_before(query: Query, place: Number, sums: Array, carried: Array) -> None:
+    left = len(query.lists) - place
+    if place and not left % LISTS_IN_FLOAT32:
+        _carry(sums, carried, left == LISTS_IN_FLOAT32)
 
 
 @routine
@@ -263,4 +269,29 @@ def add_remaining(
             add_to_candidates(segment, runs, number, weight, candidates, scratch.partial, scratch.positions)
             bonus, cut = _candidate_test(segment, query, place + 1, threshold)
             count = _narrow(scratch, count, bonus, cut)
+    return count
+
+
+@helper
+def add_every_list(
+    segment: Segment, query: Query, runs: Array, has_slight_terms: Number, scratch: Scratch, count: Number
+) -> Number:
+    """Sum given candidates from nothing, and drop those that do not match. Returns how many stay.
+
+    If a match could gain nothing, the lists are first added with weights of 1, only to find the matches.
+    """
+    for turn in range(1 + has_slight_terms):
+        candidates, sums = scratch.candidates[:count], scratch.partial[:count]
+        for candidate in range(count):
+            sums[candidate] = 0
+        for place, number in enumerate(query.lists):
+            _carry_before(query, place, sums, scratch.carried)
+            if list_size(runs, number):
+                weight = query.weights[number] if turn == has_slight_terms else float32(1)
+                add_to_candidates(segment, runs, number, weight, candidates, sums, scratch.positions)
+        if not turn:
+            count = int64(0)
+            for candidate in range(len(candidates)):
+                candidates[uint64(count)], sums[uint64(count)] = candidates[candidate], sums[candidate]
+                count += sums[uint64(count)] > 0
     return count

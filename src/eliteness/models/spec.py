@@ -6,6 +6,7 @@ from eliteness.arguments import show
 from eliteness.errors import ArgumentError
 from eliteness.models.bim import BIM
 from eliteness.models.bm25 import ATIRE, BM25, BM25L, BM25Plus, Lucene, Robertson
+from eliteness.models.bm25f import BM25F
 from eliteness.models.dirichlet import Dirichlet
 from eliteness.models.inl2 import InL2
 from eliteness.models.model import Model
@@ -15,7 +16,7 @@ from eliteness.models.two_poisson import TwoPoisson
 MODELS: dict[str, Model] = {
     model.name: model
     for model in (
-        *(BM25(), Robertson(), Lucene(), ATIRE(), BM25L(), BM25Plus()),
+        *(BM25(), Robertson(), Lucene(), ATIRE(), BM25L(), BM25Plus(), BM25F()),
         *(TFIDF(), LogTFIDF(), CosineTFIDF(), BIM(), TwoPoisson(), Dirichlet(), InL2()),
     )
 }
@@ -36,6 +37,8 @@ def spec_of(model: Model) -> str:
         raise ArgumentError(
             f"{model} cannot be saved: an index holds no code, only a built-in model's name and numbers"
         )
+    if _parse(str(model)) != model:
+        raise ArgumentError(f"{model} cannot be saved: a spec cannot name its fields")
     return str(model)
 
 

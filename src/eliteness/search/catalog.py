@@ -1,6 +1,7 @@
 """Between a document's number in the whole index and its id, length and content."""
 
 from bisect import bisect_right
+from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from eliteness.analysis.analyzer import Analyzer
 from eliteness.arguments import show
-from eliteness.documents import Fields
+from eliteness.documents import Fields, field_names
 from eliteness.errors import NotFoundError, NotStoredError
 from eliteness.kernels.compiler import Array
 from eliteness.storage.segment import Segment
@@ -21,12 +22,17 @@ class Catalog:
 
     def __init__(self, state: State) -> None:
         settings = state.settings
-        self.analyzer = Analyzer(settings.language, settings.stem, settings.stopwords)
+        self._settings = settings
         self.fields = Fields(settings.fields)
+        self.field_names = field_names(settings.fields)
         self.is_stored = settings.store
         self._parts = state.parts
         self._segments = [part.segment for part in state.parts]
         self.firsts = list(accumulate((segment.size for segment in self._segments), initial=0))[:-1]
+
+    @cached_property
+    def analyzer(self) -> Analyzer:
+        return self._settings.analyzer()
 
     def ids(self, numbers: Array) -> list[str]:
         if len(self._segments) == 1:
@@ -42,9 +48,8 @@ class Catalog:
         """The number of each id's live document, or -1."""
         wanted, numbers = Strings.pack(ids), np.full(len(ids), -1)
         for part, first in zip(self._parts, self.firsts, strict=True):
-            own = part.segment.ids.find(wanted).astype(np.int64)
-            is_live = (own >= 0) & ~np.isin(own, part.deleted)
-            numbers[is_live] = first + own[is_live]
+            own = part.find(wanted).astype(np.int64)
+            numbers = np.where(own >= 0, first + own, numbers)
         return numbers
 
     def require(self, ids: list[str]) -> Array:
@@ -63,17 +68,26 @@ class Catalog:
         owned = zip(self._parts, self.by_segment(numbers), strict=True)
         return np.concatenate([part.lengths(own) for part, own in owned])
 
-    def locate(self, number: int) -> tuple[Segment, int]:
+    def home_of(self, number: int) -> tuple[int, int]:
+        """Which segment has the document, and under what number."""
         home = bisect_right(self.firsts, number) - 1
-        return self._segments[home], number - self.firsts[home]
+        return home, number - self.firsts[home]
+
+    def locate(self, number: int) -> tuple[Segment, int]:
+        home, own = self.home_of(number)
+        return self._segments[home], own
 
     def norm(self, number: int) -> float:
         segment, own = self.locate(number)
         return float(segment.norms[own])
 
-    def document(self, number: int) -> dict[str, Any]:
+    def require_stored(self, feature: str = "") -> None:
         if not self.is_stored:
-            raise NotStoredError("this index keeps no documents, because it was created with store=False")
+            needed = f"{feature} need the documents, and " if feature else ""
+            raise NotStoredError(f"{needed}this index keeps no documents, because it was created with store=False")
+
+    def document(self, number: int) -> dict[str, Any]:
+        self.require_stored()
         segment, own = self.locate(number)
         return segment.stored.get(own)
 

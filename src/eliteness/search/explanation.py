@@ -9,7 +9,7 @@ from eliteness.analysis.analyzer import STOP_MARK
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.plan import END_OF_QUERY, FIRST_TERM
 from eliteness.mixture.weight import Contrast
-from eliteness.models import Model, formulas
+from eliteness.models import BM25F, Model, formulas
 from eliteness.search.searcher import Batch, Searcher
 from eliteness.search.statistics import NO_DOCUMENTS
 from eliteness.text import printable, table
@@ -66,6 +66,8 @@ class Document(NamedTuple):
     """Of the batch's terms."""
     length: int
     norm: float
+    worths: Array | None = None
+    """Under BM25F: the tfs, weighted and normalised by field."""
 
 
 class Breakdown(NamedTuple):
@@ -88,17 +90,20 @@ def break_down(searcher: Searcher, batch: Batch, model: Model, document: Documen
     amounts = batch.queries.amounts[is_term] if len(batch.queries.amounts) else None
     query_weights = np.bincount(batch.tokens[is_term], amounts, len(terms.names)).astype(np.float64)
     idfs, saturations = np.zeros((2, len(terms.names)))
-    _, queries, plan = searcher.rank(batch, 1, model, among=NO_DOCUMENTS)
+    _, queries, plan = searcher.rank(batch, 1, model, among=searcher.among(NO_DOCUMENTS))
     if not plan:
         return Breakdown(query_weights, idfs, saturations, 0.0)
 
     known, weights, mass = plan[0][: queries[1, FIRST_TERM]], plan[1][: queries[1, FIRST_TERM]], float(plan[2][0])
+    known, weights = known[known < len(idfs)], weights[known < len(idfs)]  # BM25F has terms of its own.
     idfs[known] = formulas.weights(model, terms, corpus)[known]
     if model.is_cosine:
         query_weights[known] = weights / np.where(idfs, idfs, 1)[known]
     held = known[document.tfs[known] > 0]
     of_term = [values[held] for values in formulas.term_parameters(model, terms, corpus)]
     saturations[held] = formulas.saturations(model, corpus, document.tfs[held], [document.length] * len(held), *of_term)
+    if isinstance(model, BM25F) and document.worths is not None:
+        saturations = model.saturate(document.worths)
     saturations /= document.norm if model.is_cosine else 1
     return Breakdown(query_weights, idfs, saturations, mass * formulas.addends(model, corpus, [document.length]).item())
 
@@ -107,11 +112,12 @@ def explain(searcher: Searcher, batch: Batch, model: Model, id_: str) -> Explana
     catalog, terms, corpus = searcher.catalog, batch.terms, searcher.corpus
     numbers = catalog.require([id_])
     document = Document(terms.tfs_in(numbers.item()), catalog.lengths(numbers).item(), catalog.norm(numbers.item()))
+    if isinstance(model, BM25F) and document.tfs.any() and (fielded := searcher.scorers.of(model).fielded):
+        document = document._replace(worths=fielded.worth_in(terms, numbers.item()))
     parts, rows = break_down(searcher, batch, model, document), []
     if terms.names:
         pi, elite_rate, non_elite_rate, *_ = terms.fit
         posteriors = Contrast.of(pi, elite_rate, non_elite_rate, pi, pi > 0).posterior(slice(None), document.tfs)
-        length_factor = _length_factor(model, document, searcher)
         rows = [
             TermScore(
                 name.removeprefix(STOP_MARK),
@@ -119,7 +125,7 @@ def explain(searcher: Searcher, batch: Batch, model: Model, id_: str) -> Explana
                 int(document.tfs[place]),
                 int(terms.frequencies[place]),
                 parts.idfs.item(place),
-                length_factor,
+                _length_factor(model, document, place, searcher),
                 parts.saturations.item(place),
                 posteriors.item(place) if pi[place] else None,
                 score,
@@ -130,7 +136,10 @@ def explain(searcher: Searcher, batch: Batch, model: Model, id_: str) -> Explana
     return Explanation(id_, score, str(model), document.length, corpus.average_length, tuple(rows), parts.addend + 0.0)
 
 
-def _length_factor(model: Model, document: Document, searcher: Searcher) -> float | None:
+def _length_factor(model: Model, document: Document, place: int, searcher: Searcher) -> float | None:
+    if isinstance(model, BM25F):
+        worth = 0 if document.worths is None else document.worths[place]
+        return float(document.tfs[place] / worth) if worth else None
     if model.is_cosine:
         return document.norm
     if not document.length:

@@ -7,10 +7,11 @@ import numpy as np
 
 from eliteness.errors import ArgumentError
 from eliteness.kernels.compiler import Array
-from eliteness.models import Model, formulas
+from eliteness.models import BM25F, Model, formulas
 from eliteness.search.curves import Curves
+from eliteness.search.fielded import Fielded
 from eliteness.search.statistics import Statistics, TermStatistics
-from eliteness.search.tables import Tables, fill_tables
+from eliteness.search.tables import Weighing, fill_tables
 
 _MODELS_KEPT = 4
 # How much sooner a term's repeats are added than its singles: they are fewer, and score higher.
@@ -22,19 +23,21 @@ class Scorer:
         self.model, self._corpus = copy.copy(model), statistics.corpus  # The caller may go on to change its own.
         self._tables = [fill_tables(model, self._corpus, part) for part in statistics.parts]
         self._curves = Curves(self.model, statistics, self._tables) if formulas.has_term_curves(model) else None
+        self.fielded = Fielded(model, statistics, self._tables) if isinstance(model, BM25F) else None
         self.repeats_priority = _REPEATS_PRIORITY
         if not self._curves:
             once, twice = formulas.saturations(model, self._corpus, np.array([1.0, 2.0]), np.array([2.0, 2.0]))
             if np.float32(once) == np.float32(twice):  # A term's two lists stay together, so that ties are exact.
                 self.repeats_priority = 1.0
 
-    def tables_for(self, terms: TermStatistics) -> tuple[Array, list[Tables]]:
-        """The terms' weights, and each segment's tables."""
+    def weigh(self, terms: TermStatistics, tokens: Array, amounts: Array) -> Weighing:
         if terms.relevant and not self.model.takes_relevant:
             raise ArgumentError(f"{self.model} has no use for relevant documents: choose bm25, bim or two-poisson")
         if self._curves:
-            return self._curves.tables_for(terms)
-        return formulas.weights(self.model, terms, self._corpus), self._tables
+            return Weighing(terms, tokens, amounts, *self._curves.tables_for(terms))
+        if self.fielded:
+            return self.fielded.weigh(terms, tokens, amounts)
+        return Weighing(terms, tokens, amounts, formulas.weights(self.model, terms, self._corpus), self._tables)
 
 
 class Scorers:

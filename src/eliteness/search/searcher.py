@@ -1,28 +1,36 @@
 """Ranking a batch of queries: statistics summed over segments, a plan, then each segment in turn."""
 
 from collections import defaultdict
-from functools import cached_property
-from itertools import count
+from functools import cached_property, lru_cache, partial
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from eliteness.errors import ArgumentError
+from eliteness.filters import conditions
+from eliteness.filters.conditions import Group, Where
+from eliteness.filters.selection import Selector
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.plan import END_OF_QUERY, FIRST_RESULT, FOUND, MAX_WEIGHT, plan_queries
-from eliteness.kernels.rank import rank_segment
+from eliteness.kernels.rank import RANK_SEGMENT
 from eliteness.models import Model, formulas, resolve
 from eliteness.search.catalog import Catalog
 from eliteness.search.hits import Hits, numbers_of, scores_of
+from eliteness.search.matching import Steps
 from eliteness.search.queries import Analyzed, Query, analyze
+from eliteness.search.restriction import Among, Restriction, for_all_queries
 from eliteness.search.scorer import Scorers
 from eliteness.search.statistics import NO_DOCUMENTS, Statistics, TermStatistics
+from eliteness.search.syntax import Parsed, Parser, Step
 from eliteness.search.workspace import USUAL_RESULTS, workspace_for
+from eliteness.storage.segment import LiveSegment
 from eliteness.storage.store import State
 
 # A kernel cannot be interrupted, so batches shrink as the index grows.
 _DOCUMENTS_TIMES_QUERIES = 2**28
-FEWEST_QUERIES, _MOST_QUERIES, _MOST_WITH_LARGE_CURVES = 16, 1024, 64
+FEWEST_QUERIES, _MOST_QUERIES, _MOST_THAT_TAKE_ROOM = 16, 1024, 64
+_FILTERS_KEPT = 8
 
 
 class Batch(NamedTuple):
@@ -32,6 +40,7 @@ class Batch(NamedTuple):
     tokens: Array
     """The place of each query's terms among the batch's distinct ones, and END_OF_QUERY."""
     terms: TermStatistics
+    steps: Steps | None
 
 
 class Ranking(NamedTuple):
@@ -42,6 +51,18 @@ class Ranking(NamedTuple):
     """It holds until this thread ranks again."""
 
 
+class Request(NamedTuple):
+    """What a call asks of all its queries."""
+
+    syntax: bool = False
+    relevant: Array = NO_DOCUMENTS
+    restrictions: list[Restriction] | None = None
+
+
+def _restrict(selector: Selector, parts: tuple[LiveSegment, ...], condition: Group) -> list[Restriction]:
+    return list(map(Restriction, parts, selector.select(condition)))
+
+
 class Searcher:
     """Searches one state. Threads share it without locks: whatever two of them both compute is the same."""
 
@@ -50,8 +71,10 @@ class Searcher:
         self.catalog = Catalog(state)
         self.statistics = Statistics(state.parts, self.catalog)
         self.corpus = self.statistics.corpus
-        self._scorers = Scorers(self.statistics)
+        self.scorers = Scorers(self.statistics)
         self._windows = max((part.segment.windows for part in state.parts), default=0)
+        selector = Selector(state.parts, state.settings.store)
+        self._restrictions = lru_cache(_FILTERS_KEPT)(partial(_restrict, selector, state.parts))
 
     @cached_property
     def default_model(self) -> Model:
@@ -60,35 +83,67 @@ class Searcher:
     def model(self, model: Model | str | None) -> Model:
         return self.default_model if model is None else resolve(model)
 
-    def batch_size(self, model: Model) -> int:
-        most = _MOST_WITH_LARGE_CURVES if formulas.has_term_curves(model) and model.uses_length else _MOST_QUERIES
+    def restrictions(self, where: Where | None) -> list[Restriction] | None:
+        return None if where is None else self._restrictions(conditions.parse(where))
+
+    def batch_size(self, model: Model, syntax: bool = False) -> int:
+        """Curves by length take much room, and so do the lists of documents that operators leave."""
+        takes_room = syntax or (formulas.has_term_curves(model) and model.uses_length)
+        most = _MOST_THAT_TAKE_ROOM if takes_room else _MOST_QUERIES
         return max(min(most, _DOCUMENTS_TIMES_QUERIES // max(self.corpus.documents, 1)), FEWEST_QUERIES)
 
-    def prepare(self, queries: list[Query], relevant: Array = NO_DOCUMENTS) -> Batch:
-        return self.prepare_terms(analyze(self.catalog.analyzer, queries), relevant)
+    def prepare(self, queries: list[Query], request: Request = Request()) -> Batch:  # noqa: B008 (it is immutable)
+        if request.syntax:
+            return self._prepare_parsed(self._parse(queries), request)
+        return self.prepare_terms(analyze(self.catalog.analyzer, queries), request.relevant)
 
-    def prepare_terms(self, queries: Analyzed, relevant: Array = NO_DOCUMENTS) -> Batch:
+    def _parse(self, queries: list[Query]) -> list[Parsed]:
+        texts = [query for query in queries if isinstance(query, str)]
+        if len(texts) < len(queries):
+            raise ArgumentError("with syntax=True a query must be a string: write weights as word^2")
+        return list(map(Parser(self.catalog.analyzer, self.catalog.field_names, self.statistics.complete).parse, texts))
+
+    def _prepare_parsed(self, parsed: list[Parsed], request: Request) -> Batch:
+        amounts = np.fromiter(chain.from_iterable((*query.amounts, 0.0) for query in parsed), np.float64)
+        steps = [query.steps for query in parsed]
+        analyzed = Analyzed([query.terms for query in parsed], amounts)
+        return self.prepare_terms(analyzed, request.relevant, steps if any(steps) else None)
+
+    def prepare_terms(
+        self, queries: Analyzed, relevant: Array = NO_DOCUMENTS, steps: list[list[Step]] | None = None
+    ) -> Batch:
         numbers: dict[str, int] = defaultdict(count().__next__)
         tokens: list[int] = []
         for terms in queries.terms:
             tokens += map(numbers.__getitem__, terms)
             tokens.append(END_OF_QUERY)
-        return Batch(queries, np.array(tokens, np.int64), self.statistics.look_up(list(numbers), relevant))
+        planned = Steps.of(steps, queries.terms, numbers.__getitem__) if steps else None
+        if planned and planned.needs_word_order:
+            self.catalog.require_stored("phrases and field:word")
+        return Batch(queries, np.array(tokens, np.int64), self.statistics.look_up(list(numbers), relevant), planned)
 
-    def rank(self, batch: Batch, k: int, model: Model, among: Array | None = None) -> Ranking:
-        (analyzed, amounts), tokens, terms = batch
+    def rank(
+        self,
+        batch: Batch,
+        k: int,
+        model: Model,
+        restrictions: list[Restriction] | None = None,
+        among: list[Among] | None = None,
+    ) -> Ranking:
+        """Among some documents if they are given, and else among those that the steps and the filter leave."""
+        (analyzed, amounts), tokens, terms, steps = batch
+        if not self.corpus.average_length or not terms.names:
+            return Ranking(np.zeros(0, np.uint64), np.zeros((len(analyzed) + 1, 4), np.int64), ())
+        scorer, longest = self.scorers.of(model), max(map(len, analyzed))
+        if steps and among is None:
+            among = self._match(steps, terms, restrictions)
+        terms, tokens, amounts, weights, tables, fields = scorer.weigh(terms, tokens, amounts)
         parts, frequencies = self.state.parts, terms.frequencies
         if k > USUAL_RESULTS:  # No query has more hits than its terms have documents.
             k = min(k, self.corpus.documents, int(frequencies.sum()))
-        workspace = workspace_for(len(tokens), min(max(map(len, analyzed)), len(frequencies)), k, self._windows)
-        if not self.corpus.average_length or not terms.names:
-            return Ranking(np.zeros(0, np.uint64), np.zeros((len(analyzed) + 1, 4), np.int64), ())
+        longest = min(longest * len(frequencies) // len(batch.terms.names), len(frequencies))
+        workspace = workspace_for(max(len(tokens), len(frequencies)), longest, k, self._windows)
 
-        scorer = self._scorers.of(model)
-        weights, tables = scorer.tables_for(terms)
-        if among is not None:
-            owned = zip(tables, parts, self.catalog.by_segment(among), strict=True)
-            tables = [own.only(part, documents) for own, part, documents in owned]
         queries = np.empty((len(analyzed) + 1, 4), np.int64)
         weighing = tokens, amounts, frequencies, weights, model.is_cosine, scorer.repeats_priority
         room = plan_queries(*weighing, k, *workspace.planning, *workspace.plan, queries)
@@ -96,28 +151,59 @@ class Searcher:
             raise ArgumentError(f"the weights of a query under {model} must be finite, and at most {MAX_WEIGHT:g}")
         results = np.empty(room, np.uint64)
         rest = *workspace.plan, queries, *workspace.ranking, results
-        for part, first, own, entries in zip(parts, self.catalog.firsts, tables, terms.entries, strict=True):
-            segment = part.segment
-            layout = segment.postings, segment.window, first, segment.shapes.length_codes
-            arguments: tuple[Any, ...] = *layout, entries, *own, *rest, part is parts[-1]
-            rank_segment(*arguments)
+        for home, (part, first, own) in enumerate(zip(parts, self.catalog.firsts, tables, strict=True)):
+            segment, chosen, own_fields = part.segment, among[home] if among else None, fields and fields[home]
+            if restrictions and not among:
+                own, chosen = restrictions[home].apply(own, len(analyzed))
+            layout = segment.postings, segment.window, first, segment.shapes.length_codes, terms.entries[home]
+            arguments: tuple[Any, ...] = *layout, *own, *rest, part is parts[-1], chosen, own_fields
+            RANK_SEGMENT[chosen is not None, fields is not None](*arguments)
         return Ranking(results, queries, workspace.plan)
 
-    def search(self, batch: Batch, k: int, model: Model) -> list[Hits]:
-        results, queries, _ = self.rank(batch, k, model)
+    def _match(self, steps: Steps, terms: TermStatistics, restrictions: list[Restriction] | None) -> list[Among]:
+        parts = self.state.parts
+        left_out = [own.left_out for own in restrictions] if restrictions else [part.deleted_bits for part in parts]
+        return steps.match(terms, parts, left_out)
+
+    def search(self, queries: list[Query], k: int, model: Model, request: Request, offset: int = 0) -> list[Hits]:
+        if not request.syntax:
+            return self._hits(self.prepare(queries, request), k, model, request, offset)
+        # Queries that do not narrow their hits are ranked apart, since they can be pruned.
+        parsed, hits = self._parse(queries), dict[int, Hits]()
+        for narrows in False, True:
+            if places := [place for place, query in enumerate(parsed) if bool(query.steps) == narrows]:
+                batch = self._prepare_parsed([parsed[place] for place in places], request)
+                hits.update(zip(places, self._hits(batch, k, model, request, offset), strict=True))
+        return [hits[place] for place in range(len(parsed))]
+
+    def _hits(self, batch: Batch, k: int, model: Model, request: Request, offset: int) -> list[Hits]:
+        results, queries, _ = self.rank(batch, k + offset, model, request.restrictions)
         return [
-            Hits(self.catalog, terms, results[start : start + found])
+            Hits(self.catalog, terms, results[start + offset : start + found])
             for terms, (_, start, found, _) in zip(batch.queries.terms, queries.tolist(), strict=False)
         ]
+
+    def count(self, query: Query, request: Request) -> int:
+        batch = self.prepare([query], request)
+        steps = batch.steps or Steps.of([[]], batch.queries.terms, _places(batch.terms.names).__getitem__)
+        return sum(int(spans[0, 1]) for _, spans in self._match(steps, batch.terms, request.restrictions))
+
+    def among(self, documents: Array) -> list[Among]:
+        """Some ascending documents, for one query."""
+        return [for_all_queries(own.astype(np.uint32), 1) for own in self.catalog.by_segment(documents)]
 
     def score(self, batch: Batch, model: Model, documents: Array) -> Array:
         """The scores of some documents for the batch's one query, whether they match or not."""
         distinct, places = np.unique(documents, return_inverse=True)
         scores = np.zeros(len(distinct), np.float32)
-        results, queries, plan = self.rank(batch, max(len(distinct), 1), model, distinct)
+        results, queries, plan = self.rank(batch, max(len(distinct), 1), model, among=self.among(distinct))
         if plan:
             _, _, masses, _ = plan
             scores += masses[0] * formulas.addends(model, self.corpus, self.catalog.lengths(distinct))
             keys = results[queries[0, FIRST_RESULT] : queries[0, FOUND]]
             scores[distinct.searchsorted(numbers_of(keys))] = scores_of(keys)
         return scores[places]
+
+
+def _places(names: list[str]) -> dict[str, int]:
+    return {name: place for place, name in enumerate(names)}

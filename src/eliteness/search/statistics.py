@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -39,6 +40,33 @@ class Statistics:
         longest = max(part.segment.shapes.lengths[-1] for part in self.parts)
         return Bands(self.parts, _BAND_EDGES[: _BAND_EDGES.searchsorted(longest, "right")])
 
+    @cached_property
+    def field_lengths(self) -> tuple[Array, list[Array], Array]:
+        """The fields in use, each segment's lengths by document and field, and the fields' averages."""
+        fields = np.unique(np.concatenate([part.segment.fields for part in self.parts]))
+        for part in self.parts:
+            part.segment.arrays.require(part.segment.fields[-1] < len(self.catalog.field_names), "it has other fields")
+        lengths = [part.segment.lengths_of(fields) for part in self.parts]
+        totals = [
+            own.sum(axis=0) - own[part.deleted].sum(axis=0) for part, own in zip(self.parts, lengths, strict=True)
+        ]
+        return fields, lengths, np.sum(totals, axis=0) / self.corpus.documents
+
+    @cached_property
+    def minor_fields(self) -> Array:
+        """For each of those fields, whether it has terms of its own: whether it is ever not a document's longest."""
+        fields, lengths, _ = self.field_lengths
+        is_minor = ((own > 0) & (own.argmax(axis=1)[:, None] != np.arange(len(fields))) for own in lengths)
+        return np.asarray(np.any([own.any(axis=0) for own in is_minor], axis=0))
+
+    def complete(self, prefix: str, others: list[str]) -> list[str]:
+        """The live documents' terms that have the prefix or are among the others, in order."""
+        found = set(others)
+        for part in self.parts:
+            found.update(part.segment.terms.strings.starting_with(prefix))
+        terms = self.look_up(sorted(found))
+        return list(compress(terms.names, terms.frequencies))
+
     def look_up(self, names: list[str], relevant: Array = NO_DOCUMENTS) -> "TermStatistics":
         wanted, frequencies = Strings.pack(names), np.zeros(len(names))
         entries = [part.look_up(wanted, frequencies) for part in self.parts]
@@ -60,6 +88,15 @@ class TermStatistics:
             return self
         names, entries = [self.names[place] for place in places.tolist()], [entries[places] for entries in self.entries]
         return TermStatistics(self._statistics, names, self.frequencies[places], entries, self._relevant)
+
+    def extended(self, names: list[str], wanted: Array) -> "TermStatistics":
+        """With more terms after these. Only the wanted ones are looked up, and the rest are taken to be absent."""
+        more, places = self._statistics.look_up([names[place] for place in wanted.tolist()]), wanted + len(self.names)
+        frequencies = np.append(self.frequencies, np.zeros(len(names)))
+        entries = [np.vstack([own, np.tile([-1, 0], (len(names), 1))]) for own in self.entries]
+        for whole, found in zip([frequencies, *entries], [more.frequencies, *more.entries], strict=True):
+            whole[places] = found
+        return TermStatistics(self._statistics, self.names + names, frequencies, entries, self._relevant)
 
     def in_chunks(self, bands: Bands, most_cells: int) -> Iterator["TermStatistics"]:
         """Runs of the terms whose histograms over the bands take about that much room."""

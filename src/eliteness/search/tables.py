@@ -1,13 +1,14 @@
 """A model's formula, worked out once for every shape of a segment."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.lists import SHARED
 from eliteness.kernels.window import MAX_CAP
-from eliteness.models import Corpus, Model, formulas
+from eliteness.models import BM25F, Corpus, Model, formulas
+from eliteness.search.statistics import TermStatistics
 from eliteness.storage.segment import LiveSegment
 
 _NOTHING = np.zeros(0, np.float32)
@@ -34,19 +35,24 @@ class Tables(NamedTuple):
     curves: Array
     """Where each of those starts."""
 
-    def only(self, part: LiveSegment, documents: Array) -> "Tables":
-        """With no other document able to be a hit."""
-        caps = np.zeros(len(self.caps), np.uint8)
-        caps[documents] = self.caps[documents]
-        return self._replace(caps=caps, open_windows=part.windows_of(documents))
+
+class Weighing(NamedTuple):
+    """A batch as one model ranks it. BM25F adds terms and tokens, and has `fields`."""
+
+    terms: TermStatistics
+    tokens: Array
+    amounts: Array
+    weights: Array
+    tables: list[Tables]
+    fields: list[Any] | None = None
 
 
 def fill_tables(model: Model, corpus: Corpus, part: LiveSegment) -> Tables:
-    """If each term has a curve of its own, these are the tables of a saturation that is always 1."""
+    """If terms or fields have curves of their own, these are the tables of a saturation that is always 1."""
     segment, shapes = part.segment, part.segment.shapes
     lengths = np.maximum(shapes.lengths, 1)  # A document of length 0 matches nothing, but must not raise the bounds.
     factors, repeats, ratios = np.ones(len(lengths)), np.ones(0), np.ones(0)
-    if not formulas.has_term_curves(model):
+    if not formulas.has_term_curves(model) and not isinstance(model, BM25F):
         repeat_codes = shapes.lengths.searchsorted(shapes.repeat_lengths).clip(max=len(lengths) - 1)
         factors = formulas.saturations(model, corpus, factors, lengths)
         repeats = formulas.saturations(model, corpus, shapes.repeat_tfs, shapes.repeat_lengths)

@@ -23,7 +23,7 @@ class Source:
     def __init__(self, paths: list[str], progress: bool) -> None:
         self._progress = progress
         self._files: dict[str, SourceFile] = {}
-        self._size = 0
+        self.roots: set[str] = set()
         self.skipped: list[str] = []
         """Files in the folders that are of no kind that can be read, and links that were not followed."""
         for path in paths:
@@ -47,11 +47,11 @@ class Source:
             found = [(source, source.name)]
         else:
             raise InputError(f"{source} is of an unknown kind: {_KINDS}")
+        self.roots.add(root := str(source.resolve()))
         for path, name in found:
             identity = str(path.resolve())
             if identity not in self._files:
-                self._files[identity] = SourceFile(str(path), name, identity)
-                self._size += path.stat().st_size
+                self._files[identity] = SourceFile(str(path), name, identity, root)
 
     def _walk(self, folder: Path) -> Iterator[Path]:
         for path in sorted(folder.iterdir()):
@@ -67,9 +67,18 @@ class Source:
             else:
                 self.skipped.append(str(path))
 
+    @property
+    def files(self) -> list[SourceFile]:
+        return list(self._files.values())
+
     def __iter__(self) -> Iterator[Record]:
-        with progress_bar(self._progress, "Indexing", "B", self._size) as advance:
-            for file in self._files.values():
+        return self.documents_of(self.files)
+
+    def documents_of(self, files: list[SourceFile]) -> Iterator[Record]:
+        with naming_failures("a source"):
+            size = sum(Path(file.path).stat().st_size for file in files)
+        with progress_bar(self._progress, "Indexing", "B", size) as advance:
+            for file in files:
                 for line, fields in _rows(file.path, advance):
                     record = Record(fields)
                     record.file, record.line = file, line

@@ -1,13 +1,16 @@
 """Reading files as text and as JSON Lines, with errors that name the file and the line."""
 
+import hashlib
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from io import BufferedReader
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, cast
 
 import msgspec
+from xxhash import xxh3_128
 
 from eliteness.arguments import show
 from eliteness.documents import MAX_DOCUMENT_BYTES
@@ -27,7 +30,7 @@ def naming_failures(path: str) -> Iterator[None]:
 
 
 @contextmanager
-def _opened(path: str) -> Iterator[BinaryIO]:
+def _opened(path: str) -> Iterator[BufferedReader]:
     with naming_failures(path), Path(path).open("rb") as file:
         yield file
 
@@ -45,6 +48,15 @@ def _decode(content: bytes, path: str, first_line: int) -> str:
 def read_text(path: str) -> str:
     with _opened(path) as file:
         return _decode(file.read(MAX_DOCUMENT_BYTES + 1), path, 1)
+
+
+def digest_of(path: str) -> str:
+    """Of the content, since a file's size and time can stay the same when it changes."""
+    with naming_failures(path):
+        if not Path(path).is_file():
+            raise InputError(f"{path} is not a regular file, so it cannot be compared with what the index holds")
+    with _opened(path) as file:
+        return str(hashlib.file_digest(file, cast(Any, xxh3_128)).hexdigest())
 
 
 def first_line(path: str) -> str:

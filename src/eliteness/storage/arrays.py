@@ -3,6 +3,9 @@
 import mmap
 import struct
 from collections.abc import Iterator
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
@@ -26,6 +29,8 @@ class _Entry(msgspec.Struct):
 
 
 class _Header(msgspec.Struct):
+    file: str
+    """Its own name, so that no other file can stand in for it."""
     numbers: dict[str, _Count]
     arrays: dict[str, _Entry]
 
@@ -42,7 +47,7 @@ class Arrays:
     def __init__(self, arrays: dict[str, Array], numbers: dict[str, int]) -> None:
         self._arrays, self._numbers = arrays, numbers
 
-    @property
+    @cached_property
     def size(self) -> int:
         return sum(array.nbytes for array in self._arrays.values())
 
@@ -58,16 +63,19 @@ class Arrays:
     def get(self, name: str, dtype: type | None = None) -> Array:
         return self.unchecked(name, dtype)
 
+    def verify(self) -> None:
+        """Check every byte."""
+
     def require(self, holds: object, cause: str) -> None:
         if not holds:
             raise DamagedIndexError.of(self.name, cause)
 
-    def file_parts(self) -> Iterator[bytes | memoryview]:
+    def file_parts(self, name: str) -> Iterator[bytes | memoryview]:
         entries, offset = {}, 0
-        for name, array in self._arrays.items():
-            entries[name] = _Entry(array.dtype.name, offset, len(array), checksum(array.data))  # type: ignore[arg-type]
+        for key, array in self._arrays.items():
+            entries[key] = _Entry(array.dtype.name, offset, len(array), checksum(array.data))  # type: ignore[arg-type]
             offset += array.nbytes + len(_padding(array.nbytes))
-        header = msgspec.json.encode(_Header(self._numbers, entries))
+        header = msgspec.json.encode(_Header(name, self._numbers, entries))
         yield _PREAMBLE.pack(_MAGIC, len(header), checksum(header)) + header + _padding(_PREAMBLE.size + len(header))
         for array in self._arrays.values():
             yield array.data
@@ -77,8 +85,8 @@ class Arrays:
 class ArrayFile(Arrays):
     """The same, over the bytes of a file."""
 
-    def __init__(self, name: str, content: bytes | mmap.mmap) -> None:
-        self.name = name
+    def __init__(self, path: Path, content: bytes | mmap.mmap) -> None:
+        self.name, self._content = str(path), content
         try:
             magic, size, expected = _PREAMBLE.unpack_from(content)
             end = _PREAMBLE.size + size
@@ -91,13 +99,23 @@ class ArrayFile(Arrays):
                 name: np.frombuffer(content, entry.dtype, entry.count, start + entry.offset)
                 for name, entry in header.arrays.items()
             }
-        except (struct.error, msgspec.DecodeError, ValueError) as error:
+        except (struct.error, msgspec.DecodeError, ValueError, OverflowError) as error:
             raise DamagedIndexError.of(self.name, "it is cut short or altered") from error
         super().__init__(arrays, header.numbers)
         self.require(all(array.flags.aligned for array in arrays.values()), "an array is out of place")
+        self.require(header.file == path.name, f"it holds the content of {header.file}")
+        sizes = [end, *(array.nbytes for array in arrays.values())]
+        ends = list(accumulate(size + len(_padding(size)) for size in sizes))
+        self.require(ends[-1] == len(content), "it is cut short or has grown")
+        self._gaps = [slice(end - len(_padding(size)), end) for size, end in zip(sizes, ends, strict=True)]
         self._checksums = {name: entry.checksum for name, entry in header.arrays.items()}
 
     def get(self, name: str, dtype: type | None = None) -> Array:
         array = self.unchecked(name, dtype)
         self.require(checksum(array.data) == self._checksums[name], f"the checksum of its {name} does not match")
         return array
+
+    def verify(self) -> None:
+        for name in self._arrays:
+            self.get(name)
+        self.require(not any(any(self._content[gap]) for gap in self._gaps), "its padding is altered")

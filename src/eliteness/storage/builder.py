@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, Future
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +16,10 @@ from eliteness.kernels.postings import MAX_WINDOW, WINDOW_STEP
 from eliteness.storage import stored
 from eliteness.storage.arrays import Arrays
 from eliteness.storage.intake import Batch
-from eliteness.storage.inversion import invert_documents
+from eliteness.storage.inversion import Inverted, invert_documents, posting_arrays, sequence_arrays, term_arrays
 from eliteness.storage.segment import Segment
 from eliteness.strings import Strings, StringTable, bounds_of
+from eliteness.workers import CALLING_THREAD
 
 WINDOW = MAX_WINDOW
 # A segment ends with the batch that passes any of these. They bound the memory of a build.
@@ -26,6 +28,7 @@ SEGMENT_WORDS = 2**25
 SEGMENT_DISTINCT_WORDS = 2**21
 SEGMENT_BYTES = 2**29
 _BATCHES_IN_FLIGHT = 4
+_SMALL_BATCH_BYTES = 2**18
 
 
 class NewSegment(NamedTuple):
@@ -49,21 +52,24 @@ def build_segments(batches: Iterable[Batch], analyzer: Analyzer, store: bool, po
 
 class _Builder:
     def __init__(self, analyzer: Analyzer, store: bool, pool: Executor) -> None:
-        self._pool = pool
+        self._threads = self._pool = pool
         self._vocabulary = Vocabulary(analyzer)
         self._ids: list[Strings] = []
         self._origins: dict[str, int] = {}
         self._origin_codes: list[Array] = []
         # A bytearray grows without a second copy of itself.
         self._tokens = bytearray()
-        self._word_counts: list[Array] = []
+        # For each text that has words: its document, its field, and how many.
+        self._texts: list[Array] = []
         self._blocks = stored.BlockList() if store else None
         self._in_flight: deque[Future[None]] = deque()
         self._documents = self._words = self._bytes = 0
 
     def add(self, batch: Batch) -> None:
         previous = self._in_flight[-1] if self._in_flight else None
-        self._in_flight.append(self._pool.submit(self._digest, batch, previous))
+        # Most adds are one small batch, for which a thread takes longer to start than to work.
+        self._pool = self._threads if previous or batch.size > _SMALL_BATCH_BYTES else CALLING_THREAD
+        self._in_flight.append(self._pool.submit(self._digest, batch, self._documents, previous))
         self._ids.append(Strings.pack(batch.ids))
         codes = [self._origins.setdefault(origin, len(self._origins)) for _, origin in batch.origins]
         self._origin_codes.append(np.repeat(codes, np.diff([*(first for first, _ in batch.origins), len(batch.ids)])))
@@ -72,12 +78,14 @@ class _Builder:
         if len(self._in_flight) > _BATCHES_IN_FLIGHT:
             self._in_flight.popleft().result()
 
-    def _digest(self, batch: Batch, previous: Future[None] | None) -> None:
+    def _digest(self, batch: Batch, first: int, previous: Future[None] | None) -> None:
         words, blocks = scan(batch.texts), stored.compress(batch.payloads) if self._blocks else []
         if previous:  # Batches share the vocabulary and must stay in order, so they take turns from here.
             previous.result()
         self._tokens += self._vocabulary.add(words).data
-        self._word_counts.append(np.diff(words.bounds))
+        documents = np.repeat(np.arange(first, first + len(batch.ids)), list(map(len, batch.fields)))
+        counts, fields = np.diff(words.bounds), np.fromiter(chain.from_iterable(batch.fields), np.uint32)
+        self._texts.append(np.array([documents, fields, counts], np.uint32)[:, counts > 0])
         self._words += len(words.spans)
         if self._blocks:
             self._blocks.extend(blocks)
@@ -91,16 +99,39 @@ class _Builder:
         )
 
     def finish(self) -> NewSegment:
-        ids, earlier = StringTable.build(Strings.concatenate(self._ids))
-        origins = Strings.pack(self._origins)
-        window = min(WINDOW, -(-self._documents // WINDOW_STEP) * WINDOW_STEP)
         self._in_flight[-1].result()
-        tokens, bounds = np.frombuffer(self._tokens, np.uint32), bounds_of(np.concatenate(self._word_counts))
-        arrays, length = invert_documents(tokens, bounds, self._vocabulary, window, bool(self._blocks), self._pool)
-        arrays |= {"id_data": ids.data, "id_bounds": ids.bounds, "id_slots": ids.slots}
-        arrays |= {"origin_data": origins.data, "origin_bounds": origins.bounds}
-        arrays["origin_codes"] = np.concatenate(self._origin_codes).astype(np.min_scalar_type(len(self._origins) - 1))
-        if self._blocks:
-            arrays |= self._blocks.arrays()
-        numbers = {"documents": self._documents, "total_length": length, "window": window, "seed": ids.seed}
-        return NewSegment(Segment(Arrays(arrays, numbers)), earlier)
+        documents, numbers, counts = np.concatenate(self._texts, axis=1)
+        fields = np.flatnonzero(np.bincount(numbers)) if len(numbers) else np.zeros(1, np.int64)
+        cells = documents * len(fields) + fields.searchsorted(numbers)
+        bounds = bounds_of(np.bincount(cells, counts, self._documents * len(fields)).astype(np.uint32))
+        tokens = np.frombuffer(self._tokens, np.uint32)
+        inverted = invert_documents(tokens, bounds, fields, self._vocabulary, self._pool)
+        rest = (
+            [self._pool.submit(sequence_arrays, tokens, bounds), self._pool.submit(self._blocks.arrays)]
+            if self._blocks
+            else []
+        )
+        ids, origin_codes = Strings.concatenate(self._ids), np.concatenate(self._origin_codes)
+        return assemble(inverted, ids, list(self._origins), origin_codes, rest)
+
+
+def assemble(
+    inverted: Inverted, ids: Strings, origins: list[str], origin_codes: Array, rest: Iterable[Future[dict[str, Array]]]
+) -> NewSegment:
+    """`rest` are the arrays that only a storing index has, on their way from other threads."""
+    documents, (table, earlier), names = len(inverted.lengths), StringTable.build(ids), Strings.pack(origins)
+    window = min(WINDOW, -(-documents // WINDOW_STEP) * WINDOW_STEP)
+    arrays = term_arrays(inverted) | posting_arrays(inverted, window)
+    arrays |= {"id_data": table.data, "id_bounds": table.bounds, "id_slots": table.slots}
+    arrays |= {"origin_data": names.data, "origin_bounds": names.bounds}
+    arrays["origin_codes"] = origin_codes.astype(np.min_scalar_type(len(origins) - 1))
+    for more in rest:
+        arrays |= more.result()
+    numbers = {
+        "documents": documents,
+        "total_length": int(inverted.lengths.sum()),
+        "window": window,
+        "seed": table.seed,
+    }
+    numbers |= {"occurrences": len(inverted.occurrences), "plain_terms": inverted.plain_terms}
+    return NewSegment(Segment(Arrays(arrays, numbers)), earlier)

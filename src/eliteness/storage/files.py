@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 # A mapping holds a file descriptor, and an index can have more small files than a process has descriptors.
-_MAP_FROM_BYTES = 1 << 20
+MAP_FROM_BYTES = 1 << 20
 # Linux can cache a file that is written in aligned pieces of this size in huge pages, which are far cheaper to map.
 _HUGE_PAGE = 1 << 21
 
@@ -26,7 +26,7 @@ class Folder:
 
     def read(self, name: str) -> bytes | mmap.mmap:
         with (self.path / name).open("rb") as file:
-            if os.fstat(file.fileno()).st_size < _MAP_FROM_BYTES:
+            if os.fstat(file.fileno()).st_size < MAP_FROM_BYTES:
                 return file.read()
             return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from eliteness.arguments import show
-from eliteness.documents import MAX_DOCUMENT_BYTES, MAX_ID_CHARACTERS, Fields, Record
+from eliteness.documents import MAX_DOCUMENT_BYTES, MAX_ID_CHARACTERS, Fields, Record, SourceFile
 from eliteness.errors import InputError
+from eliteness.storage.segment import LiveSegment
 from eliteness.storage.stored import serialize
+from eliteness.strings import encode
 
 # Where an id came from. Any other origin is the path of a file.
 GIVEN, NUMBERED = "given", "numbered"
@@ -21,6 +23,8 @@ _DOCUMENT_OVERHEAD = 32
 class Batch:
     ids: list[str] = field(default_factory=list)
     texts: list[bytes] = field(default_factory=list)
+    fields: list[tuple[int, ...]] = field(default_factory=list)
+    """For each document, the field of each of its texts."""
     payloads: list[bytes] = field(default_factory=list)
     origins: list[tuple[int, str]] = field(default_factory=list)
     """(first document, origin), wherever the origin changes."""
@@ -32,6 +36,7 @@ class Intake:
         self._fields, self._store, self._on_progress = fields, store, on_progress
         self.next_number = next_number
         self.taken = 0
+        self.files: set[SourceFile] = set()
 
     def batches(self, documents: Iterable[Any]) -> Iterator[Batch]:
         remaining = iter(documents)
@@ -42,20 +47,24 @@ class Intake:
 
     def _fill(self, documents: Iterator[Any]) -> Batch:
         batch = Batch()
-        ids, texts, payloads, read, store = batch.ids, batch.texts, batch.payloads, self._fields.read, self._store
+        ids, texts, fields, payloads = batch.ids, batch.texts, batch.fields, batch.payloads
+        read, store = self._fields.read_apart, self._store
         size, last_origin = 0, None
         for document in documents:
             origin = GIVEN
             try:
                 if type(document) is dict:
-                    id_, text = read(document)
+                    id_, own_texts, numbers = read(document)
                 elif type(document) is Record:
-                    id_, text = read(document)
+                    id_, own_texts, numbers = read(document)
                     id_, origin = id_ or document.name, document.file.identity
+                    if origin is not last_origin:
+                        self.files.add(document.file)
                 elif isinstance(document, str):
-                    id_, text, document = None, document, {self._fields.plain_key: document}
+                    id_, own_texts, numbers = None, [document], self._fields.plain_numbers
+                    document = {self._fields.plain_key: document}
                 elif isinstance(document, Mapping):
-                    id_, text = read(document)
+                    id_, own_texts, numbers = read(document)
                 else:
                     raise InputError(f"a document must be a string or a mapping, not {show(document)}")
                 if id_ is None:
@@ -63,8 +72,10 @@ class Intake:
                     self.next_number += 1
                 if (id_size := len(id_)) > MAX_ID_CHARACTERS:
                     raise InputError(f"its id has {id_size:,} characters, and the limit is {MAX_ID_CHARACTERS:,}")
-                texts.append(content := text.encode("utf-8", "surrogatepass"))
-                document_size = len(content)
+                document_size = 0
+                for text in own_texts:
+                    texts.append(content := text.encode("utf-8", "surrogatepass"))
+                    document_size += len(content)
                 if store:
                     payloads.append(content := serialize(document))
                     document_size = max(document_size, len(content))
@@ -76,8 +87,29 @@ class Intake:
             if origin is not last_origin:
                 batch.origins.append((len(ids), last_origin := origin))
             ids.append(id_)
+            fields.append(numbers)
             size += document_size + id_size + _DOCUMENT_OVERHEAD
             if size >= BATCH_BYTES:
                 break
         batch.size = size
         return batch
+
+
+def batches_again(parts: Iterable[LiveSegment], fields: Fields) -> Iterator[Batch]:
+    """The live documents of some segments, with the ids and origins that they have."""
+    batch = Batch()
+    for part in parts:
+        segment, (codes, origins) = part.segment, part.segment.origins
+        for number, payload in segment.stored.payloads(part.deleted):
+            _, texts, numbers = fields.read_apart(segment.stored.decode(payload))
+            batch.origins.append((len(batch.ids), origins[codes[number]]))
+            batch.ids.append(segment.ids.strings.get(number))
+            batch.texts += map(encode, texts)
+            batch.fields.append(numbers)
+            batch.payloads.append(payload)
+            batch.size += len(payload) + _DOCUMENT_OVERHEAD
+            if batch.size >= BATCH_BYTES:
+                yield batch
+                batch = Batch()
+    if batch.ids:
+        yield batch

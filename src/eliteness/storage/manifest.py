@@ -6,14 +6,16 @@ from typing import Annotated
 import msgspec
 from xxhash import xxh3_64_hexdigest as checksum
 
-from eliteness.errors import DamagedIndexError, StorageError
+from eliteness.analysis.analyzer import Analyzer, analyzer_for
+from eliteness.documents import MAX_FIELDS
+from eliteness.errors import DamagedIndexError, StemmerChangedError, StorageError
 
 FORMAT = 1
 MANIFEST_NAME = re.compile(r"manifest-(\d{1,18})\.json")
 # How the name of every data file starts: a generation and a random part.
 DATA_STEM = r"\d+-[0-9a-f]{8}"
 # A manifest can name nothing outside its folder.
-_DataFile = Annotated[str, msgspec.Meta(pattern=rf"\A{DATA_STEM}\.(segment|deletions)\Z")]
+_DataFile = Annotated[str, msgspec.Meta(pattern=rf"\A{DATA_STEM}\.(segment|deletions|ledger)\Z")]
 
 
 class Settings(msgspec.Struct, frozen=True):
@@ -22,8 +24,20 @@ class Settings(msgspec.Struct, frozen=True):
     language: str
     stem: bool
     stopwords: tuple[str, ...]
-    fields: tuple[str, ...]
+    fields: Annotated[tuple[str, ...], msgspec.Meta(min_length=1, max_length=MAX_FIELDS)]
     store: bool
+    stemmer: str
+    """Its signature, which only analysing all documents again can change."""
+
+    def analyzer(self) -> Analyzer:
+        analyzer = analyzer_for(self.language, self.stem, self.stopwords)
+        if analyzer.stemmer_signature != self.stemmer:
+            cure = "run 'eliteness compact' to stem it again" if self.store else "build it again"
+            raise StemmerChangedError(
+                f"the index was stemmed by {self.stemmer}, but {analyzer.stemmer_signature} is installed, "
+                f"so words could be missed: install that stemmer, or {cure}"
+            )
+        return analyzer
 
 
 class SegmentFiles(msgspec.Struct, frozen=True):
@@ -37,6 +51,7 @@ class Manifest(msgspec.Struct, frozen=True):
     segments: tuple[SegmentFiles, ...]
     model: str
     """The spec of the default model."""
+    ledger: _DataFile | None
 
 
 class _Version(msgspec.Struct):

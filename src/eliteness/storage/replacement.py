@@ -20,10 +20,8 @@ def append(parts: list[LiveSegment], new: NewSegment, committed: int, replace: b
     updated = []
     for position, part in enumerate([*parts, LiveSegment(new.segment)]):
         is_new = position == len(parts)
-        replaced = new.earlier if is_new else part.segment.ids.find(new.segment.ids.strings)
+        replaced = new.earlier if is_new else part.find(new.segment.ids.strings)
         replacing = np.flatnonzero(replaced >= 0)
-        if len(replacing):
-            replacing = replacing[~np.isin(replaced[replacing], part.deleted)]
         if len(replacing):
             if not replace:
                 _refuse_accidents(part.segment, replaced[replacing], new.segment, replacing, position >= committed)

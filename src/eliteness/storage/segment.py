@@ -7,13 +7,20 @@ import numpy as np
 
 from eliteness.kernels import postings
 from eliteness.kernels.compiler import Array
+from eliteness.kernels.match import BYTE_LANES
 from eliteness.storage.arrays import Arrays
 from eliteness.storage.stored import StoredDocuments
 from eliteness.strings import Strings, StringTable
 
+# The term for a word in one field starts with this, which no word does.
+FIELD_MARK = "\x01"
 _NONE_DELETED = np.zeros(0, np.uint32)
 # Terms are numbered by frequency. The rest are verified each time, which costs less than looking them up.
 _TERMS_REMEMBERED = 2**15
+
+
+def field_term(field: int, term: str) -> str:
+    return f"{FIELD_MARK}{field}:{term}"
 
 
 class Shapes(NamedTuple):
@@ -37,11 +44,46 @@ class Segment:
             is_legal and 0 < self.size == len(arrays.unchecked("length_codes", np.uint16)), "its sizes are impossible"
         )
         self.windows = -(-self.size // self.window)
+        self.occurrences, self.plain_terms = arrays.number("occurrences"), arrays.number("plain_terms")
         self.postings = arrays.unchecked("postings", np.uint16)
 
     @cached_property
     def terms(self) -> StringTable:
-        return self._table("term")
+        terms = self._table("term")
+        self.arrays.require(self.plain_terms < len(terms.bounds), "its terms do not match")
+        return terms
+
+    @cached_property
+    def fields(self) -> Array:
+        """The numbers of those that have any words, or just 0."""
+        fields = self.arrays.get("fields", np.uint8).astype(np.int64)
+        self.arrays.require(len(fields) and (np.diff(fields) > 0).all(), "its fields are out of order")
+        return fields
+
+    def columns_of(self, fields: Array) -> Array:
+        """Each field's place among the segment's own, or -1."""
+        columns = np.minimum(self.fields.searchsorted(fields), len(self.fields) - 1)
+        return np.where(self.fields[columns] == fields, columns, -1)
+
+    def lengths_of(self, fields: Array) -> Array:
+        """By document and field."""
+        own = (
+            self.arrays.get("field_lengths") if len(self.fields) > 1 else self.shapes.lengths[self.shapes.length_codes]
+        )
+        self.arrays.require(
+            own.dtype.kind == "u" and len(own) == self.size * len(self.fields), "its fields do not match"
+        )
+        columns = self.columns_of(fields)
+        return np.asarray(own.reshape(self.size, -1)[:, columns] * (columns >= 0), np.uint32)
+
+    @cached_property
+    def sequences(self) -> tuple[Array, Array]:
+        """The terms of each document's fields in order, and where each of those texts starts."""
+        data, bounds = self.arrays.get("sequences", np.uint8), self.arrays.get("sequence_bounds", np.uint32)
+        is_sound = len(bounds) == self.size * len(self.fields) + 1 and int(bounds[-1]) + BYTE_LANES <= len(data)
+        ascends = is_sound and (bounds[1:] >= bounds[:-1]).all()
+        self.arrays.require(ascends and (self.plain_terms or not bounds[-1]), "its word order does not match")
+        return data, bounds
 
     @cached_property
     def ids(self) -> StringTable:
@@ -71,14 +113,16 @@ class Segment:
 
     @cached_property
     def stored(self) -> StoredDocuments:
-        return StoredDocuments(self.arrays)
+        return StoredDocuments(self.arrays, self.size)
 
     @cached_property
     def origins(self) -> tuple[Array, list[str]]:
         """For each document a number, and for each number where such a document's id came from."""
         codes, names = self.arrays.get("origin_codes"), self._strings("origin")
         count = len(names.bounds) - 1
-        self.arrays.require(len(codes) == self.size and codes.max() < count, "its origins do not match")
+        self.arrays.require(
+            codes.dtype.kind == "u" and len(codes) == self.size and codes.max() < count, "its origins do not match"
+        )
         return codes, names.take(np.arange(count, dtype=np.uint32))
 
     def _strings(self, kind: str) -> Strings:
@@ -107,7 +151,31 @@ class LiveSegment:
         self.size = segment.size - len(deleted)
 
     def without(self, documents: Array) -> "LiveSegment":
-        return LiveSegment(self.segment, np.union1d(self.deleted, documents).astype(np.uint32), self.file)
+        """With some more deleted, which need not be distinct or live."""
+        if not len(documents) or not len(new := np.unique(documents[self.is_live(documents)])):
+            return self
+        return LiveSegment(
+            self.segment, np.insert(self.deleted, self.deleted.searchsorted(new.astype(np.uint32)), new), self.file
+        )
+
+    def is_live(self, documents: Array) -> Array:
+        numbers = documents.astype(np.uint32)
+        return np.asarray(self.deleted.searchsorted(numbers) == self.deleted.searchsorted(numbers, "right"))
+
+    def live_numbers(self) -> Array:
+        return np.delete(np.arange(self.segment.size, dtype=np.uint32), self.deleted)
+
+    def find(self, ids: Strings) -> Array:
+        """The number of each id's document if it is live, or -1."""
+        numbers = self.segment.ids.find(ids)
+        return np.where(self.is_live(numbers), numbers, -1) if len(self.deleted) else numbers
+
+    def look_up_all(self) -> Array:
+        """Verify every term's record, and say where each is."""
+        terms = self.segment.terms
+        numbers = terms.find(terms.strings)
+        self.segment.arrays.require((numbers == np.arange(len(numbers))).all(), "its terms cannot all be found")
+        return self.look_up(terms.strings, np.zeros(len(numbers)))
 
     @cached_property
     def total_length(self) -> int:

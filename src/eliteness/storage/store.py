@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 
+import msgspec
 import numpy as np
 
 from eliteness.errors import DamagedIndexError, IndexLockedError, IndexNotFoundError, StorageError
 from eliteness.storage.arrays import ArrayFile, Arrays
-from eliteness.storage.files import Folder
+from eliteness.storage.files import MAP_FROM_BYTES, Folder
+from eliteness.storage.ledger import Ledger
 from eliteness.storage.manifest import (
     DATA_STEM,
     MANIFEST_NAME,
@@ -24,9 +26,11 @@ from eliteness.storage.manifest import (
 from eliteness.storage.segment import LiveSegment, Segment
 
 LOCK_WAIT_SECONDS = 30.0
+# A smaller segment stays in memory until its commit, since it may well be merged before that.
+_SPILL_BYTES = 2**24
 _LOCK_NAME = "write.lock"
 _PENDING_NAME = re.compile(rf"{DATA_STEM}\.pending")
-_DATA_NAME = re.compile(rf"{DATA_STEM}\.(segment|deletions|pending)")
+_DATA_NAME = re.compile(rf"{DATA_STEM}\.(segment|deletions|ledger|pending)")
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,11 @@ class State:
     next_number: int = 0
     generation: int = 0
     model: str = "bm25"
+    ledger: Ledger = Ledger()  # noqa: RUF009 (it is immutable)
+
+
+def still_locked(what: object) -> IndexLockedError:
+    return IndexLockedError(f"another writer has held {what} for {LOCK_WAIT_SECONDS:g} s: try again later")
 
 
 class MemoryStore:
@@ -43,8 +52,11 @@ class MemoryStore:
         """Exclude other writers, and give the newest state."""
         return nullcontext(known)
 
-    def keep(self, part: LiveSegment, generation: int) -> LiveSegment:
-        """Put a new segment where it will live."""
+    def load(self, known: State) -> State:
+        return known
+
+    def spill(self, part: LiveSegment, generation: int) -> LiveSegment:
+        """Move a new segment out of memory, if it is large."""
         return part
 
     def commit(self, state: State) -> State:
@@ -59,13 +71,24 @@ class FolderStore(MemoryStore):
         with self._failures("read"):
             return self._newest_generation() is not None
 
-    def create(self, settings: Settings) -> State:
+    def create(self, state: State) -> State:
+        """Make a new index that holds a copy of the state."""
+        parts = tuple(LiveSegment(part.segment, part.deleted) for part in state.parts)
+        for part in parts:
+            part.segment.arrays.verify()
+        ledger = Ledger.of(state.ledger.entries())
         with self._failures("create"):
             self._folder.make()
             self._refuse_if_occupied()
         with self._lock(), self._failures("create"):
             self._refuse_if_occupied()
-            return self.commit(State(settings))
+            try:
+                return self.commit(replace(state, parts=parts, generation=0, ledger=ledger))
+            except BaseException:
+                with suppress(OSError):
+                    if self._newest_generation() is None:
+                        self._remove_all_but(set())
+                raise
 
     def remove_if_unused(self) -> None:
         """Undo `create`, unless something has been committed since."""
@@ -75,7 +98,7 @@ class FolderStore(MemoryStore):
                 self._folder.remove(_LOCK_NAME)
 
     def load(self, known: State | None = None) -> State:
-        """The newest commit. Segments that `known` has open are kept as they are."""
+        """The newest commit. What `known` has open is kept as it is, and so is `known` if nothing is new."""
         with self._failures("read"):
             while (generation := self._newest_generation()) is not None:
                 try:
@@ -90,7 +113,7 @@ class FolderStore(MemoryStore):
     def writing(self, known: State) -> Iterator[State]:
         with self._lock():
             state = self.load(known)
-            if state.settings != known.settings:
+            if msgspec.structs.replace(state.settings, stemmer=known.settings.stemmer) != known.settings:
                 raise StorageError(f"{self._folder.path} now holds another index: open it again")
             try:
                 yield state
@@ -99,26 +122,42 @@ class FolderStore(MemoryStore):
                 with suppress(OSError, StorageError):
                     self._remove_unused()
 
-    def keep(self, part: LiveSegment, generation: int) -> LiveSegment:
-        name = _new_name(generation, "segment")
+    def spill(self, part: LiveSegment, generation: int) -> LiveSegment:
+        return part if part.segment.arrays.size < _SPILL_BYTES else self._with_segment_file(part, generation)
+
+    def _write(self, arrays: Arrays, generation: int, kind: str) -> str:
+        name = _new_name(generation, kind)
         with self._failures("write"):
-            self._folder.write(name, part.segment.arrays.file_parts())
-            return LiveSegment(Segment(self._arrays(name)), part.deleted, name)
+            self._folder.write(name, arrays.file_parts(name))
+        return name
+
+    def _with_segment_file(self, part: LiveSegment, generation: int) -> LiveSegment:
+        segment, name = part.segment, self._write(part.segment.arrays, generation, "segment")
+        with self._failures("read"):
+            segment = segment if segment.arrays.size < MAP_FROM_BYTES else Segment(self._arrays(name))
+        return LiveSegment(segment, part.deleted, name)
+
+    def _with_files(self, part: LiveSegment, generation: int) -> LiveSegment:
+        part = part if part.file else self._with_segment_file(part, generation)
+        if part.deletions_file or not len(part.deleted):
+            return part
+        name = self._write(Arrays({"deleted": part.deleted}, {}), generation, "deletions")
+        return LiveSegment(part.segment, part.deleted, part.file, name)
 
     def commit(self, state: State) -> State:
         """Everything that the manifest names is durable before the manifest takes its name."""
-        state = replace(state, generation=state.generation + 1)
+        generation, ledger = state.generation + 1, state.ledger
+        parts = tuple(self._with_files(part, generation) for part in state.parts)
+        if ledger.arrays and not ledger.file:
+            ledger = Ledger(ledger.arrays, self._write(ledger.arrays, generation, "ledger"))
+        state, pending = (
+            replace(state, parts=parts, generation=generation, ledger=ledger),
+            _new_name(generation, "pending"),
+        )
         with self._failures("write"):
-            for part in state.parts:
-                if len(part.deleted) and not part.deletions_file:
-                    part.deletions_file = _new_name(state.generation, "deletions")
-                    self._folder.write(part.deletions_file, Arrays({"deleted": part.deleted}, {}).file_parts())
-            files = tuple(SegmentFiles(str(part.file), part.deletions_file) for part in state.parts)
-            pending = _new_name(state.generation, "pending")
-            manifest = Manifest(state.settings, state.next_number, files, state.model)
-            self._folder.write(pending, [encode_manifest(manifest)])
+            self._folder.write(pending, [encode_manifest(_manifest_of(state))])
             self._folder.sync()
-            self._folder.rename(pending, manifest_name(state.generation))
+            self._folder.rename(pending, manifest_name(generation))
             self._folder.sync()
         return state
 
@@ -134,13 +173,16 @@ class FolderStore(MemoryStore):
         return decode_manifest(str(self._folder.path / name), self._folder.read(name)[:])
 
     def _arrays(self, name: str) -> ArrayFile:
-        return ArrayFile(str(self._folder.path / name), self._folder.read(name))
+        return ArrayFile(self._folder.path / name, self._folder.read(name))
 
     def _load(self, generation: int, known: State | None) -> State:
         manifest = self._manifest(generation)
+        if known and known.generation == generation and _manifest_of(known) == manifest:
+            return known
         open_parts = {part.file: part for part in known.parts} if known else {}
         parts = tuple(self._open_part(files, open_parts.get(files.segment)) for files in manifest.segments)
-        return State(manifest.settings, parts, manifest.next_number, generation, manifest.model)
+        ledger = Ledger(self._arrays(manifest.ledger), manifest.ledger) if manifest.ledger else Ledger()
+        return State(manifest.settings, parts, manifest.next_number, generation, manifest.model, ledger)
 
     def _open_part(self, files: SegmentFiles, known: LiveSegment | None) -> LiveSegment:
         if known and known.deletions_file == files.deletions:
@@ -153,12 +195,14 @@ class FolderStore(MemoryStore):
         arrays.require(
             (deleted < segment.size).all() and (deleted[1:] > deleted[:-1]).all(), "it names no such documents"
         )
+        arrays.verify()
         return LiveSegment(segment, deleted, files.segment, files.deletions)
 
     def _remove_unused(self) -> None:
         if (generation := self._newest_generation()) is not None:
-            used = {name for files in self._manifest(generation).segments for name in (files.segment, files.deletions)}
-            self._remove_all_but({manifest_name(generation), *used})
+            manifest = self._manifest(generation)
+            used = {name for files in manifest.segments for name in (files.segment, files.deletions)}
+            self._remove_all_but({manifest_name(generation), manifest.ledger, *used})
 
     def _remove_all_but(self, used: set[str | None]) -> None:
         unused = [name for name in self._folder.names() if name not in used and _is_ours(name)]
@@ -184,8 +228,7 @@ class FolderStore(MemoryStore):
             try:
                 lock.acquire(LOCK_WAIT_SECONDS)
             except filelock.Timeout:
-                message = f"another writer has held {self._folder.path} for {LOCK_WAIT_SECONDS:g} s: try again later"
-                raise IndexLockedError(message) from None
+                raise still_locked(self._folder.path) from None
         try:
             yield
         finally:
@@ -197,6 +240,11 @@ class FolderStore(MemoryStore):
             yield
         except OSError as error:
             raise StorageError(f"cannot {verb} the index at {self._folder.path}: {error.strerror or error}") from error
+
+
+def _manifest_of(state: State) -> Manifest:
+    files = tuple(SegmentFiles(str(part.file), part.deletions_file) for part in state.parts)
+    return Manifest(state.settings, state.next_number, files, state.model, state.ledger.file)
 
 
 def _new_name(generation: int, kind: str) -> str:

@@ -1,8 +1,10 @@
 """Stored documents: MessagePack, in Zstandard blocks that are small enough to unpack for one hit."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import date
+from itertools import pairwise
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -19,6 +21,8 @@ from eliteness.strings import bounds_of, decode, encode
 
 _BLOCK_BYTES = 16 * 1024
 _LEVEL = 1
+# In a merge, documents wait to be compressed until there are this many, or one is this large.
+_MOST_LOOSE, _LOOSE_BYTES = 4096, 4 * _BLOCK_BYTES
 # MessagePack has no form for these two, and JSON files hold both.
 _TEXT_WITH_SURROGATES, _LONG_INTEGER = 1, 2
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -53,6 +57,8 @@ def _from_extension(code: int, data: memoryview) -> object:
 
 _encode = msgspec.msgpack.Encoder(enc_hook=_plain).encode
 _decode = msgspec.msgpack.Decoder(dict[Any, Any], ext_hook=_from_extension).decode
+_split_keys = msgspec.msgpack.Decoder(list[dict[Any, msgspec.Raw]], ext_hook=_from_extension).decode
+_decode_value = msgspec.msgpack.Decoder(ext_hook=_from_extension).decode
 _split_block = msgspec.msgpack.Decoder(list[msgspec.Raw]).decode
 
 
@@ -98,6 +104,23 @@ class BlockList:
             self._sizes.append(len(frame))
             self._document_counts.append(documents)
 
+    def take_over(self, segments: Iterable[tuple["StoredDocuments", Array]]) -> None:
+        """The documents of some segments, less their deleted ones. A block that is whole and well filled is copied."""
+        loose: list[bytes] = []
+        for stored, deleted in segments:
+            for block, gone in stored.blocks(deleted):
+                frame, count = stored.frame(block)
+                is_copied = not gone and stored.unpacked_size(frame) >= _BLOCK_BYTES // 2
+                if not is_copied:
+                    loose += [bytes(payload) for place, payload in enumerate(stored.split(block)) if place not in gone]
+                if loose and (is_copied or stored.unpacked_size(frame) > _LOOSE_BYTES or len(loose) > _MOST_LOOSE):
+                    self.extend(compress(loose))
+                    loose = []
+                if is_copied:
+                    self.extend([Block(bytes(frame), count)])
+        if loose:
+            self.extend(compress(loose))
+
     def arrays(self) -> dict[str, Array]:
         return {
             "blocks": np.frombuffer(self._data, np.uint8),
@@ -107,18 +130,64 @@ class BlockList:
 
 
 class StoredDocuments:
-    def __init__(self, arrays: Arrays) -> None:
+    def __init__(self, arrays: Arrays, size: int) -> None:
         self._name = arrays.name
         self._blocks = arrays.unchecked("blocks", np.uint8)
         self._bounds = arrays.get("block_bounds", np.uint64)
-        self._documents = arrays.get("block_documents", np.uint32)
+        self._documents = documents = arrays.get("block_documents", np.uint32)
+        is_sound = len(documents) == len(self._bounds) > 1 and (documents[1:] > documents[:-1]).all()
+        arrays.require(is_sound and documents[0] == 0 and documents[-1] == size, "its blocks do not match")
+
+    @contextmanager
+    def _unpacking(self) -> Iterator[None]:
+        try:
+            yield
+        except (zstandard.ZstdError, msgspec.DecodeError, ValueError, TypeError, RecursionError) as error:
+            raise DamagedIndexError.of(self._name, f"a stored document cannot be unpacked ({error})") from error
+
+    def frame(self, block: int) -> tuple[memoryview, int]:
+        """With its number of documents."""
+        count = int(self._documents[block + 1] - self._documents[block])
+        return self._blocks[self._bounds[block] : self._bounds[block + 1]].data, count
+
+    def unpacked_size(self, frame: memoryview) -> int:
+        with self._unpacking():
+            if not 0 <= (size := zstandard.frame_content_size(frame)) <= MAX_DOCUMENT_BYTES + 2 * _BLOCK_BYTES:
+                raise ValueError("impossible size")
+        return size
+
+    def split(self, block: int, parse: Callable[[bytes], list[Any]] = _split_block) -> list[Any]:
+        frame, count = self.frame(block)
+        self.unpacked_size(frame)
+        with self._unpacking():
+            if len(documents := parse(zstandard.decompress(frame))) != count:
+                raise ValueError("its block has another number of them")
+        return documents
+
+    def blocks(self, deleted: Array) -> Iterator[tuple[int, set[int]]]:
+        """Each block, and the places in it of the deleted documents."""
+        cuts, firsts = deleted.searchsorted(self._documents).tolist(), self._documents.tolist()
+        for block, (start, end) in enumerate(pairwise(cuts)):
+            yield block, set((deleted[start:end] - firsts[block]).tolist()) if end > start else set()
+
+    def payloads(self, deleted: Array) -> Iterator[tuple[int, bytes]]:
+        """The live documents and their numbers."""
+        for block, gone in self.blocks(deleted):
+            first = int(self._documents[block])
+            yield from ((first + place, bytes(one)) for place, one in enumerate(self.split(block)) if place not in gone)
+
+    def by_key(self) -> Iterator[list[dict[Any, msgspec.Raw]]]:
+        """All documents, a block at a time, with their values still packed."""
+        return (self.split(block, _split_keys) for block in range(len(self._bounds) - 1))
+
+    def decode(self, payload: bytes) -> dict[str, Any]:
+        with self._unpacking():
+            return _decode(payload)
+
+    def decode_values(self, packed: Iterable[bytes]) -> list[Any]:
+        with self._unpacking():
+            return list(map(_decode_value, packed))
 
     def get(self, document: int) -> dict[str, Any]:
         block = int(self._documents.searchsorted(np.uint32(document), "right")) - 1
-        try:
-            frame = self._blocks[self._bounds[block] : self._bounds[block + 1]].data
-            if not 0 <= zstandard.frame_content_size(frame) <= MAX_DOCUMENT_BYTES + 2 * _BLOCK_BYTES:
-                raise ValueError("impossible size")
-            return _decode(_split_block(zstandard.decompress(frame))[document - int(self._documents[block])])
-        except (zstandard.ZstdError, msgspec.DecodeError, IndexError, ValueError, RecursionError) as error:
-            raise DamagedIndexError.of(self._name, f"a stored document cannot be unpacked ({error})") from error
+        return self.decode(self.split(block)[document - int(self._documents[block])])

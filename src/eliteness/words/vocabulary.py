@@ -82,7 +82,7 @@ def keywords(searcher: Searcher, id_: str, k: int | None) -> list[Keyword]:
 
 
 def _vocabulary(segment: Segment) -> list[str]:
-    return segment.terms.strings.take(np.arange(len(segment.terms.bounds) - 1, dtype=np.uint32))
+    return segment.terms.strings.take(np.arange(segment.plain_terms, dtype=np.uint32))
 
 
 def _fit(searcher: Searcher, terms: TermStatistics, threads: int) -> tuple[TermStatistics, TwoClasses, Array]:

@@ -1,0 +1,163 @@
+"""Filters, fields, phrases and small commits beside tantivy; and an index that has aged, beside a fresh one."""
+
+import argparse
+import gc
+import random
+import shutil
+import tempfile
+import time
+from pathlib import Path
+from statistics import mean, median
+
+from benchmarks.engines import NOT_A_WORD
+from benchmarks.living_engines import ENGINES, SHARES
+from benchmarks.measure import isolated, time_search
+from benchmarks.report import note, print_table
+from benchmarks.workload import load_corpus, load_queries, long_queries, split
+from eliteness import Index
+
+TITLE_WORDS = 5
+COMMITS, TIMED_COMMITS = 1000, 300
+
+
+def rows_of(corpus, has_titles=False):
+    rng = random.Random(0)
+    for id_, text in zip(*load_corpus(corpus), strict=True):
+        words = text.split() if has_titles else []
+        texts = (
+            {"title": " ".join(words[:TITLE_WORDS]), "text": " ".join(words[TITLE_WORDS:])} if words else {"text": text}
+        )
+        yield {"id": id_, "bucket": rng.randrange(1000), **texts}
+
+
+def build(name, corpus, path, kind, most=None):
+    ENGINES[name]().build(list(rows_of(corpus, kind == "fields"))[:most], path, kind)
+
+
+def time_task(name, variant, path, task, query_sets, depths):
+    engine, rates = ENGINES[name](), {}
+    for label, (warm_up, timed) in query_sets.items():
+        for k in depths:
+            search = engine.open(path, variant, task)
+            search(warm_up, k)
+            gc.collect()
+            start = time.perf_counter()
+            search(timed, k)
+            rates[label, k] = len(timed) / (time.perf_counter() - start)
+    return rates
+
+
+def phrase_sets(texts, short):
+    """Real queries as phrases, and runs of words from the corpus, which each match something."""
+    rng, runs = random.Random(0), []
+    for words in (NOT_A_WORD.sub(" ", text).split() for text in rng.sample(texts, min(1000, len(texts)))):
+        start = rng.randrange(max(len(words) - 2, 1))
+        runs.append(" ".join(words[start : start + rng.choice([2, 3])]))
+    return {"typed": short, "sampled": split([run for run in runs if " " in run], 1000)}
+
+
+def print_tasks(folder, tasks, query_sets, options):
+    rates = {}
+    for _ in range(options.rounds):
+        for task in tasks:
+            note(task)
+            for name, engine in ENGINES.items():
+                path = folder / f"{name}-{'plain' if task in SHARES else task}"
+                for variant in engine.variants:
+                    own = isolated(time_task, name, variant, path, task, query_sets, options.k)
+                    rates.setdefault((task, variant if name == "eliteness" else name), []).append(own)
+    cells = [(label, k) for label in query_sets for k in options.k]
+    best = {row: [max(own[cell] for own in rounds) for cell in cells] for row, rounds in rates.items()}
+    rows = [
+        [
+            f"{task}: {name}",
+            *(
+                f"{rate:,.0f}" + f" ({rate / peer:.1f}x)" * (name != "tantivy")
+                for rate, peer in zip(own, best[task, "tantivy"], strict=True)
+            ),
+        ]
+        for (task, name), own in best.items()
+    ]
+    print_table(["Queries a second", *(f"{label}, k={k}" for label, k in cells)], rows)
+
+
+def time_commits(name, path, corpus):
+    commit, seconds = ENGINES[name]().committer(path), []
+    rows = list(rows_of(corpus))
+    for number, row in enumerate(random.Random(0).choices(rows, k=TIMED_COMMITS + 20)):
+        start = time.perf_counter()
+        commit([row | {"id": f"new{number}"}])
+        seconds.append(time.perf_counter() - start)
+    return sorted(seconds[20:])
+
+
+def print_commits(folder, corpus):
+    rows = []
+    for name in ENGINES:
+        isolated(build, name, corpus, folder / f"{name}-small", "plain", 1000)
+        for kind, label in ("small", "1,000 documents"), ("plain", "all"):
+            seconds = isolated(time_commits, name, shutil.copytree(folder / f"{name}-{kind}", folder / "copy"), corpus)
+            rows.append(
+                [f"{name}, {label}", *(f"{1000 * own:.1f}" for own in (median(seconds), mean(seconds), seconds[-1]))]
+            )
+            shutil.rmtree(folder / "copy")
+    print_table(["One document's commit, ms", "Median", "Mean", "Longest"], rows)
+
+
+def age(corpus, folder):
+    """The corpus in a thousand commits, less a tenth; and what is left, in one."""
+    rows, aged, start = list(rows_of(corpus)), Index.create(folder / "aged"), time.perf_counter()
+    for number in range(COMMITS):
+        aged.add(rows[number * len(rows) // COMMITS : (number + 1) * len(rows) // COMMITS])
+    aged.delete(row["id"] for row in rows if row["bucket"] < 100)
+    seconds = time.perf_counter() - start
+    Index.create(folder / "fresh").add(row for row in rows if row["bucket"] >= 100)
+    return seconds, aged.info()
+
+
+def print_ageing(folder, query_sets, options):
+    seconds, info = isolated(age, options.corpus, folder)
+    print(f"Ageing took {seconds:.1f} s, and left {info['segments']} segments with {info['deleted']:,} deleted.\n")
+    cells, rows = [(label, k) for label in query_sets for k in options.k], []
+    for variant in "", "one call a query":
+        rounds = [
+            [
+                isolated(time_search, "eliteness", variant, folder / kind, query_sets, options.k)
+                for kind in ("aged", "fresh")
+            ]
+            for _ in range(options.rounds)
+        ]
+        aged, fresh = ([max(own[cell] for own in kind) for cell in cells] for kind in zip(*rounds, strict=True))
+        rows.append([variant or "batch", *(f"{own / other:.0%}" for own, other in zip(aged, fresh, strict=True))])
+    print_table(["Aged over fresh", *(f"{label}, k={k}" for label, k in cells)], rows)
+
+
+def main():
+    parts = ["filters", "fields", "phrases", "commits", "ageing"]
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.living", description=__doc__)
+    parser.add_argument("corpus", type=Path, help="JSON Lines with `text`")
+    parser.add_argument("queries", type=Path, nargs="+", help="files of one query a line; the first also gives phrases")
+    parser.add_argument("-k", type=int, nargs="+", default=[10, 1000])
+    parser.add_argument("--rounds", type=int, default=3, help="engines take turns; the best round counts")
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    options = parser.parse_args()
+    texts = load_corpus(options.corpus)[1]
+    query_sets = {path.stem: split(load_queries(path), 500) for path in options.queries}
+    query_sets["long"] = split(long_queries(texts, 100), 100)
+    with tempfile.TemporaryDirectory() as name:
+        folder, kinds = Path(name), {"plain" if part in ("filters", "commits") else part for part in options.parts}
+        for engine in ENGINES:
+            for kind in kinds - {"ageing"}:
+                isolated(build, engine, options.corpus, folder / f"{engine}-{kind}", kind)
+        if tasks := [*SHARES] * ("filters" in options.parts) + ["fields"] * ("fields" in options.parts):
+            print_tasks(folder, tasks, query_sets, options)
+        if "phrases" in options.parts:
+            print_tasks(folder, ["phrases"], phrase_sets(texts, query_sets[options.queries[0].stem]), options)
+        if "commits" in options.parts:
+            print_commits(folder, options.corpus)
+        if "ageing" in options.parts:
+            print_ageing(folder, query_sets, options)
+
+
+if __name__ == "__main__":
+    main()

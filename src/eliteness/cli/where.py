@@ -1,0 +1,39 @@
+"""Filters as they are typed in a shell."""
+
+import json
+import re
+from typing import Any
+
+import click
+
+_COMPARISON = re.compile(r"\s*([^<>=!]+?)\s*(==?|!=|<=?|>=?)\s*(.*?)\s*", re.DOTALL)
+_OPERATORS = {"=": "eq", "==": "eq", "!=": "ne", "<": "lt", "<=": "lte", ">": "gt", ">=": "gte"}
+
+
+def parse_where(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any] | None:
+    return {"and": list(map(_condition, texts))} if texts else None
+
+
+def _condition(text: str) -> Any:
+    if text.lstrip().startswith("{"):
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise click.BadParameter(f"this is not JSON: {error}") from None
+    if not (match := _COMPARISON.fullmatch(text)):
+        raise click.BadParameter(
+            f"{text!r} is not like year>=1960, tag=wings or a JSON object; quote < and > in a shell"
+        )
+    field, sign, typed = match.groups()
+    try:
+        value = json.loads(typed)
+    except (ValueError, RecursionError):
+        value = typed
+    operator = _OPERATORS[sign]
+    if operator not in ("eq", "ne"):
+        return {field: {operator: value if isinstance(value, str) else typed}}
+    # What was typed may be stored as text, too.
+    choices = value if isinstance(value, list) else [value] if isinstance(value, str) else [typed]
+    if field != "id" and isinstance(value, int | float | None) and value == value:
+        choices.append(value)
+    return {field: {"in" if operator == "eq" else "nin": choices}}

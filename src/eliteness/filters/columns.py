@@ -1,0 +1,118 @@
+"""One field's values in one segment, sorted. They are read from the stored documents when a filter first asks."""
+
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import count, repeat
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from eliteness.filters.conditions import ID, Interval
+from eliteness.filters.values import KEYS
+from eliteness.kernels.compiler import Array
+from eliteness.storage.segment import Segment
+from eliteness.strings import bounds_of
+
+_COLUMNS_KEPT = 32
+_MOST_NAMES = 1000
+
+
+class _Sorted(NamedTuple):
+    keys: list[Any]
+    bounds: Array
+    documents: Array
+    """Those of each key in turn."""
+
+
+class Column:
+    def __init__(self, values: list[list[Any]], codes: Array, documents: Array, names: set[str]) -> None:
+        """Each of `documents` has the list of values that its code names."""
+        self.names = names
+        """Some of the segment's fields, for messages."""
+        self._values, self._documents = values, documents[codes.argsort(kind="stable")]
+        self._bounds = bounds_of(np.bincount(codes, minlength=len(values)), np.int64)
+        self._by_kind: dict[str, _Sorted] = {}
+
+    def within(self, interval: Interval) -> Array:
+        """The documents, in any order, and some perhaps twice."""
+        kind, low, high, excludes_low, excludes_high = interval
+        keys, bounds, documents = self._by_kind.get(kind) or self._by_kind.setdefault(kind, self._sort(kind))
+        first = 0 if low is None else (bisect_right if excludes_low else bisect_left)(keys, low)
+        end = len(keys) if high is None else (bisect_left if excludes_high else bisect_right)(keys, high)
+        return documents[bounds[first] : bounds[end]]
+
+    def _sort(self, kind: str) -> _Sorted:
+        key_of, keys, codes = KEYS[kind], [], []
+        for code, values in enumerate(self._values):
+            for value in values:
+                if (key := key_of(value)) is not None:
+                    keys.append(key)
+                    codes.append(code)
+        order = sorted(range(len(keys)), key=keys.__getitem__)
+        ordered_codes = np.array(codes, np.int64)[order]
+        sizes = np.diff(self._bounds)[ordered_codes]
+        bounds = bounds_of(sizes, np.int64)
+        places = np.arange(bounds[-1]) + np.repeat(self._bounds[ordered_codes] - bounds[:-1], sizes)
+        return _Sorted(list(map(keys.__getitem__, order)), bounds, self._documents[places])
+
+
+# By segment, so that they outlive commits.
+_kept: WeakKeyDictionary[Segment, dict[str, Column]] = WeakKeyDictionary()
+
+
+def column_of(segment: Segment, field: str) -> Column:
+    columns = _kept.get(segment, {})
+    if not (column := columns.get(field)):
+        column = _of_ids(segment) if field == ID else _of_stored(segment, field)
+        _kept[segment] = dict([*columns.items(), (field, column)][-_COLUMNS_KEPT:])
+    return column
+
+
+def _of_ids(segment: Segment) -> Column:
+    numbers = np.arange(segment.size, dtype=np.uint32)
+    return Column([[id_] for id_ in segment.ids.strings.take(numbers)], numbers, numbers, set())
+
+
+def _splits(path: str) -> Iterator[tuple[str, str | None]]:
+    """Each way to read the path as a key and what is left, since a key may hold a dot of its own."""
+    yield path, None
+    yield from ((path[:place], path[place + 1 :]) for place, sign in enumerate(path) if sign == ".")
+
+
+def _of_stored(segment: Segment, field: str) -> Column:
+    # Only distinct values are unpacked.
+    found = {split: (defaultdict[bytes, int](count().__next__), list[int]()) for split in _splits(field)}
+    names: set[Any] = set()
+    for block in segment.stored.by_key():
+        if len(names) < _MOST_NAMES:
+            names.update(*block)
+        for (key, _), (distinct, codes) in found.items():
+            codes += map(distinct.__getitem__, map(bytes, map(dict.get, block, repeat(key), repeat(b""))))
+    values: list[list[Any]] = []
+    all_codes, documents = [], []
+    for (key, rest), (distinct, codes) in found.items():
+        holders = np.flatnonzero(np.array(codes) != distinct.get(b"", -1))
+        all_codes.append(np.array(codes)[holders] + len(values))
+        documents.append(holders.astype(np.uint32))
+        unpacked = segment.stored.decode_values(packed or b"\xc0" for packed in distinct)  # MessagePack's null.
+        values += (_leaves(value, rest) for value in unpacked)
+        names.update(f"{key}.{name}" for value in unpacked[:_MOST_NAMES] if isinstance(value, dict) for name in value)
+    return Column(values, np.concatenate(all_codes), np.concatenate(documents), set(map(str, names)))
+
+
+def _leaves(value: Any, path: str | None) -> list[Any]:
+    """The values at the path. A list stands for each of its items, and an empty one for a null."""
+    if path is None and type(value) is not list:
+        return [value]
+    leaves, pending = [], [(value, path)]
+    while pending:
+        value, path = pending.pop()
+        if isinstance(value, list):
+            pending += ((item, path) for item in value or [None])
+        elif path is None:
+            leaves.append(value)
+        elif isinstance(value, dict):
+            pending += ((value[key], rest) for key, rest in _splits(path) if key in value)
+    return leaves

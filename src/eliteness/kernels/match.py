@@ -1,0 +1,158 @@
+"""The documents that have a query's required words and phrases, and lack its excluded ones.
+
+A query's first step lists the documents that have any of its terms. Each later step keeps some of them.
+"""
+
+import numpy as np
+
+from eliteness.kernels.compiler import Array, Number, helper, int64, kernel, reads, routine, scalar, uint64, writes
+from eliteness.kernels.counting import RECORDS, open_record
+from eliteness.kernels.invert import write_number
+from eliteness.kernels.lists import SEARCH_COST, search
+from eliteness.kernels.machine import LANES, lanes_equal, load_64, prefetch, trailing_zeros
+from eliteness.kernels.postings import RECORD_START, WORD_BITS, has_bit, is_bitmap, read_run, run_words, singles_words
+
+# Columns of a step. Its tokens are places among the batch's terms.
+TEST, IS_WANTED, FIELD, FIRST_TOKEN, END_TOKEN = range(5)
+# The first is answered by the postings, and the others by the word order.
+ANY_TERM, PHRASE, ANY_IN_FIELD = range(3)
+EVERY_FIELD = -1
+# The word order is compared this many bytes at a time, so it is followed by that many more.
+BYTE_LANES = LANES
+_AHEAD = 8
+
+
+@helper
+def _set_bit(bitmap: Array, at: Number, is_set: Number) -> None:
+    bitmap[uint64(at) >> uint64(4)] |= uint64(is_set) << (uint64(at) & uint64(15))
+
+
+@helper
+def _first_from(documents: Array, document: Number) -> Number:
+    found = int64(search(documents, document))
+    return found + (documents[found] < document)
+
+
+@routine
+def _mark_list(offsets: Array, first: Number, candidates: Array, is_first_step: Number, marks: Array) -> None:
+    if is_first_step or len(candidates) * SEARCH_COST >= 2 * len(offsets):
+        for posting in range(len(offsets)):
+            _set_bit(marks, first + offsets[posting], True)
+    else:
+        for document in candidates:
+            _set_bit(marks, document, offsets[search(offsets, document - first)] == document - first)
+
+
+@helper
+def _mark_term(
+    postings: Array, window: Number, shape_count: Number, start: Number, candidates: Array, marks: Array
+) -> None:
+    """Mark the candidates that have the term, and perhaps others that do. With no candidates, mark all that do."""
+    runs, at = open_record(postings, start)
+    for run in range(runs):
+        number, singles, repeats = read_run(postings[start:], run)
+        first, middle, own = number * window, at + singles_words(singles, window), candidates
+        if len(candidates):
+            own = candidates[_first_from(candidates, first) : _first_from(candidates, first + window)]
+        if len(own) or not len(candidates):
+            if is_bitmap(singles, window):
+                bitmap, target = postings[at:middle], marks[first // WORD_BITS :]
+                for word in range(len(bitmap)):
+                    target[word] |= bitmap[word]
+            else:
+                _mark_list(postings[at:middle], first, own, not len(own), marks)
+            _mark_list(postings[middle : middle + repeats], first, own, not len(own), marks)
+        at += run_words(singles, repeats, window, shape_count)
+
+
+@helper
+def _list_marked(marks: Array, left_out: Array, documents: Array) -> Number:
+    count = int64(0)
+    for at in range(0, len(marks), 4):
+        bits = load_64(marks, at)
+        if bits and len(left_out):
+            bits &= ~load_64(left_out, at)
+        while bits:
+            documents[uint64(count)] = at * WORD_BITS + trailing_zeros(bits)
+            count += 1
+            bits &= bits - uint64(1)
+    return count
+
+
+@helper
+def _holds(data: Array, start: Number, end: Number, pattern: Array) -> Number:
+    """Whether the bytes have the pattern at the start of a number. Only where its two ends match is it compared."""
+    last = len(pattern) - 1
+    for block in range(start, end - last, BYTE_LANES):
+        places = lanes_equal(data, block, pattern[0]) & lanes_equal(data, block + last, pattern[last])
+        while places:
+            at, same = block + trailing_zeros(places), 1
+            places &= places - uint64(1)
+            if at + last < end and (at == start or data[uint64(at - 1)] < 0x80):
+                while same < last and data[uint64(at + same)] == pattern[uint64(same)]:
+                    same += 1
+                if same >= last:
+                    return True
+    return False
+
+
+@routine
+def _mark_phrase(
+    data: Array, bounds: Array, fields: Number, columns: tuple[Number, Number],
+    terms: Array, tokens: Array, candidates: Array, pattern: Array, marks: Array,
+) -> None:  # fmt: skip
+    size = int64(0)
+    for token in tokens:
+        if terms[token] < 0:
+            return
+        size = write_number(pattern, size, np.uint32(terms[token]))
+    for place in range(len(candidates)):
+        # Where a text starts is one cache miss, and the text another.
+        prefetch(bounds, candidates[min(place + 2 * _AHEAD, len(candidates) - 1)] * fields)
+        prefetch(data, bounds[uint64(candidates[min(place + _AHEAD, len(candidates) - 1)] * fields)])
+        for column in range(*columns):
+            text = uint64(candidates[place] * fields + column)
+            if _holds(data, int64(bounds[text]), int64(bounds[text + uint64(1)]), pattern[:size]):
+                _set_bit(marks, candidates[place], True)
+
+
+@kernel(
+    *RECORDS, scalar(np.int64), reads(np.uint8), reads(np.uint32), scalar(np.int64), reads(np.int64), reads(np.int32),
+    reads(np.int64), reads(np.int64, 2), reads(np.int64),
+    writes(np.uint8), writes(np.uint16), writes(np.uint32), writes(np.int64, 2),
+)  # fmt: skip
+def match_segment(
+    postings: Array, window: Number, left_out: Array, entries: Array,
+    shape_count: Number, sequences: Array, sequence_bounds: Array, fields: Number, columns: Array, terms: Array,
+    tokens: Array, steps: Array, step_bounds: Array,
+    pattern: Array, marks: Array, documents: Array, spans: Array,
+) -> None:  # fmt: skip
+    """List each query's documents, and where they are. `marks` is a bitmap of zeros, before and after."""
+    written = int64(0)
+    for query in range(len(spans)):
+        own, count = documents[written:], int64(0)
+        for number in range(step_bounds[query], step_bounds[query + 1]):
+            step = steps[number]
+            own_tokens, candidates = tokens[step[FIRST_TOKEN] : step[END_TOKEN]], own[:count]
+            if step[TEST] == ANY_TERM:
+                for token in own_tokens:
+                    _mark_term(postings, window, shape_count, entries[token, RECORD_START], candidates, marks)
+            elif step[FIELD] == EVERY_FIELD or columns[step[FIELD]] >= 0:
+                column = columns[step[FIELD]]
+                searched = (int64(0), fields) if step[FIELD] == EVERY_FIELD else (column, column + 1)
+                length = len(own_tokens) if step[TEST] == PHRASE else 1
+                for first in range(0, len(own_tokens), length):
+                    phrase = own_tokens[first : first + length]
+                    _mark_phrase(
+                        sequences, sequence_bounds, fields, searched, terms, phrase, candidates, pattern, marks
+                    )
+            count = int64(0) if count else _list_marked(marks, left_out, own)
+            for document in candidates:
+                own[uint64(count)] = document
+                count += has_bit(marks, document) == step[IS_WANTED]
+            for word in range(len(marks)):
+                marks[word] = 0
+            if not count:
+                break
+        spans[query, 0], spans[query, 1] = written, written + count
+        written += count

@@ -1,0 +1,108 @@
+"""The opt-in syntax. Its operators only narrow the hits: a score is that of the words, as in plain text."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from eliteness.analysis.analyzer import STOP_MARK, Analyzer
+from eliteness.analysis.characters import fold
+from eliteness.analysis.scan import split
+from eliteness.arguments import show
+from eliteness.documents import field_name
+from eliteness.errors import ArgumentError
+from eliteness.kernels.match import ANY_IN_FIELD, ANY_TERM, EVERY_FIELD, PHRASE
+from eliteness.search.queries import MAX_QUERY_WEIGHT
+
+MAX_OPERATORS = 1000
+MAX_EXPANSIONS = 10_000
+
+_CLAUSE = re.compile(
+    r"""(?P<sign>[+-]?) (?:(?P<field>[^\W\d][\w.-]{0,99}):(?=[^\s:/]))?
+    (?: ["“„](?P<phrase>[^"“”]*)(?P<closed>["“”]?) | (?P<word>[^\s"“„^]+) | (?=\^)) (?:\^(?P<boost>\S*))?""",
+    re.VERBOSE,
+)
+_BOOST = re.compile(r"\d{1,9}(\.\d*)?|\.\d+", re.ASCII)
+# A stem can be shorter than what was typed: "aerodynami*" must find "aerodynam". So these complete a prefix too.
+_SUFFIXES = "ing ed es ies er ly al ical ation ity ness ment ive ize ance ence able ous ism ful ional ically"
+_ENDINGS = sorted({suffix[start:] for suffix in _SUFFIXES.split() for start in range(len(suffix) + 1)} | set("acinou"))
+
+
+class Step(NamedTuple):
+    """See `eliteness.kernels.match`."""
+
+    test: int
+    is_wanted: bool
+    field: int
+    terms: list[str]
+
+
+class Parsed(NamedTuple):
+    terms: list[str]
+    amounts: list[float]
+    steps: list[Step]
+
+
+class Parser:
+    def __init__(self, analyzer: Analyzer, fields: list[str], complete: Callable[[str, list[str]], list[str]]) -> None:
+        """`complete` gives the index's terms that have a prefix, or are among some others."""
+        self._analyzer, self._fields, self._complete = analyzer, fields, complete
+
+    def parse(self, text: str) -> Parsed:
+        scored: list[tuple[str, float]] = []
+        stop_words: list[tuple[str, float]] = []
+        steps: list[Step] = []
+        operators = expansions = 0
+        for clause in _CLAUSE.finditer(text):
+            sign, field, phrase, closed, word, boost = clause.groups()
+            if phrase is not None and not closed:
+                raise ArgumentError(f"this phrase has no closing quote: {show(clause[0])}")
+            is_prefix, amount = bool(word) and word[-1] == "*", 1.0 if boost is None else _boost(clause)
+            terms = self._expand(word) if is_prefix else self._analyzer.terms(split(word or phrase or ""))
+            narrows = bool(sign or field or phrase) and bool(terms or is_prefix)
+            if narrows:
+                steps += _steps(terms, is_prefix, sign != "-", self._field_number(field))
+            if sign != "-":
+                for term in terms:
+                    (stop_words if term[0] == STOP_MARK and not narrows else scored).append((term, amount))
+            operators, expansions = operators + (narrows or is_prefix), expansions + is_prefix * len(terms)
+            if operators > MAX_OPERATORS:
+                raise ArgumentError(f"a query may have at most {MAX_OPERATORS:,} operators")
+            if expansions > MAX_EXPANSIONS:
+                raise ArgumentError(f"with {show(word)}, the query's prefixes match more than {MAX_EXPANSIONS:,} words")
+        scored = scored or stop_words
+        return Parsed([term for term, _ in scored], [amount for _, amount in scored], steps)
+
+    def _field_number(self, field: str | None) -> int:
+        if field is None:
+            return EVERY_FIELD
+        if field_name(field) not in self._fields:
+            raise ArgumentError(
+                f"{show(field)} is not a searched field; those are {', '.join(self._fields)}. For others, use a filter"
+            )
+        return self._fields.index(field_name(field))
+
+    def _expand(self, word: str) -> list[str]:
+        stem = word.rstrip("*")
+        if not (words := split(stem)) or fold(stem) not in map(fold, words):
+            raise ArgumentError(f"a prefix must be the start of one word, unlike {show(word)}")
+        prefix = fold(stem)
+        return self._complete(prefix, self._analyzer.terms([prefix + ending for ending in _ENDINGS]))
+
+
+def _boost(clause: re.Match[str]) -> float:
+    if not _BOOST.fullmatch(clause["boost"]) or not (clause["word"] or clause["closed"]):
+        raise ArgumentError(
+            f"a boost is a word or a phrase, ^ and a number below {MAX_QUERY_WEIGHT:g}, not {show(clause[0])}"
+        )
+    return float(clause["boost"])
+
+
+def _steps(terms: list[str], is_prefix: bool, is_wanted: bool, field: int) -> list[Step]:
+    """The postings go first, to leave few documents whose word order must be read."""
+    if is_prefix or len(terms) == 1:
+        by_postings = Step(ANY_TERM, is_wanted, EVERY_FIELD, terms)
+        if field == EVERY_FIELD:
+            return [by_postings]
+        return [by_postings] * is_wanted + [Step(ANY_IN_FIELD, is_wanted, field, terms)]
+    each = [Step(ANY_TERM, True, EVERY_FIELD, [term]) for term in dict.fromkeys(terms)]
+    return each * is_wanted + [Step(PHRASE, is_wanted, field, terms)]

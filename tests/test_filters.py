@@ -1,0 +1,144 @@
+import random
+from datetime import UTC, date, datetime, timedelta, timezone
+from decimal import Decimal
+
+import numpy as np
+import pytest
+from corpora import EVERYTHING, RandomCorpus, as_document
+
+from eliteness import ArgumentError, Index, NotStoredError
+from eliteness.models import MODELS
+
+DOCUMENTS = {
+    "a": {"year": 1961, "tag": "wing", "open": True, "on": date(2020, 1, 31), "meta": {"size": 3}, "zip": "007"},
+    "b": {"year": "1970", "tag": ["wing", "tail"], "open": "FALSE", "on": "2020-01-31T23:30:00", "zip": "7"},
+    "c": {"year": 999.5, "tag": [], "open": 1, "on": datetime(2020, 2, 1, 1, tzinfo=timezone(timedelta(hours=3)))},
+    "d": {"year": None, "tag": "Wing", "on": "2021-06-01", "meta": [{"size": 1}, {"size": [9]}], "big": 2**63 + 1},
+    "e": {"year": float("nan"), "meta.size": 5, "big": 2**63, 7: "a key that is no text"},
+}
+
+
+@pytest.fixture(scope="module")
+def index():
+    index = Index()
+    index.add({"id": id_, "text": "tea"} | values for id_, values in DOCUMENTS.items())
+    return index
+
+
+@pytest.mark.parametrize(
+    ("where", "ids"),
+    [
+        ({}, "abcde"),
+        ({"year": 1961.0}, "a"),
+        ({"year": np.int64(1970)}, "b"),
+        ({"year": "1961"}, "a"),
+        ({"year": {"gte": 1000}}, "ab"),
+        ({"year": {"$gt": "999", "lt": Decimal(1970)}}, "ac"),
+        ({"year": {"gt": 1961, "gte": 0, "lte": 1970, "lt": 9999}}, "b"),
+        ({"year": {"gt": 1970, "lt": 1961}}, ""),
+        ({"year": None}, "de"),
+        ({"year": {"exists": True}}, "abc"),
+        ({"year": {"ne": 1961}}, "bcde"),
+        ({"zip": "007"}, "a"),
+        ({"zip": 7}, "ab"),
+        ({"big": {"gt": 2**63}}, "d"),
+        ({"tag": "wing"}, "ab"),
+        ({"tag": ["tail", "Wing", None]}, "bcde"),
+        ({"tag": {"in": []}}, ""),
+        ({"tag": {"nin": {"tail"}}}, "acde"),
+        ({"tag": {"gte": "a", "lt": "u"}}, "b"),
+        ({"open": True}, "a"),
+        ({"open": False}, "b"),
+        ({"open": 1}, "c"),
+        ({"on": date(2020, 1, 31)}, "abc"),
+        ({"on": {"lte": "2020-01-31"}}, "abc"),
+        ({"on": {"gt": date(2020, 1, 31)}}, "d"),
+        ({"on": {"gt": datetime(2020, 1, 31, 22, tzinfo=UTC), "lt": np.datetime64("2021-06-01")}}, "b"),
+        ({"meta.size": {"gte": 4}}, "de"),
+        ({"meta.size": {"gt": 1, "lt": 9}}, "ae"),
+        ({"meta": {"exists": False}}, "bce"),
+        ({"id": ["e", "a", "z", 5]}, "ae"),
+        ({"id": {"gt": "c"}}, "de"),
+        ({"id": {"exists": True}}, "abcde"),
+        ({"tag": "wing", "year": {"lt": 1965}}, "a"),
+        ({"or": [{"open": True}, {"and": [{"tag": "wing"}, {"not": {"id": "a"}}]}]}, "ab"),
+        ({"or": []}, ""),
+    ],
+    ids=str,
+)
+def test_what_passes(index, where, ids):
+    assert index.search("tea", where=where).ids == list(ids)
+    assert index.count("tea", where=where) == len(ids)
+
+
+@pytest.mark.parametrize(
+    ("where", "message"),
+    [
+        ({"Year": 1961}, "no document has the field 'Year'; there are .*meta.size.*year"),
+        ({"or": [{}, {"not": {"meta.colour": {"exists": False}}}]}, "no document has the field 'meta.colour'"),
+        ({"year": {"after": 1}}, "unknown operator 'after' for 'year'; choose from eq, ne"),
+        ({"meta": {"size": 3}}, "nested field as 'meta.size'"),
+        ({"year": {}}, "has no operator"),
+        ({"year": {"in": "1961"}}, "'in' takes a list"),
+        ({"year": {"gt": None}}, "compares texts, numbers"),
+        ({"year": {"gt": 1, "lt": date(2000, 1, 1)}}, "all numbers, dates or texts"),
+        ({"tag": {"gt": 3}}, "'tag' holds no numbers"),
+        ({"year": {"exists": "yes"}}, "True or False"),
+        ({"or": {"year": 1}}, "'or' takes a list"),
+        ("year > 1", "must map fields to values"),
+    ],
+    ids=str,
+)
+def test_a_bad_filter_is_named(index, where, message):
+    with pytest.raises(ArgumentError, match=message):
+        index.search("tea", where=where)
+
+
+def test_nesting_is_limited(index):
+    where = {}
+    where["not"] = where
+    with pytest.raises(ArgumentError, match="at most 32 deep"):
+        index.search("tea", where=where)
+
+
+def test_only_live_documents_make_a_field_known():
+    index = Index()
+    assert index.search("tea", where={"year": 1}) == []
+    index.add([{"id": "a", "text": "tea", "year": 1}, *["tea"] * 9])
+    assert index.search("tea", where={"year": 1}).ids == ["a"]
+    index.delete("a")
+    with pytest.raises(ArgumentError, match="no document has the field"):
+        index.search("tea", where={"year": 1})
+
+
+def test_without_documents_only_ids_can_be_filtered():
+    index = Index(store=False)
+    index.add(["tea", "tea"])
+    assert index.search("tea", where={"id": {"ne": 0}}).ids == ["1"]
+    with pytest.raises(NotStoredError, match="only id"):
+        index.search("tea", where={"text": "tea"})
+
+
+def test_a_filter_comes_before_the_top_k():
+    index = Index()
+    index.add([{"text": "tea tea", "tag": "x"}] * 20 + [{"text": "tea and other things", "tag": "y"}] * 3)
+    assert index.search("tea", 3, where={"tag": "y"}).ids == ["20", "21", "22"]
+
+
+@pytest.mark.parametrize("seed", range(28))
+def test_a_filter_changes_no_score(seed, shrink):
+    rng, index = random.Random(seed), Index(stem=False)
+    corpus = RandomCorpus(rng, 1200, shrink)
+    ranks = {id_: rng.random() if seed % 2 else place / 1200 for place, id_ in enumerate(corpus.fields)}
+    index.add(as_document(id_, fields) | {"rank": ranks[id_]} for id_, fields in corpus.fields.items())
+    index.delete(rng.sample(list(ranks), 50))
+    queries = [" ".join(corpus.query()) for _ in range(3)] + [dict.fromkeys(corpus.query(), -1)]
+    model = list(MODELS)[seed % len(MODELS)]
+    complete = index.search_many(queries, EVERYTHING, model=model)
+    for share in 0.005, 0.1, 0.9:
+        where = {"rank": {"lt": share}}
+        expected = [[hit for hit in hits if ranks[hit.id] < share] for hits in complete]
+        assert [index.count(query, where=where) for query in queries] == list(map(len, expected))
+        for k in 1, 10, EVERYTHING:
+            assert index.search_many(queries, k, model=model, where=where) == [hits[:k] for hits in expected]
+        assert index.search(queries[0], 4, model=model, where=where, offset=3) == expected[0][3:7]

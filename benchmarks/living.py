@@ -6,6 +6,7 @@ import random
 import shutil
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 from statistics import mean, median
 
@@ -18,6 +19,8 @@ from eliteness import Index
 
 TITLE_WORDS = 5
 COMMITS, TIMED_COMMITS = 1000, 300
+# The second is just short of the share at which a segment is rewritten.
+DELETED = {"10%": 100, "7.5%": 75}
 
 
 def rows_of(corpus, has_titles=False):
@@ -105,30 +108,33 @@ def print_commits(folder, corpus):
 
 
 def age(corpus, folder):
-    """The corpus in a thousand commits, less a tenth; and what is left, in one."""
-    rows, aged, start = list(rows_of(corpus)), Index.create(folder / "aged"), time.perf_counter()
+    """The corpus in a thousand commits, less some buckets; and what is left, in one."""
+    rows, index, start = list(rows_of(corpus)), Index.create(folder / "commits"), time.perf_counter()
     for number in range(COMMITS):
-        aged.add(rows[number * len(rows) // COMMITS : (number + 1) * len(rows) // COMMITS])
-    aged.delete(row["id"] for row in rows if row["bucket"] < 100)
-    seconds = time.perf_counter() - start
-    Index.create(folder / "fresh").add(row for row in rows if row["bucket"] >= 100)
-    return seconds, aged.info()
+        index.add(rows[number * len(rows) // COMMITS : (number + 1) * len(rows) // COMMITS])
+    notes = [f"{COMMITS:,} commits took {time.perf_counter() - start:.1f} s."]
+    for share, buckets in DELETED.items():
+        aged = Index.open(shutil.copytree(folder / "commits", folder / f"aged-{share}"))
+        aged.delete(row["id"] for row in rows if row["bucket"] < buckets)
+        notes.append(
+            f"Less {share}: {aged.info()['segments']} segments, which keep {aged.info()['deleted']:,} deleted."
+        )
+        Index.create(folder / f"fresh-{share}").add(row for row in rows if row["bucket"] >= buckets)
+    return " ".join(notes)
 
 
 def print_ageing(folder, query_sets, options):
-    seconds, info = isolated(age, options.corpus, folder)
-    print(f"Ageing took {seconds:.1f} s, and left {info['segments']} segments with {info['deleted']:,} deleted.\n")
+    print(isolated(age, options.corpus, folder), end="\n\n")
     cells, rows = [(label, k) for label in query_sets for k in options.k], []
-    for variant in "", "one call a query":
+    for share, variant in product(DELETED, ("", "one call a query")):
+        paths = folder / f"aged-{share}", folder / f"fresh-{share}"
         rounds = [
-            [
-                isolated(time_search, "eliteness", variant, folder / kind, query_sets, options.k)
-                for kind in ("aged", "fresh")
-            ]
+            [isolated(time_search, "eliteness", variant, path, query_sets, options.k) for path in paths]
             for _ in range(options.rounds)
         ]
         aged, fresh = ([max(own[cell] for own in kind) for cell in cells] for kind in zip(*rounds, strict=True))
-        rows.append([variant or "batch", *(f"{own / other:.0%}" for own, other in zip(aged, fresh, strict=True))])
+        ratios = (f"{own / other:.0%}" for own, other in zip(aged, fresh, strict=True))
+        rows.append([f"{share} deleted, {variant or 'batch'}", *ratios])
     print_table(["Aged over fresh", *(f"{label}, k={k}" for label, k in cells)], rows)
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from eliteness import Index, read
-from eliteness.storage import builder, intake
+from eliteness.storage import builder, intake, policy
 
 ROOT = Path(__file__).parent.parent
 
@@ -28,11 +28,12 @@ def cranfield(shared):
 
 @pytest.fixture
 def shrink(monkeypatch):
-    """Make windows, batches and segments small, so that a small corpus crosses their edges."""
+    """Make windows, batches and segments small, so that a small corpus crosses their edges, and keep deletions."""
 
     def apply(window=64, segment=200, batch_bytes=1000):
         monkeypatch.setattr(builder, "WINDOW", window)
         monkeypatch.setattr(builder, "SEGMENT_DOCUMENTS", segment)
+        monkeypatch.setattr(policy, "MOST_DELETED", 0.6)
         monkeypatch.setattr(intake, "BATCH_BYTES", batch_bytes)
 
     return apply

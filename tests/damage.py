@@ -57,6 +57,8 @@ def forged(rng, file, content):
     name = rng.choice([*arrays, *numbers])
     if name in numbers:
         numbers[name] = rng.choice([0, 1, 64, numbers[name] + 1, 2**31, 2**62])
+    elif not len(arrays[name]):
+        arrays[name] = np.ones(3, arrays[name].dtype)
     elif rng.random() < 0.2:
         arrays[name] = arrays[name][: rng.randrange(len(arrays[name]))]
     else:

@@ -32,10 +32,12 @@ def test_the_benchmark_prints_its_tables(tmp_path):
     [
         ("models corpus.jsonl queries.jsonl --rounds 1", "| two-poisson:b=0.75 |"),
         ("tuning . --rounds 1", "| bm25s, numba |"),
+        ("living corpus.jsonl queries.jsonl --rounds 1 -k 10 --parts fields ageing", "| fields: batch |"),
+        ("scale corpus.jsonl", "| corpus.jsonl |"),
         ("quality .", "| bm25, tuned |"),
     ],
 )
-def test_the_benchmarks_of_models_print_their_tables(shared, command, expected):
+def test_the_other_benchmarks_print_their_tables(shared, command, expected):
     name, *arguments = command.split()
     how = {"cwd": shared / "data/collections/aila2019-statutes", "env": os.environ | {"PYTHONPATH": str(ROOT)}}
     tables = subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *arguments], capture_output=True, **how)

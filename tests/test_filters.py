@@ -104,7 +104,7 @@ def test_nesting_is_limited(index):
 def test_only_live_documents_make_a_field_known():
     index = Index()
     assert index.search("tea", where={"year": 1}) == []
-    index.add([{"id": "a", "text": "tea", "year": 1}, *["tea"] * 9])
+    index.add([{"id": "a", "text": "tea", "year": 1}, *["tea"] * 99])
     assert index.search("tea", where={"year": 1}).ids == ["a"]
     index.delete("a")
     with pytest.raises(ArgumentError, match="no document has the field"):

@@ -10,34 +10,53 @@ import numpy as np
 
 from eliteness.kernels.compiler import Array, Number, float32, helper, reads, routine, scalar, together, uint64, writes
 from eliteness.kernels.keys import make_key
-from eliteness.kernels.lists import REPEATS, SINGLES, Segment, list_is_bitmap, list_size, open_list, search
-from eliteness.kernels.pool import STEP, Pool, admit
+from eliteness.kernels.lists import (
+    BY_LENGTH,
+    FLAT,
+    REPEATS,
+    SINGLES,
+    Segment,
+    is_singles,
+    list_is_bitmap,
+    list_size,
+    open_list,
+    search,
+)
+from eliteness.kernels.pool import Pool, admit
 from eliteness.kernels.postings import has_bit, read_shape
 
 # What an occurrence is worth, by document: in its longest field, and then in each field. Then the shapes' tfs, k1,
-# the number of the batch's terms that are not for one field, and scratch rows of STEP numbers.
-FIELDS = together(reads(np.float32, 2), reads(np.uint32), scalar(np.float64), scalar(np.int64), writes(np.float64, 2))
-_COUNTS, _LEFT, _WORTH, _SCORES = range(4)
-SCRATCH_ROWS = 4
-_FEWEST_AT_ONCE = 16
+# the number of the batch's terms that are not for one field, scratch rows of MOST_AT_ONCE + 1 numbers, and a zero
+# for each offset of a window.
+FIELDS = together(
+    reads(np.float32, 2), reads(np.uint32), scalar(np.float64), scalar(np.int64),
+    writes(np.float64, 2), writes(np.uint16),
+)  # fmt: skip
+_COUNTS, _LEFT, _WORTH, _SCORES, _IN_LONGEST = range(5)
+SCRATCH_ROWS = 5
+_FEWEST_AT_ONCE, MOST_AT_ONCE = 16, 1024
+# A list is searched for each candidate if it is this many times longer than they are, and else read through.
+_SEARCH_COST = 12
+_LEAST_DIVISOR = 1e-300
 
 
 @helper
-def _count(segment: Segment, runs: Array, place: Number, repeat_tfs: Array, candidates: Array, counts: Array) -> None:
-    singles, _ = open_list(segment, runs, 2 * place + SINGLES)
-    repeats, shapes = open_list(segment, runs, 2 * place + REPEATS)
-    is_bitmap = list_is_bitmap(segment, runs, 2 * place + SINGLES)
-    for candidate, offset in enumerate(candidates):
-        tf = uint64(0)
-        if is_bitmap:
-            tf = has_bit(singles, offset)
-        elif len(singles):
-            tf = uint64(singles[search(singles, offset)] == offset)
-        if len(repeats):
-            found = search(repeats, offset)
-            if repeats[found] == offset:
-                tf = uint64(repeat_tfs[read_shape(shapes, found, uint64(len(repeats)), len(repeat_tfs))])
-        counts[candidate] = tf
+def _count(
+    segment: Segment, runs: Array, number: Number, repeat_tfs: Array, offsets: Array, places: Array, counts: Array
+) -> None:
+    """Write the tf of each candidate in the list at its place, which counts from 1."""
+    listed, shapes = open_list(segment, runs, number)
+    if list_is_bitmap(segment, runs, number):
+        for candidate in range(len(offsets)):
+            counts[candidate + 1] = has_bit(listed, offsets[candidate])
+        return
+    by_search = len(offsets) * _SEARCH_COST < len(listed)
+    for step in range(len(offsets) if by_search else len(listed)):
+        posting = search(listed, offsets[step]) if by_search else uint64(step)
+        tf: Number = np.uint32(1)
+        if not is_singles(number):
+            tf = repeat_tfs[read_shape(shapes, posting, uint64(len(listed)), len(repeat_tfs))]
+        counts[places[listed[posting]]] = tf
 
 
 @helper
@@ -45,26 +64,31 @@ def _score(
     segment: Segment, fields: Any, terms: Array, weights: Array,
     runs: Array, first: Number, offsets: Array, scores: Array,
 ) -> None:  # fmt: skip
-    factors, repeat_tfs, k1, words, scratch = fields
-    counts, left, worth, totals = scratch[_COUNTS], scratch[_LEFT], scratch[_WORTH], scratch[_SCORES]
-    for candidate in range(len(offsets)):
+    factors, repeat_tfs, k1, words, scratch, places = fields
+    counts, left, worth, totals = scratch[_COUNTS, 1:], scratch[_LEFT], scratch[_WORTH], scratch[_SCORES]
+    in_longest, per_tf, at_least = scratch[_IN_LONGEST], 1 / (k1 + 1), max(k1 / (k1 + 1), _LEAST_DIVISOR)
+    for candidate, offset in enumerate(offsets):
         left[candidate] = worth[candidate] = totals[candidate] = 0.0
+        in_longest[candidate], places[offset] = factors[uint64(first + offset), 0], candidate + 1
     for place in range(len(terms) - 1, -1, -1):
         if not list_size(runs, 2 * place + SINGLES) + list_size(runs, 2 * place + REPEATS):
             continue
-        _count(segment, runs, place, repeat_tfs, offsets, counts)
-        column = terms[place] // words
         for candidate in range(len(offsets)):
-            document = uint64(first + offsets[candidate])
-            if column:
+            counts[candidate] = 0.0
+        for kind in range(SINGLES, REPEATS - 1, -1):
+            _count(segment, runs, 2 * place + kind, repeat_tfs, offsets, places, scratch[_COUNTS])
+        column, weight = uint64(terms[place] // words), np.float64(weights[place])
+        if column:
+            for candidate in range(len(offsets)):
                 left[candidate] -= counts[candidate]
-                worth[candidate] += counts[candidate] * factors[document, column]
-            else:
-                tf = worth[candidate] + (left[candidate] + counts[candidate]) * factors[document, 0]
-                totals[candidate] += weights[place] * tf / (tf / (k1 + 1) + k1 / (k1 + 1)) if tf > 0 else 0.0
+                worth[candidate] += counts[candidate] * factors[uint64(first + offsets[candidate]), column]
+        else:
+            for candidate in range(len(offsets)):
+                tf = worth[candidate] + (left[candidate] + counts[candidate]) * in_longest[candidate]
+                totals[candidate] += weight * tf / (tf * per_tf + at_least)
                 left[candidate] = worth[candidate] = 0.0
-    for candidate in range(len(offsets)):
-        scores[candidate] = float32(totals[candidate])
+    for candidate, offset in enumerate(offsets):
+        scores[candidate], places[offset] = float32(totals[candidate]), 0
 
 
 @routine
@@ -73,7 +97,7 @@ def _admit_exactly(
     offsets: Array, bounds: Array, pool: Pool, found: Number, floor: Number,
 ) -> tuple[Number, Number]:  # fmt: skip
     """A few at a time, since each few may raise the floor for the rest."""
-    done, most, first_document = 0, min(max(pool.k, _FEWEST_AT_ONCE), STEP), segment.first_document + first
+    done, most, first_document = 0, min(max(pool.k, _FEWEST_AT_ONCE), MOST_AT_ONCE), segment.first_document + first
     while done < len(offsets):
         count = 0
         while done < len(offsets) and count < most:
@@ -94,3 +118,11 @@ def admit_scored(
     if fields is None:
         return admit(pool, found, floor, segment.first_document + first, offsets, scores)
     return _admit_exactly(segment, fields, terms, weights, runs, first, offsets, scores, pool, found, floor)
+
+
+@helper
+def first_code(segment: Segment, fields: Any, term: Number) -> Number:
+    """Where the codes of a term's singles start. With fields, each has a row of codes in place of the lengths'."""
+    if fields is None:
+        return 0 if segment.layout == BY_LENGTH else FLAT
+    return (term // fields[3] - 1) * len(fields[0]) if term >= fields[3] else FLAT

@@ -9,8 +9,10 @@ from eliteness.kernels.machine import LANES, add_where, load_64, prefetch, trail
 from eliteness.kernels.postings import WORD_BITS, has_bit, is_bitmap, read_shape, singles_words
 
 # Columns of a window's runs, which have a row for each query term. The query's list 2t + 1 is term t's singles.
-REPEATS, SINGLES, START, CURVE, FIRST_DOCUMENT = range(5)
+REPEATS, SINGLES, START, CURVE, FIRST_CODE = range(5)
 RUN_COLUMNS = 5
+# In place of the first length code, for a term whose singles all add the same.
+FLAT = -(2**40)
 # What the ratios vary with: the shape alone, the term and tf, or the term and the shape (or a single's length).
 SHARED, BY_TF, BY_LENGTH = range(3)
 # A list is searched for each candidate if it is this many times longer than they are, and else scattered.
@@ -46,9 +48,9 @@ def is_singles(number: Number) -> Number:
 
 
 @helper
-def is_flat(segment: Segment, number: Number) -> Number:
+def is_flat(runs: Array, number: Number) -> Number:
     """Whether every posting of the list adds just the list's weight."""
-    return is_singles(number) and segment.layout != BY_LENGTH
+    return is_singles(number) and runs[term_of(number), FIRST_CODE] < 0
 
 
 @helper
@@ -74,7 +76,7 @@ def open_list(segment: Segment, runs: Array, number: Number) -> tuple[Array, Arr
 def open_curve(segment: Segment, runs: Array, number: Number) -> tuple[Array, Array]:
     """The ratios of a list's term, and the length codes of its window."""
     run = runs[term_of(number)]
-    return segment.ratios[uint64(run[CURVE]) :], segment.length_codes[uint64(run[FIRST_DOCUMENT]) :]
+    return segment.ratios[uint64(run[CURVE]) :], segment.length_codes[uint64(max(run[FIRST_CODE], 0)) :]
 
 
 @helper
@@ -104,7 +106,7 @@ def add_to_all(segment: Segment, runs: Array, number: Number, weight: Number, su
     if not is_singles(number):
         for posting in range(len(offsets)):
             sums[offsets[posting]] += weight * repeat_ratio(segment, curve, shapes, posting, len(offsets))
-    elif segment.layout == BY_LENGTH:
+    elif not is_flat(runs, number):
         _add_by_length(offsets, list_is_bitmap(segment, runs, number), curve, length_codes, weight, sums)
     elif list_is_bitmap(segment, runs, number):
         _add_bitmap(offsets, weight, sums)
@@ -175,10 +177,11 @@ def add_to_candidates(
     """Add the list to the sums of some documents. One that it does not hold gets an exact zero."""
     offsets, shapes = open_list(segment, runs, number)
     curve, length_codes = open_curve(segment, runs, number)
+    by_length = not is_flat(runs, number)
     if list_is_bitmap(segment, runs, number):
         for candidate in range(len(candidates)):
             gain = weight * float32(np.int32(has_bit(offsets, candidates[candidate])))
-            if segment.layout == BY_LENGTH:
+            if by_length:
                 gain *= curve[length_codes[candidates[candidate]]]
             sums[candidate] += gain
         return
@@ -193,6 +196,6 @@ def add_to_candidates(
         gain = weight * float32(offsets[found] == offset)
         if not is_singles(number):
             gain *= repeat_ratio(segment, curve, shapes, found, len(offsets))
-        elif segment.layout == BY_LENGTH:
+        elif by_length:
             gain *= curve[length_codes[offset]]
         sums[candidate] += gain

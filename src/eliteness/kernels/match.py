@@ -6,11 +6,21 @@ A query's first step lists the documents that have any of its terms. Each later 
 import numpy as np
 
 from eliteness.kernels.compiler import Array, Number, helper, int64, kernel, reads, routine, scalar, uint64, writes
-from eliteness.kernels.counting import RECORDS, open_record
+from eliteness.kernels.counting import RECORDS, is_kept, list_singles, open_record
 from eliteness.kernels.invert import write_number
-from eliteness.kernels.lists import SEARCH_COST, search
-from eliteness.kernels.machine import LANES, lanes_equal, load_64, prefetch, trailing_zeros
-from eliteness.kernels.postings import RECORD_START, WORD_BITS, has_bit, is_bitmap, read_run, run_words, singles_words
+from eliteness.kernels.keys import copy
+from eliteness.kernels.lists import search
+from eliteness.kernels.machine import LANES, lanes_equal, prefetch, trailing_zeros
+from eliteness.kernels.postings import (
+    MAX_WINDOW,
+    RECORD_START,
+    WORD_BITS,
+    has_bit,
+    is_bitmap,
+    read_run,
+    run_words,
+    singles_words,
+)
 
 # Columns of a step. Its tokens are places among the batch's terms.
 TEST, IS_WANTED, FIELD, FIRST_TOKEN, END_TOKEN = range(5)
@@ -20,6 +30,8 @@ EVERY_FIELD = -1
 # The word order is compared this many bytes at a time, so it is followed by that many more.
 BYTE_LANES = LANES
 _AHEAD = 8
+# A list is searched for each candidate if it is this many times longer than they are, and else marked whole.
+_SEARCH_COST = 6
 
 
 @helper
@@ -34,8 +46,8 @@ def _first_from(documents: Array, document: Number) -> Number:
 
 
 @routine
-def _mark_list(offsets: Array, first: Number, candidates: Array, is_first_step: Number, marks: Array) -> None:
-    if is_first_step or len(candidates) * SEARCH_COST >= 2 * len(offsets):
+def _mark_list(offsets: Array, first: Number, candidates: Array, marks: Array) -> None:
+    if not len(candidates) or len(candidates) * _SEARCH_COST >= len(offsets):
         for posting in range(len(offsets)):
             _set_bit(marks, first + offsets[posting], True)
     else:
@@ -57,25 +69,55 @@ def _mark_term(
         if len(own) or not len(candidates):
             if is_bitmap(singles, window):
                 bitmap, target = postings[at:middle], marks[first // WORD_BITS :]
-                for word in range(len(bitmap)):
-                    target[word] |= bitmap[word]
+                if 0 < len(own) < LANES:
+                    for document in own:
+                        _set_bit(marks, document, has_bit(bitmap, document - first))
+                else:
+                    for word in range(len(bitmap)):
+                        target[word] |= bitmap[word]
             else:
-                _mark_list(postings[at:middle], first, own, not len(own), marks)
-            _mark_list(postings[middle : middle + repeats], first, own, not len(own), marks)
+                _mark_list(postings[at:middle], first, own, marks)
+            _mark_list(postings[middle : middle + repeats], first, own, marks)
         at += run_words(singles, repeats, window, shape_count)
 
 
 @helper
 def _list_marked(marks: Array, left_out: Array, documents: Array) -> Number:
+    """Clears the marks too."""
+    count, as_bytes = int64(0), marks.view(np.uint8)
+    for block in range(0, len(as_bytes), LANES):
+        filled = np.uint32(~lanes_equal(as_bytes, block, np.uint8(0)))
+        while filled:
+            at = uint64(block + trailing_zeros(uint64(filled)))
+            bits, as_bytes[at] = uint64(as_bytes[at]), 0
+            filled = np.uint32(filled & filled - 1)
+            while bits:
+                documents[uint64(count)] = document = int64(at) * 8 + trailing_zeros(bits)
+                count += is_kept(left_out, document)
+                bits &= bits - uint64(1)
+    return count
+
+
+@routine
+def _list_term(
+    postings: Array, window: Number, left_out: Array, shape_count: Number, start: Number, spare: Array, documents: Array
+) -> Number:
+    """What marking one term and listing the marks would give, but sooner: its two lists, merged without branches."""
+    runs, at = open_record(postings, start)
     count = int64(0)
-    for at in range(0, len(marks), 4):
-        bits = load_64(marks, at)
-        if bits and len(left_out):
-            bits &= ~load_64(left_out, at)
-        while bits:
-            documents[uint64(count)] = at * WORD_BITS + trailing_zeros(bits)
-            count += 1
-            bits &= bits - uint64(1)
+    for run in range(runs):
+        number, singles, repeats = read_run(postings[start:], run)
+        listed = list_singles(postings[at:], singles, window, spare)
+        rest = postings[at + singles_words(singles, window) :]
+        copy(rest[:repeats], spare[listed + 1 :])
+        spare[listed] = spare[listed + repeats + 1] = MAX_WINDOW
+        single, repeat = uint64(0), uint64(listed + 1)
+        for _ in range(listed + repeats):
+            of_single, of_repeat = spare[single], spare[repeat]
+            documents[uint64(count)] = document = number * window + min(of_single, of_repeat)
+            single, repeat = single + uint64(of_single < of_repeat), repeat + uint64(of_single >= of_repeat)
+            count += is_kept(left_out, document) and of_single != of_repeat
+        at += run_words(singles, repeats, window, shape_count)
     return count
 
 
@@ -119,21 +161,38 @@ def _mark_phrase(
 @kernel(
     *RECORDS, scalar(np.int64), reads(np.uint8), reads(np.uint32), scalar(np.int64), reads(np.int64), reads(np.int32),
     reads(np.int64), reads(np.int64, 2), reads(np.int64),
-    writes(np.uint8), writes(np.uint16), writes(np.uint32), writes(np.int64, 2),
+    writes(np.uint8), writes(np.uint16), writes(np.uint16, 2), writes(np.uint32), writes(np.int64, 2),
 )  # fmt: skip
 def match_segment(
     postings: Array, window: Number, left_out: Array, entries: Array,
     shape_count: Number, sequences: Array, sequence_bounds: Array, fields: Number, columns: Array, terms: Array,
     tokens: Array, steps: Array, step_bounds: Array,
-    pattern: Array, marks: Array, documents: Array, spans: Array,
+    pattern: Array, spare: Array, bitmaps: Array, documents: Array, spans: Array,
 ) -> None:  # fmt: skip
-    """List each query's documents, and where they are. `marks` is a bitmap of zeros, before and after."""
+    """List each query's documents, and where they are. `documents` has room for one more.
+
+    The first of the two bitmaps serves first steps, and is all zeros before and after. In the second, only the
+    candidates' bits mean anything.
+    """
     written = int64(0)
     for query in range(len(spans)):
-        own, count = documents[written:], int64(0)
+        own, count, last_required = documents[written:], int64(0), int64(-1)
         for number in range(step_bounds[query], step_bounds[query + 1]):
             step = steps[number]
             own_tokens, candidates = tokens[step[FIRST_TOKEN] : step[END_TOKEN]], own[:count]
+            if len(own_tokens) == 1 and step[TEST] == ANY_TERM and step[IS_WANTED]:
+                if own_tokens[0] == last_required:  # A phrase has the word twice.
+                    continue
+                last_required = own_tokens[0]
+            if count == 0 and len(own_tokens) == 1:
+                start = entries[own_tokens[0], RECORD_START]
+                count = _list_term(postings, window, left_out, shape_count, start, spare, own)
+                if count == 0:
+                    break
+                continue
+            marks = bitmaps[int64(count > 0)]
+            for document in candidates:
+                marks[document >> 4] = 0
             if step[TEST] == ANY_TERM:
                 for token in own_tokens:
                     _mark_term(postings, window, shape_count, entries[token, RECORD_START], candidates, marks)
@@ -145,13 +204,11 @@ def match_segment(
                     phrase = own_tokens[first : first + length]
                     _mark_phrase(
                         sequences, sequence_bounds, fields, searched, terms, phrase, candidates, pattern, marks
-                    )
+                    )  # fmt: skip
             count = int64(0) if count else _list_marked(marks, left_out, own)
             for document in candidates:
                 own[uint64(count)] = document
                 count += has_bit(marks, document) == step[IS_WANTED]
-            for word in range(len(marks)):
-                marks[word] = 0
             if not count:
                 break
         spans[query, 0], spans[query, 1] = written, written + count

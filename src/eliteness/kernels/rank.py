@@ -19,12 +19,12 @@ from eliteness.kernels.compiler import (
     uint64,
     writes,
 )
-from eliteness.kernels.fields import FIELDS, admit_scored
+from eliteness.kernels.fields import FIELDS, admit_scored, first_code
 from eliteness.kernels.keys import as_result, copy, key_number, key_score, make_key, sort
 from eliteness.kernels.lists import (
-    BY_TF,
     CURVE,
-    FIRST_DOCUMENT,
+    FIRST_CODE,
+    FLAT,
     REPEATS,
     SHARED,
     SINGLES,
@@ -69,7 +69,7 @@ _ADDEND_ROUNDING = 1e-6
 @section
 def _locate_runs(
     segment: Segment, entries: Array, curves: Array, open_windows: Array, terms: Array, weights: Array,
-    runs: Array, order: Array,
+    fields: Any, runs: Array, order: Array,
 ) -> Number:  # fmt: skip
     """Fill `runs[window, term]`, and give each open window that has any a key for its promise. Returns how many."""
     for window in range(len(runs)):
@@ -82,12 +82,12 @@ def _locate_runs(
             continue
         record, postings = segment.postings[start:], 0
         at = start + HEADER_WORDS + RUN_WORDS * record[CHECKSUM_WORDS]
-        curve = 0 if segment.layout == SHARED else curves[terms[term]]
+        curve, codes = 0 if segment.layout == SHARED else curves[terms[term]], first_code(segment, fields, terms[term])
         for run in range(record[CHECKSUM_WORDS]):
             window, singles, repeats = read_run(record, run)
             row = runs[uint64(window), uint64(term)]
             row[START], row[SINGLES], row[REPEATS] = at, singles, repeats
-            row[CURVE], row[FIRST_DOCUMENT] = curve, window * segment.window
+            row[CURVE], row[FIRST_CODE] = curve, codes + window * segment.window
             postings += singles + repeats
             at += run_words(singles, repeats, segment.window, len(segment.shape_cells))
         weight_per_posting = weights[term] / postings
@@ -105,7 +105,7 @@ def _locate_runs(
 @section
 def _weigh_lists(
     segment: Segment, entries: Array, curves: Array, ceilings: Array, terms: Array, weights: Array,
-    are_bounds: Number, query: Query,
+    fields: Any, are_bounds: Number, query: Query,
 ) -> Number:  # fmt: skip
     """Fill the query's weights and ceilings. Returns whether a document could match and gain nothing."""
     has_slight_terms = False
@@ -117,7 +117,7 @@ def _weigh_lists(
             for_single, for_any = float32(1), ceilings[entries[term, SHAPES_USED]]
         else:
             for_single, for_any = segment.ratios[curves[term] - 2], segment.ratios[curves[term] - 1] * ceilings[0]
-            if segment.layout == BY_TF:
+            if first_code(segment, fields, term) == FLAT:
                 query.weights[singles] *= for_single
         query.ceilings[singles], query.ceilings[repeats] = max(weight, 0) * for_single, max(weight, 0) * for_any
     return has_slight_terms
@@ -205,7 +205,7 @@ def _sweep_among(
 
 
 def rank_segment(
-    postings: Array, window: Number, first_document: Number, length_codes: Array, entries: Array,
+    postings: Array, window: Number, first_document: Number, entries: Array, length_codes: Array,
     factors: Array, document_factors: Array, addends: Array, least_addend: Number, top_addend: Number, ceilings: Array,
     caps: Array, open_windows: Array, layout: Number, shape_cells: Array, ratios: Array, curves: Array,
     terms: Array, weights: Array, masses: Array, lists: Array, queries: Array,
@@ -223,19 +223,22 @@ def rank_segment(
         np.float64(ceilings[0]), layout, ratios, shape_cells,
     )  # fmt: skip
     scratch = Scratch(sums, carried, positions, candidates, partial, candidate_caps, marked)
-    runs = runs[: len(open_windows)]
+    runs, has_fields = runs[: len(open_windows)], fields is not None
     for number in range(len(queries) - 1):
         first, last = queries[number, FIRST_TERM], queries[number + 1, FIRST_TERM]
         own_terms, own_weights, mass = terms[first:last], weights[first:last], masses[number]
         best = results[queries[number, FIRST_RESULT] : queries[number + 1, FIRST_RESULT]]
         found, floor = queries[number, FOUND], uint64(queries[number, FLOOR])
         pool, order = Pool(keys[0], keys[1], len(best)), keys[2]
-        order = order[: _locate_runs(segment, entries, curves, open_windows, own_terms, own_weights, runs, order)]
+        occupied = _locate_runs(segment, entries, curves, open_windows, own_terms, own_weights, fields, runs, order)
+        order = order[:occupied]
         for term in terms[last : queries[min(number + 2, len(queries) - 1), FIRST_TERM]]:
             prefetch(postings, entries[term, RECORD_START])  # For the next query.
         if len(order):
             query = Query(lists[2 * first : 2 * last], by_list[0], by_list[1], remaining)
-            slight = _weigh_lists(segment, entries, curves, ceilings, own_terms, own_weights, fields is not None, query)
+            slight = _weigh_lists(
+                segment, entries, curves, ceilings, own_terms, own_weights, fields, has_fields, query
+            )  # fmt: skip
             copy(best[:found], pool.keys)
             if among is None:
                 sort(order, pool.spare)
@@ -261,7 +264,7 @@ def rank_segment(
 
 
 _ARGUMENTS = (
-    reads(np.uint16), scalar(np.int64), scalar(np.int64), reads(np.uint16), reads(np.int64, 2),
+    reads(np.uint16), scalar(np.int64), scalar(np.int64), reads(np.int64, 2), reads(np.uint16),
     reads(np.float32), reads(np.float32), reads(np.float32), scalar(np.float64), scalar(np.float64), reads(np.float32),
     reads(np.uint8), reads(np.bool_), scalar(np.int64), reads(np.uint32), reads(np.float32), reads(np.int64),
     reads(np.int64), reads(np.float32), reads(np.float32), reads(np.uint64), writes(np.int64, 2),

@@ -37,7 +37,8 @@ LISTS_IN_FLOAT32 = 128
 SLACK = 1e-4
 # Above zero, so that a document with no match, or no cap, is never a candidate.
 LEAST_CUT = 1e-36
-# Columns of the most that the lists from some place on can add: to a sum by singles, to a score by repeats.
+# Columns of the most that the lists from some place on can add: to a sum by flat singles, to a score by
+# the others.
 BY_SINGLES, BY_REPEATS = range(2)
 
 BLOCK = 2 * LANES
@@ -55,7 +56,7 @@ class Query(NamedTuple):
     weights: Array
     """By list."""
     ceilings: Array
-    """By list, and never below zero: the most that singles add to a sum, or that the term adds to a score."""
+    """By list, and never below zero: the most that flat singles add to a sum, or that others add to a score."""
     remaining: Array
     """By place in `lists`, for the current window: see BY_SINGLES."""
 
@@ -94,12 +95,15 @@ def split_lists(segment: Segment, query: Query, runs: Array, threshold: Number) 
         cost = skipped_cost + postings * (1 + CANDIDATE_COST * share**4)
         if cost < best_cost and essential > last_group:
             best, best_postings, best_cost = essential, postings, cost
-        if is_singles(number):
-            by_singles += float32(query.ceilings[number])
+        ceiling, singles = float32(query.ceilings[number]), number | uint64(SINGLES)
+        if is_flat(runs, number):
+            by_singles += ceiling
         else:
+            by_repeats += ceiling
+        if not is_singles(number) and runs[term, SINGLES]:
             # No document is in both of a term's lists, and the ceiling covers both.
-            by_repeats += float32(query.ceilings[number])
-            by_singles -= float32(query.ceilings[number | uint64(SINGLES)] * (runs[term, SINGLES] > 0))
+            by_singles -= float32(query.ceilings[singles] * is_flat(runs, singles))
+            by_repeats -= float32(query.ceilings[singles] * (not is_flat(runs, singles)))
         bound = by_singles * segment.top_factor + by_repeats
         if bound >= threshold * (1 - SLACK):
             return best, last_group > 0 or best_postings * SCAN_DENSITY > segment.window
@@ -214,7 +218,7 @@ def collect_by_walk(
             continue
         offsets, shapes = open_list(segment, runs, number)
         weight = float32(query.weights[number] if place >= unadded else 0)
-        if place >= unadded and not is_flat(segment, number):
+        if place >= unadded and not is_flat(runs, number):
             curve, length_codes = open_curve(segment, runs, number)
             for posting in range(len(offsets)):
                 if is_singles(number):

@@ -7,18 +7,19 @@ import numpy as np
 from eliteness.arguments import show
 from eliteness.errors import ArgumentError
 from eliteness.kernels.compiler import Array
-from eliteness.kernels.fields import SCRATCH_ROWS
-from eliteness.kernels.lists import BY_LENGTH
+from eliteness.kernels.fields import MOST_AT_ONCE, SCRATCH_ROWS
+from eliteness.kernels.lists import BY_TF
 from eliteness.kernels.plan import END_OF_QUERY
-from eliteness.kernels.pool import STEP
+from eliteness.kernels.postings import MAX_WINDOW
 from eliteness.kernels.rank import CURVE_HEADER
 from eliteness.models import BM25F, formulas
 from eliteness.search.statistics import Statistics, TermStatistics
-from eliteness.search.tables import Tables, Weighing
+from eliteness.search.tables import Tables, Weighing, with_document_factors
 from eliteness.storage.segment import field_term
 
 # Room for the rounding of a bound's sum, and a least bound, so that a match always has one.
 _HEADROOM, _LEAST_BOUND = 1 + 1e-4, 1e-12
+_BY_CODE = (np.arange(0x7F00, dtype=np.uint32) << 16).view(np.float32)
 
 
 def check_fields(model: BM25F, known: list[str]) -> None:
@@ -46,18 +47,39 @@ class Fielded:
         self._columns = np.flatnonzero(statistics.minor_fields) + 1
 
     def _bounds(self, home: int, factors: Array, tables: Tables) -> Tables:
-        """A curve for words, as if they were all in the longest field, and one for what each other field may add."""
-        bands, shapes = self._statistics.by_length, self._statistics.parts[home].segment.shapes
-        cells, most = bands.cells[home], np.zeros((factors.shape[1], len(bands.edges)), np.float32)
+        """A curve for words, as if they were all in the longest field, and one for what each other field may add.
+
+        As always, these are multiples of what one occurrence scores in the document. A repeat's bound holds for all
+        documents of its length. A single's is its document's own, rounded up to the high half of a float32.
+        """
+        part = self._statistics.parts[home]
+        shapes = part.segment.shapes
+        saturated = self._model.saturate(factors.T.astype(np.float64))
+        singles = saturated * _HEADROOM
+        singles[1:] -= saturated[0]
+        singles = np.maximum(singles, _LEAST_BOUND)
+        most, least = np.zeros((len(singles), len(shapes.lengths)), np.float32), np.full(len(shapes.lengths), np.inf)
         for column, own in zip(most, factors.T, strict=True):
-            np.maximum.at(column, cells.bands[shapes.length_codes], own)
-        curves = self._model.saturate(cells.tfs * most[:, cells.bands]) * _HEADROOM
-        curves[1:] -= curves[0] / _HEADROOM
-        curves = np.maximum(curves, _LEAST_BOUND)
-        headers = curves[:, : len(shapes.lengths)].max(axis=1), curves.max(axis=1)
-        ratios = np.column_stack([*headers, curves]).astype(np.float32)
-        starts = np.arange(len(ratios)) * ratios.shape[1] + CURVE_HEADER
-        return tables._replace(layout=BY_LENGTH, shape_cells=cells.of_shapes, ratios=ratios.ravel(), curves=starts)
+            np.maximum.at(column, shapes.length_codes, own)
+        np.minimum.at(least, shapes.length_codes, singles[0])
+        rows = shapes.lengths.searchsorted(shapes.repeat_lengths).clip(max=len(least) - 1)
+        repeats = self._model.saturate(shapes.repeat_tfs * most[:, rows].astype(np.float64)) * _HEADROOM + _LEAST_BOUND
+        ratios = repeats / least[rows]
+        # The less an occurrence scores, the more its repeats add, up to tf times as much.
+        ceiling = (self._model.k1 + 1) * _HEADROOM
+        ratios[0] = _HEADROOM * shapes.repeat_tfs / (1 + (shapes.repeat_tfs - 1) * least[rows] / ceiling)
+
+        tops = singles.max(axis=1)
+        headers = np.append(1, tops[1:]), np.maximum(tops, repeats.max(axis=1, initial=0)) / tops[0]
+        curves = np.column_stack([*headers, np.tile(_BY_CODE, (len(tops), 1)), ratios]).astype(np.float32)
+        codes = ((singles[1:] / singles[0]).astype(np.float32, order="C").view(np.uint32) >> 16) + 1
+        return with_document_factors(tables, part, singles[0])._replace(
+            length_codes=codes.astype(np.uint16).ravel(),
+            layout=BY_TF,
+            shape_cells=np.arange(len(rows), dtype=np.uint32) + len(_BY_CODE),
+            ratios=curves.ravel(),
+            curves=np.arange(len(curves)) * curves.shape[1] + CURVE_HEADER,
+        )
 
     def _with_fields(self, terms: TermStatistics) -> TermStatistics:
         """A row of the terms for each column of the factors."""
@@ -76,9 +98,9 @@ class Fielded:
         if len(amounts):
             amounts = np.broadcast_to(amounts[:, None], spread.shape)[is_kept]
         tables = [own._replace(curves=np.repeat(own.curves, words)) for own in self._tables]
-        scratch = np.empty((SCRATCH_ROWS, STEP))
+        scratch = np.empty((SCRATCH_ROWS, MOST_AT_ONCE + 1)), np.zeros(MAX_WINDOW, np.uint16)
         fields: list[Any] = [
-            (factors, part.segment.shapes.repeat_tfs, self._model.k1, words, scratch)
+            (factors, part.segment.shapes.repeat_tfs, self._model.k1, words, *scratch)
             for factors, part in zip(self._factors, self._statistics.parts, strict=True)
         ]
         return Weighing(self._with_fields(terms), spread[is_kept], amounts, weights, tables, fields)

@@ -29,7 +29,7 @@ from eliteness.storage.store import State
 
 # A kernel cannot be interrupted, so batches shrink as the index grows.
 _DOCUMENTS_TIMES_QUERIES = 2**28
-FEWEST_QUERIES, _MOST_QUERIES, _MOST_THAT_TAKE_ROOM = 16, 1024, 64
+FEWEST_QUERIES, _MOST_QUERIES, _MOST_WITH_LARGE_CURVES = 16, 1024, 64
 _FILTERS_KEPT = 8
 
 
@@ -87,10 +87,9 @@ class Searcher:
         return None if where is None else self._restrictions(conditions.parse(where))
 
     def batch_size(self, model: Model, syntax: bool = False) -> int:
-        """Curves by length take much room, and so do the lists of documents that operators leave."""
-        takes_room = syntax or (formulas.has_term_curves(model) and model.uses_length)
-        most = _MOST_THAT_TAKE_ROOM if takes_room else _MOST_QUERIES
-        return max(min(most, _DOCUMENTS_TIMES_QUERIES // max(self.corpus.documents, 1)), FEWEST_QUERIES)
+        """Curves by length take much room, and so can the lists of documents that operators leave."""
+        most = _MOST_WITH_LARGE_CURVES if formulas.has_term_curves(model) and model.uses_length else _MOST_QUERIES
+        return max(min(most, _DOCUMENTS_TIMES_QUERIES // max(self.corpus.documents, 1) // (1 + syntax)), FEWEST_QUERIES)
 
     def prepare(self, queries: list[Query], request: Request = Request()) -> Batch:  # noqa: B008 (it is immutable)
         if request.syntax:
@@ -155,7 +154,7 @@ class Searcher:
             segment, chosen, own_fields = part.segment, among[home] if among else None, fields and fields[home]
             if restrictions and not among:
                 own, chosen = restrictions[home].apply(own, len(analyzed))
-            layout = segment.postings, segment.window, first, segment.shapes.length_codes, terms.entries[home]
+            layout = segment.postings, segment.window, first, terms.entries[home]
             arguments: tuple[Any, ...] = *layout, *own, *rest, part is parts[-1], chosen, own_fields
             RANK_SEGMENT[chosen is not None, fields is not None](*arguments)
         return Ranking(results, queries, workspace.plan)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from eliteness.analysis.analyzer import STOP_MARK, Analyzer
 from eliteness.analysis.characters import fold
@@ -27,13 +27,8 @@ _SUFFIXES = "ing ed es ies er ly al ical ation ity ness ment ive ize ance ence a
 _ENDINGS = sorted({suffix[start:] for suffix in _SUFFIXES.split() for start in range(len(suffix) + 1)} | set("acinou"))
 
 
-class Step(NamedTuple):
-    """See `eliteness.kernels.match`."""
-
-    test: int
-    is_wanted: bool
-    field: int
-    terms: list[str]
+Step: TypeAlias = tuple[int, bool, int, list[str]]
+"""A test, whether a document must pass it or fail it, a field, and terms: see `eliteness.kernels.match`."""
 
 
 class Parsed(NamedTuple):
@@ -48,9 +43,7 @@ class Parser:
         self._analyzer, self._fields, self._complete = analyzer, fields, complete
 
     def parse(self, text: str) -> Parsed:
-        scored: list[tuple[str, float]] = []
-        stop_words: list[tuple[str, float]] = []
-        steps: list[Step] = []
+        parsed, stop_words = Parsed([], [], []), Parsed([], [], [])
         operators = expansions = 0
         for clause in _CLAUSE.finditer(text):
             sign, field, phrase, closed, word, boost = clause.groups()
@@ -60,17 +53,19 @@ class Parser:
             terms = self._expand(word) if is_prefix else self._analyzer.terms(split(word or phrase or ""))
             narrows = bool(sign or field or phrase) and bool(terms or is_prefix)
             if narrows:
-                steps += _steps(terms, is_prefix, sign != "-", self._field_number(field))
-            if sign != "-":
-                for term in terms:
-                    (stop_words if term[0] == STOP_MARK and not narrows else scored).append((term, amount))
+                number = self._field_number(field)
+                test = PHRASE if len(terms) > 1 and not is_prefix else ANY_TERM if field is None else ANY_IN_FIELD
+                parsed.steps.append((test, sign != "-", number, terms))
+            for term in terms if sign != "-" else ():
+                scored = parsed if narrows or term[0] != STOP_MARK else stop_words
+                scored.terms.append(term)
+                scored.amounts.append(amount)
             operators, expansions = operators + (narrows or is_prefix), expansions + is_prefix * len(terms)
             if operators > MAX_OPERATORS:
                 raise ArgumentError(f"a query may have at most {MAX_OPERATORS:,} operators")
             if expansions > MAX_EXPANSIONS:
                 raise ArgumentError(f"with {show(word)}, the query's prefixes match more than {MAX_EXPANSIONS:,} words")
-        scored = scored or stop_words
-        return Parsed([term for term, _ in scored], [amount for _, amount in scored], steps)
+        return parsed if parsed.terms else stop_words._replace(steps=parsed.steps)
 
     def _field_number(self, field: str | None) -> int:
         if field is None:
@@ -95,14 +90,3 @@ def _boost(clause: re.Match[str]) -> float:
             f"a boost is a word or a phrase, ^ and a number below {MAX_QUERY_WEIGHT:g}, not {show(clause[0])}"
         )
     return float(clause["boost"])
-
-
-def _steps(terms: list[str], is_prefix: bool, is_wanted: bool, field: int) -> list[Step]:
-    """The postings go first, to leave few documents whose word order must be read."""
-    if is_prefix or len(terms) == 1:
-        by_postings = Step(ANY_TERM, is_wanted, EVERY_FIELD, terms)
-        if field == EVERY_FIELD:
-            return [by_postings]
-        return [by_postings] * is_wanted + [Step(ANY_IN_FIELD, is_wanted, field, terms)]
-    each = [Step(ANY_TERM, True, EVERY_FIELD, [term]) for term in dict.fromkeys(terms)]
-    return each * is_wanted + [Step(PHRASE, is_wanted, field, terms)]

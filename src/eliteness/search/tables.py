@@ -15,10 +15,11 @@ _NOTHING = np.zeros(0, np.float32)
 
 
 class Tables(NamedTuple):
+    length_codes: Array
     factors: Array
     """By length code: the saturation of one occurrence."""
     document_factors: Array
-    """By document, in their place, if the model is a cosine."""
+    """By document, in their place, for a cosine or for BM25F."""
     addends: Array
     """By length code, if the model has any."""
     least_addend: float
@@ -51,43 +52,53 @@ def fill_tables(model: Model, corpus: Corpus, part: LiveSegment) -> Tables:
     """If terms or fields have curves of their own, these are the tables of a saturation that is always 1."""
     segment, shapes = part.segment, part.segment.shapes
     lengths = np.maximum(shapes.lengths, 1)  # A document of length 0 matches nothing, but must not raise the bounds.
-    factors, repeats, ratios = np.ones(len(lengths)), np.ones(0), np.ones(0)
+    factors, repeats, ratios, repeat_codes = np.ones(len(lengths)), np.ones(0), np.ones(0), np.zeros(0, np.int64)
     if not formulas.has_term_curves(model) and not isinstance(model, BM25F):
         repeat_codes = shapes.lengths.searchsorted(shapes.repeat_lengths).clip(max=len(lengths) - 1)
         factors = formulas.saturations(model, corpus, factors, lengths)
         repeats = formulas.saturations(model, corpus, shapes.repeat_tfs, shapes.repeat_lengths)
         ratios = repeats / factors[repeat_codes]
 
-    caps, document_factors = np.zeros(segment.windows * segment.window, np.uint8), _NOTHING
-    if model.is_cosine:
-        document_factors = (factors[shapes.length_codes] / segment.norms).astype(np.float32)
-        top_factor = document_factors.max()
-        caps[: segment.size] = _caps(document_factors)
-        if len(repeats):
-            top_by_code = np.zeros(len(lengths), np.float32)
-            np.maximum.at(top_by_code, shapes.length_codes, document_factors)
-            repeats = ratios * top_by_code[repeat_codes]
-    else:
-        top_factor = factors.max()
-        _caps(factors).take(shapes.length_codes, out=caps[: segment.size], mode="clip")
-    caps[part.deleted] = 0
-
     addends = formulas.addends(model, corpus, lengths).astype(np.float32)
-    return Tables(
+    tables = Tables(
+        shapes.length_codes,
         factors.astype(np.float32),
-        document_factors,
+        _NOTHING,
         addends if addends.any() else _NOTHING,
         float(addends.min()),
         float(addends.max()),
-        np.maximum.accumulate(np.concatenate([[top_factor], repeats])).astype(np.float32),
-        caps,
+        _ceilings(factors.max(), repeats),
+        _caps(part, _rounded_up(factors).take(shapes.length_codes, mode="clip")),
         np.ones(segment.windows, np.bool_),
         SHARED,
         np.zeros(len(shapes.repeat_tfs), np.uint32),
         ratios.astype(np.float32),
         np.zeros(0, np.int64),
     )
+    if not model.is_cosine:
+        return tables
+    tables = with_document_factors(tables, part, factors[shapes.length_codes] / segment.norms)
+    top_by_code = np.zeros(len(lengths), np.float32)
+    np.maximum.at(top_by_code, shapes.length_codes, tables.document_factors)
+    return tables._replace(ceilings=_ceilings(top_by_code.max(), ratios * top_by_code[repeat_codes]))
 
 
-def _caps(factors: Array) -> Array:
+def with_document_factors(tables: Tables, part: LiveSegment, factors: Array) -> Tables:
+    factors = factors.astype(np.float32)
+    caps = _caps(part, _rounded_up(factors))
+    return tables._replace(document_factors=factors, caps=caps, ceilings=_ceilings(factors.max(), _NOTHING))
+
+
+def _ceilings(top_factor: float, repeats: Array) -> Array:
+    return np.maximum.accumulate(np.concatenate([[top_factor], repeats])).astype(np.float32)
+
+
+def _rounded_up(factors: Array) -> Array:
     return np.asarray(np.ceil(factors / factors.max() * MAX_CAP).astype(np.uint8))
+
+
+def _caps(part: LiveSegment, by_document: Array) -> Array:
+    caps = np.zeros(part.segment.windows * part.segment.window, np.uint8)
+    caps[: len(by_document)] = by_document
+    caps[part.deleted] = 0
+    return caps

@@ -9,7 +9,8 @@ from eliteness.storage.segment import LiveSegment
 # Neighbours merge once the largest is no more than this many times the rest. So sizes fall by about that factor
 # from one segment to the next, and a merge always adds a good part to what it rewrites.
 _SKEW = 4
-_MOST_DELETED = 0.25
+# Past this share, deleted documents would slow a search by more than a fifth.
+MOST_DELETED = 0.08
 
 
 def plan_merges(parts: Sequence[LiveSegment], thoroughly: bool = False) -> list[slice]:
@@ -25,7 +26,7 @@ def plan_merges(parts: Sequence[LiveSegment], thoroughly: bool = False) -> list[
             if thoroughly or largest <= _SKEW * (_work(totals) - largest):
                 start = first
         last = parts[end - 1]
-        if end - start > 1 or len(last.deleted) > (0 if thoroughly else _MOST_DELETED * last.segment.size):
+        if end - start > 1 or len(last.deleted) > (0 if thoroughly else MOST_DELETED * last.segment.size):
             runs.append(slice(start, end))
         end = start
     return runs

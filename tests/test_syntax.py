@@ -86,6 +86,7 @@ def index():
         ("red -title:re*", ["1", "2"]),
         ("aerodynami* runn*", ["1", "2"]),
         ("+zz* red", []),
+        ("+an* red", ["2"]),
         ("-red", []),
         ("kite - red + 10:30 http://x", ["1", "2", "split"]),
         ('""', []),

@@ -129,6 +129,8 @@ def test_compacting_removes_every_trace_of_a_document(tmp_path):
         ).count(b"qzx")
 
     assert traces()
+    index.save(copy := tmp_path.with_name(tmp_path.name + "-copy"))
+    assert not any(b"qzx" in file.read_bytes() for file in copy.iterdir())
     index.compact()
     assert (traces(), len(index)) == (0, 50)
 
@@ -153,6 +155,7 @@ def test_only_its_own_thread_sees_an_open_transaction(tmp_path, monkeypatch):
     with ThreadPoolExecutor(1) as other, index.transaction():
         index.add(["tea", "pot"])
         index.delete("0")
+        index.add((index.get(id_) | {"id": id_} for id_ in "1"), replace=True)
         assert (len(index), other.submit(len, index).result(), len(Index.open(tmp_path))) == (1, 0, 0)
         for writer in index, Index.open(tmp_path):
             with pytest.raises(IndexLockedError, match="another writer"):

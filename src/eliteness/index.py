@@ -30,6 +30,7 @@ from eliteness.storage.check import check
 from eliteness.storage.files import Folder
 from eliteness.storage.manifest import FORMAT, Settings
 from eliteness.storage.store import FolderStore, MemoryStore, State
+from eliteness.storage.writer import Writer
 from eliteness.versions import Versions
 from eliteness.words.vocabulary import Keyword, Topic, keywords, topics
 from eliteness.workers import workers
@@ -102,8 +103,10 @@ class Index:
         return self._versions.searcher()
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a copy to a new or empty folder, for `Index.open`. Later changes to this index do not reach it."""
-        folder_store(path).create(self._searcher.state)
+        """Write a compact copy to a new or empty folder, for `Index.open`. Later changes do not reach it."""
+        store, copy = folder_store(path), Writer(MemoryStore(), self._searcher.state)
+        copy.merge(arguments.thread_count(None), thoroughly=True)  # Or it would carry the text of deleted documents.
+        store.create(copy.state)
 
     def refresh(self) -> bool:
         """Pick up what others have committed. Returns whether there was anything."""
@@ -196,11 +199,8 @@ class Index:
         `where` is a filter, `syntax` turns on operators, and `offset` skips that many hits. Documents known to be
         `relevant` give the words Robertson-Spärck Jones weights.
         """
-        searcher, k, offset = (
-            self._searcher,
-            arguments.whole_number("k", k, 1),
-            arguments.whole_number("offset", offset),
-        )
+        searcher = self._searcher
+        k, offset = arguments.whole_number("k", k, 1), arguments.whole_number("offset", offset)
         request = _request(searcher, syntax, relevant, where)
         return searcher.search([checked(query)], k, searcher.model(model), request, offset)[0]
 

@@ -28,7 +28,7 @@ class Versions:
 
     def searcher(self) -> Searcher:
         """The last commit, or inside a transaction, its changes so far."""
-        if not self._open or self._is_changing or not (writer := self._own_writer()):
+        if not self._open or not (writer := self._own_writer()):
             return self._committed
         if self._pending.state is not writer.state:
             self._pending = Searcher(writer.state)

@@ -68,6 +68,9 @@ class Analyzer:
         stop_term = self._stop_terms.get
         return [stop_term(word) or stem or word for word, stem in zip(folded, self._stemmer.stems(folded), strict=True)]
 
+    def stop_terms_starting(self, prefix: str) -> list[str]:
+        return [term for word, term in self._stop_terms.items() if word.startswith(prefix)]
+
     def query_terms(self, queries: list[str]) -> list[list[str]]:
         """Each query's terms, less its stop words unless it has nothing else."""
         if self._asked_characters > _CHARACTERS_REMEMBERED:

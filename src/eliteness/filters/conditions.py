@@ -17,6 +17,7 @@ from eliteness.filters.values import BOOLEAN, NUMBER, PRESENT, TEXT, TIME, UNQUO
 Where: TypeAlias = Mapping[str, Any]
 
 MAX_DEPTH = 32
+MAX_FIELD_CHARACTERS = 1000
 ID = "id"
 _RANGES = ("gt", "gte", "lt", "lte")
 _OPERATORS = ("eq", "ne", "in", "nin", *_RANGES, "exists")
@@ -76,6 +77,8 @@ def _listed(operator: str, value: Any) -> list[Any]:
 
 
 def _conditions(field: str, given: Any) -> Iterator[Within | Group]:
+    if len(field) > MAX_FIELD_CHARACTERS:
+        raise ArgumentError(f"a field's name may have at most {MAX_FIELD_CHARACTERS:,} characters: {show(field)}")
     if not isinstance(given, Mapping):
         given = {"in" if _is_list(given) else "eq": given}
     if not given:

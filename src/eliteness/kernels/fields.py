@@ -14,6 +14,7 @@ from eliteness.kernels.lists import (
     BY_LENGTH,
     FLAT,
     REPEATS,
+    SEARCH_COST,
     SINGLES,
     Segment,
     is_singles,
@@ -26,7 +27,7 @@ from eliteness.kernels.pool import Pool, admit
 from eliteness.kernels.postings import has_bit, read_shape
 
 # What an occurrence is worth, by document: in its longest field, and then in each field. Then the shapes' tfs, k1,
-# the number of the batch's terms that are not for one field, scratch rows of MOST_AT_ONCE + 1 numbers, and a zero
+# the number of the batch's terms that are not for one field, scratch rows of MOST_AT_ONCE numbers, and room
 # for each offset of a window.
 FIELDS = together(
     reads(np.float32, 2), reads(np.uint32), scalar(np.float64), scalar(np.int64),
@@ -35,28 +36,31 @@ FIELDS = together(
 _COUNTS, _LEFT, _WORTH, _SCORES, _IN_LONGEST = range(5)
 SCRATCH_ROWS = 5
 _FEWEST_AT_ONCE, MOST_AT_ONCE = 16, 1024
-# A list is searched for each candidate if it is this many times longer than they are, and else read through.
-_SEARCH_COST = 12
 _LEAST_DIVISOR = 1e-300
 
 
 @helper
 def _count(
-    segment: Segment, runs: Array, number: Number, repeat_tfs: Array, offsets: Array, places: Array, counts: Array
+    segment: Segment, runs: Array, number: Number, repeat_tfs: Array, offsets: Array, positions: Array, counts: Array
 ) -> None:
-    """Write the tf of each candidate in the list at its place, which counts from 1."""
+    """Add each candidate's tf in the list to its count."""
     listed, shapes = open_list(segment, runs, number)
     if list_is_bitmap(segment, runs, number):
         for candidate in range(len(offsets)):
-            counts[candidate + 1] = has_bit(listed, offsets[candidate])
+            counts[candidate] += np.int32(has_bit(listed, offsets[candidate]))
         return
-    by_search = len(offsets) * _SEARCH_COST < len(listed)
-    for step in range(len(offsets) if by_search else len(listed)):
-        posting = search(listed, offsets[step]) if by_search else uint64(step)
-        tf: Number = np.uint32(1)
+    # Stale positions need no clearing: each is checked against the list.
+    by_search, size = len(offsets) * SEARCH_COST < len(listed), uint64(len(listed))
+    if not by_search:
+        for posting in range(len(listed)):
+            positions[listed[posting]] = posting
+    for candidate in range(len(offsets) if size else 0):
+        offset = offsets[candidate]
+        found = search(listed, offset) if by_search else min(uint64(positions[offset]), size - uint64(1))
+        tf: Number = np.uint32(listed[found] == offset)
         if not is_singles(number):
-            tf = repeat_tfs[read_shape(shapes, posting, uint64(len(listed)), len(repeat_tfs))]
-        counts[places[listed[posting]]] = tf
+            tf *= repeat_tfs[read_shape(shapes, found, size, len(repeat_tfs))]
+        counts[candidate] += np.int32(tf)
 
 
 @helper
@@ -64,31 +68,32 @@ def _score(
     segment: Segment, fields: Any, terms: Array, weights: Array,
     runs: Array, first: Number, offsets: Array, scores: Array,
 ) -> None:  # fmt: skip
-    factors, repeat_tfs, k1, words, scratch, places = fields
-    counts, left, worth, totals = scratch[_COUNTS, 1:], scratch[_LEFT], scratch[_WORTH], scratch[_SCORES]
+    factors, repeat_tfs, k1, words, scratch, positions = fields
+    counts, left, worth, totals = scratch[_COUNTS], scratch[_LEFT], scratch[_WORTH], scratch[_SCORES]
     in_longest, per_tf, at_least = scratch[_IN_LONGEST], 1 / (k1 + 1), max(k1 / (k1 + 1), _LEAST_DIVISOR)
     for candidate, offset in enumerate(offsets):
         left[candidate] = worth[candidate] = totals[candidate] = 0.0
-        in_longest[candidate], places[offset] = factors[uint64(first + offset), 0], candidate + 1
+        in_longest[candidate] = factors[uint64(first + offset), 0]
     for place in range(len(terms) - 1, -1, -1):
         if not list_size(runs, 2 * place + SINGLES) + list_size(runs, 2 * place + REPEATS):
             continue
         for candidate in range(len(offsets)):
             counts[candidate] = 0.0
-        for kind in range(SINGLES, REPEATS - 1, -1):
-            _count(segment, runs, 2 * place + kind, repeat_tfs, offsets, places, scratch[_COUNTS])
+        for kind in range(2):
+            _count(segment, runs, 2 * place + kind, repeat_tfs, offsets, positions, counts)
         column, weight = uint64(terms[place] // words), np.float64(weights[place])
         if column:
             for candidate in range(len(offsets)):
-                left[candidate] -= counts[candidate]
-                worth[candidate] += counts[candidate] * factors[uint64(first + offsets[candidate]), column]
+                if counts[candidate]:
+                    left[candidate] -= counts[candidate]
+                    worth[candidate] += counts[candidate] * factors[uint64(first + offsets[candidate]), column]
         else:
             for candidate in range(len(offsets)):
                 tf = worth[candidate] + (left[candidate] + counts[candidate]) * in_longest[candidate]
                 totals[candidate] += weight * tf / (tf * per_tf + at_least)
                 left[candidate] = worth[candidate] = 0.0
-    for candidate, offset in enumerate(offsets):
-        scores[candidate], places[offset] = float32(totals[candidate]), 0
+    for candidate in range(len(offsets)):
+        scores[candidate] = float32(totals[candidate])
 
 
 @routine

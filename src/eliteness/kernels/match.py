@@ -29,7 +29,7 @@ ANY_TERM, PHRASE, ANY_IN_FIELD = range(3)
 EVERY_FIELD = -1
 # The word order is compared this many bytes at a time, so it is followed by that many more.
 BYTE_LANES = LANES
-_AHEAD = 8
+_AHEAD, _WORDS_PER_LINE = 8, 32
 # A list is searched for each candidate if it is this many times longer than they are, and else marked whole.
 _SEARCH_COST = 6
 
@@ -64,6 +64,9 @@ def _mark_term(
     for run in range(runs):
         number, singles, repeats = read_run(postings[start:], run)
         first, middle, own = number * window, at + singles_words(singles, window), candidates
+        at_next = at + run_words(singles, repeats, window, shape_count)
+        for line in range(_AHEAD):
+            prefetch(postings, at_next + line * _WORDS_PER_LINE)
         if len(candidates):
             own = candidates[_first_from(candidates, first) : _first_from(candidates, first + window)]
         if len(own) or not len(candidates):
@@ -78,7 +81,7 @@ def _mark_term(
             else:
                 _mark_list(postings[at:middle], first, own, marks)
             _mark_list(postings[middle : middle + repeats], first, own, marks)
-        at += run_words(singles, repeats, window, shape_count)
+        at = at_next
 
 
 @helper
@@ -161,15 +164,16 @@ def _mark_phrase(
 @kernel(
     *RECORDS, scalar(np.int64), reads(np.uint8), reads(np.uint32), scalar(np.int64), reads(np.int64), reads(np.int32),
     reads(np.int64), reads(np.int64, 2), reads(np.int64),
-    writes(np.uint8), writes(np.uint16), writes(np.uint16, 2), writes(np.uint32), writes(np.int64, 2),
+    writes(np.uint8), writes(np.uint16), writes(np.uint32), writes(np.uint16, 2),
+    writes(np.uint32), writes(np.int64, 2),
 )  # fmt: skip
 def match_segment(
     postings: Array, window: Number, left_out: Array, entries: Array,
     shape_count: Number, sequences: Array, sequence_bounds: Array, fields: Number, columns: Array, terms: Array,
     tokens: Array, steps: Array, step_bounds: Array,
-    pattern: Array, spare: Array, bitmaps: Array, documents: Array, spans: Array,
+    pattern: Array, spare: Array, listed: Array, bitmaps: Array, documents: Array, spans: Array,
 ) -> None:  # fmt: skip
-    """List each query's documents, and where they are. `documents` has room for one more.
+    """List each query's documents, and where they are. `documents` and `listed` have room for one more.
 
     The first of the two bitmaps serves first steps, and is all zeros before and after. In the second, only the
     candidates' bits mean anything.
@@ -201,10 +205,11 @@ def match_segment(
                 searched = (int64(0), fields) if step[FIELD] == EVERY_FIELD else (column, column + 1)
                 length = len(own_tokens) if step[TEST] == PHRASE else 1
                 for first in range(0, len(own_tokens), length):
-                    phrase = own_tokens[first : first + length]
-                    _mark_phrase(
-                        sequences, sequence_bounds, fields, searched, terms, phrase, candidates, pattern, marks
-                    )  # fmt: skip
+                    phrase, read = own_tokens[first : first + length], candidates
+                    if length < len(own_tokens):  # Of a prefix's many terms, each is in few of the candidates.
+                        start = entries[phrase[0], RECORD_START]
+                        read = listed[: _list_term(postings, window, left_out, shape_count, start, spare, listed)]
+                    _mark_phrase(sequences, sequence_bounds, fields, searched, terms, phrase, read, pattern, marks)
             count = int64(0) if count else _list_marked(marks, left_out, own)
             for document in candidates:
                 own[uint64(count)] = document

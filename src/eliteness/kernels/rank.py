@@ -196,6 +196,8 @@ def _sweep_among(
         while done < len(documents) and documents[uint64(done)] < first + segment.window:
             scratch.candidates[uint64(count)] = documents[uint64(done)] - first
             count, done = count + 1, done + 1
+        if done < len(documents):
+            prefetch_runs(segment, runs[documents[done] // segment.window], len(terms))
         offsets = scratch.candidates[: add_every_list(segment, query, runs[window], has_slight_terms, scratch, count)]
         _finish_scores(segment, first, offsets, mass, scratch.partial)
         found, floor = admit_scored(
@@ -230,6 +232,9 @@ def rank_segment(
         best = results[queries[number, FIRST_RESULT] : queries[number + 1, FIRST_RESULT]]
         found, floor = queries[number, FOUND], uint64(queries[number, FLOOR])
         pool, order = Pool(keys[0], keys[1], len(best)), keys[2]
+        if among is not None:  # noqa: SIM102 (the compiler settles a test of its own)
+            if among[1][number, 0] == among[1][number, 1]:
+                own_terms = own_terms[:0]
         occupied = _locate_runs(segment, entries, curves, open_windows, own_terms, own_weights, fields, runs, order)
         order = order[:occupied]
         for term in terms[last : queries[min(number + 2, len(queries) - 1), FIRST_TERM]]:

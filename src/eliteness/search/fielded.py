@@ -98,7 +98,7 @@ class Fielded:
         if len(amounts):
             amounts = np.broadcast_to(amounts[:, None], spread.shape)[is_kept]
         tables = [own._replace(curves=np.repeat(own.curves, words)) for own in self._tables]
-        scratch = np.empty((SCRATCH_ROWS, MOST_AT_ONCE + 1)), np.zeros(MAX_WINDOW, np.uint16)
+        scratch = np.empty((SCRATCH_ROWS, MOST_AT_ONCE)), np.empty(MAX_WINDOW, np.uint16)
         fields: list[Any] = [
             (factors, part.segment.shapes.repeat_tfs, self._model.k1, words, *scratch)
             for factors, part in zip(self._factors, self._statistics.parts, strict=True)

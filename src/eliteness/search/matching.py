@@ -77,7 +77,8 @@ class Steps(NamedTuple):
                 (2, -(-segment.windows * segment.window // WORD_BITS // BYTE_LANES) * BYTE_LANES), np.uint16
             )
             found = np.empty(np.minimum(most, part.size).sum() + 1, np.uint32), np.empty((len(most), 2), np.int64)
-            match_segment(*records, *word_order, *plan, pattern, spare, marks, *found)
+            listed = np.empty(part.size + 1, np.uint32)
+            match_segment(*records, *word_order, *plan, pattern, spare, listed, marks, *found)
             matches.append(found)
         return matches
 

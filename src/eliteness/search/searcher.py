@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from functools import cached_property, lru_cache, partial
-from itertools import chain, count
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,7 +103,7 @@ class Searcher:
         return list(map(Parser(self.catalog.analyzer, self.catalog.field_names, self.statistics.complete).parse, texts))
 
     def _prepare_parsed(self, parsed: list[Parsed], request: Request) -> Batch:
-        amounts = np.fromiter(chain.from_iterable((*query.amounts, 0.0) for query in parsed), np.float64)
+        amounts = np.array([amount for query in parsed for amount in (*query.amounts, 0.0)])
         steps = [query.steps for query in parsed]
         analyzed = Analyzed([query.terms for query in parsed], amounts)
         return self.prepare_terms(analyzed, request.relevant, steps if any(steps) else None)

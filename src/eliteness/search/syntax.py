@@ -81,7 +81,8 @@ class Parser:
         if not (words := split(stem)) or fold(stem) not in map(fold, words):
             raise ArgumentError(f"a prefix must be the start of one word, unlike {show(word)}")
         prefix = fold(stem)
-        return self._complete(prefix, self._analyzer.terms([prefix + ending for ending in _ENDINGS]))
+        completed = self._analyzer.terms([prefix + ending for ending in _ENDINGS])
+        return self._complete(prefix, completed + self._analyzer.stop_terms_starting(prefix))
 
 
 def _boost(clause: re.Match[str]) -> float:

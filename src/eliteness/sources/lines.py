@@ -50,20 +50,24 @@ def read_text(path: str) -> str:
         return _decode(file.read(MAX_DOCUMENT_BYTES + 1), path, 1)
 
 
-def digest_of(path: str) -> str:
-    """Of the content, since a file's size and time can stay the same when it changes."""
+def _is_pipe(path: str) -> bool:
+    """Or anything else that cannot be read twice."""
     with naming_failures(path):
-        if not Path(path).is_file():
-            raise InputError(f"{path} is not a regular file, so it cannot be compared with what the index holds")
+        return not Path(path).is_file()
+
+
+def digest_of(path: str) -> str:
+    """Of the content, since a file's size and time can stay the same when it changes. A pipe has none."""
+    if _is_pipe(path):
+        return ""
     with _opened(path) as file:
         return str(hashlib.file_digest(file, cast(Any, xxh3_128)).hexdigest())
 
 
 def first_line(path: str) -> str:
-    """The start of the first line that is not blank, of any file. A pipe can be read only once, so it has none."""
-    with naming_failures(path):
-        if not Path(path).is_file():
-            return ""
+    """The start of the first line that is not blank, of any file. A pipe has none."""
+    if _is_pipe(path):
+        return ""
     with _opened(path) as file:
         return file.read(_FIRST_BYTES).decode("utf-8-sig", "replace").lstrip().partition("\n")[0].partition("\r")[0]
 

@@ -19,9 +19,8 @@ def sync(writer: Writer, source: Source, replace: bool, threads: int) -> Synced:
     known = writer.state.ledger.entries()
     # Taken before a file is read, so that a change in between is seen the next time.
     digests = {file: digest_of(file.path) for file in source.files}
-    changed = [
-        file for file, digest in digests.items() if file.identity not in known or known[file.identity].digest != digest
-    ]
+    held = {path: entry.digest for path, entry in known.items() if entry.digest}
+    changed = [file for file, digest in digests.items() if held.get(file.identity) != digest]
     present = {file.identity for file in digests}
     gone = [path for path, entry in known.items() if path not in present and not source.roots.isdisjoint(entry.roots)]
     removed = writer.delete_files({*gone, *(file.identity for file in changed)})

@@ -32,7 +32,7 @@ class LivingEliteness(Eliteness):
 
 
 class LivingTantivy(Tantivy):
-    variants = ("a term for each filter", "a range for each filter")
+    variants = ("filters as terms, titles boosted", "filters as ranges, titles not boosted")
 
     def build(self, rows, path, kind):
         """Phrases need positions, and stop words kept. The other tasks get neither, which is quicker."""

@@ -52,6 +52,14 @@ def test_only_what_has_changed_is_read(notes, tmp_path):
     assert index.sync(notes) == (0, 1, 2)
 
 
+def test_a_file_that_is_skipped_but_still_there_keeps_its_documents(notes, tmp_path):
+    index = Index()
+    index.sync(notes)
+    (notes / "a.txt").rename(tmp_path / "a.txt")
+    (notes / "a.txt").symlink_to(tmp_path / "a.txt")
+    assert index.sync(notes) == (0, 0, 2)
+
+
 def test_files_that_add_has_read_are_known(notes):
     index = Index()
     index.sync(notes)

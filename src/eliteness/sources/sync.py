@@ -1,5 +1,6 @@
 """Bringing an index up to date with files."""
 
+import os
 from typing import NamedTuple
 
 from eliteness.sources.documents import Source
@@ -22,7 +23,8 @@ def sync(writer: Writer, source: Source, replace: bool, threads: int) -> Synced:
     held = {path: entry.digest for path, entry in known.items() if entry.digest}
     changed = [file for file, digest in digests.items() if held.get(file.identity) != digest]
     present = {file.identity for file in digests}
-    gone = [path for path, entry in known.items() if path not in present and not source.roots.isdisjoint(entry.roots)]
+    unlisted = (path for path in known.keys() - present if not source.roots.isdisjoint(known[path].roots))
+    gone = [path for path in unlisted if not os.path.lexists(path)]  # One that is only skipped keeps its documents.
     removed = writer.delete_files({*gone, *(file.identity for file in changed)})
     added = writer.add(source.documents_of(changed), replace, threads, lambda _: None)
     writer.record(digests, gone)

@@ -200,7 +200,7 @@ class Index:
         `relevant` give the words Robertson-Spärck Jones weights.
         """
         searcher = self._searcher
-        k, offset = arguments.whole_number("k", k, 1), arguments.whole_number("offset", offset)
+        k, offset = arguments.positive_integer("k", k), arguments.whole_number("offset", offset)
         request = _request(searcher, syntax, relevant, where)
         return searcher.search([checked(query)], k, searcher.model(model), request, offset)[0]
 

@@ -34,7 +34,8 @@ class Writer:
         with workers(threads) as pool:
             parts = self._append(state.parts, intake.batches(documents), settings.analyzer(), replace, pool)
         if intake.taken:
-            self._set_parts(parts, threads)
+            self._set_parts(parts)
+            self.merge(threads)
             self.state = changed(self.state, next_number=intake.next_number)
             self.record(dict.fromkeys(intake.files, ""))
         return intake.taken
@@ -51,7 +52,9 @@ class Writer:
 
     def delete(self, ids: list[str], threads: int) -> int:
         wanted = Strings.pack(ids)
-        return self._delete([found[found >= 0] for part in self.state.parts for found in [part.find(wanted)]], threads)
+        if count := self._delete([found[found >= 0] for part in self.state.parts for found in [part.find(wanted)]]):
+            self.merge(threads)
+        return count
 
     def delete_files(self, paths: set[str]) -> int:
         """The documents that came from some files. Their segments are left for the next change to merge."""
@@ -59,13 +62,13 @@ class Writer:
         for part in self.state.parts:
             codes, names = part.segment.origins
             chosen.append(np.flatnonzero(np.array([name in paths for name in names])[codes]))
-        return self._delete(chosen, None)
+        return self._delete(chosen)
 
-    def _delete(self, chosen: list[Array], threads: int | None) -> int:
+    def _delete(self, chosen: list[Array]) -> int:
         old = self.state.parts
         parts = [part.without(documents) for part, documents in zip(old, chosen, strict=True)]
         if count := sum(part.size for part in old) - sum(part.size for part in parts):
-            self._set_parts(parts, threads)
+            self._set_parts(parts)
         return count
 
     def record(self, digests: dict[SourceFile, str], forgotten: Iterable[str] = ()) -> None:
@@ -95,10 +98,8 @@ class Writer:
         settings = msgspec.structs.replace(settings, stemmer=analyzer.stemmer_signature)
         self.state = changed(self.state, settings=settings, parts=tuple(parts))
 
-    def _set_parts(self, parts: list[LiveSegment], threads: int | None) -> None:
+    def _set_parts(self, parts: list[LiveSegment]) -> None:
         self.state = changed(self.state, parts=tuple(part for part in parts if part.size))
-        if threads:
-            self.merge(threads)
 
     def merge(self, threads: int, thoroughly: bool = False) -> None:
         parts = list(self.state.parts)

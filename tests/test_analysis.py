@@ -5,14 +5,30 @@ import unicodedata
 import pytest
 import Stemmer
 
-from eliteness import Index
+from eliteness import ArgumentError, Index, StemmerChangedError
 from eliteness.analysis.analyzer import Analyzer
-from eliteness.analysis.scan import scan, split
+from eliteness.analysis.folding import Folding
+from eliteness.analysis.languages import LANGUAGES
+from eliteness.analysis.recipe import recipe_of
+from eliteness.analysis.scan import Scanner
 from eliteness.analysis.vocabulary import Vocabulary
+from eliteness.strings import Strings
+
+scan, split = Scanner(True, False).scan, Scanner(True, False).split
 
 
-def terms(text):
-    return Analyzer("english", False, []).query_terms([text])[0]
+def terms(text, **options):
+    return [token.term for token in Index(**{"stem": False} | options).analyze(text)]
+
+
+def analyzer_of(language):
+    return Analyzer(*recipe_of(language, False, None, None, lowercase=None, fold_accents=None, stem=None))
+
+
+def found(texts, query, **options):
+    index = Index(**options)
+    index.add(texts)
+    return index.search(query).ids
 
 
 @pytest.mark.parametrize(
@@ -81,9 +97,9 @@ def test_any_text_finds_itself():
 
 
 def test_each_distinct_word_is_stemmed_once(monkeypatch):
-    analyzer, stemmed = Analyzer("english", True, []), []
-    monkeypatch.setattr(analyzer._stemmer, "stems", lambda words: stemmed.extend(words) or words)
-    vocabulary, words = Vocabulary(analyzer), [f"w{n}{'x' * (n % 300)}" for n in range(3000)]
+    analyzer, stemmed = analyzer_of("english"), []
+    monkeypatch.setattr(analyzer, "_stemming", [lambda words: stemmed.extend(words) or words])
+    vocabulary, words = Vocabulary(analyzer), [f"w{n}{'x' * (n % 250)}" for n in range(3000)]
     for _ in range(2):
         numbers = vocabulary.add(scan([" ".join(words + words).upper().encode()]))
         assert numbers.tolist() == list(range(3000)) * 2
@@ -115,8 +131,136 @@ def test_the_language_chooses_the_stemmer():
         assert index.search("Haus").ids == expected
 
 
-@pytest.mark.parametrize("language", [*Stemmer.algorithms(), "chinese"])
+@pytest.mark.parametrize("language", sorted({*Stemmer.algorithms(), *LANGUAGES}))
 def test_every_language_indexes_and_searches(language):
     index = Index(language=language)
     index.add(["s", "Kitap كتاب книга"])
     assert [hits.ids for hits in index.search_many(["s", "kitap"])] == [["0"], ["1"]]
+    stop_words = index.info()["stopwords"]
+    assert 5 < len(stop_words) < 50
+    for word in stop_words:
+        assert any(token.is_stop_word for token in index.analyze(word)), word
+
+
+@pytest.mark.parametrize("name", ["pt", "POR", "pt-BR", "pt_PT", " Portuguese"])
+def test_a_language_by_its_code(name):
+    assert Index(language=name).info()["language"] == "portuguese"
+
+
+@pytest.mark.parametrize(
+    ("language", "alike", "apart"),
+    [
+        ("fr", "université universite UNIVERSITÉS", "unir"),
+        ("fr", "aimé aimée aimees aimer", "ami"),
+        ("es", "energía energia energías", "enero"),
+        ("pt", "informação informacao informações", "forma"),
+        ("it", "città citta", "cittadino"),
+        ("de", "Häuser Hauser Haus", "Hase"),
+        ("ru", "ёлка елки ЁЛКАМИ", "ель"),
+        ("ru", "за́мок замок", "замки́ня"),
+        ("pl", "książka książką ksiazka", "ksiądz"),
+        ("tr", "ILIK ılık", "ilik"),
+        ("tr", "İSTANBUL istanbul", "ıstanbul"),
+        ("tr", "kitaplığı KİTAPLIĞI", "kitap"),
+        ("vi", "má MÁ ma\u0301", "ma mà mã"),
+    ],
+)
+def test_what_a_language_takes_for_one_word(language, alike, apart):
+    same = set(terms(alike, language=language, stem=True))
+    assert len(same) == 1
+    assert same.isdisjoint(terms(apart, language=language, stem=True))
+
+
+@pytest.mark.parametrize("options", [{}, {"language": "ko"}])
+def test_a_korean_word_is_found_whatever_its_particle(options):
+    assert sorted(found(["학교에서 공부", "학교를 봤다", "바다가 좋다"], "학교는", **options)) == ["0", "1"]
+
+
+@pytest.mark.parametrize("folding", [Folding(True, True), Folding(False, True), Folding(True, False)])
+def test_the_shortcut_of_folding_changes_nothing(folding):
+    words = [f"{chr(code)}a{chr(code)}" for code in range(0x30, 0xD800) if chr(code).isalnum()]
+    assert folding.words(words) == list(map(folding.word, words))
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_words_that_skip_python_are_their_own_terms(language):
+    analyzer, rng = analyzer_of(language), random.Random(0)
+    signs = [chr(code) for code in (*range(0x4DF0, 0xD7B0, 17), 0x4E00, 0x9FFF, 0xAC00, 0xD77F)] + list("的는aé1") * 50
+    words = ["".join(rng.choices(signs, k=rng.randint(1, 3))) for _ in range(1000)]
+    is_term = analyzer.are_their_own_terms(Strings.pack(words))
+    skipping = [word for word, skips in zip(words, is_term, strict=True) if skips]
+    assert len(skipping) > 300
+    assert analyzer.terms(skipping) == skipping
+
+
+def test_a_very_long_word_is_found_only_by_itself():
+    long = "é" * 100_000
+    assert found([long + "a", long + "b", long], long.upper() + "B") == ["1"]
+    assert len(terms(long)[0]) == 256
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("getUserName(x)", "getusername get user name x"),
+        ("get_user.__init__ _", "get_user get user __init__ init"),
+        ("HTTPServer parseURLs utf8Decode", "httpserver http server parseurls parse urls utf8decode utf8 decode"),
+        ("MAX_fileSize if Name", "max_filesize max file size if name"),
+    ],
+)
+def test_names_in_code(text, expected):
+    assert terms(text, code=True) == expected.split()
+
+
+def test_names_in_code_agree_with_a_regular_expression():
+    rng = random.Random(0)
+    texts = ["".join(rng.choices("aBC1_ ", k=rng.randrange(12))) for _ in range(3000)]
+    words = Scanner(False, True).scan([text.encode() for text in texts])
+    spellings = [words.text[start:end].tobytes().decode() for start, end in words.spans]
+    for number, text in enumerate(texts):
+        expected = []
+        for name in text.split():
+            parts = list(filter(None, re.split("_|(?<=[a1])(?=[BC])|(?=[BC]a)", name)))
+            expected += [name] * (parts not in ([], [name])) + parts
+        assert spellings[words.bounds[number] : words.bounds[number + 1]] == expected
+
+
+def test_the_whole_name_ranks_first():
+    assert found(["user.get(name)", "getUserName() + other", "username"], "getUserName", code=True) == ["1", "0"]
+
+
+def test_each_stage_can_be_turned_off_or_replaced():
+    assert terms("The Cafés", lowercase=False) == ["The", "Cafes"]
+    assert terms("The Cafés", fold_accents=False) == ["the", "cafés"]
+    assert terms("The Cafés", lowercase=str.upper, stem=lambda word: word[:2]) == ["THE", "CA"]
+    assert terms("Größe", fold_accents=lambda word: word.replace("ö", "oe")) == ["groesse"]
+    assert found(["Apple", "apple"], "Apple", lowercase=False) == ["0"]
+
+
+def test_a_tokenizers_tokens_are_taken_as_they_are():
+    texts = ["C++|The| the", "c++|\x010:a|nul\0|\ud800|", "Running"]
+    index = Index(tokenizer=lambda text: text.split("|"))
+    index.add(texts)
+    for number, text in enumerate(texts):
+        for token in filter(None, text.split("|")):
+            assert index.search(token).ids == [str(number)]
+    assert index.search("run|running|the").ids == []
+    assert index.info()["average_length"] == 8 / 3
+    assert index.search("The")[0].snippet.parts == (("C++|", False), ("The", True), ("| the", False))
+    assert found(texts, "RUNS", tokenizer=str.split, lowercase=True, stem=True) == ["2"]
+
+
+def test_an_index_needs_its_functions_again(tmp_path):
+    Index.create(tmp_path / "own", tokenizer=str.split).add(["C++ rocks"])
+    with pytest.raises(ArgumentError, match=r"Index.open\(path, tokenizer="):
+        Index.open(tmp_path / "own")
+    with pytest.raises(StemmerChangedError):
+        Index.open(tmp_path / "own", tokenizer=list).search("C++")
+    index = Index.open(tmp_path / "own", tokenizer=lambda text: text.split())
+    index.add("C++ again")
+    index.check()
+    assert index.search("C++").ids == ["0", "1"]
+    with pytest.raises(ArgumentError, match="without a function as stem"):
+        Index.open(tmp_path / "own", tokenizer=str.split, stem=str.lower)
+    with pytest.raises(ArgumentError, match="must be a list of strings"):
+        Index(tokenizer=str.lower).add("text")

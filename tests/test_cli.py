@@ -154,3 +154,16 @@ def test_the_first_search_says_why_it_waits(tmp_path):
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     first, second = (on_terminal("search", SAMPLE, "flutter", env=env) for _ in range(2))
     assert (first.count("Compiling"), second.count("Compiling")) == (1, 0)
+
+
+def test_analyze_shows_each_word_and_its_term(tmp_path):
+    assert eliteness("analyze", "The Cafés").stdout.split() == ["word", "term", "The", "the", "stop", "word", "Cafés", "cafe"]
+    (stop_words := tmp_path / "stop.txt").write_text("# mine\nkatzen, und\n")
+    Index.create(tmp_path / "index", language="de", code=True)
+    for options, terms in [
+        (["--index", tmp_path / "index", "--language", "deu"], ["katz", "haus"]),
+        (["--stopwords", stop_words, "--language", "de", "--no-fold-accents"], ["katzen", "haus"]),
+        (["--no-stem", "--no-lowercase", "--stopwords", "none"], ["Katzen", "Hauser"]),
+    ]:
+        lines = eliteness("analyze", "Katzen Häuser", "--json", *options).stdout.splitlines()
+        assert [json.loads(line)["term"] for line in lines] == terms

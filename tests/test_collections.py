@@ -10,7 +10,7 @@ import pytest
 import Stemmer
 from command import eliteness
 
-from eliteness import BM25, Index
+from eliteness import BM25, Index, evaluate, read
 
 
 def rows(path):
@@ -46,3 +46,21 @@ def test_ndcg_is_within_one_percent_of_the_baseline(shared, name, baseline):
     qrels = [ir_measures.Qrel(query, document, int(grade)) for query, document, grade in judgments]
     (ndcg,) = ir_measures.calc_aggregate([ir_measures.nDCG @ 10], qrels, run).values()
     assert ndcg >= 0.99 * baseline
+
+
+@pytest.mark.parametrize(
+    ("name", "baseline"),
+    {"de": 0.938, "ru": 0.953, "ar": 0.933, "hi": 0.955, "th": 0.960, "zh": 0.959, "ja": 0.937}.items(),
+)
+def test_other_languages_reach_their_baselines(shared, name, baseline):
+    folder = shared / "data/collections" / ("jsquad-ja" if name == "ja" else f"xquad-{name}")
+
+    def ndcg(**options):
+        index = Index(**options)
+        index.add(read(folder))
+        return evaluate(
+            index, folder / "queries.jsonl", folder / "qrels/test.tsv", measures="nDCG@10", k=10
+        ).values.mean()
+
+    assert ndcg(language=name) >= baseline - 0.005
+    assert name in ("de", "ru", "ar") or ndcg() >= 0.92

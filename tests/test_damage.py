@@ -50,10 +50,10 @@ def change_stemmer(request, monkeypatch):
         else:
             original = Stemmer.Stemmer
             monkeypatch.setattr(Stemmer, "Stemmer", lambda *_: original("porter"))
-        analyzer.analyzer_for.cache_clear()
+        analyzer._kept.cache_clear()
 
     yield change
-    analyzer.analyzer_for.cache_clear()
+    analyzer._kept.cache_clear()
 
 
 def test_another_stemmer_is_refused_until_the_index_is_stemmed_again(tmp_path, change_stemmer):

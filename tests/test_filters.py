@@ -74,7 +74,7 @@ def test_what_passes(index, where, ids):
 @pytest.mark.parametrize(
     ("where", "message"),
     [
-        ({"Year": 1961}, "no document has the field 'Year'; there are .*meta.size.*year"),
+        ({"yaer": 1961}, "no document has the field 'yaer'; there are .*meta.size.*year"),
         ({"or": [{}, {"not": {"meta.colour": {"exists": False}}}]}, "no document has the field 'meta.colour'"),
         ({"year": {"after": 1}}, "unknown operator 'after' for 'year'; choose from eq, ne"),
         ({"meta": {"size": 3}}, "nested field as 'meta.size'"),

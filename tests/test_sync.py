@@ -47,7 +47,7 @@ def test_only_what_has_changed_is_read(notes, tmp_path):
     write_rows(notes / "moved.jsonl", "x")
     assert index.sync(notes) == (3, 4, 0)
     assert ids_in(index) == ["a.txt", "mine", "other.txt", "x", "z"]
-    assert index.search("cat cow")[0].document == {"text": "tea cow"}
+    assert index.search("cat cow")[0].document["text"] == "tea cow"
     (notes / "rows.jsonl").write_text("")
     assert index.sync(notes) == (0, 1, 2)
 
@@ -106,7 +106,7 @@ def test_the_commands(notes, tmp_path):
     assert found("tea", "--count", "--where", "year=[1960, 1961]") == [2]
     assert "no document has the field 'yaer'" in eliteness("search", path, "tea", "--where", "yaer=1", status=1).stderr
     assert "year>=1960" in eliteness("search", path, "tea", "--where", "year", status=2).stderr
-    assert json.loads(eliteness("get", path, "a.txt").stdout) == {"text": "tea cat"}
+    assert json.loads(eliteness("get", path, "a.txt").stdout) == {"file": "a.txt", "text": "tea cat", "line": 1}
     assert "Deleted 1 document (1 id not found)" in eliteness("delete", path, "x", "nobody").stderr
     assert "in 1 segment" in eliteness("compact", path).stderr
     assert "sound: 2 documents" in eliteness("check", path).stdout

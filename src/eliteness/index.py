@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack, cast
 
 import numpy as np
+from msgspec.structs import asdict
 from numpy.typing import NDArray
 
 from eliteness import arguments
-from eliteness.analysis.analyzer import analyzer_for, default_stop_words, language_named
-from eliteness.documents import MAX_FIELDS, TEXT_KEYS
+from eliteness.analysis.analyzer import Token, analyzer_for
+from eliteness.analysis.recipe import Functions, Tokenize, WordFunction, check_functions, recipe_of
+from eliteness.documents import MAX_FIELDS, TEXT_KEYS, Fields
 from eliteness.errors import ArgumentError
 from eliteness.filters.conditions import Where
 from eliteness.models import BM25F, Model, resolve
@@ -25,6 +27,7 @@ from eliteness.search.queries import Query, checked
 from eliteness.search.searcher import FEWEST_QUERIES, Request, Searcher
 from eliteness.search.statistics import NO_DOCUMENTS
 from eliteness.sources import Source, read
+from eliteness.sources.arrow import Frame, is_frame, read_frame
 from eliteness.sources.sync import Synced, sync
 from eliteness.storage.check import check
 from eliteness.storage.files import Folder
@@ -46,9 +49,14 @@ _BATCHES_PER_THREAD = 4
 
 class Options(TypedDict, total=False):
     language: str
-    stem: bool
+    code: bool
+    tokenizer: Tokenize | None
+    lowercase: bool | WordFunction | None
+    fold_accents: bool | WordFunction | None
     stopwords: Iterable[str] | None
+    stem: bool | WordFunction | None
     fields: Iterable[str] | None
+    id_field: str | None
     store: bool
 
 
@@ -57,10 +65,12 @@ class Index:
 
     The options are kept with the index, and cannot change:
 
-    - `language`: chooses the stemmer and the stop words.
-    - `stem`: whether words are stemmed.
+    - `language`: a name or an ISO code. It sets the four stages below.
+    - `lowercase`, `fold_accents`, `stem`: True, False, or a function from word to word in its place.
     - `stopwords`: replaces the language's list; `[]` means none.
-    - `fields`: the keys whose text is searched, in any letter case.
+    - `code`: splits camelCase and snake_case names, and keeps them whole too.
+    - `tokenizer`: a function from a text to its tokens, which pass through only the stages that are asked for.
+    - `fields`, `id_field`: the keys whose text is searched, and the key of the id, in any letter case.
     - `store`: whether documents and their word order are kept, beside ids and postings.
     """
 
@@ -68,21 +78,28 @@ class Index:
         self,
         *,
         language: str = "english",
-        stem: bool = True,
+        code: bool = False,
+        tokenizer: Tokenize | None = None,
+        lowercase: bool | WordFunction | None = None,
+        fold_accents: bool | WordFunction | None = None,
         stopwords: Iterable[str] | None = None,
+        stem: bool | WordFunction | None = None,
         fields: Iterable[str] | None = None,
+        id_field: str | None = None,
         store: bool = True,
     ) -> None:
-        language = language_named(language)
-        stopwords = default_stop_words(language) if stopwords is None else arguments.strings("stopwords", stopwords)
+        recipe, functions = recipe_of(
+            language, code, stopwords, tokenizer, lowercase=lowercase, fold_accents=fold_accents, stem=stem
+        )
         fields = [fields] if isinstance(fields, str) else fields
         fields = TEXT_KEYS if fields is None else arguments.strings("fields", fields)
         if not 0 < len(fields) <= MAX_FIELDS:
             raise ArgumentError(f"fields must name at least one key and at most {MAX_FIELDS}, not {len(fields):,}")
-        stem, store = arguments.boolean("stem", stem), arguments.boolean("store", store)
-        stemmer = analyzer_for(language, stem, tuple(stopwords)).stemmer_signature
-        settings = Settings(language, stem, tuple(stopwords), tuple(fields), store, stemmer)
-        self._versions = Versions(MemoryStore(), State(settings))
+        if not isinstance(id_field, str | None):
+            raise ArgumentError(f"id_field must be the name of a key, not {arguments.show(id_field)}")
+        signature = analyzer_for(recipe, functions).signature
+        settings = Settings(recipe, tuple(fields), id_field, arguments.boolean("store", store), signature)
+        self._versions = Versions(MemoryStore(), State(settings, functions=functions))
 
     @classmethod
     def create(cls, path: str | os.PathLike[str], **options: Unpack[Options]) -> "Index":
@@ -92,10 +109,20 @@ class Index:
         return index
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str]) -> "Index":
-        """Open the newest commit of an existing index."""
+    def open(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        tokenizer: Tokenize | None = None,
+        lowercase: WordFunction | None = None,
+        fold_accents: WordFunction | None = None,
+        stem: WordFunction | None = None,
+    ) -> "Index":
+        """Open the newest commit of an existing index. It holds no code, so it needs any functions it was made with."""
         index, store = cls.__new__(cls), folder_store(path)
-        index._versions = Versions(store, store.load())
+        state, functions = store.load(), Functions(tokenizer, lowercase, fold_accents, stem)
+        check_functions(state.settings.analysis, functions)
+        index._versions = Versions(store, changed(state, functions=functions))
         return index
 
     @property
@@ -114,19 +141,19 @@ class Index:
 
     def add(
         self,
-        documents: Iterable[str | Mapping[str, Any]],
+        documents: Iterable[str | Mapping[str, Any] | tuple[Any, ...]] | Frame,
         *,
         replace: bool = False,
         threads: int | None = None,
         progress: bool = False,
     ) -> int:
-        """Add strings or mappings, all or none, and return how many. A known id replaces its document.
+        """Add strings, mappings, named tuples or a data frame, all or none, and return how many.
 
-        Taking an id from an automatically numbered document, or from another file's, needs `replace=True`.
+        A known id replaces its document. Taking one from a numbered document, or another file's, needs `replace=True`.
         """
-        documents = _as_collection(documents)
+        total = len(documents) if isinstance(documents, Sized) and not isinstance(documents, str | Mapping) else None
+        documents = _as_collection(documents, self._searcher.catalog.fields)
         replace, threads = arguments.boolean("replace", replace), arguments.thread_count(threads)
-        total = len(documents) if isinstance(documents, Sized) else None
         with self._versions.change() as writer, progress_bar(progress, "Indexing", " documents", total) as advance:
             return writer.add(documents, replace, threads, advance)
 
@@ -158,8 +185,8 @@ class Index:
 
     def check(self) -> None:
         """Read the whole index from its files, and raise an error that names the first damaged one."""
-        store = self._versions.store
-        check(store.load() if isinstance(store, FolderStore) else self._searcher.state)
+        store, state = self._versions.store, self._searcher.state
+        check(changed(store.load(), functions=state.functions) if isinstance(store, FolderStore) else state)
 
     def get(self, id: str | int) -> dict[str, Any] | None:
         """A copy of the document, or None if there is none with that id."""
@@ -256,6 +283,12 @@ class Index:
         batch = searcher.prepare([checked(query)], _request(searcher, syntax, relevant))
         return explain(searcher, batch, searcher.model(model), id)
 
+    def analyze(self, text: str) -> list[Token]:
+        """The words of a text, each with the term under which this index holds it."""
+        if not isinstance(text, str):
+            raise ArgumentError(f"text must be a string, not {arguments.show(text)}")
+        return self._searcher.catalog.analyzer.tokens(text)
+
     def term(
         self,
         word: str,
@@ -297,10 +330,11 @@ class Index:
             "average_length": searcher.corpus.average_length,
             "segments": len(parts),
             "bytes": sum(part.segment.arrays.size for part in parts),
-            "language": settings.language,
-            "stem": settings.stem,
-            "stopwords": list(settings.stopwords),
+            **asdict(settings.analysis),
+            "stopwords": list(settings.analysis.stopwords),
+            "functions": list(settings.analysis.functions),
             "fields": list(settings.fields),
+            "id_field": settings.id_field,
             "store": settings.store,
             "model": searcher.state.model,
             "format": FORMAT,
@@ -325,11 +359,17 @@ def folder_store(path: str | os.PathLike[str]) -> FolderStore:
     return FolderStore(Folder(Path(arguments.path_text("path", path)).absolute()))
 
 
-def _as_collection(documents: object) -> Iterable[Any]:
-    if isinstance(documents, str | Mapping):
+def _as_collection(documents: object, keys: Fields) -> Iterable[Any]:
+    if isinstance(documents, str | Mapping) or (isinstance(documents, tuple) and hasattr(documents, "_asdict")):
         return [documents]
-    if hasattr(documents, "columns"):  # Iterating over a table gives its column names.
-        raise ArgumentError("documents must be rows, not a table: pass frame.to_dict('records')")
+    if isinstance(documents, Source):
+        return documents.runs(keys)
+    if is_frame(documents):
+        return read_frame(documents)
+    if hasattr(type(documents), "columns"):  # Iterating over a table gives its column names.
+        raise ArgumentError(
+            "this table has no Arrow stream interface: collect it, upgrade its library, or pass its rows"
+        )
     if isinstance(documents, bytes) or not isinstance(documents, Iterable):
         hint = ": for files, pass read(path)" if isinstance(documents, os.PathLike) else ""
         raise ArgumentError(f"documents must be strings or mappings, not {arguments.show(documents)}{hint}")

@@ -58,6 +58,10 @@ class Strings(NamedTuple):
         data = [part.data[: part.bounds[-1]] for part in parts] + [np.zeros(kernels.PADDING, np.uint8)]
         return cls(np.concatenate(data), bounds_of(np.concatenate([np.diff(part.bounds) for part in parts])))
 
+    @property
+    def spans(self) -> Array:
+        return np.stack([self.bounds[:-1], self.bounds[1:] - 1], axis=1)
+
     def get(self, number: int) -> str:
         return _decode_packed(self.data[self.bounds[number] : self.bounds[number + 1] - 1])
 

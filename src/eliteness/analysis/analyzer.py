@@ -1,72 +1,155 @@
 """From words to terms: folding, stop words and stemming."""
 
 import functools
+import re
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cached_property
 from importlib import metadata
+from typing import NamedTuple, TypeAlias
 
+import numpy as np
 import Stemmer
-from xxhash import xxh3_64_hexdigest
+from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
 
-from eliteness.analysis.characters import fold
-from eliteness.analysis.scan import split
+from eliteness.analysis.folding import Folding
+from eliteness.analysis.languages import LANGUAGES, language_named
+from eliteness.analysis.recipe import Functions, Recipe, WordFunction
+from eliteness.analysis.scan import Scanner, Tokenizer
 from eliteness.arguments import show
 from eliteness.errors import ArgumentError
+from eliteness.kernels.compiler import Array
+from eliteness.strings import Strings, StringTable, encode
 
 # A stop word's term starts with this, which keeps "will" apart from the stem of "willing".
 STOP_MARK = " "
+MAX_TERM_CHARACTERS = 256
 
-_STOP_WORDS = {
-    "english": "a an and are as at be but by for if in into is it no not of on or such that the their then there "
-    "these they this to was will with"
-}
+_Stage: TypeAlias = Callable[[list[str]], list[str]]
+# A user's token may start as a stop word's or a field's term does, so it is put behind this.
+_ESCAPE, _ESCAPED = "\x02", (STOP_MARK, "\x00", "\x01", "\x02")
+# The first two bytes of U+4E00 to U+9FFF, and of U+AC00 to U+D77F.
+_UNCHANGING_LEADS = (0xE4B8, 0xEA80), (0xEAB0, 0xED9E)
+_DIGEST_CHARACTERS = 32
 _CHARACTERS_REMEMBERED = 2**19
-# These are written without spaces between words, or have no inflections to strip.
-_UNSTEMMED_LANGUAGES = ("chinese", "japanese", "korean", "thai")
 # English words that Snowball's releases have disagreed on, and some ordinary ones in several languages.
 _PROBES = (
     "added adding ebbed university universal organization emergency lateral pasted international interval geologist "
     "evening skis vying dying running cities generously nationally happiness häuser freundlichkeit continuellement "
     "chevaux hablaban rapidamente kinderen книгами красивая"
 )
+_PROBES_FOR_FUNCTIONS = "The Cafés of Tōkyō (東京の天気) don't re-open at 9.30, getUser_id/x."
 
 
-def language_named(name: object) -> str:
-    known = sorted([*Stemmer.algorithms(), *_UNSTEMMED_LANGUAGES])
-    if not isinstance(name, str) or name.lower() not in known:
-        raise ArgumentError(f"unknown language {show(name)}; choose from {', '.join(known)}")
-    return name.lower()
+class Token(NamedTuple):
+    word: str
+    term: str
+    is_stop_word: bool
 
 
-def default_stop_words(language: str) -> list[str]:
-    return _STOP_WORDS.get(language, "").split()
+def spelled(term: str) -> str:
+    """As users see it."""
+    return term[1:] if term[0] in (STOP_MARK, _ESCAPE) else term
 
 
 class _Stemmer(threading.local):
     """A stemmer has state, so each thread has its own. It needs no cache, since it meets each word once."""
 
-    def __init__(self, algorithm: str | None) -> None:
-        self.stems: Callable[[list[str]], list[str]] = Stemmer.Stemmer(algorithm, 0).stemWords if algorithm else list
+    def __init__(self, algorithm: str) -> None:
+        self._stemmer = Stemmer.Stemmer(algorithm, 0)
+
+    def stems(self, words: list[str]) -> list[str]:
+        return self._stemmer.stemWords(words)  # type: ignore[no-any-return]
 
 
 class Analyzer:
-    def __init__(self, language: str, stem: bool, stop_words: Iterable[str]) -> None:
-        algorithm = language_named(language) if stem and language not in _UNSTEMMED_LANGUAGES else None
-        self._stemmer = _Stemmer(algorithm)
-        release = ".".join(metadata.version("PyStemmer").split(".")[:2]) if algorithm else None
-        stems = " ".join(self._stemmer.stems(_PROBES.split())).encode()
-        self.stemmer_signature = f"PyStemmer {release} ({xxh3_64_hexdigest(stems)[:8]})" if release else "none"
-        """Snowball's output changes between releases. A build that misstates its release may still fail the probes."""
-        self._stop_terms = {word: STOP_MARK + word for word in map(fold, stop_words)}
+    def __init__(self, recipe: Recipe, functions: Functions) -> None:
+        language = LANGUAGES[language_named(recipe.language)]
+        self._recipe, self._functions = recipe, functions
+        lowers = recipe.lowercase and not language.has_dotless_i
+        self.scanner = Tokenizer(functions.tokenizer) if functions.tokenizer else Scanner(lowers, recipe.code)
+        self.split = self.scanner.split
+
+        folds_late = recipe.fold_accents and recipe.stem and language.stems_accented
+        self._before: list[_Stage] = []
+        if not functions.tokenizer or recipe.lowercase or recipe.fold_accents:
+            early = Folding(recipe.lowercase, recipe.fold_accents and not folds_late, language.has_dotless_i)
+            self._before.append(early.words)
+        self._before += [_users_stage(one) for one in (functions.lowercase, functions.fold_accents) if one]
+
+        self._stemming: list[_Stage] = [_users_stage(functions.stem)] if functions.stem else []
+        if recipe.stem:
+            self._stemming.append(_Stemmer(recipe.language).stems)
+            if language.endings and recipe.fold_accents:
+                self._stemming.insert(0, _restorer(language.endings.split()))
+        self._late: list[_Stage] = [Folding(False, True, language.has_dotless_i).words] if folds_late else []
+        self._stemming += self._late
+
+        self._stop_terms = {word: STOP_MARK + word for word in _through(self._before, recipe.stopwords)}
         # The terms of recent query words, with None for a stop word.
         self._asked: dict[str, str | None] = {}
         self._asked_characters = 0
 
+    @cached_property
+    def signature(self) -> str:
+        """Snowball's output changes between releases, and a user may pass other functions. Probes catch most of it."""
+        makers = ["functions of its own"] if self._recipe.functions else []
+        if self._recipe.stem:
+            makers.append("PyStemmer " + ".".join(metadata.version("PyStemmer").split(".")[:2]))
+        terms: list[str] = []
+        if self._recipe.functions:
+            with suppress(Exception):  # They may know only the words that they were made for.
+                terms = self.terms(self.split(f"{_PROBES} {_PROBES_FOR_FUNCTIONS}"))
+        else:
+            terms = _through(self._stemming, _PROBES.split())
+        return f"{' and '.join(makers)} ({xxh3_64_hexdigest(encode(' '.join(terms)))[:8]})" if makers else "none"
+
     def terms(self, words: Iterable[str]) -> list[str]:
         """The term of each scanned word."""
-        folded = [word if word.isascii() else fold(word) for word in words]
-        stop_term = self._stop_terms.get
-        return [stop_term(word) or stem or word for word, stem in zip(folded, self._stemmer.stems(folded), strict=True)]
+        folded, stop_term = _through(self._before, words), self._stop_terms.get
+        if self._recipe.functions or max(map(len, folded), default=0) > MAX_TERM_CHARACTERS:
+            stems = list(map(self._stem_of_any, folded))
+        else:
+            stems = _through(self._stemming, folded)
+        return [stop_term(word) or stem or word for word, stem in zip(folded, stems, strict=True)]
+
+    def are_their_own_terms(self, words: Strings) -> Array:
+        """Those that are sure to be: one or two Han characters or Hangul syllables, of which there are very many."""
+        (data, bounds), sizes = words, np.diff(words.bounds) - 1
+        is_term = ((sizes == 3) | (sizes == 6)) & (not self._recipe.functions)
+        for starts in bounds[:-1], bounds[1:] - np.minimum(sizes, 3) - 1:
+            leads = data[starts].astype(np.uint16) << 8 | data[starts + 1]
+            is_term &= np.any([(low <= leads) & (leads < high) for low, high in _UNCHANGING_LEADS], axis=0)
+        if is_term.any():
+            is_term &= self._stop_table.find(words) < 0
+        return np.asarray(is_term)
+
+    @cached_property
+    def _stop_table(self) -> StringTable:
+        return StringTable.build(Strings.pack(list(self._stop_terms) or [""]))[0]
+
+    def _stem_of_any(self, word: str) -> str:
+        """A word that is too long ends in a digest of itself, so that it is still found, and only by itself."""
+        stem = word
+        if len(word) <= MAX_TERM_CHARACTERS:
+            with suppress(UnicodeEncodeError):  # A user's token may hold a lone surrogate.
+                stem = _through(self._stemming, [word])[0] or word
+        stem = _ESCAPE + stem if stem.startswith(_ESCAPED) else stem
+        if len(stem) <= MAX_TERM_CHARACTERS:
+            return stem
+        return stem[: MAX_TERM_CHARACTERS - _DIGEST_CHARACTERS] + xxh3_128_hexdigest(encode(stem))
+
+    def fold(self, word: str) -> str:
+        """With every stage but the stemmer."""
+        return _through(self._before + self._late, [word])[0]
+
+    def tokens(self, text: str) -> list[Token]:
+        words = self.split(text) if self._functions.tokenizer else Scanner(False, self._recipe.code).split(text)
+        return [
+            Token(word, spelled(term), term[0] == STOP_MARK)
+            for word, term in zip(words, self.terms(words), strict=True)
+        ]
 
     def stop_terms_starting(self, prefix: str) -> list[str]:
         return [term for word, term in self._stop_terms.items() if word.startswith(prefix)]
@@ -75,7 +158,7 @@ class Analyzer:
         """Each query's terms, less its stop words unless it has nothing else."""
         if self._asked_characters > _CHARACTERS_REMEMBERED:
             self._asked, self._asked_characters = {}, 0  # Not cleared, since another thread may be reading it.
-        asked, split_queries = self._asked, list(map(split, queries))
+        asked, split_queries = self._asked, list(map(self.split, queries))
         if new := set().union(*split_queries).difference(asked):
             asked.update(zip(new, [None if term[0] == STOP_MARK else term for term in self.terms(new)], strict=True))
             self._asked_characters += sum(map(len, new))
@@ -83,4 +166,36 @@ class Analyzer:
         return [[*filter(None, map(term_of, words))] or self.terms(words) for words in split_queries]
 
 
-analyzer_for = functools.lru_cache(16)(Analyzer)
+def _through(stages: list[_Stage], words: Iterable[str]) -> list[str]:
+    listed = list(words)
+    for stage in stages:
+        listed = stage(listed)
+    return listed
+
+
+def _users_stage(function: WordFunction) -> _Stage:
+    lock = threading.Lock()
+
+    def apply(word: str) -> str:
+        with lock:
+            result = function(word)
+        if not isinstance(result, str):
+            raise ArgumentError(f"{show(function)} must give a string, and gave {show(result)} for {show(word)}")
+        return result or word
+
+    return lambda words: list(map(apply, words))
+
+
+def _restorer(endings: list[str]) -> _Stage:
+    """Puts the accents back on some endings for the stemmer, which mostly removes them."""
+    accented = dict(zip(Folding(False, True).words(endings), endings, strict=True))
+    pattern = re.compile(rf"(?<=...)(?:{'|'.join(accented)})\Z")
+    return lambda words: [pattern.sub(lambda ending: accented[ending[0]], word) for word in words]
+
+
+_kept = functools.lru_cache(16)(Analyzer)
+
+
+def analyzer_for(recipe: Recipe, functions: Functions) -> Analyzer:
+    # A user's function may not be hashable, and may hold a model that should not outlive its index.
+    return Analyzer(recipe, functions) if recipe.functions else _kept(recipe, functions)

@@ -1,6 +1,5 @@
-"""What each character is to a word, and how a word's characters are folded."""
+"""What each character is to a word."""
 
-import re
 import unicodedata
 
 import numpy as np
@@ -53,21 +52,3 @@ def classify_around(code_point: int, count: int) -> None:
     for low, high in _MARK_RANGES:
         within(low, high)[:] = MARK
     CLASSES[first : first + count] = np.where(classes == _DIGIT, LETTER, classes)
-
-
-# Marks that writers often leave out. Others, such as the breve of Russian й or Hindi's vowels, make the word.
-_OPTIONAL_MARKS = re.compile(
-    "(?<=[a-z\u00df-\u024f\u03b1-\u03c9])[\u0300-\u036f]+"  # accents on Latin and Greek letters
-    "|[\u0591-\u05c7\u0640\u064b-\u065f\u0670]"  # Hebrew and Arabic vowel points, tatweel
-    "|[\u00ad\u200c\u200d\u2060\ufe00-\ufe0f\U000e0100-\U000e01ef]"  # invisible ones
-)
-_FOLDED_AT_ONCE = 256
-_PLAIN_LETTERS = str.maketrans({"æ": "ae", "œ": "oe", "ø": "o", "đ": "d", "ħ": "h", "ł": "l", "\u0131": "i"})
-
-
-def fold(word: str) -> str:
-    """One spelling for all of a word's cases, widths, compositions and accents."""
-    if len(word) > _FOLDED_AT_ONCE:  # Ordering a run of marks takes quadratic time.
-        return "".join(fold(word[at : at + _FOLDED_AT_ONCE]) for at in range(0, len(word), _FOLDED_AT_ONCE))
-    decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", word).casefold())
-    return unicodedata.normalize("NFC", _OPTIONAL_MARKS.sub("", decomposed).translate(_PLAIN_LETTERS)).strip() or word

@@ -18,7 +18,7 @@ _ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
 
 @click.group(
     commands=[
-        *(commands.index_command, commands.search, commands.explain, commands.run),
+        *(commands.index_command, commands.search, commands.explain, commands.run, commands.analyze),
         *(upkeep_commands.info, upkeep_commands.get, upkeep_commands.delete),
         *(upkeep_commands.compact, upkeep_commands.check),
         *(word_commands.term, word_commands.topics, word_commands.keywords, word_commands.plot_command),
@@ -30,8 +30,9 @@ _ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
 def eliteness() -> None:
     """Exact, fast search with BM25 and the probabilistic models behind it.
 
-    A SOURCE is a JSON Lines, text, Markdown, SMART or TREC file, or a folder of them. A TARGET is an index, or a
-    SOURCE, which is then indexed in memory.
+    A SOURCE is a folder, - for standard input, or a file: JSON Lines, JSON, CSV, TSV, Parquet, Excel, text,
+    Markdown, HTML, PDF, Word, SMART or TREC, also in gzip. A TARGET is an index, or a SOURCE, which is then
+    indexed in memory.
 
     The models are bm25, robertson, lucene, atire, bm25l, bm25+, bm25f, tfidf, tfidf-log, tfidf-cosine, bim,
     two-poisson, dirichlet and inl2.

@@ -8,7 +8,7 @@ import click
 from eliteness.cli import options as option
 from eliteness.cli.terminal import announce_compilation, is_watched, say
 from eliteness.progress import progress_bar
-from eliteness.text import counted
+from eliteness.text import counted, table
 
 # A run is written in parts, so that its memory does not grow with the number of queries.
 _QUERIES_PER_PART = 512
@@ -19,7 +19,7 @@ _Weights = tuple[tuple[str, float], ...]
 @click.command("index")
 @click.argument("path", metavar="INDEX")
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
-@option.analysis_options
+@option.target_options
 @click.option("--store/--no-store", default=None, help="Keep the documents, for snippets. Default: store.")
 @click.option("--replace", is_flag=True, help="Where two documents claim one id, keep the later.")
 @option.threads_option
@@ -28,9 +28,7 @@ def index_command(path: str, sources: tuple[str, ...], replace: bool, threads: i
     from eliteness.cli.targets import sync_sources
 
     announce_compilation()
-    index, (added, removed, unchanged) = sync_sources(
-        path, list(sources), option.given(options), replace=replace, threads=threads
-    )
+    index, (added, removed, unchanged) = sync_sources(path, list(sources), options, replace=replace, threads=threads)
     done = f"Indexed {counted(added, 'document')}" + f", removed {removed:,} of changed or deleted files" * bool(
         removed
     )
@@ -47,7 +45,7 @@ def index_command(path: str, sources: tuple[str, ...], replace: bool, threads: i
 @option.where_option
 @option.query_options
 @option.json_option
-@option.analysis_options
+@option.target_options
 def search(
     target: str, words: tuple[str, ...], k: int, offset: int, count: bool, where: Any, syntax: bool,
     model: str | None, weights: _Weights, relevant: tuple[str, ...], as_json: bool, **options: Any,
@@ -78,7 +76,7 @@ def search(
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @option.query_options
 @option.json_option
-@option.analysis_options
+@option.target_options
 def explain(
     target: str, query: str, ids: tuple[str, ...], syntax: bool,
     model: str | None, weights: _Weights, relevant: tuple[str, ...], as_json: bool, **options: Any,
@@ -106,7 +104,7 @@ def explain(
 @option.train_option
 @option.subset_option
 @option.drop_self_option
-@option.analysis_options
+@option.target_options
 @option.threads_option
 def run(
     target: str, path: str, k: int, model: str | None, where: Any, syntax: bool,
@@ -114,13 +112,13 @@ def run(
 ) -> None:  # fmt: skip
     """Write a TREC run for a file of queries.
 
-    QUERIES is JSON Lines, a SMART or TREC file, lines of an id, a tab and a query, or one query a line.
+    QUERIES is a table, JSON, a SMART or TREC file, or one query a line.
     """
     from eliteness.cli.output import run_lines
     from eliteness.cli.targets import open_with_models
     from eliteness.sources import read_queries
 
-    queries = list(read_queries(path).items())
+    queries = list(read_queries(path, encoding=options["encoding"]).items())
     index, (ranker,) = open_with_models(target, options, [model], train, subset)
     with progress_bar(is_watched() and not sys.stdout.isatty(), "Searching", " queries", len(queries)) as advance:
         for first in range(0, len(queries), _QUERIES_PER_PART):
@@ -129,3 +127,23 @@ def run(
             for id_, hits in zip(ids, runs, strict=True):
                 sys.stdout.write("".join(run_lines(id_, hits, k, drop_self)))
             advance(len(ids))
+
+
+@click.command()
+@click.argument("words", metavar="TEXT", nargs=-1, required=True)
+@click.option("--index", "path", metavar="INDEX", help="Analyse as this index does.")
+@option.analysis_options
+@option.json_option
+def analyze(words: tuple[str, ...], path: str | None, as_json: bool, **options: Any) -> None:
+    """Show the words of a text, and the term for each."""
+    from eliteness.cli.output import print_json
+    from eliteness.cli.targets import index_options, open_agreeing
+    from eliteness.index import Index
+
+    announce_compilation()
+    index = Index(**index_options(options)) if path is None else open_agreeing(path, options)
+    tokens = index.analyze(" ".join(words))
+    if as_json:
+        print_json(token._asdict() for token in tokens)
+    else:
+        print(table(["word", "term", ""], [[word, term, "stop word" * is_stop] for word, term, is_stop in tokens], 3))

@@ -25,7 +25,7 @@ _depth_option = click.option("-k", metavar="N", type=option.COUNT, default=1000,
 @option.train_option
 @option.drop_self_option
 @option.json_option
-@option.analysis_options
+@option.target_options
 @option.threads_option
 def evaluate(
     paths: tuple[str, ...], models: tuple[str, ...], runs: tuple[str, ...], measures: tuple[str, ...],
@@ -35,7 +35,7 @@ def evaluate(
     """Set models or TREC runs side by side, with a paired test against the first."""
     from eliteness import evaluation
     from eliteness.cli.output import print_json
-    from eliteness.cli.targets import open_with_models
+    from eliteness.cli.targets import judged_files, open_with_models
     from eliteness.evaluation.measures import USUAL_MEASURES
     from eliteness.sources.runs import is_run
 
@@ -45,7 +45,7 @@ def evaluate(
     if len(others) == 3:
         index, rankers = open_with_models(others[0], options, models or [None], train, subset)
         how |= {"runs": runs, "k": k, "drop_self": drop_self, "threads": threads, "progress": is_watched()}
-        result = evaluation.evaluate(index, others[1], others[2], rankers, **how)
+        result = evaluation.evaluate(index, *judged_files(others[1], others[2], options), rankers, **how)
     elif models or train or drop_self or option.given(options):
         raise click.UsageError("These options are for searching, which takes TARGET QUERIES QRELS.")
     else:  # A file that is not quite a run is read as one, to say what is wrong with it.
@@ -102,21 +102,21 @@ def _grid(
 @option.drop_self_option
 @option.plot_option
 @option.json_option
-@option.analysis_options
+@option.target_options
 @option.threads_option
 def tune(target: str, queries: str, qrels: str, model: str | None, plot: str | None, as_json: bool, **how: Any) -> None:
     """Search a model's parameters, and show the cross-validated gain."""
     from eliteness import evaluation
     from eliteness.cli.output import print_json
-    from eliteness.cli.targets import check_plot, open_with_models
+    from eliteness.cli.targets import check_plot, judged_files, open_with_models
     from eliteness.index import folder_store
 
     check_plot(plot)
     if how["save"] and not folder_store(target).holds_index():
         raise click.UsageError(f"--save needs an index, and {target} is not one: make one with 'eliteness index'.")
-    options = {name: how.pop(name) for name in ("language", "stem", "fields")}
+    options = {name: how.pop(name) for name in option.TARGET}
     index, (ranker,) = open_with_models(target, options, [model])
-    result = evaluation.tune(index, queries, qrels, ranker, progress=is_watched(), **how)
+    result = evaluation.tune(index, *judged_files(queries, qrels, options), ranker, progress=is_watched(), **how)
     if as_json:
         row = {"model": str(result.model), "parameters": result.model.parameters, "baseline": str(result.baseline)}
         keys = "measure", "baseline_score", "score", "gain", "p_value", "queries", "grid"

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, TypeVar
 
 import click
@@ -26,11 +27,31 @@ train_option = click.option(
 )
 
 
+READING = ("format", "encoding", "split")
+_ANALYSIS = [
+    click.option("--language", metavar="NAME", help="Or its ISO code. Default: english."),
+    click.option("--code", is_flag=True, default=None, help="Split camelCase and snake_case, and keep whole names."),
+    click.option("--lowercase/--no-lowercase", default=None, help="Default: lower case."),
+    click.option("--fold-accents/--no-fold-accents", default=None, help="Default: as the language has it."),
+    click.option("--stopwords", metavar="FILE", help="A list to use instead, or 'none'."),
+    click.option("--stem/--no-stem", default=None, help="Default: stem."),
+]
+_SOURCES = [
+    click.option("--text", "fields", metavar="KEY", multiple=True, help="A column or key to search; repeat for more."),
+    click.option("--id", "id_field", metavar="KEY", help="The column or key of the ids."),
+    click.option("--split", metavar="HOW", help="Prose into passages (the default) or lines, or whole files."),
+    click.option("--format", metavar="NAME", help="Such as csv or jsonl, if the file's name does not tell."),
+    click.option("--encoding", metavar="NAME", help="Of files that are not Unicode. Default: cp1252."),
+]
+TARGET = (*READING, "language", "code", "lowercase", "fold_accents", "stopwords", "stem", "fields", "id_field")
+
+
 def analysis_options(command: _Command) -> _Command:
-    language = click.option("--language", metavar="NAME", help="For stems and stop words. Default: english.")
-    stem = click.option("--stem/--no-stem", default=None, help="Default: stem.")
-    fields = click.option("--text", "fields", metavar="KEY", multiple=True, help="A key to search; repeat for more.")
-    return language(stem(fields(command)))
+    return reduce(lambda decorated, option: option(decorated), reversed(_ANALYSIS), command)
+
+
+def target_options(command: _Command) -> _Command:
+    return analysis_options(reduce(lambda decorated, option: option(decorated), reversed(_SOURCES), command))
 
 
 def query_options(command: _Command) -> _Command:

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from eliteness.documents import ID_KEYS
 from eliteness.search.hits import Hit, Hits
 from eliteness.search.snippets import Snippet
 from eliteness.sources.runs import BREAKS_A_RUN, one_column
@@ -21,10 +22,20 @@ def print_hits(hits: Hits, first_rank: int, is_stored: bool) -> None:
     color = False if os.environ.get("NO_COLOR") else None
     for rank, hit in enumerate(hits, first_rank):
         name, score = click.style(printable(hit.id), fg="cyan"), click.style(f"{hit.score:.4f}", dim=True)
-        click.echo(f"{rank:>2}. {name}  {score}", color=color)
+        place = click.style(printable(_place(hit.id, hit.document)), dim=True) if is_stored else ""
+        click.echo(f"{rank:>2}. {name}  {score}{place}", color=color)
         if is_stored:
             width = min(shutil.get_terminal_size().columns, _WIDEST)
             click.echo(click.wrap_text(_highlighted(hit.snippet), width, _INDENT, _INDENT), color=color)
+
+
+def _place(id_: str, document: dict[str, Any]) -> str:
+    """Where a passage is. Records may have such keys too, and then they mean as much."""
+    unit = next((unit for unit in ("line", "page", "paragraph") if type(document.get(unit)) is int), None)
+    file = document.get("file")
+    if not unit or not (isinstance(file, str) or id_.isdecimal()):
+        return ""
+    return f"  {file}, {unit} {document[unit]}" if file and not id_.startswith(file) else f"  {unit} {document[unit]}"
 
 
 def _highlighted(snippet: Snippet) -> str:
@@ -78,8 +89,11 @@ def print_info(info: dict[str, Any]) -> None:
         "Size": f"{info['bytes'] / 1e6:,.2f} MB",
         "Segments": f"{info['segments']:,}",
         "Language": info["language"] + (", stemmed" if info["stem"] else ", not stemmed"),
+        "Folded": ", ".join(["case"] * info["lowercase"] + ["accents"] * info["fold_accents"]) or "nothing",
+        "Names in code": "split" if info["code"] else "not split",
         "Stop words": f"{len(info['stopwords']):,}",
         "Searched fields": ", ".join(info["fields"]),
+        "Ids from": info["id_field"] or ", ".join(ID_KEYS),
         "Documents stored": "yes" if info["store"] else "no",
         "Default model": info["model"],
         "Format": str(info["format"]),

@@ -1,35 +1,54 @@
 """Turning a command's paths and options into an index, models and a query."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from eliteness.analysis.scan import split
-from eliteness.cli.options import given
+from eliteness.cli.options import READING, given
 from eliteness.cli.terminal import announce_compilation, is_watched, say
 from eliteness.errors import ArgumentError, ElitenessError
 from eliteness.index import Index, folder_store, searcher_of
 from eliteness.models import Model, TwoPoisson, resolve
 from eliteness.search.queries import Query
-from eliteness.sources import Source, read
+from eliteness.sources import Source, read, read_qrels, read_queries
+from eliteness.sources.decoding import Text, encoding_named
+from eliteness.sources.inputs import STANDARD_INPUT, Input
 from eliteness.sources.judged import JudgedQueries
+from eliteness.sources.qrels import Qrels
 from eliteness.sources.sync import Synced
 from eliteness.text import counted
 
-_SKIPPED_SHOWN = 3
+_SKIPPED_SHOWN, _REASONS_SHOWN = 5, 12
 
 
 def open_target(target: str, options: dict[str, Any]) -> Index:
     """An index on disk, or one in memory of the documents at the path."""
     announce_compilation()
-    options = given(options)
-    if folder_store(target).holds_index():
-        return _open_agreeing(target, options)
-    index = Index(**options)
-    index.add(_read([target]))
+    if target != STANDARD_INPUT and folder_store(target).holds_index():
+        return open_agreeing(target, options)
+    index = Index(**index_options(options))
+    with _reading([target], options) as source:
+        index.add(source)
     return index
+
+
+def index_options(options: dict[str, Any]) -> dict[str, Any]:
+    own = {name: value for name, value in given(options).items() if name not in READING}
+    if own.get("stopwords", "").lower() == "none":
+        own["stopwords"] = []
+    elif "stopwords" in own:
+        with Input(own["stopwords"], encoding_named(options.get("encoding"))) as source:
+            lines = (line for _, line in Text(source).lines() if not line.lstrip().startswith("#"))
+            own["stopwords"] = [word for line in lines for word in re.findall(r"[^\s,;]+", line)]
+    return own
+
+
+def judged_files(queries: str, qrels: str, options: dict[str, Any]) -> tuple[dict[str, str], Qrels]:
+    return read_queries(queries, encoding=options["encoding"]), read_qrels(qrels, encoding=options["encoding"])
 
 
 def open_with_models(
@@ -47,7 +66,7 @@ def open_with_models(
 
         if not any(isinstance(model, TwoPoisson) for model in models):
             raise ArgumentError("--train is for --model two-poisson, and no other model learns")
-        judged = JudgedQueries.load(*train, subset)
+        judged = JudgedQueries.load(*judged_files(*train, options), subset)
         models = [learn_two_poisson(index, *judged, own) if isinstance(own, TwoPoisson) else own for own in models]
     return index, models
 
@@ -56,8 +75,8 @@ def weighted_query(index: Index, text: str, weights: Iterable[tuple[str, float]]
     """A weight takes the place of the word's count in the text."""
     if not (weighted := dict(weights)):
         return text
-    analyzer, words = searcher_of(index).catalog.analyzer, split(text)
-    replaced = set(analyzer.terms(split(" ".join(weighted))))
+    analyzer = searcher_of(index).catalog.analyzer
+    words, replaced = analyzer.split(text), set(analyzer.terms(analyzer.split(" ".join(weighted))))
     kept = [word for word, term in zip(words, analyzer.terms(words), strict=True) if term not in replaced]
     return {**Counter(kept), **weighted}
 
@@ -72,11 +91,15 @@ def check_plot(path: str | None) -> None:
 
 def sync_sources(path: str, sources: list[str], options: dict[str, Any], **how: Any) -> tuple[Index, Synced]:
     """Bring the index at the path up to date, creating it if there is none."""
-    documents = _read(sources)
+    with _reading(sources, options) as source:
+        if folder_store(path).holds_index():
+            index = open_agreeing(path, options)
+            return index, index.sync(source, **how)
+        return _create_from(path, source, index_options(options), how)
+
+
+def _create_from(path: str, documents: Source, options: dict[str, Any], how: dict[str, Any]) -> tuple[Index, Synced]:
     store, is_new_folder = folder_store(path), not Path(path).exists()
-    if store.holds_index():
-        index = _open_agreeing(path, options)
-        return index, index.sync(documents, **how)
     index = Index.create(path, **options)
     try:
         return index, index.sync(documents, **how)
@@ -89,17 +112,24 @@ def sync_sources(path: str, sources: list[str], options: dict[str, Any], **how: 
         raise
 
 
-def _read(sources: list[str]) -> Source:
-    source = read(*sources, progress=is_watched())
-    if skipped := source.skipped:
-        names = ", ".join(skipped[:_SKIPPED_SHOWN]) + ", ..." * (len(skipped) > _SKIPPED_SHOWN)
-        say(f"Skipped {counted(len(skipped), 'file')} (links, or kinds that are not read): {names}")
-    return source
+@contextmanager
+def _reading(sources: list[str], options: dict[str, Any]) -> Iterator[Source]:
+    """Afterwards, says what was skipped."""
+    yield (source := read(*sources, progress=is_watched(), **given({name: options[name] for name in READING})))
+    by_reason: dict[str, list[str]] = {}
+    for path, reason in source.skipped.items():
+        by_reason.setdefault(reason, []).append(path)
+    for reason, paths in islice(by_reason.items(), _REASONS_SHOWN):
+        more = f" and {len(paths) - _SKIPPED_SHOWN:,} more" * (len(paths) > _SKIPPED_SHOWN)
+        say(f"Skipped {', '.join(paths[:_SKIPPED_SHOWN])}{more}: {reason}")
+    if others := sum(map(len, islice(by_reason.values(), _REASONS_SHOWN, None))):
+        say(f"Skipped {counted(others, 'other file')}.")
 
 
-def _open_agreeing(path: str, options: dict[str, Any]) -> Index:
-    index = Index.open(path)
-    held, asked = index.info(), Index(**options).info()
+def open_agreeing(path: str, options: dict[str, Any]) -> Index:
+    index, options = Index.open(path), index_options(options)
+    held = index.info()
+    asked = Index(**{"language": held["language"], **options}).info()
     for name in options:
         if held[name] != asked[name]:
             raise ArgumentError(f"{path} was created with {name}={held[name]}, and cannot change to {asked[name]}")

@@ -19,21 +19,23 @@ from eliteness.cli.terminal import say
 @click.option("--trace", is_flag=True, help="Show the steps of EM.")
 @option.plot_option
 @option.json_option
-@option.analysis_options
+@option.target_options
 def term(
     target: str, words: tuple[str, ...], queries: str | None, qrels: str | None, subset: bool,
     scaled: bool, classes: str, trace: bool, plot: str | None, as_json: bool, **options: Any,
 ) -> None:  # fmt: skip
     """Fit the 2-Poisson model to each word."""
     from eliteness.cli.output import print_json
-    from eliteness.cli.targets import check_plot, open_target
+    from eliteness.cli.targets import check_plot, judged_files, open_target
     from eliteness.cli.word_output import fit_as_row
     from eliteness.sources.judged import JudgedQueries
 
     if (queries is None) != (qrels is None):
         raise click.UsageError("--queries and --qrels go together: give both, or neither.")
     check_plot(plot)
-    how: dict[str, Any] = JudgedQueries.load(queries, qrels, subset)._asdict() if queries and qrels else {}
+    how: dict[str, Any] = {}
+    if queries and qrels:
+        how = JudgedQueries.load(*judged_files(queries, qrels, options), subset)._asdict()
     how |= {"classes": int(classes) if classes.isdecimal() else classes.lower(), "scaled": scaled, "trace": trace}
     index = open_target(target, options)
     fits = [index.term(word, **how) for word in words]
@@ -54,7 +56,7 @@ def term(
 @click.argument("target")
 @click.option("-k", metavar="N", type=option.COUNT, default=20, help="How many words. Default: 20.")
 @option.json_option
-@option.analysis_options
+@option.target_options
 @option.threads_option
 def topics(target: str, k: int, as_json: bool, threads: int | None, **options: Any) -> None:
     """List the words whose elite class stands out most."""
@@ -69,7 +71,7 @@ def topics(target: str, k: int, as_json: bool, threads: int | None, **options: A
 @click.argument("id_", metavar="ID")
 @click.option("-k", metavar="N", type=option.COUNT, default=10, help="How many words. Default: 10.")
 @option.json_option
-@option.analysis_options
+@option.target_options
 def keywords(target: str, id_: str, k: int, as_json: bool, **options: Any) -> None:
     """List the words for which a document is elite."""
     from eliteness.cli.targets import open_target

@@ -2,13 +2,15 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import count, repeat
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from eliteness.documents import field_name
 from eliteness.filters.conditions import ID, Interval
 from eliteness.filters.values import KEYS
 from eliteness.kernels.compiler import Array
@@ -86,20 +88,30 @@ def _of_stored(segment: Segment, field: str) -> Column:
     found = {split: (defaultdict[bytes, int](count().__next__), list[int]()) for split in _splits(field)}
     names: set[Any] = set()
     for block in segment.stored.by_key():
+        own_names = set().union(*block)
         if len(names) < _MOST_NAMES:
-            names.update(*block)
+            names |= own_names
         for (key, _), (distinct, codes) in found.items():
-            codes += map(distinct.__getitem__, map(bytes, map(dict.get, block, repeat(key), repeat(b""))))
+            packed: Iterable[Any] = repeat(b"")
+            for spelling in [*sorted(name for name in own_names - {key} if _spells(name, key)), key]:
+                packed = map(dict.get, block, repeat(spelling), packed)
+            codes += map(distinct.__getitem__, map(bytes, packed))
     values: list[list[Any]] = []
     all_codes, documents = [], []
     for (key, rest), (distinct, codes) in found.items():
         holders = np.flatnonzero(np.array(codes) != distinct.get(b"", -1))
         all_codes.append(np.array(codes)[holders] + len(values))
         documents.append(holders.astype(np.uint32))
-        unpacked = segment.stored.decode_values(packed or b"\xc0" for packed in distinct)  # MessagePack's null.
+        unpacked = segment.stored.decode_values(value or b"\xc0" for value in distinct)  # MessagePack's null.
         values += (_leaves(value, rest) for value in unpacked)
         names.update(f"{key}.{name}" for value in unpacked[:_MOST_NAMES] if isinstance(value, dict) for name in value)
     return Column(values, np.concatenate(all_codes), np.concatenate(documents), set(map(str, names)))
+
+
+@lru_cache(_MOST_NAMES)
+def _spells(name: object, key: str) -> bool:
+    """A header's letter case makes no difference, except to a document that has the key both ways."""
+    return isinstance(name, str) and field_name(name) == field_name(key)
 
 
 def _leaves(value: Any, path: str | None) -> list[Any]:

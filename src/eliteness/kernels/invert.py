@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from eliteness.kernels.compiler import Array, Number, helper, kernel, reads, scalar, uint64, writes
+from eliteness.kernels.compiler import Array, Number, helper, int64, kernel, reads, scalar, uint64, writes
+from eliteness.kernels.machine import prefetch
 from eliteness.kernels.postings import write_record
+from eliteness.kernels.strings import AHEAD
 
 
 @kernel(writes(np.uint32), reads(np.uint32), reads(np.uint32), reads(np.bool_), writes(np.uint32), writes(np.uint32))
@@ -22,10 +24,13 @@ def count_terms(tokens: Array, bounds: Array, word_terms: Array, is_stop: Array,
 @kernel(writes(np.uint32), reads(np.uint32), reads(np.uint32), writes(np.uint32), writes(np.uint32))
 def sort_occurrences(tokens: Array, bounds: Array, ranks: Array, cursors: Array, occurrences: Array) -> None:
     """Renumber terms by `ranks`, and list the document of every occurrence from its term's cursor on."""
+    for position in range(len(tokens)):
+        tokens[position] = ranks[tokens[position]]
+    last = len(tokens) - 1
     for document in range(len(bounds) - 1):
-        terms = tokens[bounds[document] : bounds[document + 1]]
-        for position in range(len(terms)):
-            term = terms[position] = ranks[terms[position]]
+        for position in range(int64(bounds[document]), int64(bounds[document + 1])):
+            prefetch(occurrences, cursors[tokens[uint64(min(position + AHEAD, last))]])
+            term = tokens[uint64(position)]
             occurrences[cursors[term]] = document
             cursors[term] += 1
 

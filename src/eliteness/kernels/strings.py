@@ -11,6 +11,7 @@ from eliteness.kernels.compiler import Array, Number, helper, int64, kernel, rea
 from eliteness.kernels.machine import load_64, prefetch
 
 PADDING = 8
+AHEAD = 12  # Words between a prefetch and its use.
 MULTIPLIER = uint64(0x9E3779B97F4A7C15)
 
 STRINGS = (reads(np.uint8), reads(np.uint32))
@@ -52,18 +53,35 @@ def locate(data: Array, bounds: Array, slots: Array, seed: Number, text: Array, 
     return slot
 
 
+@helper
+def _short_key(text: Array, spans: Array, span: Number, room: Number) -> tuple[Number, Number]:
+    """A string of less than eight bytes as one number, or else 0; and its place among the recent ones."""
+    length = int64(spans[uint64(span), 1]) - int64(spans[uint64(span), 0])
+    key = (_load_tail(text, int64(spans[uint64(span), 0]), length & 7) | uint64(length) << uint64(56)) * uint64(
+        length < 8
+    )
+    return key, (key * MULTIPLIER >> uint64(32)) * uint64(room) >> uint64(32) & ~uint64(1)
+
+
 @kernel(
-    writes(np.uint8), writes(np.uint32), writes(np.uint32), scalar(np.uint32), scalar(np.int64),
+    writes(np.uint8), writes(np.uint32), writes(np.uint32), scalar(np.uint32), writes(np.uint64), scalar(np.int64),
     reads(np.uint8), reads(np.uint32, 2), writes(np.uint32),
 )  # fmt: skip
 def intern(
-    data: Array, bounds: Array, slots: Array, seed: Number, count: Number, text: Array, spans: Array, numbers: Array
-) -> tuple[Number, Number]:
+    data: Array, bounds: Array, slots: Array, seed: Number, recent: Array, count: Number,
+    text: Array, spans: Array, numbers: Array,
+) -> tuple[Number, Number]:  # fmt: skip
     """Number spans of `text`, adding new strings to a table that holds `count`, until it has no room.
 
+    `recent` has short strings beside their numbers, which takes one read of memory where the table takes three.
     Returns how many spans were numbered, and the new count.
     """
     for span in range(len(spans)):
+        prefetch(recent, _short_key(text, spans, min(span + AHEAD, len(spans) - 1), len(recent))[1])
+        key, place = _short_key(text, spans, span, len(recent))
+        if key and recent[place] == key:
+            numbers[span] = recent[place + uint64(1)]
+            continue
         start, end = spans[span, 0], spans[span, 1]
         slot = locate(data, bounds, slots, seed, text, start, end)
         if not slots[slot]:
@@ -74,6 +92,7 @@ def intern(
             count += 1
             slots[slot] = count
         numbers[span] = slots[slot] - 1
+        recent[place], recent[place + uint64(1)] = key, numbers[span]
     return len(spans), count
 
 

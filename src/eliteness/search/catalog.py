@@ -9,7 +9,7 @@ import numpy as np
 
 from eliteness.analysis.analyzer import Analyzer
 from eliteness.arguments import show
-from eliteness.documents import Fields, field_names
+from eliteness.documents import field_names
 from eliteness.errors import NotFoundError, NotStoredError
 from eliteness.kernels.compiler import Array
 from eliteness.storage.segment import Segment
@@ -22,8 +22,8 @@ class Catalog:
 
     def __init__(self, state: State) -> None:
         settings = state.settings
-        self._settings = settings
-        self.fields = Fields(settings.fields)
+        self._state = state
+        self.fields = settings.keys()
         self.field_names = field_names(settings.fields)
         self.is_stored = settings.store
         self._parts = state.parts
@@ -32,7 +32,7 @@ class Catalog:
 
     @cached_property
     def analyzer(self) -> Analyzer:
-        return self._settings.analyzer()
+        return self._state.analyzer()
 
     def ids(self, numbers: Array) -> list[str]:
         if len(self._segments) == 1:

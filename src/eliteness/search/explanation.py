@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness.analysis.analyzer import STOP_MARK
+from eliteness.analysis.analyzer import spelled
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.plan import END_OF_QUERY, FIRST_TERM
 from eliteness.mixture.weight import Contrast
@@ -120,7 +120,7 @@ def explain(searcher: Searcher, batch: Batch, model: Model, id_: str) -> Explana
         posteriors = Contrast.of(pi, elite_rate, non_elite_rate, pi, pi > 0).posterior(slice(None), document.tfs)
         rows = [
             TermScore(
-                name.removeprefix(STOP_MARK),
+                spelled(name),
                 parts.query_weights.item(place),
                 int(document.tfs[place]),
                 int(terms.frequencies[place]),

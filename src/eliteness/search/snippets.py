@@ -8,10 +8,9 @@ from itertools import pairwise
 import numpy as np
 
 from eliteness.analysis.analyzer import Analyzer
-from eliteness.analysis.scan import scan
 from eliteness.analysis.vocabulary import Vocabulary
 from eliteness.kernels.compiler import Array
-from eliteness.strings import decode, encode
+from eliteness.strings import Strings, decode, encode
 
 _BYTES, _BYTES_BEFORE_MATCH = 240, 40
 _MOST_MATCHES = 10_000
@@ -30,11 +29,12 @@ class Snippet:
 
 def best_snippet(text: str, query: list[str], analyzer: Analyzer) -> Snippet:
     content = encode(text)
-    words, vocabulary = scan([content]), Vocabulary(analyzer)
+    words, vocabulary = analyzer.scanner.scan([content]), Vocabulary(analyzer)
     tokens = vocabulary.add(words)
-    terms = np.array(vocabulary.word_terms, np.int64)[tokens]
-    is_match = np.isin(terms, [vocabulary.terms.get(term, -1) for term in query])
-    starts, ends = words.spans.T.astype(np.int64)
+    terms = vocabulary.word_terms[tokens]
+    is_match = np.isin(terms, vocabulary.terms.table.find(Strings.pack(query)))
+    spans = analyzer.scanner.places(words, content)
+    starts, ends = spans.T.astype(np.int64)
 
     richest = _richest(starts[is_match][:_MOST_MATCHES].tolist(), terms[is_match][:_MOST_MATCHES].tolist())
     earliest = min(richest - _BYTES_BEFORE_MATCH, len(content) - _BYTES)
@@ -42,7 +42,7 @@ def best_snippet(text: str, query: list[str], analyzer: Analyzer) -> Snippet:
     end = len(content)
     if end > start + _BYTES:
         end = int(ends[starts < start + _BYTES].max(initial=start))
-    parts = _cut(content, start, end, words.spans[is_match & (start <= starts) & (starts < end)])
+    parts = _cut(content, start, end, spans[is_match & (start <= starts) & (starts < end)])
     return Snippet((*[("… ", False)] * (start > 0), *parts, *[(" …", False)] * (end < len(content))))
 
 

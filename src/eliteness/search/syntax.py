@@ -5,8 +5,6 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 from eliteness.analysis.analyzer import STOP_MARK, Analyzer
-from eliteness.analysis.characters import fold
-from eliteness.analysis.scan import split
 from eliteness.arguments import show
 from eliteness.documents import field_name
 from eliteness.errors import ArgumentError
@@ -50,7 +48,9 @@ class Parser:
             if phrase is not None and not closed:
                 raise ArgumentError(f"this phrase has no closing quote: {show(clause[0])}")
             is_prefix, amount = bool(word) and word[-1] == "*", 1.0 if boost is None else _boost(clause)
-            terms = self._expand(word) if is_prefix else self._analyzer.terms(split(word or phrase or ""))
+            terms = (
+                self._expand(word) if is_prefix else self._analyzer.terms(self._analyzer.split(word or phrase or ""))
+            )
             narrows = bool(sign or field or phrase) and bool(terms or is_prefix)
             if narrows:
                 number = self._field_number(field)
@@ -77,8 +77,8 @@ class Parser:
         return self._fields.index(field_name(field))
 
     def _expand(self, word: str) -> list[str]:
-        stem = word.rstrip("*")
-        if not (words := split(stem)) or fold(stem) not in map(fold, words):
+        stem, fold = word.rstrip("*"), self._analyzer.fold
+        if not (words := self._analyzer.split(stem)) or fold(stem) not in map(fold, words):
             raise ArgumentError(f"a prefix must be the start of one word, unlike {show(word)}")
         prefix = fold(stem)
         completed = self._analyzer.terms([prefix + ending for ending in _ENDINGS])

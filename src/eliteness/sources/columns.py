@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from eliteness.arguments import show
 from eliteness.errors import InputError
-from eliteness.sources.lines import read_lines
+from eliteness.sources.decoding import Text
 
 _Splitter: TypeAlias = Callable[[str], list[str]]
 _Lines: TypeAlias = Iterator[tuple[int, str]]
@@ -41,9 +41,10 @@ class Layout(NamedTuple):
     is_row: Callable[[list[str]], bool]
     expected: str
 
-    def rows(self, path: str) -> Iterator[tuple[int, list[str]]]:
+    def rows(self, text: Text) -> Iterator[tuple[int, list[str]]]:
         """Each line's number and cells. The first line that can be split into a header or a row decides how all are."""
-        lines = ((number, line) for number, line in read_lines(path) if line.strip(" \t,;") and line[:2] != "# ")
+        path = text.path
+        lines = ((number, line) for number, line in text.lines() if line.strip(" \t,;") and line[:2] != "# ")
         try:
             for number, line, split in self._find_start(path, lines):
                 yield number, split(line)

@@ -1,108 +1,151 @@
-"""Documents from JSON Lines, SMART, TREC, text and Markdown files, and folders of them."""
+"""The documents of files, folders and standard input."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from eliteness.arguments import path_text
-from eliteness.documents import Record, SourceFile
+from eliteness.documents import STREAM, TEXT_KEYS, Fields, Record, Records, SourceFile, located
 from eliteness.errors import ArgumentError, InputError
 from eliteness.progress import progress_bar
-from eliteness.sources import tagged
-from eliteness.sources.lines import JSON_LINES_SUFFIXES, first_line, naming_failures, read_json_lines, read_text
+from eliteness.sources import passages
+from eliteness.sources.decoding import encoding_named
+from eliteness.sources.folders import walk
+from eliteness.sources.formats import FORMATS, PROSE, Opened, one_of
+from eliteness.sources.inputs import STANDARD_INPUT, Input, NotReadError, is_stream, naming_failures
+from eliteness.sources.rows import Rows, in_runs
 
-_TEXT_SUFFIXES = (".txt", ".text", ".md", ".markdown", ".rst")
-_SUFFIXES = JSON_LINES_SUFFIXES + _TEXT_SUFFIXES
-_KINDS = f"eliteness reads {', '.join(_SUFFIXES)}, and SMART and TREC files"
-_BEIR_CORPUS, _BEIR_QUERIES = "corpus.jsonl", "queries.jsonl"
+SPLITS = ("passages", "lines", "files")
 
 
 class Source:
-    """The documents of some files. They are read anew, one at a time, on each iteration."""
+    """The documents of some files. They are read anew, a few at a time, on each iteration."""
 
-    def __init__(self, paths: list[str], progress: bool) -> None:
+    def __init__(self, paths: list[str], format: str | None, encoding: str | None, split: str, progress: bool) -> None:
+        self.options = self._format, self._encoding, self._split = format, encoding, split
         self._progress = progress
         self._files: dict[str, SourceFile] = {}
+        self._named: set[str] = set()
+        self._folders: dict[str, str] = {}
         self.roots: set[str] = set()
-        self.skipped: list[str] = []
-        """Files in the folders that are of no kind that can be read, and links that were not followed."""
+        self.skipped: dict[str, str] = {}
+        """What was passed over, and why. Reading adds those that turn out to hold no documents."""
+        self.absolute_skipped: dict[str, str] = {}
         for path in paths:
             with naming_failures(path):
-                self._include(Path(path))
+                self._include(path)
 
-    def _include(self, source: Path) -> None:
-        source.stat()
-        if (
-            (source / _BEIR_QUERIES).is_file()
-            and (corpus := source / _BEIR_CORPUS).is_file()
-            and not corpus.is_symlink()
-        ):
-            found = [(corpus, _BEIR_CORPUS)]  # A collection's queries and notes are not its documents.
-            self.skipped += [str(path) for path in self._walk(source) if path != corpus]
-        elif source.is_dir():
-            found = [(path, path.relative_to(source).as_posix()) for path in self._walk(source)]
-            if not found:
-                raise InputError(f"{source} is not an index, and holds no documents: {_KINDS}")
-        elif source.suffix.lower() in _SUFFIXES or tagged.reader_for(str(source)):
-            found = [(source, source.name)]
-        else:
-            raise InputError(f"{source} is of an unknown kind: {_KINDS}")
+    def _include(self, given: str) -> None:
+        source = Path(given)
+        if given != STANDARD_INPUT:
+            source.stat()
+        if is_stream(given):
+            self._files[given] = SourceFile(given, STREAM, STREAM, STREAM)
+            self._named.add(STREAM)
+            return
         self.roots.add(root := str(source.resolve()))
-        for path, name in found:
-            identity = str(path.resolve())
-            if identity not in self._files:
-                self._files[identity] = SourceFile(str(path), name, identity, root)
-
-    def _walk(self, folder: Path) -> Iterator[Path]:
-        for path in sorted(folder.iterdir()):
-            if path.name.startswith("."):
-                continue
-            if path.is_symlink():
-                # What lies inside the folder is read under its own name, and what lies outside was not asked for.
-                self.skipped.append(str(path))
-            elif path.is_dir():
-                yield from self._walk(path)
-            elif path.is_file() and (path.suffix.lower() in _SUFFIXES or _holds_tagged_documents(path)):
-                yield path
+        if not source.is_dir():
+            self._files.setdefault(root, SourceFile(given, source.name, root, root))
+            self._named.add(root)
+            return
+        self._folders[root], has_files = given, False
+        for path, reason in walk(source):
+            name = path.relative_to(source).as_posix()
+            identity = str(Path(root, name))
+            if reason:
+                self.skipped[str(path)] = self.absolute_skipped[identity] = reason
             else:
-                self.skipped.append(str(path))
+                self._files.setdefault(identity, SourceFile(str(path), name, identity, root))
+                has_files = True
+        if not has_files:
+            raise self._nothing_in(given)
+
+    def _nothing_in(self, folder: str) -> InputError:
+        reasons = (
+            f"; {path}: {why}" for path, why in reversed(self.skipped.items()) if Path(path).is_relative_to(folder)
+        )
+        return InputError(f"{folder} is not an index, and holds no documents{next(reasons, '')}")
 
     @property
     def files(self) -> list[SourceFile]:
         return list(self._files.values())
 
     def __iter__(self) -> Iterator[Record]:
-        return self.documents_of(self.files)
+        return chain.from_iterable(run.each() for run in self.runs(Fields(TEXT_KEYS), checked=False))
 
-    def documents_of(self, files: list[SourceFile]) -> Iterator[Record]:
+    def runs(
+        self, keys: Fields, files: list[SourceFile] | None = None, required: Container[str] = (), checked: bool = True
+    ) -> Iterator[Records]:
+        """A file that was found in a folder is skipped if it is not for us, unless it is `required`."""
+        files = self.files if files is None else files
         with naming_failures("a source"):
-            size = sum(Path(file.path).stat().st_size for file in files)
-        with progress_bar(self._progress, "Indexing", "B", size) as advance:
+            size = sum(Path(file.path).stat().st_size for file in files if file.identity != STREAM)
+        with progress_bar(self._progress, "Indexing", "B", size or None) as advance:
             for file in files:
-                for line, fields in _rows(file.path, advance):
-                    record = Record(fields)
-                    record.file, record.line = file, line
-                    yield record
+                try:
+                    yield from self._read(file, keys, checked, advance)
+                except NotReadError as error:
+                    if file.identity in self._named or file.identity in required:
+                        raise
+                    self.skipped[file.path] = error.reason
+        for root in self._folders.keys() - {file.root for file in self.files if file.path not in self.skipped}:
+            if any(file.root == root for file in self.files):
+                raise self._nothing_in(self._folders[root])
+
+    def _read(
+        self, file: SourceFile, keys: Fields, checked: bool, advance: Callable[[int], object]
+    ) -> Iterator[Records]:
+        def skip(part: str, reason: str) -> None:
+            self.skipped[f"{file.path}, {part}"] = reason
+
+        with Input(file.path, self._encoding, advance) as source:
+            file = file._replace(path=source.path)
+            # One document a line is asked for, so a text file is not looked into.
+            named = self._format or ("text" if self._split == "lines" and source.suffix in ("", ".txt") else None)
+            opened = Opened.of(source, keys, named)
+            if opened.kind in PROSE:
+                yield from self._passages(file, keys, *opened.prose(skip))
+            elif opened.text and opened.text.first_line.lower().startswith("<top") and file.identity not in self._named:
+                raise NotReadError(file.path, "not the collection's documents")
+            else:
+                yield from _numbered(file, opened.records(keys, skip), keys if checked else None)
+
+    def _passages(self, file: SourceFile, keys: Fields, lines: Iterable[passages.Line], unit: str) -> Iterator[Records]:
+        number, name = 1, {} if file.identity == STREAM else {"file": file.name}
+        for places, run in in_runs(passages.cut(lines, self._split, unit, keys.plain_key, file.path)):
+            # Only the last run is short, so this one is the whole file. Unless it is one very long word.
+            is_whole = number == len(run) == 1 and self._split != "lines"
+            yield Records(file, None if is_whole else number, places, [name | passage for passage in run], True)
+            number += len(run)
 
 
-def _holds_tagged_documents(path: Path) -> bool:
-    """In a folder, a collection's queries lie beside its documents."""
-    is_queries = path.suffix.lower() in (".qry", ".que") or first_line(str(path)).lower().startswith("<top")
-    return not is_queries and bool(tagged.reader_for(str(path)))
+def _numbered(file: SourceFile, rows: Rows, keys: Fields | None) -> Iterator[Records]:
+    number = 1
+    for places, documents in rows:
+        if documents:
+            if keys and number == 1 and not any(map(keys.is_text, first := next(iter(documents)))):
+                raise NotReadError(located(file.path, places[0]), keys.no_text_in(first))
+            yield Records(file, number, places, documents)
+            number += len(documents)
 
 
-def _rows(path: str, on_bytes: Callable[[int], object]) -> Iterator[tuple[int | None, Mapping[str, object]]]:
-    if path.lower().endswith(JSON_LINES_SUFFIXES):
-        return read_json_lines(path, on_bytes)
-    if reader := tagged.reader_for(path):
-        return reader(path, on_bytes)
-    text = read_text(path)
-    on_bytes(len(text.encode()))
-    return iter([(None, {"text": text})])
+def read(
+    *sources: str | os.PathLike[str],
+    format: str | None = None,
+    encoding: str | None = None,
+    split: str = "passages",
+    progress: bool = False,
+) -> Source:
+    """The documents of files and folders, or with "-" of standard input, for `Index.add`.
 
-
-def read(*sources: str | os.PathLike[str], progress: bool = False) -> Source:
-    """The documents of files and folders, for `Index.add`. A text file is one document."""
+    `format` overrules the files' names. `encoding` is that of files that are not Unicode; by default Windows-1252.
+    `split` cuts prose into "passages" or "lines", or leaves whole "files".
+    """
     if not sources:
         raise ArgumentError("read needs at least one file or folder")
-    return Source([path_text("a source", source) for source in sources], progress)
+    paths, named = (
+        [path_text("a source", one) for one in sources],
+        None if format is None else one_of("format", format, FORMATS),
+    )
+    return Source(paths, named, encoding_named(encoding), one_of("split", split, SPLITS), progress)

@@ -8,9 +8,13 @@ from itertools import chain
 from typing import TypeAlias
 
 from eliteness.arguments import path_text, show
+from eliteness.documents import Fields, Place, located
 from eliteness.errors import InputError
 from eliteness.sources.columns import Layout, is_number
-from eliteness.sources.lines import JSON_LINES_SUFFIXES, read_json_lines
+from eliteness.sources.decoding import encoding_named
+from eliteness.sources.formats import PROSE, Opened
+from eliteness.sources.inputs import Input
+from eliteness.sources.rows import one_by_one
 
 Qrels: TypeAlias = dict[str, dict[str, int]]
 """By query and document, a grade. Those of 1 or more are relevant."""
@@ -21,16 +25,24 @@ _NAMES = (
     ("corpusid", "docid", "docno", "doc", "document", "documentid", "did", "pid", "passageid"),
     ("score", "relevance", "rel", "grade", "label", "judgment"),
 )
+_KEYS = Fields(_NAMES[2], ("query_id", *_NAMES[0]))
 _EXPECTED = "a query id, a document id and a grade"
 _OR_HEADER = "or a header such as query-id, corpus-id, score"
 _CRANFIELD_CODES = {-1: 0, 1: 4, 2: 3, 3: 2, 4: 1}
 
 
-def read_qrels(path: str | os.PathLike[str]) -> Qrels:
+def read_qrels(path: str | os.PathLike[str], *, encoding: str | None = None) -> Qrels:
     """Grades by query and document."""
-    path = path_text("path", path)
-    is_json = path.lower().endswith(JSON_LINES_SUFFIXES)
-    rows = _from_json(path) if is_json else Layout(_named_columns, _is_row, f"{_EXPECTED}, {_OR_HEADER}").rows(path)
+    with Input(path_text("path", path), encoding_named(encoding)) as source:
+        opened = Opened.of(source, _KEYS)
+        if opened.text and opened.kind not in ("json", "jsonl"):  # Most are aligned with spaces, whatever their name.
+            return _read(source.path, Layout(_named_columns, _is_row, f"{_EXPECTED}, {_OR_HEADER}").rows(opened.text))
+        if opened.kind in PROSE:
+            raise InputError(f"{source.path} is not a table of judgments")
+        return _read(source.path, _from_records(opened))
+
+
+def _read(path: str, rows: Iterator[tuple[Place, list[str]]]) -> Qrels:
     line, first = next(rows, (0, []))
     named = _named_columns(first)
     if named is None:
@@ -41,7 +53,7 @@ def read_qrels(path: str | os.PathLike[str]) -> Qrels:
     width = len(first) if named else len(table[0][1])
     for line, cells in table:
         if not (max(named) < len(cells) <= width if named else len(cells) == width):
-            raise InputError(f"{path}, line {line}: expected {width} columns, as in the first row, not {show(cells)}")
+            raise InputError(f"{located(path, line)}: expected {width} columns, as in the first row, not {show(cells)}")
     query_at, document_at, *grade_at = named or _columns_by_position([cells for _, cells in table])
 
     qrels: Qrels = {}
@@ -50,9 +62,9 @@ def read_qrels(path: str | os.PathLike[str]) -> Qrels:
         value = as_grade(cells[grade_at[0]]) if grade_at else 1
         if value is None or not query or not document:
             whole = f"a whole number from -{MAX_GRADE} to {MAX_GRADE}"
-            raise InputError(f"{path}, line {line}: expected {_EXPECTED} that is {whole}, not {show(cells)}")
+            raise InputError(f"{located(path, line)}: expected {_EXPECTED} that is {whole}, not {show(cells)}")
         if qrels.setdefault(query, {}).setdefault(document, value) != value:
-            raise InputError(f"{path}, line {line}: the document {show(document)} has two grades for {show(query)}")
+            raise InputError(f"{located(path, line)}: the document {show(document)} has two grades for {show(query)}")
     return _from_cranfield_codes(qrels) if width == 3 and not named and _has_cranfield_codes(qrels) else qrels
 
 
@@ -64,13 +76,13 @@ def as_grade(value: object) -> int | None:
     return int(number) if abs(number) <= MAX_GRADE and number.is_integer() else None
 
 
-def _from_json(path: str) -> Iterator[tuple[int, list[str]]]:
-    keys: list[str] = []
-    for line, row in read_json_lines(path):
+def _from_records(opened: Opened) -> Iterator[tuple[Place, list[str]]]:
+    path, keys = opened.source.path, list[str]()
+    for line, row in one_by_one(opened.records(_KEYS, lambda *_: None)):
         if not keys:
             keys = list(row)
             if not _named_columns(keys):
-                raise InputError(f"{path}, line {line}: expected keys such as query-id, corpus-id and score")
+                raise InputError(f"{located(path, line)}: expected keys such as query-id, corpus-id and score")
             yield line, keys
         yield line, ["" if row.get(key) is None else str(row[key]) for key in keys]
 

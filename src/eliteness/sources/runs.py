@@ -9,7 +9,8 @@ from urllib.parse import quote
 from eliteness.arguments import path_text, show
 from eliteness.errors import InputError
 from eliteness.sources.columns import Layout, is_number
-from eliteness.sources.lines import first_line
+from eliteness.sources.decoding import Text, encoding_named
+from eliteness.sources.inputs import Input, is_stream
 from eliteness.strings import encode
 
 Run: TypeAlias = dict[str, dict[str, float]]
@@ -37,18 +38,26 @@ _LAYOUT = Layout(_is_header, _is_row, _EXPECTED)
 
 def is_run(path: str) -> bool:
     try:
-        if first_line(path)[:1] in "{<.":  # Or is empty, as for a folder or a pipe.
+        if is_stream(path):
             return False
-        _, cells = next(_LAYOUT.rows(path))
+        with Input(path) as source:
+            if (text := Text(source)).first_line[:1] in "{<.":
+                return False
+            _, cells = next(_LAYOUT.rows(text))
     except (InputError, StopIteration):
         return False
     return cells[1].upper() in ("Q0", "0", "1") or _is_header(cells)
 
 
-def read_run(path: str | os.PathLike[str]) -> Run:
+def read_run(path: str | os.PathLike[str], *, encoding: str | None = None) -> Run:
     """As in trec_eval, the scores give the order, and the ranks are not read."""
-    path, run = path_text("path", path), Run()
-    for line, cells in _LAYOUT.rows(path):
+    with Input(path_text("path", path), encoding_named(encoding)) as source:
+        return _read(Text(source))
+
+
+def _read(text: Text) -> Run:
+    path, run = text.path, Run()
+    for line, cells in _LAYOUT.rows(text):
         try:
             query, _, document, rank, score = cells[:5]
             if math.isnan(value := float(score)) or math.isnan(float(rank)):

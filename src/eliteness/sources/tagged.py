@@ -2,17 +2,16 @@
 
 import html
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TypeAlias
 
 from eliteness.arguments import show
 from eliteness.documents import MAX_DOCUMENT_BYTES
 from eliteness.errors import InputError
-from eliteness.sources.lines import first_line, read_lines
+from eliteness.sources.decoding import Text
 
-Rows: TypeAlias = Iterator[tuple[int, dict[str, str]]]
+_Rows: TypeAlias = Iterator[tuple[int, dict[str, str]]]
 """Each record's first line and its fields."""
-Reader: TypeAlias = Callable[[str, Callable[[int], object]], Rows]
 
 _SMART_START = re.compile(r"\s*\.I[ \t]+(\S+)\s*", re.IGNORECASE)
 _SMART_TAG = re.compile(r"\.([A-Z])\s*", re.IGNORECASE)
@@ -26,9 +25,12 @@ _TOPIC_LABEL = re.compile(r"\A(number|topic|description|narrative)\s*:\s*", re.I
 _ENTITY = re.compile(r"&#?\w{1,32};")
 
 
-def reader_for(path: str) -> Reader | None:
-    line = first_line(path)
-    return _read_smart if _SMART_START.fullmatch(line) else _read_trec if _TREC_START.match(line) else None
+def is_tagged(first_line: str) -> bool:
+    return bool(_SMART_START.fullmatch(first_line) or _TREC_START.match(first_line))
+
+
+def read_tagged(text: Text) -> _Rows:
+    return (_read_smart if _SMART_START.fullmatch(text.first_line) else _read_trec)(text.path, text.lines())
 
 
 def _records(path: str, pieces: Iterator[tuple[int, str, bool]]) -> Iterator[tuple[int, list[str]]]:
@@ -49,9 +51,9 @@ def _joined(fields: dict[str, list[str]]) -> dict[str, str]:
     return {name: "".join(pieces).strip() for name, pieces in fields.items()}
 
 
-def _read_smart(path: str, on_bytes: Callable[[int], object]) -> Rows:
+def _read_smart(path: str, source: Iterator[tuple[int, str]]) -> _Rows:
     """A tag is a line of its own. One that comes again adds to its field."""
-    lines = ((number, line, bool(_SMART_START.fullmatch(line))) for number, line in read_lines(path, on_bytes))
+    lines = ((number, line, bool(_SMART_START.fullmatch(line))) for number, line in source)
     for first, (start, *rest) in _records(path, lines):
         fields: dict[str, list[str]] = {"id": [start.split()[1]], "text": []}
         field = fields["text"]
@@ -65,10 +67,10 @@ def _read_smart(path: str, on_bytes: Callable[[int], object]) -> Rows:
         yield first, _joined(fields)
 
 
-def _read_trec(path: str, on_bytes: Callable[[int], object]) -> Rows:
+def _read_trec(path: str, source: Iterator[tuple[int, str]]) -> _Rows:
     pieces = (
         (number, piece, bool(_TREC_START.match(piece)))
-        for number, line in read_lines(path, on_bytes)
+        for number, line in source
         for piece in _TREC_EDGE.split(line + "\n")
     )
     for first, (start, *rest) in _records(path, pieces):

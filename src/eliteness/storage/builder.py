@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from eliteness.analysis.analyzer import Analyzer
-from eliteness.analysis.scan import scan
 from eliteness.analysis.vocabulary import Vocabulary
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.postings import MAX_WINDOW, WINDOW_STEP
@@ -53,7 +52,7 @@ def build_segments(batches: Iterable[Batch], analyzer: Analyzer, store: bool, po
 class _Builder:
     def __init__(self, analyzer: Analyzer, store: bool, pool: Executor) -> None:
         self._threads = self._pool = pool
-        self._vocabulary = Vocabulary(analyzer)
+        self._scan, self._vocabulary = analyzer.scanner.scan, Vocabulary(analyzer)
         self._ids: list[Strings] = []
         self._origins: dict[str, int] = {}
         self._origin_codes: list[Array] = []
@@ -79,7 +78,7 @@ class _Builder:
             self._in_flight.popleft().result()
 
     def _digest(self, batch: Batch, first: int, previous: Future[None] | None) -> None:
-        words, blocks = scan(batch.texts), stored.compress(batch.payloads) if self._blocks else []
+        words, blocks = self._scan(batch.texts), stored.compress(batch.payloads) if self._blocks else []
         if previous:  # Batches share the vocabulary and must stay in order, so they take turns from here.
             previous.result()
         self._tokens += self._vocabulary.add(words).data
@@ -94,7 +93,7 @@ class _Builder:
         return (
             self._documents >= SEGMENT_DOCUMENTS
             or self._words >= SEGMENT_WORDS
-            or len(self._vocabulary.word_terms) >= SEGMENT_DISTINCT_WORDS
+            or self._vocabulary.words.count >= SEGMENT_DISTINCT_WORDS
             or self._bytes >= SEGMENT_BYTES
         )
 

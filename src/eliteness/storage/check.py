@@ -17,4 +17,4 @@ def check(state: State) -> None:
             _ = segment.sequences
             for block, _gone in segment.stored.blocks(part.deleted):
                 segment.stored.split(block)
-    state.settings.analyzer()
+    state.analyzer()

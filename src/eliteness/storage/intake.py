@@ -1,14 +1,28 @@
 """Taking in documents one at a time, so that nothing depends on what their giver does with them next."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain, repeat
+from operator import itemgetter
 from typing import Any
 
 from eliteness.arguments import show
-from eliteness.documents import MAX_DOCUMENT_BYTES, MAX_ID_CHARACTERS, Fields, Record, SourceFile
+from eliteness.documents import (
+    MAX_DOCUMENT_BYTES,
+    MAX_ID_CHARACTERS,
+    STREAM,
+    Columns,
+    Fields,
+    Record,
+    Records,
+    SourceFile,
+    located,
+)
 from eliteness.errors import InputError
 from eliteness.storage.segment import LiveSegment
-from eliteness.storage.stored import serialize
+from eliteness.storage.stored import serialize, serialize_plain
 from eliteness.strings import encode
 
 # Where an id came from. Any other origin is the path of a file.
@@ -30,6 +44,10 @@ class Batch:
     """(first document, origin), wherever the origin changes."""
     size: int = 0
 
+    @property
+    def last_origin(self) -> str | None:
+        return self.origins[-1][1] if self.origins else None
+
 
 class Intake:
     def __init__(self, fields: Fields, store: bool, next_number: int, on_progress: Callable[[int], object]) -> None:
@@ -37,36 +55,88 @@ class Intake:
         self.next_number = next_number
         self.taken = 0
         self.files: set[SourceFile] = set()
+        self.whole_prose: set[str] = set()
+        """Files whose earlier passages are out of date, even those whose ids do not come again."""
 
     def batches(self, documents: Iterable[Any]) -> Iterator[Batch]:
+        """Of documents, or of `Records`, which are taken in bulk."""
         remaining = iter(documents)
-        while (batch := self._fill(remaining)).ids:
+        while (batch := self._fill(Batch(), remaining, BATCH_BYTES)).ids:
             self.taken += len(batch.ids)
             yield batch
             self._on_progress(len(batch.ids))
 
-    def _fill(self, documents: Iterator[Any]) -> Batch:
-        batch = Batch()
+    def _take_run(self, batch: Batch, run: Records) -> None:
+        self.files.add(run.file)
+        if run.is_prose and run.file.identity != STREAM:
+            self.whole_prose.add(run.file.identity)
+        with suppress(ValueError, TypeError, OverflowError, RecursionError):
+            if self._take_alike(batch, run):
+                return
+        self._fill(batch, run.each(), math.inf)  # Which names the fault, or copes with it.
+
+    def _take_alike(self, batch: Batch, run: Records) -> bool:
+        """The usual case, by column: the same keys, with strings as texts, and strings or integers as ids."""
+        documents = run.documents
+        layouts = {tuple(documents.by_key)} if isinstance(documents, Columns) else set(map(tuple, documents))
+        id_keys, text_keys, numbers = self._fields.lay_out(layouts.pop())
+        if layouts or not (id_keys or (run.name(0) and (run.is_prose or not self._fields.needs_id))):
+            return False
+
+        def column(key: str) -> list[Any]:
+            return documents.by_key[key] if isinstance(documents, Columns) else list(map(itemgetter(key), documents))
+
+        ids: list[Any] = column(id_keys[0]) if id_keys else list(map(run.name, range(len(documents))))
+        kinds = set(map(type, ids))
+        if not kinds <= {str, int} or "" in ids:
+            return False
+        ids = list(map(str, ids)) if int in kinds else ids
+        cells = [
+            own if None not in own else ["" if cell is None else cell for cell in own] for own in map(column, text_keys)
+        ]
+        texts = list(map(str.encode, chain.from_iterable(zip(*cells, strict=True)) if len(cells) > 1 else cells[0]))
+        payloads = serialize_plain(documents) if self._store else []
+        size = max(sum(map(len, texts)), sum(map(len, payloads)))
+        if size > MAX_DOCUMENT_BYTES or max(map(len, ids)) > MAX_ID_CHARACTERS:
+            return False
+        batch.origins.append((len(batch.ids), run.file.identity))
+        batch.ids += ids
+        batch.texts += texts
+        batch.fields += repeat(numbers, len(ids))
+        batch.payloads += payloads
+        batch.size += size + sum(map(len, ids)) + _DOCUMENT_OVERHEAD * len(ids)
+        return True
+
+    def _fill(self, batch: Batch, documents: Iterator[Any], most: float) -> Batch:
         ids, texts, fields, payloads = batch.ids, batch.texts, batch.fields, batch.payloads
-        read, store = self._fields.read_apart, self._store
-        size, last_origin = 0, None
+        read, store, needs_id = self._fields.read_apart, self._store, self._fields.needs_id
+        size, last_origin = batch.size, batch.last_origin
         for document in documents:
             origin = GIVEN
+            if type(document) is Records:
+                batch.size = size
+                self._take_run(batch, document)
+                size, last_origin = batch.size, batch.last_origin
+                if size >= most:
+                    break
+                continue
             try:
                 if type(document) is dict:
                     id_, own_texts, numbers = read(document)
-                elif type(document) is Record:
-                    id_, own_texts, numbers = read(document)
-                    id_, origin = id_ or document.name, document.file.identity
-                    if origin is not last_origin:
-                        self.files.add(document.file)
                 elif isinstance(document, str):
                     id_, own_texts, numbers = None, [document], self._fields.plain_numbers
                     document = {self._fields.plain_key: document}
-                elif isinstance(document, Mapping):
+                    origin = NUMBERED
+                elif type(document) is Record:
+                    id_, own_texts, numbers = self._read_record(document)
+                    origin = document.run.file.identity
+                elif isinstance(document, Mapping) or (isinstance(document, tuple) and hasattr(document, "_asdict")):
+                    document = document if isinstance(document, Mapping) else document._asdict()
                     id_, own_texts, numbers = read(document)
                 else:
-                    raise InputError(f"a document must be a string or a mapping, not {show(document)}")
+                    raise InputError(f"a document must be a string, a mapping or a named tuple, not {show(document)}")
+                if id_ is None and needs_id and origin is GIVEN:
+                    self._fields.require_id(document)
                 if id_ is None:
                     id_, origin = str(self.next_number), NUMBERED
                     self.next_number += 1
@@ -82,17 +152,26 @@ class Intake:
                 if document_size > MAX_DOCUMENT_BYTES:
                     raise InputError(f"it has {document_size:,} bytes, and the limit is {MAX_DOCUMENT_BYTES:,}")
             except InputError as error:
-                place = document.place if type(document) is Record else f"documents[{self.taken + len(ids)}]"
+                place = f"documents[{self.taken + len(ids)}]"
+                if type(document) is Record:
+                    place = located(document.run.file.path, document.run.places[document.at])
                 raise InputError(f"{place}: {error}") from None
             if origin is not last_origin:
                 batch.origins.append((len(ids), last_origin := origin))
             ids.append(id_)
             fields.append(numbers)
             size += document_size + id_size + _DOCUMENT_OVERHEAD
-            if size >= BATCH_BYTES:
+            if size >= most:
                 break
         batch.size = size
         return batch
+
+    def _read_record(self, record: Record) -> tuple[str | None, list[str], tuple[int, ...]]:
+        run, (id_, texts, numbers) = record.run, self._fields.read_apart(record)
+        if id_ is None and self._fields.needs_id and not run.is_prose:
+            self._fields.require_id(record)
+        self.files.add(run.file)
+        return id_ or run.name(record.at), texts, numbers
 
 
 def batches_again(parts: Iterable[LiveSegment], fields: Fields) -> Iterator[Batch]:

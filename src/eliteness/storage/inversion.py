@@ -41,8 +41,8 @@ class Inverted(NamedTuple):
 def invert_documents(tokens: Array, bounds: Array, fields: Array, vocabulary: Vocabulary, pool: Executor) -> Inverted:
     """Each document has a text for each field. `tokens` holds word numbers, and is left with term numbers."""
     counted: Array
-    totals, counted = np.zeros(len(vocabulary.terms), np.uint32), np.empty(len(bounds) - 1, np.uint32)
-    word_terms, is_stop = np.array(vocabulary.word_terms, np.uint32), vocabulary.stop_flags()
+    totals, counted = np.zeros(vocabulary.terms.count, np.uint32), np.empty(len(bounds) - 1, np.uint32)
+    word_terms, is_stop = vocabulary.word_terms, vocabulary.stop_flags()
     invert.count_terms(tokens, bounds, word_terms, is_stop, totals, counted)
     words, counted = np.diff(bounds).reshape(-1, len(fields)), counted.reshape(-1, len(fields))
     field_lengths, document_bounds = np.maximum(counted, words > 0), bounds[:: len(fields)].copy()
@@ -50,22 +50,23 @@ def invert_documents(tokens: Array, bounds: Array, fields: Array, vocabulary: Vo
 
     by_frequency, ranks = frequency_order(totals)
     sorting = pool.submit(_sort, tokens, document_bounds, ranks, totals[by_frequency])
-    names = np.array(list(vocabulary.terms), object)[by_frequency].tolist()
+    names = vocabulary.terms.strings.select(by_frequency.astype(np.uint32))
     occurrences, totals, is_in_norm = sorting.result(), totals[by_frequency], ~is_stop[by_frequency]
     if len(fields) > 1:
         # A document's longest field has no postings of its own: its counts are what the others leave.
         minor_words = words * (np.arange(len(fields)) != field_lengths.argmax(axis=1)[:, None])
         columns = np.repeat(np.tile(np.arange(len(fields)), len(words)), minor_words.ravel())
-        keys = columns * len(names) + tokens[np.repeat(minor_words.ravel() > 0, words.ravel())]
+        keys = columns * len(ranks) + tokens[np.repeat(minor_words.ravel() > 0, words.ravel())]
         distinct, minor_tokens, minor_totals = np.unique(keys, return_inverse=True, return_counts=True)
-        columns, parents = np.divmod(distinct, len(names))
-        names += map(field_term, fields[columns].tolist(), map(names.__getitem__, parents.tolist()))
+        columns, parents = np.divmod(distinct, len(ranks))
+        in_fields = list(map(field_term, fields[columns].tolist(), names.take(parents.astype(np.uint32))))
+        names = Strings.concatenate([names, Strings.pack(in_fields)])
         minor_bounds, as_they_are = bounds_of(minor_words.sum(axis=1)), np.arange(len(distinct), dtype=np.uint32)
         minor = _sort(minor_tokens.astype(np.uint32), minor_bounds, as_they_are, minor_totals)
         occurrences, totals = np.concatenate([occurrences, minor]), np.concatenate([totals, minor_totals])
         is_in_norm = np.concatenate([is_in_norm, np.zeros(len(distinct), np.bool_)])
     by_term = occurrences, bounds_of(totals), is_in_norm
-    return Inverted(Strings.pack(names), len(ranks), *by_term, lengths, np.diff(document_bounds), fields, field_lengths)
+    return Inverted(names, len(ranks), *by_term, lengths, np.diff(document_bounds), fields, field_lengths)
 
 
 def frequency_order(totals: Array) -> tuple[Array, Array]:

@@ -1,14 +1,15 @@
 """The manifest: one JSON file that says what an index is and which files make it up."""
 
 import re
+from pathlib import Path
 from typing import Annotated
 
 import msgspec
 from xxhash import xxh3_64_hexdigest as checksum
 
-from eliteness.analysis.analyzer import Analyzer, analyzer_for
-from eliteness.documents import MAX_FIELDS
-from eliteness.errors import DamagedIndexError, StemmerChangedError, StorageError
+from eliteness.analysis.recipe import Recipe
+from eliteness.documents import MAX_FIELDS, Fields
+from eliteness.errors import DamagedIndexError, StorageError
 
 FORMAT = 1
 MANIFEST_NAME = re.compile(r"manifest-(\d{1,18})\.json")
@@ -21,23 +22,17 @@ _DataFile = Annotated[str, msgspec.Meta(pattern=rf"\A{DATA_STEM}\.(segment|delet
 class Settings(msgspec.Struct, frozen=True):
     """Fixed when the index is created."""
 
-    language: str
-    stem: bool
-    stopwords: tuple[str, ...]
+    analysis: Recipe
     fields: Annotated[tuple[str, ...], msgspec.Meta(min_length=1, max_length=MAX_FIELDS)]
+    id_field: str | None
     store: bool
-    stemmer: str
-    """Its signature, which only analysing all documents again can change."""
+    signature: str
+    """The analyzer's, which only analysing all documents again can change."""
 
-    def analyzer(self) -> Analyzer:
-        analyzer = analyzer_for(self.language, self.stem, self.stopwords)
-        if analyzer.stemmer_signature != self.stemmer:
-            cure = "run 'eliteness compact' to stem it again" if self.store else "build it again"
-            raise StemmerChangedError(
-                f"the index was stemmed by {self.stemmer}, but {analyzer.stemmer_signature} is installed, "
-                f"so words could be missed: install that stemmer, or {cure}"
-            )
-        return analyzer
+    def keys(self) -> Fields:
+        return Fields(
+            self.fields, None if self.id_field is None else [self.id_field], needs_id=self.id_field is not None
+        )
 
 
 class SegmentFiles(msgspec.Struct, frozen=True):
@@ -61,6 +56,13 @@ class _Version(msgspec.Struct):
 class _Envelope(_Version):
     checksum: str
     index: msgspec.Raw
+
+
+def is_manifest(path: Path) -> bool:
+    if not MANIFEST_NAME.fullmatch(path.name) or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(re.match(rb'\{"format":\d+,"checksum":', file.read(64)))
 
 
 def manifest_name(generation: int) -> str:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from eliteness.arguments import show
+from eliteness.documents import STREAM
 from eliteness.errors import InputError, StorageError
 from eliteness.kernels.compiler import Array
 from eliteness.storage.builder import NewSegment
@@ -35,13 +36,18 @@ def _refuse_accidents(old: Segment, replaced: Array, new: Segment, replacing: Ar
     pairs = old_codes[replaced].astype(np.int64) * len(new_names) + new_codes[replacing]
     for first in np.sort(np.unique(pairs, return_index=True)[1]):
         owner, taker = old_names[old_codes[replaced[first]]], new_names[new_codes[replacing[first]]]
-        if NUMBERED not in (owner, taker) and (GIVEN in (owner, taker) or (owner == taker and not in_one_add)):
+        if NUMBERED not in (owner, taker) and _may_replace(owner, taker, in_one_add):
             continue
         holders = f"two documents of {owner}" if owner == taker else f"{_holder(owner)} and {_holder(taker)}"
         raise InputError(
             f"the id {show(new.ids.strings.get(replacing[first]))} belongs to {holders}. "
             "To keep only the later one, pass replace=True or --replace"
         )
+
+
+def _may_replace(owner: str, taker: str, in_one_add: bool) -> bool:
+    """A stream has no name to own its ids by, but it is as wrong as a file to have one twice."""
+    return GIVEN in (owner, taker) or (not in_one_add and (owner == taker or STREAM in (owner, taker)))
 
 
 def _holder(origin: str) -> str:

@@ -9,7 +9,9 @@ from dataclasses import dataclass, replace
 import msgspec
 import numpy as np
 
-from eliteness.errors import DamagedIndexError, IndexLockedError, IndexNotFoundError, StorageError
+from eliteness.analysis.analyzer import Analyzer, analyzer_for
+from eliteness.analysis.recipe import Functions
+from eliteness.errors import DamagedIndexError, IndexLockedError, IndexNotFoundError, StemmerChangedError, StorageError
 from eliteness.storage.arrays import ArrayFile, Arrays
 from eliteness.storage.files import MAP_FROM_BYTES, Folder
 from eliteness.storage.ledger import Ledger
@@ -41,6 +43,17 @@ class State:
     generation: int = 0
     model: str = "bm25"
     ledger: Ledger = Ledger()  # noqa: RUF009 (it is immutable)
+    functions: Functions = Functions()  # noqa: RUF009
+
+    def analyzer(self) -> Analyzer:
+        analyzer, settings = analyzer_for(self.settings.analysis, self.functions), self.settings
+        if analyzer.signature != settings.signature:
+            cure = "compact it, which analyses the documents again" if settings.store else "build it again"
+            raise StemmerChangedError(
+                f"the index has the terms of {settings.signature}, but now gets those of {analyzer.signature}, "
+                f"so words could be missed: go back to the first, or {cure}"
+            )
+        return analyzer
 
 
 def still_locked(what: object) -> IndexLockedError:
@@ -113,7 +126,7 @@ class FolderStore(MemoryStore):
     def writing(self, known: State) -> Iterator[State]:
         with self._lock():
             state = self.load(known)
-            if msgspec.structs.replace(state.settings, stemmer=known.settings.stemmer) != known.settings:
+            if msgspec.structs.replace(state.settings, signature=known.settings.signature) != known.settings:
                 raise StorageError(f"{self._folder.path} now holds another index: open it again")
             try:
                 yield state
@@ -182,7 +195,8 @@ class FolderStore(MemoryStore):
         open_parts = {part.file: part for part in known.parts} if known else {}
         parts = tuple(self._open_part(files, open_parts.get(files.segment)) for files in manifest.segments)
         ledger = Ledger(self._arrays(manifest.ledger), manifest.ledger) if manifest.ledger else Ledger()
-        return State(manifest.settings, parts, manifest.next_number, generation, manifest.model, ledger)
+        functions = known.functions if known else Functions()
+        return State(manifest.settings, parts, manifest.next_number, generation, manifest.model, ledger, functions)
 
     def _open_part(self, files: SegmentFiles, known: LiveSegment | None) -> LiveSegment:
         if known and known.deletions_file == files.deletions:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import PurePath
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ import numpy as np
 import zstandard
 
 from eliteness.arguments import show
-from eliteness.documents import MAX_DOCUMENT_BYTES
+from eliteness.documents import MAX_DOCUMENT_BYTES, Columns
 from eliteness.errors import DamagedIndexError, InputError
 from eliteness.kernels.compiler import Array
 from eliteness.storage.arrays import Arrays
@@ -72,6 +73,20 @@ def serialize(document: Mapping[str, Any]) -> bytes:
         raise InputError("it cannot be stored: it is nested too deeply, or holds itself") from None
     except (TypeError, UnicodeEncodeError, OverflowError) as error:
         raise InputError(f"it cannot be stored: {error}") from None
+
+
+def serialize_plain(documents: list[dict[str, Any]] | Columns) -> list[bytes]:
+    """Raises what the encoder does if any needs more care."""
+    if not isinstance(documents, Columns):
+        return list(map(_encode, documents))
+    return list(map(_encode, map(_row_type(tuple(documents.by_key)), *documents.by_key.values())))
+
+
+@lru_cache(16)
+def _row_type(keys: tuple[str, ...]) -> type[msgspec.Struct]:
+    """It is written as a dict with those keys is, and is far quicker to make."""
+    names = {f"column_{number}": key for number, key in enumerate(keys)}
+    return msgspec.defstruct("Row", list(names), rename=names, gc=False)
 
 
 class Block(NamedTuple):

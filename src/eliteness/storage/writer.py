@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from eliteness.analysis.analyzer import Analyzer, analyzer_for
-from eliteness.documents import Fields, SourceFile
+from eliteness.documents import STREAM, SourceFile
 from eliteness.errors import StemmerChangedError
 from eliteness.kernels.compiler import Array
 from eliteness.storage import replacement
@@ -30,14 +30,17 @@ class Writer:
 
     def add(self, documents: Iterable[Any], replace: bool, threads: int, advance: Callable[[int], object]) -> int:
         state, settings = self.state, self.state.settings
-        intake = Intake(Fields(settings.fields), settings.store, state.next_number, advance)
+        intake = Intake(settings.keys(), settings.store, state.next_number, advance)
         with workers(threads) as pool:
-            parts = self._append(state.parts, intake.batches(documents), settings.analyzer(), replace, pool)
+            parts = self._append(state.parts, intake.batches(documents), state.analyzer(), replace, pool)
+        if intake.whole_prose:
+            old = parts[: len(state.parts)]
+            parts[: len(old)] = (part.without(_documents_of(part, intake.whole_prose)) for part in old)
         if intake.taken:
             self._set_parts(parts)
             self.merge(threads)
             self.state = changed(self.state, next_number=intake.next_number)
-            self.record(dict.fromkeys(intake.files, ""))
+            self.record({file: "" for file in intake.files if file.identity != STREAM})
         return intake.taken
 
     def _append(
@@ -58,11 +61,7 @@ class Writer:
 
     def delete_files(self, paths: set[str]) -> int:
         """The documents that came from some files. Their segments are left for the next change to merge."""
-        chosen = []
-        for part in self.state.parts:
-            codes, names = part.segment.origins
-            chosen.append(np.flatnonzero(np.array([name in paths for name in names])[codes]))
-        return self._delete(chosen)
+        return self._delete([_documents_of(part, paths) for part in self.state.parts])
 
     def _delete(self, chosen: list[Array]) -> int:
         old = self.state.parts
@@ -84,7 +83,7 @@ class Writer:
 
     def compact(self, threads: int) -> None:
         try:
-            self.state.settings.analyzer()
+            self.state.analyzer()
         except StemmerChangedError:
             if self.state.settings.store:
                 self._analyze_again(threads)
@@ -92,10 +91,10 @@ class Writer:
 
     def _analyze_again(self, threads: int) -> None:
         settings = self.state.settings
-        analyzer = analyzer_for(settings.language, settings.stem, settings.stopwords)
+        analyzer = analyzer_for(settings.analysis, self.state.functions)
         with workers(threads) as pool:
-            parts = self._append([], batches_again(self.state.parts, Fields(settings.fields)), analyzer, True, pool)
-        settings = msgspec.structs.replace(settings, stemmer=analyzer.stemmer_signature)
+            parts = self._append([], batches_again(self.state.parts, settings.keys()), analyzer, True, pool)
+        settings = msgspec.structs.replace(settings, signature=analyzer.signature)
         self.state = changed(self.state, settings=settings, parts=tuple(parts))
 
     def _set_parts(self, parts: list[LiveSegment]) -> None:
@@ -108,3 +107,8 @@ class Writer:
                 merged = LiveSegment(merge(parts[run], self.state.settings.store, pool))
             parts[run] = [self._store.spill(merged, self.state.generation + 1)]
             self.state = changed(self.state, parts=tuple(parts))
+
+
+def _documents_of(part: LiveSegment, paths: set[str]) -> Array:
+    codes, names = part.segment.origins
+    return np.flatnonzero(np.array([name in paths for name in names])[codes])

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from eliteness.analysis.scan import split
 from eliteness.errors import NotFoundError
 from eliteness.kernels.compiler import Array
 from eliteness.mixture import weight
@@ -69,7 +68,7 @@ def _cases(searcher: Searcher, judged: JudgedQueries) -> Iterator[tuple[list[str
     for id_, query in judged.queries.items():
         relevant = {numbers[document] for document, grade in judged.qrels[id_].items() if grade > 0} - {-1}
         if relevant:
-            words = split(query if isinstance(query, str) else " ".join(query))
+            words = catalog.analyzer.split(query if isinstance(query, str) else " ".join(query))
             yield list(dict.fromkeys(catalog.analyzer.terms(words))), np.array(sorted(relevant))
 
 

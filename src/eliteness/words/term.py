@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eliteness import arguments
-from eliteness.analysis.analyzer import STOP_MARK
-from eliteness.analysis.scan import split
+from eliteness.analysis.analyzer import spelled
 from eliteness.errors import ArgumentError, NotFoundError
 from eliteness.mixture.fit import Fit
 from eliteness.mixture.fitting import Classes, fit_histogram
@@ -72,7 +71,7 @@ def fit_term(
     return TermFit(
         **fit_histogram(histogram.rows, classes, scaled, trace),
         term=word,
-        stem=term.removeprefix(STOP_MARK),
+        stem=spelled(term),
         df=int(statistics.frequencies.item()),
         cf=int(histogram.occurrences.item()),
         judged=judge_term(searcher, term, judged) if judged else None,
@@ -85,13 +84,15 @@ def _look_up(searcher: Searcher, word: str) -> TermStatistics:
     if not isinstance(word, str):
         raise ArgumentError(f"a word must be a string, not {arguments.show(word)}")
     checked(word)
-    words = split(word)
-    words = [word.strip()] if word.strip() in words else words  # In scripts without spaces, a pair is three words.
+    analyzer = searcher.catalog.analyzer
+    words = analyzer.split(word)
+    # A pair in a script without spaces, or a name in code, comes with its parts.
+    words = [whole for whole in words if len(whole) == len(word.strip())][:1] or words
     if len(words) != 1:
         parts = f"it is read as {', '.join(map(arguments.show, words[:10]))}" if words else "it has no letter or digit"
         raise ArgumentError(f"{arguments.show(word)} is not one word: {parts}")
     # A stem, as `topics` lists it, does not always stem to itself.
-    for term in (*searcher.catalog.analyzer.terms(words), *words):
+    for term in (*analyzer.terms(words), *words):
         if (statistics := searcher.statistics.look_up([term])).frequencies.item():
             return statistics
     raise NotFoundError(f"no document has the word {arguments.show(word)}")

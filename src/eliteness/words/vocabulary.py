@@ -8,8 +8,7 @@ from itertools import chain
 
 import numpy as np
 
-from eliteness.analysis.analyzer import STOP_MARK
-from eliteness.analysis.scan import split
+from eliteness.analysis.analyzer import STOP_MARK, spelled
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.postings import SHAPES_USED
 from eliteness.mixture.em import TwoClasses, fit_two_classes
@@ -112,21 +111,22 @@ def _best(terms: TermStatistics, is_wanted: Array, merits: Array, k: int | None)
 def _facts(
     terms: TermStatistics, fits: TwoClasses, separations: Array, places: list[int]
 ) -> Iterator[tuple[str, int, float, float, float, float]]:
-    stems = [terms.names[place].removeprefix(STOP_MARK) for place in places]
+    stems = [spelled(terms.names[place]) for place in places]
     columns = terms.frequencies.astype(np.int64), fits.pi, fits.elite_rate, fits.non_elite_rate, separations
     return zip(stems, *(column[places].tolist() for column in columns), strict=True)
 
 
 def _spellings(searcher: Searcher, numbers: list[int]) -> dict[str, str]:
     """The commonest word for each term of some documents."""
-    counts = Counter(chain.from_iterable(split(searcher.catalog.searched_text(number)) for number in numbers))
+    catalog = searcher.catalog
+    counts = Counter(chain.from_iterable(catalog.analyzer.split(catalog.searched_text(number)) for number in numbers))
     words = [word for word, _ in reversed(counts.most_common())]
-    return dict(zip(searcher.catalog.analyzer.terms(words), map(str.lower, words), strict=True))
+    return dict(zip(catalog.analyzer.terms(words), map(str.lower, words), strict=True))
 
 
 def _spelling(searcher: Searcher, term: str) -> str:
     if not searcher.catalog.is_stored:
-        return term.removeprefix(STOP_MARK)
+        return spelled(term)
     _, numbers, tfs = searcher.statistics.look_up([term]).postings_in(None)
     richest = numbers[np.argsort(-tfs, kind="stable")[:_DOCUMENTS_READ_FOR_SPELLING]]
     return _spellings(searcher, richest.tolist()).get(term, term)

@@ -1,0 +1,44 @@
+"""One spelling for all of a word's widths, compositions, cases and accents."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+# Marks that writers often leave out. Others, such as the breve of Russian й or Hindi's vowels, make the word.
+_ACCENTS = re.compile(
+    "(?<=[a-zA-Z\u00c0-\u024f\u0391-\u03c9])[\u0300-\u036f]+"  # on Latin and Greek letters
+    "|(?<=[еЕ])\u0308|(?<=[аеиоуыэюяАЕИОУЫЭЮЯ])\u0301"  # ё, and marks of stress
+    "|[\u0591-\u05c7\u064b-\u065f\u0670]"  # Hebrew and Arabic vowel points
+)
+# Soft hyphens, joiners, variation selectors, and the stroke that stretches an Arabic word.
+_INVISIBLE = re.compile("[\u00ad\u0640\u200c\u200d\u2060\ufe00-\ufe0f\U000e0100-\U000e01ef]")
+_STROKED = dict(zip("æœøđħłÆŒØĐĦŁ", ["ae", "oe", *"odhl", "AE", "OE", *"ODHL"], strict=True))
+_PLAIN_LETTERS = {True: str.maketrans(_STROKED), False: str.maketrans(_STROKED | {"ı": "i"})}
+# Nothing but case changes these, and most words of Russian, Chinese, Japanese and Korean have no others.
+_SETTLED = re.compile("[\0-\x7fА-яぁ-ゖァ-ヺー\u4e00-\u9fff가-힣]+")
+_BARE_I = re.compile("I(?![\u0300-\u036f])")
+_FOLDED_AT_ONCE = 256
+
+
+class Folding(NamedTuple):
+    case: bool
+    accents: bool
+    has_dotless_i: bool = False
+
+    def words(self, words: list[str]) -> list[str]:
+        if self.has_dotless_i:
+            return list(map(self.word, words))
+        is_settled, lower = _SETTLED.fullmatch, str.lower if self.case else str
+        return [lower(word) if word.isascii() or is_settled(word) else self.word(word) for word in words]
+
+    def word(self, word: str) -> str:
+        if len(word) > _FOLDED_AT_ONCE:  # Ordering a run of marks takes quadratic time.
+            return "".join(self.word(word[at : at + _FOLDED_AT_ONCE]) for at in range(0, len(word), _FOLDED_AT_ONCE))
+        folded = unicodedata.normalize("NFKD", word)
+        if self.case:
+            folded = _BARE_I.sub("ı", folded.replace("I\u0307", "i")) if self.has_dotless_i else folded
+            folded = unicodedata.normalize("NFKD", folded.casefold())
+        folded = _INVISIBLE.sub("", folded)
+        if self.accents:
+            folded = _ACCENTS.sub("", folded).translate(_PLAIN_LETTERS[self.has_dotless_i])
+        return unicodedata.normalize("NFC", folded).strip() or word

@@ -1,0 +1,118 @@
+"""Which reader a file is for, by its name or else by its start."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from eliteness.arguments import show
+from eliteness.documents import Fields
+from eliteness.errors import ArgumentError
+from eliteness.sources import arrow, delimited, pages, passages, spreadsheets, tagged
+from eliteness.sources.decoding import Text
+from eliteness.sources.inputs import Input, NotReadError
+from eliteness.sources.json_rows import read_json
+from eliteness.sources.rows import Rows, in_runs
+
+_SUFFIXES = {
+    "jsonl": ".jsonl .ndjson .jsonlines",
+    "json": ".json",
+    "csv": ".csv",
+    "tsv": ".tsv .tab",
+    "parquet": ".parquet .pq",
+    "excel": ".xlsx .xlsm .xls",
+    "text": ".rst",
+    "markdown": ".md .markdown .mdx",
+    "html": ".html .htm .xhtml",
+    "pdf": ".pdf",
+    "word": ".docx .doc",
+}
+FORMATS = tuple(_SUFFIXES)
+PROSE = ("text", "markdown", "html", "pdf", "word")
+_BY_SUFFIX = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_OF_PLAIN_TEXT = (".txt", ".text")
+_OF_ANY_DATA = ("", ".dat", ".data", *_OF_PLAIN_TEXT)
+_OF_MEDIA = [".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".ico", ".eps", ".ps", ".mp3", ".mp4", ".rtf"]
+_BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")
+_BYTES_SNIFFED = 8000
+_STARTS = {"json": re.compile(r'\s*(\[\s*)?\{\s*"'), "html": re.compile(r"\s*<(!doctype html|html)", re.IGNORECASE)}
+
+
+def one_of(name: str, value: object, choices: Iterable[str]) -> str:
+    if not isinstance(value, str) or value.lower() not in choices:
+        raise ArgumentError(f"{name} must be one of {', '.join(choices)}, not {show(value)}")
+    return value.lower()
+
+
+class Opened(NamedTuple):
+    source: Input
+    kind: str
+    """One of the formats, or "tagged"."""
+    text: Text | None
+
+    @classmethod
+    def of(cls, source: Input, keys: Fields, named: str | None = None) -> "Opened":
+        kind = named or _BY_SUFFIX.get(source.suffix) or _binary_kind(source)
+        if kind in ("parquet", "excel", "html", "pdf", "word"):
+            return cls(source, kind, None)
+        if (
+            _is_binary(source)
+            and not named
+            and (source.suffix not in (*_BY_SUFFIX, *_OF_PLAIN_TEXT) or not _is_utf8(source))
+        ):
+            raise NotReadError(source.path, "binary")
+        text = Text(source)
+        return cls(source, kind or _text_kind(text, keys, source.suffix), text)
+
+    def records(self, keys: Fields, skip: Callable[[str, str], None]) -> Rows:
+        if not self.text:
+            is_table = self.kind == "excel"
+            return spreadsheets.read_workbook(self.source, keys, skip) if is_table else arrow.read_parquet(self.source)
+        if self.kind == "tagged":
+            return in_runs(tagged.read_tagged(self.text))
+        if self.kind in ("csv", "tsv"):
+            return delimited.read_delimited(self.text, keys, self.kind == "csv")
+        return read_json(self.text, keys, self.kind == "jsonl")
+
+    def prose(self, skip: Callable[[str, str], None]) -> tuple[Iterable[passages.Line], str]:
+        """Its lines, and what their numbers count."""
+        if self.kind == "html":
+            return pages.read_html(self.text or Text(self.source, pages.declared_encoding(self.source.head))), "line"
+        if self.text:
+            return passages.lines_of_text(self.text.lines(), self.kind == "markdown"), "line"
+        if self.kind == "pdf":
+            return pages.read_pdf(self.source, skip), "page"
+        return pages.read_word(self.source), "paragraph"
+
+
+def _binary_kind(source: Input) -> str | None:
+    """Many files are zip archives, so only one with no suffix is taken for Office's."""
+    head = source.head
+    if head.startswith(b"PK\3\4") and not source.suffix:
+        return "excel" if b"xl/workbook" in head or b"xl/worksheets" in head else "word" if b"word/" in head else None
+    return "pdf" if head.startswith(b"%PDF-") else "parquet" if head.startswith(b"PAR1\x15") else None
+
+
+def _is_binary(source: Input) -> bool:
+    may_be_wide = source.encoding or source.head.startswith(_BYTE_ORDER_MARKS)
+    return source.suffix in _OF_MEDIA or (b"\0" in source.head[:_BYTES_SNIFFED] and not may_be_wide)
+
+
+def _is_utf8(source: Input) -> bool:
+    """Under a name that says text, a NUL is not enough."""
+    return "\ufffd" not in source.head[:_BYTES_SNIFFED].decode(errors="replace")[:-1]
+
+
+def _text_kind(text: Text, keys: Fields, suffix: str) -> str:
+    if tagged.is_tagged(text.first_line):
+        return "tagged"
+    if suffix not in _OF_ANY_DATA:
+        return "text"
+    if kind := next((kind for kind, start in _STARTS.items() if start.match(text.start)), None):
+        return kind
+    lines = [line for line in text.start[:_BYTES_SNIFFED].split("\n") if line.strip()]
+    if any(separator in line for line in lines[:3] for separator in "\t,;"):
+        separator, header = delimited.sniff(text, keys)
+        if header.has_text and len(header.names) > 1 and (separator == "\t" or any(map(keys.is_id, header.names))):
+            return "tsv" if separator == "\t" else "csv"
+    are_pairs = len(lines) > 1 and all(re.match(r"(?=\S*\d)\S+\t[^\t]*$", line) for line in lines[:-1])
+    return "tsv" if are_pairs and not suffix else "text"

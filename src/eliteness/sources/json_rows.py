@@ -1,0 +1,101 @@
+"""JSON Lines, and JSON in the shapes that programs write records in."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from eliteness.arguments import show
+from eliteness.documents import Fields, Place
+from eliteness.errors import InputError
+from eliteness.sources.decoding import Text
+from eliteness.sources.rows import Rows, in_runs
+
+MAX_JSON_CHARACTERS = 2**30
+_parse_quickly = msgspec.json.Decoder(dict).decode_lines
+# Python's own parser reads the NaN and lone surrogates that Python writes, and raw tabs. Its errors say more, too.
+_parse_from = json.JSONDecoder(strict=False).raw_decode
+_NOT_SPACE = re.compile(r"\S")
+_SECOND_OBJECT = re.compile(r"\s*\{[^\n]*\}[ \t]*\n\s*\{")
+
+
+def read_json(text: Text, keys: Fields, is_named_lines: bool) -> Rows:
+    """Either kind is often saved under the other's name."""
+    first = text.first_line.strip()
+    if _SECOND_OBJECT.match(text.start) or (is_named_lines and first != "{" and not first.startswith("[")):
+        return _read_lines(text)
+    return in_runs(_read_values(text.path, text.whole(MAX_JSON_CHARACTERS), keys))
+
+
+def _read_lines(text: Text) -> Rows:
+    for numbers, stretch in text.stretches():
+        rows = []
+        with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
+            rows = _parse_quickly(stretch)
+        if len(rows) == len(numbers):
+            yield numbers, rows
+            continue
+        lines = zip(numbers, stretch.split("\n"), strict=False)
+        filled = {number: own for number, line in lines if (own := line.lstrip("\ufeff")).strip()}
+        yield (
+            list(filled),
+            rows if len(rows) == len(filled) else [_parse_line(text.path, *one) for one in filled.items()],
+        )
+
+
+def _parse_line(path: str, number: int, line: str) -> dict[str, Any]:
+    (_, row), *more = _values(path, line, number)
+    if more or not isinstance(row, dict):
+        raise InputError(f"{path}, line {number}: each line must be one JSON object, not {show(line)}")
+    return row
+
+
+def _values(path: str, content: str, line: int) -> Iterator[tuple[int, Any]]:
+    """Each with its line."""
+    first_line, at, end = line, 0, 0
+    while start := _NOT_SPACE.search(content, end):
+        line, at = line + content.count("\n", at, start.start()), start.start()
+        try:
+            value, end = _parse_from(content, at)
+        except json.JSONDecodeError as error:
+            place = f"{path}, line {first_line + error.lineno - 1}"
+            raise InputError(f"{place}: this is not JSON ({error.msg}, column {error.colno})") from None
+        except (RecursionError, ValueError):
+            raise InputError(f"{path}, line {line}: this JSON is nested too deeply or has too long a number") from None
+        yield line, value
+
+
+def _read_values(path: str, content: str, keys: Fields) -> Iterator[tuple[Place, dict[str, Any]]]:
+    for line, value in _values(path, content, 1):
+        if (records := _records_in(value, keys)) is None:
+            yield line, value
+            continue
+        for number, record in enumerate(records, 1):
+            if not isinstance(record, dict | str):
+                raise InputError(f"{path}, record {number}: expected a JSON object or a text, not {show(record)}")
+            yield f"record {number}", record if isinstance(record, dict) else {keys.plain_key: record}
+
+
+def _records_in(value: Any, keys: Fields) -> list[Any] | None:
+    """None for an object that is itself a record."""
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else [value]
+    kinds, texts = set(map(type, value.values())), [value[key] for key in value if keys.is_text(key)]
+    lists = [one for one in value.values() if isinstance(one, list) and one and all(type(row) is dict for row in one)]
+    lists = [rows for rows in lists if any(map(keys.is_text, rows[0]))] or lists
+    if texts and kinds == {dict}:  # By column, as pandas writes a frame.
+        labels = dict.fromkeys(label for column in value.values() for label in column)
+        return [{name: column.get(label) for name, column in value.items()} for label in labels]
+    if texts and kinds == {list} and any(map(keys.is_id, value)) and len(set(map(len, value.values()))) == 1:
+        return [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]
+    is_record = any(map(keys.is_id, value)) or any(isinstance(value[key], str) for key in value if keys.is_body(key))
+    if len(lists) == 1 and not (texts and is_record):  # Beside the list there may be a count or a title.
+        return lists[0]
+    if not texts and kinds == {dict}:
+        return [row if any(map(keys.is_id, row)) else {keys.id_key: id_, **row} for id_, row in value.items()]
+    if not texts and kinds == {str} and keys.takes_pairs and not any(map(keys.is_id, value)):
+        return [{keys.id_key: id_, keys.plain_key: text} for id_, text in value.items()]
+    return None

@@ -157,7 +157,7 @@ def test_the_first_search_says_why_it_waits(tmp_path):
 
 
 def test_analyze_shows_each_word_and_its_term(tmp_path):
-    assert eliteness("analyze", "The Cafés").stdout.split() == ["word", "term", "The", "the", "stop", "word", "Cafés", "cafe"]
+    assert eliteness("analyze", "The Cafés").stdout == "word   term\nThe    the   stop word\nCafés  cafe\n"
     (stop_words := tmp_path / "stop.txt").write_text("# mine\nkatzen, und\n")
     Index.create(tmp_path / "index", language="de", code=True)
     for options, terms in [

@@ -10,7 +10,8 @@ from eliteness import Index, evaluate, learn_two_poisson, read, read_qrels, read
 from eliteness.evaluation.measures import paired_test
 from eliteness.models import MODELS
 
-SPECS = [*MODELS, "two-poisson:b=0.75"]
+# `benchmarks.elite` has the others.
+SPECS = [*(name for name in MODELS if not name.startswith(("elite", "rm3"))), "two-poisson:b=0.75"]
 FOLDS = 5
 
 

@@ -54,6 +54,10 @@ class BruteForce:
         fielded = self.fielded_tfs(given) if name == "bm25f" else None
         if fielded:
             name, given = "bm25", {"k1": given.get("k1", 1.5), "b": 0}
+        if name == "elite-fast" and not isinstance(query, dict):
+            asked = {
+                word: count * (given.get("k3", 8) + 1) / (count + given.get("k3", 8)) for word, count in asked.items()
+            }
         formulas = {word: self.formula(name, word, relevant, **given) for word in asked}
         if name == "tfidf-cosine":
             asked = asked if isinstance(query, dict) else {word: 1 + log(count) for word, count in asked.items()}
@@ -73,7 +77,23 @@ class BruteForce:
             rows[id_] = math.fsum(parts), math.fsum(map(abs, parts)), matched
         return rows
 
-    def formula(self, name, word, relevant, k1=1.5, b=None, delta=0.5, mu=1000, c=1, prior=0.6, smoothing=1):
+    def formula(self, name, word, relevant, **given):
+        if name != "elite-fast":
+            return self.classic_formula(name, word, relevant, **given)
+        weight, (k1, b) = self.elite_weight(word, **given), self.elite_curve(**given)
+        return lambda tf, dl: weight * tf * (k1 + 1) / (tf + k1 * (1 - b + b * dl * self.size / self.total))
+
+    def elite_weight(self, word, burst=0.5, **_):
+        n, df = self.size, self.df[word]
+        burstiness = (n * (1 - math.exp(-self.cf[word] / n)) + 10) / (df + 10)
+        return log((n + 1) / (df + 0.5)) ** 1.2 * burstiness**burst
+
+    def elite_curve(self, k1=1.2, b=0.75, **_):
+        length = self.total / self.size / 100
+        odds = b / (1 - b) * length**0.6
+        return k1 * length**0.2, odds / (1 + odds)
+
+    def classic_formula(self, name, word, relevant, k1=1.5, b=None, delta=0.5, mu=1000, c=1, prior=0.6, smoothing=1):
         n, df, average = self.size, self.df[word], self.total / self.size
         b = (0 if name == "two-poisson" else 0.75) if b is None else b
         known, r = len(relevant), sum(word in counts for counts in relevant)

@@ -6,9 +6,11 @@ from itertools import pairwise, starmap
 from brute_force import BruteForce
 
 from eliteness import Index
+from eliteness.models import MODELS
 
 STOP_WORDS = ["w0", "w3"]
 EVERYTHING = 10**9
+ONE_PASS = [name for name, model in MODELS.items() if not model.first_pass_depth]
 
 
 def rows(pairs):

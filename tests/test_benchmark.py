@@ -35,6 +35,7 @@ def test_the_benchmark_prints_its_tables(tmp_path):
         ("living corpus.jsonl queries.jsonl --rounds 1 -k 10 --parts fields ageing", "| fields: batch |"),
         ("scale corpus.jsonl", "| corpus.jsonl |"),
         ("sources corpus.jsonl --rounds 1 --language en=corpus.jsonl", "| Parquet |"),
+        ("elite .", "| elite, left out |"),
         ("quality .", "| bm25, tuned |"),
     ],
 )

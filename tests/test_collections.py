@@ -64,3 +64,27 @@ def test_other_languages_reach_their_baselines(shared, name, baseline):
 
     assert ndcg(language=name) >= baseline - 0.005
     assert name in ("de", "ru", "ar") or ndcg() >= 0.92
+
+
+def elite_and_bm25(folder, **options):
+    index = Index(**options)
+    index.add(read(folder))
+    judged = folder / "queries.jsonl", folder / "qrels/test.tsv"
+    return evaluate(index, *judged, ["elite", "elite-fast", "bm25"], measures="nDCG@10", k=10).values.mean(axis=(1, 2))
+
+
+def test_the_elite_models_beat_bm25(shared):
+    names = "cranfield", "cisi", "med", "npl", "scifact", "squality", "aila2019-statutes"
+    means = np.array([elite_and_bm25(shared / "data/collections" / name) for name in names])
+    gains = means[:, :2] / means[:, 2:] - 1
+    assert gains.min() >= -0.01
+    assert (np.minimum(gains.mean(axis=0), gains[:-1].mean(axis=0)) >= [0.07, 0.03]).all()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name", ["jsquad-ja", *(f"xquad-{code}" for code in ("en", "de", "ru", "ar", "hi", "th", "zh"))]
+)
+def test_the_elite_models_lose_little_on_questions(shared, name):
+    *elite, bm25 = elite_and_bm25(shared / "data/collections" / name, language=name[-2:])
+    assert min(elite) >= bm25 - 0.005

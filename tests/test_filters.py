@@ -4,10 +4,9 @@ from decimal import Decimal
 
 import numpy as np
 import pytest
-from corpora import EVERYTHING, RandomCorpus, as_document
+from corpora import EVERYTHING, ONE_PASS, RandomCorpus, as_document
 
 from eliteness import ArgumentError, Index, NotStoredError
-from eliteness.models import MODELS
 
 DOCUMENTS = {
     "a": {"year": 1961, "tag": "wing", "open": True, "on": date(2020, 1, 31), "meta": {"size": 3}, "zip": "007"},
@@ -133,7 +132,7 @@ def test_a_filter_changes_no_score(seed, shrink):
     index.add(as_document(id_, fields) | {"rank": ranks[id_]} for id_, fields in corpus.fields.items())
     index.delete(rng.sample(list(ranks), 50))
     queries = [" ".join(corpus.query()) for _ in range(3)] + [dict.fromkeys(corpus.query(), -1)]
-    model = list(MODELS)[seed % len(MODELS)]
+    model = ONE_PASS[seed % len(ONE_PASS)]
     complete = index.search_many(queries, EVERYTHING, model=model)
     for share in 0.005, 0.1, 0.9:
         where = {"rank": {"lt": share}}

@@ -3,10 +3,9 @@ from collections import Counter
 from contextlib import suppress
 
 import pytest
-from corpora import EVERYTHING, STOP_WORDS, RandomCorpus
+from corpora import EVERYTHING, ONE_PASS, STOP_WORDS, RandomCorpus
 
 from eliteness import BM25F, ArgumentError, Index, NotStoredError
-from eliteness.models import MODELS
 from eliteness.search import syntax
 
 
@@ -38,7 +37,7 @@ def holds(fields, field, phrases):
 @pytest.mark.parametrize("seed", range(42))
 def test_operators_narrow_the_hits_and_change_no_score(seed, shrink):
     rng = random.Random(seed)
-    corpus, model = RandomCorpus(rng, rng.choice([7, 150, 600]), shrink, store=True), list(MODELS)[seed % len(MODELS)]
+    corpus, model = RandomCorpus(rng, rng.choice([7, 150, 600]), shrink, store=True), ONE_PASS[seed % len(ONE_PASS)]
     texts, expected = [], []
     for _ in range(8):
         clauses = [random_clause(rng, corpus) for _ in range(rng.choice([1, 1, 2, 3]))]
@@ -56,7 +55,7 @@ def test_operators_narrow_the_hits_and_change_no_score(seed, shrink):
         assert set(hits.ids) == {id_ for id_ in passing if scores[id_][2]}, texts[-1]
         assert corpus.pieced.count(texts[-1], syntax=True) == len(hits)
         assert corpus.pieced.score(texts[-1], hits.ids, model=model, syntax=True).tolist() == hits.scores.tolist()
-        if model != "tfidf-cosine":  # Which takes the logarithm of a word's repeats, and not of its boost.
+        if model not in ("tfidf-cosine", "elite-fast"):  # Which saturate a word's repeats, and not its boost.
             assert all(abs(hit.score - scores[hit.id][0]) <= 1e-5 * scores[hit.id][1] + 1e-9 for hit in hits)
         expected.append(hits)
     for k in 2, EVERYTHING:

@@ -18,28 +18,31 @@ from eliteness.errors import (
 
 if TYPE_CHECKING:
     from eliteness.evaluation import evaluate, evaluate_runs, learn_two_poisson, tune
+    from eliteness.fusion import fuse
     from eliteness.index import Index
     from eliteness.mixture.fitting import fit_counts
-    from eliteness.models import BIM, BM25, BM25F, TFIDF, Model, TwoPoisson
+    from eliteness.models import BIM, BM25, BM25F, RM3, TFIDF, Elite, EliteFast, Model, TwoPoisson
     from eliteness.search.hits import Hit, Hits
     from eliteness.sources import read, read_qrels, read_queries, read_run
     from eliteness.tokens import TokenRanker
 
 __version__ = "0.1.0"
 __all__ = [
-    "BIM", "BM25", "BM25F", "TFIDF", "ArgumentError", "DamagedIndexError", "ElitenessError", "Hit", "Hits", "Index",
-    "IndexLockedError", "IndexNotFoundError", "InputError", "Model", "NotFoundError", "NotStoredError",
-    "StemmerChangedError", "StorageError", "TokenRanker", "TwoPoisson", "evaluate", "evaluate_runs", "fit_counts",
-    "learn_two_poisson", "read", "read_qrels", "read_queries", "read_run", "tune",
+    "BIM", "BM25", "BM25F", "RM3", "TFIDF", "ArgumentError", "DamagedIndexError", "Elite", "EliteFast",
+    "ElitenessError", "Hit", "Hits", "Index", "IndexLockedError", "IndexNotFoundError", "InputError", "Model",
+    "NotFoundError", "NotStoredError", "StemmerChangedError", "StorageError", "TokenRanker", "TwoPoisson", "evaluate",
+    "evaluate_runs", "fit_counts", "fuse", "learn_two_poisson", "read", "read_qrels", "read_queries", "read_run",
+    "tune",
 ]  # fmt: skip
 
 # Imported on first use, so that `eliteness --help` does not wait for NumPy and Numba.
 _HOMES = {
     **dict.fromkeys(("evaluate", "evaluate_runs", "learn_two_poisson", "tune"), "evaluation"),
-    **dict.fromkeys(("BIM", "BM25", "BM25F", "TFIDF", "Model", "TwoPoisson"), "models"),
+    **dict.fromkeys(("BIM", "BM25", "BM25F", "RM3", "TFIDF", "Elite", "EliteFast", "Model", "TwoPoisson"), "models"),
     **dict.fromkeys(("Hit", "Hits"), "search.hits"),
     **dict.fromkeys(("read", "read_qrels", "read_queries", "read_run"), "sources"),
     "Index": "index",
+    "fuse": "fusion",
     "TokenRanker": "tokens",
     "fit_counts": "mixture.fitting",
 }

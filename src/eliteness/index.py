@@ -20,6 +20,7 @@ from eliteness.filters.conditions import Where
 from eliteness.models import BM25F, Model, resolve
 from eliteness.models.spec import spec_of
 from eliteness.progress import progress_bar
+from eliteness.search.asked import Batch
 from eliteness.search.explanation import Explanation, explain
 from eliteness.search.fielded import check_fields
 from eliteness.search.hits import Hits
@@ -207,6 +208,8 @@ class Index:
         spec = spec_of(model := resolve(model))
         if isinstance(model, BM25F):
             check_fields(model, self._searcher.catalog.field_names)
+        if model.first_pass_depth:
+            self._searcher.catalog.require_stored("second passes")
         with self._versions.change() as writer:
             writer.state = changed(writer.state, model=spec)
 
@@ -224,7 +227,7 @@ class Index:
         """The best `k` documents that match a word of the query: plain text, or a mapping of words to weights.
 
         `where` is a filter, `syntax` turns on operators, and `offset` skips that many hits. Documents known to be
-        `relevant` give the words Robertson-Spärck Jones weights.
+        `relevant` give the words Robertson-Spärck Jones weights, or under rm3 and elite, add words of their own.
         """
         searcher = self._searcher
         k, offset = arguments.positive_integer("k", k), arguments.whole_number("offset", offset)
@@ -266,22 +269,49 @@ class Index:
                 advance(len(batch))
         return runs
 
+    def similar(
+        self,
+        ids: Ids | str | int,
+        k: int = 10,
+        *,
+        terms: int = 25,
+        model: Model | str | None = None,
+        where: Where | None = None,
+    ) -> Hits:
+        """Other documents like these, by their most telling `terms`, which the hits show as `added_terms`."""
+        searcher, k = self._searcher, arguments.positive_integer("k", k)
+        numbers = np.unique(searcher.catalog.require(arguments.identifiers("ids", ids)))
+        request = _request(searcher, False, (), where)
+        return searcher.similar(numbers, k, arguments.positive_integer("terms", terms), searcher.model(model), request)
+
     def score(
-        self, query: Query, ids: Ids, *, model: Model | str | None = None, syntax: bool = False, relevant: Ids = ()
+        self,
+        query: Query,
+        ids: Ids,
+        *,
+        model: Model | str | None = None,
+        where: Where | None = None,
+        syntax: bool = False,
+        relevant: Ids = (),
     ) -> NDArray[np.float32]:
-        """The scores that `search` gives some documents, in the order of `ids`. They need not match."""
+        """The scores that `search` gives some documents, in the order of `ids`. They need not match or pass."""
         searcher = self._searcher
         numbers = searcher.catalog.require(arguments.identifiers("ids", ids))
-        batch = searcher.prepare([checked(query)], _request(searcher, syntax, relevant))
-        return searcher.score(batch, searcher.model(model), numbers)
+        return searcher.score(*_refined(searcher, query, model, _request(searcher, syntax, relevant, where)), numbers)
 
     def explain(
-        self, query: Query, id: str | int, *, model: Model | str | None = None, syntax: bool = False, relevant: Ids = ()
+        self,
+        query: Query,
+        id: str | int,
+        *,
+        model: Model | str | None = None,
+        where: Where | None = None,
+        syntax: bool = False,
+        relevant: Ids = (),
     ) -> Explanation:
-        """A document's score, term by term."""
+        """A document's score, term by term. `where` matters only to a model that has two passes."""
         searcher, id = self._searcher, arguments.identifier("id", id)
-        batch = searcher.prepare([checked(query)], _request(searcher, syntax, relevant))
-        return explain(searcher, batch, searcher.model(model), id)
+        return explain(searcher, *_refined(searcher, query, model, _request(searcher, syntax, relevant, where)), id)
 
     def analyze(self, text: str) -> list[Token]:
         """The words of a text, each with the term under which this index holds it."""
@@ -378,6 +408,11 @@ def _as_collection(documents: object, keys: Fields) -> Iterable[Any]:
 
 def _limit(k: int | None) -> int | None:
     return None if k is None else arguments.positive_integer("k", k)
+
+
+def _refined(searcher: Searcher, query: Query, model: Model | str | None, request: Request) -> tuple[Batch, Model]:
+    ranker = searcher.model(model)
+    return searcher.refine(searcher.prepare([checked(query)], request), ranker, request.restrictions), ranker
 
 
 def _request(searcher: Searcher, syntax: bool, relevant: Ids, where: Where | None = None) -> Request:

@@ -39,6 +39,12 @@ def bounds_of(sizes: Array, dtype: type = np.uint32) -> Array:
     return bounds
 
 
+def ranges(starts: Array, sizes: Array) -> Array:
+    """The numbers from each start on, so many of each."""
+    ends = sizes.cumsum(dtype=np.int64)
+    return np.asarray(np.arange(ends[-1] if len(ends) else 0) + np.repeat(starts - (ends - sizes), sizes))
+
+
 class Strings(NamedTuple):
     """See `eliteness.kernels.strings` for the layout."""
 

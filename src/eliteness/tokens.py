@@ -11,9 +11,9 @@ from eliteness.arguments import show
 from eliteness.errors import ArgumentError
 from eliteness.index import Index, searcher_of
 from eliteness.models import BM25F, Model, resolve
+from eliteness.search.asked import Batch
 from eliteness.search.explanation import Document, break_down
 from eliteness.search.queries import Analyzed
-from eliteness.search.searcher import Batch
 
 Tokens: TypeAlias = Iterable[Hashable]
 _Found = TypeVar("_Found")
@@ -26,6 +26,10 @@ class TokenRanker:
         self.model = resolve(model)
         if isinstance(self.model, BM25F):
             raise ArgumentError("lists of tokens have no fields: choose bm25, or use an Index")
+        if self.model.first_pass_depth:
+            raise ArgumentError(
+                f"{self.model.name} reads documents in a second pass: choose elite-fast, or use an Index"
+            )
         self._fitted: tuple[Index, dict[Hashable, str]] | None = None
 
     def fit(self, token_lists: Iterable[Tokens]) -> Self:

@@ -17,6 +17,7 @@ from eliteness.analysis.folding import Folding
 from eliteness.analysis.languages import LANGUAGES, language_named
 from eliteness.analysis.recipe import Functions, Recipe, WordFunction
 from eliteness.analysis.scan import Scanner, Tokenizer
+from eliteness.analysis.stop_words import LIGHT_WORDS
 from eliteness.arguments import show
 from eliteness.errors import ArgumentError
 from eliteness.kernels.compiler import Array
@@ -139,6 +140,12 @@ class Analyzer:
         if len(stem) <= MAX_TERM_CHARACTERS:
             return stem
         return stem[: MAX_TERM_CHARACTERS - _DIGEST_CHARACTERS] + xxh3_128_hexdigest(encode(stem))
+
+    @cached_property
+    def light_terms(self) -> frozenset[str]:
+        """An index without stop words has none of these either."""
+        words = LIGHT_WORDS.get(self._recipe.language, "").split() if self._recipe.stopwords else []
+        return frozenset(self.terms(words)).difference(self._stop_terms.values())
 
     def fold(self, word: str) -> str:
         """With every stage but the stemmer."""

@@ -47,4 +47,12 @@ STOP_WORDS = {
     "vietnamese": "và hoặc nhưng của là các những một này đó thì mà với đã được",
     "yiddish": "דער די דאָס דעם אַ אַן און אָדער אָבער אין פֿון צו מיט אויף איז ניט נישט",
 }
+# Words of questions that rarely carry their subject. Documents often lack them, so idf overrates them.
+LIGHT_WORDS = {
+    "english": "i me my we our us you your he him his she her its them what which who whom whose when where why how "
+    "those am were been being have has had having do does did doing would should could can may might must shall about "
+    "above after again against all also any because before below between both down during each few from further here "
+    "more most nor off once only other out over own same so some than through too under until up upon very while s t"
+}
+LIGHT_WORDS["porter"] = LIGHT_WORDS["english"]
 STOP_WORDS |= {"porter": STOP_WORDS["english"], "dutch_porter": STOP_WORDS["dutch"]}

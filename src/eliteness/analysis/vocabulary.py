@@ -11,7 +11,7 @@ from eliteness.strings import SEED, Strings, StringTable
 _FIRST_STRINGS, _USUAL_BYTES = 256, 16
 
 
-class _Numbering:
+class Numbering:
     """A table that grows."""
 
     def __init__(self) -> None:
@@ -48,7 +48,7 @@ class _Numbering:
 class Vocabulary:
     def __init__(self, analyzer: Analyzer) -> None:
         self._analyzer = analyzer
-        self.words, self.terms = _Numbering(), _Numbering()
+        self.words, self.terms = Numbering(), Numbering()
         self._word_terms = [np.zeros(0, np.uint32)]
 
     def add(self, words: Words) -> Array:

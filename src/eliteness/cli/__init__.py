@@ -18,7 +18,7 @@ _ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
 
 @click.group(
     commands=[
-        *(commands.index_command, commands.search, commands.explain, commands.run, commands.analyze),
+        *(commands.index_command, commands.search, commands.similar, commands.explain, commands.run, commands.analyze),
         *(upkeep_commands.info, upkeep_commands.get, upkeep_commands.delete),
         *(upkeep_commands.compact, upkeep_commands.check),
         *(word_commands.term, word_commands.topics, word_commands.keywords, word_commands.plot_command),
@@ -35,7 +35,7 @@ def eliteness() -> None:
     indexed in memory.
 
     The models are bm25, robertson, lucene, atire, bm25l, bm25+, bm25f, tfidf, tfidf-log, tfidf-cosine, bim,
-    two-poisson, dirichlet and inl2.
+    two-poisson, dirichlet, inl2, rm3, elite-fast and elite, which ranks best.
     """
 
 

@@ -51,7 +51,7 @@ def search(
     model: str | None, weights: _Weights, relevant: tuple[str, ...], as_json: bool, **options: Any,
 ) -> None:  # fmt: skip
     """Show the best hits in TARGET, with snippets."""
-    from eliteness.cli.output import hit_as_json, print_hits
+    from eliteness.cli.output import show_hits
     from eliteness.cli.targets import open_with_models, weighted_query
 
     index, (ranker,) = open_with_models(target, options, [model])
@@ -60,25 +60,39 @@ def search(
         print(index.count(query, where=where, syntax=syntax))
         return
     hits = index.search(query, k, model=ranker, where=where, syntax=syntax, offset=offset, relevant=relevant)
-    is_stored = index.info()["store"]
-    if as_json:
-        for rank, hit in enumerate(hits, offset + 1):
-            print(hit_as_json(rank, hit, is_stored))
-    else:
-        print_hits(hits, offset + 1, is_stored)
-    if not hits and is_watched():
-        say("No hits.")
+    show_hits(hits, offset + 1, index.info()["store"], as_json)
+
+
+@click.command()
+@click.argument("target")
+@click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@click.option("-k", metavar="N", type=option.COUNT, default=10, help="How many hits. Default: 10.")
+@click.option("--terms", metavar="N", type=option.COUNT, default=25, help="How many words to search for. Default: 25.")
+@option.where_option
+@option.model_option
+@option.json_option
+@option.target_options
+def similar(
+    target: str, ids: tuple[str, ...], k: int, terms: int, where: Any, model: str | None, as_json: bool, **options: Any
+) -> None:
+    """Show the documents that are most like some others."""
+    from eliteness.cli.output import show_hits
+    from eliteness.cli.targets import open_with_models
+
+    index, (ranker,) = open_with_models(target, options, [model])
+    show_hits(index.similar(ids, k, terms=terms, model=ranker, where=where), 1, True, as_json)
 
 
 @click.command()
 @click.argument("target")
 @click.argument("query")
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
+@option.where_option
 @option.query_options
 @option.json_option
 @option.target_options
 def explain(
-    target: str, query: str, ids: tuple[str, ...], syntax: bool,
+    target: str, query: str, ids: tuple[str, ...], where: Any, syntax: bool,
     model: str | None, weights: _Weights, relevant: tuple[str, ...], as_json: bool, **options: Any,
 ) -> None:  # fmt: skip
     """Show a document's score, term by term."""
@@ -87,7 +101,8 @@ def explain(
 
     index, (ranker,) = open_with_models(target, options, [model])
     asked = weighted_query(index, query, weights)
-    explanations = [index.explain(asked, id_, model=ranker, syntax=syntax, relevant=relevant) for id_ in ids]
+    how = {"model": ranker, "where": where, "syntax": syntax, "relevant": relevant}
+    explanations = [index.explain(asked, id_, **how) for id_ in ids]
     if as_json:
         output.print_json(vars(one) | {"terms": [term._asdict() for term in one.terms]} for one in explanations)
     else:

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from eliteness.cli.terminal import is_watched, say
 from eliteness.documents import ID_KEYS
 from eliteness.search.hits import Hit, Hits
 from eliteness.search.snippets import Snippet
@@ -18,7 +19,18 @@ _INDENT = "    "
 _WIDEST = 110
 
 
-def print_hits(hits: Hits, first_rank: int, is_stored: bool) -> None:
+def show_hits(hits: Hits, first_rank: int, is_stored: bool, as_json: bool) -> None:
+    if added := hits.added_terms:
+        say("Added terms: " + ", ".join(f"{term} {amount:.2f}" for term, amount in added.items()))
+    if as_json:
+        print_json(hit_as_row(rank, hit, is_stored) for rank, hit in enumerate(hits, first_rank))
+    else:
+        _print_hits(hits, first_rank, is_stored)
+    if not hits and is_watched():
+        say("No hits.")
+
+
+def _print_hits(hits: Hits, first_rank: int, is_stored: bool) -> None:
     color = False if os.environ.get("NO_COLOR") else None
     for rank, hit in enumerate(hits, first_rank):
         name, score = click.style(printable(hit.id), fg="cyan"), click.style(f"{hit.score:.4f}", dim=True)
@@ -45,11 +57,11 @@ def _highlighted(snippet: Snippet) -> str:
     )
 
 
-def hit_as_json(rank: int, hit: Hit, is_stored: bool) -> str:
-    row: dict[str, Any] = {"rank": rank, "id": hit.id, "score": hit.score}
+def hit_as_row(rank: int, hit: Hit, is_stored: bool) -> dict[str, Any]:
+    row: dict[str, Any] = {"rank": rank, "id": hit.id, "score": hit.score, "normalized_score": hit.normalized_score}
     if is_stored:
         row |= {"snippet": str(hit.snippet), "document": plain(hit.document)}
-    return as_json(row)
+    return row
 
 
 def plain(document: dict[str, Any]) -> object:

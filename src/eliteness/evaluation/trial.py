@@ -6,9 +6,10 @@ from eliteness.evaluation.measures import NO_HIT, UNJUDGED
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.plan import FIRST_RESULT, FOUND
 from eliteness.models import Model
+from eliteness.search.asked import Batch
 from eliteness.search.hits import numbers_of, scores_of
 from eliteness.search.queries import checked
-from eliteness.search.searcher import Batch, Searcher
+from eliteness.search.searcher import Searcher
 from eliteness.sources.judged import JudgedQueries
 
 # Hits read past the measure's cutoff. If even they tie with the last one inside it, the query is ranked in full.

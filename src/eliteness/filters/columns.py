@@ -15,7 +15,7 @@ from eliteness.filters.conditions import ID, Interval
 from eliteness.filters.values import KEYS
 from eliteness.kernels.compiler import Array
 from eliteness.storage.segment import Segment
-from eliteness.strings import bounds_of
+from eliteness.strings import bounds_of, ranges
 
 _COLUMNS_KEPT = 32
 _MOST_NAMES = 1000
@@ -55,8 +55,7 @@ class Column:
         order = sorted(range(len(keys)), key=keys.__getitem__)
         ordered_codes = np.array(codes, np.int64)[order]
         sizes = np.diff(self._bounds)[ordered_codes]
-        bounds = bounds_of(sizes, np.int64)
-        places = np.arange(bounds[-1]) + np.repeat(self._bounds[ordered_codes] - bounds[:-1], sizes)
+        bounds, places = bounds_of(sizes, np.int64), ranges(self._bounds[ordered_codes], sizes)
         return _Sorted(list(map(keys.__getitem__, order)), bounds, self._documents[places])
 
 

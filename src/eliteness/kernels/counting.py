@@ -10,6 +10,7 @@ from eliteness.kernels.postings import (
     HEADER_WORDS,
     RECORD_START,
     RUN_WORDS,
+    SHAPES_USED,
     WORD_BITS,
     has_bit,
     is_bitmap,
@@ -18,6 +19,7 @@ from eliteness.kernels.postings import (
     run_words,
     singles_words,
 )
+from eliteness.kernels.strings import MULTIPLIER
 
 # The postings, the window, a bitmap of the documents to leave out (or nothing), and the terms' entries.
 RECORDS = (reads(np.uint16), scalar(np.int64), reads(np.uint16), reads(np.int64, 2))
@@ -102,3 +104,31 @@ def tally(
                 shape = read_shape(shapes, posting, repeats, len(shape_cells))
                 histogram[shape_cells[shape]] += is_kept(left_out, first + offsets[posting])
             at += run_words(singles, repeats, window, len(shape_cells))
+
+
+@kernel(*RECORDS, reads(np.uint32), writes(np.uint64), writes(np.float64))
+def add_repeats(
+    postings: Array, window: Number, left_out: Array, entries: Array, repeat_tfs: Array, memory: Array, totals: Array
+) -> None:
+    """Add each term's kept occurrences, less the first in each document.
+
+    A cell of `memory` has a record's start plus one above its sum, so that threads read and write it whole.
+    """
+    for term in range(len(entries)):
+        start = entries[term, RECORD_START]
+        if not entries[term, SHAPES_USED]:
+            continue
+        cell = (uint64(start) * MULTIPLIER >> uint64(32)) * uint64(len(memory)) >> uint64(32)
+        known = memory[cell]
+        if known >> uint64(32) != start + 1:
+            (runs, at), total = open_record(postings, start), int64(0)
+            for run in range(runs):
+                number, singles, repeats = read_run(postings[start:], run)
+                offsets = postings[at + singles_words(singles, window) :]
+                shapes = offsets[repeats:]
+                for posting in range(repeats):
+                    tf = repeat_tfs[read_shape(shapes, posting, repeats, len(repeat_tfs))]
+                    total += (tf - 1) * is_kept(left_out, number * window + offsets[posting])
+                at += run_words(singles, repeats, window, len(repeat_tfs))
+            known = memory[cell] = uint64(start + 1) << uint64(32) | uint64(np.uint32(total))
+        totals[term] += np.uint32(known)

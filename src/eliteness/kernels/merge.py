@@ -4,7 +4,9 @@ import numpy as np
 
 from eliteness.kernels.compiler import Array, Number, int64, kernel, reads, uint64, writes
 from eliteness.kernels.counting import RECORDS, is_kept, list_singles, open_record
+from eliteness.kernels.machine import prefetch
 from eliteness.kernels.postings import MAX_WINDOW, RECORD_START, read_run, read_shape, run_words, singles_words
+from eliteness.kernels.strings import AHEAD
 
 
 @kernel(
@@ -60,6 +62,7 @@ def read_sequences(data: Array, bounds: Array, texts: Array, new_terms: Array, t
     """The chosen texts' terms, renumbered, and how many each has. A text of -1 is empty. Returns the total."""
     written = int64(0)
     for place, text in enumerate(texts):
+        prefetch(data, bounds[texts[min(place + AHEAD, len(texts) - 1)]])
         first, term, shift = written, uint64(0), uint64(0)
         for byte in data[bounds[text] : bounds[text + 1] if text >= 0 else 0]:
             term |= uint64(byte & 0x7F) << (shift & uint64(31))

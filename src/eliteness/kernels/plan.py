@@ -15,13 +15,15 @@ MAX_WEIGHT = 1e12
 
 @section
 def _weigh(
-    terms: Array, term_weights: Array, is_cosine: Number, counts: Array, totals: Array, weights: Array
+    terms: Array, term_weights: Array, is_cosine: Number, k3: Number, counts: Array, totals: Array, weights: Array
 ) -> tuple[Number, Number]:
     """Fill one query's weights, and clear its counts and totals. Returns its mass, and whether they are legal."""
     mass = squares = 0.0
     for term in terms:
         if is_cosine:
             totals[term] *= (1 + np.log(counts[term])) / counts[term]
+        elif k3 < np.inf:
+            totals[term] *= (k3 + 1) / (k3 + counts[term])
         mass += totals[term]
         squares += (totals[term] * term_weights[term]) ** 2
     norm = np.sqrt(squares) if is_cosine and squares else 1.0
@@ -33,12 +35,13 @@ def _weigh(
 
 @kernel(
     reads(np.int64), reads(np.float64), reads(np.float64), reads(np.float64),
-    scalar(np.bool_), scalar(np.float64), scalar(np.int64), writes(np.float64, 2), writes(np.uint64),
+    scalar(np.bool_), scalar(np.float64), scalar(np.float64), scalar(np.int64),
+    writes(np.float64, 2), writes(np.uint64),
     writes(np.int64), writes(np.float32), writes(np.float32), writes(np.uint64), writes(np.int64, 2),
 )  # fmt: skip
 def plan_queries(
     tokens: Array, amounts: Array, frequencies: Array, term_weights: Array,
-    is_cosine: Number, repeats_priority: Number, k: Number, tallies: Array, spare: Array,
+    is_cosine: Number, k3: Number, repeats_priority: Number, k: Number, tallies: Array, spare: Array,
     terms: Array, weights: Array, masses: Array, lists: Array, queries: Array,
 ) -> Number:  # fmt: skip
     """Write each query's distinct known terms, their weights, and its mass: the total of their amounts.
@@ -60,7 +63,9 @@ def plan_queries(
                 counts[token] += 1
                 totals[token] += amounts[position] if len(amounts) else 1.0
             continue
-        masses[query], is_legal = _weigh(terms[first:planned], term_weights, is_cosine, counts, totals, weights[first:])
+        masses[query], is_legal = _weigh(
+            terms[first:planned], term_weights, is_cosine, k3, counts, totals, weights[first:]
+        )
         if not is_legal:
             return -1
         order, postings = lists[2 * first : 2 * planned], 0

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from eliteness.arguments import number_within, show
 from eliteness.errors import ArgumentError
 from eliteness.mixture.em import TwoClasses
+from eliteness.models.top import Refinement, Top
 
 Floats: TypeAlias = NDArray[np.float64]
 Grid: TypeAlias = Mapping[str, Sequence[float]]
@@ -41,6 +42,10 @@ class Terms(Protocol):
     @property
     def cf(self) -> Floats:
         """How often it occurs in all."""
+
+    @property
+    def is_light(self) -> NDArray[np.bool_]:
+        """Whether it is a function word, such as "what", that is not on the stop list."""
 
     @property
     def fit(self) -> TwoClasses:
@@ -86,6 +91,20 @@ class Model(ABC):
     def uses_length(self) -> bool:
         """Whether `saturation` does. A term's own curve is much cheaper if not."""
         return True
+
+    @property
+    def query_saturation(self) -> float:
+        """BM25's k3: a word that the query has n times counts n (k3 + 1) / (n + k3) times."""
+        return np.inf
+
+    @property
+    def first_pass_depth(self) -> int:
+        """How many of the best documents `refine` reads, in a model that has two passes."""
+        return 0
+
+    def refine(self, top: Top, corpus: Corpus) -> Refinement:
+        """The queries for the second pass. Its terms are weighed and saturated as in the first."""
+        return Refinement(top.amounts)
 
     def addend(self, length: Floats, corpus: Corpus) -> Floats | float:
         """Added once for each word of the query that the index knows, whether the document holds it or not."""

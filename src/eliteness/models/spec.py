@@ -8,8 +8,10 @@ from eliteness.models.bim import BIM
 from eliteness.models.bm25 import ATIRE, BM25, BM25L, BM25Plus, Lucene, Robertson
 from eliteness.models.bm25f import BM25F
 from eliteness.models.dirichlet import Dirichlet
+from eliteness.models.elite import Elite, EliteFast
 from eliteness.models.inl2 import InL2
 from eliteness.models.model import Model
+from eliteness.models.rm3 import RM3
 from eliteness.models.tfidf import TFIDF, CosineTFIDF, LogTFIDF
 from eliteness.models.two_poisson import TwoPoisson
 
@@ -18,6 +20,7 @@ MODELS: dict[str, Model] = {
     for model in (
         *(BM25(), Robertson(), Lucene(), ATIRE(), BM25L(), BM25Plus(), BM25F()),
         *(TFIDF(), LogTFIDF(), CosineTFIDF(), BIM(), TwoPoisson(), Dirichlet(), InL2()),
+        *(EliteFast(), Elite(), RM3()),
     )
 }
 

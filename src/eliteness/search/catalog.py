@@ -37,7 +37,7 @@ class Catalog:
     def ids(self, numbers: Array) -> list[str]:
         if len(self._segments) == 1:
             return self._segments[0].ids.strings.take(numbers)
-        homes = np.searchsorted(self.firsts, numbers, "right") - 1
+        homes = self.homes_of(numbers)
         readers = {
             home: iter(self._segments[home].ids.strings.take(numbers[homes == home] - np.uint32(self.firsts[home])))
             for home in np.flatnonzero(np.bincount(homes)).tolist()
@@ -64,9 +64,13 @@ class Catalog:
         return [group - first for group, first in zip(groups, self.firsts, strict=True)]
 
     def lengths(self, numbers: Array) -> Array:
-        """Of ascending numbers."""
-        owned = zip(self._parts, self.by_segment(numbers), strict=True)
-        return np.concatenate([part.lengths(own) for part, own in owned])
+        homes, lengths = self.homes_of(numbers), np.empty(len(numbers), np.uint32)
+        for home in np.flatnonzero(np.bincount(homes)).tolist():
+            lengths[homes == home] = self._parts[home].lengths(numbers[homes == home] - self.firsts[home])
+        return lengths
+
+    def homes_of(self, numbers: Array) -> Array:
+        return np.asarray(np.searchsorted(self.firsts, numbers, "right") - 1)
 
     def home_of(self, number: int) -> tuple[int, int]:
         """Which segment has the document, and under what number."""

@@ -11,7 +11,7 @@ from eliteness.kernels.rank import CURVE_HEADER
 from eliteness.models import Model, formulas
 from eliteness.search.statistics import Statistics, TermStatistics
 from eliteness.search.tables import Tables
-from eliteness.strings import bounds_of
+from eliteness.strings import bounds_of, ranges
 
 MAX_CELLS = 2**28
 _CELLS_KEPT = {BY_TF: 2**21, BY_LENGTH: 2**25}
@@ -92,7 +92,7 @@ class Curves:
         else:
             sizes = cells.sizes(entries)
             terms = np.repeat(np.arange(len(sizes)), sizes)
-            used = np.arange(len(terms)) - bounds_of(sizes, np.int64)[terms]
+            used = ranges(np.zeros_like(sizes), sizes)
             lengths = np.full(len(used), self._corpus.average_length)
         tfs, own_starts, of_term = cells.tfs[used], starts[terms], (values[terms] for values in parameters)
         values = formulas.saturations(self._model, self._corpus, tfs, lengths, *of_term).astype(np.float32)

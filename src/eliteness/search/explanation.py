@@ -1,6 +1,6 @@
 """A score, term by term."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +10,8 @@ from eliteness.kernels.compiler import Array
 from eliteness.kernels.plan import END_OF_QUERY, FIRST_TERM
 from eliteness.mixture.weight import Contrast
 from eliteness.models import BM25F, Model, formulas
-from eliteness.search.searcher import Batch, Searcher
-from eliteness.search.statistics import NO_DOCUMENTS
+from eliteness.search.asked import Batch
+from eliteness.search.searcher import Searcher
 from eliteness.text import printable, table
 
 
@@ -29,6 +29,8 @@ class TermScore(NamedTuple):
     p_elite: float | None
     """By the classic 2-Poisson fit, if the term has two classes."""
     score: float
+    is_added: bool = False
+    """By feedback."""
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,13 @@ class Explanation:
     average_length: float
     terms: tuple[TermScore, ...]
     addend: float
+    gains: dict[str, float] = field(default_factory=dict)
+    """The parts of the addend, if it comes from a second pass."""
 
     def __str__(self) -> str:
         rows = [_row(term) for term in self.terms]
-        if self.addend:
-            rows.append(["(length)", *[""] * 7, f"{self.addend:.4f}"])
+        parts = self.gains or ({"length": self.addend} if self.addend else {})
+        rows += [[f"({cause})", *[""] * 7, f"{part:.4f}"] for cause, part in parts.items()]
         header = ["term", "in query", "tf", "df", "idf", "length factor", "saturation", "P(elite)", "score"]
         title = f"{printable(self.id)} scores {self.score:.4f} under {printable(self.model)}"
         lengths = f"Its length is {self.length:,}, and the average is {self.average_length:,.1f}."
@@ -54,7 +58,7 @@ class Explanation:
 
 
 def _row(term: TermScore) -> list[str]:
-    counts = [term.term, f"{term.query_weight:.4g}", f"{term.tf:,}", f"{term.df:,}"]
+    counts = ["+" * term.is_added + term.term, f"{term.query_weight:.4g}", f"{term.tf:,}", f"{term.df:,}"]
     factors = [term.idf, term.length_factor, term.saturation, term.p_elite] if term.df else [None] * 4
     return [*counts, *("-" if value is None else f"{value:.4f}" for value in factors), f"{term.score:.4f}"]
 
@@ -90,14 +94,14 @@ def break_down(searcher: Searcher, batch: Batch, model: Model, document: Documen
     amounts = batch.queries.amounts[is_term] if len(batch.queries.amounts) else None
     query_weights = np.bincount(batch.tokens[is_term], amounts, len(terms.names)).astype(np.float64)
     idfs, saturations = np.zeros((2, len(terms.names)))
-    _, queries, plan = searcher.rank(batch, 1, model, among=searcher.among(NO_DOCUMENTS))
+    _, queries, plan = searcher.plan(batch, model)
     if not plan:
         return Breakdown(query_weights, idfs, saturations, 0.0)
 
     known, weights, mass = plan[0][: queries[1, FIRST_TERM]], plan[1][: queries[1, FIRST_TERM]], float(plan[2][0])
     known, weights = known[known < len(idfs)], weights[known < len(idfs)]  # BM25F has terms of its own.
     idfs[known] = formulas.weights(model, terms, corpus)[known]
-    if model.is_cosine:
+    if model.is_cosine or model.query_saturation < np.inf:
         query_weights[known] = weights / np.where(idfs, idfs, 1)[known]
     held = known[document.tfs[known] > 0]
     of_term = [values[held] for values in formulas.term_parameters(model, terms, corpus)]
@@ -109,7 +113,9 @@ def break_down(searcher: Searcher, batch: Batch, model: Model, document: Documen
 
 
 def explain(searcher: Searcher, batch: Batch, model: Model, id_: str) -> Explanation:
+    """The batch has been refined."""
     catalog, terms, corpus = searcher.catalog, batch.terms, searcher.corpus
+    typed = set((batch.original or batch).terms.names)
     numbers = catalog.require([id_])
     document = Document(terms.tfs_in(numbers.item()), catalog.lengths(numbers).item(), catalog.norm(numbers.item()))
     if isinstance(model, BM25F) and document.tfs.any() and (fielded := searcher.scorers.of(model).fielded):
@@ -129,11 +135,14 @@ def explain(searcher: Searcher, batch: Batch, model: Model, id_: str) -> Explana
                 parts.saturations.item(place),
                 posteriors.item(place) if pi[place] else None,
                 score,
+                name not in typed,
             )
             for place, (name, score) in enumerate(zip(terms.names, parts.scores.tolist(), strict=True))
         ]
     score = searcher.score(batch, model, numbers).item()
-    return Explanation(id_, score, str(model), document.length, corpus.average_length, tuple(rows), parts.addend + 0.0)
+    gains = batch.rescored.gains_of(numbers.item()) if batch.rescored else {}
+    addend = parts.addend + sum(gains.values()) + 0.0
+    return Explanation(id_, score, str(model), document.length, corpus.average_length, tuple(rows), addend, gains)
 
 
 def _length_factor(model: Model, document: Document, place: int, searcher: Searcher) -> float | None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eliteness.kernels.compiler import Array
-from eliteness.search.catalog import Catalog
+from eliteness.search.asked import Asked
 from eliteness.search.snippets import Snippet, best_snippet
 
 _HITS_IN_REPR = 10
@@ -23,21 +23,26 @@ def numbers_of(keys: Array) -> Array:
 
 
 class Hit:
-    __slots__ = ("_catalog", "_number", "_query", "id", "score")
+    __slots__ = ("_asked", "_number", "_query", "id", "score")
 
-    def __init__(self, id: str, score: float, number: int, catalog: Catalog, query: list[str]) -> None:
+    def __init__(self, id: str, score: float, number: int, asked: Asked, query: int) -> None:
         self.id, self.score = id, score
-        self._number, self._catalog, self._query = number, catalog, query
+        self._number, self._asked, self._query = number, asked, query
 
     @property
     def document(self) -> dict[str, Any]:
         """A copy of the document as it was added. A plain string comes back as `{"text": ...}`."""
-        return self._catalog.document(self._number)
+        return self._asked.catalog.document(self._number)
 
     @property
     def snippet(self) -> Snippet:
         """The stretch of the document that shows most of the query."""
-        return best_snippet(self._catalog.searched_text(self._number), self._query, self._catalog.analyzer)
+        catalog = self._asked.catalog
+        return best_snippet(catalog.searched_text(self._number), self._asked.terms(self._query), catalog.analyzer)
+
+    @property
+    def normalized_score(self) -> float:
+        return float(self._asked.normalize(self._query, np.array([self.score]))[0])
 
     def __eq__(self, other: object) -> bool:
         return (self.id, self.score) == (other.id, other.score) if isinstance(other, Hit) else NotImplemented
@@ -52,21 +57,31 @@ class Hit:
 class Hits(Sequence[Hit]):
     """Best first, and equal scores in the order in which the documents were added."""
 
-    __slots__ = ("_catalog", "_ids", "_keys", "_query")
+    __slots__ = ("_asked", "_ids", "_keys", "_query")
 
-    def __init__(self, catalog: Catalog, query: list[str], keys: Array) -> None:
-        self._catalog, self._query, self._keys = catalog, query, keys
+    def __init__(self, asked: Asked, query: int, keys: Array) -> None:
+        self._asked, self._query, self._keys = asked, query, keys
         self._ids: list[str] | None = None
 
     @property
     def ids(self) -> list[str]:
         if self._ids is None:
-            self._ids = self._catalog.ids(self._numbers)
+            self._ids = self._asked.catalog.ids(self._numbers)
         return self._ids.copy()
 
     @property
     def scores(self) -> NDArray[np.float32]:
         return scores_of(self._keys).copy()
+
+    @property
+    def normalized_scores(self) -> NDArray[np.float64]:
+        """From 0 to 1, whatever the other hits. A document of average length with each query word once has 0.5."""
+        return self._asked.normalize(self._query, self.scores)
+
+    @property
+    def added_terms(self) -> dict[str, float]:
+        """The terms that feedback added to the query, each with how many of a typed word it counts as."""
+        return self._asked.added_terms(self._query)
 
     @property
     def _numbers(self) -> Array:
@@ -77,7 +92,7 @@ class Hits(Sequence[Hit]):
 
     def __iter__(self) -> Iterator[Hit]:
         return map(
-            Hit, self.ids, self.scores.tolist(), self._numbers.tolist(), repeat(self._catalog), repeat(self._query)
+            Hit, self.ids, self.scores.tolist(), self._numbers.tolist(), repeat(self._asked), repeat(self._query)
         )
 
     @overload
@@ -88,7 +103,7 @@ class Hits(Sequence[Hit]):
 
     def __getitem__(self, index: int | slice) -> "Hit | Hits":
         if isinstance(index, slice):
-            return Hits(self._catalog, self._query, np.ascontiguousarray(self._keys[index]))
+            return Hits(self._asked, self._query, np.ascontiguousarray(self._keys[index]))
         if not -len(self) <= index < len(self):
             raise IndexError(f"there is no hit {index} among {len(self)}")
         return next(iter(self[index : index + 1 or None]))

@@ -24,7 +24,7 @@ from eliteness.search.restriction import Among
 from eliteness.search.statistics import TermStatistics
 from eliteness.search.syntax import Step
 from eliteness.storage.segment import LiveSegment
-from eliteness.strings import Strings, bounds_of
+from eliteness.strings import Strings, bounds_of, ranges
 
 _BYTES_PER_TERM = 4
 # One more column: whose step it is.
@@ -88,7 +88,7 @@ def _with_postings_first(rows: Array) -> Array:
     wanted = rows[(rows[:, TEST] != ANY_TERM) & (rows[:, IS_WANTED] == 1)]
     sizes = np.where(wanted[:, TEST] == PHRASE, wanted[:, END_TOKEN] - wanted[:, FIRST_TOKEN], 1)
     more = np.repeat(wanted, sizes, axis=0)
-    more[:, FIRST_TOKEN] += np.arange(len(more)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    more[:, FIRST_TOKEN] = ranges(wanted[:, FIRST_TOKEN], sizes)
     more[:, END_TOKEN] = np.where(more[:, TEST] == PHRASE, more[:, FIRST_TOKEN] + 1, more[:, END_TOKEN])
     more[:, TEST] = ANY_TERM
     return np.concatenate([rows, more])

@@ -24,19 +24,19 @@ def for_all_queries(documents: Array, queries: int) -> Among:
 
 class Restriction:
     def __init__(self, part: LiveSegment, passes: Array) -> None:
-        self._passes, self._windows = passes, part.segment.windows
+        self.passes, self._windows = passes, part.segment.windows
         is_sparse = np.count_nonzero(passes) * _SPARSE < part.segment.size
         self._documents = np.flatnonzero(passes).astype(np.uint32) if is_sparse else None
         self._last: tuple[Array | None, Array, Array] | None = None
 
     @cached_property
     def left_out(self) -> Array:
-        return ~np.packbits(self._passes, bitorder="little").view(np.uint16)
+        return ~np.packbits(self.passes, bitorder="little").view(np.uint16)
 
     def apply(self, tables: Tables, queries: int) -> tuple[Tables, Among | None]:
         if self._documents is not None:
             return tables, for_all_queries(self._documents, queries)
         if not (last := self._last) or last[0] is not tables.caps:
-            open_windows = np.asarray(self._passes.reshape(self._windows, -1).any(axis=1))
-            last = self._last = tables.caps, tables.caps * self._passes.view(np.uint8), open_windows
+            open_windows = np.asarray(self.passes.reshape(self._windows, -1).any(axis=1))
+            last = self._last = tables.caps, tables.caps * self.passes.view(np.uint8), open_windows
         return tables._replace(caps=last[1], open_windows=last[2]), None

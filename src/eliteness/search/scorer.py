@@ -24,6 +24,8 @@ class Scorer:
         self._tables = [fill_tables(model, self._corpus, part) for part in statistics.parts]
         self._curves = Curves(self.model, statistics, self._tables) if formulas.has_term_curves(model) else None
         self.fielded = Fielded(model, statistics, self._tables) if isinstance(model, BM25F) else None
+        self.by_term: tuple[Array, Array] | None = None
+        """The lexicon's."""
         self.repeats_priority = _REPEATS_PRIORITY
         if not self._curves:
             once, twice = formulas.saturations(model, self._corpus, np.array([1.0, 2.0]), np.array([2.0, 2.0]))
@@ -32,7 +34,9 @@ class Scorer:
 
     def weigh(self, terms: TermStatistics, tokens: Array, amounts: Array) -> Weighing:
         if terms.relevant and not self.model.takes_relevant:
-            raise ArgumentError(f"{self.model} has no use for relevant documents: choose bm25, bim or two-poisson")
+            raise ArgumentError(
+                f"{self.model} has no use for relevant documents: choose bm25, bim, two-poisson, rm3 or elite"
+            )
         if self._curves:
             return Weighing(terms, tokens, amounts, *self._curves.tables_for(terms))
         if self.fielded:

@@ -1,6 +1,7 @@
 """Ranking a batch of queries: statistics summed over segments, a plan, then each segment in turn."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cached_property, lru_cache, partial
 from itertools import count
 from typing import Any, NamedTuple
@@ -14,9 +15,12 @@ from eliteness.filters.selection import Selector
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.plan import END_OF_QUERY, FIRST_RESULT, FOUND, MAX_WEIGHT, plan_queries
 from eliteness.kernels.rank import RANK_SEGMENT
-from eliteness.models import Model, formulas, resolve
+from eliteness.models import EliteFast, Model, formulas, resolve
+from eliteness.search import feedback
+from eliteness.search.asked import Asked, Batch
 from eliteness.search.catalog import Catalog
 from eliteness.search.hits import Hits, numbers_of, scores_of
+from eliteness.search.lexicon import Lexicon
 from eliteness.search.matching import Steps
 from eliteness.search.queries import Analyzed, Query, analyze
 from eliteness.search.restriction import Among, Restriction, for_all_queries
@@ -31,16 +35,6 @@ from eliteness.storage.store import State
 _DOCUMENTS_TIMES_QUERIES = 2**28
 FEWEST_QUERIES, _MOST_QUERIES, _MOST_WITH_LARGE_CURVES = 16, 1024, 64
 _FILTERS_KEPT = 8
-
-
-class Batch(NamedTuple):
-    """Queries whose terms have been looked up. Any model can rank them."""
-
-    queries: Analyzed
-    tokens: Array
-    """The place of each query's terms among the batch's distinct ones, and END_OF_QUERY."""
-    terms: TermStatistics
-    steps: Steps | None
 
 
 class Ranking(NamedTuple):
@@ -83,6 +77,11 @@ class Searcher:
     def model(self, model: Model | str | None) -> Model:
         return self.default_model if model is None else resolve(model)
 
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        self.catalog.require_stored("feedback and second passes")
+        return Lexicon(self.statistics)
+
     def restrictions(self, where: Where | None) -> list[Restriction] | None:
         return None if where is None else self._restrictions(conditions.parse(where))
 
@@ -121,16 +120,59 @@ class Searcher:
             self.catalog.require_stored("phrases and field:word")
         return Batch(queries, np.array(tokens, np.int64), self.statistics.look_up(list(numbers), relevant), planned)
 
+    def refine(self, batch: Batch, model: Model, restrictions: list[Restriction] | None = None) -> Batch:
+        """The batch for the last pass. A first pass keeps to the filter and the operators, and ignores k."""
+        if not model.first_pass_depth or batch.original:
+            return batch
+        lexicon, marked, terms = self.lexicon, batch.terms.relevant_documents, batch.terms.without_relevant()
+        if restrictions:
+            owned = zip(restrictions, self.catalog.by_segment(marked), strict=True)
+            marked = marked[np.concatenate([restriction.passes[own] for restriction, own in owned])]
+        among = self._match(batch.steps, terms, restrictions) if batch.steps and self.corpus.average_length else None
+        batch = batch._replace(terms=terms)
+        results, queries, plan = self._rank_once(batch, model.first_pass_depth, model, restrictions, among)
+        if not plan and not (len(marked) and self.corpus.average_length):
+            return batch._replace(original=batch)
+        asked = feedback.terms_of(plan, queries, terms.names, formulas.weights(model, terms, self.corpus), lexicon)
+        keys, bounds = feedback.documents_of(results, queries)
+        best = feedback.Lists(numbers_of(keys).astype(np.int64), scores_of(keys), bounds)
+        analyzed, rescored = feedback.Reader(self.statistics, lexicon, self.scorers.of(model)).refine(
+            asked, best, marked
+        )
+        return self.prepare_terms(analyzed)._replace(original=batch, rescored=rescored, among=among)
+
     def rank(
         self,
         batch: Batch,
         k: int,
         model: Model,
         restrictions: list[Restriction] | None = None,
-        among: list[Among] | None = None,
     ) -> Ranking:
-        """Among some documents if they are given, and else among those that the steps and the filter leave."""
-        (analyzed, amounts), tokens, terms, steps = batch
+        """Among those that the steps and the filter leave."""
+        if not model.first_pass_depth:
+            return self._rank_once(batch, k, model, restrictions)
+        batch = self.refine(batch, model, restrictions)
+        if not batch.rescored:
+            return self._rank_once(batch, k, model, restrictions, batch.among)
+        depth, floors = k + model.first_pass_depth, partial(batch.rescored.set_floors, k=k)
+        results, queries, plan = self._rank_once(batch, depth, model, restrictions, batch.among, floors)
+        return Ranking(*batch.rescored.merge(results, queries, k), plan)
+
+    def plan(self, batch: Batch, model: Model) -> Ranking:
+        """With no results."""
+        return self._rank_once(batch, 1, model, among=self.among(NO_DOCUMENTS))
+
+    def _rank_once(
+        self,
+        batch: Batch,
+        k: int,
+        model: Model,
+        restrictions: list[Restriction] | None = None,
+        among: list[Among] | None = None,
+        set_floors: Callable[[Array], None] | None = None,
+    ) -> Ranking:
+        """Among some documents if they are given."""
+        (analyzed, amounts), tokens, terms, steps = batch[:4]
         if not self.corpus.average_length or not terms.names:
             return Ranking(np.zeros(0, np.uint64), np.zeros((len(analyzed) + 1, 4), np.int64), ())
         scorer, longest = self.scorers.of(model), max(map(len, analyzed))
@@ -144,11 +186,21 @@ class Searcher:
         workspace = workspace_for(max(len(tokens), len(frequencies)), longest, k, self._windows)
 
         queries = np.empty((len(analyzed) + 1, 4), np.int64)
-        weighing = tokens, amounts, frequencies, weights, model.is_cosine, scorer.repeats_priority
+        weighing = (
+            tokens,
+            amounts,
+            frequencies,
+            weights,
+            model.is_cosine,
+            model.query_saturation,
+            scorer.repeats_priority,
+        )
         room = plan_queries(*weighing, k, *workspace.planning, *workspace.plan, queries)
         if room < 0:
             raise ArgumentError(f"the weights of a query under {model} must be finite, and at most {MAX_WEIGHT:g}")
         results = np.empty(room, np.uint64)
+        if set_floors:
+            set_floors(queries)
         rest = *workspace.plan, queries, *workspace.ranking, results
         for home, (part, first, own) in enumerate(zip(parts, self.catalog.firsts, tables, strict=True)):
             segment, chosen, own_fields = part.segment, among[home] if among else None, fields and fields[home]
@@ -176,11 +228,28 @@ class Searcher:
         return [hits[place] for place in range(len(parsed))]
 
     def _hits(self, batch: Batch, k: int, model: Model, request: Request, offset: int) -> list[Hits]:
+        batch = self.refine(batch, model, request.restrictions)
         results, queries, _ = self.rank(batch, k + offset, model, request.restrictions)
+        asked = Asked(self.catalog, self.corpus, model, batch)
         return [
-            Hits(self.catalog, terms, results[start + offset : start + found])
-            for terms, (_, start, found, _) in zip(batch.queries.terms, queries.tolist(), strict=False)
+            Hits(asked, place, results[start + offset : start + found])
+            for place, (_, start, found, _) in enumerate(queries[:-1].tolist())
         ]
+
+    def similar(self, documents: Array, k: int, count: int, model: Model, request: Request) -> Hits:
+        """The query is the terms that weigh most in some documents, which are then left out."""
+        lexicon, analyzed = self.lexicon, Analyzed([[]])
+        if self.corpus.average_length:
+            reader = feedback.Reader(self.statistics, lexicon, self.scorers.of(EliteFast()))
+            analyzed = reader.telling_terms(documents, count)
+        batch = self.refine(self.prepare_terms(analyzed), model, request.restrictions)
+        results, queries, _ = self.rank(batch, k + len(documents), model, request.restrictions)
+        keys = results[: queries[0, FOUND]]
+        return Hits(
+            Asked(self.catalog, self.corpus, model, batch, is_typed=False),
+            0,
+            keys[~np.isin(numbers_of(keys), documents)][:k],
+        )
 
     def count(self, query: Query, request: Request) -> int:
         batch = self.prepare([query], request)
@@ -194,13 +263,17 @@ class Searcher:
     def score(self, batch: Batch, model: Model, documents: Array) -> Array:
         """The scores of some documents for the batch's one query, whether they match or not."""
         distinct, places = np.unique(documents, return_inverse=True)
-        scores = np.zeros(len(distinct), np.float32)
-        results, queries, plan = self.rank(batch, max(len(distinct), 1), model, among=self.among(distinct))
+        scores, batch = np.zeros(len(distinct), np.float32), self.refine(batch, model)
+        results, queries, plan = self._rank_once(batch, max(len(distinct), 1), model, among=self.among(distinct))
         if plan:
             _, _, masses, _ = plan
             scores += masses[0] * formulas.addends(model, self.corpus, self.catalog.lengths(distinct))
             keys = results[queries[0, FIRST_RESULT] : queries[0, FOUND]]
             scores[distinct.searchsorted(numbers_of(keys))] = scores_of(keys)
+        if batch.rescored:
+            numbers, new_scores, _ = batch.rescored.documents
+            _, own, theirs = np.intersect1d(distinct, numbers, return_indices=True)
+            scores[own] = new_scores[theirs]
         return scores[places]
 
 

@@ -79,15 +79,18 @@ class TermStatistics:
     def __init__(
         self, statistics: Statistics, names: list[str], frequencies: Array, entries: list[Array], relevant: Array
     ) -> None:
-        self._statistics, self._relevant = statistics, relevant
+        self._statistics, self.relevant_documents = statistics, relevant
         self.names, self.frequencies, self.entries, self.relevant = names, frequencies, entries, len(relevant)
+
+    def without_relevant(self) -> "TermStatistics":
+        return TermStatistics(self._statistics, self.names, self.frequencies, self.entries, NO_DOCUMENTS)
 
     def take(self, places: Array) -> "TermStatistics":
         """Some of the terms, in their order."""
         if len(places) == len(self.names):
             return self
         names, entries = [self.names[place] for place in places.tolist()], [entries[places] for entries in self.entries]
-        return TermStatistics(self._statistics, names, self.frequencies[places], entries, self._relevant)
+        return TermStatistics(self._statistics, names, self.frequencies[places], entries, self.relevant_documents)
 
     def extended(self, names: list[str], wanted: Array) -> "TermStatistics":
         """With more terms after these. Only the wanted ones are looked up, and the rest are taken to be absent."""
@@ -96,7 +99,7 @@ class TermStatistics:
         entries = [np.vstack([own, np.tile([-1, 0], (len(names), 1))]) for own in self.entries]
         for whole, found in zip([frequencies, *entries], [more.frequencies, *more.entries], strict=True):
             whole[places] = found
-        return TermStatistics(self._statistics, self.names + names, frequencies, entries, self._relevant)
+        return TermStatistics(self._statistics, self.names + names, frequencies, entries, self.relevant_documents)
 
     def in_chunks(self, bands: Bands, most_cells: int) -> Iterator["TermStatistics"]:
         """Runs of the terms whose histograms over the bands take about that much room."""
@@ -136,21 +139,25 @@ class TermStatistics:
     def df(self) -> Array:
         return np.maximum(self.frequencies, 1)
 
-    @property
-    def cf(self) -> Array:
-        return np.maximum(self._histograms.occurrences, 1)
-
     @cached_property
-    def _histograms(self) -> Histograms:
-        return self.histograms(self._statistics.by_tf)
+    def cf(self) -> Array:
+        totals = self.frequencies.copy()
+        for part, entries in zip(self._statistics.parts, self.entries, strict=True):
+            part.add_repeats(entries, totals)
+        return np.maximum(totals, 1)
+
+    @property
+    def is_light(self) -> Array:
+        is_light = self._statistics.catalog.analyzer.light_terms.__contains__
+        return np.fromiter(map(is_light, self.names), np.bool_, len(self.names))
 
     @cached_property
     def fit(self) -> TwoClasses:
-        return fit_two_classes(self._histograms)
+        return fit_two_classes(self.histograms(self._statistics.by_tf))
 
     @cached_property
     def relevant_postings(self) -> tuple[Array, Array]:
-        places, _, tfs = self.postings_in(self._relevant)
+        places, _, tfs = self.postings_in(self.relevant_documents)
         return places, tfs
 
     @property

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness.kernels import postings
+from eliteness.kernels import counting, postings
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.match import BYTE_LANES
 from eliteness.storage.arrays import Arrays
@@ -209,6 +209,16 @@ class LiveSegment:
         if not postings.look_up(*self._dictionary, *terms, entries, frequencies):
             self.segment.arrays.require(False, "a term's postings are altered")
         return entries
+
+    def add_repeats(self, entries: Array, totals: Array) -> None:
+        """To the terms' live document counts, which makes them counts of occurrences."""
+        segment = self.segment
+        records = segment.postings, segment.window, self.deleted_bits, entries
+        counting.add_repeats(*records, segment.shapes.repeat_tfs, self._repeats_counted, totals)
+
+    @cached_property
+    def _repeats_counted(self) -> Array:
+        return np.zeros(min(4 * self.segment.plain_terms + 1, _TERMS_REMEMBERED), np.uint64)
 
     @cached_property
     def _dictionary(self) -> tuple[Array, Array, Array, int, Array, Array, int, int, int, Array, Array]:

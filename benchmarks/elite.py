@@ -1,0 +1,101 @@
+"""The elite models beside BM25: as shipped, with constants chosen on other collections, and less each part."""
+
+import argparse
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.report import note, print_table
+from eliteness import Elite, EliteFast, Index, evaluate, read, read_qrels, read_queries, tune
+from eliteness.evaluation.measures import paired_test
+
+FIRST_PASS = {
+    "k1": (0.9, 1.2, 1.5), "growth": (0, 0.2), "rarity": (1, 1.2), "burst": (0, 0.25, 0.5, 0.75), "light": (0.2, 1),
+    "k3": (8, 1e9),
+}  # fmt: skip
+SECOND_PASS = {"lead": (0, 0.5, 1), "near": (0, 0.4), "neighbours": (0, 0.25, 0.5), "feedback": (0, 0.5, 1)}
+TURNED_OFF = {"growth": 0, "rarity": 1, "burst": 0, "light": 1, "k3": 1e9} | dict.fromkeys(SECOND_PASS, 0)
+OUTLIER = "aila2019-statutes"
+
+
+class Collection:
+    def __init__(self, folder):
+        self.name = folder.name
+        self.is_questions = self.name.startswith(("xquad-", "jsquad-"))
+        self.index = Index(language=self.name[-2:] if self.is_questions else "english")
+        self.index.add(read(folder))
+        self.judged = read_queries(folder / "queries.jsonl"), read_qrels(folder / "qrels/test.tsv")
+        (self.bm25,) = self.values(["bm25"])
+
+    def values(self, models):
+        """nDCG@10 by model and query."""
+        return evaluate(self.index, *self.judged, models, measures="nDCG@10").values[..., 0]
+
+    def result(self, model):
+        (values,) = self.values([model])
+        return values.mean(), paired_test(values, self.bm25)
+
+
+def choose(collections, kind, grid):
+    """For each collection, the setting with the highest mean nDCG@10 on the others; and last, that on all."""
+    settings = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    note(f"{len(settings)} settings of {kind.name}")
+    means = np.array([one.values([kind(**setting) for setting in settings]).mean(axis=1) for one in collections])
+    return [settings[(means.sum(axis=0) - own).argmax()] for own in (*means, 0)]
+
+
+def print_gains(title, collections, rows):
+    def cells(results):
+        gains = {one.name: mean / one.bm25.mean() - 1 for one, (mean, _) in zip(collections, results, strict=True)}
+        marked = [f"{gain:+.1%}" + "*" * bool(p < 0.05) for gain, (_, p) in zip(gains.values(), results, strict=True)]
+        others = [gain for name, gain in gains.items() if name != OUTLIER] or [np.nan]
+        return [*marked, f"{np.mean(list(gains.values())):+.1%}", f"{np.mean(others):+.1%}"]
+
+    baseline = ["bm25", *(f"{one.bm25.mean():.4f}" for one in collections), "", ""]
+    header = [title, *(one.name for one in collections), "Mean", "Without aila"]
+    print_table(header, [baseline, *([name, *cells(results)] for name, results in rows.items())])
+
+
+def print_english(collections):
+    def on_each(models):
+        return [one.result(model) for one, model in zip(collections, models, strict=False)]
+
+    def on_all(model):
+        return on_each([model] * len(collections))
+
+    first, second = choose(collections, EliteFast, FIRST_PASS), choose(collections, Elite, SECOND_PASS)
+    tunings = [tune(one.index, *one.judged, "bm25") for one in collections]
+    rows = {
+        "bm25, tuned on each": [(tuning.score, tuning.p_value) for tuning in tunings],
+        "rm3": on_all("rm3"),
+        "elite-fast": on_all("elite-fast"),
+        "elite-fast, left out": on_each(EliteFast(**own) for own in first),
+        "elite": on_all("elite"),
+        "elite, left out": on_each(Elite(**own, **more) for own, more in zip(first, second, strict=True)),
+    }
+    print_gains("nDCG@10", collections, rows)
+    print(f"Best on all: {first[-1] | second[-1]}\n")
+    parts = {f"{name}={value:g}": on_all(Elite(**{name: value})) for name, value in TURNED_OFF.items()}
+    print_gains("elite with", collections, parts)
+
+
+def print_questions(collections):
+    rows = [["bm25", *(f"{one.bm25.mean():.4f}" for one in collections)]]
+    for model in "elite-fast", "elite":
+        rows.append([model, *(f"{one.result(model)[0] - one.bm25.mean():+.4f}" for one in collections)])
+    print_table(["nDCG@10", *(one.name for one in collections)], rows)
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.elite", description=__doc__)
+    parser.add_argument("folders", type=Path, nargs="+", help="collections in BEIR's layout")
+    collections = list(map(Collection, parser.parse_args().folders))
+    if english := [one for one in collections if not one.is_questions]:
+        print_english(english)
+    if questions := [one for one in collections if one.is_questions]:
+        print_questions(questions)
+
+
+if __name__ == "__main__":
+    main()

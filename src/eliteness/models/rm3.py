@@ -1,0 +1,46 @@
+"""RM3 (Lavrenko and Croft, 2001; Abdul-Jaleel and others, 2004), over BM25."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from eliteness.errors import ArgumentError
+from eliteness.models.bm25 import BM25
+from eliteness.models.model import Corpus, Grid, steps
+from eliteness.models.top import Refinement, Top, ratio
+
+MAX_FEEDBACK = 1000
+
+
+@dataclass(frozen=True)
+class RM3(BM25):
+    """The query is mixed with the likeliest `terms` of the best `documents`, and keeps the share `original`."""
+
+    documents: float = 10
+    terms: float = 10
+    original: float = 0.5
+
+    name = "rm3"
+    grid: ClassVar[Grid] = {"documents": (3, 5, 10, 20), "terms": (5, 10, 20, 40), "original": steps(0.3, 0.9, 0.2)}
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check("original", 0, 1)
+        for name in "documents", "terms":
+            self._check(name, 1, MAX_FEEDBACK)
+            if getattr(self, name) % 1:
+                raise ArgumentError(f"{name} must be a whole number, not {getattr(self, name)}")
+
+    @property
+    def first_pass_depth(self) -> int:
+        return int(self.documents)
+
+    def refine(self, top: Top, corpus: Corpus) -> Refinement:
+        trust = top.is_marked if top.is_marked.any() else np.maximum(top.scores, 0)
+        likelihoods = top.sum_by_slot(top.tfs * ratio(trust, top.lengths)[top.texts]) * ~(top.is_stop | top.is_light)
+        likelihoods *= top.best_slots(likelihoods, int(self.terms))
+        # Scaled to the query's length, so that scores are on BM25's scale.
+        scales = ratio(top.sum_by_group(abs(top.amounts)), top.sum_by_group(likelihoods))[top.slot_groups]
+        mixed = self.original * top.amounts + (1 - self.original) * scales * likelihoods
+        return Refinement(np.where(scales > 0, mixed, top.amounts))

@@ -1,6 +1,7 @@
 """The elite models beside BM25: as shipped, with constants chosen on other collections, and less each part."""
 
 import argparse
+from functools import cache
 from itertools import product
 from pathlib import Path
 
@@ -16,6 +17,7 @@ FIRST_PASS = {
 }  # fmt: skip
 SECOND_PASS = {"lead": (0, 0.5, 1), "near": (0, 0.4), "neighbours": (0, 0.25, 0.5), "feedback": (0, 0.5, 1)}
 TURNED_OFF = {"growth": 0, "rarity": 1, "burst": 0, "light": 1, "k3": 1e9} | dict.fromkeys(SECOND_PASS, 0)
+MOST_LOST = 0.005
 OUTLIER = "aila2019-statutes"
 
 
@@ -37,12 +39,20 @@ class Collection:
         return values.mean(), paired_test(values, self.bm25)
 
 
-def choose(collections, kind, grid):
-    """For each collection, the setting with the highest mean nDCG@10 on the others; and last, that on all."""
+def choose(collections, questions, kind, grid):
+    """For each collection, the setting with the highest mean nDCG@10 on the others; and last, that on all.
+
+    A setting that loses too much on a set of questions is passed over.
+    """
     settings = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
     note(f"{len(settings)} settings of {kind.name}")
     means = np.array([one.values([kind(**setting) for setting in settings]).mean(axis=1) for one in collections])
-    return [settings[(means.sum(axis=0) - own).argmax()] for own in (*means, 0)]
+
+    @cache
+    def is_allowed(place):
+        return all(one.result(kind(**settings[place]))[0] >= one.bm25.mean() - MOST_LOST for one in questions)
+
+    return [settings[next(filter(is_allowed, (own - means.sum(axis=0)).argsort(kind="stable")))] for own in (*means, 0)]
 
 
 def print_gains(title, collections, rows):
@@ -57,14 +67,15 @@ def print_gains(title, collections, rows):
     print_table(header, [baseline, *([name, *cells(results)] for name, results in rows.items())])
 
 
-def print_english(collections):
+def print_english(collections, questions):
     def on_each(models):
         return [one.result(model) for one, model in zip(collections, models, strict=False)]
 
     def on_all(model):
         return on_each([model] * len(collections))
 
-    first, second = choose(collections, EliteFast, FIRST_PASS), choose(collections, Elite, SECOND_PASS)
+    first = choose(collections, questions, EliteFast, FIRST_PASS)
+    second = choose(collections, questions, Elite, SECOND_PASS)
     tunings = [tune(one.index, *one.judged, "bm25") for one in collections]
     rows = {
         "bm25, tuned on each": [(tuning.score, tuning.p_value) for tuning in tunings],
@@ -82,7 +93,7 @@ def print_english(collections):
 
 def print_questions(collections):
     rows = [["bm25", *(f"{one.bm25.mean():.4f}" for one in collections)]]
-    for model in "elite-fast", "elite":
+    for model in "elite-fast", "elite", "elite:near=0", "elite:neighbours=0":
         rows.append([model, *(f"{one.result(model)[0] - one.bm25.mean():+.4f}" for one in collections)])
     print_table(["nDCG@10", *(one.name for one in collections)], rows)
 
@@ -91,9 +102,10 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.elite", description=__doc__)
     parser.add_argument("folders", type=Path, nargs="+", help="collections in BEIR's layout")
     collections = list(map(Collection, parser.parse_args().folders))
+    questions = [one for one in collections if one.is_questions]
     if english := [one for one in collections if not one.is_questions]:
-        print_english(english)
-    if questions := [one for one in collections if one.is_questions]:
+        print_english(english, questions)
+    if questions:
         print_questions(questions)
 
 

@@ -9,6 +9,11 @@ from eliteness.storage import builder, intake, policy
 ROOT = Path(__file__).parent.parent
 
 
+def pytest_ignore_collect(collection_path, config):
+    """Frameworks are slow to import, and the quick tests do not install them."""
+    return (collection_path.name == "integrations" and config.option.markexpr == "not slow") or None
+
+
 @pytest.fixture(scope="session")
 def shared():
     folder = Path(os.environ.get("ELITENESS_SHARED", ROOT.parent / "shared"))

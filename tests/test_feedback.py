@@ -90,7 +90,7 @@ def test_marked_documents_give_their_words(teas, model):
 def test_similar(teas):
     hits = teas.similar("a0")
     assert (hits.ids[:4], set(hits.added_terms)) == (["leaf", "a1", "a2", "a3"], {"tea", "sencha", "leaf"})
-    assert teas.similar(["a0", "lid"], 2, terms=1, where={"owner": "ann"}).ids == ["leaf", "a1"]
+    assert teas.similar(["a0", "lid"], 2, terms=1, where={"id": {"ne": "b0"}}).ids == ["b1", "b2"]
     assert "a0" not in teas.similar("a0", 99, model="elite").ids
     assert teas.similar([]) == []
 

@@ -10,6 +10,7 @@ from eliteness.errors import (
     IndexLockedError,
     IndexNotFoundError,
     InputError,
+    MissingExtraError,
     NotFoundError,
     NotStoredError,
     StemmerChangedError,
@@ -22,17 +23,18 @@ if TYPE_CHECKING:
     from eliteness.index import Index
     from eliteness.mixture.fitting import fit_counts
     from eliteness.models import BIM, BM25, BM25F, RM3, TFIDF, Elite, EliteFast, Model, TwoPoisson
-    from eliteness.search.hits import Hit, Hits
+    from eliteness.search.hits import Hit, Hits, to_frame
     from eliteness.sources import read, read_qrels, read_queries, read_run
+    from eliteness.sparse import SparseExport
     from eliteness.tokens import TokenRanker
 
 __version__ = "0.1.0"
 __all__ = [
     "BIM", "BM25", "BM25F", "RM3", "TFIDF", "ArgumentError", "DamagedIndexError", "Elite", "EliteFast",
-    "ElitenessError", "Hit", "Hits", "Index", "IndexLockedError", "IndexNotFoundError", "InputError", "Model",
-    "NotFoundError", "NotStoredError", "StemmerChangedError", "StorageError", "TokenRanker", "TwoPoisson", "evaluate",
-    "evaluate_runs", "fit_counts", "fuse", "learn_two_poisson", "read", "read_qrels", "read_queries", "read_run",
-    "tune",
+    "ElitenessError", "Hit", "Hits", "Index", "IndexLockedError", "IndexNotFoundError", "InputError",
+    "MissingExtraError", "Model", "NotFoundError", "NotStoredError", "SparseExport", "StemmerChangedError",
+    "StorageError", "TokenRanker", "TwoPoisson", "evaluate", "evaluate_runs", "fit_counts", "fuse", "learn_two_poisson",
+    "read", "read_qrels", "read_queries", "read_run", "to_frame", "tune",
 ]  # fmt: skip
 
 # Imported on first use, so that `eliteness --help` does not wait for NumPy and Numba.
@@ -43,6 +45,8 @@ _HOMES = {
     **dict.fromkeys(("read", "read_qrels", "read_queries", "read_run"), "sources"),
     "Index": "index",
     "fuse": "fusion",
+    "SparseExport": "sparse",
+    "to_frame": "search.hits",
     "TokenRanker": "tokens",
     "fit_counts": "mixture.fitting",
 }

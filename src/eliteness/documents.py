@@ -140,6 +140,11 @@ class Fields:
         id_, texts, _ = self.read_apart(document)
         return id_, _BETWEEN_FIELDS.join(filter(None, texts))
 
+    def text_and_rest(self, document: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
+        """As other frameworks have documents. A title is in both."""
+        rest = {key: value for key, value in document.items() if not self.is_body(str(key))}
+        return "\n\n".join(filter(None, self.read_apart(document)[1])), rest
+
     def read_apart(self, document: Mapping[str, Any]) -> tuple[str | None, list[str], tuple[int, ...]]:
         """The id, the searched texts, and the number of each one's field."""
         keys = tuple(document)

@@ -17,6 +17,10 @@ class NotFoundError(ArgumentError, LookupError):
     """No document has an id or a word that was asked for."""
 
 
+class MissingExtraError(ElitenessError, ImportError):
+    """A feature needs a library that is not installed."""
+
+
 class NotStoredError(ElitenessError):
     """A feature needs the documents, and the index was made with `store=False`."""
 

@@ -1,5 +1,6 @@
 """Text for a terminal, where users' text must stay text."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -11,6 +12,11 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff
 def printable(text: str) -> str:
     """With unsafe characters written as escapes, which JSON reads back as they were."""
     return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def jsonable(document: object) -> object:
+    """JSON has no NaN, dates or bytes."""
+    return json.loads(json.dumps(document, default=str, skipkeys=True), parse_constant=lambda _: None)
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

@@ -8,7 +8,7 @@ from typing import Any, NoReturn, cast
 import click
 
 from eliteness import __version__
-from eliteness.cli import commands, evaluation_commands, upkeep_commands, word_commands
+from eliteness.cli import commands, evaluation_commands, serve_command, upkeep_commands, word_commands
 from eliteness.cli.terminal import say
 from eliteness.errors import ElitenessError
 
@@ -22,7 +22,7 @@ _ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
         *(upkeep_commands.info, upkeep_commands.get, upkeep_commands.delete),
         *(upkeep_commands.compact, upkeep_commands.check),
         *(word_commands.term, word_commands.topics, word_commands.keywords, word_commands.plot_command),
-        *(evaluation_commands.evaluate, evaluation_commands.tune),
+        *(evaluation_commands.evaluate, evaluation_commands.tune, serve_command.serve),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -104,7 +104,7 @@ def explain(
     how = {"model": ranker, "where": where, "syntax": syntax, "relevant": relevant}
     explanations = [index.explain(asked, id_, **how) for id_ in ids]
     if as_json:
-        output.print_json(vars(one) | {"terms": [term._asdict() for term in one.terms]} for one in explanations)
+        output.print_json(one.as_dict() for one in explanations)
     else:
         print(*explanations, sep="\n\n")
 

@@ -6,11 +6,20 @@ from typing import Any, TypeVar
 
 import click
 
-from eliteness.cli.where import parse_where
+from eliteness.errors import ArgumentError
+from eliteness.filters.typed import parse_typed
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 
 COUNT = click.IntRange(min=1)
+
+
+def _where(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any] | None:
+    try:
+        return parse_typed(texts)
+    except ArgumentError as error:
+        raise click.BadParameter(f"{error}; quote < and > in a shell") from None
+
 
 model_option = click.option("--model", metavar="SPEC", help="Such as bm25:k1=0.9,b=0.4 or tfidf. Default: the index's.")
 threads_option = click.option("--threads", metavar="N", type=COUNT, help="Default: all cores.")
@@ -19,7 +28,7 @@ plot_option = click.option("--plot", metavar="FILE", help="Also save a picture, 
 drop_self_option = click.option("--drop-self", is_flag=True, help="Leave out the document that has the query's own id.")
 syntax_option = click.option("--syntax", is_flag=True, help='Read "a phrase", +must, -not, field:word, pre*, word^2.')
 where_option = click.option(
-    "--where", metavar="FILTER", multiple=True, callback=parse_where, help="Such as 'year>=1960', tag=wings, or JSON."
+    "--where", metavar="FILTER", multiple=True, callback=_where, help="Such as 'year>=1960', tag=wings, or JSON."
 )
 subset_option = click.option("--subset", is_flag=True, help="Leave out judged queries that are not given.")
 train_option = click.option(

@@ -13,7 +13,7 @@ from eliteness.documents import ID_KEYS
 from eliteness.search.hits import Hit, Hits
 from eliteness.search.snippets import Snippet
 from eliteness.sources.runs import BREAKS_A_RUN, one_column
-from eliteness.text import printable
+from eliteness.text import jsonable, printable
 
 _INDENT = "    "
 _WIDEST = 110
@@ -60,13 +60,8 @@ def _highlighted(snippet: Snippet) -> str:
 def hit_as_row(rank: int, hit: Hit, is_stored: bool) -> dict[str, Any]:
     row: dict[str, Any] = {"rank": rank, "id": hit.id, "score": hit.score, "normalized_score": hit.normalized_score}
     if is_stored:
-        row |= {"snippet": str(hit.snippet), "document": plain(hit.document)}
+        row |= {"snippet": str(hit.snippet), "document": jsonable(hit.document)}
     return row
-
-
-def plain(document: dict[str, Any]) -> object:
-    """JSON has no NaN, dates or bytes."""
-    return json.loads(json.dumps(document, default=str, skipkeys=True), parse_constant=lambda _: None)
 
 
 def as_json(value: object) -> str:

@@ -6,7 +6,7 @@ import click
 
 from eliteness.cli import options as option
 from eliteness.cli.terminal import announce_compilation, say
-from eliteness.text import counted
+from eliteness.text import counted, jsonable
 
 if TYPE_CHECKING:
     from eliteness.index import Index
@@ -41,11 +41,11 @@ def info(path: str, as_json: bool) -> None:
 @_ids_argument
 def get(path: str, ids: tuple[str, ...]) -> None:
     """Print documents, as JSON."""
-    from eliteness.cli.output import plain, print_json
+    from eliteness.cli.output import print_json
     from eliteness.index import searcher_of
 
     catalog = searcher_of(_open(path)).catalog
-    print_json(plain(catalog.document(number)) for number in catalog.require(list(ids)).tolist())
+    print_json(map(jsonable, catalog.documents(catalog.require(list(ids)))))
 
 
 @click.command()

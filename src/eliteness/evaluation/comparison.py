@@ -5,11 +5,11 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from eliteness import arguments
+from eliteness import arguments, notebook
 from eliteness.errors import ArgumentError, InputError
 from eliteness.evaluation.measures import UNJUDGED, USUAL_MEASURES, Measures, paired_test
 from eliteness.evaluation.trial import Trial
@@ -23,6 +23,9 @@ from eliteness.sources.qrels import Qrels
 from eliteness.sources.runs import Run, one_column, read_run
 from eliteness.text import counted, table
 from eliteness.workers import workers
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 RunsLike: TypeAlias = Path | Iterable[Path] | Mapping[str, Path | Mapping[Any, Mapping[Any, float]]]
 """Files of TREC runs; or by name, files or scores by query and document."""
@@ -58,6 +61,15 @@ class Evaluation:
     def per_query(self) -> dict[str, dict[str, dict[str, float]]]:
         tables = (dict(zip(self.queries, map(self._by_measure, own), strict=True)) for own in self.values)
         return dict(zip(self.systems, tables, strict=True))
+
+    def to_frame(self) -> "DataFrame":
+        """A row for each system and query, and a column for each measure."""
+        rows = (
+            {"system": name, "query": query, **values}
+            for name, own in self.per_query.items()
+            for query, values in own.items()
+        )
+        return notebook.data_frame(list(rows))
 
     def __repr__(self) -> str:
         rows, p_values = [], self.p_values

@@ -39,8 +39,11 @@ class Column:
 
     def within(self, interval: Interval) -> Array:
         """The documents, in any order, and some perhaps twice."""
-        kind, low, high, excludes_low, excludes_high = interval
+        kind, low, high, excludes_low, excludes_high, part, ignores_case = interval
         keys, bounds, documents = self._by_kind.get(kind) or self._by_kind.setdefault(kind, self._sort(kind))
+        if part is not None:
+            part, texts = (part.casefold(), map(str.casefold, keys)) if ignores_case else (part, iter(keys))
+            return documents[np.repeat(np.array([part in text for text in texts], np.bool_), np.diff(bounds))]
         first = 0 if low is None else (bisect_right if excludes_low else bisect_left)(keys, low)
         end = len(keys) if high is None else (bisect_left if excludes_high else bisect_right)(keys, high)
         return documents[bounds[first] : bounds[end]]

@@ -20,7 +20,7 @@ MAX_DEPTH = 32
 MAX_FIELD_CHARACTERS = 1000
 ID = "id"
 _RANGES = ("gt", "gte", "lt", "lte")
-_OPERATORS = ("eq", "ne", "in", "nin", *_RANGES, "exists")
+_OPERATORS = ("eq", "ne", "in", "nin", *_RANGES, "exists", "contains", "icontains")
 
 
 class Interval(NamedTuple):
@@ -31,6 +31,9 @@ class Interval(NamedTuple):
     high: Any = None
     excludes_low: bool = False
     excludes_high: bool = False
+    part: str | None = None
+    """What a text must hold."""
+    ignores_case: bool = False
 
 
 class Within(NamedTuple):
@@ -92,6 +95,10 @@ def _conditions(field: str, given: Any) -> Iterator[Within | Group]:
             if not isinstance(operand, bool):
                 raise ArgumentError(f"'exists' takes True or False, not {show(operand)}")
             yield _one_of(field, [None], is_negated=operand)
+        elif operator in ("contains", "icontains"):
+            if not isinstance(operand, str):
+                raise ArgumentError(f"{show(key)} takes a text, not {show(operand)}")
+            yield Within(field, (Interval(TEXT, part=operand, ignores_case=operator == "icontains"),), is_range=True)
         elif operator in _OPERATORS:
             choices = _listed(key, operand) if operator in ("in", "nin") else [operand]
             yield _one_of(field, choices, is_negated=operator in ("ne", "nin"))

@@ -1,21 +1,24 @@
 """One word's fitted mixture, and what follows from it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, logsumexp
 
+from eliteness import notebook, text
 from eliteness.arguments import positive_integer
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.mixture import COUNT, DOCUMENTS
 from eliteness.mixture import goodness
 from eliteness.mixture.em import cost_of_a_class
-from eliteness.text import counted, table
+from eliteness.text import counted
 
+_Draw: TypeAlias = Callable[[list[str], list[list[str]]], str]
 _USUAL_LAST_COUNT = 6
 _MOST_CELLS_SHOWN = 13
 _FIRST_STEPS_SHOWN = 11
@@ -147,12 +150,24 @@ class Fit:
     def __str__(self) -> str:
         return "\n\n".join(filter(None, [self._classes(), self.note, self._counts(), self._tested(), self._steps()]))
 
-    def _classes(self) -> str:
+    def _repr_html_(self) -> str:
+        return notebook.page(*self._html_parts())
+
+    def _html_parts(self) -> list[str | None]:
+        draw = notebook.html_table
+        return [self._classes(draw), self.note, self._counts(draw), self._tested(draw)]
+
+    def counts_shown(self) -> Array:
+        """The counts over which a curve shows the step from one class to the other."""
+        last = min(max(10, round(1.5 * self.elite_rate)), max(self.highest_count, 10))
+        return np.unique(np.linspace(0, last, 60).round())
+
+    def _classes(self, draw: _Draw = text.table) -> str:
         names = ["non-elite", *(["elite"] if self.classes == 2 else [f"elite {n}" for n in range(1, self.classes)])]
         rows = [[n, f"{s:.4g}", f"{round(r, 12):.4g}"] for n, s, r in zip(names, self.shares, self.rates, strict=True)]
-        return table(["class", "share", "rate at average length" if self.is_scaled else "rate"], rows[::-1])
+        return draw(["class", "share", "rate at average length" if self.is_scaled else "rate"], rows[::-1])
 
-    def _counts(self) -> str:
+    def _counts(self, draw: _Draw = text.table) -> str:
         cells = self.short_table()
         rows = [
             ["observed", *(f"{documents:,}" for documents in cells.observed)],
@@ -161,16 +176,16 @@ class Fit:
         if self.classes > 1:
             rows.append([self.label, *(f"{documents:,.1f}" for documents in cells.mixture)])
             rows.append(["P(elite)", *(f"{chance:.3f}" for chance in self.posterior(cells.counts))])
-        return table(["documents with tf", *cells.labels], rows)
+        return draw(["documents with tf", *cells.labels], rows)
 
-    def _tested(self) -> str:
+    def _tested(self, draw: _Draw = text.table) -> str:
         fits = {"one Poisson": (self.one_poisson_log_likelihood, self.one_poisson_goodness)}
         fits[self.label] = self.log_likelihood, self.goodness
         rows = [
             [name, f"{log_likelihood:,.2f}", *([f"{statistic:,.1f}", str(freedom), f"{p:.2g}"] if freedom else "---")]
             for name, (log_likelihood, (statistic, freedom, p)) in fits.items()
         ]
-        return table(["goodness of fit", "log-likelihood", "chi-square", "freedom", "p"], rows)
+        return draw(["goodness of fit", "log-likelihood", "chi-square", "freedom", "p"], rows)
 
     def _steps(self) -> str:
         if not self.trace:
@@ -179,4 +194,4 @@ class Fit:
         steps = [step for n, step in enumerate(self.trace) if n < _FIRST_STEPS_SHOWN or n == last or n.bit_count() == 1]
         rows = [[str(n), f"{pi:.4f}", f"{high:.4g}", f"{low:.4f}", f"{fit:,.2f}"] for n, pi, high, low, fit in steps]
         header = ["iteration", "pi", "elite rate", "non-elite rate", "log-likelihood"]
-        return f"{table(header, rows)}\nEM took {counted(last, 'step')}."
+        return f"{text.table(header, rows)}\nEM took {counted(last, 'step')}."

@@ -41,6 +41,7 @@ class RM3(BM25):
         likelihoods = top.sum_by_slot(top.tfs * ratio(trust, top.lengths)[top.texts]) * ~(top.is_stop | top.is_light)
         likelihoods *= top.best_slots(likelihoods, int(self.terms))
         # Scaled to the query's length, so that scores are on BM25's scale.
-        scales = ratio(top.sum_by_group(abs(top.amounts)), top.sum_by_group(likelihoods))[top.slot_groups]
+        lengths = top.sum_by_group(abs(top.amounts)) + (top.query_sizes == 0)
+        scales = ratio(lengths, top.sum_by_group(likelihoods))[top.slot_groups]
         mixed = self.original * top.amounts + (1 - self.original) * scales * likelihoods
         return Refinement(np.where(scales > 0, mixed, top.amounts))

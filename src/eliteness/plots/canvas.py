@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from eliteness.arguments import path_text
-from eliteness.errors import ArgumentError, ElitenessError
+from eliteness.errors import ArgumentError
+from eliteness.extras import needing
 from eliteness.text import printable
 
-try:
+with needing("a plot", "plot", "matplotlib"):
     from matplotlib.figure import Figure
-except ImportError as error:
-    raise ElitenessError("plots need matplotlib, which is in the extra 'plot': pip install matplotlib") from error
 
 __all__ = ["BLUE", "GREEN", "GREY", "RED", "Destination", "Figure", "check_destination", "finish", "label", "panels"]
 

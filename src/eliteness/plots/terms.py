@@ -30,16 +30,11 @@ def plot_term(fits: Fit | Iterable[Fit], path: Destination = None) -> Figure:
         _draw_counts(counts, fit, name)
         _draw_posterior(posterior, fit, name)
         if judged:
-            _draw_weight(weight[0], judged, _counts_shown(fit), name)
+            _draw_weight(weight[0], judged, fit.counts_shown(), name)
         elif weight:
             weight[0].set_axis_off()
             weight[0].text(0.5, 0.5, "No judged query has this word.", ha="center")
     return finish(figure, path)
-
-
-def _counts_shown(fit: Fit) -> Any:
-    last = min(max(10, round(1.5 * fit.elite_rate)), max(fit.highest_count, 10))
-    return np.unique(np.linspace(0, last, 60).round())
 
 
 def _draw_counts(axes: Any, fit: Fit, name: str) -> None:
@@ -61,7 +56,7 @@ def _draw_counts(axes: Any, fit: Fit, name: str) -> None:
 
 
 def _draw_posterior(axes: Any, fit: Fit, name: str) -> None:
-    tfs = _counts_shown(fit)
+    tfs = fit.counts_shown()
     curves = {"half the average length": (0.5, GREEN), "average": (1, BLUE), "twice": (2, RED)}
     for title, (scale, color) in curves.items() if fit.is_scaled and fit.pi else [("", (1, BLUE))]:
         axes.plot(tfs, fit.posterior(tfs, scale), "o-", color=color, markersize=3, label=title)

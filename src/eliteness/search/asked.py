@@ -37,8 +37,9 @@ class Asked:
         self.catalog, self._corpus, self._model, self._is_typed = catalog, corpus, model, is_typed
         self._queries, self._original = batch.queries, batch.original or batch
 
-    def terms(self, query: int) -> list[str]:
-        return self._queries.terms[query]
+    def terms(self, query: int) -> tuple[list[str], list[str]]:
+        """With and without those that feedback added."""
+        return self._queries.terms[query], self._original.queries.terms[query]
 
     def added_terms(self, query: int) -> dict[str, float]:
         (terms, amounts), typed = self._queries, set(self._original.queries.terms[query] if self._is_typed else ())

@@ -1,6 +1,7 @@
 """Between a document's number in the whole index and its id, length and content."""
 
 from bisect import bisect_right
+from collections.abc import Callable
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
@@ -35,12 +36,16 @@ class Catalog:
         return self._state.analyzer()
 
     def ids(self, numbers: Array) -> list[str]:
+        return self._from_each(numbers, lambda segment, own: segment.ids.strings.take(own))
+
+    def _from_each(self, numbers: Array, read: Callable[[Segment, Array], list[Any]]) -> list[Any]:
+        """What the documents' segments give for them, in their order."""
         if len(self._segments) == 1:
-            return self._segments[0].ids.strings.take(numbers)
+            return read(self._segments[0], numbers)
         homes = self.homes_of(numbers)
         readers = {
-            home: iter(self._segments[home].ids.strings.take(numbers[homes == home] - np.uint32(self.firsts[home])))
-            for home in np.flatnonzero(np.bincount(homes)).tolist()
+            home: iter(read(self._segments[home], numbers[homes == home] - np.uint32(self.firsts[home])))
+            for home in set(homes.tolist())
         }
         return list(map(next, map(readers.__getitem__, homes.tolist())))
 
@@ -81,19 +86,22 @@ class Catalog:
         home, own = self.home_of(number)
         return self._segments[home], own
 
-    def norm(self, number: int) -> float:
-        segment, own = self.locate(number)
-        return float(segment.norms[own])
+    def norms(self, numbers: Array) -> Array:
+        return np.array(self._from_each(numbers, lambda segment, own: segment.norms[own].tolist()))
 
     def require_stored(self, feature: str = "") -> None:
         if not self.is_stored:
             needed = f"{feature} need the documents, and " if feature else ""
             raise NotStoredError(f"{needed}this index keeps no documents, because it was created with store=False")
 
+    def documents(self, numbers: Array) -> list[dict[str, Any]]:
+        self.require_stored()
+        return self._from_each(numbers, lambda segment, own: segment.stored.get(own))
+
     def document(self, number: int) -> dict[str, Any]:
         self.require_stored()
         segment, own = self.locate(number)
-        return segment.stored.get(own)
+        return segment.stored.get(np.array([own]))[0]
 
     def searched_text(self, number: int) -> str:
         return self.fields.read(self.document(number))[1]

@@ -1,10 +1,11 @@
 """A score, term by term."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from eliteness import notebook
 from eliteness.analysis.analyzer import spelled
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.plan import END_OF_QUERY, FIRST_TERM
@@ -13,6 +14,11 @@ from eliteness.models import BM25F, Model, formulas
 from eliteness.search.asked import Batch
 from eliteness.search.searcher import Searcher
 from eliteness.text import printable, table
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_HEADER = ["term", "in query", "tf", "df", "idf", "length factor", "saturation", "P(elite)", "score"]
 
 
 class TermScore(NamedTuple):
@@ -47,14 +53,28 @@ class Explanation:
     gains: dict[str, float] = field(default_factory=dict)
     """The parts of the addend, if it comes from a second pass."""
 
+    def as_dict(self) -> dict[str, Any]:
+        return vars(self) | {"terms": [term._asdict() for term in self.terms]}
+
+    def to_frame(self) -> "DataFrame":
+        """A row for each term."""
+        return notebook.data_frame(self.terms, TermScore._fields)
+
     def __str__(self) -> str:
-        rows = [_row(term) for term in self.terms]
+        title, lengths, rows = self._shown()
+        return f"{title}\n{lengths}\n\n{table(_HEADER, rows) if rows else 'The query has no words.'}"
+
+    def _repr_html_(self) -> str:
+        title, lengths, rows = self._shown()
+        total = sum(abs(float(row[-1])) for row in rows) or 1
+        rows = [[*row, notebook.bar(float(row[-1]) / total)] for row in rows]
+        return notebook.page(f"{title}. {lengths}", notebook.html_table([*_HEADER, ""], rows))
+
+    def _shown(self) -> tuple[str, str, list[list[str]]]:
         parts = self.gains or ({"length": self.addend} if self.addend else {})
-        rows += [[f"({cause})", *[""] * 7, f"{part:.4f}"] for cause, part in parts.items()]
-        header = ["term", "in query", "tf", "df", "idf", "length factor", "saturation", "P(elite)", "score"]
+        rows = [*map(_row, self.terms), *([f"({cause})", *[""] * 7, f"{part:.4f}"] for cause, part in parts.items())]
         title = f"{printable(self.id)} scores {self.score:.4f} under {printable(self.model)}"
-        lengths = f"Its length is {self.length:,}, and the average is {self.average_length:,.1f}."
-        return f"{title}\n{lengths}\n\n{table(header, rows) if rows else 'The query has no words.'}"
+        return title, f"Its length is {self.length:,}, and the average is {self.average_length:,.1f}.", rows
 
 
 def _row(term: TermScore) -> list[str]:
@@ -117,7 +137,7 @@ def explain(searcher: Searcher, batch: Batch, model: Model, id_: str) -> Explana
     catalog, terms, corpus = searcher.catalog, batch.terms, searcher.corpus
     typed = set((batch.original or batch).terms.names)
     numbers = catalog.require([id_])
-    document = Document(terms.tfs_in(numbers.item()), catalog.lengths(numbers).item(), catalog.norm(numbers.item()))
+    document = Document(terms.tfs_in(numbers.item()), catalog.lengths(numbers).item(), catalog.norms(numbers).item())
     if isinstance(model, BM25F) and document.tfs.any() and (fielded := searcher.scorers.of(model).fielded):
         document = document._replace(worths=fielded.worth_in(terms, numbers.item()))
     parts, rows = break_down(searcher, batch, model, document), []

@@ -1,17 +1,23 @@
 """The results of a query. Ids, documents and snippets are fetched when they are read."""
 
-from collections.abc import Iterator, Sequence
-from itertools import repeat
-from typing import Any, overload
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby, repeat
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
+from eliteness import notebook
 from eliteness.kernels.compiler import Array
 from eliteness.search.asked import Asked
 from eliteness.search.snippets import Snippet, best_snippet
+from eliteness.strings import ranges
+from eliteness.text import counted
 
-_HITS_IN_REPR = 10
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_HITS_IN_REPR, _HITS_IN_HTML = 10, 25
 
 
 def scores_of(keys: Array) -> NDArray[np.float32]:
@@ -38,7 +44,7 @@ class Hit:
     def snippet(self) -> Snippet:
         """The stretch of the document that shows most of the query."""
         catalog = self._asked.catalog
-        return best_snippet(catalog.searched_text(self._number), self._asked.terms(self._query), catalog.analyzer)
+        return best_snippet(catalog.searched_text(self._number), *self._asked.terms(self._query), catalog.analyzer)
 
     @property
     def normalized_score(self) -> float:
@@ -72,6 +78,14 @@ class Hits(Sequence[Hit]):
     @property
     def scores(self) -> NDArray[np.float32]:
         return scores_of(self._keys).copy()
+
+    @property
+    def documents(self) -> list[dict[str, Any]]:
+        return self._asked.catalog.documents(self._numbers)
+
+    def to_frame(self, documents: bool = False) -> "DataFrame":
+        """A row for each hit: see `eliteness.to_frame`."""
+        return to_frame([self], documents).drop(columns="query")
 
     @property
     def normalized_scores(self) -> NDArray[np.float64]:
@@ -116,3 +130,36 @@ class Hits(Sequence[Hit]):
     def __repr__(self) -> str:
         more = [f"... {len(self) - _HITS_IN_REPR} more"] if len(self) > _HITS_IN_REPR else []
         return f"Hits([{', '.join([*map(repr, self[:_HITS_IN_REPR]), *more])}])"
+
+    def _repr_html_(self) -> str:
+        is_stored, shown = self._asked.catalog.is_stored, self[:_HITS_IN_HTML]
+        rows = [
+            [str(rank), hit.id, f"{hit.score:.4f}", notebook.marked(hit.snippet.parts if is_stored else ())]
+            for rank, hit in enumerate(shown, 1)
+        ]
+        table = notebook.html_table(["", "id", "score", "snippet" * is_stored], rows, left=(1, 3))
+        return notebook.page(table, f"and {counted(len(self) - len(shown), 'more hit')}" * (len(self) > len(shown)))
+
+
+def ids_of_all(runs: Iterable[Hits]) -> list[str]:
+    ids: list[str] = []
+    for catalog, own in groupby(runs, lambda hits: hits._asked.catalog):
+        ids += catalog.ids(numbers_of(np.concatenate([hits._keys for hits in own])))
+    return ids
+
+
+def to_frame(runs: Iterable[Hits] | Mapping[Any, Hits], documents: bool = False) -> "DataFrame":
+    """Columns `query` (a position, or the mapping's key), `rank`, `id` and `score`; and the `documents`' other keys."""
+    named = dict(runs) if isinstance(runs, Mapping) else dict(enumerate([runs] if isinstance(runs, Hits) else runs))
+    sizes = np.array(list(map(len, named.values())), np.int64)
+    frame = notebook.data_frame({"query": list(named)}).iloc[np.repeat(np.arange(len(named)), sizes)]
+    scores = np.concatenate([np.zeros(0, np.float32), *(hits.scores for hits in named.values())])
+    frame = frame.reset_index(drop=True).assign(
+        rank=ranges(sizes * 0 + 1, sizes), id=ids_of_all(named.values()), score=scores
+    )
+    if not documents:
+        return frame
+    stored = notebook.data_frame([document for hits in named.values() for document in hits.documents])
+    return frame.join(
+        stored.drop(columns="id", errors="ignore").rename(columns={key: f"{key}_document" for key in frame})
+    )

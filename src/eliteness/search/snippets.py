@@ -27,16 +27,20 @@ class Snippet:
         return "".join(text for text, _ in self.parts)
 
 
-def best_snippet(text: str, query: list[str], analyzer: Analyzer) -> Snippet:
+def best_snippet(text: str, query: list[str], typed: list[str], analyzer: Analyzer) -> Snippet:
+    """All the query's terms are marked, but the `typed` ones choose the stretch, if the text has any."""
     content = encode(text)
     words, vocabulary = analyzer.scanner.scan([content]), Vocabulary(analyzer)
     tokens = vocabulary.add(words)
     terms = vocabulary.word_terms[tokens]
-    is_match = np.isin(terms, vocabulary.terms.table.find(Strings.pack(query)))
+    kinds = np.zeros(vocabulary.terms.count + 1, np.int8)  # The last is for the terms that the text lacks.
+    numbers = vocabulary.terms.table.find(Strings.pack([*query, *typed]))
+    kinds[numbers[: len(query)]], kinds[numbers[len(query) :]] = 1, 2
+    is_match, chosen = kinds[terms] > 0, np.flatnonzero(kinds[terms] == kinds[:-1].max(initial=1))[:_MOST_MATCHES]
     spans = analyzer.scanner.places(words, content)
     starts, ends = spans.T.astype(np.int64)
 
-    richest = _richest(starts[is_match][:_MOST_MATCHES].tolist(), terms[is_match][:_MOST_MATCHES].tolist())
+    richest = _richest(starts[chosen].tolist(), terms[chosen].tolist())
     earliest = min(richest - _BYTES_BEFORE_MATCH, len(content) - _BYTES)
     start = int(starts[starts >= earliest].min(initial=richest)) if earliest > 0 else 0
     end = len(content)

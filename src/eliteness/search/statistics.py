@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import compress
+from itertools import chain, compress
 
 import numpy as np
 
@@ -67,6 +67,11 @@ class Statistics:
         terms = self.look_up(sorted(found))
         return list(compress(terms.names, terms.frequencies))
 
+    def live_terms(self) -> "TermStatistics":
+        names = (part.segment.term_names() for part in self.parts)
+        terms = self.look_up(list(dict.fromkeys(chain.from_iterable(names))))
+        return terms.take(np.flatnonzero(terms.frequencies))
+
     def look_up(self, names: list[str], relevant: Array = NO_DOCUMENTS) -> "TermStatistics":
         wanted, frequencies = Strings.pack(names), np.zeros(len(names))
         entries = [part.look_up(wanted, frequencies) for part in self.parts]
@@ -110,7 +115,7 @@ class TermStatistics:
     def histograms(self, bands: Bands) -> Histograms:
         return bands.histograms(self.entries, self.frequencies)
 
-    def postings_in(self, documents: Array | None) -> tuple[Array, Array, Array]:
+    def postings_in(self, documents: Array | None, is_sorted: bool = True) -> tuple[Array, Array, Array]:
         """A term's place, a document and a tf, for each term in each of some ascending documents, or of all."""
         found, catalog = [np.zeros((0, 3), np.int64)], self._statistics.catalog
         chosen = [None] * len(self.entries) if documents is None else catalog.by_segment(documents)
@@ -128,7 +133,7 @@ class TermStatistics:
             rows[:, 1] += first
             found.append(rows)
         rows = np.concatenate(found)
-        places, numbers, tfs = rows[np.lexsort((rows[:, 1], rows[:, 0]))].T
+        places, numbers, tfs = (rows[np.lexsort((rows[:, 1], rows[:, 0]))] if is_sorted else rows).T
         return places, numbers, tfs.astype(np.float64)
 
     def tfs_in(self, document: int) -> Array:

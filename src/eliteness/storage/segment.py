@@ -53,6 +53,9 @@ class Segment:
         self.arrays.require(self.plain_terms < len(terms.bounds), "its terms do not match")
         return terms
 
+    def term_names(self) -> list[str]:
+        return self.terms.strings.take(np.arange(self.plain_terms, dtype=np.uint32))
+
     @cached_property
     def fields(self) -> Array:
         """The numbers of those that have any words, or just 0."""

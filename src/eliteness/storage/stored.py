@@ -1,6 +1,7 @@
 """Stored documents: MessagePack, in Zstandard blocks that are small enough to unpack for one hit."""
 
 import re
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date
@@ -144,6 +145,26 @@ class BlockList:
         }
 
 
+class _Unpacker(threading.local):
+    def __init__(self) -> None:
+        self.decompress = zstandard.ZstdDecompressor().decompress
+
+
+_unpacker = _Unpacker()
+_FAULTS = zstandard.ZstdError, msgspec.DecodeError, ValueError, TypeError, IndexError, RecursionError
+
+
+def _unpacked_size(frame: memoryview) -> int:
+    if not 0 <= (size := zstandard.frame_content_size(frame)) <= MAX_DOCUMENT_BYTES + 2 * _BLOCK_BYTES:
+        raise ValueError("impossible size")
+    return size
+
+
+def _unpack(frame: memoryview) -> bytes:
+    _unpacked_size(frame)
+    return _unpacker.decompress(frame)
+
+
 class StoredDocuments:
     def __init__(self, arrays: Arrays, size: int) -> None:
         self._name = arrays.name
@@ -157,8 +178,11 @@ class StoredDocuments:
     def _unpacking(self) -> Iterator[None]:
         try:
             yield
-        except (zstandard.ZstdError, msgspec.DecodeError, ValueError, TypeError, RecursionError) as error:
-            raise DamagedIndexError.of(self._name, f"a stored document cannot be unpacked ({error})") from error
+        except _FAULTS as error:
+            raise self._damaged(error) from error
+
+    def _damaged(self, error: Exception) -> DamagedIndexError:
+        return DamagedIndexError.of(self._name, f"a stored document cannot be unpacked ({error})")
 
     def frame(self, block: int) -> tuple[memoryview, int]:
         """With its number of documents."""
@@ -167,15 +191,12 @@ class StoredDocuments:
 
     def unpacked_size(self, frame: memoryview) -> int:
         with self._unpacking():
-            if not 0 <= (size := zstandard.frame_content_size(frame)) <= MAX_DOCUMENT_BYTES + 2 * _BLOCK_BYTES:
-                raise ValueError("impossible size")
-        return size
+            return _unpacked_size(frame)
 
     def split(self, block: int, parse: Callable[[bytes], list[Any]] = _split_block) -> list[Any]:
         frame, count = self.frame(block)
-        self.unpacked_size(frame)
         with self._unpacking():
-            if len(documents := parse(zstandard.decompress(frame))) != count:
+            if len(documents := parse(_unpack(frame))) != count:
                 raise ValueError("its block has another number of them")
         return documents
 
@@ -203,6 +224,15 @@ class StoredDocuments:
         with self._unpacking():
             return list(map(_decode_value, packed))
 
-    def get(self, document: int) -> dict[str, Any]:
-        block = int(self._documents.searchsorted(np.uint32(document), "right")) - 1
-        return self.decode(self.split(block)[document - int(self._documents[block])])
+    def get(self, documents: Array) -> list[dict[str, Any]]:
+        blocks = self._documents.searchsorted(documents.astype(np.uint32), "right") - 1
+        places, starts, ends = documents - self._documents[blocks], self._bounds[blocks], self._bounds[blocks + 1]
+        found, last, payloads = [], None, []
+        try:
+            for place, start, end in zip(places.tolist(), starts.tolist(), ends.tolist(), strict=True):
+                if start != last:
+                    payloads, last = _split_block(_unpack(self._blocks.data[start:end])), start
+                found.append(_decode(payloads[place]))
+        except _FAULTS as error:
+            raise self._damaged(error) from error
+        return found

@@ -1,15 +1,18 @@
 """One word of an index, fitted."""
 
+import html
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from eliteness import arguments
+from eliteness import arguments, notebook
 from eliteness.analysis.analyzer import spelled
 from eliteness.errors import ArgumentError, NotFoundError
+from eliteness.kernels.compiler import Array
 from eliteness.mixture.fit import Fit
 from eliteness.mixture.fitting import Classes, fit_histogram
+from eliteness.models import Model, formulas
 from eliteness.search.queries import checked
 from eliteness.search.searcher import Searcher
 from eliteness.search.statistics import TermStatistics
@@ -52,12 +55,33 @@ class TermFit(Fit):
         ids = catalog.ids(numbers[best].astype(np.uint32))
         return list(map(EliteDocument, ids, *(column.tolist() for column in columns)))
 
+    def weights_under(self, model: Model, tfs: Array) -> Array:
+        """What the word scores at those counts, of 1 or more, in a document of average length."""
+        terms, corpus, ones = self._statistics, self._searcher.corpus, np.ones(len(tfs))
+        of_term = (values * ones for values in formulas.term_parameters(model, terms, corpus))
+        saturations = formulas.saturations(model, corpus, tfs, ones * corpus.average_length, *of_term)
+        return formulas.weights(model, terms, corpus) * saturations
+
     def __str__(self) -> str:
+        documents = table(*self._most_elite()) if self.pi else None
+        return "\n\n".join(map(str, filter(None, [self._title(), super().__str__(), documents, self.judged])))
+
+    def _html_parts(self) -> list[str | None]:
+        judged = notebook.Markup(f"<pre>{html.escape(str(self.judged))}</pre>") if self.judged else None
+        return [
+            self._title(),
+            *super()._html_parts(),
+            notebook.html_table(*self._most_elite()) if self.pi else None,
+            judged,
+        ]
+
+    def _title(self) -> str:
         name = self.term + f" ({self.stem})" * (self.stem != self.term)
-        title = f"{printable(name)}: {counted(self.cf, 'occurrence')} in {self.df:,} of {self.documents:,} documents"
+        return f"{printable(name)}: {counted(self.cf, 'occurrence')} in {self.df:,} of {self.documents:,} documents"
+
+    def _most_elite(self) -> tuple[list[str], list[list[str]]]:
         rows = [[id_, f"{tf:,}", f"{size:,}", f"{p:.3f}"] for id_, tf, size, p in self.elite_documents(DOCUMENTS_SHOWN)]
-        documents = table(["most elite documents", "tf", "length", "P(elite)"], rows) if self.pi else None
-        return "\n\n".join(map(str, filter(None, [title, super().__str__(), documents, self.judged])))
+        return ["most elite documents", "tf", "length", "P(elite)"], rows
 
 
 def fit_term(

@@ -15,7 +15,6 @@ from eliteness.mixture.em import TwoClasses, fit_two_classes
 from eliteness.mixture.weight import Contrast
 from eliteness.search.searcher import Searcher
 from eliteness.search.statistics import TermStatistics
-from eliteness.storage.segment import Segment
 from eliteness.workers import workers
 
 _CELLS_AT_ONCE = 2**19
@@ -48,8 +47,7 @@ class Keyword(Topic):
 
 
 def topics(searcher: Searcher, k: int | None, threads: int) -> list[Topic]:
-    names = list(dict.fromkeys(chain.from_iterable(_vocabulary(part.segment) for part in searcher.state.parts)))
-    terms, fits, separations = _fit(searcher, searcher.statistics.look_up(names), threads)
+    terms, fits, separations = _fit(searcher, searcher.statistics.live_terms(), threads)
     places = _best(terms, fits.is_clear, separations, k)
     return [
         Topic(*facts, _spell=partial(_spelling, searcher, terms.names[place]))
@@ -62,7 +60,7 @@ def keywords(searcher: Searcher, id_: str, k: int | None) -> list[Keyword]:
     numbers = catalog.require([id_])
     number = numbers.item()
     spellings = _spellings(searcher, [number]) if catalog.is_stored else {}
-    names = spellings if catalog.is_stored else _vocabulary(catalog.locate(number)[0])
+    names = spellings if catalog.is_stored else catalog.locate(number)[0].term_names()
     terms = searcher.statistics.look_up([name for name in names if name[0] != STOP_MARK])
     terms, fits, separations = _fit(searcher, terms.take(np.flatnonzero(terms.tfs_in(number))), 1)
     if not terms.names:
@@ -78,10 +76,6 @@ def keywords(searcher: Searcher, id_: str, k: int | None) -> list[Keyword]:
         Keyword(*facts, int(tfs[place]), chances.item(place), _spell=partial(str, spellings.get(facts[0], facts[0])))
         for place, facts in zip(places, _facts(terms, fits, separations, places), strict=True)
     ]
-
-
-def _vocabulary(segment: Segment) -> list[str]:
-    return segment.terms.strings.take(np.arange(segment.plain_terms, dtype=np.uint32))
 
 
 def _fit(searcher: Searcher, terms: TermStatistics, threads: int) -> tuple[TermStatistics, TwoClasses, Array]:

@@ -1,16 +1,18 @@
-"""Filters as they are typed in a shell."""
+"""Filters as they are typed."""
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
-import click
+from eliteness.arguments import show
+from eliteness.errors import ArgumentError
 
-_COMPARISON = re.compile(r"\s*([^<>=!]+?)\s*(==?|!=|<=?|>=?)\s*(.*?)\s*", re.DOTALL)
+_COMPARISON = re.compile(r"([^<>=!]+)(==?|!=|<=?|>=?)(.*)", re.DOTALL)
 _OPERATORS = {"=": "eq", "==": "eq", "!=": "ne", "<": "lt", "<=": "lte", ">": "gt", ">=": "gte"}
 
 
-def parse_where(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any] | None:
+def parse_typed(texts: Sequence[str]) -> dict[str, Any] | None:
     return {"and": list(map(_condition, texts))} if texts else None
 
 
@@ -19,12 +21,10 @@ def _condition(text: str) -> Any:
         try:
             return json.loads(text)
         except (ValueError, RecursionError) as error:
-            raise click.BadParameter(f"this is not JSON: {error}") from None
+            raise ArgumentError(f"this filter is not JSON: {error}") from None
     if not (match := _COMPARISON.fullmatch(text)):
-        raise click.BadParameter(
-            f"{text!r} is not like year>=1960, tag=wings or a JSON object; quote < and > in a shell"
-        )
-    field, sign, typed = match.groups()
+        raise ArgumentError(f"{show(text)} is not like year>=1960, tag=wings or a JSON object")
+    field, sign, typed = map(str.strip, match.groups())
     try:
         value = json.loads(typed)
     except (ValueError, RecursionError):

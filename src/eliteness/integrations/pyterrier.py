@@ -1,0 +1,76 @@
+"""PyTerrier transformers. They need no Java."""
+
+from typing import Any
+
+import numpy as np
+
+from eliteness.extras import needing
+from eliteness.filters.conditions import Where
+from eliteness.index import Index
+from eliteness.models import Model
+from eliteness.search.hits import ids_of_all
+from eliteness.strings import ranges
+
+with needing("the PyTerrier transformers", "pyterrier", "pyterrier"):
+    import pandas as pd
+    import pyterrier as pt
+
+
+class Retriever(pt.Transformer):
+    """From queries to results. `metadata` names the stored keys to add as columns."""
+
+    def __init__(
+        self,
+        index: Index,
+        model: Model | str | None = None,
+        num_results: int = 1000,
+        *,
+        where: Where | None = None,
+        metadata: tuple[str, ...] | list[str] = (),
+        threads: int | None = None,
+    ) -> None:
+        self.index, self.model, self.num_results = index, model, num_results
+        self.where, self.metadata, self.threads = where, metadata, threads
+
+    def transform(self, inp: pd.DataFrame) -> pd.DataFrame:
+        pt.validate.query_frame(inp, ["query"], context=self)
+        runs = self.index.search_many(
+            inp["query"], self.num_results, model=self.model, where=self.where, threads=self.threads
+        )
+        sizes = np.array(list(map(len, runs)), np.int64)
+        columns: dict[str, Any] = {
+            "docno": ids_of_all(runs),
+            "score": np.concatenate([np.zeros(0), *(hits.scores for hits in runs)]),
+            "rank": ranges(np.full(len(runs), pt.model.FIRST_RANK), sizes),
+        }
+        if keys := [key for key in self.metadata if key != "docno"]:
+            documents = [document for hits in runs for document in hits.documents]
+            columns |= {key: [document.get(key) for document in documents] for key in keys}
+        return inp.iloc[np.repeat(np.arange(len(inp)), sizes)].reset_index(drop=True).assign(**columns)
+
+    def fuse_rank_cutoff(self, k: int) -> "Retriever":
+        how: dict[str, Any] = {"where": self.where, "metadata": self.metadata, "threads": self.threads}
+        return Retriever(self.index, self.model, min(k, self.num_results), **how)
+
+    def __repr__(self) -> str:
+        return f"eliteness.Retriever({self.model or self.index.default_model})"
+
+
+class Reranker(pt.Transformer):
+    """Gives results the scores that a search of the index would, by their `docno`."""
+
+    def __init__(self, index: Index, model: Model | str | None = None) -> None:
+        self.index, self.model = index, model
+
+    def transform(self, inp: pd.DataFrame) -> pd.DataFrame:
+        pt.validate.result_frame(inp, ["query"], context=self)
+        scores, ids, queries = np.zeros(len(inp)), inp["docno"].to_numpy(), inp["query"].to_numpy()
+        for rows in map(np.asarray, inp.groupby(["qid", "query"], dropna=False).indices.values()):
+            scores[rows] = self.index.score(queries[rows[0]], ids[rows].tolist(), model=self.model)
+        groups = pd.factorize(inp["qid"])[0]
+        sizes = np.bincount(groups)
+        ranked = inp.assign(score=scores).iloc[np.lexsort((-scores, groups))].reset_index(drop=True)
+        return ranked.assign(rank=ranges(np.full(len(sizes), pt.model.FIRST_RANK), sizes))
+
+    def __repr__(self) -> str:
+        return f"eliteness.Reranker({self.model or self.index.default_model})"

@@ -1,0 +1,164 @@
+"""scikit-learn estimators. A row of weights times a query's counts is BM25's score."""
+
+from collections.abc import Iterable
+from itertools import islice, repeat
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from eliteness.analysis.analyzer import STOP_MARK, analyzer_for, spelled
+from eliteness.analysis.recipe import Tokenize, recipe_of
+from eliteness.analysis.vocabulary import Vocabulary
+from eliteness.arguments import show, strings
+from eliteness.errors import ArgumentError
+from eliteness.extras import needing
+from eliteness.kernels.compiler import Array
+from eliteness.models import BM25, Corpus
+from eliteness.strings import bounds_of, encode
+
+with needing("the scikit-learn estimators", "sklearn", "scikit-learn"):
+    from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+    from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+
+_TEXTS_AT_ONCE, _ROWS_AT_ONCE = 4096, 512
+
+
+class BM25Transformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[misc,call-arg]
+    """From counts to a sparse matrix of BM25 weights. A row's length is its sum."""
+
+    def __init__(self, *, k1: float = 1.5, b: float = 0.75) -> None:
+        self.k1, self.b = k1, b
+
+    def fit(self, X: Any, y: object = None) -> Self:  # noqa: N803
+        return self._fit(self._counts(X, reset=True))
+
+    def transform(self, X: Any) -> Any:  # noqa: N803
+        check_is_fitted(self)
+        return self._weigh(self._counts(X, reset=False))
+
+    def fit_transform(self, X: Any, y: object = None) -> Any:  # noqa: N803
+        return self._fit(counts := self._counts(X, reset=True))._weigh(counts)
+
+    def _counts(self, given: Any, reset: bool) -> Any:
+        counts = sparse.csr_matrix(validate_data(self, given, accept_sparse="csr", dtype="numeric", reset=reset))
+        check_non_negative(counts, type(self).__name__)
+        if not (counts.has_canonical_format and counts.data.all()):
+            counts = counts.copy()
+            counts.sum_duplicates()
+            counts.eliminate_zeros()
+        return counts
+
+    def _fit(self, counts: Any) -> Self:
+        df = np.bincount(counts.indices, minlength=counts.shape[1]).astype(np.float64)
+        self.idf_ = BM25(self.k1, self.b).idf(df, counts.shape[0])
+        self.average_length_ = float(counts.data.sum(dtype=np.float64)) / counts.shape[0] or 1.0
+        return self
+
+    def _weigh(self, counts: Any, lengths: Any = None) -> Any:
+        model = BM25(self.k1, self.b)
+        lengths = np.asarray(counts.sum(axis=1) if lengths is None else lengths, np.float64).ravel()
+        factors = model.length_factor(lengths, Corpus(len(lengths), self.average_length_))
+        weights = np.empty(counts.nnz, np.float32 if counts.dtype == np.float32 else np.float64)
+        # Some rows at a time, so that the formula's steps stay in the processor's cache.
+        for first in range(0, len(lengths), _ROWS_AT_ONCE):
+            bounds = counts.indptr[first : first + _ROWS_AT_ONCE + 1]
+            own = slice(bounds[0], bounds[-1])
+            tfs = counts.data[own] / np.repeat(factors[first : first + _ROWS_AT_ONCE], np.diff(bounds))
+            weights[own] = model.saturate(tfs) * self.idf_.take(counts.indices[own])
+        return sparse.csr_matrix((weights, counts.indices.copy(), counts.indptr.copy()), counts.shape)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.positive_only = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+class BM25Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[misc,call-arg]
+    """From texts to BM25 weights, with the analysis of an `Index`. Stop words have no columns."""
+
+    def __init__(
+        self,
+        *,
+        k1: float = 1.5,
+        b: float = 0.75,
+        language: str = "english",
+        code: bool = False,
+        tokenizer: Tokenize | None = None,
+        lowercase: Any = None,
+        fold_accents: Any = None,
+        stopwords: Iterable[str] | None = None,
+        stem: Any = None,
+    ) -> None:
+        self.k1, self.b, self.language, self.code, self.tokenizer = k1, b, language, code, tokenizer
+        self.lowercase, self.fold_accents, self.stopwords, self.stem = lowercase, fold_accents, stopwords, stem
+
+    def fit(self, raw_documents: Iterable[str], y: object = None) -> Self:
+        self._learn(raw_documents)
+        return self
+
+    def fit_transform(self, raw_documents: Iterable[str], y: object = None) -> Any:
+        counts = self._learn(raw_documents)
+        return self.transformer_._weigh(counts)
+
+    def transform(self, raw_documents: Iterable[str]) -> Any:
+        counts, lengths = self._count_known(raw_documents)
+        return self.transformer_._weigh(counts, lengths)
+
+    def count(self, raw_documents: Iterable[str]) -> Any:
+        """The rows for queries."""
+        return self._count_known(raw_documents)[0]
+
+    def get_feature_names_out(self, input_features: object = None) -> Array:
+        check_is_fitted(self)
+        return np.array(list(map(spelled, self.vocabulary_)), object)
+
+    def _learn(self, texts: Iterable[str]) -> Any:
+        names, counts, only_stop_words = self._count(texts)
+        order = sorted((column for column, name in enumerate(names) if name[0] != STOP_MARK), key=names.__getitem__)
+        if not order:
+            raise ArgumentError("the texts have no words, or only stop words")
+        self.vocabulary_ = dict(zip(map(names.__getitem__, order), range(len(order)), strict=True))
+        counts = self._in_columns(names, counts)
+        self.transformer_ = BM25Transformer(k1=self.k1, b=self.b)._fit(counts)
+        self.transformer_.average_length_ += only_stop_words / counts.shape[0]  # As in an index, their length is 1.
+        return counts
+
+    def _count_known(self, texts: Iterable[str]) -> tuple[Any, Any]:
+        """Words that were not fitted have no column, and still make a text longer."""
+        check_is_fitted(self)
+        names, counts, _ = self._count(texts)
+        return self._in_columns(names, counts), counts.sum(axis=1)
+
+    def _in_columns(self, names: list[str], counts: Any) -> Any:
+        columns = np.fromiter(map(self.vocabulary_.get, names, repeat(-1)), np.int32, len(names))[counts.indices]
+        shape = counts.shape[0], len(self.vocabulary_)
+        moved = sparse.csr_matrix((counts.data * (columns >= 0), np.maximum(columns, 0), counts.indptr.copy()), shape)
+        moved.eliminate_zeros()
+        moved.sum_duplicates()
+        return moved
+
+    def _count(self, texts: Iterable[str]) -> tuple[list[str], Any, int]:
+        """The terms, a 1 for each occurrence that is no stop word, and how many texts have nothing else."""
+        stages = {"lowercase": self.lowercase, "fold_accents": self.fold_accents, "stem": self.stem}
+        analyzer = analyzer_for(*recipe_of(self.language, self.code, self.stopwords, self.tokenizer, **stages))
+        vocabulary, tokens, sizes = Vocabulary(analyzer), [np.zeros(0, np.uint32)], [np.zeros(0, np.uint32)]
+        if isinstance(texts, str | bytes) or hasattr(texts, "columns"):
+            raise ArgumentError(f"expected a list or a column of texts, not {show(texts)}")
+        remaining = iter(texts)
+        while some := strings("the texts", islice(remaining, _TEXTS_AT_ONCE)):
+            words = analyzer.scanner.scan(list(map(encode, some)))
+            tokens.append(vocabulary.add(words))
+            sizes.append(np.diff(words.bounds))
+        terms, bounds = vocabulary.word_terms.take(np.concatenate(tokens)), bounds_of(np.concatenate(sizes), np.int64)
+        names = vocabulary.terms.strings.take(np.arange(vocabulary.terms.count, dtype=np.uint32))
+        ones = (~vocabulary.stop_flags()).astype(np.int32).take(terms)
+        counts = sparse.csr_matrix((ones, terms, bounds.copy()), (len(bounds) - 1, max(len(names), 1)))
+        counts.eliminate_zeros()
+        return names, counts, int(np.count_nonzero(np.diff(bounds)) - np.count_nonzero(np.diff(counts.indptr)))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags

@@ -1,0 +1,9 @@
+"""`eliteness serve`: a JSON API, and a page that uses it. The only part that imports FastAPI."""
+
+from eliteness.extras import needing
+
+with needing("the server", "serve", 'fastapi "uvicorn[standard]"'):
+    from eliteness.web.api import create_app
+    from eliteness.web.server import serve
+
+__all__ = ["create_app", "serve"]

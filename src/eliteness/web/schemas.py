@@ -1,0 +1,164 @@
+"""What the API takes and gives, with its limits."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+MAX_QUERY_CHARACTERS = 10_000
+MAX_K, MAX_OFFSET, MAX_BATCH = 1000, 100_000, 1000
+MAX_HITS, MAX_HITS_WITH_TEXT = 100_000, 1000
+
+QueryText = Annotated[str, Field(max_length=MAX_QUERY_CHARACTERS)]
+Ids = Annotated[list[str], Field(max_length=MAX_BATCH)]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class Ranking(Strict):
+    model: Annotated[str, Field(max_length=1000)] | None = Field(None, examples=["bm25:k1=1.2,b=0.5", "elite"])
+    where: dict[str, Any] | Annotated[list[QueryText], Field(max_length=100)] | None = Field(
+        None, description="A filter, or conditions as they are typed, such as year>=1960. In a URL, repeat it."
+    )
+    syntax: bool = Field(False, description='Read "a phrase", +must, -not, field:word, pre* and word^2.')
+
+
+class Results(Ranking):
+    k: int = Field(10, ge=1, le=MAX_K)
+    snippets: bool = False
+    documents: bool = False
+
+
+class Search(Results):
+    q: QueryText = Field(examples=["wing flutter"])
+    offset: int = Field(0, ge=0, le=MAX_OFFSET)
+    count: bool = Field(False, description="Also count the documents that match the query's own words.")
+    relevant: Ids = Field([], description="Documents known to be relevant.")
+
+
+class SearchInUrl(Search):
+    model_config = ConfigDict(strict=False)
+
+    where: Annotated[list[QueryText], Field(max_length=100)] = Field([], description="Such as year>=1960, or JSON.")
+
+
+class Batch(Results):
+    queries: list[QueryText] = Field(max_length=MAX_BATCH)
+
+
+class Explain(Ranking):
+    model_config = ConfigDict(strict=False)
+
+    q: QueryText
+    id: str
+    where: Annotated[list[QueryText], Field(max_length=100)] = []
+
+
+class NewDocuments(Strict):
+    documents: list[str | dict[str, Any]]
+
+
+class Failure(BaseModel):
+    error: str
+
+
+class Hit(BaseModel):
+    id: str
+    score: float
+    snippet: list[tuple[str, bool]] | None = Field(None, description="Plain texts, each with whether it matches.")
+    document: dict[str, Any] | None = None
+
+
+class Found(BaseModel):
+    hits: list[Hit]
+    added_terms: dict[str, float] | None = None
+    count: int | None = None
+
+
+class FoundForEach(BaseModel):
+    results: list[Found]
+
+
+class TermScore(BaseModel):
+    term: str
+    query_weight: float
+    tf: int
+    df: int
+    idf: float
+    length_factor: float | None
+    saturation: float
+    p_elite: float | None
+    score: float
+    is_added: bool
+
+
+class Explanation(BaseModel):
+    id: str
+    score: float
+    model: str
+    length: int
+    average_length: float
+    terms: list[TermScore]
+    addend: float
+    gains: dict[str, float]
+
+
+class Token(BaseModel):
+    word: str
+    term: str
+    is_stop_word: bool
+
+
+class CountTable(BaseModel):
+    """Numbers of documents. A cell runs from its count up to the next cell's."""
+
+    counts: list[int]
+    observed: list[float]
+    one_poisson: list[float]
+    mixture: list[float]
+
+
+class Curves(BaseModel):
+    """In a document of average length. The 2-Poisson weight is that of the model two-poisson, without judgments."""
+
+    tf: list[int]
+    posterior: list[float]
+    two_poisson: list[float]
+    bm25: list[float]
+
+
+class Term(BaseModel):
+    term: str
+    stem: str
+    documents: int
+    df: int
+    cf: int
+    pi: float
+    elite_rate: float
+    non_elite_rate: float
+    log_likelihood: float
+    note: str | None
+    table: CountTable
+    curves: Curves
+
+
+class Documents(BaseModel):
+    documents: dict[str, dict[str, Any]]
+
+
+class Changed(BaseModel):
+    count: int
+
+
+class Info(BaseModel):
+    documents: int
+    language: str
+    fields: list[str]
+    store: bool
+    model: str
+    models: dict[str, dict[str, float]] = Field(description="Those that this index can use, with their parameters.")
+
+
+class Health(BaseModel):
+    status: str

@@ -1,0 +1,45 @@
+"""Listening."""
+
+import gc
+import socket
+from collections.abc import Callable
+
+import uvicorn
+
+from eliteness.errors import ArgumentError
+from eliteness.index import Index
+from eliteness.web.api import create_app
+from eliteness.web.guard import is_loopback
+
+
+def check_address(host: str, token: str | None) -> None:
+    if not is_loopback(host) and not token:
+        raise ArgumentError(f"other machines could read the index at {host}, so it needs a token: set ELITENESS_TOKEN")
+
+
+def serve(
+    index: Index,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    *,
+    token: str | None = None,
+    write: bool = False,
+    on_listening: Callable[[str], object] = lambda _: None,
+) -> None:
+    """Until the process is interrupted. `on_listening` is given the page's address."""
+    check_address(host, token)
+    app = create_app(index, token=token, write=write)
+    index.search("ready")  # So that no request waits for the compiler with the others behind it.
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        raise ArgumentError(f"cannot listen on {host}, port {port}: {getattr(error, 'strerror', error)}") from None
+    with listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        on_listening(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
+        gc.freeze()  # Or each full collection would stall all requests, over what the imports made.
+        options = uvicorn.Config(
+            app, log_level="warning", access_log=False, server_header=False, proxy_headers=False, ws="none"
+        )
+        uvicorn.Server(options).run([listener])

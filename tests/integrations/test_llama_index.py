@@ -1,0 +1,61 @@
+import pytest
+from llama_index.core.schema import Document, IndexNode, NodeRelationship, RelatedNodeInfo, TextNode
+from llama_index.core.storage.docstore import SimpleDocumentStore
+from llama_index.core.vector_stores.types import FilterOperator, MetadataFilter, MetadataFilters
+from llama_index.core.vector_stores.utils import build_metadata_filter_fn
+
+from eliteness import Index
+from eliteness.integrations.llama_index import ElitenessRetriever
+
+pytestmark = pytest.mark.slow
+NODES = [
+    TextNode(id_="a", text="tea", metadata={"year": 1961, "tags": ["x", "y"], "by": "Ann Lee"}, start_char_idx=4),
+    TextNode(
+        id_="b", text="tea", metadata={"year": 1975, "tags": ["y"], "by": ""}, excluded_embed_metadata_keys=["year"]
+    ),
+    TextNode(id_="c", text="tea", relationships={NodeRelationship.SOURCE: RelatedNodeInfo(node_id="book")}),
+    IndexNode(id_="d", text="tea", index_id="elsewhere", metadata={"tags": []}),
+    Document(id_="e", text="tea", metadata={"year": 1999}),
+]
+
+
+def ids(found):
+    return sorted(one.node_id for one in found)
+
+
+async def test_nodes_come_back_as_they_were_also_from_disk(tmp_path):
+    (docstore := SimpleDocumentStore()).add_documents(NODES)
+    ElitenessRetriever.from_defaults(docstore=docstore).persist(tmp_path)
+    retriever = ElitenessRetriever.from_persist_dir(tmp_path, similarity_top_k=9)
+    found = await retriever.aretrieve("tea")
+    assert sorted((one.node for one in found), key=lambda node: node.node_id) == NODES
+    assert [one.score for one in found] == retriever.index.search("tea").scores.tolist()
+    assert (ids(retriever.retrieve("1961")), ids(retriever.retrieve("1975"))) == (["a"], [])
+
+
+CONDITIONS = [
+    *(("year", sign, 1975) for sign in ("==", "!=", ">", ">=", "<", "<=")),
+    *(("year", sign, [1961, 1999]) for sign in ("in", "nin")),
+    *(("tags", sign, ["x", "y"]) for sign in ("any", "all")),
+    *(("tags", "contains", "x"), ("tags", "is_empty", None), ("by", "is_empty", None)),
+    *(("by", "text_match", "n L"), ("by", "text_match_insensitive", "LEE")),
+]
+
+
+@pytest.mark.parametrize("condition", ["and", "or", "not"])
+def test_filters_agree_with_the_frameworks_own(condition):
+    assert {sign for _, sign, _ in CONDITIONS} == {operator.value for operator in FilterOperator}
+    retriever, by_id = ElitenessRetriever.from_defaults(nodes=NODES, similarity_top_k=9), {n.node_id: n for n in NODES}
+    singles = [MetadataFilter(key=key, operator=sign, value=value) for key, sign, value in CONDITIONS]
+    for own in [[], *([one] for one in singles), *([one, singles[3]] for one in singles)]:
+        filters = MetadataFilters(filters=own, condition=condition)
+        passes = build_metadata_filter_fn(lambda id_: by_id[id_].metadata, filters)
+        retriever.filters = MetadataFilters(filters=[filters])
+        assert ids(retriever.retrieve("tea")) == list(filter(passes, by_id)), own
+
+
+def test_any_index():
+    (index := Index()).add({"id": "a", "text": "tea", "year": 1961})
+    filters = MetadataFilters(filters=[MetadataFilter(key="year", value=1961)])
+    (found,) = ElitenessRetriever(index, filters=filters).retrieve("tea")
+    assert (found.text, found.metadata) == ("tea", {"id": "a", "year": 1961})

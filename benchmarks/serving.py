@@ -21,8 +21,8 @@ paths, at = {%s}, 0
 request = function() at = at %% #paths + 1; return wrk.format("GET", paths[at]) end
 done = function(summary, latency)
   local e = summary.errors
-  print("figures", summary.requests / summary.duration * 1e6, latency:percentile(50) / 1e3, latency:percentile(99) / 1e3,
-        e.connect + e.read + e.write + e.status + e.timeout)
+  print("figures", summary.requests / summary.duration * 1e6, latency:percentile(50) / 1e3,
+        latency:percentile(99) / 1e3, e.connect + e.read + e.write + e.status + e.timeout)
 end
 """
 

@@ -36,6 +36,8 @@ class Versions:
 
     def refresh(self) -> bool:
         before = self._committed
+        if not self.store.has_changed(before.state):
+            return False
         state = self.store.load(before.state)
         with self._swap_lock:
             if state is not before.state and self._committed is before:  # Or a commit here has overtaken it.

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
 from importlib import metadata
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import Stemmer
@@ -64,6 +64,22 @@ class _Stemmer(threading.local):
         return self._stemmer.stemWords(words)  # type: ignore[no-any-return]
 
 
+class _Memory:
+    """The terms of recent words."""
+
+    def __init__(self, terms: Callable[[set[str]], list[Any]]) -> None:
+        self._terms, self._known, self._characters = terms, dict[str, Any](), 0
+
+    def knowing(self, words: set[str]) -> Callable[[str], Any]:
+        if self._characters > _CHARACTERS_REMEMBERED:
+            self._known, self._characters = {}, 0  # Not cleared, since another thread may be reading it.
+        known = self._known
+        if new := words.difference(known):
+            known.update(zip(new, self._terms(new), strict=True))
+            self._characters += sum(map(len, new))
+        return known.__getitem__
+
+
 class Analyzer:
     def __init__(self, recipe: Recipe, functions: Functions) -> None:
         language = LANGUAGES[language_named(recipe.language)]
@@ -88,9 +104,9 @@ class Analyzer:
         self._stemming += self._late
 
         self._stop_terms = {word: STOP_MARK + word for word in _through(self._before, recipe.stopwords)}
-        # The terms of recent query words, with None for a stop word.
-        self._asked: dict[str, str | None] = {}
-        self._asked_characters = 0
+        # Of queries, with None for a stop word; and of documents.
+        self._asked = _Memory(lambda words: [None if term[0] == STOP_MARK else term for term in self.terms(words)])
+        self._shown = _Memory(self.terms)
 
     @cached_property
     def signature(self) -> str:
@@ -161,15 +177,13 @@ class Analyzer:
     def stop_terms_starting(self, prefix: str) -> list[str]:
         return [term for word, term in self._stop_terms.items() if word.startswith(prefix)]
 
+    def remembered_terms(self, words: list[str]) -> list[str]:
+        return list(map(self._shown.knowing(set(words)), words))
+
     def query_terms(self, queries: list[str]) -> list[list[str]]:
         """Each query's terms, less its stop words unless it has nothing else."""
-        if self._asked_characters > _CHARACTERS_REMEMBERED:
-            self._asked, self._asked_characters = {}, 0  # Not cleared, since another thread may be reading it.
-        asked, split_queries = self._asked, list(map(self.split, queries))
-        if new := set().union(*split_queries).difference(asked):
-            asked.update(zip(new, [None if term[0] == STOP_MARK else term for term in self.terms(new)], strict=True))
-            self._asked_characters += sum(map(len, new))
-        term_of = asked.__getitem__
+        split_queries = list(map(self.split, queries))
+        term_of = self._asked.knowing(set().union(*split_queries))
         return [[*filter(None, map(term_of, words))] or self.terms(words) for words in split_queries]
 
 

@@ -58,9 +58,9 @@ class Scanner:
         lowered = words.text.tobytes()
         return [decode(lowered[start:end]) for start, end in words.spans.tolist()]
 
-    def places(self, words: Words, content: bytes) -> Array:
+    def places(self, content: bytes) -> Array:
         """The start and end, in one text, of each of its words."""
-        return words.spans
+        return self.scan([content]).spans
 
 
 class Tokenizer(Scanner):
@@ -76,8 +76,9 @@ class Tokenizer(Scanner):
         packed = Strings.pack(list(chain.from_iterable(tokens)))
         return Words(packed.data, packed.spans, bounds_of(np.fromiter(map(len, tokens), np.uint32)))
 
-    def places(self, words: Words, content: bytes) -> Array:
+    def places(self, content: bytes) -> Array:
         """A tokenizer does not say, so each token is looked for just after the last. One that is not there is empty."""
+        words = self.scan([content])
         tokens, lowered, at, places = words.text.tobytes().lower(), content.lower(), 0, []
         for start, end in words.spans.tolist():
             found = lowered.find(tokens[start:end], at, at + end - start + _FARTHEST_TOKEN)

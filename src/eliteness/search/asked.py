@@ -42,6 +42,8 @@ class Asked:
         return self._queries.terms[query], self._original.queries.terms[query]
 
     def added_terms(self, query: int) -> dict[str, float]:
+        if self._queries is self._original.queries and self._is_typed:
+            return {}
         (terms, amounts), typed = self._queries, set(self._original.queries.terms[query] if self._is_typed else ())
         first = sum(map(len, terms[:query])) + query
         added = [(spelled(term), amounts.item(at)) for at, term in enumerate(terms[query], first) if term not in typed]

@@ -65,6 +65,9 @@ class MemoryStore:
         """Exclude other writers, and give the newest state."""
         return nullcontext(known)
 
+    def has_changed(self, known: State) -> bool:
+        return False
+
     def load(self, known: State) -> State:
         return known
 
@@ -109,6 +112,13 @@ class FolderStore(MemoryStore):
             if self._newest_generation() == 1:
                 self._remove_all_but(set())
                 self._folder.remove(_LOCK_NAME)
+
+    def has_changed(self, known: State) -> bool:
+        """Without opening a file. Data files have random names, so the same names are the same commit."""
+        with self._failures("read"):
+            names = set(self._folder.names()) if self._folder.path.is_dir() else set()
+        own = {manifest_name(known.generation), *(part.file for part in known.parts)}
+        return not known.parts or not own <= names or sum(name.startswith("manifest-") for name in names) > 1
 
     def load(self, known: State | None = None) -> State:
         """The newest commit. What `known` has open is kept as it is, and so is `known` if nothing is new."""

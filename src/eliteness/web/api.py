@@ -1,61 +1,25 @@
 """The routes."""
 
-import logging
-import time
 from collections.abc import Callable
 from importlib.resources import files
 from typing import Annotated, Any
 
 from fastapi import APIRouter, FastAPI, HTTPException, Query
-from starlette.concurrency import run_in_threadpool
 from starlette.responses import Response
 
 from eliteness import __version__
-from eliteness.errors import ArgumentError, StorageError
+from eliteness.errors import ArgumentError
 from eliteness.index import Index
 from eliteness.web import answers, schemas
 from eliteness.web.guard import Guard
 from eliteness.web.replies import failure, handle_errors, reply
+from eliteness.web.served import Served, Shortcut
 
 _PAGE = {"/": "index.html", **{f"/{name}": name for name in ("page.css", "page.js", "dom.js", "charts.js", "icon.svg")}}
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 _FAILURES: dict[int | str, Any] = {status: {"model": schemas.Failure} for status in ("4XX", 422, 503)}
 # A URL of more than 64 KiB is refused before it reaches the app.
 _FAILURES["4XX"]["content"] = {"text/plain": {}}
-# Less than a commit takes, so that a writer's next request sees what it wrote.
-_FRESH_SECONDS = 0.002
-_SHORT_QUERY_CHARACTERS, _FEW_HITS = 200, 100
-
-
-class _Served:
-    def __init__(self, index: Index) -> None:
-        self._index, self._checked, self.fault = index, 0.0, ""
-
-    def newest(self) -> Index:
-        """If the newest commit cannot be read, the last one that could be."""
-        if (now := time.monotonic()) - self._checked > _FRESH_SECONDS:
-            try:
-                self._index.refresh()
-                self.fault = ""
-            except StorageError as error:
-                if str(error) != self.fault:
-                    logging.getLogger("eliteness").error("%s", error)
-                self.fault = str(error)
-            self._checked = now
-        return self._index
-
-    async def answer(self, function: Callable[..., Any], *arguments: Any) -> Response:
-        index = self.newest()
-        return await run_in_threadpool(lambda: reply(function(index, *arguments)))
-
-    async def search(self, asked: schemas.Search) -> Response:
-        """A plain search takes less time than handing it to a thread."""
-        index = self.newest()
-        is_small = len(asked.q) <= _SHORT_QUERY_CHARACTERS and asked.k + asked.offset <= _FEW_HITS
-        is_plain = not any((asked.model, asked.where, asked.syntax, asked.snippets, asked.documents, asked.count))
-        if is_small and is_plain and not (asked.relevant or index.default_model.first_pass_depth):
-            return reply(answers.search(index, asked))
-        return await self.answer(answers.search, asked)
 
 
 def create_app(index: Index, *, token: str | None = None, write: bool = False) -> FastAPI:
@@ -66,13 +30,14 @@ def create_app(index: Index, *, token: str | None = None, write: bool = False) -
         raise ArgumentError("writing needs a token: set ELITENESS_TOKEN, or pass token=...")
     # The usual pages of documentation load their scripts from the network.
     app = FastAPI(title="eliteness", version=__version__, docs_url=None, redoc_url=None, redirect_slashes=False)
-    served = _Served(index)
+    served = Served(index)
     _add_reading(app.router, served)
     _add_writing(app.router, served, write)
     for path, name in _PAGE.items():
         page = (files("eliteness.web") / "page" / name).read_bytes()
         app.router.add_route(path, _file(page, _TYPES[name.rpartition(".")[2]]), include_in_schema=False)
     handle_errors(app)
+    app.add_middleware(Shortcut, served=served)
     app.add_middleware(Guard, token=token, public_paths=[*_PAGE, "/api/health", "/openapi.json"])
     if token:
         description = app.openapi()
@@ -92,7 +57,7 @@ def _giving(model: Any) -> dict[str, Any]:
     return {"response_model": model, "responses": _FAILURES}
 
 
-def _add_reading(router: APIRouter, served: _Served) -> None:
+def _add_reading(router: APIRouter, served: Served) -> None:
     @router.get("/api/search", **_giving(schemas.Found))
     async def search(asked: Annotated[schemas.SearchInUrl, Query()]) -> Response:
         """The best hits for a query."""
@@ -140,7 +105,7 @@ def _add_reading(router: APIRouter, served: _Served) -> None:
         return failure(503, "the newest commit cannot be read") if served.fault else reply({"status": "ok"})
 
 
-def _add_writing(router: APIRouter, served: _Served, is_allowed: bool) -> None:
+def _add_writing(router: APIRouter, served: Served, is_allowed: bool) -> None:
     async def change(function: Callable[[Index], int]) -> Response:
         if not is_allowed:
             raise HTTPException(403, "this server is read-only: start it with --write and a token")

@@ -34,13 +34,15 @@ class Search(Results):
     q: QueryText = Field(examples=["wing flutter"])
     offset: int = Field(0, ge=0, le=MAX_OFFSET)
     count: bool = Field(False, description="Also count the documents that match the query's own words.")
-    relevant: Ids = Field([], description="Documents known to be relevant.")
+    relevant: Ids = Field(default_factory=list, description="Documents known to be relevant.")
 
 
 class SearchInUrl(Search):
     model_config = ConfigDict(strict=False)
 
-    where: Annotated[list[QueryText], Field(max_length=100)] = Field([], description="Such as year>=1960, or JSON.")
+    where: Annotated[list[QueryText], Field(max_length=100)] = Field(
+        default_factory=list, description="Such as year>=1960, or JSON."
+    )
 
 
 class Batch(Results):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from eliteness.errors import (
     ArgumentError,
+    ClusterError,
     DamagedIndexError,
     ElitenessError,
     IndexLockedError,
@@ -30,7 +31,8 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    "BIM", "BM25", "BM25F", "RM3", "TFIDF", "ArgumentError", "DamagedIndexError", "Elite", "EliteFast",
+    "BIM", "BM25", "BM25F", "RM3", "TFIDF", "ArgumentError", "ClusterError",
+    "DamagedIndexError", "Elite", "EliteFast",
     "ElitenessError", "Hit", "Hits", "Index", "IndexLockedError", "IndexNotFoundError", "InputError",
     "MissingExtraError", "Model", "NotFoundError", "NotStoredError", "SparseExport", "StemmerChangedError",
     "StorageError", "TokenRanker", "TwoPoisson", "evaluate", "evaluate_runs", "fit_counts", "fuse", "learn_two_poisson",

@@ -25,6 +25,10 @@ class NotStoredError(ElitenessError):
     """A feature needs the documents, and the index was made with `store=False`."""
 
 
+class ClusterError(ElitenessError):
+    """Ray, or a shard on it, cannot be reached."""
+
+
 class StorageError(ElitenessError):
     """An index cannot be created, read or written."""
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
 from dataclasses import replace as changed
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack, cast
 
@@ -32,7 +33,7 @@ from eliteness.sources.arrow import Frame, is_frame, read_frame
 from eliteness.sources.sync import Synced, sync
 from eliteness.storage.check import check
 from eliteness.storage.files import Folder
-from eliteness.storage.manifest import FORMAT, Settings
+from eliteness.storage.manifest import FORMAT, MAX_SHARDS, Settings
 from eliteness.storage.store import FolderStore, MemoryStore, State
 from eliteness.storage.writer import Writer
 from eliteness.versions import Versions
@@ -75,6 +76,8 @@ class Index:
     - `store`: whether documents and their word order are kept, beside ids and postings.
     """
 
+    _ray: str | None = None
+
     def __init__(
         self,
         *,
@@ -103,10 +106,17 @@ class Index:
         self._versions = Versions(MemoryStore(), State(settings, functions=functions))
 
     @classmethod
-    def create(cls, path: str | os.PathLike[str], **options: Unpack[Options]) -> "Index":
-        """Commit an empty index to a new or empty folder. Takes the options of `Index()`."""
-        index, store = cls(**options), folder_store(path)
-        index._versions = Versions(store, store.create(index._searcher.state))
+    def create(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        shards: int | None = None,
+        ray: str | None = None,
+        **options: Unpack[Options],
+    ) -> "Index":
+        """Commit an empty index to a new or empty folder. Takes the options of `Index()`, and `ray` as `open` does."""
+        index = begin(path, shards, ray, options)
+        index._attach(store := folder_store(path), store.create(index._searcher.state), ray)
         return index
 
     @classmethod
@@ -118,13 +128,30 @@ class Index:
         lowercase: WordFunction | None = None,
         fold_accents: WordFunction | None = None,
         stem: WordFunction | None = None,
+        ray: str | None = None,
     ) -> "Index":
-        """Open the newest commit of an existing index. It holds no code, so it needs any functions it was made with."""
+        """Open the newest commit of an existing index. It holds no code, so it needs any functions it was made with.
+
+        With `ray`, a cluster's address or "local", actors search its shards, and tasks do the work of `sync`.
+        """
         index, store = cls.__new__(cls), folder_store(path)
         state, functions = store.load(), Functions(tokenizer, lowercase, fold_accents, stem)
         check_functions(state.settings.analysis, functions)
-        index._versions = Versions(store, changed(state, functions=functions))
+        index._attach(store, changed(state, functions=functions), ray)
         return index
+
+    def _attach(self, store: FolderStore, state: State, ray: str | None) -> None:
+        self._ray, self._versions = ray, Versions(store, state)
+        if ray is None:
+            return
+        if not isinstance(ray, str) or not ray or not state.shards:
+            raise ArgumentError(
+                f"ray takes an address or 'local', for an index with shards; not {arguments.show(ray)} for {store.path}"
+            )
+        from eliteness.cluster.actors import Actors
+        from eliteness.cluster.searcher import ClusterSearcher
+
+        self._versions = Versions(store, state, partial(ClusterSearcher, Actors(ray, store.path)))
 
     @property
     def _searcher(self) -> Searcher:
@@ -171,7 +198,13 @@ class Index:
         replace, threads = arguments.boolean("replace", replace), arguments.thread_count(threads)
         source = sources[0] if len(sources) == 1 and isinstance(sources[0], Source) else read(*cast(Any, sources))
         with self._versions.change() as writer:
-            return sync(writer, source, replace, threads)
+            if self._ray is None:
+                return sync(writer, source, replace, threads)
+            from eliteness.cluster.building import Remote
+
+            return sync(
+                writer, source, replace, threads, Remote(cast(FolderStore, self._versions.store), writer, source)
+            )
 
     @contextmanager
     def transaction(self) -> Iterator["Index"]:
@@ -359,6 +392,7 @@ class Index:
             "deleted": sum(len(part.deleted) for part in parts),
             "average_length": searcher.corpus.average_length,
             "segments": len(parts),
+            "shards": searcher.state.shards,
             "bytes": sum(part.segment.arrays.size for part in parts),
             **asdict(settings.analysis),
             "stopwords": list(settings.analysis.stopwords),
@@ -375,6 +409,17 @@ class Index:
 
     def __repr__(self) -> str:
         return f"<Index of {len(self):,} documents>"
+
+
+def begin(path: str | os.PathLike[str], shards: int | None, ray: str | None, options: Options) -> Index:
+    """An index that is on disk only from its first commit, so that a long build that fails leaves none."""
+    count = 0 if shards is None else arguments.positive_integer("shards", shards)
+    if count > MAX_SHARDS:
+        raise ArgumentError(f"an index may have at most {MAX_SHARDS:,} shards, not {count:,}")
+    index, store = Index(**options), folder_store(path)
+    index._attach(store, changed(index._searcher.state, shards=count), ray)
+    store.begin()
+    return index
 
 
 def searcher_of(index: Index) -> Searcher:

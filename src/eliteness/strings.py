@@ -68,6 +68,11 @@ class Strings(NamedTuple):
     def spans(self) -> Array:
         return np.stack([self.bounds[:-1], self.bounds[1:] - 1], axis=1)
 
+    def hashes(self) -> Array:
+        hashes = np.empty(len(self.bounds) - 1, np.uint64)
+        kernels.hash_all(self.data, self.bounds, SEED, hashes)
+        return hashes
+
     def get(self, number: int) -> str:
         return _decode_packed(self.data[self.bounds[number] : self.bounds[number + 1] - 1])
 

@@ -1,7 +1,7 @@
 """Which state of an index each thread sees, and how a transaction makes the next one."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from eliteness.errors import IndexLockedError
@@ -14,9 +14,9 @@ from eliteness.storage.writer import Writer
 class Versions:
     """Readers take no lock: a commit swaps in a new searcher, and one in use stays whole."""
 
-    def __init__(self, store: MemoryStore, state: State) -> None:
-        self.store = store
-        self._committed = self._pending = Searcher(state)
+    def __init__(self, store: MemoryStore, state: State, searcher_for: Callable[[State], Searcher] = Searcher) -> None:
+        self.store, self._searcher_for = store, searcher_for
+        self._committed = self._pending = self._searcher_for(state)
         self._write_lock, self._swap_lock = threading.Lock(), threading.Lock()
         # The thread that has a transaction open, and its writer.
         self._open: tuple[int, Writer] | None = None
@@ -31,7 +31,7 @@ class Versions:
         if not self._open or not (writer := self._own_writer()):
             return self._committed
         if self._pending.state is not writer.state:
-            self._pending = Searcher(writer.state)
+            self._pending = self._searcher_for(writer.state)
         return self._pending
 
     def refresh(self) -> bool:
@@ -41,7 +41,7 @@ class Versions:
         state = self.store.load(before.state)
         with self._swap_lock:
             if state is not before.state and self._committed is before:  # Or a commit here has overtaken it.
-                self._committed = self._pending = Searcher(state)
+                self._committed = self._pending = self._searcher_for(state)
         return self._committed is not before
 
     @contextmanager
@@ -66,7 +66,7 @@ class Versions:
                 state = state if writer.state is state else self.store.commit(writer.state)
                 with self._swap_lock:
                     if state is not self._committed.state:
-                        self._committed = Searcher(state)
+                        self._committed = self._searcher_for(state)
         finally:
             self._open, self._pending = None, self._committed
             self._write_lock.release()

@@ -22,13 +22,18 @@ _Weights = tuple[tuple[str, float], ...]
 @option.target_options
 @click.option("--store/--no-store", default=None, help="Keep the documents, for snippets. Default: store.")
 @click.option("--replace", is_flag=True, help="Where two documents claim one id, keep the later.")
+@click.option("--shards", metavar="N", type=option.COUNT, help="Build so many, on Ray: a local one, unless --ray.")
 @option.threads_option
-def index_command(path: str, sources: tuple[str, ...], replace: bool, threads: int | None, **options: Any) -> None:
+def index_command(
+    path: str, sources: tuple[str, ...], shards: int | None, replace: bool, threads: int | None, **options: Any
+) -> None:
     """Create INDEX, or bring it up to date with the sources."""
     from eliteness.cli.targets import sync_sources
 
     announce_compilation()
-    index, (added, removed, unchanged) = sync_sources(path, list(sources), options, replace=replace, threads=threads)
+    index, (added, removed, unchanged) = sync_sources(
+        path, list(sources), options, shards, replace=replace, threads=threads
+    )
     done = f"Indexed {counted(added, 'document')}" + f", removed {removed:,} of changed or deleted files" * bool(
         removed
     )

@@ -51,8 +51,9 @@ _SOURCES = [
     click.option("--split", metavar="HOW", help="Prose into passages (the default) or lines, or whole files."),
     click.option("--format", metavar="NAME", help="Such as csv or jsonl, if the file's name does not tell."),
     click.option("--encoding", metavar="NAME", help="Of files that are not Unicode. Default: cp1252."),
+    click.option("--ray", metavar="ADDRESS", help="A Ray cluster, or 'local', for an index with shards."),
 ]
-TARGET = (*READING, "language", "code", "lowercase", "fold_accents", "stopwords", "stem", "fields", "id_field")
+TARGET = (*READING, "language", "code", "lowercase", "fold_accents", "stopwords", "stem", "fields", "id_field", "ray")
 
 
 def analysis_options(command: _Command) -> _Command:

@@ -94,7 +94,7 @@ def print_info(info: dict[str, Any]) -> None:
         "Deleted, still kept": f"{info['deleted']:,}",
         "Average length": f"{info['average_length']:,.1f} words, less stop words",
         "Size": f"{info['bytes'] / 1e6:,.2f} MB",
-        "Segments": f"{info['segments']:,}",
+        "Segments": f"{info['segments']:,}" + f", in {info['shards']:,} shards" * bool(info["shards"]),
         "Language": info["language"] + (", stemmed" if info["stem"] else ", not stemmed"),
         "Folded": ", ".join(["case"] * info["lowercase"] + ["accents"] * info["fold_accents"]) or "nothing",
         "Names in code": "split" if info["code"] else "not split",

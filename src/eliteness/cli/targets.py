@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from eliteness.cli.options import READING, given
 from eliteness.cli.terminal import announce_compilation, is_watched, say
 from eliteness.errors import ArgumentError, ElitenessError
-from eliteness.index import Index, folder_store, searcher_of
+from eliteness.index import Index, Options, begin, folder_store, searcher_of
 from eliteness.models import Model, TwoPoisson, resolve
 from eliteness.search.queries import Query
 from eliteness.sources import Source, read, read_qrels, read_queries
@@ -30,6 +30,8 @@ def open_target(target: str, options: dict[str, Any]) -> Index:
     announce_compilation()
     if target != STANDARD_INPUT and folder_store(target).holds_index():
         return open_agreeing(target, options)
+    if options["ray"]:
+        raise ArgumentError(f"--ray is for an index with shards, and {target} is not an index")
     index = Index(**index_options(options))
     with _reading([target], options) as source:
         index.add(source)
@@ -37,7 +39,7 @@ def open_target(target: str, options: dict[str, Any]) -> Index:
 
 
 def index_options(options: dict[str, Any]) -> dict[str, Any]:
-    own = {name: value for name, value in given(options).items() if name not in READING}
+    own = {name: value for name, value in given(options).items() if name not in (*READING, "ray")}
     if own.get("stopwords", "").lower() == "none":
         own["stopwords"] = []
     elif "stopwords" in own:
@@ -89,24 +91,32 @@ def check_plot(path: str | None) -> None:
         check_destination(path)
 
 
-def sync_sources(path: str, sources: list[str], options: dict[str, Any], **how: Any) -> tuple[Index, Synced]:
+def sync_sources(
+    path: str, sources: list[str], options: dict[str, Any], shards: int | None, **how: Any
+) -> tuple[Index, Synced]:
     """Bring the index at the path up to date, creating it if there is none."""
+    options = options | {"ray": options["ray"] or ("local" if shards else None)}
     with _reading(sources, options) as source:
-        if folder_store(path).holds_index():
-            index = open_agreeing(path, options)
-            return index, index.sync(source, **how)
-        return _create_from(path, source, index_options(options), how)
+        if not folder_store(path).holds_index():
+            return _create_from(path, source, shards, options, how)
+        if shards and shards != (held := Index.open(path).info()["shards"]):
+            raise ArgumentError(f"{path} was created with {held or 'no'} shards, and cannot change to {shards}")
+        index = open_agreeing(path, options)
+        return index, index.sync(source, **how)
 
 
-def _create_from(path: str, documents: Source, options: dict[str, Any], how: dict[str, Any]) -> tuple[Index, Synced]:
-    store, is_new_folder = folder_store(path), not Path(path).exists()
-    index = Index.create(path, **options)
+def _create_from(
+    path: str, source: Source, shards: int | None, options: dict[str, Any], how: dict[str, Any]
+) -> tuple[Index, Synced]:
+    store, is_new_folder, own = folder_store(path), not Path(path).exists(), cast(Options, index_options(options))
+    # A sharded build is not to be mistaken for an empty index while it runs, or after it has failed.
+    index = begin(path, shards, options["ray"], own) if shards else Index.create(path, ray=options["ray"], **own)
     try:
-        return index, index.sync(documents, **how)
+        return index, index.sync(source, **how)
     except BaseException:
         # An empty index would keep the options, which may be what the user now has to change.
         with suppress(OSError, ElitenessError):
-            store.remove_if_unused()
+            store.abandon()
             if is_new_folder:
                 Path(path).rmdir()
         raise
@@ -127,7 +137,7 @@ def _reading(sources: list[str], options: dict[str, Any]) -> Iterator[Source]:
 
 
 def open_agreeing(path: str, options: dict[str, Any]) -> Index:
-    index, options = Index.open(path), index_options(options)
+    index, options = Index.open(path, ray=options.get("ray")), index_options(options)
     held = index.info()
     asked = Index(**{"language": held["language"], **options}).info()
     for name in options:

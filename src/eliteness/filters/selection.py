@@ -24,17 +24,16 @@ class Selector:
 
     def select(self, condition: Group) -> list[Array]:
         """For each segment, a flag for each live document that passes, through the end of the last window."""
-        self._check(condition)
         masks = [_passing(part, condition) for part in self._parts]
         for part, mask in zip(self._parts, masks, strict=True):
             mask[part.segment.size :] = mask[part.deleted] = False
         return masks
 
-    def _check(self, condition: Group | Within) -> None:
+    def check(self, condition: Group | Within) -> None:
         """A misspelt field must not look like a filter that nothing passes."""
         if isinstance(condition, Group):
             for part in condition.parts:
-                self._check(part)
+                self.check(part)
             return
         field = condition.field
         if field != ID and not self._is_stored:
@@ -42,7 +41,7 @@ class Selector:
                 f"this index was created with store=False, so only id can be filtered on, not {show(field)}"
             )
         if self._parts and field != ID and not self._holds(field, ANYTHING):
-            names = sorted({ID}.union(*(column_of(part.segment, field).names for part in self._parts)) - {field})
+            names = sorted({ID, *self.names(field)} - {field})
             shown = ", ".join(names[:_NAMES_SHOWN]) + ", ..." * (len(names) > _NAMES_SHOWN)
             raise ArgumentError(f"no document has the field {show(field)}; there are {shown}")
         kind = condition.intervals[0].kind if condition.is_range else None
@@ -50,13 +49,18 @@ class Selector:
             raise ArgumentError(f"the field {show(field)} holds no {kind}, so it cannot be compared with one")
 
     def _holds(self, field: str, kind: str) -> bool:
-        """Whether any live document does."""
-        if (field, kind) not in self._held:
-            found = ((part, column_of(part.segment, field).within(Interval(kind))) for part in self._parts)
-            if not any(part.is_live(documents).any() for part, documents in found):
-                return False
+        if (field, kind) not in self._held and self.holds(field, kind):
             self._held.add((field, kind))
-        return True
+        return (field, kind) in self._held
+
+    def holds(self, field: str, kind: str) -> bool:
+        """Whether any live document does."""
+        found = ((part, column_of(part.segment, field).within(Interval(kind))) for part in self._parts)
+        return any(part.is_live(documents).any() for part, documents in found)
+
+    def names(self, field: str) -> set[str]:
+        """Some of the documents' fields, as they were seen in reading this one."""
+        return set().union(*(column_of(part.segment, field).names for part in self._parts))
 
 
 def _passing(part: LiveSegment, condition: Group | Within) -> Array:

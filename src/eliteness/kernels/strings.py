@@ -30,16 +30,28 @@ def _load_tail(data: Array, at: Number, length: Number) -> Number:
 
 
 @helper
+def _hash(text: Array, start: Number, length: Number, tail: Number, seed: Number) -> Number:
+    state = (uint64(seed) + uint64(length)) * MULTIPLIER
+    for at in range(0, length & -8, 8):
+        state = mix(state, load_64(text, start + at))
+    return mix(state, tail) * MULTIPLIER
+
+
+@kernel(*STRINGS, scalar(np.uint32), writes(np.uint64))
+def hash_all(data: Array, bounds: Array, seed: Number, hashes: Array) -> None:
+    for number in range(len(hashes)):
+        start, length = int64(bounds[number]), int64(bounds[number + 1]) - int64(bounds[number]) - 1
+        hashes[number] = _hash(data, start, length, _load_tail(data, start + (length & -8), length & 7), seed)
+
+
+@helper
 def locate(data: Array, bounds: Array, slots: Array, seed: Number, text: Array, start: Number, end: Number) -> Number:
     """The slot that holds `text[start:end]`, or the free one where it belongs."""
     start = int64(start)
     length = int64(end) - start
     whole = length & -8
     tail = _load_tail(text, start + whole, length & 7)
-    state = (uint64(seed) + uint64(length)) * MULTIPLIER
-    for at in range(0, whole, 8):
-        state = mix(state, load_64(text, start + at))
-    slot = (mix(state, tail) * MULTIPLIER >> uint64(32)) * uint64(len(slots)) >> uint64(32)
+    slot = (_hash(text, start, length, tail, seed) >> uint64(32)) * uint64(len(slots)) >> uint64(32)
     while slots[slot]:
         entry = uint64(slots[slot])
         held = int64(bounds[entry - uint64(1)])

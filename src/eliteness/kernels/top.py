@@ -147,6 +147,21 @@ def gather_evidence(
         at += (end - first) * terms
 
 
+@helper
+def _key_of(result: Number) -> Number:
+    return make_key(np.uint32(result >> uint64(32)).view(np.float32), key_number(result))
+
+
+@helper
+def _keep_best(keys: Array, count: Number, k: Number, merged: Array, at: Number, query: Array) -> Number:
+    """Write them as a query's results. Returns where the next query's go."""
+    sort(keys[0][:count], keys[1])
+    query[FIRST_RESULT], query[FOUND] = at, min(count, k)
+    for place in range(min(count, k)):
+        merged[at + place] = as_result(keys[0, place])
+    return at + min(count, k)
+
+
 @kernel(
     reads(np.uint64), reads(np.int64, 2), reads(np.int64), reads(np.float32), reads(np.int64), scalar(np.int64),
     writes(np.uint64, 2), writes(np.uint64), writes(np.int64, 2),
@@ -163,12 +178,23 @@ def merge_rescored(
             number, repeats = key_number(result), 0
             for place in range(len(own)):
                 repeats += own[place] == number
-            keys[0, count] = make_key(np.uint32(result >> uint64(32)).view(np.float32), number)
+            keys[0, count] = _key_of(result)
             count += not repeats
         for place in range(len(own)):
             keys[0, count + place] = make_key(scores[bounds[query] + place], own[place])
-        sort(keys[0][: count + len(own)], keys[1])
-        merged_queries[query, FIRST_RESULT], merged_queries[query, FOUND] = at, min(count + len(own), k)
-        for key in keys[0][: merged_queries[query, FOUND]]:
-            merged[at] = as_result(key)
-            at += 1
+        at = _keep_best(keys, count + len(own), k, merged, at, merged_queries[query])
+
+
+@kernel(
+    reads(np.uint64), reads(np.int64, 2), scalar(np.int64), writes(np.uint64, 2), writes(np.uint64), writes(np.int64, 2)
+)
+def merge_lists(results: Array, bounds: Array, k: Number, keys: Array, merged: Array, queries: Array) -> None:
+    """Each query's best k of several lists, where `bounds[list, query]` is where its results in one start."""
+    at = int64(0)
+    for query in range(len(queries) - 1):
+        count = int64(0)
+        for number in range(len(bounds)):
+            for result in results[bounds[number, query] : bounds[number, query + 1]]:
+                keys[0, count] = _key_of(result)
+                count += 1
+        at = _keep_best(keys, count, k, merged, at, queries[query])

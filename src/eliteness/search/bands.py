@@ -37,7 +37,10 @@ class Bands:
     def __init__(self, parts: Sequence[LiveSegment], edges: Array | None = None) -> None:
         self._parts, self._by_length = parts, edges is not None
         self.edges = np.zeros(1, np.uint32) if edges is None else edges
-        self.cells = list(map(self._cells, parts))
+
+    @cached_property
+    def cells(self) -> list[Cells]:
+        return list(map(self._cells, self._parts))
 
     def _band(self, lengths: Array) -> Array:
         return self.edges.searchsorted(lengths, "right") - 1
@@ -80,15 +83,18 @@ class Bands:
         terms = np.repeat(np.arange(len(entries)), np.diff(filled.searchsorted(starts)))
         return terms, filled - starts[terms], histograms[filled]
 
-    def histograms(self, entries: list[Array], frequencies: Array) -> Histograms:
-        """The same rows in the same order, however the documents are spread over segments."""
-        population, scales = self._population
-        count, width = len(frequencies), len(population)
-        pieces = [
+    def tallies(self, entries: list[Array]) -> list[tuple[Array, ...]]:
+        """For each segment: terms, tfs, bands, and their numbers of live documents."""
+        return [
             (terms, cells.tfs[filled], cells.bands[filled], documents)
             for home, cells in enumerate(self.cells)
             for terms, filled, documents in [self.tally(home, entries[home])]
         ]
+
+    def combine(self, tallies: list[tuple[Array, ...]], frequencies: Array) -> Histograms:
+        """The same rows in the same order, however the documents are spread over segments."""
+        population, scales = self._population
+        count, width, pieces = len(frequencies), len(population), list(tallies)
         terms, _, bands, documents = map(np.concatenate, zip(*pieces, strict=True))
         present = np.bincount(terms * width + bands, documents, count * width)
         terms, bands = np.divmod(np.arange(count * width), width)

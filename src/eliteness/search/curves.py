@@ -78,10 +78,10 @@ class Curves:
     def _add(self, arena: _Arena, first: int, terms: TermStatistics) -> None:
         sizes = self._sizes(terms)
         starts = bounds_of(sizes.ravel(), np.int64)[:-1].reshape(sizes.shape) + first + CURVE_HEADER
-        parameters = formulas.term_parameters(self._model, terms, self._corpus)
+        parameters = terms.parameters(self._model)
         for home, entries in enumerate(terms.entries):
             self._fill(arena.cells, starts[home], home, entries, parameters)
-        weights = formulas.weights(self._model, terms, self._corpus)
+        weights = terms.weights(self._model)
         arena.places.update(zip(terms.names, zip(weights.tolist(), *starts.tolist(), strict=True), strict=True))
 
     def _fill(self, table: Array, starts: Array, home: int, entries: Array, parameters: list[Array]) -> None:

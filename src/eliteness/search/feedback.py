@@ -8,12 +8,12 @@ import numpy as np
 
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.keys import DIGITS
-from eliteness.kernels.plan import FIRST_RESULT, FIRST_TERM, FLOOR, FOUND
+from eliteness.kernels.plan import FIRST_RESULT, FIRST_TERM, FOUND
 from eliteness.kernels.top import count_slots, merge_rescored
+from eliteness.models import Model
 from eliteness.models.top import Top, ratio
 from eliteness.search.lexicon import Lexicon
 from eliteness.search.queries import Analyzed
-from eliteness.search.scorer import Scorer
 from eliteness.search.statistics import Statistics
 from eliteness.strings import Strings, bounds_of, ranges
 
@@ -46,14 +46,16 @@ class Rescored(NamedTuple):
         places = np.flatnonzero(self.documents.items == document).tolist()
         return {cause: gain.item(place) for place in places for cause, gain in self.gains.items()}
 
-    def set_floors(self, queries: Array, k: int) -> None:
+    def floors(self, k: int) -> Array:
         """No other document matters unless it reaches the k-th of these."""
         _, scores, bounds = self.documents
+        floors = np.zeros(len(bounds) - 1, np.int64)
         if len(full := np.flatnonzero(np.diff(bounds) >= k)):
             groups = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
             least = scores[np.lexsort((-scores, groups))[bounds[full] + k - 1]]
             keys = (least.view(np.uint32).astype(np.uint64) | np.uint64(2**31)) << np.uint64(32)
-            queries[full, FLOOR] = np.where(least > 0, keys.view(np.int64), 0)
+            floors[full] = np.where(least > 0, keys.view(np.int64), 0)
+        return floors
 
     def merge(self, results: Array, queries: Array, k: int) -> tuple[Array, Array]:
         counts = queries[:-1, FOUND] + np.diff(self.documents.bounds)
@@ -76,8 +78,8 @@ def documents_of(results: Array, queries: Array) -> tuple[Array, Array]:
 
 
 class Reader:
-    def __init__(self, statistics: Statistics, lexicon: Lexicon, scorer: Scorer) -> None:
-        self._statistics, self._lexicon, self._scorer = statistics, lexicon, scorer
+    def __init__(self, statistics: Statistics, lexicon: Lexicon, model: Model) -> None:
+        self._statistics, self._lexicon, self._model = statistics, lexicon, model
 
     def refine(self, queries: Lists, best: Lists, marked: Array) -> tuple[Analyzed, Rescored | None]:
         """Marked documents are for a batch of one query."""
@@ -85,7 +87,7 @@ class Reader:
         for first, end in self._runs(queries, best):
             own = best.part(first, end)
             top, terms, is_ranked = self.read(queries.part(first, end), own, marked)
-            refinement = self._scorer.model.refine(top, self._statistics.corpus)
+            refinement = self._model.refine(top, self._statistics.corpus)
             is_asked = refinement.amounts != 0
             is_asked[ranges(top.slot_bounds[:-1], top.query_sizes)] = True  # A word of weight 0 still makes hits.
             slots = np.flatnonzero(is_asked)
@@ -104,9 +106,7 @@ class Reader:
         """Those that score highest in some documents and that others have too, with amounts whose mean is 1."""
         nothing = Lists(np.zeros(0, np.uint32), np.zeros(0), np.zeros(2, np.int64))
         top, terms, _ = self.read(nothing, nothing, documents)
-        saturations = self._scorer.model.saturation(
-            top.tfs, np.maximum(top.lengths, 1)[top.texts], self._statistics.corpus
-        )
+        saturations = self._model.saturation(top.tfs, np.maximum(top.lengths, 1)[top.texts], self._statistics.corpus)
         amounts = top.sum_by_slot(saturations) * ~(top.is_stop | top.is_light)
         amounts *= self._statistics.look_up(self._lexicon.names(terms)).frequencies > np.bincount(top.slots)
         slots = np.flatnonzero(top.best_slots(amounts * top.weights, count))
@@ -147,5 +147,5 @@ class Reader:
         terms, amounts = terms[: slot_bounds[-1]], np.zeros(slot_bounds[-1])
         amounts[ranges(slot_bounds[:-1], sizes[groups[:-1]])] = queries.values
         layout = tokens, bounds, groups, slot_bounds, entry_bounds, slots[: entry_bounds[-1]], tfs[: entry_bounds[-1]]
-        top = Top(*layout, scores, lengths, is_marked, amounts, *self._lexicon.weigh(self._scorer, terms))
+        top = Top(*layout, scores, lengths, is_marked, amounts, *self._lexicon.weigh(self._model, terms))
         return top, terms, is_document & ~is_marked

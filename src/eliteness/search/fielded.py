@@ -12,7 +12,7 @@ from eliteness.kernels.lists import BY_TF
 from eliteness.kernels.plan import END_OF_QUERY
 from eliteness.kernels.postings import MAX_WINDOW
 from eliteness.kernels.rank import CURVE_HEADER
-from eliteness.models import BM25F, formulas
+from eliteness.models import BM25F
 from eliteness.search.statistics import Statistics, TermStatistics
 from eliteness.search.tables import Tables, Weighing, with_document_factors
 from eliteness.storage.segment import field_term
@@ -34,7 +34,8 @@ class Fielded:
     def __init__(self, model: BM25F, statistics: Statistics, tables: list[Tables]) -> None:
         check_fields(model, statistics.catalog.field_names)
         self._model, self._statistics = model, statistics
-        self._fields, lengths, averages = statistics.field_lengths
+        self._fields, lengths = statistics.field_lengths
+        averages = statistics.field_averages[self._fields]
         names = [statistics.catalog.field_names[field] for field in self._fields]
         self._factors, self._tables = [], []
         for home, own_lengths in enumerate(lengths):
@@ -89,7 +90,7 @@ class Fielded:
 
     def weigh(self, terms: TermStatistics, tokens: Array, amounts: Array) -> Weighing:
         words, columns = len(terms.names), len(self._fields) + 1
-        weights = np.tile(formulas.weights(self._model, terms, self._statistics.corpus), columns)
+        weights = np.tile(terms.weights(self._model), columns)
         spread = np.where(
             tokens[:, None] == END_OF_QUERY, END_OF_QUERY, tokens[:, None] + words * np.append(0, self._columns)
         )

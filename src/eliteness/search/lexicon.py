@@ -9,8 +9,8 @@ from eliteness.analysis.analyzer import STOP_MARK
 from eliteness.analysis.vocabulary import Numbering
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.merge import read_sequences
-from eliteness.models import formulas
-from eliteness.search.scorer import Scorer
+from eliteness.models import Model
+from eliteness.search.scorer import ByModel
 from eliteness.search.statistics import Statistics
 from eliteness.strings import Strings, bounds_of, ranges
 
@@ -25,6 +25,8 @@ class Lexicon:
         self._terms, self.size = Numbering(), sum(part.segment.plain_terms for part in statistics.parts)
         # By segment and its own number: ours plus one. Pages that are never written cost nothing.
         self._numbers = [np.zeros(part.segment.plain_terms, np.uint32) for part in statistics.parts]
+        size = self.size
+        self._weighed = ByModel(lambda _: (np.zeros(size), np.zeros(size, np.uint8)))
 
     @cached_property
     def _unchanged(self) -> Array:
@@ -64,14 +66,12 @@ class Lexicon:
             terms[unknown] = numbers[own[unknown]]
         return terms - 1, counts.reshape(-1, fields).sum(axis=1)
 
-    def weigh(self, scorer: Scorer, terms: Array) -> tuple[Array, Array, Array]:
+    def weigh(self, model: Model, terms: Array) -> tuple[Array, Array, Array]:
         """Each term's weight, and whether it is a stop word or a light one."""
-        if scorer.by_term is None:
-            scorer.by_term = np.zeros(self.size), np.zeros(self.size, np.uint8)
-        weights, flags = scorer.by_term
+        weights, flags = self._weighed.of(model)
         if len(new := np.unique(terms[flags.take(terms) == 0])):
             found = self._statistics.look_up(self.names(new))
-            weights[new] = formulas.weights(scorer.model, found, self._statistics.corpus)
+            weights[new] = found.weights(model)
             is_stop = np.array([name[0] == STOP_MARK for name in found.names])
             flags[new] = _WEIGHED + _STOP * is_stop + _LIGHT * found.is_light  # Last, for other threads.
         own = flags.take(terms)

@@ -1,7 +1,8 @@
 """A model made ready for one state of an index."""
 
 import copy
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from eliteness.search.fielded import Fielded
 from eliteness.search.statistics import Statistics, TermStatistics
 from eliteness.search.tables import Weighing, fill_tables
 
+_Kept = TypeVar("_Kept")
 _MODELS_KEPT = 4
 # How much sooner a term's repeats are added than its singles: they are fewer, and score higher.
 _REPEATS_PRIORITY = 8.0
@@ -24,8 +26,6 @@ class Scorer:
         self._tables = [fill_tables(model, self._corpus, part) for part in statistics.parts]
         self._curves = Curves(self.model, statistics, self._tables) if formulas.has_term_curves(model) else None
         self.fielded = Fielded(model, statistics, self._tables) if isinstance(model, BM25F) else None
-        self.by_term: tuple[Array, Array] | None = None
-        """The lexicon's."""
         self.repeats_priority = _REPEATS_PRIORITY
         if not self._curves:
             once, twice = formulas.saturations(model, self._corpus, np.array([1.0, 2.0]), np.array([2.0, 2.0]))
@@ -33,31 +33,32 @@ class Scorer:
                 self.repeats_priority = 1.0
 
     def weigh(self, terms: TermStatistics, tokens: Array, amounts: Array) -> Weighing:
-        if terms.relevant and not self.model.takes_relevant:
-            raise ArgumentError(
-                f"{self.model} has no use for relevant documents: choose bm25, bim, two-poisson, rm3 or elite"
-            )
+        check_relevant(self.model, terms)
         if self._curves:
             return Weighing(terms, tokens, amounts, *self._curves.tables_for(terms))
         if self.fielded:
             return self.fielded.weigh(terms, tokens, amounts)
-        return Weighing(terms, tokens, amounts, formulas.weights(self.model, terms, self._corpus), self._tables)
+        return Weighing(terms, tokens, amounts, terms.weights(self.model), self._tables)
 
 
-class Scorers:
-    """Those of the last few models."""
+def check_relevant(model: Model, terms: TermStatistics) -> None:
+    if terms.relevant and not model.takes_relevant:
+        raise ArgumentError(f"{model} has no use for relevant documents: choose bm25, bim, two-poisson, rm3 or elite")
 
-    def __init__(self, statistics: Statistics) -> None:
-        self._statistics = statistics
-        self._kept: dict[tuple[Any, ...], Scorer] = {}
 
-    def of(self, model: Model) -> Scorer:
+class ByModel(Generic[_Kept]):
+    """What has been made for the last few models."""
+
+    def __init__(self, make: Callable[[Model], _Kept]) -> None:
+        self._make, self._kept = make, dict[tuple[Any, ...], _Kept]()
+
+    def of(self, model: Model) -> _Kept:
         key = (type(model), *vars(model).values())
         try:
-            scorer = self._kept.get(key)
+            made = self._kept.get(key)
         except TypeError:  # It holds a list or the like, which may have changed since.
-            return Scorer(model, self._statistics)
-        if not scorer:
-            scorer = Scorer(model, self._statistics)
-            self._kept = dict([*self._kept.items(), (key, scorer)][-_MODELS_KEPT:])
-        return scorer
+            return self._make(model)
+        if made is None:
+            made = self._make(model)
+            self._kept = dict([*self._kept.items(), (key, made)][-_MODELS_KEPT:])
+        return made

@@ -1,7 +1,6 @@
 """Ranking a batch of queries: statistics summed over segments, a plan, then each segment in turn."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from functools import cached_property, lru_cache, partial
 from itertools import count
 from typing import Any, NamedTuple
@@ -13,9 +12,9 @@ from eliteness.filters import conditions
 from eliteness.filters.conditions import Group, Where
 from eliteness.filters.selection import Selector
 from eliteness.kernels.compiler import Array
-from eliteness.kernels.plan import END_OF_QUERY, FIRST_RESULT, FOUND, MAX_WEIGHT, plan_queries
+from eliteness.kernels.plan import END_OF_QUERY, FIRST_RESULT, FLOOR, FOUND, MAX_WEIGHT, plan_queries
 from eliteness.kernels.rank import RANK_SEGMENT
-from eliteness.models import EliteFast, Model, formulas, resolve
+from eliteness.models import Corpus, EliteFast, Model, formulas, resolve
 from eliteness.search import feedback
 from eliteness.search.asked import Asked, Batch
 from eliteness.search.catalog import Catalog
@@ -24,7 +23,7 @@ from eliteness.search.lexicon import Lexicon
 from eliteness.search.matching import Steps
 from eliteness.search.queries import Analyzed, Query, analyze
 from eliteness.search.restriction import Among, Restriction, for_all_queries
-from eliteness.search.scorer import Scorers
+from eliteness.search.scorer import ByModel, Scorer
 from eliteness.search.statistics import NO_DOCUMENTS, Statistics, TermStatistics
 from eliteness.search.syntax import Parsed, Parser, Step
 from eliteness.search.workspace import USUAL_RESULTS, workspace_for
@@ -60,15 +59,17 @@ def _restrict(selector: Selector, parts: tuple[LiveSegment, ...], condition: Gro
 class Searcher:
     """Searches one state. Threads share it without locks: whatever two of them both compute is the same."""
 
-    def __init__(self, state: State) -> None:
+    statistics_kind, selector_kind = Statistics, Selector
+
+    def __init__(self, state: State, corpus: Corpus | None = None) -> None:
         self.state = state
         self.catalog = Catalog(state)
-        self.statistics = Statistics(state.parts, self.catalog)
+        self.statistics = self.statistics_kind(state.parts, self.catalog, corpus)
         self.corpus = self.statistics.corpus
-        self.scorers = Scorers(self.statistics)
+        self.scorers = ByModel(partial(Scorer, statistics=self.statistics))
+        self.selector = self.selector_kind(state.parts, state.settings.store)
         self._windows = max((part.segment.windows for part in state.parts), default=0)
-        selector = Selector(state.parts, state.settings.store)
-        self._restrictions = lru_cache(_FILTERS_KEPT)(partial(_restrict, selector, state.parts))
+        self._restrictions = lru_cache(_FILTERS_KEPT)(partial(_restrict, self.selector, state.parts))
 
     @cached_property
     def default_model(self) -> Model:
@@ -83,7 +84,18 @@ class Searcher:
         return Lexicon(self.statistics)
 
     def restrictions(self, where: Where | None) -> list[Restriction] | None:
-        return None if where is None else self._restrictions(conditions.parse(where))
+        if where is None:
+            return None
+        self.selector.check(condition := conditions.parse(where))
+        return self.restrict(condition)
+
+    def restrict(self, condition: Group) -> list[Restriction]:
+        return self._restrictions(condition)
+
+    def passing(self, documents: Array, restrictions: list[Restriction]) -> Array:
+        """Whether each of some ascending documents does."""
+        owned = zip(restrictions, self.catalog.by_segment(documents), strict=True)
+        return np.concatenate([restriction.passes[own] for restriction, own in owned])
 
     def batch_size(self, model: Model, syntax: bool = False) -> int:
         """Curves by length take much room, and so can the lists of documents that operators leave."""
@@ -125,20 +137,16 @@ class Searcher:
         if not model.first_pass_depth or batch.original:
             return batch
         lexicon, marked, terms = self.lexicon, batch.terms.relevant_documents, batch.terms.without_relevant()
-        if restrictions:
-            owned = zip(restrictions, self.catalog.by_segment(marked), strict=True)
-            marked = marked[np.concatenate([restriction.passes[own] for restriction, own in owned])]
-        among = self._match(batch.steps, terms, restrictions) if batch.steps and self.corpus.average_length else None
+        marked = marked[self.passing(marked, restrictions)] if restrictions and len(marked) else marked
+        among = self.match(batch.steps, terms, restrictions) if batch.steps and self.corpus.average_length else None
         batch = batch._replace(terms=terms)
-        results, queries, plan = self._rank_once(batch, model.first_pass_depth, model, restrictions, among)
+        results, queries, plan = self.rank_once(batch, model.first_pass_depth, model, restrictions, among)
         if not plan and not (len(marked) and self.corpus.average_length):
             return batch._replace(original=batch)
-        asked = feedback.terms_of(plan, queries, terms.names, formulas.weights(model, terms, self.corpus), lexicon)
+        asked = feedback.terms_of(plan, queries, terms.names, terms.weights(model), lexicon)
         keys, bounds = feedback.documents_of(results, queries)
         best = feedback.Lists(numbers_of(keys).astype(np.int64), scores_of(keys), bounds)
-        analyzed, rescored = feedback.Reader(self.statistics, lexicon, self.scorers.of(model)).refine(
-            asked, best, marked
-        )
+        analyzed, rescored = feedback.Reader(self.statistics, lexicon, model).refine(asked, best, marked)
         return self.prepare_terms(analyzed)._replace(original=batch, rescored=rescored, among=among)
 
     def rank(
@@ -150,34 +158,40 @@ class Searcher:
     ) -> Ranking:
         """Among those that the steps and the filter leave."""
         if not model.first_pass_depth:
-            return self._rank_once(batch, k, model, restrictions)
+            return self.rank_once(batch, k, model, restrictions)
         batch = self.refine(batch, model, restrictions)
         if not batch.rescored:
-            return self._rank_once(batch, k, model, restrictions, batch.among)
-        depth, floors = k + model.first_pass_depth, partial(batch.rescored.set_floors, k=k)
-        results, queries, plan = self._rank_once(batch, depth, model, restrictions, batch.among, floors)
+            return self.rank_once(batch, k, model, restrictions, batch.among)
+        depth, floors = k + model.first_pass_depth, batch.rescored.floors(k)
+        results, queries, plan = self.rank_once(batch, depth, model, restrictions, batch.among, floors)
         return Ranking(*batch.rescored.merge(results, queries, k), plan)
 
     def plan(self, batch: Batch, model: Model) -> Ranking:
         """With no results."""
-        return self._rank_once(batch, 1, model, among=self.among(NO_DOCUMENTS))
+        return self.rank_once(batch, 1, model, among=self.among(NO_DOCUMENTS))
 
-    def _rank_once(
+    def rank_once(
         self,
         batch: Batch,
         k: int,
         model: Model,
         restrictions: list[Restriction] | None = None,
         among: list[Among] | None = None,
-        set_floors: Callable[[Array], None] | None = None,
+        floors: Array | None = None,
     ) -> Ranking:
-        """Among some documents if they are given."""
-        (analyzed, amounts), tokens, terms, steps = batch[:4]
-        if not self.corpus.average_length or not terms.names:
-            return Ranking(np.zeros(0, np.uint64), np.zeros((len(analyzed) + 1, 4), np.int64), ())
+        """Among some documents if they are given. `floors` has, for each query, a key that a result must reach."""
+        if not self.corpus.average_length or not batch.terms.names:
+            return Ranking(np.zeros(0, np.uint64), np.zeros((len(batch.queries.terms) + 1, 4), np.int64), ())
+        if batch.steps and among is None:
+            among = self.match(batch.steps, batch.terms, restrictions)
+        return self.rank_segments(batch, k, model, restrictions, among, floors)
+
+    def rank_segments(
+        self, batch: Batch, k: int, model: Model,
+        restrictions: list[Restriction] | None, among: list[Among] | None, floors: Array | None,
+    ) -> Ranking:  # fmt: skip
+        (analyzed, amounts), tokens, terms = batch[:3]
         scorer, longest = self.scorers.of(model), max(map(len, analyzed))
-        if steps and among is None:
-            among = self._match(steps, terms, restrictions)
         terms, tokens, amounts, weights, tables, fields = scorer.weigh(terms, tokens, amounts)
         parts, frequencies = self.state.parts, terms.frequencies
         if k > USUAL_RESULTS:  # No query has more hits than its terms have documents.
@@ -186,21 +200,15 @@ class Searcher:
         workspace = workspace_for(max(len(tokens), len(frequencies)), longest, k, self._windows)
 
         queries = np.empty((len(analyzed) + 1, 4), np.int64)
-        weighing = (
-            tokens,
-            amounts,
-            frequencies,
-            weights,
-            model.is_cosine,
-            model.query_saturation,
-            scorer.repeats_priority,
+        manner = model.is_cosine, model.query_saturation, scorer.repeats_priority
+        room = plan_queries(
+            tokens, amounts, frequencies, weights, *manner, k, *workspace.planning, *workspace.plan, queries
         )
-        room = plan_queries(*weighing, k, *workspace.planning, *workspace.plan, queries)
         if room < 0:
             raise ArgumentError(f"the weights of a query under {model} must be finite, and at most {MAX_WEIGHT:g}")
         results = np.empty(room, np.uint64)
-        if set_floors:
-            set_floors(queries)
+        if floors is not None:
+            queries[:-1, FLOOR] = floors
         rest = *workspace.plan, queries, *workspace.ranking, results
         for home, (part, first, own) in enumerate(zip(parts, self.catalog.firsts, tables, strict=True)):
             segment, chosen, own_fields = part.segment, among[home] if among else None, fields and fields[home]
@@ -211,7 +219,7 @@ class Searcher:
             RANK_SEGMENT[chosen is not None, fields is not None](*arguments)
         return Ranking(results, queries, workspace.plan)
 
-    def _match(self, steps: Steps, terms: TermStatistics, restrictions: list[Restriction] | None) -> list[Among]:
+    def match(self, steps: Steps, terms: TermStatistics, restrictions: list[Restriction] | None) -> list[Among]:
         parts = self.state.parts
         left_out = [own.left_out for own in restrictions] if restrictions else [part.deleted_bits for part in parts]
         return steps.match(terms, parts, left_out)
@@ -240,7 +248,7 @@ class Searcher:
         """The query is the terms that weigh most in some documents, which are then left out."""
         lexicon, analyzed = self.lexicon, Analyzed([[]])
         if self.corpus.average_length:
-            reader = feedback.Reader(self.statistics, lexicon, self.scorers.of(EliteFast()))
+            reader = feedback.Reader(self.statistics, lexicon, EliteFast())
             analyzed = reader.telling_terms(documents, count)
         batch = self.refine(self.prepare_terms(analyzed), model, request.restrictions)
         results, queries, _ = self.rank(batch, k + len(documents), model, request.restrictions)
@@ -253,8 +261,12 @@ class Searcher:
 
     def count(self, query: Query, request: Request) -> int:
         batch = self.prepare([query], request)
-        steps = batch.steps or Steps.of([[]], batch.queries.terms, _places(batch.terms.names).__getitem__)
-        return sum(int(spans[0, 1]) for _, spans in self._match(steps, batch.terms, request.restrictions))
+        places = {name: place for place, name in enumerate(batch.terms.names)}
+        steps = batch.steps or Steps.of([[]], batch.queries.terms, places.__getitem__)
+        return self.count_among(self.match(steps, batch.terms, request.restrictions))
+
+    def count_among(self, among: list[Among]) -> int:
+        return sum(int(spans[0, 1]) for _, spans in among)
 
     def among(self, documents: Array) -> list[Among]:
         """Some ascending documents, for one query."""
@@ -264,7 +276,7 @@ class Searcher:
         """The scores of some documents for the batch's one query, whether they match or not."""
         distinct, places = np.unique(documents, return_inverse=True)
         scores, batch = np.zeros(len(distinct), np.float32), self.refine(batch, model)
-        results, queries, plan = self._rank_once(batch, max(len(distinct), 1), model, among=self.among(distinct))
+        results, queries, plan = self.rank_once(batch, max(len(distinct), 1), model, among=self.among(distinct))
         if plan:
             _, _, masses, _ = plan
             scores += masses[0] * formulas.addends(model, self.corpus, self.catalog.lengths(distinct))
@@ -275,7 +287,3 @@ class Searcher:
             _, own, theirs = np.intersect1d(distinct, numbers, return_indices=True)
             scores[own] = new_scores[theirs]
         return scores[places]
-
-
-def _places(names: list[str]) -> dict[str, int]:
-    return {name: place for place, name in enumerate(names)}

@@ -1,15 +1,17 @@
 """Statistics of the corpus and of terms, summed over the segments' live documents."""
 
+import copy
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain, compress
 
 import numpy as np
 
+from eliteness.documents import MAX_FIELDS
 from eliteness.kernels import counting
 from eliteness.kernels.compiler import Array
 from eliteness.mixture.em import Histograms, TwoClasses, fit_two_classes
-from eliteness.models import Corpus
+from eliteness.models import Corpus, Model, formulas
 from eliteness.search.bands import Bands
 from eliteness.search.catalog import Catalog
 from eliteness.storage.segment import LiveSegment
@@ -20,10 +22,11 @@ _BAND_EDGES = np.unique(np.append(0, np.ceil(1.4 ** np.arange(66)))).astype(np.u
 
 
 class Statistics:
-    def __init__(self, parts: tuple[LiveSegment, ...], catalog: Catalog) -> None:
+    def __init__(self, parts: tuple[LiveSegment, ...], catalog: Catalog, corpus: Corpus | None = None) -> None:
+        """`corpus` is that of the whole index, if these are the segments of one shard."""
         self.parts, self.catalog = parts, catalog
         size = sum(part.size for part in parts)
-        self.corpus = Corpus(size, sum(part.total_length for part in parts) / max(size, 1))
+        self.corpus = corpus or Corpus(size, sum(part.total_length for part in parts) / max(size, 1))
 
     @cached_property
     def by_tf(self) -> Bands:
@@ -41,21 +44,28 @@ class Statistics:
         return Bands(self.parts, _BAND_EDGES[: _BAND_EDGES.searchsorted(longest, "right")])
 
     @cached_property
-    def field_lengths(self) -> tuple[Array, list[Array], Array]:
-        """The fields in use, each segment's lengths by document and field, and the fields' averages."""
+    def field_lengths(self) -> tuple[Array, list[Array]]:
+        """The fields in use, and each segment's lengths by document and field."""
         fields = np.unique(np.concatenate([part.segment.fields for part in self.parts]))
         for part in self.parts:
             part.segment.arrays.require(part.segment.fields[-1] < len(self.catalog.field_names), "it has other fields")
-        lengths = [part.segment.lengths_of(fields) for part in self.parts]
-        totals = [
-            own.sum(axis=0) - own[part.deleted].sum(axis=0) for part, own in zip(self.parts, lengths, strict=True)
-        ]
-        return fields, lengths, np.sum(totals, axis=0) / self.corpus.documents
+        return fields, [part.segment.lengths_of(fields) for part in self.parts]
+
+    def field_totals(self) -> Array:
+        """By the number of every field."""
+        (fields, lengths), totals = self.field_lengths, np.zeros(MAX_FIELDS)
+        for part, own in zip(self.parts, lengths, strict=True):
+            totals[fields] += own.sum(axis=0) - own[part.deleted].sum(axis=0)
+        return totals
+
+    @cached_property
+    def field_averages(self) -> Array:
+        return self.field_totals() / self.corpus.documents
 
     @cached_property
     def minor_fields(self) -> Array:
         """For each of those fields, whether it has terms of its own: whether it is ever not a document's longest."""
-        fields, lengths, _ = self.field_lengths
+        fields, lengths = self.field_lengths
         is_minor = ((own > 0) & (own.argmax(axis=1)[:, None] != np.arange(len(fields))) for own in lengths)
         return np.asarray(np.any([own.any(axis=0) for own in is_minor], axis=0))
 
@@ -88,7 +98,15 @@ class TermStatistics:
         self.names, self.frequencies, self.entries, self.relevant = names, frequencies, entries, len(relevant)
 
     def without_relevant(self) -> "TermStatistics":
-        return TermStatistics(self._statistics, self.names, self.frequencies, self.entries, NO_DOCUMENTS)
+        terms = copy.copy(self)
+        terms.relevant_documents, terms.relevant = NO_DOCUMENTS, 0
+        return terms
+
+    def weights(self, model: Model) -> Array:
+        return formulas.weights(model, self, self._statistics.corpus)
+
+    def parameters(self, model: Model) -> list[Array]:
+        return formulas.term_parameters(model, self, self._statistics.corpus)
 
     def take(self, places: Array) -> "TermStatistics":
         """Some of the terms, in their order."""
@@ -113,7 +131,7 @@ class TermStatistics:
         return map(self.take, filter(len, places))
 
     def histograms(self, bands: Bands) -> Histograms:
-        return bands.histograms(self.entries, self.frequencies)
+        return bands.combine(bands.tallies(self.entries), self.frequencies)
 
     def postings_in(self, documents: Array | None, is_sorted: bool = True) -> tuple[Array, Array, Array]:
         """A term's place, a document and a tf, for each term in each of some ascending documents, or of all."""
@@ -146,10 +164,13 @@ class TermStatistics:
 
     @cached_property
     def cf(self) -> Array:
+        return np.maximum(self.occurrences(), 1)
+
+    def occurrences(self) -> Array:
         totals = self.frequencies.copy()
         for part, entries in zip(self._statistics.parts, self.entries, strict=True):
             part.add_repeats(entries, totals)
-        return np.maximum(totals, 1)
+        return totals
 
     @property
     def is_light(self) -> Array:

@@ -45,9 +45,9 @@ def _starts_character(first: int, second: int) -> bool:
 class Text:
     """Every kind of line end becomes a line feed."""
 
-    def __init__(self, source: Input, declared: str | None = None) -> None:
+    def __init__(self, source: Input, declared: str | None = None, lines_before: int = 0) -> None:
         self.path, self._named = source.path, source.encoding or declared
-        self._lines_decoded = 0
+        self._lines_decoded = self._lines_before = lines_before
         if 3 * source.head.count(0) > len(source.head) and not self._named and source.head.isascii():
             raise NotReadError(self.path, f"it is binary, or UTF-16 without a byte-order mark: if so, {_ADVICE}")
         blocks = self._decoded(source.blocks())
@@ -90,7 +90,7 @@ class Text:
 
     def stretches(self) -> Iterator[tuple[range, str]]:
         """Runs of whole lines, with their numbers. Every line has its end."""
-        unfinished, size, line = list[str](), 0, 1
+        unfinished, size, line = list[str](), 0, self._lines_before + 1
         for block in self._blocks:
             if size + (block.find("\n") + 1 or len(block)) > MAX_DOCUMENT_BYTES:
                 raise InputError(f"{self.path}, line {line}: a line may have at most {MAX_DOCUMENT_BYTES:,} characters")

@@ -10,10 +10,12 @@ from eliteness.documents import STREAM, TEXT_KEYS, Fields, Record, Records, Sour
 from eliteness.errors import ArgumentError, InputError
 from eliteness.progress import progress_bar
 from eliteness.sources import passages
-from eliteness.sources.decoding import encoding_named
+from eliteness.sources.decoding import Text, encoding_named
 from eliteness.sources.folders import walk
 from eliteness.sources.formats import FORMATS, PROSE, Opened, one_of
 from eliteness.sources.inputs import STANDARD_INPUT, Input, NotReadError, is_stream, naming_failures
+from eliteness.sources.json_rows import read_lines
+from eliteness.sources.pieces import Piece, within
 from eliteness.sources.rows import Rows, in_runs
 
 SPLITS = ("passages", "lines", "files")
@@ -24,7 +26,7 @@ class Source:
 
     def __init__(self, paths: list[str], format: str | None, encoding: str | None, split: str, progress: bool) -> None:
         self.options = self._format, self._encoding, self._split = format, encoding, split
-        self._progress = progress
+        self.shows_progress = progress
         self._files: dict[str, SourceFile] = {}
         self._named: set[str] = set()
         self._folders: dict[str, str] = {}
@@ -74,42 +76,58 @@ class Source:
     def __iter__(self) -> Iterator[Record]:
         return chain.from_iterable(run.each() for run in self.runs(Fields(TEXT_KEYS), checked=False))
 
+    def size_of(self, files: Iterable[SourceFile]) -> int:
+        with naming_failures("a source"):
+            return sum(Path(file.identity).stat().st_size for file in files if file.identity != STREAM)
+
+    def only(self, some: list[Piece]) -> "Source":
+        """For another process to read them."""
+        source = Source([], *self.options, progress=False)
+        source._named = self._named.intersection(piece.file.identity for piece in some)
+        return source
+
     def runs(
-        self, keys: Fields, files: list[SourceFile] | None = None, required: Container[str] = (), checked: bool = True
+        self, keys: Fields, some: list[Piece] | None = None, required: Container[str] = (), checked: bool = True
     ) -> Iterator[Records]:
         """A file that was found in a folder is skipped if it is not for us, unless it is `required`."""
-        files = self.files if files is None else files
-        with naming_failures("a source"):
-            size = sum(Path(file.path).stat().st_size for file in files if file.identity != STREAM)
-        with progress_bar(self._progress, "Indexing", "B", size or None) as advance:
-            for file in files:
+        some = list(map(Piece, self.files)) if some is None else some
+        size = self.size_of(piece.file for piece in some)
+        with progress_bar(self.shows_progress, "Indexing", "B", size or None) as advance:
+            for piece in some:
                 try:
-                    yield from self._read(file, keys, checked, advance)
+                    yield from self._read(piece, keys, checked, advance)
                 except NotReadError as error:
-                    if file.identity in self._named or file.identity in required:
+                    if piece.file.identity in self._named or piece.file.identity in required:
                         raise
-                    self.skipped[file.path] = error.reason
+                    self.skipped[piece.file.path] = error.reason
+        self.require_documents()
+
+    def require_documents(self) -> None:
         for root in self._folders.keys() - {file.root for file in self.files if file.path not in self.skipped}:
             if any(file.root == root for file in self.files):
                 raise self._nothing_in(self._folders[root])
 
-    def _read(
-        self, file: SourceFile, keys: Fields, checked: bool, advance: Callable[[int], object]
-    ) -> Iterator[Records]:
+    def _read(self, piece: Piece, keys: Fields, checked: bool, advance: Callable[[int], object]) -> Iterator[Records]:
+        file = piece.file
+
         def skip(part: str, reason: str) -> None:
             self.skipped[f"{file.path}, {part}"] = reason
 
-        with Input(file.path, self._encoding, advance) as source:
-            file = file._replace(path=source.path)
-            # One document a line is asked for, so a text file is not looked into.
-            named = self._format or ("text" if self._split == "lines" and source.suffix in ("", ".txt") else None)
-            opened = Opened.of(source, keys, named)
+        is_file = file.identity != STREAM
+        with Input(file.path, self._encoding, advance, piece.span, file.identity if is_file else None) as source:
+            file, wanted = file._replace(path=source.path), keys if checked else None
+            if piece.span:
+                lines, records = piece.before
+                yield from _numbered(file, read_lines(Text(source, lines_before=lines)), wanted, records + 1)
+                return
+            opened = Opened.of(source, keys, self._format, self._split)
             if opened.kind in PROSE:
                 yield from self._passages(file, keys, *opened.prose(skip))
             elif opened.text and opened.text.first_line.lower().startswith("<top") and file.identity not in self._named:
                 raise NotReadError(file.path, "not the collection's documents")
             else:
-                yield from _numbered(file, opened.records(keys, skip), keys if checked else None)
+                runs = _numbered(file, opened.records(keys, skip), wanted, 1)
+                yield from within(runs, *piece.records) if piece.records else runs
 
     def _passages(self, file: SourceFile, keys: Fields, lines: Iterable[passages.Line], unit: str) -> Iterator[Records]:
         number, name = 1, {} if file.identity == STREAM else {"file": file.name}
@@ -120,14 +138,14 @@ class Source:
             number += len(run)
 
 
-def _numbered(file: SourceFile, rows: Rows, keys: Fields | None) -> Iterator[Records]:
-    number = 1
+def _numbered(file: SourceFile, rows: Rows, keys: Fields | None, number: int) -> Iterator[Records]:
+    is_first = True
     for places, documents in rows:
         if documents:
-            if keys and number == 1 and not any(map(keys.is_text, first := next(iter(documents)))):
+            if keys and is_first and not any(map(keys.is_text, first := next(iter(documents)))):
                 raise NotReadError(located(file.path, places[0]), keys.no_text_in(first))
             yield Records(file, number, places, documents)
-            number += len(documents)
+            number, is_first = number + len(documents), False
 
 
 def read(

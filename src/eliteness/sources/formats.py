@@ -50,7 +50,9 @@ class Opened(NamedTuple):
     text: Text | None
 
     @classmethod
-    def of(cls, source: Input, keys: Fields, named: str | None = None) -> "Opened":
+    def of(cls, source: Input, keys: Fields, named: str | None = None, split: str = "") -> "Opened":
+        # Where one document a line is asked for, a text file is not looked into.
+        named = named or ("text" if split == "lines" and source.suffix in ("", ".txt") else None)
         kind = named or _BY_SUFFIX.get(source.suffix) or _binary_kind(source)
         if kind in ("parquet", "excel", "html", "pdf", "word"):
             return cls(source, kind, None)

@@ -83,11 +83,12 @@ def check_expansion(path: str, packed: int, unpacked: int) -> None:
 class _Counted(io.RawIOBase):
     """Tells of the bytes that are read, and gives back those that were read to see what they are."""
 
-    def __init__(self, file: IO[bytes], on_bytes: Callable[[int], object]) -> None:
-        self._file, self._on_bytes, self.count = file, on_bytes, 0
+    def __init__(self, file: IO[bytes], on_bytes: Callable[[int], object], most: int) -> None:
+        self._file, self._on_bytes, self._most, self.count = file, on_bytes, most, 0
         self.start = file.read(len(_GZIP))
 
     def read(self, size: int = -1) -> bytes:
+        size = min(size, self._most - self.count)
         data, self.start = self.start[:size], self.start[size:]
         data += self._file.read(size - len(data))
         self.count += len(data)
@@ -98,8 +99,17 @@ class _Counted(io.RawIOBase):
 class Input:
     """Read it once, in a `with` block."""
 
-    def __init__(self, path: str, encoding: str | None = None, on_bytes: Callable[[int], object] = lambda _: 0) -> None:
-        self._source, self.encoding, self._on_bytes = path, encoding, on_bytes
+    def __init__(
+        self,
+        path: str,
+        encoding: str | None = None,
+        on_bytes: Callable[[int], object] = lambda _: 0,
+        span: tuple[int, int] | None = None,
+        whole_path: str | None = None,
+    ) -> None:
+        """`span` is the bytes to read, and `whole_path` finds the file from any folder."""
+        self._span = span or (0, sys.maxsize)
+        self._source, self.encoding, self._on_bytes = whole_path or path, encoding, on_bytes
         self.path = "standard input" if path == STANDARD_INPUT else path
         self.suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
         self._opened, self._unpacked = ExitStack(), 0
@@ -108,7 +118,10 @@ class Input:
         with naming_failures(self.path), self._opened as opened:
             is_standard = self._source == STANDARD_INPUT
             self._file = sys.stdin.buffer if is_standard else opened.enter_context(Path(self._source).open("rb"))
-            self._packed = _Counted(self._file, self._on_bytes)
+            first, end = self._span
+            if first:
+                self._file.seek(first)
+            self._packed = _Counted(self._file, self._on_bytes, end - first)
             self._content = gzip.GzipFile(fileobj=self._packed) if self._packed.start == _GZIP else self._packed
             self.head = self._read()
             self._opened = opened.pop_all()
@@ -123,6 +136,10 @@ class Input:
         self._unpacked += len(block)
         check_expansion(self.path, self._packed.count, self._unpacked)
         return block
+
+    def is_plain_lines(self) -> bool:
+        """Whether a line feed's byte is one wherever it stands, and the text can be read from after any."""
+        return self._content is self._packed and not self.encoding and b"\0" not in self.head
 
     def blocks(self) -> Iterator[bytes]:
         yield self.head

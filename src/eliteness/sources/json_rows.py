@@ -22,15 +22,19 @@ _NOT_SPACE = re.compile(r"\S")
 _SECOND_OBJECT = re.compile(r"\s*\{[^\n]*\}[ \t]*\n\s*\{")
 
 
-def read_json(text: Text, keys: Fields, is_named_lines: bool) -> Rows:
+def is_lines(text: Text, is_named_lines: bool) -> bool:
     """Either kind is often saved under the other's name."""
     first = text.first_line.strip()
-    if _SECOND_OBJECT.match(text.start) or (is_named_lines and first != "{" and not first.startswith("[")):
-        return _read_lines(text)
+    return bool(_SECOND_OBJECT.match(text.start) or (is_named_lines and first != "{" and not first.startswith("[")))
+
+
+def read_json(text: Text, keys: Fields, is_named_lines: bool) -> Rows:
+    if is_lines(text, is_named_lines):
+        return read_lines(text)
     return in_runs(_read_values(text.path, text.whole(MAX_JSON_CHARACTERS), keys))
 
 
-def _read_lines(text: Text) -> Rows:
+def read_lines(text: Text) -> Rows:
     for numbers, stretch in text.stretches():
         rows = []
         with suppress(msgspec.DecodeError, UnicodeError, RecursionError):

@@ -2,12 +2,13 @@
 
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from eliteness.documents import STREAM
+from eliteness.documents import STREAM, SourceFile
 from eliteness.sources.documents import Source
 from eliteness.sources.folders import IGNORED
 from eliteness.sources.inputs import digest_of
+from eliteness.sources.pieces import Piece
 from eliteness.storage.ledger import Entry
 from eliteness.storage.writer import Writer
 
@@ -20,20 +21,45 @@ class Synced(NamedTuple):
     unchanged_files: int
 
 
-def sync(writer: Writer, source: Source, replace: bool, threads: int) -> Synced:
+class Reading(Protocol):
+    """The steps that read files, which a cluster can take over."""
+
+    def digests(self, files: list[SourceFile]) -> list[str]: ...
+
+    def add(self, files: list[SourceFile], required: set[str], replace: bool) -> int: ...
+
+
+class _Here(NamedTuple):
+    writer: Writer
+    source: Source
+    threads: int
+
+    def digests(self, files: list[SourceFile]) -> list[str]:
+        return [digest_of(file.identity) for file in files]
+
+    def add(self, files: list[SourceFile], required: set[str], replace: bool) -> int:
+        runs = self.source.runs(self.writer.state.settings.keys(), list(map(Piece, files)), required)
+        return self.writer.add(runs, replace, self.threads, lambda _: None)
+
+
+def sync(writer: Writer, source: Source, replace: bool, threads: int, reading: Reading | None = None) -> Synced:
     """A stream only adds: nothing tells it from the one before."""
     known, how = writer.state.ledger.entries(), " ".join(filter(None, source.options))
     # Taken before a file is read, so that a change in between is seen the next time.
-    digests = {file: f"{digest_of(file.path)} {how}" for file in source.files if file.identity != STREAM}
+    reading, files = (
+        reading or _Here(writer, source, threads),
+        [file for file in source.files if file.identity != STREAM],
+    )
+    digests = {file: f"{digest} {how}" for file, digest in zip(files, reading.digests(files), strict=True)}
     unchanged = {
         file for file, digest in digests.items() if file.identity in known and known[file.identity].digest == digest
     }
     changed = [file for file in source.files if file not in unchanged]
     gone = [path for path in known.keys() - {file.identity for file in digests} if _is_gone(path, known[path], source)]
     removed = writer.delete_files({*gone, *(file.identity for file in changed)} - {STREAM})
-    added = writer.add(source.runs(writer.state.settings.keys(), changed, known), replace, threads, lambda _: None)
+    added = reading.add(changed, set(known), replace)
     writer.record({file: digest for file, digest in digests.items() if file.path not in source.skipped}, gone)
-    if removed and not added:
+    if known and (removed or added):
         writer.merge(threads)
     return Synced(added, removed, len(unchanged))
 

@@ -12,11 +12,12 @@ from eliteness.documents import MAX_FIELDS, Fields
 from eliteness.errors import DamagedIndexError, StorageError
 
 FORMAT = 1
+MAX_SHARDS = 4096
 MANIFEST_NAME = re.compile(r"manifest-(\d{1,18})\.json")
 # How the name of every data file starts: a generation and a random part.
 DATA_STEM = r"\d+-[0-9a-f]{8}"
 # A manifest can name nothing outside its folder.
-_DataFile = Annotated[str, msgspec.Meta(pattern=rf"\A{DATA_STEM}\.(segment|deletions|ledger)\Z")]
+_DataFile = Annotated[str, msgspec.Meta(pattern=rf"\A(shard-\d{{1,4}}/)?{DATA_STEM}\.(segment|deletions|ledger)\Z")]
 
 
 class Settings(msgspec.Struct, frozen=True):
@@ -47,6 +48,8 @@ class Manifest(msgspec.Struct, frozen=True):
     model: str
     """The spec of the default model."""
     ledger: _DataFile | None
+    shards: Annotated[int, msgspec.Meta(ge=0, le=MAX_SHARDS)] = 0
+    is_shard: bool = False
 
 
 class _Version(msgspec.Struct):

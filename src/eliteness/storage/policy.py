@@ -21,7 +21,7 @@ def plan_merges(parts: Sequence[LiveSegment], thoroughly: bool = False) -> list[
         start, totals, largest = end - 1, [0.0] * len(limits), 0.0
         for first in reversed(range(end)):
             totals, largest = list(map(add, totals, sizes[first])), max(largest, _work(sizes[first]))
-            if not all(map(le, totals, limits)):
+            if not all(map(le, totals, limits)) or parts[first].shard != parts[end - 1].shard:
                 break
             if thoroughly or largest <= _SKEW * (_work(totals) - largest):
                 start = first

@@ -6,29 +6,52 @@ from eliteness.arguments import show
 from eliteness.documents import STREAM
 from eliteness.errors import InputError, StorageError
 from eliteness.kernels.compiler import Array
-from eliteness.storage.builder import NewSegment
 from eliteness.storage.intake import GIVEN, NUMBERED
 from eliteness.storage.segment import LiveSegment, Segment
+from eliteness.strings import StringTable
 
 # A ranking key numbers its document in 32 bits.
 MAX_DOCUMENTS = 2**32 - 1
 
 
-def append(parts: list[LiveSegment], new: NewSegment, committed: int, replace: bool) -> list[LiveSegment]:
-    """The segments with the new one last, each less what it replaces. The first `committed` predate this `add`."""
+def append(
+    parts: list[LiveSegment],
+    new: LiveSegment,
+    earlier: Array,
+    committed: int,
+    replace: bool,
+    suspects: Array | None = None,
+) -> list[LiveSegment]:
+    """The segments with the new one last, each less what it replaces. The first `committed` predate this `add`.
+
+    If only some of its documents can have an id that another has, they are the `suspects`.
+    """
     if sum(part.segment.size for part in parts) + new.segment.size > MAX_DOCUMENTS:
         raise StorageError(f"an index may hold at most {MAX_DOCUMENTS:,} documents, replaced ones included")
-    updated = []
-    for position, part in enumerate([*parts, LiveSegment(new.segment)]):
-        is_new = position == len(parts)
-        replaced = new.earlier if is_new else part.find(new.segment.ids.strings)
-        replacing = np.flatnonzero(replaced >= 0)
-        if len(replacing):
+    updated, ids = [], new.segment.ids.strings if suspects is None else new.segment.ids.strings.select(suspects)
+    for position, part in enumerate([*parts, new]):
+        replaced = earlier if part is new else part.find(ids)
+        if len(found := np.flatnonzero(replaced >= 0)):
+            replaced, replacing = replaced[found], found if suspects is None or part is new else suspects[found]
             if not replace:
-                _refuse_accidents(part.segment, replaced[replacing], new.segment, replacing, position >= committed)
-            part = part.without(replaced[replacing])
+                _refuse_accidents(part.segment, replaced, new.segment, replacing, position >= committed)
+            part = part.without(replaced)
         updated.append(part)
     return updated
+
+
+def append_all(parts: list[LiveSegment], new: list[LiveSegment], replace: bool) -> list[LiveSegment]:
+    """Sorted hashes show which few ids may be repeats, so that the work is not that of all pairs of segments."""
+    hashes, committed = np.concatenate([part.segment.ids.strings.hashes() for part in (*parts, *new)]), len(parts)
+    hashes.sort()
+    repeated = np.unique(hashes[1:][hashes[1:] == hashes[:-1]])
+    del hashes
+    for part in new:
+        ids = part.segment.ids.strings
+        suspects = np.flatnonzero(np.isin(ids.hashes(), repeated) if len(repeated) else ()).astype(np.uint32)
+        earlier = StringTable.build(ids)[1] if len(suspects) else np.zeros(0, np.int32)
+        parts = append(parts, part, earlier, committed, replace, suspects)
+    return parts
 
 
 def _refuse_accidents(old: Segment, replaced: Array, new: Segment, replacing: Array, in_one_add: bool) -> None:

@@ -149,7 +149,9 @@ class LiveSegment:
         deleted: Array = _NONE_DELETED,
         file: str | None = None,
         deletions_file: str | None = None,
+        shard: int | None = None,
     ) -> None:
+        self.shard = shard
         self.segment, self.deleted, self.file, self.deletions_file = segment, deleted, file, deletions_file
         self.size = segment.size - len(deleted)
 
@@ -158,7 +160,10 @@ class LiveSegment:
         if not len(documents) or not len(new := np.unique(documents[self.is_live(documents)])):
             return self
         return LiveSegment(
-            self.segment, np.insert(self.deleted, self.deleted.searchsorted(new.astype(np.uint32)), new), self.file
+            self.segment,
+            np.insert(self.deleted, self.deleted.searchsorted(new.astype(np.uint32)), new),
+            self.file,
+            shard=self.shard,
         )
 
     def is_live(self, documents: Array) -> Array:

@@ -12,6 +12,7 @@ import numpy as np
 from eliteness.analysis.analyzer import Analyzer, analyzer_for
 from eliteness.analysis.recipe import Functions
 from eliteness.errors import DamagedIndexError, IndexLockedError, IndexNotFoundError, StemmerChangedError, StorageError
+from eliteness.storage import shards
 from eliteness.storage.arrays import ArrayFile, Arrays
 from eliteness.storage.files import MAP_FROM_BYTES, Folder
 from eliteness.storage.ledger import Ledger
@@ -44,6 +45,8 @@ class State:
     model: str = "bm25"
     ledger: Ledger = Ledger()  # noqa: RUF009 (it is immutable)
     functions: Functions = Functions()  # noqa: RUF009
+    shards: int = 0
+    is_shard: bool = False
 
     def analyzer(self) -> Analyzer:
         analyzer, settings = analyzer_for(self.settings.analysis, self.functions), self.settings
@@ -81,7 +84,7 @@ class MemoryStore:
 
 class FolderStore(MemoryStore):
     def __init__(self, folder: Folder) -> None:
-        self._folder = folder
+        self._folder, self.path = folder, folder.path
 
     def holds_index(self) -> bool:
         with self._failures("read"):
@@ -89,7 +92,7 @@ class FolderStore(MemoryStore):
 
     def create(self, state: State) -> State:
         """Make a new index that holds a copy of the state."""
-        parts = tuple(LiveSegment(part.segment, part.deleted) for part in state.parts)
+        parts = tuple(LiveSegment(part.segment, part.deleted, shard=part.shard) for part in state.parts)
         for part in parts:
             part.segment.arrays.verify()
         ledger = Ledger.of(state.ledger.entries())
@@ -99,18 +102,33 @@ class FolderStore(MemoryStore):
         with self._lock(), self._failures("create"):
             self._refuse_if_occupied()
             try:
-                return self.commit(replace(state, parts=parts, generation=0, ledger=ledger))
+                state = self.commit(replace(state, parts=parts, generation=0, ledger=ledger, is_shard=False))
+                if state.shards:
+                    self._remove_unused()
+                return state
             except BaseException:
                 with suppress(OSError):
                     if self._newest_generation() is None:
                         self._remove_all_but(set())
                 raise
 
-    def remove_if_unused(self) -> None:
-        """Undo `create`, unless something has been committed since."""
+    def begin(self) -> None:
+        """Make room for an index that appears with its first commit. A failed attempt may have left shards."""
+        with self._failures("create"):
+            self._folder.make()
+            self._refuse_if_occupied()
+
+    def abandon(self) -> None:
+        """Undo `begin` or `create`, unless documents have been committed. What a sharded build can take up stays."""
         with self._lock(), self._failures("remove"):
-            if self._newest_generation() == 1:
+            newest = self._newest_generation()
+            if newest is None or (newest == 1 and not self._manifest(newest).shards):
                 self._remove_all_but(set())
+                for name in filter(self._is_begun_shard, self._folder.names()):
+                    folder = type(self._folder)(self.path / name)
+                    FolderStore(folder)._remove_all_but({*shards.receipted(folder)})
+                    if not folder.names():
+                        folder.path.rmdir()
                 self._folder.remove(_LOCK_NAME)
 
     def has_changed(self, known: State) -> bool:
@@ -134,8 +152,10 @@ class FolderStore(MemoryStore):
 
     @contextmanager
     def writing(self, known: State) -> Iterator[State]:
+        if known.is_shard:
+            raise StorageError(f"{self.path} is a shard: change it through the index that it is part of")
         with self._lock():
-            state = self.load(known)
+            state = known if not known.generation and not self.holds_index() else self.load(known)
             if msgspec.structs.replace(state.settings, signature=known.settings.signature) != known.settings:
                 raise StorageError(f"{self._folder.path} now holds another index: open it again")
             try:
@@ -146,26 +166,33 @@ class FolderStore(MemoryStore):
                     self._remove_unused()
 
     def spill(self, part: LiveSegment, generation: int) -> LiveSegment:
-        return part if part.segment.arrays.size < _SPILL_BYTES else self._with_segment_file(part, generation)
+        return part if part.segment.arrays.size < _SPILL_BYTES else self.with_segment_file(part, generation)
 
-    def _write(self, arrays: Arrays, generation: int, kind: str) -> str:
-        name = _new_name(generation, kind)
+    def _write(self, arrays: Arrays, generation: int, kind: str, shard: int | None = None) -> str:
+        name, folder = _new_name(generation, kind), self._folder_of(shard)
         with self._failures("write"):
-            self._folder.write(name, arrays.file_parts(name))
-        return name
+            if shard is not None:
+                folder.make()
+            folder.write(name, arrays.file_parts(name))
+            if shard is not None:
+                folder.sync()
+        return shards.prefix_of(shard) + name
 
-    def _with_segment_file(self, part: LiveSegment, generation: int) -> LiveSegment:
-        segment, name = part.segment, self._write(part.segment.arrays, generation, "segment")
+    def _folder_of(self, shard: int | None) -> Folder:
+        return self._folder if shard is None else type(self._folder)(self.path / shards.prefix_of(shard))
+
+    def with_segment_file(self, part: LiveSegment, generation: int) -> LiveSegment:
+        segment, name = part.segment, self._write(part.segment.arrays, generation, "segment", part.shard)
         with self._failures("read"):
             segment = segment if segment.arrays.size < MAP_FROM_BYTES else Segment(self._arrays(name))
-        return LiveSegment(segment, part.deleted, name)
+        return LiveSegment(segment, part.deleted, name, shard=part.shard)
 
     def _with_files(self, part: LiveSegment, generation: int) -> LiveSegment:
-        part = part if part.file else self._with_segment_file(part, generation)
+        part = part if part.file else self.with_segment_file(part, generation)
         if part.deletions_file or not len(part.deleted):
             return part
-        name = self._write(Arrays({"deleted": part.deleted}, {}), generation, "deletions")
-        return LiveSegment(part.segment, part.deleted, part.file, name)
+        name = self._write(Arrays({"deleted": part.deleted}, {}), generation, "deletions", part.shard)
+        return LiveSegment(part.segment, part.deleted, part.file, name, part.shard)
 
     def commit(self, state: State) -> State:
         """Everything that the manifest names is durable before the manifest takes its name."""
@@ -173,16 +200,35 @@ class FolderStore(MemoryStore):
         parts = tuple(self._with_files(part, generation) for part in state.parts)
         if ledger.arrays and not ledger.file:
             ledger = Ledger(ledger.arrays, self._write(ledger.arrays, generation, "ledger"))
-        state, pending = (
-            replace(state, parts=parts, generation=generation, ledger=ledger),
-            _new_name(generation, "pending"),
-        )
-        with self._failures("write"):
-            self._folder.write(pending, [encode_manifest(_manifest_of(state))])
-            self._folder.sync()
-            self._folder.rename(pending, manifest_name(generation))
-            self._folder.sync()
+        state = replace(state, parts=parts, generation=generation, ledger=ledger)
+        self._publish(manifest_name(generation), _manifest_of(state), generation)
+        with suppress(OSError):  # What the build has not used is of no more use.
+            for folder in map(self._folder_of, range(state.shards)):
+                for name in filter(shards.RECEIPT_NAME.fullmatch, folder.names() if folder.path.exists() else ()):
+                    folder.remove(name)
         return state
+
+    def _publish(self, name: str, manifest: Manifest, generation: int) -> None:
+        with self._failures("write"):
+            self._folder.write(pending := _new_name(generation, "pending"), [encode_manifest(manifest)])
+            self._folder.sync()
+            self._folder.rename(pending, name)
+            self._folder.sync()
+
+    def write_receipt(self, shard: int, key: str, state: State) -> None:
+        """Note that some work is done, and which segments it made."""
+        with self._failures("write"):
+            (folder := self._folder_of(shard)).make()
+        FolderStore(folder)._publish(f"{key}.built", _manifest_of(state), 0)
+
+    def built(self, shard: int, key: str) -> list[LiveSegment] | None:
+        """The segments of that work, if it is done."""
+        name = f"{shards.prefix_of(shard)}{key}.built"
+        with suppress(OSError, DamagedIndexError):
+            return [
+                self._open_part(files, None) for files in decode_manifest(name, self._folder.read(name)[:]).segments
+            ]
+        return None
 
     def _newest_generation(self) -> int | None:
         try:
@@ -204,29 +250,51 @@ class FolderStore(MemoryStore):
             return known
         open_parts = {part.file: part for part in known.parts} if known else {}
         parts = tuple(self._open_part(files, open_parts.get(files.segment)) for files in manifest.segments)
+        if any(part.shard is not None and part.shard >= manifest.shards for part in parts):
+            raise DamagedIndexError.of(self.path / manifest_name(generation), "it names a shard that it does not have")
         ledger = Ledger(self._arrays(manifest.ledger), manifest.ledger) if manifest.ledger else Ledger()
         functions = known.functions if known else Functions()
-        return State(manifest.settings, parts, manifest.next_number, generation, manifest.model, ledger, functions)
+        return State(
+            manifest.settings,
+            parts,
+            manifest.next_number,
+            generation,
+            manifest.model,
+            ledger,
+            functions,
+            manifest.shards,
+            manifest.is_shard,
+        )
 
     def _open_part(self, files: SegmentFiles, known: LiveSegment | None) -> LiveSegment:
         if known and known.deletions_file == files.deletions:
             return known
         segment = known.segment if known else Segment(self._arrays(files.segment))
         if not files.deletions:
-            return LiveSegment(segment, file=files.segment)
+            return LiveSegment(segment, file=files.segment, shard=shards.shard_of(files.segment))
         arrays = self._arrays(files.deletions)
         deleted = arrays.get("deleted", np.uint32)
         arrays.require(
             (deleted < segment.size).all() and (deleted[1:] > deleted[:-1]).all(), "it names no such documents"
         )
         arrays.verify()
-        return LiveSegment(segment, deleted, files.segment, files.deletions)
+        return LiveSegment(segment, deleted, files.segment, files.deletions, shards.shard_of(files.segment))
 
     def _remove_unused(self) -> None:
         if (generation := self._newest_generation()) is not None:
             manifest = self._manifest(generation)
             used = {name for files in manifest.segments for name in (files.segment, files.deletions)}
-            self._remove_all_but({manifest_name(generation), manifest.ledger, *used})
+            for shard in range(manifest.shards):
+                FolderStore(self._folder_of(shard))._follow(shards.own_manifest(manifest, shard), generation)
+            receipted = shards.receipted(self._folder) if manifest.is_shard else ()
+            self._remove_all_but({manifest_name(generation), manifest.ledger, *used, *receipted})
+
+    def _follow(self, manifest: Manifest, generation: int) -> None:
+        """As a shard, catch up with a commit of the whole index."""
+        self._folder.make()
+        if (newest := self._newest_generation()) is None or self._manifest(newest) != manifest:
+            self._publish(manifest_name(generation), manifest, generation)
+        self._remove_unused()
 
     def _remove_all_but(self, used: set[str | None]) -> None:
         unused = [name for name in self._folder.names() if name not in used and _is_ours(name)]
@@ -239,9 +307,18 @@ class FolderStore(MemoryStore):
     def _refuse_if_occupied(self) -> None:
         if self._newest_generation() is not None:
             raise StorageError(f"there is already an index at {self._folder.path}: open it, or choose another path")
-        others = [name for name in self._folder.names() if name != _LOCK_NAME and not _PENDING_NAME.fullmatch(name)]
+        names = self._folder.names()
+        begun = [name for name in names if self._is_begun_shard(name)]
+        left_over = _DATA_NAME if begun else _PENDING_NAME
+        others = [name for name in names if name not in (_LOCK_NAME, *begun) and not left_over.fullmatch(name)]
         if others:
             raise StorageError(f"{self._folder.path} holds other files, such as {min(others)}: choose an empty folder")
+
+    def _is_begun_shard(self, name: str) -> bool:
+        if not shards.SHARD_NAME.fullmatch(name):
+            return False
+        names = type(self._folder)(self.path / name).names()
+        return all(_DATA_NAME.fullmatch(own) or shards.RECEIPT_NAME.fullmatch(own) for own in names)
 
     @contextmanager
     def _lock(self) -> Iterator[None]:
@@ -268,7 +345,9 @@ class FolderStore(MemoryStore):
 
 def _manifest_of(state: State) -> Manifest:
     files = tuple(SegmentFiles(str(part.file), part.deletions_file) for part in state.parts)
-    return Manifest(state.settings, state.next_number, files, state.model, state.ledger.file)
+    return Manifest(
+        state.settings, state.next_number, files, state.model, state.ledger.file, state.shards, state.is_shard
+    )
 
 
 def _new_name(generation: int, kind: str) -> str:

@@ -19,6 +19,7 @@ from eliteness.storage.ledger import Entry, Ledger
 from eliteness.storage.merge import merge
 from eliteness.storage.policy import plan_merges
 from eliteness.storage.segment import LiveSegment
+from eliteness.storage.shards import next_shard
 from eliteness.storage.store import MemoryStore, State
 from eliteness.strings import Strings
 from eliteness.workers import workers
@@ -48,10 +49,16 @@ class Writer:
     ) -> list[LiveSegment]:
         parts = list(old)
         for new in build_segments(batches, analyzer, self.state.settings.store, pool):
-            parts = replacement.append(parts, new, len(old), replace)
+            part = LiveSegment(new.segment, shard=next_shard(parts, self.state.shards))
+            parts = replacement.append(parts, part, new.earlier, len(old), replace)
             parts[-1] = self._store.spill(parts[-1], self.state.generation + 1)
-            del new  # On disk it is mapped by now, and need not stay in memory while the next is built.
+            del new, part  # On disk it is mapped by now, and need not stay in memory while the next is built.
         return parts
+
+    def adopt(self, parts: list[LiveSegment], replace: bool) -> None:
+        """Segments that others have built."""
+        if parts:
+            self._set_parts(replacement.append_all(list(self.state.parts), parts, replace))
 
     def delete(self, ids: list[str], threads: int) -> int:
         wanted = Strings.pack(ids)
@@ -104,7 +111,7 @@ class Writer:
         parts = list(self.state.parts)
         for run in plan_merges(parts, thoroughly):
             with workers(threads if sum(part.segment.arrays.size for part in parts[run]) > 2**20 else 1) as pool:
-                merged = LiveSegment(merge(parts[run], self.state.settings.store, pool))
+                merged = LiveSegment(merge(parts[run], self.state.settings.store, pool), shard=parts[run.start].shard)
             parts[run] = [self._store.spill(merged, self.state.generation + 1)]
             self.state = changed(self.state, parts=tuple(parts))
 

@@ -1,0 +1,1 @@
+"""Sharded building and search on Ray. The only part that imports it."""

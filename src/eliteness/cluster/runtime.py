@@ -1,0 +1,84 @@
+"""Starting or joining Ray, and waiting for it without waiting for ever."""
+
+import logging
+import os
+import socket
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+from eliteness.errors import ClusterError, ElitenessError
+from eliteness.extras import needing
+
+with needing("a sharded build or search", "ray", "ray"):
+    import ray
+    from ray.exceptions import RayError
+
+__all__ = ["LOCAL", "Failed", "RayError", "connect", "on_loopback", "ray", "result_of"]
+
+LOCAL = "local"
+# How long work may wait for a node, before that is taken to mean that there is none.
+UNREACHABLE_SECONDS = 60.0
+RETRIES = 3
+_connecting, _addresses = threading.Lock(), set[str]()
+
+
+@contextmanager
+def on_loopback() -> Iterator[None]:
+    """For starting a Ray that neither listens to other machines nor speaks to them."""
+    settings = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    with (
+        patch.dict(os.environ, settings),
+        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+        # Even with no dashboard and no reporting, this process asks the cloud's metadata addresses where it is.
+        patch("ray._private.node.Node.start_api_server"),
+    ):
+        yield
+
+
+def connect(address: str) -> None:
+    """A process has one Ray. If the program has started it, that is the one."""
+    with _connecting:
+        if ray.is_initialized():
+            if _addresses - {address}:
+                raise ClusterError(f"this process is on the Ray at {min(_addresses)}, and cannot also use {address}")
+            return
+        _addresses.clear()
+        quietly: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False, "configure_logging": False}
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                if address == LOCAL:
+                    with on_loopback():
+                        ray.init(LOCAL, include_dashboard=False, num_gpus=0, **quietly)
+                else:
+                    _require_listener(address)
+                    ray.init(address, **quietly)
+        except (OSError, ValueError, RuntimeError, RayError) as error:
+            raise ClusterError(f"cannot reach Ray at {address}: {str(error).strip().splitlines()[0]}") from error
+        _addresses.add(address)
+
+
+def _require_listener(address: str) -> None:
+    """Ray itself would go on trying for minutes."""
+    host, _, port = address.rpartition(":")
+    if port.isdecimal() and "://" not in host:
+        socket.create_connection((host.strip("[]"), int(port)), 10).close()
+
+
+class Failed(NamedTuple):
+    """An error of ours, returned so that it is raised as it is, and so that Ray does not try again."""
+
+    error: ElitenessError
+
+
+def result_of(reference: Any, what: str) -> Any:
+    try:
+        result = ray.get(reference)
+    except RayError as error:
+        raise ClusterError(f"{what} failed: {str(error).strip().splitlines()[-1]}") from error
+    if isinstance(result, Failed):
+        raise result.error
+    return result

@@ -1,0 +1,134 @@
+"""The engine's searcher, with its sums over segments and its ranking done where the shards are."""
+
+from functools import cached_property
+from itertools import chain
+from typing import Any, cast
+
+import numpy as np
+
+from eliteness.cluster.actors import Actors, Shards
+from eliteness.cluster.shard import Job, Narrowing
+from eliteness.filters.conditions import Group
+from eliteness.filters.selection import Selector
+from eliteness.kernels.compiler import Array
+from eliteness.kernels.keys import DIGITS
+from eliteness.kernels.top import merge_lists
+from eliteness.mixture.em import Histograms
+from eliteness.models import BM25F, Model, formulas
+from eliteness.search.asked import Batch
+from eliteness.search.bands import Bands
+from eliteness.search.matching import Steps
+from eliteness.search.restriction import Among, Restriction
+from eliteness.search.scorer import check_relevant
+from eliteness.search.searcher import Ranking, Searcher
+from eliteness.search.statistics import NO_DOCUMENTS, Statistics, TermStatistics
+from eliteness.storage.store import State
+
+# A round trip costs about as much as ten queries.
+_FEWEST_QUERIES = 128
+
+
+class _Terms(TermStatistics):
+    """Postings are opened here only to explain a score or to look at single documents."""
+
+    def __init__(self, statistics: "_Statistics", names: list[str], counts: Array, relevant: Array) -> None:
+        self._statistics, self._shards, self._counts = statistics, statistics.shards, counts
+        self.names, self.frequencies, self.relevant_documents, self.relevant = names, counts[0], relevant, len(relevant)
+
+    @cached_property
+    def entries(self) -> list[Array]:  # type: ignore[override]
+        return Statistics.look_up(self._statistics, self.names).entries
+
+    def occurrences(self) -> Array:
+        if len(self._counts) == 1:
+            self._counts = cast(_Statistics, self._statistics).counts(self.names, True)
+        return np.array(self._counts[1])
+
+    def histograms(self, bands: Bands) -> Histograms:
+        if bands is not self._statistics.by_tf:
+            return super().histograms(bands)
+        return bands.combine(list(chain.from_iterable(self._shards.ask("tallies", self.names))), self.frequencies)
+
+
+class _Statistics(Statistics):
+    shards: Shards
+    needs_occurrences = False
+    """Once a model has asked for them, they come with the first answer."""
+
+    def counts(self, names: list[str], with_occurrences: bool) -> Array:
+        self.needs_occurrences = with_occurrences
+        none = np.zeros((1 + with_occurrences, len(names)))
+        return np.asarray(sum(self.shards.ask("counts", names, with_occurrences) if names else (), none))
+
+    def look_up(self, names: list[str], relevant: Array = NO_DOCUMENTS) -> TermStatistics:
+        return _Terms(self, names, self.counts(names, self.needs_occurrences), relevant)
+
+    def field_totals(self) -> Array:
+        return np.asarray(sum(self.shards.ask("field_totals")))
+
+
+class _Selector(Selector):
+    shards: Shards
+
+    def holds(self, field: str, kind: str) -> bool:
+        return any(self.shards.ask("holds", field, kind))
+
+    def names(self, field: str) -> set[str]:
+        return set().union(*self.shards.ask("field_names", field))
+
+
+class ClusterSearcher(Searcher):
+    """In place of lists of documents it has what the shards need to make them: a filter, or a `Narrowing`."""
+
+    statistics_kind, selector_kind = _Statistics, _Selector
+
+    def __init__(self, actors: Actors, state: State) -> None:
+        super().__init__(state)
+        self._shards = Shards(actors, state, self.catalog.firsts, self.corpus)
+        cast(Any, self.statistics).shards = cast(Any, self.selector).shards = self._shards
+
+    def restrict(self, condition: Group) -> list[Restriction]:
+        return [cast(Restriction, condition)]
+
+    def batch_size(self, model: Model, syntax: bool = False) -> int:
+        return max(super().batch_size(model, syntax), _FEWEST_QUERIES)
+
+    def passing(self, documents: Array, restrictions: list[Restriction]) -> Array:
+        answers = self._shards.ask("passing", restrictions[0], by_segment=self.catalog.by_segment(documents))
+        by_home = dict(zip(chain(*self._shards.homes.values()), chain(*answers), strict=True))
+        return np.concatenate([by_home[home] for home in sorted(by_home)])
+
+    def match(self, steps: Steps, terms: TermStatistics, restrictions: list[Restriction] | None) -> list[Among]:
+        return [cast(Among, Narrowing(steps, terms.names, terms.frequencies, _condition(restrictions)))]
+
+    def count_among(self, among: list[Among]) -> int:
+        return sum(self._shards.ask("count", among[0]))
+
+    def rank_segments(
+        self,
+        batch: Batch,
+        k: int,
+        model: Model,
+        restrictions: list[Restriction] | None,
+        among: list[Among] | None,
+        floors: Array | None,
+    ) -> Ranking:
+        terms, narrowing = batch.terms, among[0] if among and isinstance(among[0], Narrowing) else None
+        check_relevant(model, terms)
+        weighed = [terms.weights(model), *(terms.parameters(model) if formulas.has_term_curves(model) else ())]
+        averages = self.statistics.field_averages if isinstance(model, BM25F) else None
+        known = terms.names, terms.frequencies, terms.relevant, weighed, averages
+        job = Job(batch.queries, batch.tokens, *known, k, model, _condition(restrictions), narrowing, floors)
+        answers = self._shards.ask("rank", job, by_segment=None if narrowing else among)
+
+        keys, own_bounds, (queries, *_), (plan, *_) = zip(*answers, strict=True)
+        bounds = np.array(own_bounds) + np.cumsum([0, *map(len, keys[:-1])])[:, None]
+        counts, queries = np.diff(bounds).sum(axis=0), queries.copy()
+        k, spare = min(k, int(counts.max())), np.empty((2, counts.max() + DIGITS), np.uint64)
+        results = np.empty(np.minimum(counts, k).sum(), np.uint64)
+        merge_lists(np.concatenate(keys), bounds, k, spare, results, queries)
+        return Ranking(results, queries, plan)
+
+
+def _condition(restrictions: list[Restriction] | None) -> Group | None:
+    return cast(Group, restrictions[0]) if restrictions else None

@@ -1,0 +1,112 @@
+"""Cutting the files of a source into runs of about equal size, which can be read apart."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from eliteness.documents import MAX_DOCUMENT_BYTES, Columns, Fields, Records, SourceFile
+from eliteness.sources.decoding import Text
+from eliteness.sources.formats import PROSE, Opened
+from eliteness.sources.inputs import Input, NotReadError, naming_failures
+from eliteness.sources.json_rows import is_lines
+
+# A smaller file is not worth cutting, unless there are too few files to go round.
+_LEAST_SHARE = 0.25
+
+
+class Piece(NamedTuple):
+    file: SourceFile
+    low: float = 0.0
+    high: float = 1.0
+    """As shares of the file."""
+    span: tuple[int, int] | None = None
+    """The bytes of plain JSON Lines, which alone can be entered in the middle."""
+    records: tuple[int, int] | None = None
+    """Or else which of its records."""
+    before: tuple[int, int] = (0, 0)
+    """How many lines and records come before the span."""
+
+    @property
+    def is_whole(self) -> bool:
+        return (self.low, self.high) == (0, 1)
+
+
+def deal(files: list[SourceFile], count: int) -> list[list[Piece]]:
+    """In order, so that documents keep theirs."""
+    with naming_failures("a source"):
+        sizes = [Path(file.identity).stat().st_size for file in files]
+    hands, share, done = [list[Piece]() for _ in range(count)], max(sum(sizes), 1) / count, 0
+    for file, size in zip(files, sizes, strict=True):
+        if size < _LEAST_SHARE * share:
+            hands[min(int((done + size / 2) / share), count - 1)].append(Piece(file))
+        else:
+            cuts = [0.0, *(min(max((share * hand - done) / size, 0), 1) for hand in range(1, count)), 1.0]
+            for hand, low, high in zip(hands, cuts, cuts[1:], strict=False):
+                hand += [Piece(file, low, high)] * (low < high)
+        done += size
+    return hands
+
+
+def survey(piece: Piece, keys: Fields, format: str | None, encoding: str | None, split: str) -> Piece | None:
+    """With its span and what that holds in `before`, or with its records. Prose all goes to its first piece."""
+    whole = None if piece.low else Piece(piece.file)
+    try:
+        with Input(piece.file.identity, encoding) as source:
+            opened = Opened.of(source, keys, format, split)
+            if opened.kind in PROSE:
+                return whole
+            if not (
+                opened.text
+                and opened.kind in ("json", "jsonl")
+                and source.is_plain_lines()
+                and is_lines(opened.text, opened.kind == "jsonl")
+            ):
+                total = sum(len(rows) for _, rows in opened.records(keys, lambda *_: None))
+                if not total:
+                    return whole
+                return piece._replace(records=(round(piece.low * total), round(piece.high * total)))
+    except NotReadError:
+        return whole
+    span = _line_after(piece.file.identity, piece.low), _line_after(piece.file.identity, piece.high)
+    lines = records = 0
+    if piece.high < 1:  # No piece needs to know what the last one holds.
+        with Input(piece.file.identity, encoding, span=span) as source:
+            for _, some in Text(source).line_blocks():
+                lines, records = lines + len(some), records + len(list(filter(str.strip, some)))
+    return piece._replace(span=span, before=(lines, records))
+
+
+def _line_after(path: str, share: float) -> int:
+    with naming_failures(path), Path(path).open("rb") as file:
+        if at := round(share * file.seek(0, 2)):
+            file.seek(at - 1)
+            at += len(file.readline(MAX_DOCUMENT_BYTES)) - 1
+        return at
+
+
+def settled(hands: list[list[Piece | None]]) -> list[list[Piece]]:
+    """From what each span holds to what comes before it."""
+    totals: dict[SourceFile, tuple[int, int]] = {}
+
+    def placed(piece: Piece) -> Piece:
+        lines, records = totals.get(piece.file, (0, 0))
+        totals[piece.file] = lines + piece.before[0], records + piece.before[1]
+        return piece._replace(before=(lines, records))
+
+    return [list(map(placed, filter(None, hand))) for hand in hands]
+
+
+def within(runs: Iterator[Records], first: int, end: int) -> Iterator[Records]:
+    for run in runs:
+        start = (run.first or 1) - 1
+        if start >= end:
+            return
+        own = slice(max(first - start, 0), end - start)
+        if places := run.places[own]:
+            rows = run.documents
+            rows = (
+                Columns({key: cells[own] for key, cells in rows.by_key.items()})
+                if isinstance(rows, Columns)
+                else rows[own]
+            )
+            yield run._replace(first=start + own.start + 1, places=places, documents=rows)

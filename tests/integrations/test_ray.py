@@ -1,0 +1,193 @@
+"""Building and searching on a real cluster of node processes."""
+
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from command import eliteness
+from corpora import EVERYTHING, as_document, in_fields, random_documents
+
+from benchmarks.ray_cluster import cluster_of
+from eliteness import ArgumentError, ClusterError, Index, InputError, evaluate
+from eliteness.cluster import runtime
+from eliteness.cluster.runtime import ray
+from eliteness.index import searcher_of
+from eliteness.models import MODELS, resolve
+
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore")]  # Ray leaves its log files open.
+SPECS = [*MODELS, "two-poisson:b=0.75", "bm25f:title=3,title.b=0.3"]
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with cluster_of(2) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    rng = random.Random(5)
+    documents, vocabulary, weights = random_documents(rng, 900)
+    rows = [as_document(f"d{n}", in_fields(rng, words)) | {"n": n} for n, words in enumerate(documents)]
+    rows[-1] |= {"rare": 1, "abstract": "w1 last"}
+    (path := tmp_path / "corpus.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path, [" ".join(rng.choices(vocabulary, weights, k=size)) for size in (1, 2, 3, 5, 30)] + ["", "last"]
+
+
+def assert_alike(sharded, whole, queries, specs):
+    for spec in specs:
+        for how in {"k": 3}, {"k": EVERYTHING}, {"where": {"or": [{"n": {"lt": 400}}, {"rare": 1}]}}:
+            assert sharded.search_many(queries, model=spec, **how) == whole.search_many(queries, model=spec, **how), (
+                spec
+            )
+        how = {"model": spec, "relevant": ["d5", "d700"] * resolve(spec).takes_relevant, "where": {"n": {"gt": 9}}}
+        for query in queries[2], '+w1 "w2 w1" -title:w5 w3*':
+            assert (hits := sharded.search(query, syntax=True, **how)) == whole.search(query, syntax=True, **how), spec
+            assert sharded.explain(query, "d444", syntax=True, **how) == whole.explain(
+                query, "d444", syntax=True, **how
+            )
+            assert hits.normalized_scores.tolist() == whole.search(query, syntax=True, **how).normalized_scores.tolist()
+    assert sharded.count(queries[2], where={"n": {"gt": 99}}) == whole.count(queries[2], where={"n": {"gt": 99}})
+    assert (str(sharded.term("w1")), sharded.similar("d444")) == (str(whole.term("w1")), whole.similar("d444"))
+
+
+def test_shards_on_actors_equal_one_index(cluster, corpus, tmp_path):
+    (path, queries), whole = corpus, Index()
+    sharded = Index.create(tmp_path / "index", shards=3, ray=cluster.address)
+    assert sharded.sync(path) == whole.sync(path)
+    assert [250 < len(Index.open(shard)) < 350 for shard in sorted(tmp_path.glob("index/shard-*"))] == [True] * 3
+    assert_alike(sharded, whole, queries, SPECS)
+    assert_alike(Index.open(tmp_path / "index"), whole, queries, ["bm25"])
+    with pytest.raises(ArgumentError, match="no document has the field 'm'; there are abstract"):
+        sharded.search("w1", where={"m": 1})
+    judged = {1: queries[2]}, {1: {"d1": 1, "d800": 1}}
+    assert evaluate(sharded, *judged).means == evaluate(whole, *judged).means
+
+    before, stale = whole.search(queries[2]), Index.open(tmp_path / "index", ray=cluster.address)
+    (more := tmp_path / "more.csv").write_text("id,text\nd3,w1 w2\nnew,w1\n")
+    with pytest.raises(InputError, match=r"'d3' belongs to .*corpus.jsonl and .*more.csv"):
+        sharded.sync(more)
+    with sharded.transaction():
+        for index in sharded, whole:
+            index.sync(more, replace=True)
+            index.add({"id": "d600", "text": "w1 w1 w2", "n": 600})
+            index.delete([f"d{n}" for n in range(0, 900, 7)][1:100])
+        assert_alike(sharded, whole, queries, ["bm25"])
+    sharded.compact()
+    assert_alike(sharded, whole, queries, ["bm25", "two-poisson", "elite", "bm25f"])
+    assert stale.search(queries[2]) == before
+
+
+def meeting(folder, word, act):
+    """A tokenizer that does something on a worker at a word, and notes each first and last word that it meets."""
+    driver = os.getpid()
+
+    def tokenize(text):
+        if os.getpid() != driver and text.startswith("mark"):
+            with (folder / "met").open("a") as file:
+                file.write(text + "\n")
+            if text == word and not (folder / "done").exists():
+                (folder / "done").touch()
+                act()
+        assert os.getpid() != driver or not text.startswith("mark"), "the text has passed through the driver"
+        return text.split()
+
+    return tokenize
+
+
+@pytest.fixture
+def marked(tmp_path):
+    """A file for each of three shards."""
+    (folder := tmp_path / "files").mkdir()
+    for number in range(3):
+        (folder / f"{number}.jsonl").write_text(f'{{"text": "mark{number}"}}\n' + '{"text": "tea"}\n' * 9)
+    ray.cloudpickle.register_pickle_by_value(sys.modules[__name__])
+    return folder
+
+
+def test_a_killed_worker_is_retried(cluster, marked, tmp_path):
+    tokenizer = meeting(tmp_path, "mark1", lambda: os.kill(os.getpid(), signal.SIGKILL))
+    index = Index.create(tmp_path / "index", shards=3, ray=cluster.address, tokenizer=tokenizer)
+    assert index.sync(marked).added == 30
+    assert sorted((tmp_path / "met").read_text().split()) == ["mark0", "mark1", "mark1", "mark2"]
+    index.check()
+
+
+def test_an_interrupted_build_resumes(cluster, marked, tmp_path):
+    def fail_last():
+        while len(list(tmp_path.glob("index/*/*.built"))) < 2:
+            time.sleep(0.1)
+        raise RuntimeError("interrupted")
+
+    tokenizer = meeting(tmp_path, "mark2", fail_last)
+    with pytest.raises(ClusterError, match=r"building a shard failed: .*interrupted"):
+        Index.create(tmp_path / "index", shards=3, ray=cluster.address, tokenizer=tokenizer).sync(marked)
+    assert len(index := Index.open(tmp_path / "index", ray=cluster.address, tokenizer=tokenizer)) == 0
+    assert index.sync(marked).added == 30
+    assert sorted((tmp_path / "met").read_text().split()) == ["mark0", "mark1", "mark2", "mark2"]
+    assert not list(tmp_path.glob("index/*/*.built"))
+
+
+def test_the_commands(cluster, corpus, tmp_path):
+    (path, queries), on_ray = corpus, ["--ray", cluster.address]
+    assert "Indexed 900" in eliteness("index", tmp_path / "index", path, "--shards", 2, *on_ray).stderr
+    assert (
+        eliteness("search", tmp_path / "index", queries[2], *on_ray).stdout
+        == eliteness("search", path, queries[2]).stdout
+    )
+    assert "cannot change to 3" in eliteness("index", tmp_path / "index", path, "--shards", 3, status=1).stderr
+    path.write_text(path.read_text() + "{\n")
+    assert "line 901" in eliteness("index", tmp_path / "bad", path, "--shards", 2, *on_ray, status=1).stderr
+    assert "no index" in eliteness("info", tmp_path / "bad", status=1).stderr
+
+
+def test_the_loss_of_actors_of_a_node_and_of_a_shard(cluster, corpus, tmp_path, monkeypatch):
+    path, queries = corpus
+    (index := Index.create(tmp_path / "index", shards=3, ray=cluster.address)).sync(path)
+    expected, actors = index.search_many(queries), searcher_of(index)._shards._actors
+
+    def on_actor(shard, function):
+        return ray.get(actors[shard].__ray_call__.remote(lambda _: function()))
+
+    os.kill(on_actor(0, os.getpid), signal.SIGKILL)
+    assert index.search_many(queries) == expected
+    homes = {on_actor(shard, lambda: ray.get_runtime_context().get_node_id()) for shard in range(3)}
+    cluster.remove_node(next(node for node in cluster.worker_nodes if node.node_id in homes), allow_graceful=False)
+    assert index.search_many(queries) == expected
+
+    monkeypatch.setattr(runtime, "UNREACHABLE_SECONDS", 2)
+    os.kill(stopped := on_actor(1, os.getpid), signal.SIGSTOP)
+    try:
+        with pytest.raises(ClusterError, match="shard 1 cannot be reached"):
+            index.search(queries[2])
+    finally:
+        os.kill(stopped, signal.SIGCONT)
+    monkeypatch.undo()
+    assert index.search_many(queries) == expected
+
+
+LISTENERS = """
+import ray, psutil, sys  # Ray brings psutil along.
+from eliteness import Index
+index = Index.create(sys.argv[1], shards=2, ray="local")
+index.sync(sys.argv[2])
+processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
+addresses = {one.laddr.ip.removeprefix("::ffff:") for own in processes for one in own.net_connections()}
+print(len(index.search("w1")), addresses)
+"""
+
+
+def test_a_local_ray_keeps_to_loopback(corpus, tmp_path):
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
+    result = subprocess.run(
+        [sys.executable, "-c", LISTENERS, tmp_path / "index", corpus[0]],
+        capture_output=True,
+        text=True,
+        env=environment,
+    )
+    assert (result.stdout, result.stderr) == ("10 {'127.0.0.1'}\n", "")

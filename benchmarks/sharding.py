@@ -7,13 +7,15 @@ import time
 from pathlib import Path
 from statistics import median
 
+import numpy as np
+
 from benchmarks.ray_cluster import cluster_of
 from benchmarks.report import note, print_table
 from benchmarks.workload import load_queries
 from eliteness import Index
 
 DEPTHS = 10, 1000
-BATCH, SINGLE = 3000, 300
+BATCH, SINGLE = 5000, 100
 
 
 def seconds(function, *arguments, **options):
@@ -22,21 +24,42 @@ def seconds(function, *arguments, **options):
     return time.perf_counter() - start
 
 
-def searches(index, queries, rounds, threads):
-    """Queries a second for each k, and milliseconds for one call."""
-    batches = [min(seconds(index.search_many, queries, k, threads=threads) for _ in range(1 + rounds)) for k in DEPTHS]
-    single = median(seconds(index.search, query) for query in queries[:SINGLE])
-    return [*(len(queries) / own for own in batches), 1000 * single]
+def search_times(index, queries, threads):
+    """Seconds for a batch at each k, and for one call."""
+    batches = [seconds(index.search_many, queries, k, threads=threads) for k in DEPTHS]
+    return [*batches, median(seconds(index.search, query) for query in queries[:SINGLE])]
 
 
-def measure(workers, corpus, queries, rounds):
-    note(f"{workers} workers")
-    with tempfile.TemporaryDirectory() as path, cluster_of(workers, sorted(os.sched_getaffinity(0))) as cluster:
-        Path(path, "small.jsonl").write_text('{"text": "so that workers have started"}\n' * 10)
-        Index.create(Path(path, "small"), shards=workers, ray=cluster.address).sync(Path(path, "small.jsonl"))
-        index = Index.create(Path(path, "index"), shards=workers, ray=cluster.address)
-        figures = [seconds(index.sync, corpus), *searches(index, queries, rounds, 2)]
-        return figures, searches(Index.open(Path(path, "index")), queries, rounds, 1), index.info()
+def measure(folder, address, corpus, queries, rounds):
+    """An index of one shard keeps one worker busy. Searches take turns, and the first round warms up."""
+    (small := folder / "small.jsonl").write_text('{"text": "so that workers have started"}\n' * 10)
+    Index.create(folder / "small", shards=2, ray=address).sync(small)
+    ways, builds = {}, {}
+    for name, shards in ("One worker", 1), ("Two workers", 2):
+        note(name)
+        ways[name] = Index.create(folder / name, shards=shards, ray=address), 2
+        builds[name] = seconds(ways[name][0].sync, corpus)
+    ways |= {
+        f"{name}, without Ray": (Index.open(folder / "Two workers"), threads)
+        for name, threads in (("One thread", 1), ("Two threads", 2))
+    }
+    times = np.min(
+        [[search_times(index, queries, threads) for index, threads in ways.values()] for _ in range(1 + rounds)], axis=0
+    )
+    rows = [
+        [
+            name,
+            f"{builds[name]:.1f}" if name in builds else "",
+            *(f"{len(queries) / one:,.0f}" for one in batches),
+            f"{1000 * single:.1f}",
+        ]
+        for name, (*batches, single) in zip(ways, times, strict=True)
+    ]
+    gains = builds["One worker"] / builds["Two workers"], *(times[0] / times[1])[:-1]
+    rows.insert(2, ["**Two over one**", *(f"**{gain:.2f}x**" for gain in gains), ""])
+    info = ways["Two workers"][0].info()
+    size = f"{info['documents']:,} documents, {info['bytes'] / 1e6:,.0f} MB"
+    print_table([size, "Seconds to build", *(f"Queries a second, k={k}" for k in DEPTHS), "One query, ms"], rows)
 
 
 def main():
@@ -46,19 +69,8 @@ def main():
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     queries = load_queries(options.queries)[:BATCH]
-    (one, alone, info), (two, _, _) = (measure(workers, options.corpus, queries, options.rounds) for workers in (1, 2))
-
-    def cells(figures):
-        return [
-            f"{figure:{form}}"
-            for figure, form in zip(figures, (".1f", ",.0f", ",.0f", ".2f")[-len(figures) :], strict=True)
-        ]
-
-    gains = [one[0] / two[0], *(two[place] / one[place] for place in (1, 2))]
-    rows = [["One thread, without Ray", "", *cells(alone)], ["One worker", *cells(one)], ["Two workers", *cells(two)]]
-    rows.append(["**Two over one**", *(f"**{gain:.2f}x**" for gain in gains), ""])
-    size = f"{info['documents']:,} documents, {info['bytes'] / 1e6:,.0f} MB"
-    print_table([size, "Seconds to build", *(f"Queries a second, k={k}" for k in DEPTHS), "One query, ms"], rows)
+    with tempfile.TemporaryDirectory() as path, cluster_of(2, sorted(os.sched_getaffinity(0))) as cluster:
+        measure(Path(path), cluster.address, options.corpus, queries, options.rounds)
 
 
 if __name__ == "__main__":

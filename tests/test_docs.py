@@ -7,6 +7,7 @@ from command import eliteness
 from conftest import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "ARCHITECTURE.md", *sorted((ROOT / "docs").glob("*.md"))]
+SLOW = ("integrations",)
 
 
 def blocks(page, language):
@@ -19,7 +20,11 @@ def sandbox(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [pytest.param(page, marks=[pytest.mark.slow] * (page.stem in SLOW)) for page in PAGES if blocks(page, "python")],
+    ids=lambda page: page.name,
+)
 def test_python_examples_print_what_they_say(page, sandbox, capsys):
     program = "".join(blocks(page, "python"))
     exec(program, {})

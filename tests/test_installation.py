@@ -38,6 +38,12 @@ def first_hit(environment, home):
     return json.loads(run(*command, cwd=environment, env={"HOME": str(home)}))["id"]
 
 
+def test_the_wheel_has_the_page_and_names_a_missing_extra(environment):
+    assert list(environment.glob("venv/lib/*/site-packages/eliteness/web/page/index.html"))
+    result = subprocess.run([environment / "venv/bin/eliteness", "serve", "."], capture_output=True, text=True)
+    assert "the extra 'serve': pip install fastapi" in result.stderr
+
+
 def test_the_wheel_caches_in_the_home_folder(environment, tmp_path):
     lock_package(environment)
     assert first_hit(environment, tmp_path) == first_hit(environment, tmp_path) == "flutter"

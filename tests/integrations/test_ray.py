@@ -34,14 +34,20 @@ def corpus(tmp_path):
     rng = random.Random(5)
     documents, vocabulary, weights = random_documents(rng, 900)
     rows = [as_document(f"d{n}", in_fields(rng, words)) | {"n": n} for n, words in enumerate(documents)]
+    rows[:200] = [row | {"content": "early " * (1 + row["n"] % 9)} for row in rows[:200]]
     rows[-1] |= {"rare": 1, "abstract": "w1 last"}
     (path := tmp_path / "corpus.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    return path, [" ".join(rng.choices(vocabulary, weights, k=size)) for size in (1, 2, 3, 5, 30)] + ["", "last"]
+    return path, [" ".join(rng.choices(vocabulary, weights, k=size)) for size in (1, 2, 3, 5, 30)] + [
+        "",
+        "last",
+        "early",
+        {"early": -1},
+    ]
 
 
 def assert_alike(sharded, whole, queries, specs):
     for spec in specs:
-        for how in {"k": 3}, {"k": EVERYTHING}, {"where": {"or": [{"n": {"lt": 400}}, {"rare": 1}]}}:
+        for how in {"k": 3}, {"k": 120}, {"k": EVERYTHING}, {"where": {"or": [{"n": {"lt": 400}}, {"rare": 1}]}}:
             assert sharded.search_many(queries, model=spec, **how) == whole.search_many(queries, model=spec, **how), (
                 spec
             )
@@ -60,7 +66,7 @@ def test_shards_on_actors_equal_one_index(cluster, corpus, tmp_path):
     (path, queries), whole = corpus, Index()
     sharded = Index.create(tmp_path / "index", shards=3, ray=cluster.address)
     assert sharded.sync(path) == whole.sync(path)
-    assert [250 < len(Index.open(shard)) < 350 for shard in sorted(tmp_path.glob("index/shard-*"))] == [True] * 3
+    assert [200 < len(Index.open(shard)) < 400 for shard in sorted(tmp_path.glob("index/shard-*"))] == [True] * 3
     assert_alike(sharded, whole, queries, SPECS)
     assert_alike(Index.open(tmp_path / "index"), whole, queries, ["bm25"])
     with pytest.raises(ArgumentError, match="no document has the field 'm'; there are abstract"):
@@ -157,6 +163,7 @@ def test_the_loss_of_actors_of_a_node_and_of_a_shard(cluster, corpus, tmp_path, 
     os.kill(on_actor(0, os.getpid), signal.SIGKILL)
     assert index.search_many(queries) == expected
     homes = {on_actor(shard, lambda: ray.get_runtime_context().get_node_id()) for shard in range(3)}
+    assert homes == {node.node_id for node in cluster.worker_nodes}
     cluster.remove_node(next(node for node in cluster.worker_nodes if node.node_id in homes), allow_graceful=False)
     assert index.search_many(queries) == expected
 

@@ -1,20 +1,22 @@
 """Asking all shards at once: every one answers, or the call fails."""
 
+import math
+import pickle
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
 from eliteness.cluster import runtime
-from eliteness.cluster.runtime import RayError, ray, result_of
+from eliteness.cluster.runtime import GetTimeoutError, RayError, cloudpickle, ray, result_of
 from eliteness.cluster.shard import NotHeld, Part, Shard, View
 from eliteness.errors import ClusterError
 from eliteness.models import Corpus
 from eliteness.storage.ledger import Ledger
 from eliteness.storage.store import State
 
-_CALLS_AT_ONCE = 16
 _SECONDS_BETWEEN_PINGS = 1.0
 # A segment whose file a later commit has removed is sent, if it is no larger than this.
 _MOST_SENT_BYTES = 2**26
@@ -29,15 +31,23 @@ class Actors:
         # They reserve no processor, so that there can be more shards than processors.
         self._kind = cast(Any, ray).remote(
             num_cpus=0,
-            scheduling_strategy="SPREAD",
+            enable_task_events=False,
             max_restarts=-1,
             max_task_retries=runtime.RETRIES,
-            max_concurrency=_CALLS_AT_ONCE,
             concurrency_groups={"signs of life": 1},
         )(Shard)
 
     def __getitem__(self, shard: int) -> Any:
-        return self._handles.get(shard) or self._handles.setdefault(shard, self._kind.remote())
+        if shard not in self._handles:
+            # In turn over the nodes that do work, which a head node often does not. If one is lost, anywhere.
+            living = [node for node in cast(Any, ray).nodes() if node["Alive"] and node["Resources"].get("CPU")]
+            nodes, options = sorted((node["NodeID"], node["Resources"]["CPU"]) for node in living), dict[str, Any]()
+            if nodes:
+                node, cores = nodes[shard % len(nodes)]
+                home = ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy(node, soft=True)
+                options = {"scheduling_strategy": home, "max_concurrency": math.ceil(cores)}
+            self._handles.setdefault(shard, self._kind.options(**options).remote())
+        return self._handles[shard]
 
 
 class Shards:
@@ -54,9 +64,13 @@ class Shards:
     def ask(self, method: str, *arguments: Any, by_segment: list[Any] | None = None) -> list[Any]:
         """Each shard's answer. With `by_segment`, one more argument has a shard's own items of that list."""
 
+        shared = cast(Any, cloudpickle).dumps(
+            arguments
+        )  # Once, and as bytes, on which Ray spends far less than on many arrays.
+
         def send(shard: int, view: View | None) -> Any:
-            own = [[by_segment[home] for home in self.homes[shard]]] if by_segment else []
-            return self._actors[shard].call.remote(self._key, view, method, *arguments, *own)
+            own = pickle.dumps([[by_segment[home] for home in self.homes[shard]]] if by_segment else [])
+            return self._actors[shard].call.remote(self._key, view, method, shared, own)
 
         waiting = {shard: send(shard, None if self._is_sent else self._view(shard, [])) for shard in self.homes}
         answers = [self._answer(shard, reference, send) for shard, reference in waiting.items()]
@@ -66,14 +80,15 @@ class Shards:
     def _answer(self, shard: int, reference: Any, send: Callable[[int, View], Any]) -> Any:
         sent: list[str] = []
         for _ in range(runtime.RETRIES + 2):
-            self._await(shard, reference)
-            if not isinstance(answer := result_of(reference, f"shard {shard}"), NotHeld):
-                return answer
+            if not isinstance(answer := self._await(shard, reference), NotHeld):
+                return pickle.loads(answer)
             reference = send(shard, self._view(shard, sent := [*sent, *answer.missing]))
         raise ClusterError(f"shard {shard} keeps restarting")
 
-    def _await(self, shard: int, reference: Any) -> None:
-        while not ray.wait([reference], timeout=_SECONDS_BETWEEN_PINGS)[0]:
+    def _await(self, shard: int, reference: Any) -> Any:
+        while True:
+            with suppress(GetTimeoutError):
+                return result_of(reference, f"shard {shard}", _SECONDS_BETWEEN_PINGS)
             try:
                 ray.get(self._actors[shard].ping.remote(), timeout=runtime.UNREACHABLE_SECONDS)
             except RayError:

@@ -15,9 +15,20 @@ from eliteness.extras import needing
 
 with needing("a sharded build or search", "ray", "ray"):
     import ray
-    from ray.exceptions import RayError
+    from ray import cloudpickle
+    from ray.exceptions import GetTimeoutError, RayError
 
-__all__ = ["LOCAL", "Failed", "RayError", "connect", "on_loopback", "ray", "result_of"]
+__all__ = [
+    "LOCAL",
+    "Failed",
+    "GetTimeoutError",
+    "RayError",
+    "cloudpickle",
+    "connect",
+    "on_loopback",
+    "ray",
+    "result_of",
+]
 
 LOCAL = "local"
 # How long work may wait for a node, before that is taken to mean that there is none.
@@ -74,9 +85,11 @@ class Failed(NamedTuple):
     error: ElitenessError
 
 
-def result_of(reference: Any, what: str) -> Any:
+def result_of(reference: Any, what: str, seconds: float | None = None) -> Any:
     try:
-        result = ray.get(reference)
+        result = ray.get(reference, timeout=seconds)
+    except GetTimeoutError:
+        raise
     except RayError as error:
         raise ClusterError(f"{what} failed: {str(error).strip().splitlines()[-1]}") from error
     if isinstance(result, Failed):

@@ -12,11 +12,14 @@ from eliteness.filters.conditions import Group
 from eliteness.filters.selection import Selector
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.keys import DIGITS
+from eliteness.kernels.plan import FIRST_RESULT, FOUND
 from eliteness.kernels.top import merge_lists
 from eliteness.mixture.em import Histograms
 from eliteness.models import BM25F, Model, formulas
 from eliteness.search.asked import Batch
 from eliteness.search.bands import Bands
+from eliteness.search.feedback import floors_at
+from eliteness.search.hits import scores_of
 from eliteness.search.matching import Steps
 from eliteness.search.restriction import Among, Restriction
 from eliteness.search.scorer import check_relevant
@@ -25,7 +28,10 @@ from eliteness.search.statistics import NO_DOCUMENTS, Statistics, TermStatistics
 from eliteness.storage.store import State
 
 # A round trip costs about as much as ten queries.
-_FEWEST_QUERIES = 128
+_FEWEST_QUERIES = 512
+_DEEP, _SPARE_SHARE, _SPARE_HITS = 100, 1.2, 10
+_TERMS_REMEMBERED = 2**18
+_OUT_OF_REACH = floors_at(np.array([np.finfo(np.float32).max]))
 
 
 class _Terms(TermStatistics):
@@ -55,10 +61,19 @@ class _Statistics(Statistics):
     needs_occurrences = False
     """Once a model has asked for them, they come with the first answer."""
 
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._known: dict[int, dict[str, list[float]]] = {1: {}, 2: {}}
+
     def counts(self, names: list[str], with_occurrences: bool) -> Array:
         self.needs_occurrences = with_occurrences
-        none = np.zeros((1 + with_occurrences, len(names)))
-        return np.asarray(sum(self.shards.ask("counts", names, with_occurrences) if names else (), none))
+        width = 1 + with_occurrences
+        known = self._known[width] if len(self._known[width]) < _TERMS_REMEMBERED else {}
+        if new := [name for name in names if name not in known]:
+            counts = sum(self.shards.ask("counts", new, with_occurrences), np.zeros((width, len(new))))
+            known.update(zip(new, counts.T.tolist(), strict=True))
+        self._known[width] = known
+        return np.array([known[name] for name in names], np.float64).reshape(-1, width).T.copy()
 
     def look_up(self, names: list[str], relevant: Array = NO_DOCUMENTS) -> TermStatistics:
         return _Terms(self, names, self.counts(names, self.needs_occurrences), relevant)
@@ -119,15 +134,39 @@ class ClusterSearcher(Searcher):
         averages = self.statistics.field_averages if isinstance(model, BM25F) else None
         known = terms.names, terms.frequencies, terms.relevant, weighed, averages
         job = Job(batch.queries, batch.tokens, *known, k, model, _condition(restrictions), narrowing, floors)
-        answers = self._shards.ask("rank", job, by_segment=None if narrowing else among)
+        own, count = None if narrowing else among, len(self._shards.homes)
+        # A deep ranking is much dearer than a shard's likely share of it, so that is asked for first.
+        share = min(k, int(_SPARE_SHARE * k / count) + _SPARE_HITS) if k >= _DEEP and own is None else k
+        answers = self._shards.ask("rank", job._replace(k=share), by_segment=own)
+        keys, starts, sizes = _lists(answers)
+        ranking = _merged(keys, starts, sizes, k, *answers[0][2:])
+        if share == k or not (is_cut := sizes == share).any():
+            return ranking
 
-        keys, own_bounds, (queries, *_), (plan, *_) = zip(*answers, strict=True)
-        bounds = np.array(own_bounds) + np.cumsum([0, *map(len, keys[:-1])])[:, None]
-        counts, queries = np.diff(bounds).sum(axis=0), queries.copy()
-        k, spare = min(k, int(counts.max())), np.empty((2, counts.max() + DIGITS), np.uint64)
-        results = np.empty(np.minimum(counts, k).sum(), np.uint64)
-        merge_lists(np.concatenate(keys), bounds, k, spare, results, queries)
-        return Ranking(results, queries, plan)
+        found, kth = ranking.queries[:-1, FOUND], np.full(len(sizes[0]), -np.inf, np.float32)
+        kth[found == k] = scores_of(ranking.results)[ranking.queries[:-1, FIRST_RESULT][found == k] + k - 1]
+        is_unsure = (is_cut & (scores_of(keys)[starts + sizes - 1] >= kth)).any(axis=0)
+        if not is_unsure.any():
+            return ranking
+        floors = np.where(is_unsure, floors_at(kth), _OUT_OF_REACH)
+        keys, starts, sizes = _lists([*answers, *self._shards.ask("rank", job._replace(floors=floors))])
+        sizes[:count, is_unsure] = sizes[count:, ~is_unsure] = 0
+        return _merged(keys, starts, sizes, k, *answers[0][2:])
+
+
+def _lists(answers: list[Any]) -> tuple[Array, Array, Array]:
+    """All results, and by answer and query, where its own start and how many they are."""
+    keys, own_bounds, _, _ = zip(*answers, strict=True)
+    bounds = np.array(own_bounds) + np.cumsum([0, *map(len, keys[:-1])])[:, None]
+    return np.concatenate(keys), bounds[:, :-1].copy(), np.diff(bounds)
+
+
+def _merged(keys: Array, starts: Array, sizes: Array, k: int, queries: Array, plan: tuple[Array, ...]) -> Ranking:
+    counts = sizes.sum(axis=0)
+    k, spare = min(k, int(counts.max())), np.empty((2, counts.max() + DIGITS), np.uint64)
+    ranking = Ranking(np.empty(np.minimum(counts, k).sum(), np.uint64), queries.copy(), plan)
+    merge_lists(keys, starts, sizes, k, spare, ranking.results, ranking.queries)
+    return ranking
 
 
 def _condition(restrictions: list[Restriction] | None) -> Group | None:

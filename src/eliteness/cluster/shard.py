@@ -1,5 +1,6 @@
 """What an actor does for its shard: the engine's own steps, on its own segments, with statistics that it is given."""
 
+import pickle
 import threading
 from dataclasses import replace
 from pathlib import Path
@@ -159,10 +160,13 @@ class Shard:
         self._parts: dict[str, LiveSegment] = {}
         self._lock = threading.Lock()
 
-    def call(self, key: str, view: View | None, method: str, *arguments: Any) -> Any:
+    def call(self, key: str, view: View | None, method: str, shared: bytes, mine: bytes) -> Any:
+        """The arguments and the answer are pickled."""
         try:
             own = self._views.get(key) or (self._hold(key, view) if view else NotHeld([]))
-            return own if isinstance(own, NotHeld) else getattr(own, method)(*arguments)
+            if isinstance(own, NotHeld):
+                return own
+            return pickle.dumps(getattr(own, method)(*pickle.loads(shared), *pickle.loads(mine)))
         except ElitenessError as error:
             return Failed(error)
 

@@ -186,15 +186,18 @@ def merge_rescored(
 
 
 @kernel(
-    reads(np.uint64), reads(np.int64, 2), scalar(np.int64), writes(np.uint64, 2), writes(np.uint64), writes(np.int64, 2)
-)
-def merge_lists(results: Array, bounds: Array, k: Number, keys: Array, merged: Array, queries: Array) -> None:
-    """Each query's best k of several lists, where `bounds[list, query]` is where its results in one start."""
+    reads(np.uint64), reads(np.int64, 2), reads(np.int64, 2), scalar(np.int64),
+    writes(np.uint64, 2), writes(np.uint64), writes(np.int64, 2),
+)  # fmt: skip
+def merge_lists(
+    results: Array, starts: Array, sizes: Array, k: Number, keys: Array, merged: Array, queries: Array
+) -> None:
+    """Each query's best k of several lists, which `starts` and `sizes` give by list and query."""
     at = int64(0)
     for query in range(len(queries) - 1):
         count = int64(0)
-        for number in range(len(bounds)):
-            for result in results[bounds[number, query] : bounds[number, query + 1]]:
+        for number in range(len(starts)):
+            for result in results[starts[number, query] : starts[number, query] + sizes[number, query]]:
                 keys[0, count] = _key_of(result)
                 count += 1
         at = _keep_best(keys, count, k, merged, at, queries[query])

@@ -38,6 +38,12 @@ class Lists(NamedTuple):
         return Lists(self.items[own], self.values[own], self.bounds[first : end + 1] - own.start)
 
 
+def floors_at(scores: Array) -> Array:
+    """Keys that every document with such a score reaches. Only a positive score makes one."""
+    keys = (scores.view(np.uint32).astype(np.uint64) | np.uint64(2**31)) << np.uint64(32)
+    return np.where(scores > 0, keys.view(np.int64), 0)
+
+
 class Rescored(NamedTuple):
     documents: Lists
     gains: dict[str, Array]
@@ -52,9 +58,7 @@ class Rescored(NamedTuple):
         floors = np.zeros(len(bounds) - 1, np.int64)
         if len(full := np.flatnonzero(np.diff(bounds) >= k)):
             groups = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
-            least = scores[np.lexsort((-scores, groups))[bounds[full] + k - 1]]
-            keys = (least.view(np.uint32).astype(np.uint64) | np.uint64(2**31)) << np.uint64(32)
-            floors[full] = np.where(least > 0, keys.view(np.int64), 0)
+            floors[full] = floors_at(scores[np.lexsort((-scores, groups))[bounds[full] + k - 1]])
         return floors
 
     def merge(self, results: Array, queries: Array, k: int) -> tuple[Array, Array]:

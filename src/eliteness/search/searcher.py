@@ -59,7 +59,8 @@ def _restrict(selector: Selector, parts: tuple[LiveSegment, ...], condition: Gro
 class Searcher:
     """Searches one state. Threads share it without locks: whatever two of them both compute is the same."""
 
-    statistics_kind, selector_kind = Statistics, Selector
+    statistics_kind: type[Statistics] = Statistics
+    selector_kind: type[Selector] = Selector
 
     def __init__(self, state: State, corpus: Corpus | None = None) -> None:
         self.state = state

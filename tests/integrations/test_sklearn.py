@@ -32,6 +32,13 @@ def test_weights_times_counts_are_scores():
     assert vectorizer.transform(["tea unknown"]).sum() < vectorizer.transform(["tea"]).sum()
 
 
+def test_words_that_were_not_fitted_are_analysed_too():
+    vectorizer = BM25Vectorizer().fit(TEXTS)
+    new = vectorizer.transform(["a coffées milking zebra", "zebra", "an"]).toarray()
+    assert np.array_equal(new, vectorizer.transform(["the coffee milk unknown", "", ""]).toarray())
+    assert np.count_nonzero(new) == 2
+
+
 def test_in_pipelines():
     from_counts = make_pipeline(CountVectorizer(), BM25Transformer()).fit_transform(TEXTS)
     assert np.allclose(from_counts.toarray(), BM25Vectorizer(stem=False, stopwords=[]).fit_transform(TEXTS).toarray())

@@ -8,7 +8,7 @@ from eliteness.extras import needing
 from eliteness.filters.conditions import Where
 from eliteness.index import Index
 from eliteness.models import Model
-from eliteness.search.hits import ids_of_all
+from eliteness.search.hits import ids_of_all, scores_of_all
 from eliteness.strings import ranges
 
 with needing("the PyTerrier transformers", "pyterrier", "pyterrier"):
@@ -35,18 +35,19 @@ class Retriever(pt.Transformer):
     def transform(self, inp: pd.DataFrame) -> pd.DataFrame:
         pt.validate.query_frame(inp, ["query"], context=self)
         runs = self.index.search_many(
-            inp["query"], self.num_results, model=self.model, where=self.where, threads=self.threads
+            inp["query"].tolist(), self.num_results, model=self.model, where=self.where, threads=self.threads
         )
         sizes = np.array(list(map(len, runs)), np.int64)
         columns: dict[str, Any] = {
             "docno": ids_of_all(runs),
-            "score": np.concatenate([np.zeros(0), *(hits.scores for hits in runs)]),
+            "score": scores_of_all(runs).astype(np.float64),
             "rank": ranges(np.full(len(runs), pt.model.FIRST_RANK), sizes),
         }
         if keys := [key for key in self.metadata if key != "docno"]:
             documents = [document for hits in runs for document in hits.documents]
             columns |= {key: [document.get(key) for document in documents] for key in keys}
-        return inp.iloc[np.repeat(np.arange(len(inp)), sizes)].reset_index(drop=True).assign(**columns)
+        rows = np.repeat(np.arange(len(inp)), sizes)
+        return pd.DataFrame({name: column.array.take(rows) for name, column in inp.items()} | columns, copy=False)
 
     def fuse_rank_cutoff(self, k: int) -> "Retriever":
         how: dict[str, Any] = {"where": self.where, "metadata": self.metadata, "threads": self.threads}

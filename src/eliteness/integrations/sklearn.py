@@ -1,27 +1,29 @@
 """scikit-learn estimators. A row of weights times a query's counts is BM25's score."""
 
-from collections.abc import Iterable
-from itertools import islice, repeat
+from collections.abc import Callable, Iterable
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from eliteness.analysis.analyzer import STOP_MARK, analyzer_for, spelled
+from eliteness.analysis.analyzer import STOP_MARK, Analyzer, analyzer_for, spelled
 from eliteness.analysis.recipe import Tokenize, recipe_of
-from eliteness.analysis.vocabulary import Vocabulary
+from eliteness.analysis.scan import Words
+from eliteness.analysis.vocabulary import Numbering, Vocabulary
 from eliteness.arguments import show, strings
 from eliteness.errors import ArgumentError
 from eliteness.extras import needing
 from eliteness.kernels.compiler import Array
 from eliteness.models import BM25, Corpus
-from eliteness.strings import bounds_of, encode
+from eliteness.strings import Strings, StringTable, bounds_of, encode
 
 with needing("the scikit-learn estimators", "sklearn", "scikit-learn"):
     from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
     from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 _TEXTS_AT_ONCE, _ROWS_AT_ONCE = 4096, 512
+_STOP_WORD, _UNKNOWN = -1, -2
 
 
 class BM25Transformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[misc,call-arg]
@@ -115,48 +117,58 @@ class BM25Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         return np.array(list(map(spelled, self.vocabulary_)), object)
 
     def _learn(self, texts: Iterable[str]) -> Any:
-        names, counts, only_stop_words = self._count(texts)
-        order = sorted((column for column, name in enumerate(names) if name[0] != STOP_MARK), key=names.__getitem__)
-        if not order:
+        vocabulary = Vocabulary(self._analyzer())
+        tokens, bounds = self._tokens(texts, vocabulary.add)
+        terms = vocabulary.terms.strings.take(np.arange(vocabulary.terms.count, dtype=np.uint32))
+        if not (names := sorted(term for term in terms if term[0] != STOP_MARK)):
             raise ArgumentError("the texts have no words, or only stop words")
-        self.vocabulary_ = dict(zip(map(names.__getitem__, order), range(len(order)), strict=True))
-        counts = self._in_columns(names, counts)
+        self.vocabulary_ = dict(zip(names, range(len(names)), strict=True))
+        # So that later texts need only their new words stemmed.
+        self._words, _ = StringTable.build(Strings.concatenate([vocabulary.words.strings]))
+        self._word_columns = self._columns_of(terms).take(vocabulary.word_terms)
+        counts = self._counts(self._word_columns.take(tokens), bounds)
         self.transformer_ = BM25Transformer(k1=self.k1, b=self.b)._fit(counts)
+        only_stop_words = int(np.count_nonzero(np.diff(bounds)) - np.count_nonzero(np.diff(counts.indptr)))
         self.transformer_.average_length_ += only_stop_words / counts.shape[0]  # As in an index, their length is 1.
         return counts
 
     def _count_known(self, texts: Iterable[str]) -> tuple[Any, Any]:
         """Words that were not fitted have no column, and still make a text longer."""
         check_is_fitted(self)
-        names, counts, _ = self._count(texts)
-        return self._in_columns(names, counts), counts.sum(axis=1)
+        words = Numbering()
+        tokens, bounds = self._tokens(texts, lambda scanned: words.add(scanned.text, scanned.spans))
+        fitted = self._words.find(words.strings)
+        word_columns, new = self._word_columns.take(fitted), np.flatnonzero(fitted < 0).astype(np.uint32)
+        word_columns[new] = self._columns_of(self._analyzer().terms(words.strings.take(new)))
+        columns = word_columns.take(tokens)
+        return self._counts(columns, bounds), np.diff(bounds_of(columns != _STOP_WORD, np.int64)[bounds])
 
-    def _in_columns(self, names: list[str], counts: Any) -> Any:
-        columns = np.fromiter(map(self.vocabulary_.get, names, repeat(-1)), np.int32, len(names))[counts.indices]
-        shape = counts.shape[0], len(self.vocabulary_)
-        moved = sparse.csr_matrix((counts.data * (columns >= 0), np.maximum(columns, 0), counts.indptr.copy()), shape)
-        moved.eliminate_zeros()
-        moved.sum_duplicates()
-        return moved
+    def _columns_of(self, terms: list[str]) -> Array:
+        column = self.vocabulary_.get
+        return np.array([_STOP_WORD if term[0] == STOP_MARK else column(term, _UNKNOWN) for term in terms], np.int32)
 
-    def _count(self, texts: Iterable[str]) -> tuple[list[str], Any, int]:
-        """The terms, a 1 for each occurrence that is no stop word, and how many texts have nothing else."""
+    def _counts(self, columns: Array, bounds: Array) -> Any:
+        shape = len(bounds) - 1, len(self.vocabulary_)
+        counts = sparse.csr_matrix(((columns >= 0).astype(np.int32), np.maximum(columns, 0), bounds.copy()), shape)
+        counts.eliminate_zeros()
+        counts.sum_duplicates()
+        return counts
+
+    def _analyzer(self) -> Analyzer:
         stages = {"lowercase": self.lowercase, "fold_accents": self.fold_accents, "stem": self.stem}
-        analyzer = analyzer_for(*recipe_of(self.language, self.code, self.stopwords, self.tokenizer, **stages))
-        vocabulary, tokens, sizes = Vocabulary(analyzer), [np.zeros(0, np.uint32)], [np.zeros(0, np.uint32)]
+        return analyzer_for(*recipe_of(self.language, self.code, self.stopwords, self.tokenizer, **stages))
+
+    def _tokens(self, texts: Iterable[str], number: Callable[[Words], Array]) -> tuple[Array, Array]:
+        """The number of each word of the texts, and where each text starts among them."""
         if isinstance(texts, str | bytes) or hasattr(texts, "columns"):
             raise ArgumentError(f"expected a list or a column of texts, not {show(texts)}")
-        remaining = iter(texts)
+        scanner, remaining = self._analyzer().scanner, iter(texts)
+        tokens, sizes = [np.zeros(0, np.uint32)], [np.zeros(0, np.uint32)]
         while some := strings("the texts", islice(remaining, _TEXTS_AT_ONCE)):
-            words = analyzer.scanner.scan(list(map(encode, some)))
-            tokens.append(vocabulary.add(words))
+            words = scanner.scan(list(map(encode, some)))
+            tokens.append(number(words))
             sizes.append(np.diff(words.bounds))
-        terms, bounds = vocabulary.word_terms.take(np.concatenate(tokens)), bounds_of(np.concatenate(sizes), np.int64)
-        names = vocabulary.terms.strings.take(np.arange(vocabulary.terms.count, dtype=np.uint32))
-        ones = (~vocabulary.stop_flags()).astype(np.int32).take(terms)
-        counts = sparse.csr_matrix((ones, terms, bounds.copy()), (len(bounds) - 1, max(len(names), 1)))
-        counts.eliminate_zeros()
-        return names, counts, int(np.count_nonzero(np.diff(bounds)) - np.count_nonzero(np.diff(counts.indptr)))
+        return np.concatenate(tokens), bounds_of(np.concatenate(sizes), np.int64)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

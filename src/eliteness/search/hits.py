@@ -148,14 +148,17 @@ def ids_of_all(runs: Iterable[Hits]) -> list[str]:
     return ids
 
 
+def scores_of_all(runs: Iterable[Hits]) -> NDArray[np.float32]:
+    return scores_of(np.concatenate([np.zeros(0, np.uint64), *(hits._keys for hits in runs)]))
+
+
 def to_frame(runs: Iterable[Hits] | Mapping[Any, Hits], documents: bool = False) -> "DataFrame":
     """Columns `query` (a position, or the mapping's key), `rank`, `id` and `score`; and the `documents`' other keys."""
     named = dict(runs) if isinstance(runs, Mapping) else dict(enumerate([runs] if isinstance(runs, Hits) else runs))
     sizes = np.array(list(map(len, named.values())), np.int64)
     frame = notebook.data_frame({"query": list(named)}).iloc[np.repeat(np.arange(len(named)), sizes)]
-    scores = np.concatenate([np.zeros(0, np.float32), *(hits.scores for hits in named.values())])
     frame = frame.reset_index(drop=True).assign(
-        rank=ranges(sizes * 0 + 1, sizes), id=ids_of_all(named.values()), score=scores
+        rank=ranges(sizes * 0 + 1, sizes), id=ids_of_all(named.values()), score=scores_of_all(named.values())
     )
     if not documents:
         return frame

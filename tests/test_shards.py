@@ -117,3 +117,10 @@ def test_pieces_add_up_to_the_source(tmp_path, name, count):
 def test_a_fault_in_a_later_piece_has_its_own_line(tmp_path):
     with pytest.raises(InputError, match="line 41: this is not JSON"):
         read_in_pieces(read(write(tmp_path / "a.jsonl", '{"text": "tea"}\n' * 40 + "{\n")), 3)
+
+
+def test_a_linked_file_is_cut_as_its_own_name_says(tmp_path):
+    (link := tmp_path / "train.csv").symlink_to(write(tmp_path / "blob.txt", CONTENTS["c.csv"]))
+    hands = read_in_pieces(read(link), 3)
+    assert all(hands)
+    assert sum(map(len, hands)) == len(ROWS)

@@ -132,7 +132,7 @@ class Source:
     def _passages(self, file: SourceFile, keys: Fields, lines: Iterable[passages.Line], unit: str) -> Iterator[Records]:
         number, name = 1, {} if file.identity == STREAM else {"file": file.name}
         for places, run in in_runs(passages.cut(lines, self._split, unit, keys.plain_key, file.path)):
-            # Only the last run is short, so this one is the whole file. Unless it is one very long word.
+            # Only the last run can be this short, so the passage is the whole file.
             is_whole = number == len(run) == 1 and self._split != "lines"
             yield Records(file, None if is_whole else number, places, [name | passage for passage in run], True)
             number += len(run)

@@ -51,7 +51,7 @@ def survey(piece: Piece, keys: Fields, format: str | None, encoding: str | None,
     """With its span and what that holds in `before`, or with its records. Prose all goes to its first piece."""
     whole = None if piece.low else Piece(piece.file)
     try:
-        with Input(piece.file.identity, encoding) as source:
+        with Input(piece.file.path, encoding, whole_path=piece.file.identity) as source:
             opened = Opened.of(source, keys, format, split)
             if opened.kind in PROSE:
                 return whole
@@ -70,7 +70,7 @@ def survey(piece: Piece, keys: Fields, format: str | None, encoding: str | None,
     span = _line_after(piece.file.identity, piece.low), _line_after(piece.file.identity, piece.high)
     lines = records = 0
     if piece.high < 1:  # No piece needs to know what the last one holds.
-        with Input(piece.file.identity, encoding, span=span) as source:
+        with Input(piece.file.path, encoding, span=span, whole_path=piece.file.identity) as source:
             for _, some in Text(source).line_blocks():
                 lines, records = lines + len(some), records + len(list(filter(str.strip, some)))
     return piece._replace(span=span, before=(lines, records))

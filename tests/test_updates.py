@@ -88,6 +88,10 @@ class Machine:
             if self.options["store"]:
                 queries += [f'"{a} {b}"', f"title:{a} {b}"]
                 how["where"] = rng.choice([None, {"n": {"lt": 4}}])
+            elif spec in ("elite", "rm3"):  # A second pass reads the documents.
+                with pytest.raises(NotStoredError):
+                    self.index.search_many(queries, **how)
+                continue
             assert self.index.search_many(queries, **how) == fresh.search_many(queries, **how)
         for id_ in self.some_ids()[:10]:
             assert (id_ in self.index) == (id_ in self.live)

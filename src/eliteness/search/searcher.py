@@ -169,7 +169,7 @@ class Searcher:
 
     def plan(self, batch: Batch, model: Model) -> Ranking:
         """With no results."""
-        return self.rank_once(batch, 1, model, among=self.among(NO_DOCUMENTS))
+        return self.rank_once(batch, 1, model, among=self.among(batch, NO_DOCUMENTS))
 
     def rank_once(
         self,
@@ -269,15 +269,16 @@ class Searcher:
     def count_among(self, among: list[Among]) -> int:
         return sum(int(spans[0, 1]) for _, spans in among)
 
-    def among(self, documents: Array) -> list[Among]:
-        """Some ascending documents, for one query."""
-        return [for_all_queries(own.astype(np.uint32), 1) for own in self.catalog.by_segment(documents)]
+    def among(self, batch: Batch, documents: Array) -> list[Among]:
+        """The same ascending documents for each query."""
+        queries = len(batch.queries.terms)
+        return [for_all_queries(own.astype(np.uint32), queries) for own in self.catalog.by_segment(documents)]
 
     def score(self, batch: Batch, model: Model, documents: Array) -> Array:
         """The scores of some documents for the batch's one query, whether they match or not."""
         distinct, places = np.unique(documents, return_inverse=True)
         scores, batch = np.zeros(len(distinct), np.float32), self.refine(batch, model)
-        results, queries, plan = self.rank_once(batch, max(len(distinct), 1), model, among=self.among(distinct))
+        results, queries, plan = self.rank_once(batch, max(len(distinct), 1), model, among=self.among(batch, distinct))
         if plan:
             _, _, masses, _ = plan
             scores += masses[0] * formulas.addends(model, self.corpus, self.catalog.lengths(distinct))

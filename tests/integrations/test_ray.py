@@ -160,11 +160,11 @@ def test_the_loss_of_actors_of_a_node_and_of_a_shard(cluster, corpus, tmp_path, 
     def on_actor(shard, function):
         return ray.get(actors[shard].__ray_call__.remote(lambda _: function()))
 
-    os.kill(on_actor(0, os.getpid), signal.SIGKILL)
+    homes = [on_actor(shard, lambda: ray.get_runtime_context().get_node_id()) for shard in range(3)]
+    assert set(homes) == {node.node_id for node in cluster.worker_nodes}
+    os.kill(on_actor(0, os.getpid), signal.SIGKILL)  # Ray may restart it on any node.
     assert index.search_many(queries) == expected
-    homes = {on_actor(shard, lambda: ray.get_runtime_context().get_node_id()) for shard in range(3)}
-    assert homes == {node.node_id for node in cluster.worker_nodes}
-    cluster.remove_node(next(node for node in cluster.worker_nodes if node.node_id in homes), allow_graceful=False)
+    cluster.remove_node(next(node for node in cluster.worker_nodes if node.node_id == homes[1]), allow_graceful=False)
     assert index.search_many(queries) == expected
 
     monkeypatch.setattr(runtime, "UNREACHABLE_SECONDS", 2)

@@ -3,6 +3,7 @@
 import math
 import pickle
 import secrets
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from eliteness.cluster import runtime
-from eliteness.cluster.runtime import GetTimeoutError, RayError, cloudpickle, ray, result_of
+from eliteness.cluster.runtime import ActorUnavailableError, GetTimeoutError, RayError, cloudpickle, ray, result_of
 from eliteness.cluster.shard import NotHeld, Part, Shard, View
 from eliteness.errors import ClusterError
 from eliteness.models import Corpus
@@ -31,6 +32,7 @@ class Actors:
         # They reserve no processor, so that there can be more shards than processors.
         self._kind = cast(Any, ray).remote(
             num_cpus=0,
+            memory=2**20,  # Ray places an actor that reserves nothing at random, whatever node it asks for.
             enable_task_events=False,
             max_restarts=-1,
             max_task_retries=runtime.RETRIES,
@@ -64,9 +66,8 @@ class Shards:
     def ask(self, method: str, *arguments: Any, by_segment: list[Any] | None = None) -> list[Any]:
         """Each shard's answer. With `by_segment`, one more argument has a shard's own items of that list."""
 
-        shared = cast(Any, cloudpickle).dumps(
-            arguments
-        )  # Once, and as bytes, on which Ray spends far less than on many arrays.
+        # Once, and as bytes, on which Ray spends far less than on many arrays.
+        shared = cast(Any, cloudpickle).dumps(arguments)
 
         def send(shard: int, view: View | None) -> Any:
             own = pickle.dumps([[by_segment[home] for home in self.homes[shard]]] if by_segment else [])
@@ -80,22 +81,35 @@ class Shards:
     def _answer(self, shard: int, reference: Any, send: Callable[[int, View], Any]) -> Any:
         sent: list[str] = []
         for _ in range(runtime.RETRIES + 2):
-            if not isinstance(answer := self._await(shard, reference), NotHeld):
+            answer = self._await(shard, reference, lambda: send(shard, self._view(shard, sent)))
+            if not isinstance(answer, NotHeld):
                 return pickle.loads(answer)
-            reference = send(shard, self._view(shard, sent := [*sent, *answer.missing]))
+            sent.extend(answer.missing)
+            reference = send(shard, self._view(shard, sent))
         raise ClusterError(f"shard {shard} keeps restarting")
 
-    def _await(self, shard: int, reference: Any) -> Any:
+    def _await(self, shard: int, reference: Any, send_again: Callable[[], Any]) -> Any:
+        """Ray's own retries can run out before it has found a node dead and moved its actors."""
+        deadline = math.inf
         while True:
-            with suppress(GetTimeoutError):
-                return result_of(reference, f"shard {shard}", _SECONDS_BETWEEN_PINGS)
             try:
-                ray.get(self._actors[shard].ping.remote(), timeout=runtime.UNREACHABLE_SECONDS)
-            except RayError:
-                seconds = runtime.UNREACHABLE_SECONDS
-                raise ClusterError(
-                    f"shard {shard} cannot be reached: it gave no sign of life in {seconds:g} s"
-                ) from None
+                return result_of(reference, f"shard {shard}", _SECONDS_BETWEEN_PINGS)
+            except GetTimeoutError:
+                self._require_life(shard)
+            except ClusterError as error:
+                deadline = min(deadline, time.monotonic() + runtime.UNREACHABLE_SECONDS)
+                if not isinstance(error.__cause__, ActorUnavailableError) or time.monotonic() > deadline:
+                    raise
+                time.sleep(_SECONDS_BETWEEN_PINGS)
+                reference = send_again()
+
+    def _require_life(self, shard: int) -> None:
+        seconds = runtime.UNREACHABLE_SECONDS
+        try:
+            with suppress(ActorUnavailableError):  # The call will fail alike, and be sent again.
+                ray.get(self._actors[shard].ping.remote(), timeout=seconds)
+        except RayError:
+            raise ClusterError(f"shard {shard} cannot be reached: it gave no sign of life in {seconds:g} s") from None
 
     def _view(self, shard: int, sent: list[str]) -> View:
         parts = []

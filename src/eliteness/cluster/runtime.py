@@ -16,10 +16,11 @@ from eliteness.extras import needing
 with needing("a sharded build or search", "ray", "ray"):
     import ray
     from ray import cloudpickle
-    from ray.exceptions import GetTimeoutError, RayError
+    from ray.exceptions import ActorUnavailableError, GetTimeoutError, RayError
 
 __all__ = [
     "LOCAL",
+    "ActorUnavailableError",
     "Failed",
     "GetTimeoutError",
     "RayError",

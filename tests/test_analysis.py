@@ -98,7 +98,7 @@ def test_any_text_finds_itself():
 
 def test_each_distinct_word_is_stemmed_once(monkeypatch):
     analyzer, stemmed = analyzer_of("english"), []
-    monkeypatch.setattr(analyzer, "_stemming", [lambda words: stemmed.extend(words) or words])
+    monkeypatch.setattr(analyzer, "_stem", lambda word: stemmed.append(word) or word)
     vocabulary, words = Vocabulary(analyzer), [f"w{n}{'x' * (n % 250)}" for n in range(3000)]
     for _ in range(2):
         numbers = vocabulary.add(scan([" ".join(words + words).upper().encode()]))
@@ -179,7 +179,7 @@ def test_a_korean_word_is_found_whatever_its_particle(options):
 @pytest.mark.parametrize("folding", [Folding(True, True), Folding(False, True), Folding(True, False)])
 def test_the_shortcut_of_folding_changes_nothing(folding):
     words = [f"{chr(code)}a{chr(code)}" for code in range(0x30, 0xD800) if chr(code).isalnum()]
-    assert folding.words(words) == list(map(folding.word, words))
+    assert list(map(folding.word, words)) == list(map(folding.normalize, words))
 
 
 @pytest.mark.parametrize("language", LANGUAGES)

@@ -262,7 +262,12 @@ class Index:
         `where` is a filter, `syntax` turns on operators, and `offset` skips that many hits. Documents known to be
         `relevant` give the words Robertson-Spärck Jones weights, or under rm3 and elite, add words of their own.
         """
-        searcher = self._searcher
+        searcher = self._versions.searcher()
+        are_usual = type(k) is type(offset) is int and type(relevant) is tuple and syntax is False
+        if are_usual and type(query) is str and not offset and not relevant:
+            shortcut = searcher.shortcuts.of(model, None if where is None else searcher.restrictions(where))
+            if shortcut and (hits := shortcut.search(query, k)) is not None:
+                return hits
         k, offset = arguments.positive_integer("k", k), arguments.whole_number("offset", offset)
         request = _request(searcher, syntax, relevant, where)
         return searcher.search([checked(query)], k, searcher.model(model), request, offset)[0]

@@ -25,9 +25,9 @@ def decode(data: bytes | Array) -> str:
     return str(memoryview(data), "utf-8", "surrogatepass")  # type: ignore[arg-type]
 
 
-def _decode_packed(data: Array) -> str:
+def decode_packed(data: Array | bytearray) -> str:
     try:
-        return decode(data)
+        return str(data, "utf-8", "surrogatepass")  # type: ignore[arg-type]
     except UnicodeDecodeError as error:
         raise DamagedIndexError("the index is damaged: an id, a term or a path in it is not text") from error
 
@@ -74,7 +74,7 @@ class Strings(NamedTuple):
         return hashes
 
     def get(self, number: int) -> str:
-        return _decode_packed(self.data[self.bounds[number] : self.bounds[number + 1] - 1])
+        return decode_packed(self.data[self.bounds[number] : self.bounds[number + 1] - 1])
 
     def select(self, numbers: Array) -> "Strings":
         bounds = bounds_of(self.bounds[numbers + 1] - self.bounds[numbers])
@@ -88,7 +88,7 @@ class Strings(NamedTuple):
         if size > len(joined):
             joined = np.empty(size, np.uint8)
             kernels.gather(self.data, self.bounds, numbers, joined)
-        strings = _decode_packed(joined[:size]).split("\0")
+        strings = decode_packed(joined[:size]).split("\0")
         strings.pop()
         return strings if len(strings) == len(numbers) else [self.get(number) for number in numbers.tolist()]
 

@@ -3,11 +3,11 @@
 import functools
 import re
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from importlib import metadata
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import Stemmer
@@ -27,7 +27,6 @@ from eliteness.strings import Strings, StringTable, encode
 STOP_MARK = " "
 MAX_TERM_CHARACTERS = 256
 
-_Stage: TypeAlias = Callable[[list[str]], list[str]]
 # A user's token may start as a stop word's or a field's term does, so it is put behind this.
 _ESCAPE, _ESCAPED = "\x02", (STOP_MARK, "\x00", "\x01", "\x02")
 # The first two bytes of U+4E00 to U+9FFF, and of U+AC00 to U+D77F.
@@ -54,59 +53,62 @@ def spelled(term: str) -> str:
     return term[1:] if term[0] in (STOP_MARK, _ESCAPE) else term
 
 
-class _Stemmer(threading.local):
-    """A stemmer has state, so each thread has its own. It needs no cache, since it meets each word once."""
+def _stemmer(algorithm: str) -> WordFunction:
+    class Own(threading.local):
+        """A stemmer has state, so each thread has its own. It needs no cache, since it meets each word once."""
 
-    def __init__(self, algorithm: str) -> None:
-        self._stemmer = Stemmer.Stemmer(algorithm, 0)
+        def __init__(self) -> None:
+            self.stem: WordFunction = Stemmer.Stemmer(algorithm, 0).stemWord
 
-    def stems(self, words: list[str]) -> list[str]:
-        return self._stemmer.stemWords(words)  # type: ignore[no-any-return]
+    own = Own()
+    return lambda word: own.stem(word)
 
 
-class _Memory:
-    """The terms of recent words."""
+class _Memory(dict[str, str]):
+    """The terms of recent words. With `drops_stop_words`, theirs are empty."""
 
-    def __init__(self, terms: Callable[[set[str]], list[Any]]) -> None:
-        self._terms, self._known, self._characters = terms, dict[str, Any](), 0
+    __slots__ = ("_characters", "_drops_stop_words", "_term")
 
-    def knowing(self, words: set[str]) -> Callable[[str], Any]:
+    def __init__(self, term: WordFunction, drops_stop_words: bool) -> None:
+        self._term, self._drops_stop_words, self._characters = term, drops_stop_words, 0
+
+    def __missing__(self, word: str) -> str:
+        self._characters += len(word)
         if self._characters > _CHARACTERS_REMEMBERED:
-            self._known, self._characters = {}, 0  # Not cleared, since another thread may be reading it.
-        known = self._known
-        if new := words.difference(known):
-            known.update(zip(new, self._terms(new), strict=True))
-            self._characters += sum(map(len, new))
-        return known.__getitem__
+            self._characters = 0
+            self.clear()
+        term = self._term(word)
+        self[word] = term = "" if term[0] == STOP_MARK and self._drops_stop_words else term
+        return term
 
 
 class Analyzer:
     def __init__(self, recipe: Recipe, functions: Functions) -> None:
         language = LANGUAGES[language_named(recipe.language)]
-        self._recipe, self._functions = recipe, functions
+        self._recipe, self._functions, self.has_functions = recipe, functions, bool(recipe.functions)
         lowers = recipe.lowercase and not language.has_dotless_i
         self.scanner = Tokenizer(functions.tokenizer) if functions.tokenizer else Scanner(lowers, recipe.code)
         self.split = self.scanner.split
 
         folds_late = recipe.fold_accents and recipe.stem and language.stems_accented
-        self._before: list[_Stage] = []
+        before: list[WordFunction] = []
         if not functions.tokenizer or recipe.lowercase or recipe.fold_accents:
             early = Folding(recipe.lowercase, recipe.fold_accents and not folds_late, language.has_dotless_i)
-            self._before.append(early.words)
-        self._before += [_users_stage(one) for one in (functions.lowercase, functions.fold_accents) if one]
+            before.append(early.word)
+        before += [_users_stage(one) for one in (functions.lowercase, functions.fold_accents) if one]
 
-        self._stemming: list[_Stage] = [_users_stage(functions.stem)] if functions.stem else []
+        stemming: list[WordFunction] = [_users_stage(functions.stem)] if functions.stem else []
         if recipe.stem:
-            self._stemming.append(_Stemmer(recipe.language).stems)
+            stemming.append(_stemmer(recipe.language))
             if language.endings and recipe.fold_accents:
-                self._stemming.insert(0, _restorer(language.endings.split()))
-        self._late: list[_Stage] = [Folding(False, True, language.has_dotless_i).words] if folds_late else []
-        self._stemming += self._late
+                stemming.insert(0, _restorer(language.endings.split()))
+        late: list[WordFunction] = [Folding(False, True, language.has_dotless_i).word] if folds_late else []
+        self._before, self._stem = _in_turn(before), _in_turn(stemming + late)
+        self.fold = _in_turn(before + late)
+        """Every stage but the stemmer."""
 
-        self._stop_terms = {word: STOP_MARK + word for word in _through(self._before, recipe.stopwords)}
-        # Of queries, with None for a stop word; and of documents.
-        self._asked = _Memory(lambda words: [None if term[0] == STOP_MARK else term for term in self.terms(words)])
-        self._shown = _Memory(self.terms)
+        self._stop_terms = {word: STOP_MARK + word for word in map(self._before, recipe.stopwords)}
+        self._asked, self._shown = (_Memory(self.term, drops).__getitem__ for drops in (True, False))
 
     @cached_property
     def signature(self) -> str:
@@ -119,17 +121,20 @@ class Analyzer:
             with suppress(Exception):  # They may know only the words that they were made for.
                 terms = self.terms(self.split(f"{_PROBES} {_PROBES_FOR_FUNCTIONS}"))
         else:
-            terms = _through(self._stemming, _PROBES.split())
+            terms = list(map(self._stem, _PROBES.split()))
         return f"{' and '.join(makers)} ({xxh3_64_hexdigest(encode(' '.join(terms)))[:8]})" if makers else "none"
 
+    def term(self, word: str) -> str:
+        """Of a scanned word."""
+        folded = self._before(word)
+        if folded in self._stop_terms:
+            return self._stop_terms[folded]
+        if self.has_functions or len(folded) > MAX_TERM_CHARACTERS:
+            return self._stem_of_any(folded)
+        return self._stem(folded) or folded
+
     def terms(self, words: Iterable[str]) -> list[str]:
-        """The term of each scanned word."""
-        folded, stop_term = _through(self._before, words), self._stop_terms.get
-        if self._recipe.functions or max(map(len, folded), default=0) > MAX_TERM_CHARACTERS:
-            stems = list(map(self._stem_of_any, folded))
-        else:
-            stems = _through(self._stemming, folded)
-        return [stop_term(word) or stem or word for word, stem in zip(folded, stems, strict=True)]
+        return list(map(self.term, words))
 
     def are_their_own_terms(self, words: Strings) -> Array:
         """Those that are sure to be: one or two Han characters or Hangul syllables, of which there are very many."""
@@ -151,7 +156,7 @@ class Analyzer:
         stem = word
         if len(word) <= MAX_TERM_CHARACTERS:
             with suppress(UnicodeEncodeError):  # A user's token may hold a lone surrogate.
-                stem = _through(self._stemming, [word])[0] or word
+                stem = self._stem(word) or word
         stem = _ESCAPE + stem if stem.startswith(_ESCAPED) else stem
         if len(stem) <= MAX_TERM_CHARACTERS:
             return stem
@@ -162,10 +167,6 @@ class Analyzer:
         """An index without stop words has none of these either."""
         words = LIGHT_WORDS.get(self._recipe.language, "").split() if self._recipe.stopwords else []
         return frozenset(self.terms(words)).difference(self._stop_terms.values())
-
-    def fold(self, word: str) -> str:
-        """With every stage but the stemmer."""
-        return _through(self._before + self._late, [word])[0]
 
     def tokens(self, text: str) -> list[Token]:
         words = self.split(text) if self._functions.tokenizer else Scanner(False, self._recipe.code).split(text)
@@ -178,23 +179,22 @@ class Analyzer:
         return [term for word, term in self._stop_terms.items() if word.startswith(prefix)]
 
     def remembered_terms(self, words: list[str]) -> list[str]:
-        return list(map(self._shown.knowing(set(words)), words))
+        return list(map(self._shown, words))
 
-    def query_terms(self, queries: list[str]) -> list[list[str]]:
-        """Each query's terms, less its stop words unless it has nothing else."""
-        split_queries = list(map(self.split, queries))
-        term_of = self._asked.knowing(set().union(*split_queries))
-        return [[*filter(None, map(term_of, words))] or self.terms(words) for words in split_queries]
-
-
-def _through(stages: list[_Stage], words: Iterable[str]) -> list[str]:
-    listed = list(words)
-    for stage in stages:
-        listed = stage(listed)
-    return listed
+    def query_terms(self, query: str) -> list[str]:
+        """Less its stop words, unless it has nothing else."""
+        words = self.split(query)
+        return [*filter(None, map(self._asked, words))] or self.terms(words)
 
 
-def _users_stage(function: WordFunction) -> _Stage:
+def _in_turn(stages: list[WordFunction]) -> WordFunction:
+    if len(stages) < 2:
+        return stages[0] if stages else str
+    earlier, last = _in_turn(stages[:-1]), stages[-1]
+    return lambda word: last(earlier(word))
+
+
+def _users_stage(function: WordFunction) -> WordFunction:
     lock = threading.Lock()
 
     def apply(word: str) -> str:
@@ -204,14 +204,14 @@ def _users_stage(function: WordFunction) -> _Stage:
             raise ArgumentError(f"{show(function)} must give a string, and gave {show(result)} for {show(word)}")
         return result or word
 
-    return lambda words: list(map(apply, words))
+    return apply
 
 
-def _restorer(endings: list[str]) -> _Stage:
+def _restorer(endings: list[str]) -> WordFunction:
     """Puts the accents back on some endings for the stemmer, which mostly removes them."""
-    accented = dict(zip(Folding(False, True).words(endings), endings, strict=True))
+    accented = dict(zip(map(Folding(False, True).word, endings), endings, strict=True))
     pattern = re.compile(rf"(?<=...)(?:{'|'.join(accented)})\Z")
-    return lambda words: [pattern.sub(lambda ending: accented[ending[0]], word) for word in words]
+    return functools.partial(pattern.sub, lambda ending: accented[ending[0]])
 
 
 _kept = functools.lru_cache(16)(Analyzer)

@@ -25,15 +25,15 @@ class Folding(NamedTuple):
     accents: bool
     has_dotless_i: bool = False
 
-    def words(self, words: list[str]) -> list[str]:
-        if self.has_dotless_i:
-            return list(map(self.word, words))
-        is_settled, lower = _SETTLED.fullmatch, str.lower if self.case else str
-        return [lower(word) if word.isascii() or is_settled(word) else self.word(word) for word in words]
-
     def word(self, word: str) -> str:
+        if (word.isascii() or _SETTLED.fullmatch(word)) and not self.has_dotless_i:
+            return word.lower() if self.case else word
+        return self.normalize(word)
+
+    def normalize(self, word: str) -> str:
         if len(word) > _FOLDED_AT_ONCE:  # Ordering a run of marks takes quadratic time.
-            return "".join(self.word(word[at : at + _FOLDED_AT_ONCE]) for at in range(0, len(word), _FOLDED_AT_ONCE))
+            pieces = (word[at : at + _FOLDED_AT_ONCE] for at in range(0, len(word), _FOLDED_AT_ONCE))
+            return "".join(map(self.normalize, pieces))
         folded = unicodedata.normalize("NFKD", word)
         if self.case:
             folded = _BARE_I.sub("ı", folded.replace("I\u0307", "i")) if self.has_dotless_i else folded

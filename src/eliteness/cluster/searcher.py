@@ -95,7 +95,7 @@ class _Selector(Selector):
 class ClusterSearcher(Searcher):
     """In place of lists of documents it has what the shards need to make them: a filter, or a `Narrowing`."""
 
-    statistics_kind, selector_kind = _Statistics, _Selector
+    statistics_kind, selector_kind, has_shortcuts = _Statistics, _Selector, False
 
     def __init__(self, actors: Actors, state: State) -> None:
         super().__init__(state)

@@ -76,7 +76,7 @@ def column_of(segment: Segment, field: str) -> Column:
 
 def _of_ids(segment: Segment) -> Column:
     numbers = np.arange(segment.size, dtype=np.uint32)
-    return Column([[id_] for id_ in segment.ids.strings.take(numbers)], numbers, numbers, set())
+    return Column([[id_] for id_ in segment.id_strings.take(numbers)], numbers, numbers, set())
 
 
 def _splits(path: str) -> Iterator[tuple[str, str | None]]:

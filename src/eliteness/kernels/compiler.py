@@ -6,7 +6,7 @@ import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, ParamSpec, TypeAlias, TypeVar, cast
+from typing import Any, Generic, ParamSpec, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
@@ -51,6 +51,7 @@ def together(*types: Any) -> Any:
 
 NOTHING = _types.none
 """The type of an argument that is None. Branches on that are settled when the kernel is compiled."""
+BYTES, BYTE_ARRAY = (cast(Any, numba).typeof(kind()) for kind in (bytes, bytearray))
 
 
 def helper(function: _Function) -> _Function:
@@ -68,23 +69,37 @@ def routine(function: _Function) -> _Function:
     return cast(_Function, _jit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
-def kernel(*argument_types: Any) -> Callable[[Callable[_Arguments, _Result]], Callable[_Arguments, _Result]]:
+class Kernel(Generic[_Arguments, _Result]):
+    def __init__(self, function: Callable[_Arguments, _Result], argument_types: tuple[Any, ...]) -> None:
+        self._function, self.argument_types = function, argument_types
+        self._dispatcher: Any = None
+
+    def __call__(self, *arguments: _Arguments.args, **_: _Arguments.kwargs) -> _Result:
+        return (self._dispatcher or self._loaded())(*arguments)  # type: ignore[no-any-return]
+
+    def _loaded(self) -> Any:
+        with _compiling:
+            self._dispatcher = self._dispatcher or _compile(self._function, self.argument_types)
+        return self._dispatcher
+
+    @property
+    def _compiled(self) -> Any:
+        return (self._dispatcher or self._loaded()).overloads[self.argument_types]
+
+    @property
+    def unchecked(self) -> Callable[_Arguments, _Result]:
+        """Quicker to call, since it trusts the arguments to be of their types."""
+        return cast(Callable[_Arguments, _Result], self._compiled.entry_point)
+
+    @property
+    def address(self) -> int:
+        """See `held.caller_of`."""
+        return int(self._compiled.library.get_pointer_to_function(self._compiled.fndesc.llvm_func_name))
+
+
+def kernel(*argument_types: Any) -> Callable[[Callable[_Arguments, _Result]], Kernel[_Arguments, _Result]]:
     """Compile a function that Python calls. It has one signature, so processes can share its cache."""
-
-    def declare(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-        compiled: Any = None
-
-        @functools.wraps(function)
-        def call(*arguments: Any) -> Any:
-            nonlocal compiled
-            if compiled is None:
-                with _compiling:
-                    compiled = compiled or _compile(function, argument_types)
-            return compiled(*arguments)
-
-        return cast(Callable[_Arguments, _Result], call)
-
-    return declare
+    return lambda function: Kernel(function, argument_types)
 
 
 _compiling = threading.RLock()

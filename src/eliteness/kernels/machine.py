@@ -9,7 +9,7 @@ from numba.core import cgutils
 
 LANES = 32
 
-_intrinsic = cast(Callable[[Callable[..., Any]], Callable[..., Any]], extending.intrinsic)
+intrinsic = cast(Callable[[Callable[..., Any]], Callable[..., Any]], extending.intrinsic)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _BYTES = ir.VectorType(ir.IntType(8), LANES)
 
@@ -32,7 +32,7 @@ def _as_bits(builder: Any, flags: Any) -> Any:
     return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), ir.IntType(64))
 
 
-@_intrinsic
+@intrinsic
 def load_64(_: Any, array: Any, index: Any) -> Any:
     """The eight bytes that start at `array[index]`, whatever their alignment."""
 
@@ -43,7 +43,17 @@ def load_64(_: Any, array: Any, index: Any) -> Any:
     return types.uint64(array, types.intp), generate
 
 
-@_intrinsic
+@intrinsic
+def store_64(_: Any, data: Any, index: Any, value: Any) -> Any:
+    """Write eight bytes from `data[index]` on."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        builder.store(values[2], _pointer(context, builder, data, values[0], values[1], 8, ir.IntType(64)), align=1)
+
+    return types.none(data, types.intp, types.uint64), generate
+
+
+@intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start to bring `array[index]` into the cache. It may be out of bounds."""
 
@@ -59,7 +69,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.none(array, types.intp), generate
 
 
-@_intrinsic
+@intrinsic
 def trailing_zeros(_: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.cttz(values[0], ir.IntType(1)(0))
@@ -67,7 +77,7 @@ def trailing_zeros(_: Any, bits: Any) -> Any:
     return types.int64(types.uint64), generate
 
 
-@_intrinsic
+@intrinsic
 def count_ones(_: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.ctpop(values[0])
@@ -75,7 +85,7 @@ def count_ones(_: Any, bits: Any) -> Any:
     return types.int64(types.uint64), generate
 
 
-@_intrinsic
+@intrinsic
 def lanes_equal(_: Any, data: Any, index: Any, byte: Any) -> Any:
     """A bit for each lane i where `data[index + i] == byte`."""
 
@@ -86,7 +96,7 @@ def lanes_equal(_: Any, data: Any, index: Any, byte: Any) -> Any:
     return types.uint64(data, types.intp, types.uint8), generate
 
 
-@_intrinsic
+@intrinsic
 def add_where(_: Any, sums: Any, index: Any, bits: Any, amount: Any) -> Any:
     """For each lane i whose bit is set: `sums[index + i] += amount`."""
 
@@ -99,7 +109,7 @@ def add_where(_: Any, sums: Any, index: Any, bits: Any, amount: Any) -> Any:
     return types.none(sums, types.intp, types.uint64, types.float32), generate
 
 
-@_intrinsic
+@intrinsic
 def lanes_reaching(_: Any, sums: Any, factors: Any, index: Any, bonus: Any, cut: Any) -> Any:
     """A bit for each lane i where `(sums[index + i] + bonus) * factors[index + i] >= cut`. Factors are bytes."""
 

@@ -33,11 +33,14 @@ def _weigh(
     return mass, squares <= MAX_WEIGHT**2
 
 
+MANNER = scalar(np.bool_), scalar(np.float64), scalar(np.float64)
+PLANNING = writes(np.float64, 2), writes(np.uint64)
+PLAN = writes(np.int64), writes(np.float32), writes(np.float32), writes(np.uint64)
+
+
 @kernel(
     reads(np.int64), reads(np.float64), reads(np.float64), reads(np.float64),
-    scalar(np.bool_), scalar(np.float64), scalar(np.float64), scalar(np.int64),
-    writes(np.float64, 2), writes(np.uint64),
-    writes(np.int64), writes(np.float32), writes(np.float32), writes(np.uint64), writes(np.int64, 2),
+    *MANNER, scalar(np.int64), *PLANNING, *PLAN, writes(np.int64, 2),
 )  # fmt: skip
 def plan_queries(
     tokens: Array, amounts: Array, frequencies: Array, term_weights: Array,

@@ -210,10 +210,13 @@ def _verify(
     return (live if shapes_used <= shape_count else -1), shapes_used
 
 
-@kernel(
+DICTIONARY = (
     *TABLE, reads(np.uint16), reads(np.uint32), scalar(np.int64), scalar(np.int64), scalar(np.int64),
-    reads(np.uint16), writes(np.uint32, 2), *STRINGS, writes(np.int64, 2), writes(np.float64),
+    reads(np.uint16), writes(np.uint32, 2),
 )  # fmt: skip
+
+
+@kernel(*DICTIONARY, *STRINGS, writes(np.int64, 2), writes(np.float64))
 def look_up(
     data: Array, bounds: Array, slots: Array, seed: Number,
     postings: Array, record_bounds: Array, document_count: Number, window: Number, shape_count: Number,

@@ -34,7 +34,7 @@ from eliteness.kernels.lists import (
     prefetch_runs,
 )
 from eliteness.kernels.machine import prefetch
-from eliteness.kernels.plan import FIRST_RESULT, FIRST_TERM, FLOOR, FOUND
+from eliteness.kernels.plan import FIRST_RESULT, FIRST_TERM, FLOOR, FOUND, PLAN
 from eliteness.kernels.pool import Pool, trim
 from eliteness.kernels.postings import (
     CHECKSUM_WORDS,
@@ -268,20 +268,24 @@ def rank_segment(
                 best[place] = as_result(best[place])
 
 
-_ARGUMENTS = (
-    reads(np.uint16), scalar(np.int64), scalar(np.int64), reads(np.int64, 2), reads(np.uint16),
-    reads(np.float32), reads(np.float32), reads(np.float32), scalar(np.float64), scalar(np.float64), reads(np.float32),
-    reads(np.uint8), reads(np.bool_), scalar(np.int64), reads(np.uint32), reads(np.float32), reads(np.int64),
-    reads(np.int64), reads(np.float32), reads(np.float32), reads(np.uint64), writes(np.int64, 2),
+POSTINGS = reads(np.uint16), scalar(np.int64), scalar(np.int64)
+TABLES = (
+    reads(np.uint16), reads(np.float32), reads(np.float32), reads(np.float32), scalar(np.float64), scalar(np.float64),
+    reads(np.float32), reads(np.uint8), reads(np.bool_), scalar(np.int64), reads(np.uint32), reads(np.float32),
+    reads(np.int64),
+)  # fmt: skip
+RANKING = (
     writes(np.float32), writes(np.float64), writes(np.uint16), writes(np.uint16), writes(np.float32),
     writes(np.uint8), writes(np.uint8),
     writes(np.int64, 3), writes(np.float32, 2), writes(np.float32, 2), writes(np.uint64, 2),
-    writes(np.uint64), scalar(np.bool_),
 )  # fmt: skip
-_AMONG = together(reads(np.uint32), reads(np.int64, 2))
+AMONG = together(reads(np.uint32), reads(np.int64, 2))
+_ARGUMENTS = (
+    *POSTINGS, reads(np.int64, 2), *TABLES, *PLAN, writes(np.int64, 2), *RANKING, writes(np.uint64), scalar(np.bool_),
+)  # fmt: skip
 
 RANK_SEGMENT = {
-    (is_among, has_fields): kernel(*_ARGUMENTS, _AMONG if is_among else NOTHING, FIELDS if has_fields else NOTHING)(
+    (is_among, has_fields): kernel(*_ARGUMENTS, AMONG if is_among else NOTHING, FIELDS if has_fields else NOTHING)(
         rank_segment
     )
     for is_among in (False, True)

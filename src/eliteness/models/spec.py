@@ -33,10 +33,13 @@ def resolve(model: Model | str) -> Model:
     return model
 
 
+def is_built_in(model: Model) -> bool:
+    return type(MODELS.get(model.name)) is type(model)
+
+
 def spec_of(model: Model) -> str:
     """A spec that makes the same model again, in any process."""
-    is_built_in = type(MODELS.get(model.name)) is type(model)
-    if not is_built_in or not all(isinstance(value, float | None) for value in model.parameters.values()):
+    if not is_built_in(model) or not all(isinstance(value, float | None) for value in model.parameters.values()):
         raise ArgumentError(
             f"{model} cannot be saved: an index holds no code, only a built-in model's name and numbers"
         )

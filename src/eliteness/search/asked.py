@@ -1,7 +1,9 @@
 """A batch of queries, and what its hits may later want to know of it."""
 
+from collections import defaultdict
 from functools import cached_property
-from typing import NamedTuple
+from itertools import count
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -13,9 +15,10 @@ from eliteness.models.top import ratio
 from eliteness.search.catalog import Catalog
 from eliteness.search.feedback import Rescored
 from eliteness.search.matching import Steps
-from eliteness.search.queries import Analyzed
+from eliteness.search.queries import Analyzed, analyze
 from eliteness.search.restriction import Among
-from eliteness.search.statistics import TermStatistics
+from eliteness.search.statistics import NO_DOCUMENTS, Statistics, TermStatistics
+from eliteness.search.syntax import Step
 
 
 class Batch(NamedTuple):
@@ -32,13 +35,39 @@ class Batch(NamedTuple):
     among: list[Among] | None = None
 
 
-class Asked:
+def batch_of(
+    statistics: Statistics, queries: Analyzed, relevant: Array = NO_DOCUMENTS, steps: list[list[Step]] | None = None
+) -> Batch:
+    numbers: dict[str, int] = defaultdict(count().__next__)
+    tokens: list[int] = []
+    for terms in queries.terms:
+        tokens += map(numbers.__getitem__, terms)
+        tokens.append(END_OF_QUERY)
+    planned = Steps.of(steps, queries.terms, numbers.__getitem__) if steps else None
+    if planned and planned.needs_word_order:
+        statistics.catalog.require_stored("phrases and field:word")
+    return Batch(queries, np.array(tokens, np.int64), statistics.look_up(list(numbers), relevant), planned)
+
+
+class Asked(Protocol):
+    """`query` is whatever tells this which of its queries is meant."""
+
+    catalog: Catalog
+
+    def terms(self, query: Any) -> tuple[list[str], list[str]]:
+        """With and without those that feedback added."""
+
+    def added_terms(self, query: Any) -> dict[str, float]: ...
+
+    def normalize(self, query: Any, scores: Array) -> Array: ...
+
+
+class AskedInBatch:
     def __init__(self, catalog: Catalog, corpus: Corpus, model: Model, batch: Batch, is_typed: bool = True) -> None:
         self.catalog, self._corpus, self._model, self._is_typed = catalog, corpus, model, is_typed
         self._queries, self._original = batch.queries, batch.original or batch
 
     def terms(self, query: int) -> tuple[list[str], list[str]]:
-        """With and without those that feedback added."""
         return self._queries.terms[query], self._original.queries.terms[query]
 
     def added_terms(self, query: int) -> dict[str, float]:
@@ -65,3 +94,23 @@ class Asked:
         parts = np.append(formulas.weights(model, terms, corpus) * once, 0)[tokens] * (amounts if len(amounts) else 1)
         is_end = tokens == END_OF_QUERY
         return np.bincount(is_end.cumsum() - is_end, abs(parts))
+
+
+class AskedAgain:
+    """For queries of which only the text was kept."""
+
+    def __init__(self, statistics: Statistics, model: Model) -> None:
+        self.catalog, self._statistics, self._model = statistics.catalog, statistics, model
+        self._last: tuple[str, AskedInBatch] | None = None
+
+    def terms(self, query: str) -> tuple[list[str], list[str]]:
+        return (terms := self.catalog.analyzer.query_terms(query)), terms
+
+    def added_terms(self, query: str) -> dict[str, float]:
+        return {}
+
+    def normalize(self, query: str, scores: Array) -> Array:
+        if not (last := self._last) or last[0] is not query:
+            batch = batch_of(self._statistics, analyze(self.catalog.analyzer, [query]))
+            last = self._last = query, AskedInBatch(self.catalog, self._statistics.corpus, self._model, batch)
+        return last[1].normalize(0, scores)

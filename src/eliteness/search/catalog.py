@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any
 
@@ -13,9 +13,13 @@ from eliteness.arguments import show
 from eliteness.documents import field_names
 from eliteness.errors import NotFoundError, NotStoredError
 from eliteness.kernels.compiler import Array
+from eliteness.kernels.ids import IDS, gather_ids
+from eliteness.kernels.strings import PADDING
 from eliteness.storage.segment import Segment
 from eliteness.storage.store import State
-from eliteness.strings import Strings
+from eliteness.strings import Strings, decode_packed
+
+_USUAL_ID_BYTES = 48
 
 
 class Catalog:
@@ -36,7 +40,27 @@ class Catalog:
         return self._state.analyzer()
 
     def ids(self, numbers: Array) -> list[str]:
-        return self._from_each(numbers, lambda segment, own: segment.ids.strings.take(own))
+        return self.ids_of_keys(~numbers.astype(np.uint64))
+
+    def ids_of_keys(self, keys: Array) -> list[str]:
+        """Of results, as a contiguous array."""
+        if not len(keys):
+            return []
+        gather, joined = self._gather_ids, bytearray(_USUAL_ID_BYTES * len(keys))
+        if (size := gather(keys, joined)) + PADDING > len(joined):
+            gather(keys, joined := bytearray(size + PADDING))
+        del joined[size - 1 :]
+        if len(ids := decode_packed(joined).split("\0")) == len(keys):
+            return ids
+        # Some id holds a zero of its own.
+        return [segment.id_strings.get(own) for segment, own in map(self.locate, (~keys.astype(np.uint32)).tolist())]
+
+    @cached_property
+    def _gather_ids(self) -> Callable[[Array, bytearray], int]:
+        held = IDS.hold([(first, *part.id_strings) for first, part in zip(self.firsts, self._segments, strict=True)])
+        gather = partial(gather_ids.unchecked, held.address, len(self._segments))
+        vars(gather)["held"] = held  # It must live as long.
+        return gather
 
     def _from_each(self, numbers: Array, read: Callable[[Segment, Array], list[Any]]) -> list[Any]:
         """What the documents' segments give for them, in their order."""

@@ -31,7 +31,7 @@ def numbers_of(keys: Array) -> Array:
 class Hit:
     __slots__ = ("_asked", "_number", "_query", "id", "score")
 
-    def __init__(self, id: str, score: float, number: int, asked: Asked, query: int) -> None:
+    def __init__(self, id: str, score: float, number: int, asked: Asked, query: int | str) -> None:
         self.id, self.score = id, score
         self._number, self._asked, self._query = number, asked, query
 
@@ -65,14 +65,14 @@ class Hits(Sequence[Hit]):
 
     __slots__ = ("_asked", "_ids", "_keys", "_query")
 
-    def __init__(self, asked: Asked, query: int, keys: Array) -> None:
+    def __init__(self, asked: Asked, query: int | str, keys: Array) -> None:
         self._asked, self._query, self._keys = asked, query, keys
         self._ids: list[str] | None = None
 
     @property
     def ids(self) -> list[str]:
         if self._ids is None:
-            self._ids = self._asked.catalog.ids(self._numbers)
+            self._ids = self._asked.catalog.ids_of_keys(self._keys)
         return self._ids.copy()
 
     @property
@@ -144,7 +144,7 @@ class Hits(Sequence[Hit]):
 def ids_of_all(runs: Iterable[Hits]) -> list[str]:
     ids: list[str] = []
     for catalog, own in groupby(runs, lambda hits: hits._asked.catalog):
-        ids += catalog.ids(numbers_of(np.concatenate([hits._keys for hits in own])))
+        ids += catalog.ids_of_keys(np.concatenate([hits._keys for hits in own]))
     return ids
 
 

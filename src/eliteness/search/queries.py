@@ -42,13 +42,13 @@ def checked(query: object) -> Query:
 def analyze(analyzer: Analyzer, queries: list[Query]) -> Analyzed:
     texts = [query for query in queries if isinstance(query, str)]
     if len(texts) == len(queries):
-        return Analyzed(analyzer.query_terms(texts))
+        return Analyzed(list(map(analyzer.query_terms, texts)))
     weighted = [_weighted(analyzer, {query: 1.0} if isinstance(query, str) else query) for query in queries]
     amounts = chain.from_iterable([*(amount for _, amount in pairs), 0.0] for pairs in weighted)
     return Analyzed([[term for term, _ in pairs] for pairs in weighted], np.fromiter(amounts, np.float64))
 
 
 def _weighted(analyzer: Analyzer, query: Mapping[str, float]) -> list[tuple[str, float]]:
-    by_key = zip(analyzer.query_terms(list(query)), query.values(), strict=True)
+    by_key = zip(map(analyzer.query_terms, query), query.values(), strict=True)
     pairs = [(term, amount) for terms, amount in by_key for term in terms]
     return [pair for pair in pairs if pair[0][0] != STOP_MARK] or pairs

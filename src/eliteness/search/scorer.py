@@ -23,14 +23,15 @@ _REPEATS_PRIORITY = 8.0
 class Scorer:
     def __init__(self, model: Model, statistics: Statistics) -> None:
         self.model, self._corpus = copy.copy(model), statistics.corpus  # The caller may go on to change its own.
-        self._tables = [fill_tables(model, self._corpus, part) for part in statistics.parts]
-        self._curves = Curves(self.model, statistics, self._tables) if formulas.has_term_curves(model) else None
-        self.fielded = Fielded(model, statistics, self._tables) if isinstance(model, BM25F) else None
-        self.repeats_priority = _REPEATS_PRIORITY
+        self.tables = [fill_tables(model, self._corpus, part) for part in statistics.parts]
+        self._curves = Curves(self.model, statistics, self.tables) if formulas.has_term_curves(model) else None
+        self.fielded = Fielded(model, statistics, self.tables) if isinstance(model, BM25F) else None
+        repeats_priority = _REPEATS_PRIORITY
         if not self._curves:
             once, twice = formulas.saturations(model, self._corpus, np.array([1.0, 2.0]), np.array([2.0, 2.0]))
             if np.float32(once) == np.float32(twice):  # A term's two lists stay together, so that ties are exact.
-                self.repeats_priority = 1.0
+                repeats_priority = 1.0
+        self.manner = bool(model.is_cosine), float(model.query_saturation), repeats_priority
 
     def weigh(self, terms: TermStatistics, tokens: Array, amounts: Array) -> Weighing:
         check_relevant(self.model, terms)
@@ -38,7 +39,7 @@ class Scorer:
             return Weighing(terms, tokens, amounts, *self._curves.tables_for(terms))
         if self.fielded:
             return self.fielded.weigh(terms, tokens, amounts)
-        return Weighing(terms, tokens, amounts, terms.weights(self.model), self._tables)
+        return Weighing(terms, tokens, amounts, terms.weights(self.model), self.tables)
 
 
 def check_relevant(model: Model, terms: TermStatistics) -> None:

@@ -1,8 +1,6 @@
 """Ranking a batch of queries: statistics summed over segments, a plan, then each segment in turn."""
 
-from collections import defaultdict
 from functools import cached_property, lru_cache, partial
-from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +10,11 @@ from eliteness.filters import conditions
 from eliteness.filters.conditions import Group, Where
 from eliteness.filters.selection import Selector
 from eliteness.kernels.compiler import Array
-from eliteness.kernels.plan import END_OF_QUERY, FIRST_RESULT, FLOOR, FOUND, MAX_WEIGHT, plan_queries
+from eliteness.kernels.plan import FIRST_RESULT, FLOOR, FOUND, MAX_WEIGHT, plan_queries
 from eliteness.kernels.rank import RANK_SEGMENT
 from eliteness.models import Corpus, EliteFast, Model, formulas, resolve
 from eliteness.search import feedback
-from eliteness.search.asked import Asked, Batch
+from eliteness.search.asked import AskedInBatch, Batch, batch_of
 from eliteness.search.catalog import Catalog
 from eliteness.search.hits import Hits, numbers_of, scores_of
 from eliteness.search.lexicon import Lexicon
@@ -24,6 +22,7 @@ from eliteness.search.matching import Steps
 from eliteness.search.queries import Analyzed, Query, analyze
 from eliteness.search.restriction import Among, Restriction, for_all_queries
 from eliteness.search.scorer import ByModel, Scorer
+from eliteness.search.shortcut import Shortcuts
 from eliteness.search.statistics import NO_DOCUMENTS, Statistics, TermStatistics
 from eliteness.search.syntax import Parsed, Parser, Step
 from eliteness.search.workspace import USUAL_RESULTS, workspace_for
@@ -61,6 +60,7 @@ class Searcher:
 
     statistics_kind: type[Statistics] = Statistics
     selector_kind: type[Selector] = Selector
+    has_shortcuts = True
 
     def __init__(self, state: State, corpus: Corpus | None = None) -> None:
         self.state = state
@@ -68,6 +68,7 @@ class Searcher:
         self.statistics = self.statistics_kind(state.parts, self.catalog, corpus)
         self.corpus = self.statistics.corpus
         self.scorers = ByModel(partial(Scorer, statistics=self.statistics))
+        self.shortcuts = Shortcuts(self.statistics, self.scorers, state.model, self.has_shortcuts)
         self.selector = self.selector_kind(state.parts, state.settings.store)
         self._windows = max((part.segment.windows for part in state.parts), default=0)
         self._restrictions = lru_cache(_FILTERS_KEPT)(partial(_restrict, self.selector, state.parts))
@@ -123,15 +124,7 @@ class Searcher:
     def prepare_terms(
         self, queries: Analyzed, relevant: Array = NO_DOCUMENTS, steps: list[list[Step]] | None = None
     ) -> Batch:
-        numbers: dict[str, int] = defaultdict(count().__next__)
-        tokens: list[int] = []
-        for terms in queries.terms:
-            tokens += map(numbers.__getitem__, terms)
-            tokens.append(END_OF_QUERY)
-        planned = Steps.of(steps, queries.terms, numbers.__getitem__) if steps else None
-        if planned and planned.needs_word_order:
-            self.catalog.require_stored("phrases and field:word")
-        return Batch(queries, np.array(tokens, np.int64), self.statistics.look_up(list(numbers), relevant), planned)
+        return batch_of(self.statistics, queries, relevant, steps)
 
     def refine(self, batch: Batch, model: Model, restrictions: list[Restriction] | None = None) -> Batch:
         """The batch for the last pass. A first pass keeps to the filter and the operators, and ignores k."""
@@ -201,9 +194,8 @@ class Searcher:
         workspace = workspace_for(max(len(tokens), len(frequencies)), longest, k, self._windows)
 
         queries = np.empty((len(analyzed) + 1, 4), np.int64)
-        manner = model.is_cosine, model.query_saturation, scorer.repeats_priority
         room = plan_queries(
-            tokens, amounts, frequencies, weights, *manner, k, *workspace.planning, *workspace.plan, queries
+            tokens, amounts, frequencies, weights, *scorer.manner, k, *workspace.planning, *workspace.plan, queries
         )
         if room < 0:
             raise ArgumentError(f"the weights of a query under {model} must be finite, and at most {MAX_WEIGHT:g}")
@@ -239,7 +231,7 @@ class Searcher:
     def _hits(self, batch: Batch, k: int, model: Model, request: Request, offset: int) -> list[Hits]:
         batch = self.refine(batch, model, request.restrictions)
         results, queries, _ = self.rank(batch, k + offset, model, request.restrictions)
-        asked = Asked(self.catalog, self.corpus, model, batch)
+        asked = AskedInBatch(self.catalog, self.corpus, model, batch)
         return [
             Hits(asked, place, results[start + offset : start + found])
             for place, (_, start, found, _) in enumerate(queries[:-1].tolist())
@@ -255,7 +247,7 @@ class Searcher:
         results, queries, _ = self.rank(batch, k + len(documents), model, request.restrictions)
         keys = results[: queries[0, FOUND]]
         return Hits(
-            Asked(self.catalog, self.corpus, model, batch, is_typed=False),
+            AskedInBatch(self.catalog, self.corpus, model, batch, is_typed=False),
             0,
             keys[~np.isin(numbers_of(keys), documents)][:k],
         )

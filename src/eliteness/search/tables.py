@@ -48,12 +48,17 @@ class Weighing(NamedTuple):
     fields: list[Any] | None = None
 
 
+def is_plain(model: Model) -> bool:
+    """Whether one curve serves all terms and fields."""
+    return not formulas.has_term_curves(model) and not isinstance(model, BM25F)
+
+
 def fill_tables(model: Model, corpus: Corpus, part: LiveSegment) -> Tables:
     """If terms or fields have curves of their own, these are the tables of a saturation that is always 1."""
     segment, shapes = part.segment, part.segment.shapes
     lengths = np.maximum(shapes.lengths, 1)  # A document of length 0 matches nothing, but must not raise the bounds.
     factors, repeats, ratios, repeat_codes = np.ones(len(lengths)), np.ones(0), np.ones(0), np.zeros(0, np.int64)
-    if not formulas.has_term_curves(model) and not isinstance(model, BM25F):
+    if is_plain(model):
         repeat_codes = shapes.lengths.searchsorted(shapes.repeat_lengths).clip(max=len(lengths) - 1)
         factors = formulas.saturations(model, corpus, factors, lengths)
         repeats = formulas.saturations(model, corpus, shapes.repeat_tfs, shapes.repeat_lengths)

@@ -182,7 +182,7 @@ def batches_again(parts: Iterable[LiveSegment], fields: Fields) -> Iterator[Batc
         for number, payload in segment.stored.payloads(part.deleted):
             _, texts, numbers = fields.read_apart(segment.stored.decode(payload))
             batch.origins.append((len(batch.ids), origins[codes[number]]))
-            batch.ids.append(segment.ids.strings.get(number))
+            batch.ids.append(segment.id_strings.get(number))
             batch.texts += map(encode, texts)
             batch.fields.append(numbers)
             batch.payloads.append(payload)

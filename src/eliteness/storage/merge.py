@@ -45,7 +45,7 @@ def merge(parts: Sequence[LiveSegment], store: bool, pool: Executor) -> Segment:
     blocks = pool.submit(_blocks, sources) if store else None
     inverted, new_terms = _invert(sources)
     rest = [pool.submit(_sequences, sources, inverted.fields, new_terms), blocks] if blocks else []
-    ids = Strings.concatenate([source.segment.ids.strings.select(source.live) for source in sources])
+    ids = Strings.concatenate([source.segment.id_strings.select(source.live) for source in sources])
     origins: dict[str, int] = {}
     origin_codes = []
     for source in sources:

@@ -28,7 +28,7 @@ def append(
     """
     if sum(part.segment.size for part in parts) + new.segment.size > MAX_DOCUMENTS:
         raise StorageError(f"an index may hold at most {MAX_DOCUMENTS:,} documents, replaced ones included")
-    updated, ids = [], new.segment.ids.strings if suspects is None else new.segment.ids.strings.select(suspects)
+    updated, ids = [], new.segment.id_strings if suspects is None else new.segment.ids.strings.select(suspects)
     for position, part in enumerate([*parts, new]):
         replaced = earlier if part is new else part.find(ids)
         if len(found := np.flatnonzero(replaced >= 0)):
@@ -42,12 +42,12 @@ def append(
 
 def append_all(parts: list[LiveSegment], new: list[LiveSegment], replace: bool) -> list[LiveSegment]:
     """Sorted hashes show which few ids may be repeats, so that the work is not that of all pairs of segments."""
-    hashes, committed = np.concatenate([part.segment.ids.strings.hashes() for part in (*parts, *new)]), len(parts)
+    hashes, committed = np.concatenate([part.segment.id_strings.hashes() for part in (*parts, *new)]), len(parts)
     hashes.sort()
     repeated = np.unique(hashes[1:][hashes[1:] == hashes[:-1]])
     del hashes
     for part in new:
-        ids = part.segment.ids.strings
+        ids = part.segment.id_strings
         suspects = np.flatnonzero(np.isin(ids.hashes(), repeated) if len(repeated) else ()).astype(np.uint32)
         earlier = StringTable.build(ids)[1] if len(suspects) else np.zeros(0, np.int32)
         parts = append(parts, part, earlier, committed, replace, suspects)

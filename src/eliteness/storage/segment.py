@@ -49,7 +49,7 @@ class Segment:
 
     @cached_property
     def terms(self) -> StringTable:
-        terms = self._table("term")
+        terms = self._table("term", self._strings("term"))
         self.arrays.require(self.plain_terms < len(terms.bounds), "its terms do not match")
         return terms
 
@@ -90,7 +90,13 @@ class Segment:
 
     @cached_property
     def ids(self) -> StringTable:
-        return self._table("id", self.size)
+        return self._table("id", self.id_strings)
+
+    @cached_property
+    def id_strings(self) -> Strings:
+        ids = self._strings("id")
+        self.arrays.require(len(ids.bounds) - 1 == self.size, "its ids do not match")
+        return ids
 
     @cached_property
     def record_bounds(self) -> Array:
@@ -133,10 +139,10 @@ class Segment:
         self.arrays.require(strings.is_sound(), f"its {kind}s are out of bounds")
         return strings
 
-    def _table(self, kind: str, count: int | None = None) -> StringTable:
+    def _table(self, kind: str, strings: Strings) -> StringTable:
         slots, seed = self.arrays.get(f"{kind}_slots", np.uint32), self.arrays.number("seed") & 0xFFFFFFFF
-        table = StringTable(*self._strings(kind), slots, seed)
-        self.arrays.require(table.is_sound() and count in (None, len(table.bounds) - 1), f"its {kind}s do not match")
+        table = StringTable(*strings, slots, seed)
+        self.arrays.require(table.is_sound(), f"its {kind}s do not match")
         return table
 
 
@@ -214,7 +220,7 @@ class LiveSegment:
     def look_up(self, terms: Strings, frequencies: Array) -> Array:
         """Where each term's postings are. Adds their live document counts to `frequencies`."""
         entries = np.empty((len(frequencies), 2), np.int64)
-        if not postings.look_up(*self._dictionary, *terms, entries, frequencies):
+        if not postings.look_up(*self.dictionary, *terms, entries, frequencies):
             self.segment.arrays.require(False, "a term's postings are altered")
         return entries
 
@@ -229,7 +235,7 @@ class LiveSegment:
         return np.zeros(min(4 * self.segment.plain_terms + 1, _TERMS_REMEMBERED), np.uint64)
 
     @cached_property
-    def _dictionary(self) -> tuple[Array, Array, Array, int, Array, Array, int, int, int, Array, Array]:
+    def dictionary(self) -> tuple[Array, Array, Array, int, Array, Array, int, int, int, Array, Array]:
         segment = self.segment
         verified = np.zeros((min(len(segment.record_bounds), _TERMS_REMEMBERED), 2), np.uint32)
         sizes = segment.size, segment.window, len(segment.shapes.repeat_tfs)

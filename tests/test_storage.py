@@ -8,7 +8,7 @@ import filelock
 import pytest
 
 from eliteness import Index, IndexLockedError, IndexNotFoundError, StorageError
-from eliteness.storage import files, store
+from eliteness.storage import files
 
 
 @pytest.fixture
@@ -102,7 +102,7 @@ def test_two_handles_lose_no_write(path):
 
 
 def test_a_second_writer_is_told(path, monkeypatch):
-    monkeypatch.setattr(store, "LOCK_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(files, "LOCK_WAIT_SECONDS", 0.05)
     index = Index.create(path)
     with filelock.FileLock(path / "write.lock"):
         with pytest.raises(IndexLockedError, match="another writer"):

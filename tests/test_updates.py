@@ -11,7 +11,7 @@ from corpora import EVERYTHING, STOP_WORDS, as_document, in_fields, random_docum
 
 from eliteness import Index, IndexLockedError, InputError, NotStoredError, StorageError
 from eliteness.models import MODELS
-from eliteness.storage import store
+from eliteness.storage import files, store
 
 SPECS = [*MODELS, "two-poisson:b=0.75", "bm25f:title=4,text.b=0.2"]
 
@@ -154,7 +154,7 @@ def test_ids_are_opaque_and_numbers_are_not_used_again():
 
 
 def test_only_its_own_thread_sees_an_open_transaction(tmp_path, monkeypatch):
-    monkeypatch.setattr(store, "LOCK_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(files, "LOCK_WAIT_SECONDS", 0.05)
     index = Index.create(tmp_path)
     with ThreadPoolExecutor(1) as other, index.transaction():
         index.add(["tea", "pot"])

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
 from dataclasses import replace as changed
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack, cast
 
 import numpy as np
@@ -15,7 +14,7 @@ from numpy.typing import NDArray
 from eliteness import arguments
 from eliteness.analysis.analyzer import Token, analyzer_for
 from eliteness.analysis.recipe import Functions, Tokenize, WordFunction, check_functions, recipe_of
-from eliteness.documents import MAX_FIELDS, TEXT_KEYS, Fields
+from eliteness.documents import MAX_FIELDS, TEXT_KEYS
 from eliteness.errors import ArgumentError
 from eliteness.filters.conditions import Where
 from eliteness.models import BM25F, Model, resolve
@@ -29,12 +28,13 @@ from eliteness.search.queries import Query, checked
 from eliteness.search.searcher import FEWEST_QUERIES, Request, Searcher
 from eliteness.search.statistics import NO_DOCUMENTS
 from eliteness.sources import Source, read
-from eliteness.sources.arrow import Frame, is_frame, read_frame
+from eliteness.sources.arrow import Frame
+from eliteness.sources.given import as_collection
 from eliteness.sources.sync import Synced, sync
 from eliteness.storage.check import check
-from eliteness.storage.files import Folder
 from eliteness.storage.manifest import FORMAT, MAX_SHARDS, Settings
-from eliteness.storage.store import FolderStore, MemoryStore, State
+from eliteness.storage.state import State
+from eliteness.storage.store import FolderStore, MemoryStore
 from eliteness.storage.writer import Writer
 from eliteness.versions import Versions
 from eliteness.words.vocabulary import Keyword, Topic, keywords, topics
@@ -116,7 +116,7 @@ class Index:
     ) -> "Index":
         """Commit an empty index to a new or empty folder. Takes the options of `Index()`, and `ray` as `open` does."""
         index = begin(path, shards, ray, options)
-        index._attach(store := folder_store(path), store.create(index._searcher.state), ray)
+        index._attach(store := FolderStore(path), store.create(index._searcher.state), ray)
         return index
 
     @classmethod
@@ -134,7 +134,7 @@ class Index:
 
         With `ray`, a cluster's address or "local", actors search its shards, and tasks do the work of `sync`.
         """
-        index, store = cls.__new__(cls), folder_store(path)
+        index, store = cls.__new__(cls), FolderStore(path)
         state, functions = store.load(), Functions(tokenizer, lowercase, fold_accents, stem)
         check_functions(state.settings.analysis, functions)
         index._attach(store, changed(state, functions=functions), ray)
@@ -159,7 +159,7 @@ class Index:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a compact copy to a new or empty folder, for `Index.open`. Later changes do not reach it."""
-        store, copy = folder_store(path), Writer(MemoryStore(), self._searcher.state)
+        store, copy = FolderStore(path), Writer(MemoryStore(), self._searcher.state)
         copy.merge(arguments.thread_count(None), thoroughly=True)  # Or it would carry the text of deleted documents.
         store.create(copy.state)
 
@@ -180,7 +180,7 @@ class Index:
         A known id replaces its document. Taking one from a numbered document, or another file's, needs `replace=True`.
         """
         total = len(documents) if isinstance(documents, Sized) and not isinstance(documents, str | Mapping) else None
-        documents = _as_collection(documents, self._searcher.catalog.fields)
+        documents = as_collection(documents, self._searcher.catalog.fields)
         replace, threads = arguments.boolean("replace", replace), arguments.thread_count(threads)
         with self._versions.change() as writer, progress_bar(progress, "Indexing", " documents", total) as advance:
             return writer.add(documents, replace, threads, advance)
@@ -421,7 +421,7 @@ def begin(path: str | os.PathLike[str], shards: int | None, ray: str | None, opt
     count = 0 if shards is None else arguments.positive_integer("shards", shards)
     if count > MAX_SHARDS:
         raise ArgumentError(f"an index may have at most {MAX_SHARDS:,} shards, not {count:,}")
-    index, store = Index(**options), folder_store(path)
+    index, store = Index(**options), FolderStore(path)
     index._attach(store, changed(index._searcher.state, shards=count), ray)
     store.begin()
     return index
@@ -432,28 +432,6 @@ def searcher_of(index: Index) -> Searcher:
     if not isinstance(index, Index):
         raise ArgumentError(f"index must be an Index, not {arguments.show(index)}")
     return index._searcher
-
-
-def folder_store(path: str | os.PathLike[str]) -> FolderStore:
-    # Absolute, so that the index stays where it is when the process changes folder.
-    return FolderStore(Folder(Path(arguments.path_text("path", path)).absolute()))
-
-
-def _as_collection(documents: object, keys: Fields) -> Iterable[Any]:
-    if isinstance(documents, str | Mapping) or (isinstance(documents, tuple) and hasattr(documents, "_asdict")):
-        return [documents]
-    if isinstance(documents, Source):
-        return documents.runs(keys)
-    if is_frame(documents):
-        return read_frame(documents)
-    if hasattr(type(documents), "columns"):  # Iterating over a table gives its column names.
-        raise ArgumentError(
-            "this table has no Arrow stream interface: collect it, upgrade its library, or pass its rows"
-        )
-    if isinstance(documents, bytes) or not isinstance(documents, Iterable):
-        hint = ": for files, pass read(path)" if isinstance(documents, os.PathLike) else ""
-        raise ArgumentError(f"documents must be strings or mappings, not {arguments.show(documents)}{hint}")
-    return documents
 
 
 def _limit(k: int | None) -> int | None:

@@ -5,7 +5,6 @@ import os
 import secrets
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,7 +22,6 @@ from eliteness.search.queries import Query, checked
 from eliteness.search.searcher import Searcher
 from eliteness.search.statistics import TermStatistics
 from eliteness.storage.files import Folder
-from eliteness.storage.store import LOCK_WAIT_SECONDS
 
 _FORMAT = "eliteness vocabulary 1"
 _POSTINGS_AT_ONCE = 2**21
@@ -88,8 +86,7 @@ class SparseExport:
         rows[distinct] = np.arange(len(distinct))
         lengths, norms = catalog.lengths(distinct), catalog.norms(distinct) if self.model.is_cosine else None
         pieces = [(np.zeros(0, np.float32), np.zeros(0, np.int32), np.zeros(0, np.int32))]
-        chunks = np.minimum(terms.frequencies, len(distinct)).cumsum() // _POSTINGS_AT_ONCE
-        for some in map(terms.take, filter(len, np.split(np.arange(len(chunks)), np.flatnonzero(np.diff(chunks)) + 1))):
+        for some in terms.in_chunks(np.minimum(terms.frequencies, len(distinct)), _POSTINGS_AT_ONCE):
             places, holders, tfs = some.postings_in(None if ids is None else distinct, is_sorted=False)
             own_rows, of_term = rows[holders], formulas.term_parameters(self.model, some, searcher.corpus)
             values = formulas.saturations(
@@ -135,15 +132,14 @@ class SparseExport:
         if not self._path:
             self._columns = _numbered([*self._columns, *sorted(set(names).difference(self._columns))])
             return
-        import filelock
-
+        folder, name = Folder(self._path.parent), self._path.name
         try:
-            with ExitStack() as stack:
-                saved = self._read(self._path)
-                if set(names).difference(saved):  # Read again under the lock, since another process may be adding too.
-                    stack.enter_context(filelock.FileLock(f"{self._path}.lock", LOCK_WAIT_SECONDS))
-                    saved = self._read(self._path)
-                    self._write(self._path, saved := [*saved, *sorted(set(names).difference(saved))])
+            if set(names).difference(saved := self._read(self._path)):
+                with folder.locked(f"{name}.lock", self._path):
+                    saved = self._read(self._path)  # Again, since another process may have been adding too.
+                    saved += sorted(set(names).difference(saved))
+                    content = json.dumps({"format": _FORMAT, "terms": saved}).encode()
+                    folder.publish(name, content, f"{name}.{secrets.token_hex(4)}.pending")
         except OSError as error:
             raise StorageError(f"cannot keep the vocabulary at {self._path}: {error.strerror or error}") from error
         self._columns = _numbered(saved)
@@ -161,12 +157,6 @@ class SparseExport:
         if terms[: len(self._columns)] != list(self._columns):
             raise StorageError(f"{path} has been replaced by another vocabulary")
         return terms
-
-    def _write(self, path: Path, terms: list[str]) -> None:
-        folder, pending = Folder(path.parent), f"{path.name}.{secrets.token_hex(4)}.pending"
-        folder.write(pending, [json.dumps({"format": _FORMAT, "terms": terms}).encode()])
-        folder.rename(pending, path.name)
-        folder.sync()
 
 
 def _numbered(terms: list[str]) -> dict[str, int]:

@@ -6,8 +6,9 @@ from contextlib import contextmanager
 
 from eliteness.errors import IndexLockedError
 from eliteness.search.searcher import Searcher
-from eliteness.storage import store as storage
-from eliteness.storage.store import MemoryStore, State
+from eliteness.storage import files
+from eliteness.storage.state import State
+from eliteness.storage.store import MemoryStore
 from eliteness.storage.writer import Writer
 
 
@@ -57,8 +58,8 @@ class Versions:
                 writer.state = before
                 raise
             return
-        if not self._write_lock.acquire(timeout=storage.LOCK_WAIT_SECONDS):
-            raise storage.still_locked("the index")
+        if not self._write_lock.acquire(timeout=files.LOCK_WAIT_SECONDS):
+            raise files.still_locked("the index")
         try:
             with self.store.writing(self._committed.state) as state:
                 self._open = threading.get_ident(), (writer := Writer(self.store, state))

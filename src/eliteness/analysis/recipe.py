@@ -12,6 +12,8 @@ from eliteness.errors import ArgumentError
 
 WordFunction: TypeAlias = Callable[[str], str]
 Tokenize: TypeAlias = Callable[[str], Iterable[str]]
+OPTIONS = ("language", "code", "tokenizer", "lowercase", "fold_accents", "stopwords", "stem")
+"""The arguments of `recipe_of`."""
 
 
 class Functions(NamedTuple):

@@ -134,9 +134,9 @@ def run(
 
     QUERIES is a table, JSON, a SMART or TREC file, or one query a line.
     """
-    from eliteness.cli.output import run_lines
     from eliteness.cli.targets import open_with_models
     from eliteness.sources import read_queries
+    from eliteness.sources.runs import run_lines
 
     queries = list(read_queries(path, encoding=options["encoding"]).items())
     index, (ranker,) = open_with_models(target, options, [model], train, subset)
@@ -145,7 +145,7 @@ def run(
             ids, texts = zip(*queries[first : first + _QUERIES_PER_PART], strict=True)
             runs = index.search_many(texts, k + drop_self, model=ranker, where=where, syntax=syntax, threads=threads)
             for id_, hits in zip(ids, runs, strict=True):
-                sys.stdout.write("".join(run_lines(id_, hits, k, drop_self)))
+                sys.stdout.write(run_lines(id_, hits.ids, hits.scores, k, drop_self))
             advance(len(ids))
 
 

@@ -109,10 +109,10 @@ def tune(target: str, queries: str, qrels: str, model: str | None, plot: str | N
     from eliteness import evaluation
     from eliteness.cli.output import print_json
     from eliteness.cli.targets import check_plot, judged_files, open_with_models
-    from eliteness.index import folder_store
+    from eliteness.storage.store import FolderStore
 
     check_plot(plot)
-    if how["save"] and not folder_store(target).holds_index():
+    if how["save"] and not FolderStore(target).holds_index():
         raise click.UsageError(f"--save needs an index, and {target} is not one: make one with 'eliteness index'.")
     options = {name: how.pop(name) for name in option.TARGET}
     index, (ranker,) = open_with_models(target, options, [model])

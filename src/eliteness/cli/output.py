@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import click
@@ -12,7 +12,6 @@ from eliteness.cli.terminal import is_watched, say
 from eliteness.documents import ID_KEYS
 from eliteness.search.hits import Hit, Hits
 from eliteness.search.snippets import Snippet
-from eliteness.sources.runs import BREAKS_A_RUN, one_column
 from eliteness.text import jsonable, printable
 
 _INDENT = "    "
@@ -71,21 +70,6 @@ def as_json(value: object) -> str:
 def print_json(rows: Iterable[object]) -> None:
     for row in rows:
         print(as_json(row))
-
-
-def run_lines(query_id: str, hits: Hits, k: int, drop_self: bool) -> Iterator[str]:
-    ids, scores = hits.ids, hits.scores.tolist()
-    if drop_self and query_id in ids:
-        del scores[ids.index(query_id)]
-        ids.remove(query_id)
-    if BREAKS_A_RUN.search("".join(ids)):
-        ids = list(map(one_column, ids))
-    query = one_column(query_id)
-    # Nine digits tell any two float32 apart, so an evaluator sees no ties that are not there.
-    return (
-        f"{query} Q0 {id_} {rank} {score:.9g} eliteness\n"
-        for rank, id_, score in zip(range(1, k + 1), ids, scores, strict=False)
-    )
 
 
 def print_info(info: dict[str, Any]) -> None:

@@ -22,11 +22,11 @@ from eliteness.cli.terminal import say
 def serve(target: str, port: int, host: str, token: str | None, write: bool, **options: Any) -> None:
     """Serve a page to search in, and a JSON API."""
     from eliteness.cli.targets import open_target
-    from eliteness.index import folder_store
+    from eliteness.storage.store import FolderStore
     from eliteness.web import server
 
     server.check_address(host, token)
-    if write and not folder_store(target).holds_index():
+    if write and not FolderStore(target).holds_index():
         raise click.UsageError(f"--write needs an index, and {target} is not one: make one with 'eliteness index'.")
 
     def announce(address: str) -> None:

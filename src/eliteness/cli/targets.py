@@ -11,7 +11,7 @@ from typing import Any, cast
 from eliteness.cli.options import READING, given
 from eliteness.cli.terminal import announce_compilation, is_watched, say
 from eliteness.errors import ArgumentError, ElitenessError
-from eliteness.index import Index, Options, begin, folder_store, searcher_of
+from eliteness.index import Index, Options, begin, searcher_of
 from eliteness.models import Model, TwoPoisson, resolve
 from eliteness.search.queries import Query
 from eliteness.sources import Source, read, read_qrels, read_queries
@@ -20,6 +20,7 @@ from eliteness.sources.inputs import STANDARD_INPUT, Input
 from eliteness.sources.judged import JudgedQueries
 from eliteness.sources.qrels import Qrels
 from eliteness.sources.sync import Synced
+from eliteness.storage.store import FolderStore
 from eliteness.text import counted
 
 _SKIPPED_SHOWN, _REASONS_SHOWN = 5, 12
@@ -28,7 +29,7 @@ _SKIPPED_SHOWN, _REASONS_SHOWN = 5, 12
 def open_target(target: str, options: dict[str, Any]) -> Index:
     """An index on disk, or one in memory of the documents at the path."""
     announce_compilation()
-    if target != STANDARD_INPUT and folder_store(target).holds_index():
+    if target != STANDARD_INPUT and FolderStore(target).holds_index():
         return open_agreeing(target, options)
     if options["ray"]:
         raise ArgumentError(f"--ray is for an index with shards, and {target} is not an index")
@@ -97,7 +98,7 @@ def sync_sources(
     """Bring the index at the path up to date, creating it if there is none."""
     options = options | {"ray": options["ray"] or ("local" if shards else None)}
     with _reading(sources, options) as source:
-        if not folder_store(path).holds_index():
+        if not FolderStore(path).holds_index():
             return _create_from(path, source, shards, options, how)
         if shards and shards != (held := Index.open(path).info()["shards"]):
             raise ArgumentError(f"{path} was created with {held or 'no'} shards, and cannot change to {shards}")
@@ -108,7 +109,7 @@ def sync_sources(
 def _create_from(
     path: str, source: Source, shards: int | None, options: dict[str, Any], how: dict[str, Any]
 ) -> tuple[Index, Synced]:
-    store, is_new_folder, own = folder_store(path), not Path(path).exists(), cast(Options, index_options(options))
+    store, is_new_folder, own = FolderStore(path), not Path(path).exists(), cast(Options, index_options(options))
     # A sharded build is not to be mistaken for an empty index while it runs, or after it has failed.
     index = begin(path, shards, options["ray"], own) if shards else Index.create(path, ray=options["ray"], **own)
     try:

@@ -16,7 +16,7 @@ from eliteness.cluster.shard import NotHeld, Part, Shard, View
 from eliteness.errors import ClusterError
 from eliteness.models import Corpus
 from eliteness.storage.ledger import Ledger
-from eliteness.storage.store import State
+from eliteness.storage.state import State
 
 _SECONDS_BETWEEN_PINGS = 1.0
 # A segment whose file a later commit has removed is sent, if it is no larger than this.

@@ -21,7 +21,8 @@ from eliteness.storage import shards
 from eliteness.storage.builder import build_segments
 from eliteness.storage.intake import Intake
 from eliteness.storage.segment import LiveSegment
-from eliteness.storage.store import FolderStore, State
+from eliteness.storage.state import State
+from eliteness.storage.store import FolderStore
 from eliteness.storage.writer import Writer
 from eliteness.workers import CALLING_THREAD
 

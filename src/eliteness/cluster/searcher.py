@@ -25,7 +25,7 @@ from eliteness.search.restriction import Among, Restriction
 from eliteness.search.scorer import check_relevant
 from eliteness.search.searcher import Ranking, Searcher
 from eliteness.search.statistics import NO_DOCUMENTS, Statistics, TermStatistics
-from eliteness.storage.store import State
+from eliteness.storage.state import State
 
 # A round trip costs about as much as ten queries.
 _FEWEST_QUERIES = 512

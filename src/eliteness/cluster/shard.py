@@ -25,7 +25,7 @@ from eliteness.search.statistics import NO_DOCUMENTS, Statistics, TermStatistics
 from eliteness.storage.arrays import ArrayFile
 from eliteness.storage.files import Folder
 from eliteness.storage.segment import LiveSegment, Segment
-from eliteness.storage.store import State
+from eliteness.storage.state import State
 
 _VIEWS_KEPT = 4
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any, Self
 
+from eliteness.analysis import recipe
 from eliteness.errors import ArgumentError
 from eliteness.extras import needing
 from eliteness.index import Index, searcher_of
@@ -35,7 +36,6 @@ _KINDS: dict[str, Any] = {
 _TEXT = "node_text"
 _OPERATORS = {"==": "eq", "!=": "ne", ">": "gt", ">=": "gte", "<": "lt", "<=": "lte", "in": "in", "nin": "nin"}
 _OPERATORS |= {"any": "in", "contains": "eq", "text_match": "contains", "text_match_insensitive": "icontains"}
-_OF_THE_INDEX = ("language", "code", "tokenizer", "lowercase", "fold_accents", "stopwords", "stem")
 
 
 class ElitenessRetriever(BaseRetriever):
@@ -61,7 +61,7 @@ class ElitenessRetriever(BaseRetriever):
             raise ArgumentError("pass exactly one of index, nodes and docstore")
         if nodes is None:
             nodes = (index.docstore if docstore is None else docstore).docs.values()
-        own = Index(fields=[_TEXT], **{name: options.pop(name) for name in _OF_THE_INDEX if name in options})
+        own = Index(fields=[_TEXT], **_taken_for_index(options))
         (retriever := cls(own, **options)).add_nodes(nodes)
         return retriever
 
@@ -77,9 +77,7 @@ class ElitenessRetriever(BaseRetriever):
 
     @classmethod
     def from_persist_dir(cls, path: str | os.PathLike[str], **options: Any) -> Self:
-        return cls(
-            Index.open(path, **{name: options.pop(name) for name in _OF_THE_INDEX if name in options}), **options
-        )
+        return cls(Index.open(path, **_taken_for_index(options)), **options)
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         where = None if self.filters is None else _where(self.filters, self._prefix())
@@ -100,6 +98,10 @@ class ElitenessRetriever(BaseRetriever):
             return TextNode(id_=id_, text=text, metadata=metadata)
         own_text = {"text": document[_TEXT]} if issubclass(kind, TextNode) else {}
         return kind(**{"id_": id_, "metadata": document["metadata"], **own_text, **document["node"]})
+
+
+def _taken_for_index(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: options.pop(name) for name in recipe.OPTIONS if name in options}
 
 
 def _document_of(node: BaseNode) -> dict[str, Any]:

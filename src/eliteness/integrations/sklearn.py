@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from eliteness.analysis.analyzer import STOP_MARK, Analyzer, analyzer_for, spelled
-from eliteness.analysis.recipe import Tokenize, recipe_of
+from eliteness.analysis.recipe import OPTIONS, Tokenize, recipe_of
 from eliteness.analysis.scan import Words
 from eliteness.analysis.vocabulary import Numbering, Vocabulary
 from eliteness.arguments import show, strings
@@ -105,12 +105,14 @@ class BM25Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         return self.transformer_._weigh(counts)
 
     def transform(self, raw_documents: Iterable[str]) -> Any:
-        counts, lengths = self._count_known(raw_documents)
-        return self.transformer_._weigh(counts, lengths)
+        columns, bounds = self._known_columns(raw_documents)
+        # Words that were not fitted have no column, and still make a text longer.
+        lengths = np.diff(bounds_of(columns != _STOP_WORD, np.int64)[bounds])
+        return self.transformer_._weigh(self._counts(columns, bounds), lengths)
 
     def count(self, raw_documents: Iterable[str]) -> Any:
         """The rows for queries."""
-        return self._count_known(raw_documents)[0]
+        return self._counts(*self._known_columns(raw_documents))
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
         check_is_fitted(self)
@@ -132,16 +134,14 @@ class BM25Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         self.transformer_.average_length_ += only_stop_words / counts.shape[0]  # As in an index, their length is 1.
         return counts
 
-    def _count_known(self, texts: Iterable[str]) -> tuple[Any, Any]:
-        """Words that were not fitted have no column, and still make a text longer."""
+    def _known_columns(self, texts: Iterable[str]) -> tuple[Array, Array]:
         check_is_fitted(self)
         words = Numbering()
         tokens, bounds = self._tokens(texts, lambda scanned: words.add(scanned.text, scanned.spans))
         fitted = self._words.find(words.strings)
         word_columns, new = self._word_columns.take(fitted), np.flatnonzero(fitted < 0).astype(np.uint32)
         word_columns[new] = self._columns_of(self._analyzer().terms(words.strings.take(new)))
-        columns = word_columns.take(tokens)
-        return self._counts(columns, bounds), np.diff(bounds_of(columns != _STOP_WORD, np.int64)[bounds])
+        return word_columns.take(tokens), bounds
 
     def _columns_of(self, terms: list[str]) -> Array:
         column = self.vocabulary_.get
@@ -155,8 +155,7 @@ class BM25Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         return counts
 
     def _analyzer(self) -> Analyzer:
-        stages = {"lowercase": self.lowercase, "fold_accents": self.fold_accents, "stem": self.stem}
-        return analyzer_for(*recipe_of(self.language, self.code, self.stopwords, self.tokenizer, **stages))
+        return analyzer_for(*recipe_of(**{name: getattr(self, name) for name in OPTIONS}))
 
     def _tokens(self, texts: Iterable[str], number: Callable[[Words], Array]) -> tuple[Array, Array]:
         """The number of each word of the texts, and where each text starts among them."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness.kernels.compiler import Array, Number, float32, helper, int64, routine, uint64
+from eliteness.kernels.compiler import Array, Number, float32, helper, int64, kernel, reads, routine, uint64, writes
 from eliteness.kernels.lists import (
     SINGLES,
     Segment,
@@ -72,6 +72,13 @@ class Scratch(NamedTuple):
     candidate_caps: Array
     marked: Array
     """By offset: see `mark_all`."""
+
+
+@kernel(reads(np.uint8), reads(np.uint16), writes(np.uint8))
+def spread_caps(by_code: Array, length_codes: Array, caps: Array) -> None:
+    """NumPy would first widen every code, which is most of what a new model costs."""
+    for document in range(len(length_codes)):
+        caps[document] = by_code[length_codes[document]]
 
 
 @helper

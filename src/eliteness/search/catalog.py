@@ -15,8 +15,8 @@ from eliteness.errors import NotFoundError, NotStoredError
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.ids import IDS, gather_ids
 from eliteness.kernels.strings import PADDING
-from eliteness.storage.segment import Segment
-from eliteness.storage.store import State
+from eliteness.storage.segment import LiveSegment, Segment
+from eliteness.storage.state import State
 from eliteness.strings import Strings, decode_packed
 
 _USUAL_ID_BYTES = 48
@@ -62,17 +62,6 @@ class Catalog:
         vars(gather)["held"] = held  # It must live as long.
         return gather
 
-    def _from_each(self, numbers: Array, read: Callable[[Segment, Array], list[Any]]) -> list[Any]:
-        """What the documents' segments give for them, in their order."""
-        if len(self._segments) == 1:
-            return read(self._segments[0], numbers)
-        homes = self.homes_of(numbers)
-        readers = {
-            home: iter(read(self._segments[home], numbers[homes == home] - np.uint32(self.firsts[home])))
-            for home in set(homes.tolist())
-        }
-        return list(map(next, map(readers.__getitem__, homes.tolist())))
-
     def find(self, ids: list[str]) -> Array:
         """The number of each id's live document, or -1."""
         wanted, numbers = Strings.pack(ids), np.full(len(ids), -1)
@@ -93,10 +82,15 @@ class Catalog:
         return [group - first for group, first in zip(groups, self.firsts, strict=True)]
 
     def lengths(self, numbers: Array) -> Array:
-        homes, lengths = self.homes_of(numbers), np.empty(len(numbers), np.uint32)
+        return self._from_each(numbers, np.uint32, LiveSegment.lengths)
+
+    def _from_each(self, numbers: Array, dtype: type, read: Callable[[LiveSegment, Array], Array]) -> Array:
+        """What the documents' segments give for them, in their order."""
+        homes = self.homes_of(numbers)
+        values: Array = np.empty(len(numbers), dtype)
         for home in np.flatnonzero(np.bincount(homes)).tolist():
-            lengths[homes == home] = self._parts[home].lengths(numbers[homes == home] - self.firsts[home])
-        return lengths
+            values[homes == home] = read(self._parts[home], numbers[homes == home] - self.firsts[home])
+        return values
 
     def homes_of(self, numbers: Array) -> Array:
         return np.asarray(np.searchsorted(self.firsts, numbers, "right") - 1)
@@ -111,7 +105,7 @@ class Catalog:
         return self._segments[home], own
 
     def norms(self, numbers: Array) -> Array:
-        return np.array(self._from_each(numbers, lambda segment, own: segment.norms[own].tolist()))
+        return self._from_each(numbers, np.float64, lambda part, own: part.segment.norms[own])
 
     def require_stored(self, feature: str = "") -> None:
         if not self.is_stored:
@@ -120,12 +114,12 @@ class Catalog:
 
     def documents(self, numbers: Array) -> list[dict[str, Any]]:
         self.require_stored()
-        return self._from_each(numbers, lambda segment, own: segment.stored.get(own))
+        return list(map(self.document, numbers.tolist()))
 
     def document(self, number: int) -> dict[str, Any]:
         self.require_stored()
         segment, own = self.locate(number)
-        return segment.stored.get(np.array([own]))[0]
+        return segment.stored.get(own)
 
     def searched_text(self, number: int) -> str:
         return self.fields.read(self.document(number))[1]

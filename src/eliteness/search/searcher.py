@@ -27,7 +27,7 @@ from eliteness.search.statistics import NO_DOCUMENTS, Statistics, TermStatistics
 from eliteness.search.syntax import Parsed, Parser, Step
 from eliteness.search.workspace import USUAL_RESULTS, workspace_for
 from eliteness.storage.segment import LiveSegment
-from eliteness.storage.store import State
+from eliteness.storage.state import State
 
 # A kernel cannot be interrupted, so batches shrink as the index grows.
 _DOCUMENTS_TIMES_QUERIES = 2**28

@@ -124,9 +124,9 @@ class TermStatistics:
             whole[places] = found
         return TermStatistics(self._statistics, self.names + names, frequencies, entries, self.relevant_documents)
 
-    def in_chunks(self, bands: Bands, most_cells: int) -> Iterator["TermStatistics"]:
-        """Runs of the terms whose histograms over the bands take about that much room."""
-        chunks = np.cumsum(bands.sizes(self.entries).sum(axis=0) + len(bands.edges)) // most_cells
+    def in_chunks(self, sizes: Array, most: int) -> Iterator["TermStatistics"]:
+        """Runs of the terms whose sizes add up to about that much."""
+        chunks = np.cumsum(sizes) // most
         places = np.split(np.arange(len(chunks)), np.flatnonzero(np.diff(chunks)) + 1)
         return map(self.take, filter(len, places))
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.lists import SHARED
-from eliteness.kernels.window import MAX_CAP
+from eliteness.kernels.window import MAX_CAP, spread_caps
 from eliteness.models import BM25F, Corpus, Model, formulas
 from eliteness.search.statistics import TermStatistics
 from eliteness.storage.segment import LiveSegment
@@ -73,7 +73,7 @@ def fill_tables(model: Model, corpus: Corpus, part: LiveSegment) -> Tables:
         float(addends.min()),
         float(addends.max()),
         _ceilings(factors.max(), repeats),
-        _caps(part, _rounded_up(factors).take(shapes.length_codes, mode="clip")),
+        _caps(part, _rounded_up(factors), shapes.length_codes),
         np.ones(segment.windows, np.bool_),
         SHARED,
         np.zeros(len(shapes.repeat_tfs), np.uint32),
@@ -102,8 +102,12 @@ def _rounded_up(factors: Array) -> Array:
     return np.asarray(np.ceil(factors / factors.max() * MAX_CAP).astype(np.uint8))
 
 
-def _caps(part: LiveSegment, by_document: Array) -> Array:
+def _caps(part: LiveSegment, values: Array, codes: Array | None = None) -> Array:
+    """`values` are by document, or by the documents' `codes`."""
     caps = np.zeros(part.segment.windows * part.segment.window, np.uint8)
-    caps[: len(by_document)] = by_document
+    if codes is None:
+        caps[: len(values)] = values
+    else:
+        spread_caps(values, codes, caps)
     caps[part.deleted] = 0
     return caps

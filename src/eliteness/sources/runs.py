@@ -3,11 +3,16 @@
 import math
 import os
 import re
+from functools import lru_cache
 from typing import TypeAlias
 from urllib.parse import quote
 
+import msgspec
+import numpy as np
+
 from eliteness.arguments import path_text, show
 from eliteness.errors import InputError
+from eliteness.kernels.compiler import Array
 from eliteness.sources.columns import Layout, is_number
 from eliteness.sources.decoding import Text, encoding_named
 from eliteness.sources.inputs import Input, is_stream
@@ -16,13 +21,43 @@ from eliteness.strings import encode
 Run: TypeAlias = dict[str, dict[str, float]]
 """By query and document, a score."""
 
-BREAKS_A_RUN = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_BREAKS_A_RUN = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_RANKS_KEPT = 10_000
 _EXPECTED = "a line of a TREC run: query, Q0, document, rank, score and name"
 
 
 def one_column(id_: str) -> str:
     """An id as a run has it."""
-    return BREAKS_A_RUN.sub(lambda match: quote(encode(match[0])), id_)
+    return _BREAKS_A_RUN.sub(lambda match: quote(encode(match[0])), id_)
+
+
+def run_lines(query_id: str, ids: list[str], scores: Array, k: int, drop_self: bool) -> str:
+    """By column, which is several times quicker than by line."""
+    if drop_self and query_id in ids:
+        place = ids.index(query_id)
+        ids, scores = ids[:place] + ids[place + 1 :], np.delete(scores, place)
+    if not (ids := ids[:k]):
+        return ""
+    if not (joined := "".join(ids)).isprintable() or " " in joined:
+        ids = list(map(one_column, ids))
+    start, end = f"{one_column(query_id)} Q0 ", " eliteness\n"
+    cells = [start] + [end + start] * (4 * len(ids))
+    ranks = _ranks(max(len(ids), min(k, _RANKS_KEPT)))[: len(ids)]
+    cells[1::4], cells[2::4], cells[3::4] = ids, ranks, _written(scores[:k])
+    cells[-1] = end
+    return "".join(cells)
+
+
+@lru_cache(4)
+def _ranks(count: int) -> list[str]:
+    return [f" {rank} " for rank in range(1, count + 1)]
+
+
+def _written(scores: Array) -> list[str]:
+    """Nine digits tell any two float32 apart, so an evaluator sees no ties that are not there."""
+    exact = scores.astype(np.float64)
+    scales = 10 ** (8 - np.floor(np.log10(abs(exact) + (exact == 0))))
+    return msgspec.json.encode((np.rint(exact * scales) / scales).tolist())[1:-1].decode().split(",")
 
 
 def _is_row(cells: list[str]) -> bool:

@@ -1,6 +1,6 @@
 """Reading all of an index, to find damage before a search does."""
 
-from eliteness.storage.store import State
+from eliteness.storage.state import State
 
 
 def check(state: State) -> None:

@@ -2,13 +2,21 @@
 
 import mmap
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from eliteness.errors import IndexLockedError
+
+LOCK_WAIT_SECONDS = 30.0
 # A mapping holds a file descriptor, and an index can have more small files than a process has descriptors.
 MAP_FROM_BYTES = 1 << 20
 # Linux can cache a file that is written in aligned pieces of this size in huge pages, which are far cheaper to map.
 _HUGE_PAGE = 1 << 21
+
+
+def still_locked(what: object) -> IndexLockedError:
+    return IndexLockedError(f"another writer has held {what} for {LOCK_WAIT_SECONDS:g} s: try again later")
 
 
 class Folder:
@@ -42,6 +50,28 @@ class Folder:
                         file.flush()
             file.flush()
             os.fsync(file.fileno())
+
+    def publish(self, name: str, content: bytes, pending: str) -> None:
+        """The name gets all of the content or none, and only once the folder's other new files are durable."""
+        self.write(pending, [content])
+        self.sync()
+        self.rename(pending, name)
+        self.sync()
+
+    @contextmanager
+    def locked(self, name: str, what: object) -> Iterator[None]:
+        """Exclude other processes and threads from `what`, by a lock file."""
+        import filelock  # Slow to import, and readers never need it.
+
+        lock = filelock.FileLock(self.path / name, thread_local=False, fallback_to_soft=False)
+        try:
+            lock.acquire(LOCK_WAIT_SECONDS)
+        except filelock.Timeout:
+            raise still_locked(what) from None
+        try:
+            yield
+        finally:
+            lock.release()
 
     def rename(self, name: str, new_name: str) -> None:
         (self.path / name).rename(self.path / new_name)

@@ -2,11 +2,12 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -21,10 +22,12 @@ from eliteness.kernels.compiler import Array
 from eliteness.storage.arrays import Arrays
 from eliteness.strings import bounds_of, decode, encode
 
-_BLOCK_BYTES = 16 * 1024
+# Blocks four times as large would save a seventh of the space, and take over twice as long to give a document.
+_BLOCK_BYTES = 4096
 _LEVEL = 1
 # In a merge, documents wait to be compressed until there are this many, or one is this large.
-_MOST_LOOSE, _LOOSE_BYTES = 4096, 4 * _BLOCK_BYTES
+_MOST_LOOSE, _LOOSE_BYTES = 4096, 16 * _BLOCK_BYTES
+_BLOCKS_AT_ONCE = 16
 # MessagePack has no form for these two, and JSON files hold both.
 _TEXT_WITH_SURROGATES, _LONG_INTEGER = 1, 2
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -165,6 +168,11 @@ def _unpack(frame: memoryview) -> bytes:
     return _unpacker.decompress(frame)
 
 
+def _require_counts(blocks: list[list[Any]], counts: list[int]) -> None:
+    if list(map(len, blocks)) != counts:
+        raise ValueError("its block has another number of them")
+
+
 class StoredDocuments:
     def __init__(self, arrays: Arrays, size: int) -> None:
         self._name = arrays.name
@@ -173,6 +181,8 @@ class StoredDocuments:
         self._documents = documents = arrays.get("block_documents", np.uint32)
         is_sound = len(documents) == len(self._bounds) > 1 and (documents[1:] > documents[:-1]).all()
         arrays.require(is_sound and documents[0] == 0 and documents[-1] == size, "its blocks do not match")
+        # One number at a time, these are much quicker to read than arrays.
+        self._data, self._starts, self._firsts = self._blocks.data, self._bounds.data, documents.data
 
     @contextmanager
     def _unpacking(self) -> Iterator[None]:
@@ -186,18 +196,16 @@ class StoredDocuments:
 
     def frame(self, block: int) -> tuple[memoryview, int]:
         """With its number of documents."""
-        count = int(self._documents[block + 1] - self._documents[block])
-        return self._blocks[self._bounds[block] : self._bounds[block + 1]].data, count
+        return self._data[self._starts[block] : self._starts[block + 1]], self._firsts[block + 1] - self._firsts[block]
 
     def unpacked_size(self, frame: memoryview) -> int:
         with self._unpacking():
             return _unpacked_size(frame)
 
-    def split(self, block: int, parse: Callable[[bytes], list[Any]] = _split_block) -> list[Any]:
+    def split(self, block: int) -> list[Any]:
         frame, count = self.frame(block)
         with self._unpacking():
-            if len(documents := parse(_unpack(frame))) != count:
-                raise ValueError("its block has another number of them")
+            _require_counts([documents := _split_block(_unpack(frame))], [count])
         return documents
 
     def blocks(self, deleted: Array) -> Iterator[tuple[int, set[int]]]:
@@ -213,8 +221,13 @@ class StoredDocuments:
             yield from ((first + place, bytes(one)) for place, one in enumerate(self.split(block)) if place not in gone)
 
     def by_key(self) -> Iterator[list[dict[Any, msgspec.Raw]]]:
-        """All documents, a block at a time, with their values still packed."""
-        return (self.split(block, _split_keys) for block in range(len(self._bounds) - 1))
+        """All documents, some at a time, with their values still packed."""
+        blocks = range(len(self._bounds) - 1)
+        for first in blocks[::_BLOCKS_AT_ONCE]:
+            frames, counts = zip(*map(self.frame, blocks[first : first + _BLOCKS_AT_ONCE]), strict=True)
+            with self._unpacking():
+                _require_counts(split := list(map(_split_keys, map(_unpack, frames))), list(counts))
+            yield list(chain.from_iterable(split))
 
     def decode(self, payload: bytes) -> dict[str, Any]:
         with self._unpacking():
@@ -224,15 +237,9 @@ class StoredDocuments:
         with self._unpacking():
             return list(map(_decode_value, packed))
 
-    def get(self, documents: Array) -> list[dict[str, Any]]:
-        blocks = self._documents.searchsorted(documents.astype(np.uint32), "right") - 1
-        places, starts, ends = documents - self._documents[blocks], self._bounds[blocks], self._bounds[blocks + 1]
-        found, last, payloads = [], None, []
+    def get(self, document: int) -> dict[str, Any]:
+        block = bisect_right(self._firsts, document) - 1
         try:
-            for place, start, end in zip(places.tolist(), starts.tolist(), ends.tolist(), strict=True):
-                if start != last:
-                    payloads, last = _split_block(_unpack(self._blocks.data[start:end])), start
-                found.append(_decode(payloads[place]))
+            return _decode(_split_block(_unpack(self.frame(block)[0]))[document - self._firsts[block]])
         except _FAULTS as error:
             raise self._damaged(error) from error
-        return found

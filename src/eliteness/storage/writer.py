@@ -20,7 +20,8 @@ from eliteness.storage.merge import merge
 from eliteness.storage.policy import plan_merges
 from eliteness.storage.segment import LiveSegment
 from eliteness.storage.shards import next_shard
-from eliteness.storage.store import MemoryStore, State
+from eliteness.storage.state import State
+from eliteness.storage.store import MemoryStore
 from eliteness.strings import Strings
 from eliteness.workers import workers
 

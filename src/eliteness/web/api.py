@@ -13,7 +13,7 @@ from eliteness.index import Index
 from eliteness.web import answers, schemas
 from eliteness.web.guard import Guard
 from eliteness.web.replies import failure, handle_errors, reply
-from eliteness.web.served import Served, Shortcut
+from eliteness.web.served import Bypass, Served
 
 _PAGE = {"/": "index.html", **{f"/{name}": name for name in ("page.css", "page.js", "dom.js", "charts.js", "icon.svg")}}
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
@@ -37,7 +37,7 @@ def create_app(index: Index, *, token: str | None = None, write: bool = False) -
         page = (files("eliteness.web") / "page" / name).read_bytes()
         app.router.add_route(path, _file(page, _TYPES[name.rpartition(".")[2]]), include_in_schema=False)
     handle_errors(app)
-    app.add_middleware(Shortcut, served=served)
+    app.add_middleware(Bypass, served=served)
     app.add_middleware(Guard, token=token, public_paths=[*_PAGE, "/api/health", "/openapi.json"])
     if token:
         description = app.openapi()
@@ -78,7 +78,7 @@ def _add_reading(router: APIRouter, served: Served) -> None:
         """A document's score, term by term."""
         return await served.answer(answers.explain, asked)
 
-    @router.get("/api/analyze", **_giving(list[schemas.Token]))
+    @router.get("/api/analyze", **_giving(schemas.Tokens))
     async def analyze(text: schemas.QueryText) -> Response:
         """The words of a text, and their terms."""
         return await served.answer(lambda index: [token._asdict() for token in index.analyze(text)])

@@ -1,8 +1,12 @@
 """What the API takes and gives, with its limits."""
 
-from typing import Annotated, Any
+from types import GenericAlias
+from typing import Annotated, Any, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, create_model
+
+from eliteness.analysis import analyzer
+from eliteness.search import explanation
 
 MAX_QUERY_CHARACTERS = 10_000
 MAX_K, MAX_OFFSET, MAX_BATCH = 1000, 100_000, 1000
@@ -82,34 +86,15 @@ class FoundForEach(BaseModel):
     results: list[Found]
 
 
-class TermScore(BaseModel):
-    term: str
-    query_weight: float
-    tf: int
-    df: int
-    idf: float
-    length_factor: float | None
-    saturation: float
-    p_elite: float | None
-    score: float
-    is_added: bool
+def _schema_of(kind: type, **changes: Any) -> Any:
+    """Of one of the library's own results."""
+    fields: dict[str, Any] = {name: (hint, ...) for name, hint in (get_type_hints(kind) | changes).items()}
+    return create_model(kind.__name__, **fields)
 
 
-class Explanation(BaseModel):
-    id: str
-    score: float
-    model: str
-    length: int
-    average_length: float
-    terms: list[TermScore]
-    addend: float
-    gains: dict[str, float]
-
-
-class Token(BaseModel):
-    word: str
-    term: str
-    is_stop_word: bool
+TermScore, Token = _schema_of(explanation.TermScore), _schema_of(analyzer.Token)
+Explanation = _schema_of(explanation.Explanation, terms=GenericAlias(list, TermScore))
+Tokens = GenericAlias(list, Token)
 
 
 class CountTable(BaseModel):

@@ -63,7 +63,7 @@ class Served:
         return await self.answer(answers.search, asked)
 
 
-class Shortcut:
+class Bypass:
     """Answers well-formed searches, for which FastAPI's routing would cost twice the search. It is left all others."""
 
     def __init__(self, app: ASGIApp, served: Served) -> None:

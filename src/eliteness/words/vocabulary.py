@@ -91,7 +91,8 @@ def _fit(searcher: Searcher, terms: TermStatistics, threads: int) -> tuple[TermS
         return *fits, fits.gain / histograms.occurrences * np.log(chunk.df)
 
     with workers(threads) as pool:
-        chunks = pool.map(fit_chunk, terms.in_chunks(bands, _CELLS_AT_ONCE))
+        cells = bands.sizes(terms.entries).sum(axis=0) + len(bands.edges)
+        chunks = pool.map(fit_chunk, terms.in_chunks(cells, _CELLS_AT_ONCE))
         *fits, separations = map(np.concatenate, zip(*chunks, strict=True))
     return terms, TwoClasses(*fits), separations
 

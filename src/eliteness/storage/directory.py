@@ -1,0 +1,134 @@
+"""The files of an index's folder: their names, which manifest is the newest, and which of them may go."""
+
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from eliteness.errors import StorageError
+from eliteness.storage import shards
+from eliteness.storage.arrays import ArrayFile, Arrays
+from eliteness.storage.files import Folder
+from eliteness.storage.manifest import (
+    DATA_STEM,
+    MANIFEST_NAME,
+    Manifest,
+    decode_manifest,
+    encode_manifest,
+    manifest_name,
+)
+
+_LOCK_NAME = "write.lock"
+_PENDING_NAME = re.compile(rf"{DATA_STEM}\.pending")
+_DATA_NAME = re.compile(rf"{DATA_STEM}\.(segment|deletions|ledger|pending)")
+
+
+class Directory:
+    def __init__(self, folder: Folder) -> None:
+        self.folder, self.path = folder, folder.path
+
+    def of_shard(self, shard: int | None) -> "Directory":
+        return self if shard is None else Directory(Folder(self.path / shards.prefix_of(shard)))
+
+    @contextmanager
+    def failures(self, verb: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StorageError(f"cannot {verb} the index at {self.path}: {error.strerror or error}") from error
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            with self.failures("write"):
+                stack.enter_context(self.folder.locked(_LOCK_NAME, self.path))
+            yield
+
+    def newest_generation(self) -> int | None:
+        try:
+            names = self.folder.names()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        return max((int(match[1]) for match in map(MANIFEST_NAME.fullmatch, names) if match), default=None)
+
+    def manifest(self, generation: int) -> Manifest:
+        return self.read_manifest(manifest_name(generation))
+
+    def read_manifest(self, name: str) -> Manifest:
+        return decode_manifest(str(self.path / name), self.folder.read(name)[:])
+
+    def arrays(self, name: str) -> ArrayFile:
+        return ArrayFile(self.path / name, self.folder.read(name))
+
+    def write(self, arrays: Arrays, generation: int, kind: str, shard: int | None = None) -> str:
+        """Returns the new file's name."""
+        name, folder = _new_name(generation, kind), self.of_shard(shard).folder
+        with self.failures("write"):
+            if shard is not None:
+                folder.make()
+            folder.write(name, arrays.file_parts(name))
+            if shard is not None:
+                folder.sync()
+        return shards.prefix_of(shard) + name
+
+    def publish(self, name: str, manifest: Manifest, generation: int) -> None:
+        with self.failures("write"):
+            self.folder.publish(name, encode_manifest(manifest), _new_name(generation, "pending"))
+
+    def remove_unused(self) -> None:
+        if (generation := self.newest_generation()) is not None:
+            manifest = self.manifest(generation)
+            used = {name for files in manifest.segments for name in (files.segment, files.deletions)}
+            for shard in range(manifest.shards):
+                self.of_shard(shard)._follow(shards.own_manifest(manifest, shard), generation)
+            receipted = shards.receipted(self.folder) if manifest.is_shard else ()
+            self.remove_all_but({manifest_name(generation), manifest.ledger, *used, *receipted})
+
+    def _follow(self, manifest: Manifest, generation: int) -> None:
+        """As a shard, catch up with a commit of the whole index."""
+        self.folder.make()
+        if (newest := self.newest_generation()) is None or self.manifest(newest) != manifest:
+            self.publish(manifest_name(generation), manifest, generation)
+        self.remove_unused()
+
+    def remove_all_but(self, used: set[str | None]) -> None:
+        ours = (name for name in self.folder.names() if _DATA_NAME.fullmatch(name) or MANIFEST_NAME.fullmatch(name))
+        if unused := [name for name in ours if name not in used]:
+            self.folder.sync()  # An older commit may go only once the newest is certain to outlive a crash.
+        for name in unused:
+            with suppress(OSError):  # Windows keeps a mapped file; a later commit removes it.
+                self.folder.remove(name)
+
+    def remove_receipts(self) -> None:
+        for name in filter(shards.RECEIPT_NAME.fullmatch, self.folder.names() if self.path.exists() else ()):
+            self.folder.remove(name)
+
+    def clear(self) -> None:
+        """All but what a sharded build can take up."""
+        self.remove_all_but(set())
+        for name in filter(self._is_begun_shard, self.folder.names()):
+            Directory(folder := Folder(self.path / name)).remove_all_but({*shards.receipted(folder)})
+            if not folder.names():
+                folder.path.rmdir()
+        self.folder.remove(_LOCK_NAME)
+
+    def refuse_if_occupied(self) -> None:
+        if self.newest_generation() is not None:
+            raise StorageError(f"there is already an index at {self.path}: open it, or choose another path")
+        names = self.folder.names()
+        begun = [name for name in names if self._is_begun_shard(name)]
+        left_over = _DATA_NAME if begun else _PENDING_NAME
+        others = [name for name in names if name not in (_LOCK_NAME, *begun) and not left_over.fullmatch(name)]
+        if others:
+            raise StorageError(f"{self.path} holds other files, such as {min(others)}: choose an empty folder")
+
+    def _is_begun_shard(self, name: str) -> bool:
+        if not shards.SHARD_NAME.fullmatch(name):
+            return False
+        names = Folder(self.path / name).names()
+        return all(_DATA_NAME.fullmatch(own) or shards.RECEIPT_NAME.fullmatch(own) for own in names)
+
+
+def _new_name(generation: int, kind: str) -> str:
+    # The random part keeps clear of what a failed writer left, and of an earlier index at the same path.
+    return f"{generation}-{secrets.token_hex(4)}.{kind}"

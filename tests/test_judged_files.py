@@ -4,9 +4,11 @@ import os
 import threading
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from eliteness import InputError, read, read_qrels, read_queries, read_run
+from eliteness.sources.runs import run_lines
 
 
 @pytest.fixture
@@ -153,3 +155,12 @@ def test_runs_as_people_save_them(saved):
 def test_what_cannot_be_read_is_located(saved, reader, content, message):
     with pytest.raises(InputError, match=message):
         list(reader(saved(content)))
+
+
+def test_a_run_gives_every_score_back_to_the_bit():
+    scores = np.random.default_rng(0).integers(0, 2**32, 20_000, np.uint32).view(np.float32)
+    scores = np.append(scores[np.isfinite(scores)], np.float32([0, 1, 10, 0.1, 1e-45]))
+    ids = [f"d{number}" for number in range(len(scores))]
+    rows = [line.split(" ") for line in run_lines("q 1", ids, scores, len(ids), False).splitlines()]
+    assert np.float32([row.pop(4) for row in rows]).tolist() == scores.tolist()
+    assert rows == [["q%201", "Q0", id_, str(rank), "eliteness"] for rank, id_ in enumerate(ids, 1)]

@@ -21,11 +21,12 @@ from eliteness.models import BM25F, Model, resolve
 from eliteness.models.spec import spec_of
 from eliteness.progress import progress_bar
 from eliteness.search.asked import Batch
+from eliteness.search.batches import in_batches
 from eliteness.search.explanation import Explanation, explain
 from eliteness.search.fielded import check_fields
 from eliteness.search.hits import Hits
 from eliteness.search.queries import Query, checked
-from eliteness.search.searcher import FEWEST_QUERIES, Request, Searcher
+from eliteness.search.searcher import Request, Searcher
 from eliteness.search.statistics import NO_DOCUMENTS
 from eliteness.sources import Source, read
 from eliteness.sources.arrow import Frame
@@ -38,7 +39,6 @@ from eliteness.storage.store import FolderStore, MemoryStore
 from eliteness.storage.writer import Writer
 from eliteness.versions import Versions
 from eliteness.words.vocabulary import Keyword, Topic, keywords, topics
-from eliteness.workers import workers
 
 if TYPE_CHECKING:  # These bring in SciPy, which a search need not wait for.
     from eliteness.mixture.fitting import Classes
@@ -46,7 +46,6 @@ if TYPE_CHECKING:  # These bring in SciPy, which a search need not wait for.
     from eliteness.words.term import TermFit
 
 Ids: TypeAlias = Iterable[str | int]
-_BATCHES_PER_THREAD = 4
 
 
 class Options(TypedDict, total=False):
@@ -291,21 +290,19 @@ class Index:
         """What `search` gives for each query, but faster."""
         if isinstance(queries, str | bytes | Mapping) or not isinstance(queries, Iterable):
             raise ArgumentError(f"queries must be a list of strings, not {arguments.show(queries)}")
-        searcher, texts = self._searcher, list(map(checked, queries))
+        searcher, listed = self._searcher, list(queries)
         k, ranker, threads = arguments.positive_integer("k", k), searcher.model(model), arguments.thread_count(threads)
-        request, size = _request(searcher, syntax, (), where), searcher.batch_size(ranker, syntax)
-        if threads > 1:
-            size = max(min(size, -(-len(texts) // (_BATCHES_PER_THREAD * threads))), FEWEST_QUERIES)
-        batches = [texts[first : first + size] for first in range(0, len(texts), size)]
-        runs: list[Hits] = []
-        with (
-            progress_bar(progress, "Searching", " queries", len(texts)) as advance,
-            workers(min(threads, len(batches))) as pool,
-        ):
-            for batch in pool.map(lambda batch: searcher.search(batch, k, ranker, request), batches):
-                runs += batch
-                advance(len(batch))
-        return runs
+        request = _request(searcher, syntax, (), where)
+        is_plain = listed and not syntax and set(map(type, listed)) == {str}
+        shortcut = searcher.shortcuts.of(model, request.restrictions) if is_plain else None
+        listed = listed if shortcut else list(map(checked, listed))
+
+        def search(batch: list[Any]) -> list[Hits]:
+            quickly = shortcut and shortcut.search_many(batch, k)
+            return quickly or searcher.search(list(map(checked, batch)) if shortcut else batch, k, ranker, request)
+
+        with progress_bar(progress, "Searching", " queries", len(listed)) as advance:
+            return in_batches(search, listed, searcher.batch_size(ranker, syntax), threads, advance)
 
     def similar(
         self,

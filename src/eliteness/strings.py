@@ -21,8 +21,8 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogatepass")
 
 
-def decode(data: bytes | Array) -> str:
-    return str(memoryview(data), "utf-8", "surrogatepass")  # type: ignore[arg-type]
+def decode(data: bytes | memoryview | Array) -> str:
+    return str(data, "utf-8", "surrogatepass")  # type: ignore[arg-type]
 
 
 def decode_packed(data: Array | bytearray) -> str:

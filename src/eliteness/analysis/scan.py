@@ -33,6 +33,7 @@ class Scanner:
 
     def __init__(self, lowers: bool, code: bool) -> None:
         self._capitals, self._code = _ALPHABET * lowers, code
+        self.rules = CLASSES, np.uint8(self._capitals), code
         self._ascii = _ASCII_LETTERS_AND_SPACES.lower() if lowers else _ASCII_LETTERS_AND_SPACES
 
     def scan(self, texts: list[bytes]) -> Words:

@@ -9,7 +9,7 @@ import numpy as np
 from eliteness.kernels.compiler import Array, Number, float32, helper, int64, routine, uint64
 
 DIGITS = 256
-RADIX_SORT_FROM = 64
+RADIX_SORT_FROM = 160
 _SAMPLE = 16
 _SIGN = 1 << 31
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness.kernels.compiler import Array, Number, float32, helper, int64, routine, uint64
-from eliteness.kernels.machine import LANES, add_where, load_64, prefetch, trailing_zeros
-from eliteness.kernels.postings import WORD_BITS, has_bit, is_bitmap, read_shape, singles_words
+from eliteness.kernels.compiler import Array, Number, float32, helper, routine, uint64
+from eliteness.kernels.machine import LANES, add_where, choose, load_64, prefetch, trailing_zeros
+from eliteness.kernels.postings import NARROW_SHAPES, WORD_BITS, has_bit, is_bitmap, read_shape, singles_words
 
 # Columns of a window's runs, which have a row for each query term. The query's list 2t + 1 is term t's singles.
 REPEATS, SINGLES, START, CURVE, FIRST_CODE = range(5)
@@ -86,6 +86,12 @@ def repeat_ratio(segment: Segment, curve: Array, shapes: Array, posting: Number,
 
 
 @helper
+def has_plain_shapes(segment: Segment) -> Number:
+    """Whether `repeat_ratio` is just `curve[shapes[posting]]`. LLVM leaves its tests inside a loop."""
+    return segment.layout == SHARED and len(segment.shape_cells) <= NARROW_SHAPES
+
+
+@helper
 def prefetch_runs(segment: Segment, runs: Array, terms: Number) -> None:
     """Windows are not visited in the order of the file, so the processor cannot guess what comes next."""
     for term in range(terms):
@@ -103,7 +109,10 @@ def add_to_all(segment: Segment, runs: Array, number: Number, weight: Number, su
     """Add the list to the sum of every document in it."""
     offsets, shapes = open_list(segment, runs, number)
     curve, length_codes = open_curve(segment, runs, number)
-    if not is_singles(number):
+    if not is_singles(number) and has_plain_shapes(segment):
+        for posting in range(len(offsets)):
+            sums[offsets[posting]] += weight * curve[shapes[posting]]
+    elif not is_singles(number):
         for posting in range(len(offsets)):
             sums[offsets[posting]] += weight * repeat_ratio(segment, curve, shapes, posting, len(offsets))
     elif not is_flat(runs, number):
@@ -165,7 +174,7 @@ def search(offsets: Array, offset: Number) -> Number:
     low, width = uint64(0), uint64(len(offsets))
     while width > uint64(1):
         half = width >> uint64(1)
-        low += half & uint64(-int64(offsets[low + half] <= offset))
+        low = choose(offsets[low + half] <= offset, low + half, low)
         width -= half
     return low
 

@@ -70,6 +70,18 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """Without a branch, which LLVM would otherwise make in a loop."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        chosen = builder.select(*values)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return if_true(types.boolean, if_true, if_true), generate
+
+
+@intrinsic
 def trailing_zeros(_: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.cttz(values[0], ir.IntType(1)(0))

@@ -45,6 +45,7 @@ from eliteness.kernels.postings import (
     read_run,
     run_words,
 )
+from eliteness.kernels.seed import first_floor, is_worth_seeding
 from eliteness.kernels.window import (
     Query,
     Scratch,
@@ -165,7 +166,10 @@ def _sweep(
             essential, by_scan = split_lists(segment, query, window_runs, threshold)
         if not essential:
             continue
-        by_scan, done = add_essential(segment, query, window_runs, essential, by_scan, scratch), int64(0)
+        is_seeded = is_worth_seeding(segment, query, window_runs, fields, pool.k, floor)
+        by_scan, done = add_essential(segment, query, window_runs, essential, by_scan | is_seeded, scratch), int64(0)
+        if is_seeded:
+            floor = first_floor(segment, caps, pool.k, scratch)
         while done < len(caps):
             threshold = _threshold(floor, most_added)
             if by_scan:
@@ -279,6 +283,7 @@ RANKING = (
     writes(np.uint8), writes(np.uint8),
     writes(np.int64, 3), writes(np.float32, 2), writes(np.float32, 2), writes(np.uint64, 2),
 )  # fmt: skip
+RUNS = len(Scratch._fields)
 AMONG = together(reads(np.uint32), reads(np.int64, 2))
 _ARGUMENTS = (
     *POSTINGS, reads(np.int64, 2), *TABLES, *PLAN, writes(np.int64, 2), *RANKING, writes(np.uint64), scalar(np.bool_),

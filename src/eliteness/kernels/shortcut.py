@@ -1,115 +1,79 @@
-"""One plain query in one call: its terms are numbered here, then looked up, planned and ranked as a batch's are."""
+"""Plain queries in one call, from their texts to their results, through the kernels that the longer way calls."""
 
 import numpy as np
 
-from eliteness.kernels import plan, postings, rank
-from eliteness.kernels.compiler import (
-    BYTES,
-    NOTHING,
-    Array,
-    Number,
-    int64,
-    kernel,
-    reads,
-    scalar,
-    section,
-    together,
-    uint64,
-    writes,
-)
+from eliteness.kernels import front, plan, postings, rank
+from eliteness.kernels.compiler import BYTES, NOTHING, Array, Number, int64, kernel, reads, scalar, together, writes
+from eliteness.kernels.front import NOT_ANSWERED, learn_terms, list_terms, number_words
 from eliteness.kernels.held import Layout, caller_of
-from eliteness.kernels.plan import END_OF_QUERY, FOUND
-from eliteness.kernels.strings import PADDING, locate
+from eliteness.kernels.plan import FOUND
+from eliteness.kernels.rank import AMONG
 
-# In place of a number of results.
-NOT_ANSWERED, NEEDS_WEIGHTS = -1, -2
+# Like those of `front`. It leaves the terms' frequencies, and -1 after them.
+NEEDS_WEIGHTS = -4
 _INTEGER = scalar(np.int64)
 
 # A segment's dictionary, its postings and its tables; and the documents to rank among, unless there are no spans.
-SEGMENTS = Layout(
-    together(together(*postings.DICTIONARY), together(*rank.POSTINGS), together(*rank.TABLES), rank.AMONG)
-)
-# The address and number of those; weights by df; no amounts; the model's manner; a seed; and the callees' addresses.
+SEGMENTS = Layout(together(together(*postings.DICTIONARY), together(*rank.POSTINGS), together(*rank.TABLES), AMONG))
+# The address and number of those; how to scan; weights by df; no amounts; the model's manner; the callees' addresses.
 SEARCH = Layout(
     together(
-        _INTEGER, _INTEGER, reads(np.float64), reads(np.float64), together(*plan.MANNER), scalar(np.uint32),
-        together(_INTEGER, _INTEGER, _INTEGER, _INTEGER),
+        _INTEGER, _INTEGER, together(reads(np.uint8), scalar(np.uint8), scalar(np.bool_)),
+        reads(np.float64), reads(np.float64), together(*plan.MANNER), together(*[_INTEGER] * 8),
     )
 )  # fmt: skip
-# Room for the terms' table; their tokens, frequencies and weights; their entries by segment; and the table of queries.
-WORKSPACE = Layout(
+# After the front's: the terms' frequencies and weights, their entries by segment, and the table of queries.
+ROOM = Layout(
     together(
-        together(writes(np.uint8), writes(np.uint32), writes(np.uint32)),
-        writes(np.int64), writes(np.float64), writes(np.float64), writes(np.int64, 2), writes(np.int64, 2),
+        front.TABLE, front.SCAN, front.DISTINCT,
+        writes(np.float64), writes(np.float64), writes(np.int64, 2), writes(np.int64, 2),
         together(*plan.PLANNING), together(*plan.PLAN), together(*rank.RANKING),
     )
 )  # fmt: skip
 
-_read_segment, _read_search, _read_workspace = SEGMENTS.read, SEARCH.read, WORKSPACE.read
+_read_segment, _read_search, _read_room = SEGMENTS.read, SEARCH.read, ROOM.read
 _look_up, _plan = caller_of(postings.look_up, scalar(np.bool_)), caller_of(plan.plan_queries, _INTEGER)
 _rank, _rank_among = (caller_of(rank.RANK_SEGMENT[is_among, False], NOTHING) for is_among in (False, True))
 
 
-@section
-def _number_terms(
-    text: bytes, data: Array, bounds: Array, slots: Array, seed: Number, tokens: Array
-) -> tuple[Number, Number]:
-    """Returns how many tokens and distinct terms there are, or (0, 0) if they do not fit."""
-    if len(text) + PADDING >= len(data):
-        return 0, 0
-    for slot in range(len(slots)):
-        slots[slot] = 0
-    count = terms = end = int64(0)
-    for at in range(len(text) + 1):
-        data[uint64(end)] = byte = text[at] if at < len(text) else 0
-        end += 1
-        if byte:
-            continue
-        if terms + 1 == len(bounds) or count + 1 == len(tokens):
-            return 0, 0
-        slot = locate(data, bounds, slots, seed, data, bounds[terms], end - 1)
-        if not slots[slot]:
-            terms += 1
-            bounds[terms], slots[slot] = end, terms
-        tokens[count], count, end = slots[slot] - 1, count + 1, int64(bounds[terms])
-    tokens[count] = END_OF_QUERY
-    return count + 1, terms
+@kernel(_INTEGER, _INTEGER, BYTES, _INTEGER, BYTES, writes(np.uint64))
+def search_texts(search: Number, room: Number, text: bytes, count: Number, new_terms: bytes, results: Array) -> Number:
+    """Rank so many queries, joined by zero bytes, with k results for each. Returns how many the first has.
 
-
-@kernel(_INTEGER, _INTEGER, BYTES, writes(np.uint64))
-def search_terms(search: Number, workspace: Number, text: bytes, results: Array) -> Number:
-    """Rank terms that are joined by zero bytes, and return how many of the results are filled.
-
-    A weight of all zero bits is not yet known: its df is then left first among the frequencies.
+    With `new_terms`, it goes on from where it asked for them.
     """
-    segments, count, by_df, amounts, manner, seed, addresses = _read_search(search, 0)
-    table, tokens, frequencies, weights, entries, queries, planning, planned, ranking = _read_workspace(workspace, 0)
-    data, bounds, slots = table
-    size, terms = _number_terms(text, data, bounds, slots, seed, tokens)
-    if not terms or count * terms > len(entries):
+    segments, homes, how, by_df, amounts, manner, addresses = _read_search(search, 0)
+    table, scan, distinct, frequencies, weights, entries, queries, planning, planned, ranking = _read_room(room, 0)
+    if len(new_terms):
+        status = learn_terms(addresses, new_terms, table, scan)
+    else:
+        status = number_words(addresses, how, text, count, table, scan)
+    if status < 0:
+        return status
+    size, terms, longest = list_terms(count, table, scan, distinct)
+    if homes * terms > len(entries) or min(longest, terms) > ranking[rank.RUNS].shape[1]:
         return NOT_ANSWERED
-    frequencies, weights = frequencies[:terms], weights[:terms]
+    frequencies[terms] = -1
+    frequencies, queries = frequencies[:terms], queries[: count + 1]
     for term in range(terms):
         frequencies[term] = 0
-    for home in range(count):
-        own = entries[home * terms : (home + 1) * terms]
-        if not _look_up(addresses[0], (_read_segment(segments, home)[0], (data, bounds, own, frequencies))):
+    for home in range(homes):
+        wanted = distinct[0], distinct[1], entries[home * terms : (home + 1) * terms], frequencies
+        if not _look_up(addresses[4], (_read_segment(segments, home)[0], wanted)):
             return NOT_ANSWERED
     for term in range(terms):
         weight = by_df[max(int64(frequencies[term]), 1)]
         if not np.float64(weight).view(np.int64):
-            frequencies[0] = max(frequencies[term], 1)
             return NEEDS_WEIGHTS
         weights[term] = weight + 0.0
-    asked = tokens[:size], amounts, frequencies, weights
-    if _plan(addresses[1], (asked, manner, (len(results),), planning, planned, (queries,))) < 0:
+    asked = distinct[4][:size], amounts, frequencies, weights
+    if _plan(addresses[5], (asked, manner, (len(results) // count,), planning, planned, (queries,))) < 0:
         return NOT_ANSWERED
-    for home in range(count):
+    for home in range(homes):
         _, records, tables, among = _read_segment(segments, home)
-        own = entries[home * terms : (home + 1) * terms]
-        last = results, home + 1 == count
+        own, last = (entries[home * terms : (home + 1) * terms],), (results, home + 1 == homes)
         if len(among[1]):
-            _rank_among(addresses[3], (records, (own,), tables, planned, (queries,), ranking, last, (among, None)))
+            _rank_among(addresses[7], (records, own, tables, planned, (queries,), ranking, last, (among, None)))
         else:
-            _rank(addresses[2], (records, (own,), tables, planned, (queries,), ranking, last, (None, None)))
+            _rank(addresses[6], (records, own, tables, planned, (queries,), ranking, last, (None, None)))
     return queries[0, FOUND]

@@ -16,6 +16,7 @@ MULTIPLIER = uint64(0x9E3779B97F4A7C15)
 
 STRINGS = (reads(np.uint8), reads(np.uint32))
 TABLE = (*STRINGS, reads(np.uint32), scalar(np.uint32))
+NUMBERING = writes(np.uint8), writes(np.uint32), writes(np.uint32), scalar(np.uint32), writes(np.uint64)
 
 
 @helper
@@ -75,10 +76,7 @@ def _short_key(text: Array, spans: Array, span: Number, room: Number) -> tuple[N
     return key, (key * MULTIPLIER >> uint64(32)) * uint64(room) >> uint64(32) & ~uint64(1)
 
 
-@kernel(
-    writes(np.uint8), writes(np.uint32), writes(np.uint32), scalar(np.uint32), writes(np.uint64), scalar(np.int64),
-    reads(np.uint8), reads(np.uint32, 2), writes(np.uint32),
-)  # fmt: skip
+@kernel(*NUMBERING, scalar(np.int64), reads(np.uint8), reads(np.uint32, 2), writes(np.uint32))
 def intern(
     data: Array, bounds: Array, slots: Array, seed: Number, recent: Array, count: Number,
     text: Array, spans: Array, numbers: Array,
@@ -100,7 +98,7 @@ def intern(
             string = text[start:end]
             if count + 1 == len(bounds) or bounds[count] + len(string) + PADDING >= len(data):
                 return span, count
-            bounds[count + 1] = _append(data, int64(bounds[count]), string)
+            bounds[count + 1] = append(data, int64(bounds[count]), string)
             count += 1
             slots[slot] = count
         numbers[span] = slots[slot] - 1
@@ -109,7 +107,7 @@ def intern(
 
 
 @helper
-def _append(data: Array, at: Number, string: Array) -> Number:
+def append(data: Array, at: Number, string: Array) -> Number:
     for position in range(len(string)):
         data[uint64(at + position)] = string[position]
     data[at + len(string)] = 0
@@ -145,7 +143,7 @@ def gather(data: Array, bounds: Array, numbers: Array, joined: Array) -> Number:
     if size <= len(joined):
         at = int64(0)
         for number in numbers:
-            at = _append(joined, at, data[bounds[number] : bounds[number + 1] - 1])
+            at = append(joined, at, data[bounds[number] : bounds[number + 1] - 1])
     return size
 
 

@@ -17,6 +17,7 @@ from eliteness.kernels.lists import (
     Segment,
     add_to_all,
     add_to_candidates,
+    has_plain_shapes,
     is_flat,
     is_singles,
     list_is_bitmap,
@@ -225,7 +226,11 @@ def collect_by_walk(
             continue
         offsets, shapes = open_list(segment, runs, number)
         weight = float32(query.weights[number] if place >= unadded else 0)
-        if place >= unadded and not is_flat(runs, number):
+        if place >= unadded and not is_singles(number) and has_plain_shapes(segment):
+            for posting in range(len(offsets)):
+                gain = weight * segment.ratios[shapes[posting]]
+                count = _visit(offsets[posting], gain, caps, bonus, cut, scratch, count)
+        elif place >= unadded and not is_flat(runs, number):
             curve, length_codes = open_curve(segment, runs, number)
             for posting in range(len(offsets)):
                 if is_singles(number):

@@ -20,6 +20,8 @@ from eliteness.storage.state import State
 from eliteness.strings import Strings, decode_packed
 
 _USUAL_ID_BYTES = 48
+# More would be no quicker to find in memory than to make anew.
+_MOST_IDS_KEPT = 2**15
 
 
 class Catalog:
@@ -33,7 +35,9 @@ class Catalog:
         self.is_stored = settings.store
         self._parts = state.parts
         self._segments = [part.segment for part in state.parts]
-        self.firsts = list(accumulate((segment.size for segment in self._segments), initial=0))[:-1]
+        *self.firsts, self._size = accumulate((segment.size for segment in self._segments), initial=0)
+        self._ids_read = 0
+        self._ids_backward: Array | None = None
 
     @cached_property
     def analyzer(self) -> Analyzer:
@@ -44,6 +48,14 @@ class Catalog:
 
     def ids_of_keys(self, keys: Array) -> list[str]:
         """Of results, as a contiguous array."""
+        if self._ids_backward is not None:  # A key ends in its number's complement, which counts from the end.
+            return self._ids_backward.take(keys.astype(np.int32)).tolist()  # type: ignore[no-any-return]
+        self._ids_read += len(keys)
+        if self._size <= min(self._ids_read, _MOST_IDS_KEPT):  # Keeping all then costs no more than has been spent.
+            self._ids_backward = np.array(self._unpack_ids(~np.arange(self._size, dtype=np.uint64))[::-1], object)
+        return self._unpack_ids(keys)
+
+    def _unpack_ids(self, keys: Array) -> list[str]:
         if not len(keys):
             return []
         gather, joined = self._gather_ids, bytearray(_USUAL_ID_BYTES * len(keys))

@@ -31,7 +31,7 @@ from eliteness.storage.state import State
 
 # A kernel cannot be interrupted, so batches shrink as the index grows.
 _DOCUMENTS_TIMES_QUERIES = 2**28
-FEWEST_QUERIES, _MOST_QUERIES, _MOST_WITH_LARGE_CURVES = 16, 1024, 64
+_FEWEST_QUERIES, _MOST_QUERIES, _MOST_WITH_LARGE_CURVES = 16, 1024, 64
 _FILTERS_KEPT = 8
 
 
@@ -102,7 +102,9 @@ class Searcher:
     def batch_size(self, model: Model, syntax: bool = False) -> int:
         """Curves by length take much room, and so can the lists of documents that operators leave."""
         most = _MOST_WITH_LARGE_CURVES if formulas.has_term_curves(model) and model.uses_length else _MOST_QUERIES
-        return max(min(most, _DOCUMENTS_TIMES_QUERIES // max(self.corpus.documents, 1) // (1 + syntax)), FEWEST_QUERIES)
+        return max(
+            min(most, _DOCUMENTS_TIMES_QUERIES // max(self.corpus.documents, 1) // (1 + syntax)), _FEWEST_QUERIES
+        )
 
     def prepare(self, queries: list[Query], request: Request = Request()) -> Batch:  # noqa: B008 (it is immutable)
         if request.syntax:

@@ -1,15 +1,18 @@
-"""One plain query without a batch's arrays, under a model whose weights depend on df alone."""
+"""Plain queries with little Python, under a model whose weights depend on df alone."""
 
 import copy
-import threading
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
+from itertools import repeat
 from typing import Any, NamedTuple, cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from eliteness.kernels import postings, shortcut
+from eliteness.analysis.analyzer import Analyzer
+from eliteness.kernels import postings, shortcut, strings, words
 from eliteness.kernels.compiler import Array
-from eliteness.kernels.plan import plan_queries
+from eliteness.kernels.front import NEEDS_TERMS, TABLE_FULL
+from eliteness.kernels.plan import FIRST_RESULT, FOUND, plan_queries
 from eliteness.kernels.rank import RANK_SEGMENT
 from eliteness.models import Corpus, Model, resolve
 from eliteness.models.spec import is_built_in
@@ -17,31 +20,17 @@ from eliteness.search.asked import AskedAgain
 from eliteness.search.hits import Hits
 from eliteness.search.queries import ALL_ONES
 from eliteness.search.restriction import Restriction
+from eliteness.search.room import MOST_BYTES, MOST_QUERIES, Room
 from eliteness.search.scorer import ByModel, Scorer
 from eliteness.search.statistics import Statistics
 from eliteness.search.tables import is_plain
-from eliteness.search.workspace import USUAL_RESULTS, USUAL_TERMS, USUAL_TOKENS, USUAL_WINDOWS, workspace_for
-from eliteness.strings import SEED
+from eliteness.search.workspace import USUAL_RESULTS, USUAL_WINDOWS
+from eliteness.strings import encode
 
-_MOST_CHARACTERS, _MOST_ENTRIES = 2**13, 2**12
 _WEIGHTS_AT_ONCE, _SHORTCUTS_KEPT = 2**12, 8
 _ALL_DOCUMENTS = np.zeros(0, np.uint32), np.zeros((0, 2), np.int64)
-
-
-class _Room(threading.local):
-    @cached_property
-    def address(self) -> int:
-        workspace, self.frequencies = workspace_for(0, 0, 0, 0), np.zeros(USUAL_TERMS)
-        slots = np.zeros(2 * USUAL_TERMS, np.uint32)
-        table = np.zeros(_MOST_CHARACTERS, np.uint8), np.zeros(USUAL_TERMS + 1, np.uint32), slots
-        terms = np.zeros(USUAL_TOKENS, np.int64), self.frequencies, np.zeros(USUAL_TERMS)
-        lists = np.zeros((_MOST_ENTRIES, 2), np.int64), np.zeros((2, 4), np.int64)
-        own = table, *terms, *lists, workspace.planning, workspace.plan, workspace.ranking
-        self._held = shortcut.WORKSPACE.hold([own])
-        return self._held.address
-
-
-_room = _Room()
+# Those that no thread is in. By analyzer, so that their words outlive commits.
+_free_rooms: WeakKeyDictionary[Analyzer, list[Room]] = WeakKeyDictionary()
 
 
 class _OnlyDf(NamedTuple):
@@ -56,11 +45,14 @@ class WeightsByDf:
 
     def __init__(self, model: Model, corpus: Corpus) -> None:
         self._model, self._corpus, self.table = copy.copy(model), corpus, np.zeros(corpus.documents + 1)
-        self.exist = self.fill_around(1)
+        self.exist = self._fill(0)
 
-    def fill_around(self, df: int) -> bool:
+    def fill(self, dfs: Array) -> bool:
         """Returns False if the model's weight is no function of an array of df."""
-        first = max(df - df % _WEIGHTS_AT_ONCE, 1)
+        return all(map(self._fill, set((dfs[self.table[dfs].view(np.int64) == 0] // _WEIGHTS_AT_ONCE).tolist())))
+
+    def _fill(self, number: int) -> bool:
+        first = max(number * _WEIGHTS_AT_ONCE, 1)
         block = self.table[first : first + _WEIGHTS_AT_ONCE]
         try:
             with np.errstate(all="ignore"):  # A query is refused only for the weights of its own terms.
@@ -78,27 +70,66 @@ class Shortcut:
     ) -> None:
         rows, catalog = [], statistics.catalog
         for home, (part, first, tables) in enumerate(zip(statistics.parts, catalog.firsts, scorer.tables, strict=True)):
-            tables, among = restrictions[home].apply(tables, 1) if restrictions else (tables, None)
+            tables, among = restrictions[home].apply(tables, MOST_QUERIES) if restrictions else (tables, None)
             records = part.segment.postings, part.segment.window, first
             rows.append((part.dictionary, records, tuple(tables), among or _ALL_DOCUMENTS))
         is_narrow = any(among is not _ALL_DOCUMENTS for *_, among in rows)
-        kernels = postings.look_up, plan_queries, RANK_SEGMENT[False, False], RANK_SEGMENT[is_narrow, False]
+        how, ranks = catalog.analyzer.scanner.rules, (RANK_SEGMENT[False, False], RANK_SEGMENT[is_narrow, False])
+        front = (
+            strings.find_bounds,
+            words.find_words,
+            words.split_names if how[-1] else words.find_words,
+            strings.intern,
+        )
+        addresses = tuple(kernel.address for kernel in (*front, postings.look_up, plan_queries, *ranks))
         self._segments, self._weights = shortcut.SEGMENTS.hold(rows), weights
-        addresses = tuple(kernel.address for kernel in kernels)
-        search = self._segments.address, len(rows), weights.table, ALL_ONES, scorer.manner, np.uint32(SEED), addresses
+        search = self._segments.address, len(rows), how, weights.table, ALL_ONES, scorer.manner, addresses
         self._held = shortcut.SEARCH.hold([search])
-        self._address, self._search_terms = self._held.address, shortcut.search_terms.unchecked
-        self._terms_of, self._asked = catalog.analyzer.query_terms, AskedAgain(statistics, scorer.model)
+        self._address, self._search_texts = self._held.address, shortcut.search_texts.unchecked
+        self._rooms, self._term = _free_rooms.setdefault(catalog.analyzer, []), catalog.analyzer.term
+        self._asked, self._documents = AskedAgain(statistics, scorer.model), statistics.corpus.documents
 
     def search(self, query: str, k: int) -> Hits | None:
         """None if the query must go the longer way, which also says what is wrong with it."""
-        if not 0 < k <= USUAL_RESULTS or len(query) > _MOST_CHARACTERS:
+        if not 0 < k <= USUAL_RESULTS or len(text := query.encode("utf-8", "surrogatepass")) > MOST_BYTES:
             return None
-        text, results = "\0".join(self._terms_of(query)).encode(), np.empty(k, np.uint64)
-        while (found := self._search_terms(self._address, _room.address, text, results)) < 0:
-            if found == shortcut.NOT_ANSWERED or not self._weights.fill_around(int(_room.frequencies[0])):
-                return None
-        return Hits(self._asked, query, results if found == k else results[:found])
+        results, room = np.empty(k, np.uint64), self._take_room()
+        if (found := self._search_texts(self._address, room.address, text, 1, b"", results)) < 0:
+            found, room = self._go_on(found, room, text, 1, results)
+        self._rooms.append(room)
+        return Hits(self._asked, query, results if found == k else results[:found]) if found >= 0 else None
+
+    def search_many(self, queries: list[str], k: int) -> list[Hits] | None:
+        if k > USUAL_RESULTS:
+            return None
+        if len(text := encode("\0".join(queries))) > MOST_BYTES or len(queries) > MOST_QUERIES:
+            half = len(queries) // 2
+            first = half and self.search_many(queries[:half], k)
+            return first + rest if first and (rest := self.search_many(queries[half:], k)) else None
+        results, room = np.empty(min(k, self._documents) * len(queries), np.uint64), self._take_room()
+        if (found := self._search_texts(self._address, room.address, text, len(queries), b"", results)) < 0:
+            found, room = self._go_on(found, room, text, len(queries), results)
+        starts, sizes = room.queries[: len(queries), FIRST_RESULT], room.queries[: len(queries), FOUND]
+        keys = map(results.__getitem__, map(slice, starts.tolist(), (starts + sizes).tolist()))
+        self._rooms.append(room)
+        return list(map(Hits, repeat(self._asked), queries, keys)) if found >= 0 else None
+
+    def _take_room(self) -> Room:
+        try:
+            return self._rooms.pop()
+        except IndexError:
+            return Room()
+
+    def _go_on(self, status: int, room: Room, text: bytes, count: int, results: Array) -> tuple[int, Room]:
+        """Give the kernel what it asks for, until it answers or gives up."""
+        while status < 0:
+            terms = b""
+            if status == NEEDS_TERMS:
+                terms = "\0".join(map(self._term, room.new_words())).encode()
+            elif status != shortcut.NEEDS_WEIGHTS or not self._weights.fill(room.dfs()):
+                return status, Room() if status == TABLE_FULL else room
+            status = self._search_texts(self._address, room.address, text, count, terms, results)
+        return status, room
 
 
 class Shortcuts:

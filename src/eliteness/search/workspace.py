@@ -14,7 +14,7 @@ from eliteness.kernels.window import BLOCK, Scratch
 _CACHE_LINE = 64
 # The kept set serves a batch of this many tokens, a query of this many terms and results, and any segment
 # of this many windows. Anything larger gets arrays of its own.
-USUAL_TOKENS, USUAL_TERMS, USUAL_RESULTS, USUAL_WINDOWS = 1024, 128, 2048, 64
+_TOKENS, _TERMS, USUAL_RESULTS, USUAL_WINDOWS = 1024, 128, 2048, 64
 
 
 def _aligned_zeros(count: int, dtype: type) -> Array:
@@ -22,6 +22,11 @@ def _aligned_zeros(count: int, dtype: type) -> Array:
     spare: Array = np.zeros(count + _CACHE_LINE, dtype)
     skip = -spare.ctypes.data % _CACHE_LINE // spare.itemsize
     return spare[skip : skip + count]
+
+
+def new_scratch() -> Scratch:
+    dtypes = np.float32, np.float64, np.uint16, np.uint16, np.float32, np.uint8, np.uint8
+    return Scratch(*(_aligned_zeros(MAX_WINDOW + BLOCK, dtype) for dtype in dtypes))
 
 
 class Workspace:
@@ -36,15 +41,14 @@ class Workspace:
 
 class _Kept(threading.local):
     def __init__(self) -> None:
-        dtypes = np.float32, np.float64, np.uint16, np.uint16, np.float32, np.uint8, np.uint8
-        self.window = Scratch(*(_aligned_zeros(MAX_WINDOW + BLOCK, dtype) for dtype in dtypes))
-        self.workspace = Workspace(USUAL_TOKENS, USUAL_TERMS, USUAL_RESULTS, USUAL_WINDOWS, self.window)
+        self.window = new_scratch()
+        self.workspace = Workspace(_TOKENS, _TERMS, USUAL_RESULTS, USUAL_WINDOWS, self.window)
 
 
 _kept = _Kept()
 
 
 def workspace_for(tokens: int, terms: int, results: int, windows: int) -> Workspace:
-    if tokens <= USUAL_TOKENS and terms <= USUAL_TERMS and results <= USUAL_RESULTS and windows <= USUAL_WINDOWS:
+    if tokens <= _TOKENS and terms <= _TERMS and results <= USUAL_RESULTS and windows <= USUAL_WINDOWS:
         return _kept.workspace
     return Workspace(tokens, terms, results, windows, _kept.window)

@@ -1,0 +1,57 @@
+"""Sharing a list of queries among threads, a batch at a time."""
+
+import threading
+import time
+from collections.abc import Callable
+from itertools import chain
+from typing import Any
+
+from eliteness.search.hits import Hits
+from eliteness.workers import workers
+
+FEWEST_QUERIES = 8
+# The first batch is about this share of all, and shows whether the rest will take long enough to be worth threads.
+_FIRST_SHARE, _WORTH_THREADS_SECONDS = 32, 0.001
+
+
+def in_batches(
+    search: Callable[[list[Any]], list[Hits]], queries: list[Any], most: int, threads: int,
+    advance: Callable[[int], object],
+) -> list[Hits]:  # fmt: skip
+    """Batches shrink toward the end, so that the threads finish together."""
+    found: dict[int, list[Hits]] = {}
+    taken, lock = 0, threading.Lock()
+
+    def work_on_one(share: int) -> int:
+        nonlocal taken
+        with lock:
+            first = taken
+            taken = end = first + min(max((len(queries) - first) // share, FEWEST_QUERIES), most)
+        if batch := queries[first:end]:
+            found[first] = search(batch)
+            advance(len(batch))
+        return len(batch)
+
+    def work() -> None:
+        nonlocal taken
+        try:
+            while work_on_one(2 * threads - 1):
+                pass
+        finally:
+            with lock:  # So that an error stops the others.
+                taken = len(queries)
+
+    if threads > 1:
+        start, done = time.perf_counter(), work_on_one(_FIRST_SHARE)
+        if (time.perf_counter() - start) * (len(queries) - done) <= _WORTH_THREADS_SECONDS * done:
+            threads = 1
+        threads = min(threads, 1 + (len(queries) - done) // FEWEST_QUERIES)
+    if threads == 1:
+        work()
+    else:
+        with workers(threads) as pool:
+            others = [pool.submit(work) for _ in range(threads - 1)]
+            work()
+            for other in others:
+                other.result()
+    return list(chain.from_iterable(map(found.__getitem__, sorted(found))))

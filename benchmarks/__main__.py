@@ -2,88 +2,100 @@
 
 import argparse
 import importlib.util
+import json
 import sys
 import tempfile
-from importlib.metadata import version
+from itertools import groupby
 from pathlib import Path
+from statistics import geometric_mean
 
 from benchmarks.engines import ENGINES
-from benchmarks.measure import isolated, time_build, time_commands, time_search
+from benchmarks.measure import EVERY_ENGINE, time_commands
+from benchmarks.race import OURS, WAYS, Race
 from benchmarks.report import note, print_table
-from benchmarks.workload import load_corpus, load_queries, long_queries, split
+from benchmarks.workload import load_queries, split
 
-# The other engines are much slower to build, so they are timed once.
-BUILT_EVERY_ROUND = ("eliteness", "tantivy")
+GOAL = 2
+SECONDS_FOR_EACH_ENGINE = 1
 
 
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("corpus", type=Path, help="JSON Lines with `text`, and optionally `_id` and `title`")
     parser.add_argument("queries", type=Path, nargs="*", help="files of one query a line")
+    parser.add_argument("--name", help="of the corpus, in place of its file's")
     parser.add_argument("--long", type=int, default=300, help="long queries to draw from the corpus")
     parser.add_argument("--most", type=int, default=1000, help="queries to take from each file")
-    parser.add_argument("-k", type=int, nargs="+", default=[10, 1000])
-    parser.add_argument("--rounds", type=int, default=4, help="engines take turns; the best round counts")
-    parser.add_argument("--engines", nargs="+", choices=ENGINES, default=list(ENGINES))
+    parser.add_argument("-k", type=int, nargs="+", default=[10, 100, 1000])
+    parser.add_argument("--rounds", type=int, default=3, help="engines take turns; the best round counts")
+    parser.add_argument("--peers", nargs="+", choices=[*EVERY_ENGINE][1:], default=[*ENGINES][1:])
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
+    parser.add_argument("--keep", type=Path, help="a folder for the indexes, to use again, and for the chart's figures")
     return parser.parse_args()
 
 
-def print_builds(builds):
-    rows = [
-        [f"{name}, {kind}", f"{best['seconds']:.2f}", f"{best['memory']:,.0f}", f"{best['disk']:,.1f}"]
-        for (name, kind), rounds in builds.items()
-        for best in [min(rounds, key=lambda measured: measured["seconds"])]
-    ]
-    print_table(["Build", "Seconds", "Memory, MB", "Disk, MB"], rows)
+def print_cells(race, peers, options):
+    cells = list(race.cells([peer for peer in peers if peer in ENGINES], options.k, options.rounds))
+    (race.folder / "cells.json").write_text(json.dumps(cells))
+
+    def shown(cell):
+        ratio = f"{cell.ratio:.2f}x" if cell.ratio >= GOAL else f"**{cell.ratio:.2f}x**"
+        return f"{cell.rate:,.0f} ({ratio} {cell.peer.split()[0]}{'~' * _is_approximate(cell.peer)})"
+
+    rows = [[f"{label}, k={k}", *map(shown, own)] for (label, k), own in groupby(cells, lambda cell: cell[1:3])]
+    print_table([race.name, *dict.fromkeys(cell.way for cell in cells)], rows)
+    print(f"Geometric mean: {geometric_mean(cell.ratio for cell in cells):.2f}x\n")
 
 
-def print_searches(searches):
-    """A row for each way of calling eliteness, and one for each peer with its best variant in each cell."""
-    cells = list(next(iter(searches.values()))[0])
-    rounds_by_row = {}
-    for (name, variant), rounds in searches.items():
-        rounds_by_row.setdefault(f"{name} {variant}".strip() if name == "eliteness" else name, []).extend(rounds)
-    best = {row: [max(rates[cell] for rates in rounds) for cell in cells] for row, rounds in rounds_by_row.items()}
-    rows = [[row, *(f"{rate:,.0f}" for rate in rates)] for row, rates in best.items()]
-    peers = [rates for row, rates in best.items() if row in ENGINES and row != "eliteness"]
-    if peers and "eliteness" in best:
-        ratios = [ours / max(theirs) for ours, *theirs in zip(best["eliteness"], *peers, strict=True)]
-        rows.append(["**eliteness over the fastest peer**", *(f"**{ratio:.2f}x**" for ratio in ratios)])
-    print_table(["Queries a second", *(f"{label}, k={k}" for label, k in cells)], rows)
+def _is_approximate(peer):
+    return "adaptive" in peer or "quantized" in peer
+
+
+def print_engines(race, peers, options):
+    label, rows = [*race.query_sets][max(len(options.queries) - 1, 0)], []
+    for name in OURS, *peers:
+        engine = EVERY_ENGINE[name]
+        for kind in engine.builds:
+            built = race.build(name, kind)
+            rows.append(
+                [f"{name}, {kind}", f"{built['seconds']:.3g}", f"{built['memory']:,.0f}", f"{built['disk']:,.1f}"]
+            )
+            if kind != engine.builds[0]:
+                rows[-1] += [""] * 3
+                continue
+            opened = race.opening(name, label)
+            rate = max(race.rate(name, one, label, 10, WAYS[0], SECONDS_FOR_EACH_ENGINE) for one in engine.variants)
+            rows[-1] += f"{1000 * opened['seconds']:,.1f}", f"{opened['memory']:,.0f}", f"{rate:,.{int(rate < 10)}f}"
+            race.close()
+    header = "Build, s", "Build, MB", "Disk, MB", "Open, ms", "Search, MB", f"Calls a second, {label}"
+    print_table([race.name, *header], rows)
+
+
+def print_commands(race, peers, options):
+    race.build(OURS, "stored")
+    commands = time_commands(race.path(OURS, "stored"), race.corpus, next(iter(race.query_sets.values()))[1][0])
+    print_table(["Command", "Seconds"], [[name, f"{seconds:.2f}"] for name, seconds in commands.items()])
+
+
+TABLES = {"cells": print_cells, "engines": print_engines, "commands": print_commands}
 
 
 def main():
     options = parse_arguments()
-    names = [name for name in options.engines if importlib.util.find_spec(ENGINES[name].module)]
-    for name in sorted(set(options.engines) - set(names)):
+    peers = [name for name in options.peers if importlib.util.find_spec(EVERY_ENGINE[name].module)]
+    for name in sorted(set(options.peers) - set(peers)):
         note(f"{name} is not installed: left out")
     query_sets = {path.stem: split(load_queries(path), options.most) for path in options.queries}
-    if options.long:
-        query_sets["long"] = split(long_queries(load_corpus(options.corpus)[1], options.long), options.long)
-
-    if not names or not query_sets or not all(timed for _, timed in query_sets.values()):
-        sys.exit("nothing to measure: it takes an installed engine, and two or more distinct queries in each set")
-
-    builds, searches = {}, {}
     with tempfile.TemporaryDirectory() as folder:
-        for round_number in range(1, options.rounds + 1):
-            for name in names:
-                note(f"round {round_number}: {name} {version(ENGINES[name].module)}")
-                for kind in ENGINES[name].builds if round_number == 1 or name in BUILT_EVERY_ROUND else ():
-                    path = Path(folder, f"{name}-{kind}")
-                    measured = isolated(time_build, name, options.corpus, path, kind == "stored")
-                    builds.setdefault((name, kind), []).append(measured)
-                for variant in ENGINES[name].variants:
-                    path = Path(folder, f"{name}-postings")
-                    rates = isolated(time_search, name, variant, path, query_sets, options.k)
-                    searches.setdefault((name, variant), []).append(rates)
-                    note(f"  {variant or name}: " + ", ".join(f"{rate:,.0f}" for rate in rates.values()))
-        print_searches(searches)
-        print_builds(builds)
-        if "eliteness" in names:
-            _, timed = next(iter(query_sets.values()))
-            commands = time_commands(Path(folder, "eliteness-stored"), options.corpus, timed[0])
-            print_table(["Command", "Seconds"], [[name, f"{seconds:.2f}"] for name, seconds in commands.items()])
+        name = options.name or options.corpus.stem
+        race = Race(name, options.corpus, options.keep or Path(folder), query_sets, options.long)
+        if not ENGINES.keys() & peers or not race.query_sets or not all(timed for _, timed in race.query_sets.values()):
+            sys.exit("nothing to measure: it takes an installed peer, and two or more distinct queries in each set")
+        for name in OURS, *peers:
+            race.build(name, EVERY_ENGINE[name].builds[0])
+        for table in options.tables:
+            with race:
+                TABLES[table](race, peers, options)
 
 
 if __name__ == "__main__":

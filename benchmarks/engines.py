@@ -1,11 +1,25 @@
-"""Each engine behind one face, with its fastest settings for English BM25 on one thread."""
+"""Each engine behind one face, with its fastest settings for English BM25."""
 
 import importlib
 import re
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import repeat
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 K1, B = 1.5, 0.75
 NOT_A_WORD = re.compile(r"[\W_]+")
+
+
+class Searches(NamedTuple):
+    one: Callable
+    """From a query's text and k to a list of ids."""
+    many: Callable | None = None
+    """From texts and k to the engine's own results."""
 
 
 class Engine:
@@ -21,36 +35,31 @@ class Engine:
     def build(self, ids, texts, path: Path, stored: bool):
         raise NotImplementedError
 
-    def open(self, path: Path, variant: str):
-        """Return a function from (query texts, k) to each query's ranked results."""
+    def open(self, path: Path, variant: str, threads: int, ids: list[str]) -> Searches:
+        """An engine that gives numbers looks them up in `ids`."""
         raise NotImplementedError
 
 
 class Eliteness(Engine):
     module = "eliteness"
     builds = ("postings", "stored")
-    variants = ("", "with ids read", "one call a query")
     caches_terms = True
 
     def build(self, ids, texts, path, stored):
         index = self.library.Index.create(path, store=stored)
         index.add(({"id": id_, "text": text} for id_, text in zip(ids, texts, strict=True)), threads=1)
 
-    def open(self, path, variant):
-        index = self.library.Index.open(path)
-        model = self.library.BM25(k1=K1, b=B)
-
-        def search(queries, k):
-            if variant == "one call a query":
-                return [index.search(query, k, model=model) for query in queries]
-            runs = index.search_many(queries, k, model=model, threads=1)
-            return [(hits.ids, hits.scores) for hits in runs] if variant == "with ids read" else runs
-
-        return search
+    def open(self, path, variant, threads, ids):
+        index, model = self.library.Index.open(path), self.library.BM25(k1=K1, b=B)
+        return Searches(
+            lambda query, k: index.search(query, k, model=model).ids,
+            lambda queries, k: index.search_many(queries, k, model=model, threads=threads),
+        )
 
 
 class Bm25s(Engine):
     module = "bm25s"
+    variants = ("", "with Tokenizer")
 
     def __init__(self):
         super().__init__()
@@ -67,17 +76,34 @@ class Bm25s(Engine):
     def load(self, path, variant):
         return self.library.BM25.load(path)
 
-    def open(self, path, variant):
-        retriever = self.load(path, variant)
-        most = retriever.scores["num_docs"]
-        return lambda queries, k: retriever.retrieve(
-            self.tokenize(queries, return_ids=False), k=min(k, most), n_threads=1, show_progress=False
-        )
+    def _rare_word(self, retriever):
+        starts = retriever.scores["indptr"]
+        return next((word, at) for word, at in retriever.vocab_dict.items() if word and starts[at + 1] - starts[at] < 9)
+
+    def open(self, path, variant, threads, ids):
+        retriever, ids = self.load(path, variant), np.array(ids, object)
+        # It refuses a batch whose first query has no words, so that one gets a rare word.
+        most, (rare, rare_number) = retriever.scores["num_docs"], self._rare_word(retriever)
+
+        def tokenize(queries):
+            tokens = self.tokenize(queries, return_ids=False)
+            tokens[0] = tokens[0] or [rare]
+            return tokens
+
+        if "Tokenizer" in variant:  # It remembers each word's number.
+            tokenizer = self.library.tokenization.Tokenizer(stopwords="en", stemmer=self.stemmer)
+            tokenizer.stem_to_sid, tokenizer.word_to_id[""] = retriever.vocab_dict, rare_number
+            tokenize = partial(tokenizer.tokenize, update_vocab=False, show_progress=False)
+
+        def many(queries, k):
+            return retriever.retrieve(tokenize(queries), k=min(k, most), n_threads=threads, show_progress=False)
+
+        return Searches(lambda query, k: ids[many([query], k).documents[0]].tolist(), many)
 
 
 class Bm25q(Bm25s):
     module = "bm25q"
-    variants = ("exact", "adaptive")
+    variants = ("exact", "exact with Tokenizer", "adaptive", "adaptive with Tokenizer")
 
     def build(self, ids, texts, path, stored):
         retriever = self.library.BM25(k1=K1, b=B, backend="numba", quantize="adaptive")
@@ -86,7 +112,7 @@ class Bm25q(Bm25s):
 
     def load(self, path, variant):
         retriever = super().load(path, variant)
-        retriever.quantize = variant == "adaptive" and variant
+        retriever.quantize = "adaptive" in variant and "adaptive"
         return retriever
 
 
@@ -106,19 +132,18 @@ class Pisa(Engine):
         index = self.index(path, batch_size=len(texts) + 1)
         index.index({"docno": id_, "text": text} for id_, text in zip(ids, texts, strict=True))
 
-    def open(self, path, variant):
+    def open(self, path, variant, threads, ids):
         frame = importlib.import_module("pandas").DataFrame
         algorithm, _, quantized = variant.partition(" ")
         # Weighted: a repeated query word counts each time, as in the other engines.
-        retriever = self.index(path).bm25(
-            k1=K1, b=B, query_algorithm=algorithm, query_weighted=True, precompute_impact=bool(quantized), threads=1
-        )
+        options = {"query_algorithm": algorithm, "query_weighted": True, "precompute_impact": bool(quantized)}
+        retriever = self.index(path).bm25(k1=K1, b=B, threads=threads, **options)
 
-        def search(queries, k):
+        def many(queries, k):
             retriever.num_results = k
             return retriever.transform(frame({"qid": [str(n) for n in range(len(queries))], "query": queries}))
 
-        return search
+        return Searches(lambda query, k: many([query], k)["docno"].tolist(), many)
 
 
 class Tantivy(Engine):
@@ -151,20 +176,38 @@ class Tantivy(Engine):
         writer.commit()
         writer.wait_merging_threads()
 
-    def open(self, path, variant):
+    def open(self, path, variant, threads, ids):
         tantivy = self.library
         index = tantivy.Index.open(str(path))
         index.register_tokenizer("english", self.analyzer())
-        analyze, searcher, schema = self.analyzer().analyze, index.searcher(), index.schema
+        searcher, schema = index.searcher(), index.schema
         term, should = tantivy.Query.term_query, tantivy.Occur.Should
 
-        def build_query(text):
-            if variant == "query parser":
-                return index.parse_query_lenient(NOT_A_WORD.sub(" ", text).lower(), ["text"])[0]
-            clauses = [(should, term(schema, "text", word, index_option="freq")) for word in analyze(text)]
-            return tantivy.Query.boolean_query(clauses)
+        def searching():
+            analyze = self.analyzer().analyze  # It serves one thread.
 
-        return lambda queries, k: [searcher.search(build_query(text), k, count=False).hits for text in queries]
+            def by_terms(text, k):
+                clauses = [(should, term(schema, "text", word, index_option="freq")) for word in analyze(text)]
+                return searcher.search(tantivy.Query.boolean_query(clauses), k, count=False).hits
+
+            def by_parser(text, k):
+                query, _ = index.parse_query_lenient(NOT_A_WORD.sub(" ", text).lower(), ["text"])
+                return searcher.search(query, k, count=False).hits
+
+            return by_parser if variant == "query parser" else by_terms
+
+        # A segment's documents are in the order of the corpus, so one stored id places them all.
+        starts = (searcher.doc(tantivy.DocAddress(segment, 0))["id"][0] for segment in range(searcher.num_segments))
+        firsts, searches = list(map(ids.index, starts)), [searching() for _ in range(threads)]
+        search, pool = searches[0], ThreadPoolExecutor(threads)
+
+        def many(queries, k):
+            def share(number):
+                return list(map(searches[number], queries[number::threads], repeat(k)))
+
+            return share(0) if threads == 1 else list(pool.map(share, range(threads)))
+
+        return Searches(lambda text, k: [ids[firsts[at.segment_ord] + at.doc] for _, at in search(text, k)], many)
 
 
 class Bm25x(Engine):
@@ -175,8 +218,9 @@ class Bm25x(Engine):
         index.add(texts)
         index.save(str(path))
 
-    def open(self, path, variant):
-        return self.library.BM25.load(str(path)).search
+    def open(self, path, variant, threads, ids):
+        search = self.library.BM25.load(str(path)).search
+        return Searches(lambda query, k: [ids[number] for number, _ in search(query, k)], search)
 
 
 ENGINES = {

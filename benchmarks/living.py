@@ -12,7 +12,7 @@ from statistics import mean, median
 
 from benchmarks.engines import NOT_A_WORD
 from benchmarks.living_engines import ENGINES, SHARES
-from benchmarks.measure import isolated, time_search
+from benchmarks.measure import isolated
 from benchmarks.report import note, print_table
 from benchmarks.workload import load_corpus, load_queries, long_queries, split
 from eliteness import Index
@@ -126,15 +126,15 @@ def age(corpus, folder):
 def print_ageing(folder, query_sets, options):
     print(isolated(age, options.corpus, folder), end="\n\n")
     cells, rows = [(label, k) for label in query_sets for k in options.k], []
-    for share, variant in product(DELETED, ("", "one call a query")):
+    for share, variant in product(DELETED, ENGINES["eliteness"].variants):
         paths = folder / f"aged-{share}", folder / f"fresh-{share}"
         rounds = [
-            [isolated(time_search, "eliteness", variant, path, query_sets, options.k) for path in paths]
+            [isolated(time_task, "eliteness", variant, path, "plain", query_sets, options.k) for path in paths]
             for _ in range(options.rounds)
         ]
         aged, fresh = ([max(own[cell] for own in kind) for cell in cells] for kind in zip(*rounds, strict=True))
         ratios = (f"{own / other:.0%}" for own, other in zip(aged, fresh, strict=True))
-        rows.append([f"{share} deleted, {variant or 'batch'}", *ratios])
+        rows.append([f"{share} deleted, {variant}", *ratios])
     print_table(["Aged over fresh", *(f"{label}, k={k}" for label, k in cells)], rows)
 
 

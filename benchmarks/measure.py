@@ -1,6 +1,8 @@
-"""The measurements. Each runs in a process of its own."""
+"""The measurements, and the processes that they run in."""
 
 import gc
+import json
+import math
 import os
 import shutil
 import subprocess
@@ -8,29 +10,53 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import cache
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
-from benchmarks.engines import ENGINES
+from benchmarks.engines import ENGINES, Searches
+from benchmarks.references import REFERENCES
 from benchmarks.workload import load_corpus
 
 WARM_UP_DOCUMENTS = 1000
 COMMAND_RUNS = 5
+FEWEST_TIMED = 8
+EVERY_ENGINE = ENGINES | REFERENCES
+
+
+class Way(NamedTuple):
+    name: str
+    is_batch: bool
+    threads: int
+
+
+def process_with(threads: int) -> ProcessPoolExecutor:
+    """Held to as many cores."""
+    for pool in ("RAYON", "NUMBA", "OMP", "OPENBLAS"):
+        os.environ[f"{pool}_NUM_THREADS"] = str(threads)
+    process = ProcessPoolExecutor(1, get_context("spawn"), initializer=_confine, initargs=(threads,))
+    process.submit(int).result()  # It starts now, with that environment.
+    return process
 
 
 def isolated(function, *arguments):
-    for pool in ("RAYON", "NUMBA", "OMP", "OPENBLAS"):
-        os.environ[f"{pool}_NUM_THREADS"] = "1"
-    with ProcessPoolExecutor(1, get_context("spawn"), initializer=_confine) as process:
+    with process_with(1) as process:
         return process.submit(function, *arguments).result()
 
 
-def _confine():
+def _confine(threads):
     # Some engines index on a second thread whatever they are told, and some print as they work.
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-threads:])
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+
+
+def seconds(function, *arguments, **options):
+    start = time.perf_counter()
+    _results = function(*arguments, **options)  # They are freed outside the timing.
+    return time.perf_counter() - start
 
 
 def _megabytes(field: str) -> float:
@@ -40,53 +66,73 @@ def _megabytes(field: str) -> float:
 
 def time_build(name: str, corpus: Path, path: Path, stored: bool) -> dict[str, float]:
     """From strings in memory to a saved index: seconds, peak memory beyond the input, and size."""
-    engine = ENGINES[name]()
+    engine = EVERY_ENGINE[name]()
     ids, texts = load_corpus(corpus)
     before = _megabytes("VmRSS")
     shutil.rmtree(path, ignore_errors=True)
     engine.build(ids[:WARM_UP_DOCUMENTS], texts[:WARM_UP_DOCUMENTS], path, stored)
     shutil.rmtree(path)
-    start = time.perf_counter()
-    engine.build(ids, texts, path, stored)
-    seconds = time.perf_counter() - start
+    took = seconds(engine.build, ids, texts, path, stored)
     size = sum(file.stat().st_size for file in path.rglob("*") if file.is_file())
-    return {"seconds": seconds, "memory": _megabytes("VmHWM") - before, "disk": size / 1e6}
+    return {"seconds": took, "memory": _megabytes("VmHWM") - before, "disk": size / 1e6}
 
 
-def time_search(name: str, variant: str, path: Path, query_sets: dict, depths: list[int]) -> dict:
-    """Queries a second for each (query set, k)."""
-    engine = ENGINES[name]()
-    for file in filter(Path.is_file, path.rglob("*")):
-        file.read_bytes()  # No engine is timed against the disk.
-    search = engine.open(path, variant)
-    rates = {}
-    for label, (warm_up, timed) in query_sets.items():
-        for k in depths:
-            if engine.caches_terms:
-                search = engine.open(path, variant)
-            search(warm_up, k)
-            gc.collect()
-            start = time.perf_counter()
-            results = search(timed, k)
-            rates[label, k] = len(timed) / (time.perf_counter() - start)
-            del results
-    return rates
+def time_opening(name: str, path: Path, ids: Path, queries: list[str]) -> dict[str, float]:
+    """Memory less mapped files, once it has answered; and the seconds to open again and answer one query."""
+    engine, listed = EVERY_ENGINE[name](), _read_ids(ids)
+    before = _megabytes("RssAnon")
+
+    def open_and_ask(texts):
+        searches = engine.open(path, engine.variants[0], 1, listed)
+        return searches, [searches.one(text, 10) for text in texts]
+
+    opened = open_and_ask(queries[:FEWEST_TIMED])
+    memory = _megabytes("RssAnon") - before
+    del opened
+    return {"memory": memory, "seconds": min(seconds(open_and_ask, queries[:1]) for _ in range(2))}
+
+
+@cache
+def _read_ids(path: Path) -> list[str]:
+    return json.loads(path.read_bytes())
+
+
+@cache
+def _opened(name: str, variant: str, path: Path, ids: Path, threads: int) -> Searches:
+    searches = EVERY_ENGINE[name]().open(path, variant, threads, _read_ids(ids))
+    searches.one("so that its code is compiled", 1)
+    return searches
+
+
+def time_search(
+    name: str, variant: str, path: Path, ids: Path, way: Way, k: int, warm_up: list[str], timed: list[str],
+    enough: float = math.inf,
+) -> float:  # fmt: skip
+    """Queries a second. With `enough`, it is estimated from as few as take that many seconds."""
+    opened = _opened.__wrapped__ if EVERY_ENGINE[name].caches_terms else _opened
+    one, many = opened(name, variant, path, ids, way.threads)
+    search = many if way.is_batch else lambda queries, k: [one(query, k) for query in queries]
+    size = len(timed) if enough == math.inf else FEWEST_TIMED
+    search(warm_up[: size // 2], k)
+    gc.collect()
+    gc.freeze()  # Or collections would walk the benchmark's own lists.
+    while (took := seconds(search, timed[:size], k)) < enough and size < len(timed):
+        size *= 4
+    return len(timed[:size]) / took
 
 
 def time_commands(index: Path, corpus: Path, query: str) -> dict[str, float]:
     """Seconds for whole processes, on all cores."""
 
-    def seconds(*arguments, **environment):
-        start = time.perf_counter()
+    def run(*arguments, **environment):
         command = [sys.executable, "-m", "eliteness", *arguments]
-        subprocess.run(command, check=True, capture_output=True, env=os.environ | environment)
-        return time.perf_counter() - start
+        return seconds(subprocess.run, command, check=True, capture_output=True, env=os.environ | environment)
 
     search = "search", index, "--", query
     with tempfile.TemporaryDirectory() as folder:
         return {
-            "`eliteness --help`": median(seconds("--help") for _ in range(COMMAND_RUNS)),
-            "`eliteness search`, saved index": median(seconds(*search) for _ in range(COMMAND_RUNS)),
-            "The same, the first time ever": seconds(*search, NUMBA_CACHE_DIR=folder),
-            "`eliteness index`, from the file": seconds("index", Path(folder, "index"), corpus),
+            "`eliteness --help`": median(run("--help") for _ in range(COMMAND_RUNS)),
+            "`eliteness search`, saved index": median(run(*search) for _ in range(COMMAND_RUNS)),
+            "The same, the first time ever": run(*search, NUMBA_CACHE_DIR=folder),
+            "`eliteness index`, from the file": run("index", Path(folder, "index"), corpus),
         }

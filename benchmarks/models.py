@@ -1,25 +1,17 @@
-"""Each model's speed beside BM25's, and the time that the other features of the models take."""
+"""Each model's speed beside BM25's."""
 
 import argparse
 import gc
 import tempfile
-import time
 from pathlib import Path
-from statistics import median
 
+from benchmarks.measure import seconds
 from benchmarks.report import note, print_table
 from benchmarks.workload import load_corpus, load_queries, long_queries, split
 from eliteness import Index, read
 from eliteness.models import MODELS
 
 SPECS = [*MODELS, "two-poisson:b=0.75"]
-CALLS = 100
-
-
-def seconds(function, *arguments, **options):
-    start = time.perf_counter()
-    function(*arguments, **options)
-    return time.perf_counter() - start
 
 
 def time_model(path, spec, warm_up, timed, k):
@@ -46,23 +38,6 @@ def print_models(path, query_sets, depths, rounds):
     print_table(header, [[spec, *(shares(spec, cell) for cell in cells)] for spec in SPECS[1:]])
 
 
-def print_features(path, queries, rounds):
-    index = Index.open(path)
-    runs = [(query, hits.ids) for query in queries[:CALLS] if (hits := index.search(query, 100))]
-    words = [term.term for query, ids in runs for term in index.explain(query, ids[0]).terms if term.df][:CALLS]
-    calls = {
-        "`explain`": [(index.explain, query, ids[0]) for query, ids in runs],
-        "`score`, 100 ids": [(index.score, query, ids) for query, ids in runs],
-        "`term`": [(index.term, word) for word in words],
-        "`keywords`": [(index.keywords, ids[0]) for _, ids in runs],
-    }
-    rows = [[name, f"{1000 * median(seconds(*call) for call in own):.2f}"] for name, own in calls.items()]
-    for threads in 1, 2:
-        best = min(seconds(Index.open(path).topics, threads=threads) for _ in range(rounds))
-        rows.append([f"`topics`, threads={threads}", f"{1000 * best:,.0f}"])
-    print_table(["Call", "Milliseconds"], rows)
-
-
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.models", description=__doc__)
     parser.add_argument("corpus", type=Path, help="JSON Lines with `text`")
@@ -75,7 +50,6 @@ def main():
     with tempfile.TemporaryDirectory() as path:
         Index.create(path).add(read(options.corpus))
         print_models(path, query_sets, options.k, options.rounds)
-        print_features(path, query_sets[options.queries[0].stem][1], options.rounds)
 
 
 if __name__ == "__main__":

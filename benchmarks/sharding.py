@@ -3,12 +3,11 @@
 import argparse
 import os
 import tempfile
-import time
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 
+from benchmarks.measure import seconds
 from benchmarks.ray_cluster import cluster_of
 from benchmarks.report import note, print_table
 from benchmarks.workload import load_queries
@@ -18,16 +17,11 @@ DEPTHS = 10, 1000
 BATCH, SINGLE = 5000, 100
 
 
-def seconds(function, *arguments, **options):
-    start = time.perf_counter()
-    function(*arguments, **options)
-    return time.perf_counter() - start
-
-
 def search_times(index, queries, threads):
-    """Seconds for a batch at each k, and for one call."""
+    """Seconds for a batch at each k, and the mean and p99 of one call."""
     batches = [seconds(index.search_many, queries, k, threads=threads) for k in DEPTHS]
-    return [*batches, median(seconds(index.search, query) for query in queries[:SINGLE])]
+    calls = [seconds(index.search, query) for query in queries[:SINGLE]]
+    return [*batches, np.mean(calls), np.percentile(calls, 99)]
 
 
 def measure(folder, address, corpus, queries, rounds):
@@ -51,15 +45,15 @@ def measure(folder, address, corpus, queries, rounds):
             name,
             f"{builds[name]:.1f}" if name in builds else "",
             *(f"{len(queries) / one:,.0f}" for one in batches),
-            f"{1000 * single:.1f}",
+            f"{1000 * mean:.1f} / {1000 * p99:.1f}",
         ]
-        for name, (*batches, single) in zip(ways, times, strict=True)
+        for name, (*batches, mean, p99) in zip(ways, times, strict=True)
     ]
-    gains = builds["One worker"] / builds["Two workers"], *(times[0] / times[1])[:-1]
+    gains = builds["One worker"] / builds["Two workers"], *(times[0] / times[1])[:-2]
     rows.insert(2, ["**Two over one**", *(f"**{gain:.2f}x**" for gain in gains), ""])
     info = ways["Two workers"][0].info()
     size = f"{info['documents']:,} documents, {info['bytes'] / 1e6:,.0f} MB"
-    print_table([size, "Seconds to build", *(f"Queries a second, k={k}" for k in DEPTHS), "One query, ms"], rows)
+    print_table([size, "Seconds to build", *(f"Queries a second, k={k}" for k in DEPTHS), "Mean / p99, ms"], rows)
 
 
 def main():

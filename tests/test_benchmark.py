@@ -15,13 +15,13 @@ def test_the_benchmark_prints_its_tables(tmp_path):
         tmp_path / "mine.txt",
         "--rounds",
         "1",
-        "--engines",
-        "eliteness",
+        "--peers",
         "bm25s",
+        "sqlite",
     ]
     tables = subprocess.run([sys.executable, "-m", "benchmarks", *arguments], cwd=ROOT, capture_output=True, text=True)
     assert tables.returncode == 0, tables.stderr
-    for expected in ("| bm25s, postings |", "| mine, k=10 |", "over the fastest peer", "`eliteness --help`"):
+    for expected in ("| bm25s, postings |", "| sqlite, postings |", "| mine, k=10 |", "x bm25s)", "`eliteness --help`"):
         assert expected in tables.stdout
 
 
@@ -33,6 +33,7 @@ def test_the_benchmark_prints_its_tables(tmp_path):
         ("models corpus.jsonl queries.jsonl --rounds 1", "| two-poisson:b=0.75 |"),
         ("tuning . --rounds 1", "| bm25s, numba |"),
         ("living corpus.jsonl queries.jsonl --rounds 1 -k 10 --parts fields ageing", "| fields: batch |"),
+        ("calls corpus.jsonl queries.jsonl", "| Ten snippets |"),
         ("scale corpus.jsonl", "| corpus.jsonl |"),
         ("sources corpus.jsonl --rounds 1 --language en=corpus.jsonl", "| Parquet |"),
         ("elite .", "| elite, left out |"),

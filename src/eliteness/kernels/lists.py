@@ -17,7 +17,7 @@ FLAT = -(2**40)
 SHARED, BY_TF, BY_LENGTH = range(3)
 # A list is searched for each candidate if it is this many times longer than they are, and else scattered.
 SEARCH_COST = 40
-_PREFETCHED_WORDS, _WORDS_PER_LINE = 128, 32
+_PREFETCHED_WORDS, _MOST_PREFETCHED, _WORDS_PER_LINE = 128, 1024, 32
 
 
 class Segment(NamedTuple):
@@ -102,6 +102,15 @@ def prefetch_runs(segment: Segment, runs: Array, terms: Number) -> None:
                 prefetch(segment.postings, start + min(at, singles))
                 prefetch(segment.postings, middle + min(at, repeats))
                 prefetch(segment.postings, middle + repeats + min(at, repeats))
+
+
+@helper
+def prefetch_rest(segment: Segment, runs: Array, number: Number) -> None:
+    """More of a list, once it is known to be read whole."""
+    offsets, shapes = open_list(segment, runs, number)
+    for at in range(_PREFETCHED_WORDS, min(len(offsets), _MOST_PREFETCHED), _WORDS_PER_LINE):
+        prefetch(offsets, at)
+        prefetch(offsets if is_singles(number) else shapes, at)
 
 
 @helper

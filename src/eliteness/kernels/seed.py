@@ -10,7 +10,7 @@ from eliteness.kernels.lists import Segment, list_size
 from eliteness.kernels.window import BLOCK, MAX_CAP, SLACK, Query, Scratch
 
 # These were measured, and change the speed alone. One candidate costs as much as seeding and scanning so many sums.
-_GROUPS_PER_RESULT, _CANDIDATE_COST, _HALVINGS = 3, 32, 8
+_GROUPS_PER_RESULT, _MOST_IN_GROUP, _CANDIDATE_COST, _HALVINGS = 3, 32, 48, 8
 # Far above where float32 loses digits.
 _LEAST_SCORE = 1e-20
 
@@ -28,7 +28,7 @@ def is_worth_seeding(segment: Segment, query: Query, runs: Array, fields: Any, k
 @helper
 def first_floor(segment: Segment, caps: Array, k: Number, scratch: Scratch) -> Number:
     """A key that k documents reach, once all lists have been added; or zero."""
-    groups = min(-(-_GROUPS_PER_RESULT * k // BLOCK) * BLOCK, len(caps))
+    groups = min(-(-max(_GROUPS_PER_RESULT * k, len(caps) // _MOST_IN_GROUP) // BLOCK) * BLOCK, len(caps))
     least = _kth_maximum(scratch.sums, caps, k, scratch.partial[:groups]) * (1 - SLACK) * segment.top_factor / MAX_CAP
     return make_key(least, int64(-1)) if least > _LEAST_SCORE else uint64(0)
 

@@ -24,6 +24,7 @@ from eliteness.kernels.lists import (
     list_size,
     open_curve,
     open_list,
+    prefetch_rest,
     repeat_ratio,
     term_of,
 )
@@ -46,10 +47,10 @@ BLOCK = 2 * LANES
 
 # These were measured, and change the speed alone.
 # The sums are scanned, rather than walked, if more than one in this many has an essential posting.
-SCAN_DENSITY = 10
+SCAN_DENSITY = 14
 SCAN_BATCH = 1024
 # Costs in units of one essential posting. Candidates multiply as the other lists' share of the threshold nears 1.
-CANDIDATE_COST, SKIPPED_COST = 5, 0.25
+CANDIDATE_COST, SKIPPED_COST = 8, 0.25
 
 
 class Query(NamedTuple):
@@ -148,6 +149,8 @@ def add_essential(
     for place in range(essential if by_scan else unadded):
         number = query.lists[place]
         _carry_before(query, place, scratch.sums[: segment.window], scratch.carried)
+        if place + 1 < essential:
+            prefetch_rest(segment, runs, query.lists[place + 1])
         if list_size(runs, number):
             add_to_all(segment, runs, number, query.weights[number], scratch.sums)
     return by_scan

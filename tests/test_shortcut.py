@@ -1,6 +1,8 @@
-"""One call takes a shorter way than a batch, and must give the same."""
+"""Plain queries take a shorter way than others, and must give the same."""
 
+import copy
 import gc
+import pickle
 import random
 import weakref
 
@@ -8,19 +10,23 @@ import numpy as np
 import pytest
 from corpora import RandomCorpus
 
-from eliteness import BM25, ArgumentError, Index, Model
+from eliteness import BM25, ArgumentError, Index, Model, NotStoredError
 from eliteness.index import searcher_of
 from eliteness.models import MODELS
-from eliteness.search import shortcut
+from eliteness.search import room, shortcut
+from eliteness.search.room import MOST_BYTES
+from eliteness.search.searcher import Request
 
 LONGER_WAY = {"bm25f", "two-poisson", "dirichlet", "elite", "elite-fast", "rm3"}
 
 
 def assert_same(index, query, k=10, **how):
-    alone, (in_batch,) = index.search(query, k, **how), index.search_many([query], k, **how)
-    assert alone == in_batch
-    assert alone.normalized_scores.tolist() == in_batch.normalized_scores.tolist()
-    assert [hit.snippet for hit in alone[:2]] == [hit.snippet for hit in in_batch[:2]]
+    searcher, alone = searcher_of(index), index.search(query, k, **how)
+    request = Request(restrictions=searcher.restrictions(how.get("where")))
+    (longer,) = searcher.search([query], k, searcher.model(how.get("model")), request)
+    assert [alone, alone] == [longer, longer] == index.search_many([query, "", query], k, **how)[::2]
+    assert alone.normalized_scores.tolist() == longer.normalized_scores.tolist()
+    assert [hit.snippet for hit in alone[:2]] == [hit.snippet for hit in longer[:2]]
     return alone
 
 
@@ -44,15 +50,19 @@ def test_on_random_corpora(name, shrink, monkeypatch):
         "the",
         "unknown",
         "東京 café w1",
-        *(" ".join(f"w{n}" for n in range(count)) for count in (127, 128, 129)),
-        *("w1 " * count for count in (1022, 1023, 1024)),
-        *(" ".join(f"{n}{'é' * 80}ж" * 3 for n in range(count)) + " w2" for count in (30, 31, 32, 33)),
-        "ж" * 250 + " ж" * 3000,
+        "w1\0w2",
+        "\ud800 w1",
+        *(" ".join(f"w{n}" for n in range(count)) for count in (499, 500, 501)),
+        *("w1" + " 1" * (MOST_BYTES // 2 - 1) + "1" * more for more in (0, 1)),
+        "東京" * (MOST_BYTES // 6),
+        "ж" * 30_000,
+        "ﷺ" * 14 + " " + " ".join(f"ﷺ{n}ﷺ" for n in range(5000)),
     ],
     ids=len,
 )
-def test_at_the_edges_of_its_room(query):
-    index = Index()
+@pytest.mark.parametrize("options", [{}, {"code": True}, {"language": "turkish"}], ids=str)
+def test_at_the_edges_of_its_room(query, options):
+    index = Index(**options)
     index.add(["the café 東京 ж", *(f"w{n} w{n // 2} the" for n in range(200))])
     assert_same(index, query)
 
@@ -62,8 +72,27 @@ def test_more_terms_and_segments_than_it_has_entries_for(shrink):
     index = Index()
     index.add(f"w{n} w{n + 1}" for n in range(40))
     assert index.info()["segments"] == 40
-    for count in 102, 103:
-        assert len(assert_same(index, " ".join(f"w{n}" for n in range(count)), 50)) == 40
+    queries = [" ".join(f"w{n}" for n in range(first, first + 400)) for first in range(0, 4000, 400)]
+    assert list(map(len, index.search_many(queries, 50, threads=1))) == [40] + [0] * 9
+
+
+def test_when_the_table_of_words_fills_up(monkeypatch):
+    monkeypatch.setattr(room, "_WORDS_KEPT", 16)
+    index = Index(stopwords=["so that the analyzer is a new one"])
+    index.add(f"w{n} w{n // 2}" for n in range(100))
+    for first in range(0, 100, 3):
+        assert assert_same(index, f"w{first} W{first + 1} w{first // 2}")
+
+
+def test_threads_give_batches_in_order_and_pass_on_errors(monkeypatch):
+    monkeypatch.setattr("eliteness.search.batches._WORTH_THREADS_SECONDS", 0)
+    index = Index()
+    index.add(f"w{n}" for n in range(3000))
+    queries = [f"w{n} the" + " x" * 50 for n in range(3000)]
+    for threads in 1, 2, 5:
+        assert [hits.ids for hits in index.search_many(queries, threads=threads)] == [[str(n)] for n in range(3000)]
+        with pytest.raises(ArgumentError, match="the limit is"):
+            index.search_many([*queries, "x" * 1_000_001, *queries], threads=threads)
 
 
 class Scaled(Model):
@@ -120,3 +149,16 @@ def test_an_old_state_is_freed_without_the_collector():
         assert segment() is None
     finally:
         gc.enable()
+
+
+def test_copied_hits_keep_their_documents_and_pickled_ones_their_ids():
+    index = Index()
+    index.add(["tea", "tea pot", "pot"])
+    hits = index.search("tea")
+    for copied in copy.copy(hits), copy.deepcopy(hits), copy.deepcopy(list(hits)), [*map(copy.copy, hits)]:
+        assert copied[1].document == {"text": "tea pot"}
+    pickled, (_, second) = pickle.loads(pickle.dumps((hits, list(hits))))
+    assert (pickled, pickled[1:].ids, second) == (hits, ["1"], hits[1])
+    for read in lambda: pickled.documents, lambda: second.snippet, lambda: pickled.normalized_scores:
+        with pytest.raises(NotStoredError, match="pickled"):
+            read()

@@ -73,6 +73,7 @@ class Kernel(Generic[_Arguments, _Result]):
     def __init__(self, function: Callable[_Arguments, _Result], argument_types: tuple[Any, ...]) -> None:
         self._function, self.argument_types = function, argument_types
         self._dispatcher: Any = None
+        self._address = 0
 
     def __call__(self, *arguments: _Arguments.args, **_: _Arguments.kwargs) -> _Result:
         return (self._dispatcher or self._loaded())(*arguments)  # type: ignore[no-any-return]
@@ -84,7 +85,8 @@ class Kernel(Generic[_Arguments, _Result]):
 
     @property
     def _compiled(self) -> Any:
-        return (self._dispatcher or self._loaded()).overloads[self.argument_types]
+        (compiled,) = (self._dispatcher or self._loaded()).overloads.values()
+        return compiled
 
     @property
     def unchecked(self) -> Callable[_Arguments, _Result]:
@@ -94,7 +96,10 @@ class Kernel(Generic[_Arguments, _Result]):
     @property
     def address(self) -> int:
         """See `held.caller_of`."""
-        return int(self._compiled.library.get_pointer_to_function(self._compiled.fndesc.llvm_func_name))
+        if not self._address:
+            with _compiling:  # LLVM has a lock of its own, which a fork must not find taken.
+                self._address = self._compiled.library.get_pointer_to_function(self._compiled.fndesc.llvm_func_name)
+        return self._address
 
 
 def kernel(*argument_types: Any) -> Callable[[Callable[_Arguments, _Result]], Kernel[_Arguments, _Result]]:

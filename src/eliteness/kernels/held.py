@@ -5,7 +5,7 @@ as kernels have it, and read from there. Calls go by address, or each caller wou
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from llvmlite import ir
@@ -46,6 +46,9 @@ class Held:
     def __init__(self, words: Array, rows: Sequence[tuple[Any, ...]]) -> None:
         self._words, self._rows = words, rows
         self.address: int = words.ctypes.data
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("addresses in memory cannot be copied or pickled")
 
 
 class Layout:

@@ -63,7 +63,7 @@ class Fielded:
         for column, own in zip(most, factors.T, strict=True):
             np.maximum.at(column, shapes.length_codes, own)
         np.minimum.at(least, shapes.length_codes, singles[0])
-        rows = shapes.lengths.searchsorted(shapes.repeat_lengths).clip(max=len(least) - 1)
+        rows = part.segment.repeat_codes
         repeats = self._model.saturate(shapes.repeat_tfs * most[:, rows].astype(np.float64)) * _HEADROOM + _LEAST_BOUND
         ratios = repeats / least[rows]
         # The less an occurrence scores, the more its repeats add, up to tf times as much.

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eliteness import notebook
+from eliteness.errors import NotStoredError
 from eliteness.kernels.compiler import Array
 from eliteness.search.asked import Asked
 from eliteness.search.snippets import Snippet, best_snippet
@@ -26,6 +27,23 @@ def scores_of(keys: Array) -> NDArray[np.float32]:
 
 def numbers_of(keys: Array) -> Array:
     return ~keys.astype(np.uint32)
+
+
+class _Pickled:
+    """In place of the query and the index, for hits that have left them."""
+
+    is_stored = False
+
+    def __init__(self, ids: dict[int, str]) -> None:
+        self._ids, self.catalog = ids, self
+
+    def ids_of_keys(self, keys: Array) -> list[str]:
+        return list(map(self._ids.__getitem__, keys.tolist()))
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        raise NotStoredError("hits that have been pickled keep only their ids and scores: use index.get(id)")
 
 
 class Hit:
@@ -52,6 +70,15 @@ class Hit:
 
     def __eq__(self, other: object) -> bool:
         return (self.id, self.score) == (other.id, other.score) if isinstance(other, Hit) else NotImplemented
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Hit, (self.id, self.score, self._number, _Pickled({}), 0)
+
+    def __copy__(self) -> "Hit":
+        return Hit(self.id, self.score, self._number, self._asked, self._query)
+
+    def __deepcopy__(self, _: object) -> "Hit":
+        return self.__copy__()
 
     def __hash__(self) -> int:
         return hash((self.id, self.score))
@@ -124,6 +151,15 @@ class Hits(Sequence[Hit]):
 
     def __eq__(self, other: object) -> bool:
         return list(self) == list(other) if isinstance(other, Hits | list) else NotImplemented
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Hits, (_Pickled(dict(zip(self._keys.tolist(), self.ids, strict=True))), 0, self._keys)
+
+    def __copy__(self) -> "Hits":
+        return self
+
+    def __deepcopy__(self, _: object) -> "Hits":
+        return self
 
     __hash__ = None  # type: ignore[assignment]
 

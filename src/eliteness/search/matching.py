@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness.documents import MAX_FIELDS
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.match import (
     ANY_TERM,
@@ -24,40 +23,48 @@ from eliteness.search.restriction import Among
 from eliteness.search.statistics import TermStatistics
 from eliteness.search.syntax import Step
 from eliteness.storage.segment import LiveSegment
-from eliteness.strings import Strings, bounds_of, ranges
+from eliteness.strings import Strings, bounds_of
 
 _BYTES_PER_TERM = 4
 # One more column: whose step it is.
 _QUERY = END_TOKEN + 1
 _is_wanted = itemgetter(IS_WANTED)
-_ALL_FIELDS = np.arange(MAX_FIELDS)
-_NO_WORD_ORDER = np.zeros(0, np.uint8), np.zeros(0, np.uint32), 0, _ALL_FIELDS, np.zeros(0, np.int32)
+_NO_WORD_ORDER = np.zeros(0, np.uint8), np.zeros(0, np.uint32), 0, np.zeros(0, np.int64), np.zeros(0, np.int32)
 
 
 class Steps(NamedTuple):
     tokens: Array
     rows: Array
+    bounds: Array
+    """Of each query's rows."""
+    needs_word_order: bool
 
     @classmethod
     def of(cls, queries: list[list[Step]], terms: list[list[str]], place_of: Callable[[str], int]) -> "Steps":
         """A query that requires nothing requires any of its `terms`."""
         tokens: list[int] = []
         rows: list[int] = []
+        bounds = [0]
         for query, (steps, own_terms) in enumerate(zip(queries, terms, strict=True)):
             own = steps
             if not any(map(_is_wanted, steps)):
                 own = [(ANY_TERM, True, EVERY_FIELD, list(dict.fromkeys(own_terms))), *steps]
             for test, is_wanted, field, names in own:
-                rows += test, is_wanted, field, len(tokens), len(tokens) + len(names), query
+                first, end = len(tokens), len(tokens) + len(names)
+                rows += test, is_wanted, field, first, end, query
                 tokens += map(place_of, names)
-        return cls(np.array(tokens, np.int64), _with_postings_first(np.array(rows, np.int64).reshape(-1, _QUERY + 1)))
-
-    @property
-    def needs_word_order(self) -> bool:
-        return bool(self.rows[:, TEST].any())
+                # What the word order must show is first asked of the postings, which leave few documents to read.
+                if is_wanted and test == PHRASE:
+                    for token in range(first, end):
+                        rows += ANY_TERM, True, field, token, token + 1, query
+                elif is_wanted and test != ANY_TERM:
+                    rows += ANY_TERM, True, field, first, end, query
+            bounds.append(len(rows) // (_QUERY + 1))
+        table = np.array(rows, np.int64).reshape(-1, _QUERY + 1)
+        return cls(np.array(tokens, np.int64), table, np.array(bounds, np.int64), any(rows[TEST :: _QUERY + 1]))
 
     def match(self, terms: TermStatistics, parts: tuple[LiveSegment, ...], left_out: list[Array]) -> list[Among]:
-        rows, bounds = self.rows, bounds_of(np.bincount(self.rows[:, _QUERY]), np.int64)
+        rows, bounds = self.rows, self.bounds
         totals = bounds_of(terms.frequencies[self.tokens], np.int64)
         documents = totals[rows[:, END_TOKEN]] - totals[rows[:, FIRST_TOKEN]]
         # For each query: required terms, rarest first, then excluded ones, then the word order.
@@ -70,7 +77,7 @@ class Steps(NamedTuple):
         for part, own_left_out, entries in zip(parts, left_out, terms.entries, strict=True):
             segment, word_order = part.segment, _NO_WORD_ORDER
             if names:
-                fields = len(segment.fields), segment.columns_of(_ALL_FIELDS)
+                fields = len(segment.fields), segment.columns
                 word_order = *segment.sequences, *fields, segment.terms.find(names)
             records = segment.postings, segment.window, own_left_out, entries, len(segment.shapes.repeat_tfs)
             marks = np.zeros(
@@ -81,14 +88,3 @@ class Steps(NamedTuple):
             match_segment(*records, *word_order, *plan, pattern, spare, listed, marks, *found)
             matches.append(found)
         return matches
-
-
-def _with_postings_first(rows: Array) -> Array:
-    """What the word order must show is first asked of the postings, which leave few documents to read."""
-    wanted = rows[(rows[:, TEST] != ANY_TERM) & (rows[:, IS_WANTED] == 1)]
-    sizes = np.where(wanted[:, TEST] == PHRASE, wanted[:, END_TOKEN] - wanted[:, FIRST_TOKEN], 1)
-    more = np.repeat(wanted, sizes, axis=0)
-    more[:, FIRST_TOKEN] = ranges(wanted[:, FIRST_TOKEN], sizes)
-    more[:, END_TOKEN] = np.where(more[:, TEST] == PHRASE, more[:, FIRST_TOKEN] + 1, more[:, END_TOKEN])
-    more[:, TEST] = ANY_TERM
-    return np.concatenate([rows, more])

@@ -1,6 +1,7 @@
 """Plain queries with little Python, under a model whose weights depend on df alone."""
 
 import copy
+import mmap
 from functools import lru_cache, partial
 from itertools import repeat
 from typing import Any, NamedTuple, cast
@@ -44,7 +45,9 @@ class WeightsByDf:
     """Filled as queries need them. A weight of zero is kept as -0.0, so that zero bits mean not yet filled."""
 
     def __init__(self, model: Model, corpus: Corpus) -> None:
-        self._model, self._corpus, self.table = copy.copy(model), corpus, np.zeros(corpus.documents + 1)
+        self._model, self._corpus = copy.copy(model), corpus
+        # NumPy would ask for huge pages, each of which takes longer to clear than a search does.
+        self.table = np.frombuffer(mmap.mmap(-1, 8 * (corpus.documents + 1), access=mmap.ACCESS_COPY), np.float64)
         self.exist = self._fill(0)
 
     def fill(self, dfs: Array) -> bool:

@@ -84,9 +84,11 @@ def _cut(content: bytes, start: int, end: int, spans: list[tuple[int, int]]) -> 
             edges[-1] = max(edges[-1], high)
         else:
             edges += low, high
-    parts = []
+    parts, whole = [], decode(content[start:end])
+    is_tidy = whole.isprintable() and "  " not in whole
     for place, (low, high) in enumerate(pairwise([*edges, end])):
-        piece = _WHITE_SPACE.sub(" ", decode(content[low:high]))
+        piece = decode(content[low:high])
+        piece = piece if is_tidy else _WHITE_SPACE.sub(" ", piece)
         piece = piece.lstrip() if low == start else piece
         piece = piece.rstrip() if high == end else piece
         if len(piece) > _MOST_CHARACTERS_IN_PART:

@@ -49,7 +49,9 @@ class Parser:
                 raise ArgumentError(f"this phrase has no closing quote: {show(clause[0])}")
             is_prefix, amount = bool(word) and word[-1] == "*", 1.0 if boost is None else _boost(clause)
             terms = (
-                self._expand(word) if is_prefix else self._analyzer.terms(self._analyzer.split(word or phrase or ""))
+                self._expand(word)
+                if is_prefix
+                else self._analyzer.remembered_terms(self._analyzer.split(word or phrase or ""))
             )
             narrows = bool(sign or field or phrase) and bool(terms or is_prefix)
             if narrows:

@@ -59,7 +59,7 @@ def fill_tables(model: Model, corpus: Corpus, part: LiveSegment) -> Tables:
     lengths = np.maximum(shapes.lengths, 1)  # A document of length 0 matches nothing, but must not raise the bounds.
     factors, repeats, ratios, repeat_codes = np.ones(len(lengths)), np.ones(0), np.ones(0), np.zeros(0, np.int64)
     if is_plain(model):
-        repeat_codes = shapes.lengths.searchsorted(shapes.repeat_lengths).clip(max=len(lengths) - 1)
+        repeat_codes = segment.repeat_codes
         factors = formulas.saturations(model, corpus, factors, lengths)
         repeats = formulas.saturations(model, corpus, shapes.repeat_tfs, shapes.repeat_lengths)
         ratios = repeats / factors[repeat_codes]

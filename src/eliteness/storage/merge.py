@@ -33,7 +33,7 @@ class _Source:
         segment.arrays.require(is_sound, "its postings overlap")
 
     def sequences(self, fields: Array, new_terms: Array) -> tuple[Array, Array]:
-        (data, bounds), columns = self.segment.sequences, self.segment.columns_of(fields)
+        (data, bounds), columns = self.segment.sequences, self.segment.columns[fields]
         texts = np.where(columns < 0, -1, self.live[:, None].astype(np.int64) * len(self.segment.fields) + columns)
         tokens, counts = np.empty(len(data), np.uint32), np.empty(texts.size, np.uint32)
         return tokens[: kernels.read_sequences(data, bounds, texts.ravel(), new_terms, tokens, counts)], counts

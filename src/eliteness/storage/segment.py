@@ -63,10 +63,12 @@ class Segment:
         self.arrays.require(len(fields) and (np.diff(fields) > 0).all(), "its fields are out of order")
         return fields
 
-    def columns_of(self, fields: Array) -> Array:
-        """Each field's place among the segment's own, or -1."""
-        columns = np.minimum(self.fields.searchsorted(fields), len(self.fields) - 1)
-        return np.where(self.fields[columns] == fields, columns, -1)
+    @cached_property
+    def columns(self) -> Array:
+        """By field: its place among the segment's own, or -1."""
+        columns = np.full(256, -1, np.int64)
+        columns[self.fields] = np.arange(len(self.fields))
+        return columns
 
     def lengths_of(self, fields: Array) -> Array:
         """By document and field."""
@@ -76,7 +78,7 @@ class Segment:
         self.arrays.require(
             own.dtype.kind == "u" and len(own) == self.size * len(self.fields), "its fields do not match"
         )
-        columns = self.columns_of(fields)
+        columns = self.columns[fields]
         return np.asarray(own.reshape(self.size, -1)[:, columns] * (columns >= 0), np.uint32)
 
     @cached_property
@@ -112,6 +114,12 @@ class Segment:
         is_sound = codes.max() < len(lengths) and (lengths[1:] > lengths[:-1]).all() and len(tfs) == len(repeat_lengths)
         self.arrays.require(is_sound and (tfs > 1).all() and (tfs[1:] >= tfs[:-1]).all(), "its shapes do not match")
         return Shapes(lengths, codes, tfs, repeat_lengths)
+
+    @cached_property
+    def repeat_codes(self) -> Array:
+        """By shape: the code of its length."""
+        lengths = self.shapes.lengths
+        return np.asarray(lengths.searchsorted(self.shapes.repeat_lengths).clip(max=len(lengths) - 1))
 
     @cached_property
     def norms(self) -> Array:

@@ -8,11 +8,15 @@ from functools import partial
 from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 K1, B = 1.5, 0.75
 NOT_A_WORD = re.compile(r"[\W_]+")
+
+
+_loaded = WeakValueDictionary()
 
 
 class Searches(NamedTuple):
@@ -74,7 +78,10 @@ class Bm25s(Engine):
         retriever.save(path)
 
     def load(self, path, variant):
-        return self.library.BM25.load(path)
+        """Variants that differ only in how they tokenize share one copy."""
+        key = path, "adaptive" in variant
+        _loaded[key] = retriever = _loaded.get(key) or self.library.BM25.load(path)
+        return retriever
 
     def _rare_word(self, retriever):
         starts = retriever.scores["indptr"]

@@ -56,7 +56,7 @@ def by_ir_measures(index, queries, qrels, model, measures, k=1000, drop_self=Fal
     run = {}
     for id_, hits in zip(queries, index.search_many(queries.values(), k + 1, model=model), strict=True):
         run[id_] = dict([(hit.id, hit.score) for hit in hits if not (drop_self and hit.id == id_)][:k])
-    parsed = list(map(ir_measures.parse_measure, measures))
+    parsed = [eval(name, dict(ir_measures.measures.registry)) for name in measures]  # Its parser fails on 3.14.
     values = {(one.query_id, one.measure): one.value for one in ir_measures.iter_calc(parsed, qrels, run)}
     return np.array([[values.get((id_, measure), 0) for measure in parsed] for id_ in queries])
 

@@ -23,6 +23,9 @@ ROWS = [
 ]
 EXPECTED = {row["id"]: row for row in ROWS}
 
+# From 3.14 only the stack limits nesting, so the parser gets to the missing brackets.
+TOO_DEEP = "nested too deeply" if sys.version_info < (3, 14) else "not JSON"
+
 
 def table(separator=",", **how):
     writer = csv.writer(content := io.StringIO(), **{"delimiter": separator, "lineterminator": "\n"} | how)
@@ -177,7 +180,7 @@ def test_the_first_accent_may_come_late_or_on_the_edge_of_a_block(tmp_path):
         ("a.jsonl", '{"text": "x"}\n["x"]', "line 2: each line must be one JSON object"),
         ("a.jsonl", '{"text": "x"}\n{"prose": "x"}', "a.jsonl, line 2: no text found: its keys are 'prose'"),
         ("a.jsonl", '{"text": "éé"}\n'.encode() + b'{"text": "\xff"}', "line 2: this is neither UTF-8"),
-        ("a.jsonl", '{"text": "x", "a": ' + "[" * 20_000, "line 1: .* nested too deeply"),
+        ("a.jsonl", '{"text": "x", "a": ' + "[" * 20_000, f"line 1: .* {TOO_DEEP}"),
         ("a.jsonl", '{"text": "' + "x" * 40_000 + '"}', "line 1: a line may have at most 30,000"),
         ("a.jsonl", '{"id": 1, "text": "x"}\n{"id": "1", "text": "y"}', "id '1' belongs to two documents of .*a.jsonl"),
         ("a.json", '[\n{"text": "x"},\n]', "a.json, line [23]: this is not JSON"),

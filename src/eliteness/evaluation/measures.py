@@ -3,6 +3,7 @@
 A ranking is given as its documents' grades, in order. So ties are already broken, and no user's id reaches C code.
 """
 
+import ast
 import functools
 import re
 from collections import Counter
@@ -28,6 +29,7 @@ _PROVIDER = cast(Any, ir_measures.providers).FallbackProvider(list(_PROVIDERS))
 _SPELLINGS = {name.lower(): name for name in ("nDCG", "AP", "RR", "P", "R", "Rprec", "Bpref", "Success", "Judged")}
 _SPELLINGS |= {"map": "AP", "mrr": "RR", "precision": "P", "recall": "R"}
 _LARGEST_PARAMETER = 10**9
+_NAME = re.compile(r"(\w+)\s*(?:\(([^()]{0,200})\))?\s*(?:@\s*([\d.]{1,20}))?")
 
 
 class Measures:
@@ -74,14 +76,18 @@ def _descending(length: int) -> dict[str, float]:
 
 
 def _parse(name: str) -> Any:
-    spelled = re.sub(r"\A\w+", lambda word: _SPELLINGS.get(word[0].lower(), word[0]), name.strip())
+    """The parser of ir-measures fails on Python 3.14."""
     try:
-        measure: Any = ir_measures.parse_measure(spelled)
+        family, settings, cutoff = cast(Any, _NAME.fullmatch(name.strip())).groups("")
+        measure = ir_measures.measures.registry[_SPELLINGS.get(family.lower(), family)]
+        pairs = [setting.split("=") for setting in filter(str.strip, settings.split(","))]
+        pairs += [(measure.AT_PARAM, cutoff)] * bool(cutoff)
+        measure = measure(**{key.strip(): ast.literal_eval(value.strip()) for key, value in pairs})
         measure.validate_params()
         is_legal = all(0 < measure.params.get(key, 1) < _LARGEST_PARAMETER for key in ("cutoff", "rel"))
         if is_legal and "gains" not in measure.params and _PROVIDER.supports(measure):
             return measure
-    except (ValueError, NameError, AssertionError, TypeError, KeyError, RecursionError):
+    except (ValueError, SyntaxError, AttributeError, AssertionError, TypeError, KeyError, RecursionError):
         pass
     raise ArgumentError(f"unknown measure {show(name)}; write one like {', '.join(USUAL_MEASURES)} or AP(rel=2)")
 

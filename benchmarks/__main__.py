@@ -11,11 +11,10 @@ from statistics import geometric_mean
 
 from benchmarks.engines import ENGINES
 from benchmarks.measure import EVERY_ENGINE, time_commands
-from benchmarks.race import OURS, WAYS, Race
+from benchmarks.race import GOAL, OURS, WAYS, Race
 from benchmarks.report import note, print_table
 from benchmarks.workload import load_queries, split
 
-GOAL = 2
 SECONDS_FOR_EACH_ENGINE = 1
 
 

@@ -13,6 +13,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 K1, B = 1.5, 0.75
+WORDS_IN_PAGE = 2048
 NOT_A_WORD = re.compile(r"[\W_]+")
 
 
@@ -24,6 +25,8 @@ class Searches(NamedTuple):
     """From a query's text and k to a list of ids."""
     many: Callable | None = None
     """From texts and k to the engine's own results."""
+    map_pages: Callable = lambda: None
+    """For an engine that is opened anew for every timing: the others' pages stay mapped between theirs."""
 
 
 class Engine:
@@ -58,6 +61,7 @@ class Eliteness(Engine):
         return Searches(
             lambda query, k: index.search(query, k, model=model).ids,
             lambda queries, k: index.search_many(queries, k, model=model, threads=threads),
+            lambda: [part.segment.postings[::WORDS_IN_PAGE].max() for part in index._searcher.state.parts],
         )
 
 

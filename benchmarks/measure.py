@@ -110,7 +110,8 @@ def time_search(
 ) -> float:  # fmt: skip
     """Queries a second. With `enough`, it is estimated from as few as take that many seconds."""
     opened = _opened.__wrapped__ if EVERY_ENGINE[name].caches_terms else _opened
-    one, many = opened(name, variant, path, ids, way.threads)
+    one, many, map_pages = opened(name, variant, path, ids, way.threads)
+    map_pages()
     search = many if way.is_batch else lambda queries, k: [one(query, k) for query in queries]
     size = len(timed) if enough == math.inf else FEWEST_TIMED
     search(warm_up[: size // 2], k)

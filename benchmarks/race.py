@@ -12,7 +12,7 @@ from benchmarks.measure import EVERY_ENGINE, Way, isolated, process_with, time_b
 from benchmarks.report import note
 from benchmarks.workload import load_corpus, long_queries, split
 
-OURS = "eliteness"
+OURS, GOAL = "eliteness", 2
 WAYS = Way("one call", False, 1), Way("batch", True, 1), Way("batch, two threads", True, 2)
 HEAT_SECONDS = 0.05
 # A variant goes on if it has this share of the best peer's speed: after the heat, and after each round.

@@ -295,12 +295,11 @@ class Index:
         request = _request(searcher, syntax, (), where)
         is_plain = listed and not syntax and set(map(type, listed)) == {str}
         shortcut = searcher.shortcuts.of(model, request.restrictions) if is_plain else None
-        listed = listed if shortcut else list(map(checked, listed))
 
-        def search(batch: list[Any]) -> list[Hits]:
-            quickly = shortcut and shortcut.search_many(batch, k)
-            return quickly or searcher.search(list(map(checked, batch)) if shortcut else batch, k, ranker, request)
+        def longer_way(batch: list[Any]) -> list[Hits]:
+            return searcher.search(list(map(checked, batch)), k, ranker, request)
 
+        search = partial(shortcut.search_many, k=k, longer_way=longer_way) if shortcut else longer_way
         with progress_bar(progress, "Searching", " queries", len(listed)) as advance:
             return in_batches(search, listed, searcher.batch_size(ranker, syntax), threads, advance)
 

@@ -11,7 +11,7 @@ from eliteness.workers import workers
 
 FEWEST_QUERIES = 8
 # The first batch is about this share of all, and shows whether the rest will take long enough to be worth threads.
-_FIRST_SHARE, _WORTH_THREADS_SECONDS = 32, 0.001
+_FIRST_SHARE, _WORTH_THREADS_SECONDS = 32, 0.003
 
 
 def in_batches(

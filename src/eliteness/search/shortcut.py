@@ -2,6 +2,7 @@
 
 import copy
 import mmap
+from collections.abc import Callable
 from functools import lru_cache, partial
 from itertools import repeat
 from typing import Any, NamedTuple, cast
@@ -28,7 +29,7 @@ from eliteness.search.tables import is_plain
 from eliteness.search.workspace import USUAL_RESULTS, USUAL_WINDOWS
 from eliteness.strings import encode
 
-_WEIGHTS_AT_ONCE, _SHORTCUTS_KEPT = 2**12, 8
+_WEIGHTS_AT_ONCE, _SHORTCUTS_KEPT, _FEWEST_HALVED = 2**12, 8, 16
 _ALL_DOCUMENTS = np.zeros(0, np.uint32), np.zeros((0, 2), np.int64)
 # Those that no thread is in. By analyzer, so that their words outlive commits.
 _free_rooms: WeakKeyDictionary[Analyzer, list[Room]] = WeakKeyDictionary()
@@ -102,13 +103,18 @@ class Shortcut:
         self._rooms.append(room)
         return Hits(self._asked, query, results if found == k else results[:found]) if found >= 0 else None
 
-    def search_many(self, queries: list[str], k: int) -> list[Hits] | None:
-        if k > USUAL_RESULTS:
+    def search_many(self, queries: list[str], k: int, longer_way: Callable[[list[str]], list[Hits]]) -> list[Hits]:
+        """What does not fit is halved, so that one odd query takes few others the longer way."""
+        if k <= USUAL_RESULTS and (found := self._search_together(queries, k)):
+            return found
+        if k > USUAL_RESULTS or len(queries) <= _FEWEST_HALVED:
+            return longer_way(queries)
+        half = len(queries) // 2
+        return self.search_many(queries[:half], k, longer_way) + self.search_many(queries[half:], k, longer_way)
+
+    def _search_together(self, queries: list[str], k: int) -> list[Hits] | None:
+        if len(queries) > MOST_QUERIES or len(text := encode("\0".join(queries))) > MOST_BYTES:
             return None
-        if len(text := encode("\0".join(queries))) > MOST_BYTES or len(queries) > MOST_QUERIES:
-            half = len(queries) // 2
-            first = half and self.search_many(queries[:half], k)
-            return first + rest if first and (rest := self.search_many(queries[half:], k)) else None
         results, room = np.empty(min(k, self._documents) * len(queries), np.uint64), self._take_room()
         if (found := self._search_texts(self._address, room.address, text, len(queries), b"", results)) < 0:
             found, room = self._go_on(found, room, text, len(queries), results)

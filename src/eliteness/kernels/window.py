@@ -220,8 +220,10 @@ def collect_by_scan(
 def collect_by_walk(
     segment: Segment, query: Query, runs: Array, essential: Number, threshold: Number, caps: Array, scratch: Scratch
 ) -> Number:
-    """Test and clear the sums that the essential lists name. Returns the number of candidates."""
-    bonus, cut = _candidate_test(segment, query, essential, threshold)
+    """Test and clear the sums that the essential lists name. Returns the number of candidates.
+
+    All are gathered before any is tested, so that no read of memory waits for a test. They are far fewer than a window.
+    """
     unadded, count = _first_unadded(query, runs, essential), int64(0)
     for place in range(essential - 1, -1, -1):
         number = query.lists[place]
@@ -231,8 +233,7 @@ def collect_by_walk(
         weight = float32(query.weights[number] if place >= unadded else 0)
         if place >= unadded and not is_singles(number) and has_plain_shapes(segment):
             for posting in range(len(offsets)):
-                gain = weight * segment.ratios[shapes[posting]]
-                count = _visit(offsets[posting], gain, caps, bonus, cut, scratch, count)
+                _visit(offsets[posting], weight * segment.ratios[shapes[posting]], caps, scratch, count + posting)
         elif place >= unadded and not is_flat(runs, number):
             curve, length_codes = open_curve(segment, runs, number)
             for posting in range(len(offsets)):
@@ -240,24 +241,20 @@ def collect_by_walk(
                     ratio = curve[length_codes[offsets[posting]]]
                 else:
                     ratio = repeat_ratio(segment, curve, shapes, posting, len(offsets))
-                count = _visit(offsets[posting], weight * ratio, caps, bonus, cut, scratch, count)
+                _visit(offsets[posting], weight * ratio, caps, scratch, count + posting)
         else:
             for posting in range(len(offsets)):
-                count = _visit(offsets[posting], weight, caps, bonus, cut, scratch, count)
-    return count
+                _visit(offsets[posting], weight, caps, scratch, count + posting)
+        count += len(offsets)
+    bonus, cut = _candidate_test(segment, query, essential, threshold)
+    return _narrow(scratch, count, bonus, cut)
 
 
 @helper
-def _visit(
-    offset: Number, gain: Number, caps: Array, bonus: Number, cut: Number, scratch: Scratch, count: Number
-) -> Number:
-    total = scratch.sums[offset] + gain
+def _visit(offset: Number, gain: Number, caps: Array, scratch: Scratch, place: Number) -> None:
+    _set_candidate(scratch, place, offset, scratch.sums[offset] + gain, caps[offset])
     # Cleared at once: a document's other lists then offer it with no sum, which fails the test.
     scratch.sums[offset] = 0
-    if (total + bonus) * float32(caps[offset]) >= cut:
-        _set_candidate(scratch, count, offset, total, caps[offset])
-        count += 1
-    return count
 
 
 @helper

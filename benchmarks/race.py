@@ -19,6 +19,7 @@ HEAT_SECONDS = 0.05
 HEAT_SHARE, ROUND_SHARE, MOST_FINALISTS = 0.5, 0.75, 4
 # Short timings are the noisiest, so a cell goes on past its rounds until it has had this long.
 LEAST_SECONDS, MOST_ROUNDS = 0.3, 12
+MOST_BUILDS, LONG_BUILD_SECONDS = 3, 16
 
 
 class Cell(NamedTuple):
@@ -58,8 +59,10 @@ class Race(ExitStack):
         """What an earlier run left in the folder is used again, with its figures."""
         if not (figures := self.path(engine, kind).with_suffix(".json")).exists():
             note(f"{self.name}: building {engine}, {kind}")
-            measured = isolated(time_build, engine, self.corpus, self.path(engine, kind), kind == "stored")
-            figures.write_text(json.dumps(measured))
+            job, builds = (engine, self.corpus, self.path(engine, kind), kind == "stored"), []
+            while len(builds) < MOST_BUILDS and all(built["seconds"] < LONG_BUILD_SECONDS for built in builds[:1]):
+                builds.append(isolated(time_build, *job))
+            figures.write_text(json.dumps(min(builds, key=lambda built: built["seconds"])))
         return json.loads(figures.read_text())
 
     def opening(self, engine, label):

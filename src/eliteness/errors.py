@@ -22,7 +22,7 @@ class MissingExtraError(ElitenessError, ImportError):
 
 
 class NotStoredError(ElitenessError):
-    """A feature needs the documents, and the index was made with `store=False`."""
+    """A feature needs the documents, and the index was made with `store=False`, or the hits were pickled."""
 
 
 class ClusterError(ElitenessError):

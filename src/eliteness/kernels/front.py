@@ -15,6 +15,8 @@ NOT_ANSWERED, NEEDS_TERMS, TABLE_FULL = -1, -2, -3
 STOP_BYTE = ord(" ")
 # What the table holds: words, those of them that have terms, and terms.
 WORDS, KNOWN, TERMS = range(3)
+# Places among the addresses of the kernels that are called.
+FIND_BOUNDS, FIND_WORDS, SPLIT_NAMES, INTERN, LOOK_UP, PLAN, RANK, RANK_AMONG = range(8)
 
 _INTEGER = scalar(np.int64)
 # The words and their terms, each as `intern` takes them; each word's term; and the counts.
@@ -48,16 +50,16 @@ def number_words(addresses: Any, how: Any, text: bytes, queries: Number, table: 
     """`how` is the characters' classes, how many capitals to lower, and whether to split names."""
     (classes, capitals, is_code), (word_table, _, _, counts) = how, table
     data, bounds, lowered, spans, word_bounds, names, numbers = scan
-    if queries >= len(bounds) or not _take_in(addresses[0], text, data, bounds[: queries + 1]):
+    if queries >= len(bounds) or not _take_in(addresses[FIND_BOUNDS], text, data, bounds[: queries + 1]):
         return NOT_ANSWERED
     texts = data[: len(text) + 1 + PADDING], bounds[: queries + 1]
-    if _find_words(addresses[1], (texts, (classes, capitals, lowered, spans, word_bounds))):
+    if _find_words(addresses[FIND_WORDS], (texts, (classes, capitals, lowered, spans, word_bounds))):
         return NOT_ANSWERED
     if is_code:
-        _split_names(addresses[2], (texts, (spans, word_bounds, names)))
+        _split_names(addresses[SPLIT_NAMES], (texts, (spans, word_bounds, names)))
         spans = names
     spans = spans[: word_bounds[queries]]
-    done, counts[WORDS] = _intern(addresses[3], (word_table, (counts[WORDS], lowered, spans, numbers)))
+    done, counts[WORDS] = _intern(addresses[INTERN], (word_table, (counts[WORDS], lowered, spans, numbers)))
     if done < len(spans):
         return TABLE_FULL
     return NEEDS_TERMS if counts[WORDS] > counts[KNOWN] else 0
@@ -69,12 +71,12 @@ def learn_terms(addresses: Any, new_terms: bytes, table: Any, scan: Any) -> Numb
     (_, term_table, word_terms, counts), (data, _, _, spans, _, names, _) = table, scan
     count = counts[WORDS] - counts[KNOWN]
     bounds = names.reshape(-1)[: count + 1]
-    if not _take_in(addresses[0], new_terms, data, bounds):
+    if not _take_in(addresses[FIND_BOUNDS], new_terms, data, bounds):
         return TABLE_FULL
     for term in range(count):
         spans[term, 0], spans[term, 1] = bounds[term], bounds[term + 1] - 1
     new = counts[TERMS], data, spans[:count], word_terms[counts[KNOWN] :]
-    done, counts[TERMS] = _intern(addresses[3], (term_table, new))
+    done, counts[TERMS] = _intern(addresses[INTERN], (term_table, new))
     counts[KNOWN] = counts[WORDS]
     return TABLE_FULL if done < count else 0
 
@@ -82,7 +84,7 @@ def learn_terms(addresses: Any, new_terms: bytes, table: Any, scan: Any) -> Numb
 @section
 def list_terms(queries: Number, table: Any, scan: Any, distinct: Any) -> tuple[Number, Number, Number]:
     """Returns how many tokens and distinct terms there are, and the most tokens of one query."""
-    (_, term_table, word_terms, _), word_bounds, numbers = table, scan[4], scan[6]
+    (_, term_table, word_terms, _), (_, _, _, _, word_bounds, _, numbers) = table, scan
     (data, bounds, terms, places, tokens), term_data, term_bounds = distinct, term_table[0], term_table[1]
     size = count = longest = int64(0)
     for query in range(queries):

@@ -51,6 +51,7 @@ def search_texts(search: Number, room: Number, text: bytes, count: Number, new_t
     if status < 0:
         return status
     size, terms, longest = list_terms(count, table, scan, distinct)
+    term_data, term_bounds, _, _, tokens = distinct
     if homes * terms > len(entries) or min(longest, terms) > ranking[rank.RUNS].shape[1]:
         return NOT_ANSWERED
     frequencies[terms] = -1
@@ -58,22 +59,24 @@ def search_texts(search: Number, room: Number, text: bytes, count: Number, new_t
     for term in range(terms):
         frequencies[term] = 0
     for home in range(homes):
-        wanted = distinct[0], distinct[1], entries[home * terms : (home + 1) * terms], frequencies
-        if not _look_up(addresses[4], (_read_segment(segments, home)[0], wanted)):
+        wanted = term_data, term_bounds, entries[home * terms : (home + 1) * terms], frequencies
+        if not _look_up(addresses[front.LOOK_UP], (_read_segment(segments, home)[0], wanted)):
             return NOT_ANSWERED
     for term in range(terms):
         weight = by_df[max(int64(frequencies[term]), 1)]
         if not np.float64(weight).view(np.int64):
             return NEEDS_WEIGHTS
         weights[term] = weight + 0.0
-    asked = distinct[4][:size], amounts, frequencies, weights
-    if _plan(addresses[5], (asked, manner, (len(results) // count,), planning, planned, (queries,))) < 0:
+    asked = tokens[:size], amounts, frequencies, weights
+    k = len(results) // count
+    if _plan(addresses[front.PLAN], (asked, manner, (k,), planning, planned, (queries,))) < 0:
         return NOT_ANSWERED
     for home in range(homes):
         _, records, tables, among = _read_segment(segments, home)
         own, last = (entries[home * terms : (home + 1) * terms],), (results, home + 1 == homes)
+        address = addresses[front.RANK_AMONG if len(among[1]) else front.RANK]
         if len(among[1]):
-            _rank_among(addresses[7], (records, own, tables, planned, (queries,), ranking, last, (among, None)))
+            _rank_among(address, (records, own, tables, planned, (queries,), ranking, last, (among, None)))
         else:
-            _rank(addresses[6], (records, own, tables, planned, (queries,), ranking, last, (None, None)))
+            _rank(address, (records, own, tables, planned, (queries,), ranking, last, (None, None)))
     return queries[0, FOUND]

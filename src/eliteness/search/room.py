@@ -39,12 +39,8 @@ class Room:
         terms = self.frequencies, _zeros(np.float64, _WORDS_KEPT), _zeros(np.int64, room, 2)
         work = Workspace(room, _MOST_TERMS_IN_QUERY, USUAL_RESULTS, USUAL_WINDOWS, new_scratch())
         self._held = ROOM.hold([(table, scan, distinct, *terms, self.queries, work.planning, work.plan, work.ranking)])
-        self.address, self._words, self._bounds, self._counts = (
-            self._held.address,
-            words[0].data,
-            words[1].data,
-            counts.data,
-        )
+        self.address = self._held.address
+        self._words, self._bounds, self._counts = words[0].data, words[1].data, counts.data
 
     def new_words(self) -> list[str]:
         bounds, counts = self._bounds, self._counts

@@ -79,12 +79,8 @@ class Shortcut:
             rows.append((part.dictionary, records, tuple(tables), among or _ALL_DOCUMENTS))
         is_narrow = any(among is not _ALL_DOCUMENTS for *_, among in rows)
         how, ranks = catalog.analyzer.scanner.rules, (RANK_SEGMENT[False, False], RANK_SEGMENT[is_narrow, False])
-        front = (
-            strings.find_bounds,
-            words.find_words,
-            words.split_names if how[-1] else words.find_words,
-            strings.intern,
-        )
+        splitting = words.split_names if how[-1] else words.find_words  # What is never called need not be compiled.
+        front = strings.find_bounds, words.find_words, splitting, strings.intern
         addresses = tuple(kernel.address for kernel in (*front, postings.look_up, plan_queries, *ranks))
         self._segments, self._weights = shortcut.SEGMENTS.hold(rows), weights
         search = self._segments.address, len(rows), how, weights.table, ALL_ONES, scorer.manner, addresses

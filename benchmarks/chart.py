@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from benchmarks.race import GOAL, WAYS, Cell
 
 STYLES = ("#0072b2", "o"), ("#e69f00", "s"), ("#009e73", "^")
-TICKS = 1, 2, 4, 8, 16
+TICKS = 1, 2, 4, 8
 
 
 def draw(by_corpus):

@@ -127,6 +127,14 @@ def test_it_lets_no_bad_argument_through(how):
         index.search("tea", **how)
 
 
+@pytest.mark.parametrize("how", [{}, {"k": 10_000}, {"model": "dirichlet"}], ids=str)
+def test_a_filter_is_read_once_whichever_way_is_taken(how):
+    index = Index()
+    index.add(["tea", "tea"])
+    assert index.search("tea", where={"id": iter(["1"])}, **how).ids == ["1"]
+    assert index.search_many(["tea"], where={"id": iter(["1"])}, **how)[0].ids == ["1"]
+
+
 def test_ids_of_any_size_outlive_the_index(shrink):
     shrink(segment=2, batch_bytes=1)
     ids, index = ["a", "é" * 9000, "x" * 39, "y" * 40, "\ud800", "z" * 47, "b\0c"], Index()

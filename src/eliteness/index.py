@@ -262,13 +262,14 @@ class Index:
         `relevant` give the words Robertson-Spärck Jones weights, or under rm3 and elite, add words of their own.
         """
         searcher = self._versions.searcher()
+        restrictions = None if where is None else searcher.restrictions(where)  # Once: it may hold an iterator.
         are_usual = type(k) is type(offset) is int and type(relevant) is tuple and syntax is False
         if are_usual and type(query) is str and not offset and not relevant:
-            shortcut = searcher.shortcuts.of(model, None if where is None else searcher.restrictions(where))
+            shortcut = searcher.shortcuts.of(model, restrictions)
             if shortcut and (hits := shortcut.search(query, k)) is not None:
                 return hits
         k, offset = arguments.positive_integer("k", k), arguments.whole_number("offset", offset)
-        request = _request(searcher, syntax, relevant, where)
+        request = _request(searcher, syntax, relevant)._replace(restrictions=restrictions)
         return searcher.search([checked(query)], k, searcher.model(model), request, offset)[0]
 
     def count(self, query: Query, *, where: Where | None = None, syntax: bool = False) -> int:

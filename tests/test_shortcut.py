@@ -135,6 +135,16 @@ def test_a_filter_is_read_once_whichever_way_is_taken(how):
     assert index.search_many(["tea"], where={"id": iter(["1"])}, **how)[0].ids == ["1"]
 
 
+def test_a_df_above_the_number_of_documents_is_not_looked_up():
+    index = Index()
+    index.add(["tea", "tea", "tea pot"])
+    searcher = searcher_of(index)
+    weights = shortcut.WeightsByDf(BM25(), searcher.corpus._replace(documents=2))
+    forged = shortcut.Shortcut(searcher.statistics, searcher.scorers.of(BM25()), weights, ())
+    assert forged.search("pot", 10).ids == ["2"]
+    assert forged.search("pot tea", 10) is None
+
+
 def test_ids_of_any_size_outlive_the_index(shrink):
     shrink(segment=2, batch_bytes=1)
     ids, index = ["a", "é" * 9000, "x" * 39, "y" * 40, "\ud800", "z" * 47, "b\0c"], Index()

@@ -63,6 +63,8 @@ def search_texts(search: Number, room: Number, text: bytes, count: Number, new_t
         if not _look_up(addresses[front.LOOK_UP], (_read_segment(segments, home)[0], wanted)):
             return NOT_ANSWERED
     for term in range(terms):
+        if frequencies[term] >= len(by_df):  # A forged record can name a document twice.
+            return NOT_ANSWERED
         weight = by_df[max(int64(frequencies[term]), 1)]
         if not np.float64(weight).view(np.int64):
             return NEEDS_WEIGHTS

@@ -53,6 +53,7 @@ class WeightsByDf:
 
     def fill(self, dfs: Array) -> bool:
         """Returns False if the model's weight is no function of an array of df."""
+        dfs = dfs[dfs < len(self.table)]
         return all(map(self._fill, set((dfs[self.table[dfs].view(np.int64) == 0] // _WEIGHTS_AT_ONCE).tolist())))
 
     def _fill(self, number: int) -> bool:

@@ -28,7 +28,7 @@ def append(
     """
     if sum(part.segment.size for part in parts) + new.segment.size > MAX_DOCUMENTS:
         raise StorageError(f"an index may hold at most {MAX_DOCUMENTS:,} documents, replaced ones included")
-    updated, ids = [], new.segment.id_strings if suspects is None else new.segment.ids.strings.select(suspects)
+    updated, ids = [], new.segment.id_strings if suspects is None else new.segment.id_strings.select(suspects)
     for position, part in enumerate([*parts, new]):
         replaced = earlier if part is new else part.find(ids)
         if len(found := np.flatnonzero(replaced >= 0)):
@@ -63,7 +63,7 @@ def _refuse_accidents(old: Segment, replaced: Array, new: Segment, replacing: Ar
             continue
         holders = f"two documents of {owner}" if owner == taker else f"{_holder(owner)} and {_holder(taker)}"
         raise InputError(
-            f"the id {show(new.ids.strings.get(replacing[first]))} belongs to {holders}. "
+            f"the id {show(new.id_strings.get(replacing[first]))} belongs to {holders}. "
             "To keep only the later one, pass replace=True or --replace"
         )
 

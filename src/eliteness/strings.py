@@ -21,13 +21,13 @@ def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogatepass")
 
 
-def decode(data: bytes | memoryview | Array) -> str:
+def decode(data: bytes | bytearray | memoryview | Array) -> str:
     return str(data, "utf-8", "surrogatepass")  # type: ignore[arg-type]
 
 
 def decode_packed(data: Array | bytearray) -> str:
     try:
-        return str(data, "utf-8", "surrogatepass")  # type: ignore[arg-type]
+        return decode(data)
     except UnicodeDecodeError as error:
         raise DamagedIndexError("the index is damaged: an id, a term or a path in it is not text") from error
 

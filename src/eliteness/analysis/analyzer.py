@@ -113,11 +113,11 @@ class Analyzer:
     @cached_property
     def signature(self) -> str:
         """Snowball's output changes between releases, and a user may pass other functions. Probes catch most of it."""
-        makers = ["functions of its own"] if self._recipe.functions else []
+        makers = ["functions of its own"] if self.has_functions else []
         if self._recipe.stem:
             makers.append("PyStemmer " + ".".join(metadata.version("PyStemmer").split(".")[:2]))
         terms: list[str] = []
-        if self._recipe.functions:
+        if self.has_functions:
             with suppress(Exception):  # They may know only the words that they were made for.
                 terms = self.terms(self.split(f"{_PROBES} {_PROBES_FOR_FUNCTIONS}"))
         else:
@@ -139,7 +139,7 @@ class Analyzer:
     def are_their_own_terms(self, words: Strings) -> Array:
         """Those that are sure to be: one or two Han characters or Hangul syllables, of which there are very many."""
         (data, bounds), sizes = words, np.diff(words.bounds) - 1
-        is_term = ((sizes == 3) | (sizes == 6)) & (not self._recipe.functions)
+        is_term = ((sizes == 3) | (sizes == 6)) & (not self.has_functions)
         for starts in bounds[:-1], bounds[1:] - np.minimum(sizes, 3) - 1:
             leads = data[starts].astype(np.uint16) << 8 | data[starts + 1]
             is_term &= np.any([(low <= leads) & (leads < high) for low, high in _UNCHANGING_LEADS], axis=0)

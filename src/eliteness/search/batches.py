@@ -46,12 +46,9 @@ def in_batches(
         if (time.perf_counter() - start) * (len(queries) - done) <= _WORTH_THREADS_SECONDS * done:
             threads = 1
         threads = min(threads, 1 + (len(queries) - done) // FEWEST_QUERIES)
-    if threads == 1:
+    with workers(threads) as pool:
+        others = [pool.submit(work) for _ in range(threads - 1)]
         work()
-    else:
-        with workers(threads) as pool:
-            others = [pool.submit(work) for _ in range(threads - 1)]
-            work()
-            for other in others:
-                other.result()
+        for other in others:
+            other.result()
     return list(chain.from_iterable(map(found.__getitem__, sorted(found))))

@@ -102,9 +102,11 @@ class Shortcut:
 
     def search_many(self, queries: list[str], k: int, longer_way: Callable[[list[str]], list[Hits]]) -> list[Hits]:
         """What does not fit is halved, so that one odd query takes few others the longer way."""
-        if k <= USUAL_RESULTS and (found := self._search_together(queries, k)):
+        if k > USUAL_RESULTS:
+            return longer_way(queries)
+        if found := self._search_together(queries, k):
             return found
-        if k > USUAL_RESULTS or len(queries) <= _FEWEST_HALVED:
+        if len(queries) <= _FEWEST_HALVED:
             return longer_way(queries)
         half = len(queries) // 2
         return self.search_many(queries[:half], k, longer_way) + self.search_many(queries[half:], k, longer_way)

@@ -69,7 +69,9 @@ def print_jobs(path, queries):
         command = [sys.executable, "-m", "eliteness", "run", path, file.name]
         jobs = {
             f"`evaluate`, {len(judged):,} queries": lambda: evaluate(index, named, judged),
-            f"`eliteness run`, {len(named):,} queries": lambda: subprocess.run(command, stdout=subprocess.DEVNULL),
+            f"`eliteness run`, {len(named):,} queries": lambda: subprocess.run(
+                command, stdout=subprocess.DEVNULL, check=True
+            ),
             "`topics`, just after opening": lambda: Index.open(path).topics(),
         }
         rows = [[name, f"{min(seconds(job) for _ in range(3)):.2f}"] for name, job in jobs.items()]

@@ -98,6 +98,12 @@ def _read_ids(path: Path) -> list[str]:
 
 
 @cache
+def _read_through(path: Path) -> None:
+    for file in filter(Path.is_file, path.rglob("*")):
+        file.read_bytes()  # No engine is timed against the disk.
+
+
+@cache
 def _opened(name: str, variant: str, path: Path, ids: Path, threads: int) -> Searches:
     searches = EVERY_ENGINE[name]().open(path, variant, threads, _read_ids(ids))
     searches.one("so that its code is compiled", 1)
@@ -109,6 +115,7 @@ def time_search(
     enough: float = math.inf,
 ) -> float:  # fmt: skip
     """Queries a second. With `enough`, it is estimated from as few as take that many seconds."""
+    _read_through(path)
     opened = _opened.__wrapped__ if EVERY_ENGINE[name].caches_terms else _opened
     one, many, map_pages = opened(name, variant, path, ids, way.threads)
     map_pages()

@@ -77,7 +77,7 @@ class RandomCorpus:
         self.pieced = Index(stem=False, stopwords=STOP_WORDS, store=store)
         cuts = [0, *sorted(rng.choices(range(len(added) + 1), k=rng.randint(0, 3))), len(added)]
         for first, last in pairwise(cuts):
-            self.pieced.add(starmap(as_document, added[first:last]), threads=rng.choice([1, 3]))
+            self.pieced.add(starmap(as_document, added[first:last]), replace=True, threads=rng.choice([1, 3]))
 
     def query(self):
         rng, size = self._rng, self._rng.choice([1, 2, 2, 3, 5, 12, 40, 300])

@@ -1,19 +1,22 @@
-"""The index in `fixtures/`, which has every kind of file and array. To make it: python tests/format_fixture.py"""
+"""The index in `fixtures/`, which has every kind of file and array.
+
+To make that of the newest format, while it is unreleased: python tests/format_fixture.py
+"""
 
 import shutil
 from datetime import UTC, datetime
 from pathlib import Path
 
 from eliteness import Index
-from eliteness.documents import SourceFile
 from eliteness.models import MODELS
 from eliteness.storage.manifest import FORMAT
+from eliteness.storage.registry import FileEntry, SourceEntry
 
 QUERIES = ["wing flutter", '"the wing"', "title:flutter", "天気", "n1* -tail"]
 
 
 def build(path):
-    index = Index.create(path)
+    index = Index.create(path, fields=["title", "text", "body", "content", "contents", "abstract"])
     with index.transaction():
         index.add(
             {
@@ -30,14 +33,15 @@ def build(path):
         index.delete("d2")
         index.set_default_model("bm25:k1=1.2")
         with index._versions.change() as writer:
-            writer.record({SourceFile("a.txt", "a.txt", "/notes/a.txt", "/notes"): "digest"})
+            sources, files = {"/notes": SourceEntry(0, True, "/notes")}, {"/notes/a.txt": FileEntry("a.txt", "digest")}
+            writer.set_registry(writer.state.registry.updated(sources, files))
     return index
 
 
 def read_whole(index):
     runs = [index.search_many(QUERIES, 99, model=model, syntax=True) for model in (None, *MODELS)]
     documents = [hit.document for hit in index.search("wing tail flutter", 99, where={"not": {"n": 3}})]
-    return runs, documents, len(index), index._searcher.state.ledger.entries()
+    return runs, documents, len(index), index.info()["sources"], index._searcher.state.registry.files.all()
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ SAMPLE = ROOT / "examples" / "flight.jsonl"
 def saved(tmp_path_factory):
     path = tmp_path_factory.mktemp("cli") / "flight.idx"
     result = eliteness("index", path, SAMPLE)
-    assert (result.stdout, result.stderr) == ("", f"Indexed 10 documents; {path} holds 10.\n")
+    assert (result.stdout, result.stderr) == ("", f"Searching title, text.\nIndexed 10 documents; {path} holds 10.\n")
     return path
 
 

@@ -26,7 +26,7 @@ def test_ids(index):
 
 
 def test_a_replaced_document_goes_last(index):
-    index.add({"id": id_, "text": "tea"} for id_ in "abcb")
+    index.add(({"id": id_, "text": "tea"} for id_ in "abcb"), replace=True)
     index.add([{"id": "a", "text": "tea", "version": 2}])
     hits = index.search("tea")
     assert (len(index), hits.ids, hits[-1].document["version"]) == (3, ["c", "b", "a"], 2)
@@ -39,7 +39,7 @@ def test_a_given_id_does_not_meet_an_automatic_one_by_accident(index, order, tog
     if not together:
         index.add([first])
     clashing = [first, second] if together else [second]
-    with pytest.raises(InputError, match=r"the id '0' belongs to .*automatically numbered.*replace=True"):
+    with pytest.raises(InputError, match=r"the id '0' belongs to .*automatically numbered"):
         index.add(clashing)
     assert len(index) == (not together)
     index.add(clashing, replace=True)

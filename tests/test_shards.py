@@ -10,6 +10,8 @@ from files import parquet, write
 from eliteness import ArgumentError, Index, InputError, StorageError, read
 from eliteness.documents import TEXT_KEYS, Fields
 from eliteness.sources import pieces
+from eliteness.sources.reading import Reader
+from eliteness.sources.report import Report
 from eliteness.storage import shards
 from eliteness.storage.files import Folder
 
@@ -93,9 +95,9 @@ CONTENTS = {
 def read_in_pieces(source, count):
     keys = Fields(TEXT_KEYS)
     hands = pieces.deal(source.files, count)
-    surveyed = [[one if one.is_whole else pieces.survey(one, keys, *source.options) for one in hand] for hand in hands]
+    surveyed = [[one if one.is_whole else pieces.survey(one, keys) for one in hand] for hand in hands]
     return [
-        [record for run in source.only(hand).runs(keys, hand) for record in run.each()]
+        [record for run in Reader(keys, Report(True)).runs(hand) for record in run.each_with_id(keys)]
         for hand in pieces.settled(surveyed)
     ]
 

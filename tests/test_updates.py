@@ -38,7 +38,7 @@ class Machine:
             as_document(id_, in_fields(rng, rng.choice(self.texts))) | {"n": rng.randrange(9)}
             for id_ in self.some_ids()
         ]
-        assert self.index.add(rows, threads=rng.choice([1, 2])) == len(rows)
+        assert self.index.add(rows, replace=True, threads=rng.choice([1, 2])) == len(rows)
         for row in rows:
             self.live.pop(row["id"], None)
             self.live[row["id"]] = row

@@ -98,5 +98,5 @@ def test_an_index_with_nothing_to_fit():
     assert index.topics() == []
     with pytest.raises(NotFoundError):
         index.term("tea")
-    index.add(["", "tea", {"id": "a", "text": "pot pot"}, {"id": "a", "text": "lid"}])
+    index.add(["", "tea", {"id": "a", "text": "pot pot"}, {"id": "a", "text": "lid"}], replace=True)
     assert index.topics() == index.keywords("0") == index.keywords("1") == []

@@ -14,6 +14,7 @@ from eliteness.errors import (
     MissingExtraError,
     NotFoundError,
     NotStoredError,
+    SourceWarning,
     StemmerChangedError,
     StorageError,
 )
@@ -25,7 +26,10 @@ if TYPE_CHECKING:
     from eliteness.mixture.fitting import fit_counts
     from eliteness.models import BIM, BM25, BM25F, RM3, TFIDF, Elite, EliteFast, Model, TwoPoisson
     from eliteness.search.hits import Hit, Hits, to_frame
-    from eliteness.sources import read, read_qrels, read_queries, read_run
+    from eliteness.sources.qrels import read_qrels
+    from eliteness.sources.queries import read_queries
+    from eliteness.sources.runs import read_run
+    from eliteness.sources.source import read
     from eliteness.sparse import SparseExport
     from eliteness.tokens import TokenRanker
 
@@ -34,9 +38,9 @@ __all__ = [
     "BIM", "BM25", "BM25F", "RM3", "TFIDF", "ArgumentError", "ClusterError",
     "DamagedIndexError", "Elite", "EliteFast",
     "ElitenessError", "Hit", "Hits", "Index", "IndexLockedError", "IndexNotFoundError", "InputError",
-    "MissingExtraError", "Model", "NotFoundError", "NotStoredError", "SparseExport", "StemmerChangedError",
-    "StorageError", "TokenRanker", "TwoPoisson", "evaluate", "evaluate_runs", "fit_counts", "fuse", "learn_two_poisson",
-    "read", "read_qrels", "read_queries", "read_run", "to_frame", "tune",
+    "MissingExtraError", "Model", "NotFoundError", "NotStoredError", "SourceWarning", "SparseExport",
+    "StemmerChangedError", "StorageError", "TokenRanker", "TwoPoisson", "evaluate", "evaluate_runs", "fit_counts",
+    "fuse", "learn_two_poisson", "read", "read_qrels", "read_queries", "read_run", "to_frame", "tune",
 ]  # fmt: skip
 
 # Imported on first use, so that `eliteness --help` does not wait for NumPy and Numba.
@@ -44,7 +48,10 @@ _HOMES = {
     **dict.fromkeys(("evaluate", "evaluate_runs", "learn_two_poisson", "tune"), "evaluation"),
     **dict.fromkeys(("BIM", "BM25", "BM25F", "RM3", "TFIDF", "Elite", "EliteFast", "Model", "TwoPoisson"), "models"),
     **dict.fromkeys(("Hit", "Hits"), "search.hits"),
-    **dict.fromkeys(("read", "read_qrels", "read_queries", "read_run"), "sources"),
+    "read": "sources.source",
+    "read_qrels": "sources.qrels",
+    "read_queries": "sources.queries",
+    "read_run": "sources.runs",
     "Index": "index",
     "fuse": "fusion",
     "SparseExport": "sparse",

@@ -6,6 +6,7 @@ import reprlib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from numbers import Integral, Real
+from uuid import UUID
 
 from eliteness.errors import ArgumentError
 
@@ -56,6 +57,8 @@ def strings(name: str, values: object) -> list[str]:
 
 
 def identifier(name: str, value: object) -> str:
+    if isinstance(value, UUID):
+        return str(value)
     if isinstance(value, bool) or not isinstance(value, str | Integral):
         raise ArgumentError(f"{name} must be a string or an integer, not {show(value)}")
     return str.__str__(value) if isinstance(value, str) else str(int(value))

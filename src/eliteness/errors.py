@@ -1,4 +1,4 @@
-"""Everything that the library raises."""
+"""Everything that the library raises or warns of."""
 
 
 class ElitenessError(Exception):
@@ -11,6 +11,10 @@ class ArgumentError(ElitenessError, ValueError):
 
 class InputError(ElitenessError, ValueError):
     """A document, or a file of documents or queries, cannot be read."""
+
+
+class SourceWarning(UserWarning):
+    """Some text of a source was not indexed, or a source that the index remembers is missing. The rest was read."""
 
 
 class NotFoundError(ArgumentError, LookupError):

@@ -28,12 +28,12 @@ from eliteness.search.hits import Hits
 from eliteness.search.queries import Query, checked
 from eliteness.search.searcher import Request, Searcher
 from eliteness.search.statistics import NO_DOCUMENTS
-from eliteness.sources import Source, read
 from eliteness.sources.arrow import Frame
 from eliteness.sources.given import as_collection
-from eliteness.sources.sync import Synced, sync
+from eliteness.sources.source import Source
+from eliteness.sources.sync import Builder, LocalBuilder, Synced, Update
 from eliteness.storage.check import check
-from eliteness.storage.manifest import FORMAT, MAX_SHARDS, Settings
+from eliteness.storage.manifest import MAX_SHARDS, Settings
 from eliteness.storage.state import State
 from eliteness.storage.store import FolderStore, MemoryStore
 from eliteness.storage.writer import Writer
@@ -46,6 +46,7 @@ if TYPE_CHECKING:  # These bring in SciPy, which a search need not wait for.
     from eliteness.words.term import TermFit
 
 Ids: TypeAlias = Iterable[str | int]
+PathLike: TypeAlias = str | os.PathLike[str]
 
 
 class Options(TypedDict, total=False):
@@ -107,7 +108,7 @@ class Index:
     @classmethod
     def create(
         cls,
-        path: str | os.PathLike[str],
+        path: PathLike,
         *,
         shards: int | None = None,
         ray: str | None = None,
@@ -121,7 +122,7 @@ class Index:
     @classmethod
     def open(
         cls,
-        path: str | os.PathLike[str],
+        path: PathLike,
         *,
         tokenizer: Tokenize | None = None,
         lowercase: WordFunction | None = None,
@@ -156,7 +157,7 @@ class Index:
     def _searcher(self) -> Searcher:
         return self._versions.searcher()
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: PathLike) -> None:
         """Write a compact copy to a new or empty folder, for `Index.open`. Later changes do not reach it."""
         store, copy = FolderStore(path), Writer(MemoryStore(), self._searcher.state)
         copy.merge(arguments.thread_count(None), thoroughly=True)  # Or it would carry the text of deleted documents.
@@ -174,13 +175,20 @@ class Index:
         threads: int | None = None,
         progress: bool = False,
     ) -> int:
-        """Add strings, mappings, named tuples or a data frame, all or none, and return how many.
+        """Add strings, mappings, named tuples, a data frame or what `read` gives, all or none, and return how many.
 
-        A known id replaces its document. Taking one from a numbered document, or another file's, needs `replace=True`.
+        A known id replaces its document. It is an error, unless `replace` is True, to give an id twice in one call, or
+        to take it from a numbered document or from another file.
         """
-        total = len(documents) if isinstance(documents, Sized) and not isinstance(documents, str | Mapping) else None
-        documents = as_collection(documents, self._searcher.catalog.fields)
         replace, threads = arguments.boolean("replace", replace), arguments.thread_count(threads)
+        if isinstance(documents, Source):
+            with self._versions.change() as writer:
+                builder = LocalBuilder(writer, threads, progress or documents.shows_progress)
+                added = Update(writer, documents, replace, threads).add(builder)
+            documents.report.warn()
+            return added
+        total = len(documents) if isinstance(documents, Sized) and not isinstance(documents, str | Mapping) else None
+        documents = as_collection(documents)
         with self._versions.change() as writer, progress_bar(progress, "Indexing", " documents", total) as advance:
             return writer.add(documents, replace, threads, advance)
 
@@ -191,23 +199,56 @@ class Index:
             return writer.delete(listed, arguments.thread_count(None))
 
     def sync(
-        self, *sources: str | os.PathLike[str] | Source, replace: bool = False, threads: int | None = None
+        self,
+        *sources: PathLike | Source,
+        forget: Iterable[PathLike] | PathLike = (),
+        replace: bool = False,
+        threads: int | None = None,
     ) -> Synced:
-        """Bring the documents of some files and folders up to date, all or none, and touch no others."""
-        replace, threads = arguments.boolean("replace", replace), arguments.thread_count(threads)
-        source = sources[0] if len(sources) == 1 and isinstance(sources[0], Source) else read(*cast(Any, sources))
-        with self._versions.change() as writer:
-            if self._ray is None:
-                return sync(writer, source, replace, threads)
-            from eliteness.cluster.building import Remote
+        """Bring the index up to date with files and folders, in one commit, and remember them.
 
-            return sync(
-                writer, source, replace, threads, Remote(cast(FolderStore, self._versions.store), writer, source)
-            )
+        Afterwards it holds just what a fresh build of them would. Documents from elsewhere are left alone.
+
+        Args:
+            sources: Paths, or what one call of `read` gives. With none, all the sources that the index remembers.
+            forget: Sources to drop, with the documents that no other source has.
+            replace: Whether the later of two documents with one id is kept. Otherwise the later file is refused.
+            threads: How many to use. The default is all cores.
+
+        Returns:
+            The counts `added`, `removed` and `unchanged_files`.
+
+        Raises:
+            InputError: A source that is named here is missing, or is a file that cannot be read. Any other file that
+                cannot be read gives a `SourceWarning`, and keeps its earlier documents.
+
+        Example:
+            >>> index = Index()
+            >>> index.sync("examples").added, index.sync().unchanged_files, index.sync(forget="examples").removed
+            (10, 1, 10)
+        """
+        replace, threads = arguments.boolean("replace", replace), arguments.thread_count(threads)
+        if len(sources) == 1 and isinstance(sources[0], Source):
+            source = sources[0]
+        else:
+            source = Source(arguments.path_text("a source", one) for one in sources)
+        listed = forget if isinstance(forget, Iterable) and not isinstance(forget, str) else [forget]
+        forgotten = [arguments.path_text("forget", one) for one in listed]
+        with self._versions.change() as writer:
+            synced = Update(writer, source, replace, threads, forgotten).sync(self._builder(writer, source, threads))
+        source.report.warn()
+        return synced
+
+    def _builder(self, writer: Writer, source: Source, threads: int) -> Builder:
+        if self._ray is None:
+            return LocalBuilder(writer, threads, source.shows_progress)
+        from eliteness.cluster.building import RayBuilder
+
+        return RayBuilder(cast(FolderStore, self._versions.store), writer, source.shows_progress)
 
     @contextmanager
     def transaction(self) -> Iterator["Index"]:
-        """Commit the changes of a `with` block together, or if it raises, none. Only this thread sees them before."""
+        """Commit the changes of a `with` block together, or if it raises, none. Only this task sees them before."""
         with self._versions.transaction():
             yield self
 
@@ -215,6 +256,8 @@ class Index:
         """Merge segments as far as they go, and remove all that is left of deleted and replaced documents."""
         with self._versions.change() as writer:
             writer.compact(arguments.thread_count(threads))
+        if not self._versions.is_in_transaction:
+            self._versions.store.purge()
 
     def check(self) -> None:
         """Read the whole index from its files, and raise an error that names the first damaged one."""
@@ -386,9 +429,10 @@ class Index:
         return keywords(self._searcher, arguments.identifier("id", id), _limit(k))
 
     def info(self) -> dict[str, Any]:
-        """The index's size and options."""
+        """Return the index's size, its options, and its sources with theirs."""
         searcher = self._searcher
         parts, settings = searcher.state.parts, searcher.state.settings
+        sources = sorted(searcher.state.registry.sources.all().items(), key=lambda item: item[1].order)
         return {
             "documents": searcher.corpus.documents,
             "deleted": sum(len(part.deleted) for part in parts),
@@ -403,7 +447,8 @@ class Index:
             "id_field": settings.id_field,
             "store": settings.store,
             "model": searcher.state.model,
-            "format": FORMAT,
+            "format": searcher.state.format,
+            "sources": {path: entry.options.as_json() for path, entry in sources},
         }
 
     def __len__(self) -> int:
@@ -413,7 +458,7 @@ class Index:
         return f"<Index of {len(self):,} documents>"
 
 
-def begin(path: str | os.PathLike[str], shards: int | None, ray: str | None, options: Options) -> Index:
+def begin(path: PathLike, shards: int | None, ray: str | None, options: Options) -> Index:
     """An index that is on disk only from its first commit, so that a long build that fails leaves none."""
     count = 0 if shards is None else arguments.positive_integer("shards", shards)
     if count > MAX_SHARDS:

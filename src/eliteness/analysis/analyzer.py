@@ -5,7 +5,6 @@ import re
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cached_property
 from importlib import metadata
 from typing import NamedTuple
 
@@ -19,6 +18,7 @@ from eliteness.analysis.recipe import Functions, Recipe, WordFunction
 from eliteness.analysis.scan import Scanner, Tokenizer
 from eliteness.analysis.stop_words import LIGHT_WORDS
 from eliteness.arguments import show
+from eliteness.caching import cached_property
 from eliteness.errors import ArgumentError
 from eliteness.kernels.compiler import Array
 from eliteness.strings import Strings, StringTable, encode

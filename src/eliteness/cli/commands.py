@@ -6,9 +6,9 @@ from typing import Any
 import click
 
 from eliteness.cli import options as option
-from eliteness.cli.terminal import announce_compilation, is_watched, say
+from eliteness.cli.terminal import announce_compilation, is_watched
 from eliteness.progress import progress_bar
-from eliteness.text import counted, table
+from eliteness.text import table
 
 # A run is written in parts, so that its memory does not grow with the number of queries.
 _QUERIES_PER_PART = 512
@@ -17,32 +17,30 @@ _Weights = tuple[tuple[str, float], ...]
 
 
 @click.command("index")
-@click.argument("path", metavar="INDEX")
-@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@click.argument("path", metavar="INDEX", type=option.PATH)
+@click.argument("sources", metavar="[SOURCE]...", nargs=-1, type=option.PATH, callback=option.expand_wildcards)
+@click.option("--forget", metavar="SOURCE", type=option.PATH, multiple=True, help="Drop a source and its documents.")
 @option.target_options
 @click.option("--store/--no-store", default=None, help="Keep the documents, for snippets. Default: store.")
 @click.option("--replace", is_flag=True, help="Where two documents claim one id, keep the later.")
 @click.option("--shards", metavar="N", type=option.COUNT, help="Build so many, on Ray: a local one, unless --ray.")
 @option.threads_option
 def index_command(
-    path: str, sources: tuple[str, ...], shards: int | None, replace: bool, threads: int | None, **options: Any
-) -> None:
-    """Create INDEX, or bring it up to date with the sources."""
-    from eliteness.cli.targets import sync_sources
+    path: str, sources: list[str], forget: tuple[str, ...], shards: int | None, replace: bool, threads: int | None,
+    **options: Any,
+) -> None:  # fmt: skip
+    """Create INDEX, or bring it up to date with the sources.
+
+    The index remembers its sources and their options. With no SOURCE, it is brought up to date with all of them.
+    """
+    from eliteness.cli.indexing import sync_sources
 
     announce_compilation()
-    index, (added, removed, unchanged) = sync_sources(
-        path, list(sources), options, shards, replace=replace, threads=threads
-    )
-    done = f"Indexed {counted(added, 'document')}" + f", removed {removed:,} of changed or deleted files" * bool(
-        removed
-    )
-    done += f", skipped {counted(unchanged, 'unchanged file')}" * bool(unchanged)
-    say(f"{done}; {path} holds {len(index):,}.")
+    sync_sources(path, sources, options, shards, forget=forget, replace=replace, threads=threads)
 
 
 @click.command()
-@click.argument("target")
+@click.argument("target", type=option.PATH)
 @click.argument("words", metavar="QUERY", nargs=-1, required=True)
 @click.option("-k", metavar="N", type=option.COUNT, default=10, help="How many hits. Default: 10.")
 @click.option("--offset", metavar="N", type=click.IntRange(min=0), default=0, help="Skip this many hits first.")
@@ -58,6 +56,7 @@ def search(
     """Show the best hits in TARGET, with snippets."""
     from eliteness.cli.output import show_hits
     from eliteness.cli.targets import open_with_models, weighted_query
+    from eliteness.index import searcher_of
 
     index, (ranker,) = open_with_models(target, options, [model])
     query = weighted_query(index, " ".join(words), weights)
@@ -65,11 +64,11 @@ def search(
         print(index.count(query, where=where, syntax=syntax))
         return
     hits = index.search(query, k, model=ranker, where=where, syntax=syntax, offset=offset, relevant=relevant)
-    show_hits(hits, offset + 1, index.info()["store"], as_json)
+    show_hits(hits, offset + 1, searcher_of(index).catalog.is_stored, as_json)
 
 
 @click.command()
-@click.argument("target")
+@click.argument("target", type=option.PATH)
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @click.option("-k", metavar="N", type=option.COUNT, default=10, help="How many hits. Default: 10.")
 @click.option("--terms", metavar="N", type=option.COUNT, default=25, help="How many words to search for. Default: 25.")
@@ -89,7 +88,7 @@ def similar(
 
 
 @click.command()
-@click.argument("target")
+@click.argument("target", type=option.PATH)
 @click.argument("query")
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @option.where_option
@@ -115,8 +114,8 @@ def explain(
 
 
 @click.command()
-@click.argument("target")
-@click.argument("path", metavar="QUERIES")
+@click.argument("target", type=option.PATH)
+@click.argument("path", metavar="QUERIES", type=option.PATH)
 @click.option("-k", metavar="N", type=option.COUNT, default=1000, help="Hits for each query. Default: 1000.")
 @option.model_option
 @option.where_option
@@ -135,7 +134,7 @@ def run(
     QUERIES is a table, JSON, a SMART or TREC file, or one query a line.
     """
     from eliteness.cli.targets import open_with_models
-    from eliteness.sources import read_queries
+    from eliteness.sources.queries import read_queries
     from eliteness.sources.runs import run_lines
 
     queries = list(read_queries(path, encoding=options["encoding"]).items())
@@ -151,7 +150,7 @@ def run(
 
 @click.command()
 @click.argument("words", metavar="TEXT", nargs=-1, required=True)
-@click.option("--index", "path", metavar="INDEX", help="Analyse as this index does.")
+@click.option("--index", "path", metavar="INDEX", type=option.PATH, help="Analyse as this index does.")
 @option.analysis_options
 @option.json_option
 def analyze(words: tuple[str, ...], path: str | None, as_json: bool, **options: Any) -> None:

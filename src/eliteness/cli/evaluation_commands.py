@@ -15,9 +15,16 @@ _depth_option = click.option("-k", metavar="N", type=option.COUNT, default=1000,
 
 
 @click.command()
-@click.argument("paths", metavar="TARGET QUERIES QRELS | RUN... QRELS", nargs=-1, required=True)
+@click.argument(
+    "paths",
+    metavar="TARGET QUERIES QRELS | RUN... QRELS",
+    nargs=-1,
+    required=True,
+    type=option.PATH,
+    callback=option.expand_wildcards,
+)
 @click.option("--model", "models", metavar="SPEC", multiple=True, help="Repeat to compare. Default: the index's.")
-@click.option("--run", "runs", metavar="FILE", multiple=True, help="A TREC run to set beside them.")
+@click.option("--run", "runs", metavar="FILE", type=option.PATH, multiple=True, help="A TREC run to set beside them.")
 @click.option("--measure", "-m", "measures", metavar="NAME", multiple=True, help="Default: nDCG@10 AP RR P@10 R@100.")
 @click.option("--per-query", is_flag=True, help="Show each query's values too.")
 @_depth_option
@@ -89,9 +96,9 @@ def _grid(
 
 
 @click.command()
-@click.argument("target")
-@click.argument("queries")
-@click.argument("qrels")
+@click.argument("target", type=option.PATH)
+@click.argument("queries", type=option.PATH)
+@click.argument("qrels", type=option.PATH)
 @option.model_option
 @click.option("--grid", metavar="NAME=VALUES", multiple=True, callback=_grid, help="Such as k1=1,2,3 or b=0:1:0.1.")
 @click.option("--measure", "-m", metavar="NAME", default="nDCG@10", help="Default: nDCG@10.")

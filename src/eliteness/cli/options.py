@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+import glob
+import os
 from collections.abc import Callable
 from functools import reduce
 from typing import Any, TypeVar
@@ -14,17 +16,37 @@ _Command = TypeVar("_Command", bound=Callable[..., None])
 COUNT = click.IntRange(min=1)
 
 
+class _Path(click.Path):
+    """The shells of Windows leave ~ to the program. Click would expand it in every argument, queries included."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return str(value if os.path.lexists(value) else os.path.expanduser(value))  # noqa: PTH111
+
+
+PATH = _Path()
+
+
+def expand_wildcards(_context: click.Context, _argument: click.Parameter, paths: tuple[str, ...]) -> list[str]:
+    """Expand * and ? in paths that do not exist, as a shell other than those of Windows would have."""
+
+    def matches(path: str) -> list[str]:
+        is_pattern = ("*" in path or "?" in path) and not os.path.lexists(path)
+        return sorted(glob.glob(path.replace("[", "[[]"), recursive=True)) if is_pattern else []  # noqa: PTH207
+
+    return [match for path in paths for match in matches(path) or [path]]
+
+
 def _where(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any] | None:
     try:
         return parse_typed(texts)
     except ArgumentError as error:
-        raise click.BadParameter(f"{error}; quote < and > in a shell") from None
+        raise click.BadParameter(f"{error}. In a shell, quote the whole filter") from None
 
 
 model_option = click.option("--model", metavar="SPEC", help="Such as bm25:k1=0.9,b=0.4 or tfidf. Default: the index's.")
 threads_option = click.option("--threads", metavar="N", type=COUNT, help="Default: all cores.")
 json_option = click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
-plot_option = click.option("--plot", metavar="FILE", help="Also save a picture, as .png or .svg.")
+plot_option = click.option("--plot", metavar="FILE", type=PATH, help="Also save a picture, as .png or .svg.")
 drop_self_option = click.option("--drop-self", is_flag=True, help="Leave out the document that has the query's own id.")
 syntax_option = click.option("--syntax", is_flag=True, help='Read "a phrase", +must, -not, field:word, pre*, word^2.')
 where_option = click.option(
@@ -32,17 +54,21 @@ where_option = click.option(
 )
 subset_option = click.option("--subset", is_flag=True, help="Leave out judged queries that are not given.")
 train_option = click.option(
-    "--train", metavar="QUERIES QRELS", nargs=2, help="Other judged queries, from which two-poisson takes p1 and p0."
+    "--train",
+    metavar="QUERIES QRELS",
+    nargs=2,
+    type=PATH,
+    help="Other judged queries, from which two-poisson takes p1 and p0.",
 )
 
 
-READING = ("format", "encoding", "split")
+READING = ("format", "encoding", "split", "include", "exclude", "hidden")
 _ANALYSIS = [
     click.option("--language", metavar="NAME", help="Or its ISO code. Default: english."),
     click.option("--code", is_flag=True, default=None, help="Split camelCase and snake_case, and keep whole names."),
     click.option("--lowercase/--no-lowercase", default=None, help="Default: lower case."),
     click.option("--fold-accents/--no-fold-accents", default=None, help="Default: as the language has it."),
-    click.option("--stopwords", metavar="FILE", help="A list to use instead, or 'none'."),
+    click.option("--stopwords", metavar="FILE", type=PATH, help="A list to use instead, or 'none'."),
     click.option("--stem/--no-stem", default=None, help="Default: stem."),
 ]
 _SOURCES = [
@@ -51,9 +77,18 @@ _SOURCES = [
     click.option("--split", metavar="HOW", help="Prose into passages (the default) or lines, or whole files."),
     click.option("--format", metavar="NAME", help="Such as csv or jsonl, if the file's name does not tell."),
     click.option("--encoding", metavar="NAME", help="Of files that are not Unicode. Default: cp1252."),
+    click.option(
+        "--include", metavar="GLOB", multiple=True, help="Read only a folder's files that match; repeat for more."
+    ),
+    click.option("--exclude", metavar="GLOB", multiple=True, help="Leave out the files and folders that match."),
+    click.option("--hidden/--no-hidden", default=None, help="Read files and folders whose names start with a dot."),
+    click.option("--strict", is_flag=True, default=None, help="Fail if a file in a folder cannot be read."),
     click.option("--ray", metavar="ADDRESS", help="A Ray cluster, or 'local', for an index with shards."),
 ]
-TARGET = (*READING, "language", "code", "lowercase", "fold_accents", "stopwords", "stem", "fields", "id_field", "ray")
+TARGET = (
+    *READING, "strict", "language", "code", "lowercase", "fold_accents", "stopwords", "stem", "fields", "id_field",
+    "ray",
+)  # fmt: skip
 
 
 def analysis_options(command: _Command) -> _Command:

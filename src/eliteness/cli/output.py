@@ -2,8 +2,9 @@
 
 import json
 import os
+import shlex
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import click
@@ -91,3 +92,13 @@ def print_info(info: dict[str, Any]) -> None:
     }
     for name, value in rows.items():
         print(f"{name:<21}{printable(value)}")
+    for number, (path, options) in enumerate(info["sources"].items()):
+        print(f"{'Sources' * (not number):<21}{printable(shlex.join([path, *_as_typed(options)]))}")
+
+
+def _as_typed(options: dict[str, Any]) -> Iterator[str]:
+    for name, value in options.items():
+        if isinstance(value, bool):
+            yield from [f"--{name}"] * value
+        else:
+            yield from (word for one in (value if isinstance(value, list) else [value]) for word in (f"--{name}", one))

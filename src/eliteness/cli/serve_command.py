@@ -9,7 +9,7 @@ from eliteness.cli.terminal import say
 
 
 @click.command()
-@click.argument("target")
+@click.argument("target", type=option.PATH)
 @click.option(
     "--port", metavar="N", type=click.IntRange(0, 65535), default=8000, help="Default: 8000. 0 takes a free one."
 )

@@ -2,28 +2,24 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from itertools import islice
-from pathlib import Path
-from typing import Any, cast
+from collections.abc import Iterable
+from typing import Any
 
+from eliteness.arguments import path_text
 from eliteness.cli.options import READING, given
-from eliteness.cli.terminal import announce_compilation, is_watched, say
-from eliteness.errors import ArgumentError, ElitenessError
-from eliteness.index import Index, Options, begin, searcher_of
+from eliteness.cli.source_output import reporting, say_keys
+from eliteness.cli.terminal import announce_compilation, is_watched
+from eliteness.errors import ArgumentError
+from eliteness.index import Index, searcher_of
 from eliteness.models import Model, TwoPoisson, resolve
 from eliteness.search.queries import Query
-from eliteness.sources import Source, read, read_qrels, read_queries
 from eliteness.sources.decoding import Text, encoding_named
 from eliteness.sources.inputs import STANDARD_INPUT, Input
 from eliteness.sources.judged import JudgedQueries
-from eliteness.sources.qrels import Qrels
-from eliteness.sources.sync import Synced
+from eliteness.sources.qrels import Qrels, read_qrels
+from eliteness.sources.queries import read_queries
+from eliteness.sources.source import Source, checked_options
 from eliteness.storage.store import FolderStore
-from eliteness.text import counted
-
-_SKIPPED_SHOWN, _REASONS_SHOWN = 5, 12
 
 
 def open_target(target: str, options: dict[str, Any]) -> Index:
@@ -34,13 +30,14 @@ def open_target(target: str, options: dict[str, Any]) -> Index:
     if options["ray"]:
         raise ArgumentError(f"--ray is for an index with shards, and {target} is not an index")
     index = Index(**index_options(options))
-    with _reading([target], options) as source:
+    with reporting(source := source_for([target], options)):
         index.add(source)
+    say_keys(index, source.report, even_if_all_are_searched=False)
     return index
 
 
 def index_options(options: dict[str, Any]) -> dict[str, Any]:
-    own = {name: value for name, value in given(options).items() if name not in (*READING, "ray")}
+    own = {name: value for name, value in given(options).items() if name not in (*READING, "strict", "ray")}
     if own.get("stopwords", "").lower() == "none":
         own["stopwords"] = []
     elif "stopwords" in own:
@@ -92,53 +89,15 @@ def check_plot(path: str | None) -> None:
         check_destination(path)
 
 
-def sync_sources(
-    path: str, sources: list[str], options: dict[str, Any], shards: int | None, **how: Any
-) -> tuple[Index, Synced]:
-    """Bring the index at the path up to date, creating it if there is none."""
-    options = options | {"ray": options["ray"] or ("local" if shards else None)}
-    with _reading(sources, options) as source:
-        if not FolderStore(path).holds_index():
-            return _create_from(path, source, shards, options, how)
-        if shards and shards != (held := Index.open(path).info()["shards"]):
-            raise ArgumentError(f"{path} was created with {held or 'no'} shards, and cannot change to {shards}")
-        index = open_agreeing(path, options)
-        return index, index.sync(source, **how)
-
-
-def _create_from(
-    path: str, source: Source, shards: int | None, options: dict[str, Any], how: dict[str, Any]
-) -> tuple[Index, Synced]:
-    store, is_new_folder, own = FolderStore(path), not Path(path).exists(), cast(Options, index_options(options))
-    # A sharded build is not to be mistaken for an empty index while it runs, or after it has failed.
-    index = begin(path, shards, options["ray"], own) if shards else Index.create(path, ray=options["ray"], **own)
-    try:
-        return index, index.sync(source, **how)
-    except BaseException:
-        # An empty index would keep the options, which may be what the user now has to change.
-        with suppress(OSError, ElitenessError):
-            store.abandon()
-            if is_new_folder:
-                Path(path).rmdir()
-        raise
-
-
-@contextmanager
-def _reading(sources: list[str], options: dict[str, Any]) -> Iterator[Source]:
-    """Afterwards, says what was skipped."""
-    yield (source := read(*sources, progress=is_watched(), **given({name: options[name] for name in READING})))
-    by_reason: dict[str, list[str]] = {}
-    for path, reason in source.skipped.items():
-        by_reason.setdefault(reason, []).append(path)
-    for reason, paths in islice(by_reason.items(), _REASONS_SHOWN):
-        more = f" and {len(paths) - _SKIPPED_SHOWN:,} more" * (len(paths) > _SKIPPED_SHOWN)
-        say(f"Skipped {', '.join(paths[:_SKIPPED_SHOWN])}{more}: {reason}")
-    if others := sum(map(len, islice(by_reason.values(), _REASONS_SHOWN, None))):
-        say(f"Skipped {counted(others, 'other file')}.")
+def source_for(paths: list[str], options: dict[str, Any]) -> Source:
+    reading = checked_options(**given({name: options[name] for name in READING}))
+    return Source([path_text("a source", path) for path in paths], reading, bool(options["strict"]), is_watched())
 
 
 def open_agreeing(path: str, options: dict[str, Any]) -> Index:
     index, options = Index.open(path, ray=options.get("ray")), index_options(options)
+    if not options:
+        return index
     held = index.info()
     asked = Index(**{"language": held["language"], **options}).info()
     for name in options:

@@ -11,7 +11,7 @@ from eliteness.text import counted, jsonable
 if TYPE_CHECKING:
     from eliteness.index import Index
 
-_index_argument = click.argument("path", metavar="INDEX")
+_index_argument = click.argument("path", metavar="INDEX", type=option.PATH)
 _ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
 
 

@@ -9,10 +9,10 @@ from eliteness.cli.terminal import say
 
 
 @click.command()
-@click.argument("target")
+@click.argument("target", type=option.PATH)
 @click.argument("words", metavar="WORD...", nargs=-1, required=True)
-@click.option("--queries", metavar="FILE", help="With --qrels, for the word's weight.")
-@click.option("--qrels", metavar="FILE", help="The judgments of those queries.")
+@click.option("--queries", metavar="FILE", type=option.PATH, help="With --qrels, for the word's weight.")
+@click.option("--qrels", metavar="FILE", type=option.PATH, help="The judgments of those queries.")
 @option.subset_option
 @click.option("--scaled", is_flag=True, help="Let the rates grow with a document's length.")
 @click.option("--classes", metavar="N", default="2", help="Or 'auto', to choose by BIC. Default: 2.")
@@ -53,7 +53,7 @@ def term(
 
 
 @click.command()
-@click.argument("target")
+@click.argument("target", type=option.PATH)
 @click.option("-k", metavar="N", type=option.COUNT, default=20, help="How many words. Default: 20.")
 @option.json_option
 @option.target_options
@@ -67,7 +67,7 @@ def topics(target: str, k: int, as_json: bool, threads: int | None, **options: A
 
 
 @click.command()
-@click.argument("target")
+@click.argument("target", type=option.PATH)
 @click.argument("id_", metavar="ID")
 @click.option("-k", metavar="N", type=option.COUNT, default=10, help="How many words. Default: 10.")
 @option.json_option
@@ -82,7 +82,7 @@ def keywords(target: str, id_: str, k: int, as_json: bool, **options: Any) -> No
 
 @click.command("plot")
 @click.argument("kind", type=click.Choice(["saturation", "length"], case_sensitive=False))
-@click.argument("path", metavar="FILE")
+@click.argument("path", metavar="FILE", type=option.PATH)
 def plot_command(kind: str, path: str) -> None:
     """Draw what k1 does, or what b does, as .png or .svg."""
     from eliteness.plots import plot_length, plot_saturation

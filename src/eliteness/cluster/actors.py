@@ -15,7 +15,7 @@ from eliteness.cluster.runtime import ActorUnavailableError, GetTimeoutError, Ra
 from eliteness.cluster.shard import NotHeld, Part, Shard, View
 from eliteness.errors import ClusterError
 from eliteness.models import Corpus
-from eliteness.storage.ledger import Ledger
+from eliteness.storage.registry import Registry
 from eliteness.storage.state import State
 
 _SECONDS_BETWEEN_PINGS = 1.0
@@ -123,4 +123,4 @@ class Shards:
                 )
             content = b"".join(arrays.file_parts(Path(name).name)) if name in sent or not part.file else None
             parts.append(Part(name, part.deleted, self._firsts[home], content))
-        return View(self._actors.folder, replace(self._state, parts=(), ledger=Ledger()), parts, self._corpus)
+        return View(self._actors.folder, replace(self._state, parts=(), registry=Registry()), parts, self._corpus)

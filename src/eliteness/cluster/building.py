@@ -1,5 +1,6 @@
 """Building shards as Ray tasks. Each reads its own pieces, and writes segments that one commit then takes in."""
 
+import secrets
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,13 +11,13 @@ from xxhash import xxh3_128_hexdigest
 
 from eliteness.cluster import runtime
 from eliteness.cluster.runtime import Failed, ray, result_of
-from eliteness.documents import STREAM, SourceFile
+from eliteness.documents import STREAM, Fields, SourceFile
 from eliteness.errors import ArgumentError, ClusterError, ElitenessError
 from eliteness.progress import progress_bar
 from eliteness.sources import pieces
-from eliteness.sources.documents import Source
-from eliteness.sources.inputs import digest_of
 from eliteness.sources.pieces import Piece
+from eliteness.sources.reading import Reader, digests_of
+from eliteness.sources.report import Report
 from eliteness.storage import shards
 from eliteness.storage.builder import build_segments
 from eliteness.storage.intake import Intake
@@ -31,68 +32,61 @@ _LEAST_UPDATE_BYTES = 2**26
 _SECONDS_BETWEEN_LOOKS = 1.0
 
 
-class Remote:
+class RayBuilder:
     """The two steps of a `sync` that read files."""
 
-    def __init__(self, store: FolderStore, writer: Writer, source: Source) -> None:
-        if any(file.identity == STREAM for file in source.files):
+    def __init__(self, store: FolderStore, writer: Writer, shows_progress: bool) -> None:
+        self._store, self._writer, self._shows_progress = store, writer, shows_progress
+        self._keys = writer.state.settings.keys()
+
+    def digests(self, files: list[SourceFile], report: Report) -> dict[str, str]:
+        count, digests = self._writer.state.shards, dict[str, str]()
+        hands = [files[len(files) * hand // count : len(files) * (hand + 1) // count] for hand in range(count)]
+        tasks = [partial(_digests, hand, self._keys, report.strict) for hand in hands if hand]
+        for own_digests, own_report in _run(tasks, "reading the files"):
+            digests |= own_digests
+            report.merge(own_report)
+        return digests
+
+    def segments(self, files: list[SourceFile], digests: dict[str, str], report: Report) -> list[LiveSegment]:
+        if any(file.real_path == STREAM for file in files):
             raise ArgumentError(
                 "shards are built from files that every node can read, not from standard input or a pipe"
             )
-        self._store, self._writer, self._source = store, writer, source
-        self._digests: dict[SourceFile, str] = {}
-
-    def digests(self, files: list[SourceFile]) -> list[str]:
-        count = self._writer.state.shards
-        hands = [files[len(files) * hand // count : len(files) * (hand + 1) // count] for hand in range(count)]
-        found = _run([partial(_digests, hand) for hand in hands if hand], "reading the files")
-        self._digests = dict(zip(files, chain.from_iterable(found), strict=True))
-        return list(self._digests.values())
-
-    def add(self, files: list[SourceFile], required: set[str], replace: bool) -> int:
-        state, source = self._writer.state, self._source
+        state = self._writer.state
         count = state.shards
         if state.parts:
-            count = min(count, 1 + source.size_of(files) // _LEAST_UPDATE_BYTES)
+            count = min(count, 1 + sum(file.size for file in files) // _LEAST_UPDATE_BYTES)
         homes = sorted(shard for _, shard in shards.by_size(state.parts, state.shards)[:count])
         homes = homes if count > 1 else [shards.next_shard(state.parts, state.shards) or 0]
         hands = pieces.deal(files, count)
         if not all(piece.is_whole for piece in chain(*hands)):
-            surveys = [partial(_survey, hand, state.settings.keys(), *source.options) for hand in hands]
-            hands = pieces.settled(_run(surveys, "reading the files"))
+            hands = pieces.settled(_run([partial(_survey, hand, self._keys) for hand in hands], "reading the files"))
 
         blank = State(state.settings, generation=state.generation, functions=state.functions, shards=state.shards)
         jobs = [
-            _Job(
-                self._store,
-                blank,
-                home,
-                hand,
-                source.only(hand),
-                required & {one.file.identity for one in hand},
-                self._key(hand),
-            )
+            _Job(self._store, blank, home, hand, report.strict, self._key(hand, digests))
             for home, hand in zip(homes, hands, strict=True)
             if hand
         ]
+        receipts = {job.shard: job.key for job in jobs}
         unbuilt = [job for job in jobs if self._store.built(job.shard, job.key) is None]
-        with progress_bar(source.shows_progress, "Indexing", " shards", len(unbuilt)) as advance:
-            for skipped in _run([job.run for job in unbuilt], "building a shard", advance):
-                source.skipped |= skipped
-        built = [self._store.built(job.shard, job.key) for job in jobs]
+        with progress_bar(self._shows_progress, "Indexing", " shards", len(unbuilt)) as advance:
+            results = _run([job.run for job in unbuilt], "building a shard", advance)
+        for job, (key, own_report) in zip(unbuilt, results, strict=True):
+            receipts[job.shard] = key
+            report.merge(own_report)
+        built = [self._store.built(shard, key) for shard, key in receipts.items()]
         if None in built:
             raise ClusterError(
                 "a shard was built where this machine cannot see it: the nodes must share the index's folder"
             )
-        parts = [part for own in built for part in own or ()]
-        source.require_documents()
-        self._writer.adopt(parts, replace)
-        return sum(part.segment.size for part in parts)
+        return [part for own in built for part in own or ()]
 
-    def _key(self, hand: list[Piece]) -> str:
+    def _key(self, hand: list[Piece], digests: dict[str, str]) -> str:
         """The same work has the same key, in a later run too."""
-        work = [(piece.file.name, piece.file.identity, piece[1:], self._digests[piece.file]) for piece in hand]
-        return xxh3_128_hexdigest(ascii((work, self._source.options, self._writer.state.settings)).encode())
+        work = [(file.name, file.real_path, file.options.key(), rest, digests[file.real_path]) for file, *rest in hand]
+        return xxh3_128_hexdigest(ascii((work, self._writer.state.settings)).encode())
 
 
 class _Job(NamedTuple):
@@ -100,31 +94,31 @@ class _Job(NamedTuple):
     state: State
     shard: int
     hand: list[Piece]
-    source: Source
-    required: set[str]
+    strict: bool
     key: str
 
-    def run(self) -> dict[str, str]:
-        """Returns what was skipped."""
-        settings, keys = self.state.settings, self.state.settings.keys()
-        runs = self.source.runs(keys, self.hand, self.required)
-        batches = Intake(keys, settings.store, 0, lambda _: None).batches(runs)
+    def run(self) -> tuple[str, Report]:
+        """Build the segments, and return the key of their receipt and what was passed over."""
+        settings, keys, report = self.state.settings, self.state.settings.keys(), Report(self.strict)
+        batches = Intake(keys, settings.store, 0, on_failure=report.fail).batches(Reader(keys, report).runs(self.hand))
         parts = []
-        for new in build_segments(batches, self.state.analyzer(), settings.store, CALLING_THREAD):
+        for segment in build_segments(batches, self.state.analyzer(), settings.store, CALLING_THREAD):
             parts.append(
-                self.store.with_segment_file(LiveSegment(new.segment, shard=self.shard), self.state.generation + 1)
+                self.store.with_segment_file(LiveSegment(segment, shard=self.shard), self.state.generation + 1)
             )
-            del new
-        self.store.write_receipt(self.shard, self.key, State(settings, tuple(parts), shards=self.state.shards))
-        return self.source.skipped
+            del segment
+        # A receipt does not say which files gave nothing, so a later run must not take up work that had any.
+        key = secrets.token_hex(16) if report.failed or report.passed_over or report.lost else self.key
+        self.store.write_receipt(self.shard, key, State(settings, tuple(parts), shards=self.state.shards))
+        return key, report
 
 
-def _digests(files: list[SourceFile]) -> list[str]:
-    return [digest_of(file.identity) for file in files]
+def _digests(files: list[SourceFile], keys: Fields, strict: bool) -> tuple[dict[str, str], Report]:
+    return digests_of(files, keys, report := Report(strict)), report
 
 
-def _survey(hand: list[Piece], *how: Any) -> list[Piece | None]:
-    return [piece if piece.is_whole else pieces.survey(piece, *how) for piece in hand]
+def _survey(hand: list[Piece], keys: Fields) -> list[Piece | None]:
+    return [piece if piece.is_whole else pieces.survey(piece, keys) for piece in hand]
 
 
 @ray.remote(num_cpus=1, max_retries=runtime.RETRIES, scheduling_strategy="SPREAD")

@@ -1,11 +1,11 @@
 """The engine's searcher, with its sums over segments and its ranking done where the shards are."""
 
-from functools import cached_property
 from itertools import chain
 from typing import Any, cast
 
 import numpy as np
 
+from eliteness.caching import cached_property
 from eliteness.cluster.actors import Actors, Shards
 from eliteness.cluster.shard import Job, Narrowing
 from eliteness.filters.conditions import Group

@@ -11,7 +11,7 @@ import numpy as np
 
 from eliteness import arguments, notebook
 from eliteness.errors import ArgumentError, InputError
-from eliteness.evaluation.measures import UNJUDGED, USUAL_MEASURES, Measures, paired_test
+from eliteness.evaluation.measures import UNJUDGED, USUAL_MEASURES, Measures, is_count, paired_test
 from eliteness.evaluation.trial import Trial
 from eliteness.index import Index, searcher_of
 from eliteness.kernels.compiler import Array
@@ -49,7 +49,9 @@ class Evaluation:
 
     @property
     def means(self) -> dict[str, dict[str, float]]:
-        return dict(zip(self.systems, map(self._by_measure, self.values.mean(axis=1)), strict=True))
+        """By system and measure, the mean over the queries or, for a count such as NumRet, the sum."""
+        overall = np.where(list(map(is_count, self.measures)), self.values.sum(axis=1), self.values.mean(axis=1))
+        return dict(zip(self.systems, map(self._by_measure, overall), strict=True))
 
     @property
     def p_values(self) -> dict[str, dict[str, float]]:
@@ -74,12 +76,13 @@ class Evaluation:
     def __repr__(self) -> str:
         rows, p_values = [], self.p_values
         for system, means in self.means.items():
-            rows.append([system, *(f"{mean:.4f}" for mean in means.values())])
+            rows.append([system, *(f"{mean:.{0 if is_count(name) else 4}f}" for name, mean in means.items())])
             if system in p_values:
                 rows.append(["  p", *(f"{p:.3f}" if p >= 0.001 else "<0.001" for p in p_values[system].values())])
         test = " p is from a paired t-test against the first row." * bool(p_values)
+        sums = ", and sums of counts" * any(map(is_count, self.measures))
         queries = counted(len(self.queries), "judged query", "judged queries")
-        return f"{table(['', *self.measures], rows)}\n\nMeans over {queries}.{test}"
+        return f"{table(['', *self.measures], rows)}\n\nMeans over {queries}{sums}.{test}"
 
 
 def evaluate(

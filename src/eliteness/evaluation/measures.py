@@ -92,6 +92,11 @@ def _parse(name: str) -> Any:
     raise ArgumentError(f"unknown measure {show(name)}; write one like {', '.join(USUAL_MEASURES)} or AP(rel=2)")
 
 
+def is_count(name: str) -> bool:
+    """Return whether a measure is summed over queries, as NumQ, NumRet, NumRel and NumRelRet are in trec_eval."""
+    return isinstance(_parse(name).aggregator(), ir_measures.measures.base.SumAgg)
+
+
 def paired_test(values: Array, baseline: Array) -> float:
     """The two-sided p of Student's paired t-test."""
     differences = values - baseline

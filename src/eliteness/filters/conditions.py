@@ -9,16 +9,18 @@ from uuid import UUID
 
 import numpy as np
 
+from eliteness import values
 from eliteness.arguments import show
+from eliteness.cancellation import checkpoint
 from eliteness.errors import ArgumentError
-from eliteness.filters import values
-from eliteness.filters.values import BOOLEAN, NUMBER, PRESENT, TEXT, TIME, UNQUOTED_NUMBER
+from eliteness.values import BOOLEAN, NUMBER, PRESENT, TEXT, TIME, UNQUOTED_NUMBER, Moment
 
 Where: TypeAlias = Mapping[str, Any]
 
 MAX_DEPTH = 32
 MAX_FIELD_CHARACTERS = 1000
 ID = "id"
+_AFTER_ALL_DIGITS = "~"
 _RANGES = ("gt", "gte", "lt", "lte")
 _OPERATORS = ("eq", "ne", "in", "nin", *_RANGES, "exists", "contains", "icontains")
 
@@ -59,6 +61,7 @@ def parse(where: object, depth: int = 0) -> Group:
         raise ArgumentError(f"a filter may be nested at most {MAX_DEPTH} deep")
     parts: list[Within | Group] = []
     for key, given in where.items():
+        checkpoint()
         operator = key.removeprefix("$")
         if operator == "not":
             parts.append(Group((parse(given, depth + 1),), is_negated=True))
@@ -67,6 +70,15 @@ def parse(where: object, depth: int = 0) -> Group:
         else:
             parts += _conditions(key, given)
     return Group(tuple(parts))
+
+
+def comparisons(condition: Group | Within) -> Iterator[Within]:
+    """Yield the leaves of a condition."""
+    if isinstance(condition, Within):
+        yield condition
+    else:
+        for part in condition.parts:
+            yield from comparisons(part)
 
 
 def _is_list(value: object) -> bool:
@@ -113,10 +125,15 @@ def _conditions(field: str, given: Any) -> Iterator[Within | Group]:
 
 def _plain(value: object) -> Any:
     """In the form in which a document's value would be stored."""
-    if isinstance(value, np.generic):
-        value = value.astype("datetime64[us]").item() if value.dtype == "datetime64[ns]" else value.item()
-    value = float(value) if isinstance(value, Decimal) else str(value) if isinstance(value, UUID | PurePath) else value
-    if not isinstance(value, str | int | float | date) or value != value:
+    if isinstance(value, np.datetime64) and not np.isnat(value):
+        value = value.item() if isinstance(value.item(), date) else str(value)  # A datetime has no nanoseconds.
+    elif isinstance(value, np.generic):
+        value = value.item()
+    elif isinstance(value, Decimal):
+        value = None if value.is_nan() else float(value) if value.is_infinite() else value
+    elif isinstance(value, UUID | PurePath):
+        value = str(value)
+    if not isinstance(value, str | int | float | Decimal | date) or value != value:
         raise ArgumentError(f"a filter compares texts, numbers, booleans and dates, not {show(value)}")
     return value
 
@@ -130,6 +147,7 @@ def _one_of(field: str, choices: list[Any], is_negated: bool) -> Within | Group:
 
 
 def _equal_to(field: str, value: Any) -> Iterator[Interval]:
+    checkpoint()
     if field == ID:
         yield Interval(TEXT, str(value), str(value))
         return
@@ -143,14 +161,14 @@ def _equal_to(field: str, value: Any) -> Iterator[Interval]:
         yield Interval(TIME, *moments)
 
 
-def _first_and_last_moment(value: Any) -> tuple[datetime, datetime] | None:
+def _first_and_last_moment(value: Any) -> tuple[Moment, Moment] | None:
     """A day stands for all of it."""
-    if isinstance(value, date) and not isinstance(value, datetime):
+    if isinstance(value, date) and type(value) is not datetime:  # A subclass may have finer digits.
         value = value.isoformat()
     if not (first := values.as_time(value)):
         return None
     is_day = isinstance(value, str) and values.DAY.fullmatch(value)
-    return first, datetime.combine(first, time.max, UTC) if is_day else first
+    return first, Moment(datetime.combine(first.time, time.max, UTC), _AFTER_ALL_DIGITS) if is_day else first
 
 
 def _range(field: str, bounds: dict[str, Any]) -> Interval:

@@ -1,25 +1,27 @@
 """The documents that pass a filter."""
 
-from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
 
 from eliteness.arguments import show
+from eliteness.cancellation import checkpoint
 from eliteness.errors import ArgumentError, NotStoredError
 from eliteness.filters.columns import column_of
-from eliteness.filters.conditions import ID, Group, Interval, Within
-from eliteness.filters.values import ANYTHING, PRESENT, TEXT
+from eliteness.filters.conditions import ID, Group, Interval, Within, comparisons
 from eliteness.kernels.compiler import Array
+from eliteness.storage import deleted_fields
 from eliteness.storage.segment import LiveSegment
+from eliteness.storage.state import State
 from eliteness.strings import Strings
+from eliteness.values import ANYTHING, PRESENT, TEXT
 
-_NAMES_SHOWN = 30
+_NAMES_SHOWN, _MOST_CHECKS_KEPT = 30, 1000
 
 
 class Selector:
-    def __init__(self, parts: Sequence[LiveSegment], is_stored: bool) -> None:
-        self._parts, self._is_stored = parts, is_stored
+    def __init__(self, state: State) -> None:
+        self._parts, self._is_stored, self._deleted_fields = state.parts, state.settings.store, state.deleted_fields
         self._held: set[tuple[str, str]] = set()
 
     def select(self, condition: Group) -> list[Array]:
@@ -29,34 +31,33 @@ class Selector:
             mask[part.segment.size :] = mask[part.deleted] = False
         return masks
 
-    def check(self, condition: Group | Within) -> None:
-        """A misspelt field must not look like a filter that nothing passes."""
-        if isinstance(condition, Group):
-            for part in condition.parts:
-                self.check(part)
-            return
-        field = condition.field
-        if field != ID and not self._is_stored:
-            raise NotStoredError(
-                f"this index was created with store=False, so only id can be filtered on, not {show(field)}"
-            )
-        if self._parts and field != ID and not self._holds(field, ANYTHING):
-            names = sorted({ID, *self.names(field)} - {field})
-            shown = ", ".join(names[:_NAMES_SHOWN]) + ", ..." * (len(names) > _NAMES_SHOWN)
-            raise ArgumentError(f"no document has the field {show(field)}; there are {shown}")
-        kind = condition.intervals[0].kind if condition.is_range else None
-        if kind and not self._holds(field, kind) and self._holds(field, PRESENT):
-            raise ArgumentError(f"the field {show(field)} holds no {kind}, so it cannot be compared with one")
+    def check(self, condition: Group) -> None:
+        """Refuse a field that no document has ever had, so that a misspelling is not taken for a lack of hits."""
+        for field, intervals, is_range in comparisons(condition):
+            if field != ID and not self._is_stored:
+                raise NotStoredError(
+                    f"this index was created with store=False, so only id can be filtered on, not {show(field)}"
+                )
+            if not self._parts:
+                continue
+            if field != ID and not self._has_held(field, ANYTHING):
+                names = sorted({ID, *self.names(field)} - {field})
+                shown = ", ".join(names[:_NAMES_SHOWN]) + ", ..." * (len(names) > _NAMES_SHOWN)
+                raise ArgumentError(f"no document has the field {show(field)}; there are {shown}")
+            if is_range and not self._has_held(field, kind := intervals[0].kind) and self._has_held(field, PRESENT):
+                raise ArgumentError(f"the field {show(field)} holds no {kind}, so it cannot be compared with one")
 
-    def _holds(self, field: str, kind: str) -> bool:
-        if (field, kind) not in self._held and self.holds(field, kind):
+    def _has_held(self, field: str, kind: str) -> bool:
+        if (field, kind) in self._held:
+            return True
+        was_deleted = kind != PRESENT and deleted_fields.includes(self._deleted_fields, field, kind)
+        if (is_held := was_deleted or self.holds(field, kind)) and len(self._held) < _MOST_CHECKS_KEPT:
             self._held.add((field, kind))
-        return (field, kind) in self._held
+        return is_held
 
     def holds(self, field: str, kind: str) -> bool:
-        """Whether any live document does."""
-        found = ((part, column_of(part.segment, field).within(Interval(kind))) for part in self._parts)
-        return any(part.is_live(documents).any() for part, documents in found)
+        """Return whether any document has such a value, even a deleted one that its segment still keeps."""
+        return any(len(column_of(part.segment, field).within(Interval(kind))) for part in self._parts)
 
     def names(self, field: str) -> set[str]:
         """Some of the documents' fields, as they were seen in reading this one."""
@@ -78,5 +79,6 @@ def _passing(part: LiveSegment, condition: Group | Within) -> Array:
     else:
         column = column_of(segment, condition.field)
         for interval in condition.intervals:
+            checkpoint()
             mask[column.within(interval)] = True
     return mask

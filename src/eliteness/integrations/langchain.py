@@ -57,10 +57,11 @@ class ElitenessRetriever(BaseRetriever):
         rows = zip(listed, *given, strict=True)
         return cls.from_documents((Document(text, metadata=own or {}, id=id_) for text, own, id_ in rows), **options)
 
-    def add_documents(self, documents: Iterable[Document]) -> int:
-        """A known id replaces its document."""
+    def add_documents(self, documents: Iterable[Document], *, replace: bool = False) -> int:
+        """A known id replaces its document. One that comes twice is an error, unless `replace` keeps the later."""
         key = searcher_of(self.index).catalog.fields.plain_key
-        return self.index.add({"id": one.id, key: one.page_content, "metadata": one.metadata} for one in documents)
+        mappings = ({"id": one.id, key: one.page_content, "metadata": one.metadata} for one in documents)
+        return self.index.add(mappings, replace=replace)
 
     def _get_relevant_documents(
         self, query: str, *, run_manager: Any = None, verbose: bool = False, **given: Any

@@ -65,11 +65,11 @@ class ElitenessRetriever(BaseRetriever):
         (retriever := cls(own, **options)).add_nodes(nodes)
         return retriever
 
-    def add_nodes(self, nodes: Iterable[BaseNode]) -> int:
-        """A known id replaces its node. Embeddings are not kept."""
+    def add_nodes(self, nodes: Iterable[BaseNode], *, replace: bool = False) -> int:
+        """A known id replaces its node. One that comes twice needs `replace`. Embeddings are not kept."""
         if not self._prefix():
             raise ArgumentError("this index was not made from nodes: add documents to it with its own add")
-        return self.index.add(map(_document_of, nodes))
+        return self.index.add(map(_document_of, nodes), replace=replace)
 
     def persist(self, path: str | os.PathLike[str]) -> None:
         """Write the index to a new or empty folder. A retriever that is opened from it commits its changes there."""

@@ -13,6 +13,8 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
+from eliteness.cancellation import off_the_clock
+
 Array: TypeAlias = NDArray[Any]
 # Inside a kernel, numbers are machine values whose width is the compiler's business.
 Number: TypeAlias = Any
@@ -79,7 +81,7 @@ class Kernel(Generic[_Arguments, _Result]):
         return (self._dispatcher or self._loaded())(*arguments)  # type: ignore[no-any-return]
 
     def _loaded(self) -> Any:
-        with _compiling:
+        with off_the_clock(), _compiling:
             self._dispatcher = self._dispatcher or _compile(self._function, self.argument_types)
         return self._dispatcher
 
@@ -97,7 +99,7 @@ class Kernel(Generic[_Arguments, _Result]):
     def address(self) -> int:
         """See `held.caller_of`."""
         if not self._address:
-            with _compiling:  # LLVM has a lock of its own, which a fork must not find taken.
+            with off_the_clock(), _compiling:  # LLVM has a lock of its own, which a fork must not find taken.
                 self._address = self._compiled.library.get_pointer_to_function(self._compiled.fndesc.llvm_func_name)
         return self._address
 

@@ -1,11 +1,11 @@
 """Fitting mixtures of Poissons to the histograms of many words at once."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from eliteness.caching import cached_property
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.mixture import COUNT, DOCUMENTS, LEAST, MATRICES, NEXT_STEP, SCALE, VECTORS, fit_mixtures
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
@@ -12,6 +11,7 @@ from scipy.special import expit, logsumexp
 
 from eliteness import notebook, text
 from eliteness.arguments import positive_integer
+from eliteness.caching import cached_property
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.mixture import COUNT, DOCUMENTS
 from eliteness.mixture import goodness

@@ -1,11 +1,11 @@
 """What a second pass is given, which is the best documents of some queries as arrays, and what it gives back."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from eliteness.caching import cached_property
 from eliteness.kernels import top as kernels
 from eliteness.kernels.compiler import Array
 from eliteness.strings import ranges

@@ -1,13 +1,13 @@
 """A batch of queries, and what its hits may later want to know of it."""
 
 from collections import defaultdict
-from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from eliteness.analysis.analyzer import spelled
+from eliteness.caching import cached_property
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.plan import END_OF_QUERY
 from eliteness.models import Corpus, Model, formulas

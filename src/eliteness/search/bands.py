@@ -1,11 +1,11 @@
 """Counting postings by tf and by band of document length."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from eliteness.caching import cached_property
 from eliteness.kernels import counting
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.postings import SHAPES_USED

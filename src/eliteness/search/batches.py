@@ -6,10 +6,12 @@ from collections.abc import Callable
 from itertools import chain
 from typing import Any
 
+from eliteness.cancellation import checkpoint, has_deadline
 from eliteness.search.hits import Hits
 from eliteness.workers import workers
 
 FEWEST_QUERIES = 8
+_CHARACTERS_BETWEEN_CHECKPOINTS = 10_000
 # The first batch is about this share of all, and shows whether the rest will take long enough to be worth threads.
 _FIRST_SHARE, _WORTH_THREADS_SECONDS = 32, 0.003
 
@@ -20,6 +22,8 @@ def in_batches(
 ) -> list[Hits]:  # fmt: skip
     """Batches shrink toward the end, so that the threads finish together."""
     found: dict[int, list[Hits]] = {}
+    if has_deadline():  # A batch cannot be interrupted, so long queries go a few at a time.
+        most = min(most, max(_CHARACTERS_BETWEEN_CHECKPOINTS // max([1, *map(len, queries)]), 1))
     taken, lock = 0, threading.Lock()
 
     def work_on_one(share: int) -> int:
@@ -27,6 +31,7 @@ def in_batches(
         with lock:
             first = taken
             taken = end = first + min(max((len(queries) - first) // share, FEWEST_QUERIES), most)
+        checkpoint()
         if batch := queries[first:end]:
             found[first] = search(batch)
             advance(len(batch))

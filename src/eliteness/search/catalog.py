@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from eliteness.analysis.analyzer import Analyzer
 from eliteness.arguments import show
+from eliteness.caching import cached_property
 from eliteness.documents import field_names
 from eliteness.errors import NotFoundError, NotStoredError
 from eliteness.kernels.compiler import Array

@@ -1,12 +1,12 @@
 """Reading documents as terms that have one number in all segments."""
 
 import threading
-from functools import cached_property
 
 import numpy as np
 
 from eliteness.analysis.analyzer import STOP_MARK
 from eliteness.analysis.vocabulary import Numbering
+from eliteness.caching import cached_property
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.merge import read_sequences
 from eliteness.models import Model

@@ -1,10 +1,10 @@
 """A filter's documents, in the forms that the kernels take."""
 
-from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
+from eliteness.caching import cached_property
 from eliteness.kernels.compiler import Array
 from eliteness.search.tables import Tables
 from eliteness.storage.segment import LiveSegment

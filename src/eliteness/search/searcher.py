@@ -1,10 +1,13 @@
 """Ranking a batch of queries: statistics summed over segments, a plan, then each segment in turn."""
 
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
+from sys import getsizeof
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from eliteness.caching import cached_property
+from eliteness.cancellation import checkpoint
 from eliteness.errors import ArgumentError
 from eliteness.filters import conditions
 from eliteness.filters.conditions import Group, Where
@@ -32,7 +35,7 @@ from eliteness.storage.state import State
 # A kernel cannot be interrupted, so batches shrink as the index grows.
 _DOCUMENTS_TIMES_QUERIES = 2**28
 _FEWEST_QUERIES, _MOST_QUERIES, _MOST_WITH_LARGE_CURVES = 16, 1024, 64
-_FILTERS_KEPT = 8
+_FILTERS_KEPT, _MOST_FILTER_BYTES_KEPT = 8, 2**24
 
 
 class Ranking(NamedTuple):
@@ -69,7 +72,7 @@ class Searcher:
         self.corpus = self.statistics.corpus
         self.scorers = ByModel(partial(Scorer, statistics=self.statistics))
         self.shortcuts = Shortcuts(self.statistics, self.scorers, state.model, self.has_shortcuts)
-        self.selector = self.selector_kind(state.parts, state.settings.store)
+        self.selector = self.selector_kind(state)
         self._windows = max((part.segment.windows for part in state.parts), default=0)
         self._restrictions = lru_cache(_FILTERS_KEPT)(partial(_restrict, self.selector, state.parts))
 
@@ -92,7 +95,9 @@ class Searcher:
         return self.restrict(condition)
 
     def restrict(self, condition: Group) -> list[Restriction]:
-        return self._restrictions(condition)
+        sizes = (getsizeof(bound) for _, own, _ in conditions.comparisons(condition) for one in own for bound in one)
+        is_kept = sum(sizes) <= _MOST_FILTER_BYTES_KEPT
+        return self._restrictions(condition) if is_kept else _restrict(self.selector, self.state.parts, condition)
 
     def passing(self, documents: Array, restrictions: list[Restriction]) -> Array:
         """Whether each of some ascending documents does."""
@@ -206,6 +211,7 @@ class Searcher:
             queries[:-1, FLOOR] = floors
         rest = *workspace.plan, queries, *workspace.ranking, results
         for home, (part, first, own) in enumerate(zip(parts, self.catalog.firsts, tables, strict=True)):
+            checkpoint()
             segment, chosen, own_fields = part.segment, among[home] if among else None, fields and fields[home]
             if restrictions and not among:
                 own, chosen = restrictions[home].apply(own, len(analyzed))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from eliteness.analysis.analyzer import Analyzer
+from eliteness.cancellation import checkpoint
 from eliteness.strings import decode, encode
 
 _BYTES, _BYTES_BEFORE_MATCH = 240, 40
@@ -25,6 +26,7 @@ class Snippet:
 
 def best_snippet(text: str, query: list[str], typed: list[str], analyzer: Analyzer) -> Snippet:
     """All the query's terms are marked, but the `typed` ones choose the stretch, if the text has any."""
+    checkpoint()
     is_typed, is_cut = dict.fromkeys(query, False) | dict.fromkeys(typed, True), [False, False]
     if len(text) > _SECTION_CHARACTERS:
         low, high = _best_section(text, is_typed, analyzer)
@@ -51,6 +53,7 @@ def _best_section(text: str, is_typed: dict[str, bool], analyzer: Analyzer) -> t
     """Of a very long text, so that the rest never becomes a list of words."""
 
     def richness(section: tuple[int, int]) -> tuple[int, int]:
+        checkpoint()
         found = is_typed.keys() & analyzer.remembered_terms(list(set(analyzer.split(text[slice(*section)]))))
         return sum(map(is_typed.__getitem__, found)), len(found)
 

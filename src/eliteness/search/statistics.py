@@ -2,11 +2,11 @@
 
 import copy
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import chain, compress
 
 import numpy as np
 
+from eliteness.caching import cached_property
 from eliteness.documents import MAX_FIELDS
 from eliteness.kernels import counting
 from eliteness.kernels.compiler import Array

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 from eliteness.analysis.analyzer import STOP_MARK, Analyzer
 from eliteness.arguments import show
+from eliteness.cancellation import checkpoint
 from eliteness.documents import field_name
 from eliteness.errors import ArgumentError
 from eliteness.kernels.match import ANY_IN_FIELD, ANY_TERM, EVERY_FIELD, PHRASE
@@ -19,6 +20,8 @@ _CLAUSE = re.compile(
     (?: ["“„](?P<phrase>[^"“”]*)(?P<closed>["“”]?) | (?P<word>[^\s"“„^]+) | (?=\^)) (?:\^(?P<boost>\S*))?""",
     re.VERBOSE,
 )
+# Other engines' operators. To read them as words would answer another query than was meant.
+_RESERVED = re.compile(r"\A(AND|OR|NOT)\Z|&&|\|\||[()\[\]{}~]")
 _BOOST = re.compile(r"\d{1,9}(\.\d*)?|\.\d+", re.ASCII)
 # A stem can be shorter than what was typed: "aerodynami*" must find "aerodynam". So these complete a prefix too.
 _SUFFIXES = "ing ed es ies er ly al ical ation ity ness ment ive ize ance ence able ous ism ful ional ically"
@@ -44,7 +47,14 @@ class Parser:
         parsed, stop_words = Parsed([], [], []), Parsed([], [], [])
         operators = expansions = 0
         for clause in _CLAUSE.finditer(text):
+            checkpoint()
             sign, field, phrase, closed, word, boost = clause.groups()
+            if word and (reserved := _RESERVED.search(word)):
+                place = clause.start("word") + reserved.start() + 1
+                raise ArgumentError(
+                    f"{show(reserved[0])}, at character {place}, is not an operator. "
+                    'There are +must, -not, "a phrase", field:word, pre* and word^2; to search for it, put it in quotes'
+                )
             if phrase is not None and not closed:
                 raise ArgumentError(f"this phrase has no closing quote: {show(clause[0])}")
             is_prefix, amount = bool(word) and word[-1] == "*", 1.0 if boost is None else _boost(clause)

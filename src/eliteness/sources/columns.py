@@ -1,6 +1,5 @@
 """Files of short rows, whose cells are parted by white space, tabs, commas or semicolons."""
 
-import csv
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
@@ -8,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from eliteness.arguments import show
 from eliteness.errors import InputError
+from eliteness.sources import csv_parser
 from eliteness.sources.decoding import Text
 
 _Splitter: TypeAlias = Callable[[str], list[str]]
@@ -17,7 +17,9 @@ _MOST_TITLE_LINES = 5
 
 def _split(separator: str, line: str) -> list[str]:
     cells = (
-        next(csv.reader([line], delimiter=separator, skipinitialspace=True)) if '"' in line else line.split(separator)
+        next(csv_parser.reader([line], delimiter=separator, skipinitialspace=True))
+        if '"' in line
+        else line.split(separator)
     )
     cells = [cell.strip() for cell in cells]
     while cells and not cells[-1]:
@@ -49,7 +51,7 @@ class Layout(NamedTuple):
             for number, line, split in self._find_start(path, lines):
                 yield number, split(line)
                 yield from ((number, split(line)) for number, line in lines)
-        except csv.Error as error:
+        except csv_parser.Error as error:
             raise InputError(f"{path}: {error}") from None
 
     def _find_start(self, path: str, lines: _Lines) -> list[tuple[int, str, _Splitter]]:

@@ -11,13 +11,14 @@ from itertools import chain
 from eliteness.arguments import show
 from eliteness.documents import MAX_DOCUMENT_BYTES
 from eliteness.errors import ArgumentError, InputError
-from eliteness.sources.inputs import BLOCK_BYTES, Input, NotReadError
+from eliteness.sources.inputs import BLOCK_BYTES, Input
 
 _WESTERN = "cp1252"
 _ADVICE = "name its encoding with --encoding (encoding=...)"
 # Western words have few such bytes in a row. Other scripts, and UTF-8 with a bad byte in it, have little else.
 _NOT_WESTERN = re.compile(rb"([\x80-\xff])(?!\1)[\x80-\xff]{2,}|[\xc2-\xdf][\x80-\xbf]")
 _ASCII = bytes(range(128))
+_FEWEST_LINES, _MOST_START_CHARACTERS = 2, 2**24
 
 
 def encoding_named(name: object) -> str | None:
@@ -49,10 +50,22 @@ class Text:
         self.path, self._named = source.path, source.encoding or declared
         self._lines_decoded = self._lines_before = lines_before
         if 3 * source.head.count(0) > len(source.head) and not self._named and source.head.isascii():
-            raise NotReadError(self.path, f"it is binary, or UTF-16 without a byte-order mark: if so, {_ADVICE}")
+            raise InputError(f"{self.path}: it is binary, or UTF-16 without a byte-order mark: if so, {_ADVICE}")
         blocks = self._decoded(source.blocks())
         self.start = next(blocks).removeprefix("\ufeff")
         self._blocks = chain([self.start], blocks)
+        self._rest = blocks
+
+    def first_lines(self, count: int) -> list[str]:
+        """Return up to so many lines, before any are read. They are whole, even if a table is wider than a block."""
+        while self.start.count("\n") < _FEWEST_LINES and len(self.start) < _MOST_START_CHARACTERS:
+            if (block := next(self._rest, None)) is None:
+                break
+            self.start += block
+            self._blocks = chain([self.start], self._rest)
+        lines = self.start.split("\n", count)
+        is_cut = len(lines) > count or (len(lines) > _FEWEST_LINES and len(self.start) >= BLOCK_BYTES // 4)
+        return lines[: -1 if is_cut else None]
 
     def _decoded(self, blocks: Iterator[bytes]) -> Iterator[str]:
         """The first block that is not ASCII settles the encoding."""

@@ -1,6 +1,5 @@
 """CSV and TSV. The separator is the one that gives a header."""
 
-import csv
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -11,10 +10,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from eliteness.documents import MAX_DOCUMENT_BYTES, Fields, Place
+from eliteness.documents import Fields, Place
 from eliteness.errors import InputError
+from eliteness.sources import csv_parser
 from eliteness.sources.decoding import Text
-from eliteness.sources.rows import Rows, in_runs
+from eliteness.sources.rows import Rows, Skip, in_runs
 from eliteness.sources.tables import ROWS_SAMPLED, Cells, Grid, Header, documents_in, find_header, trimmed
 
 _SEPARATORS = ",;\t|"
@@ -24,38 +24,59 @@ _END_OF_CELL = "\x1e"
 # Where a run of quotes stands for one cell's quoted parts: one with text before it or after it.
 _STRAY_QUOTE = re.compile(f'"(?:(?<=[^"{_END_OF_CELL}]")|[^"{_END_OF_CELL}])')
 _Runs: TypeAlias = Iterator[tuple[Sequence[Place], Grid]]
-_SAMPLE_CHARACTERS = 2**16
+_LINES_CHECKED = 1000
 _EXCELS_HINT = re.compile(r'\s*"?sep=([\t,;|])"?[\t,;|]*\n', re.IGNORECASE)
 
 
 def sniff(text: Text, keys: Fields, separators: str = _SEPARATORS) -> tuple[str, Header]:
-    # The module has one limit for the whole process, by default 128 KiB. It is only ever raised here.
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_DOCUMENT_BYTES))
-    lines = [line[:_SAMPLE_CHARACTERS] + "\n" for line in text.start.split("\n", ROWS_SAMPLED)[:ROWS_SAMPLED]]
+    lines = [line + "\n" for line in text.first_lines(ROWS_SAMPLED)]
     if hint := _EXCELS_HINT.match(text.start):
         separators, lines = hint[1], ["\n" if _EXCELS_HINT.match(line) else line for line in lines]
 
     def tried(separator: str) -> tuple[tuple[bool, int, int], str, Header]:
         stretches = [[line] for line in lines] if separator == "\t" else [lines]  # A quote may be just text.
-        readers = (csv.reader(own, delimiter=separator, skipinitialspace=True) for own in stretches)
+        readers = (csv_parser.reader(own, delimiter=separator, skipinitialspace=True) for own in stretches)
         header = find_header(sample := list(chain.from_iterable(readers)), keys)
         return header.merit(sample), separator, header
 
     return max(map(tried, separators), key=itemgetter(0))[1:]
 
 
-def read_delimited(text: Text, keys: Fields, is_csv: bool) -> Rows:
+def separator_of_table(text: Text, keys: Fields) -> str | None:
+    """Return the separator of a file whose name does not say that it is a table, if it plainly is one.
+
+    It must have a header that we know, and rows that all have as many cells. Taking a table for prose loses no text.
+    """
+    separator, header = sniff(text, keys)
+    if not header.has_text or len(header.names) < 2 or not (separator == "\t" or any(map(keys.is_id, header.names))):
+        return None
+    sample = text.first_lines(_LINES_CHECKED)
+    with suppress(csv_parser.Error):
+        as_quoted = list(
+            csv_parser.reader((line + "\n" for line in sample), delimiter=separator, skipinitialspace=True)
+        )
+        for rows in [line.split(separator) for line in sample], as_quoted:
+            # The sample may end inside a row.
+            filled = [row for row in rows[: -1 if len(sample) == _LINES_CHECKED else None] if trimmed(row)]
+            body = [row for row in rows[header.rows_above :] if trimmed(row)]
+            is_indented = all(not row[0].strip() for row in body)
+            if not is_indented and all(len(trimmed(row)) <= len(header.names) <= len(row) for row in filled):
+                return separator
+    return None
+
+
+def read_delimited(text: Text, keys: Fields, is_csv: bool, skip: Skip) -> Rows:
     separator, header = sniff(text, keys)
     if not header.has_text and not is_csv and "\t" in text.start:
         separator, header = sniff(text, keys, "\t")  # Prose has commas enough to pass for more columns.
     if len(header.names) == 1 and not text.first_line.endswith(separator):
         separator = _NO_SEPARATOR
     runs = _by_tabs(text, header) if separator == "\t" and not is_csv else _by_csv(text, separator, header)
-    return documents_in(text.path, header, runs, keys)
+    return documents_in(text.path, header, runs, keys, skip)
 
 
 def _by_csv(text: Text, separator: str, header: Header) -> _Runs:
-    is_spaced = f"{separator} " in text.start[:_SAMPLE_CHARACTERS].split("\n")[: header.rows_above or 1][-1]
+    is_spaced = f"{separator} " in text.first_lines(header.rows_above or 1)[-1]
     stretches, line, rest = (stretch for _, stretch in text.stretches()), 1, ""
     for stretch in () if is_spaced else stretches:
         rest += stretch
@@ -65,7 +86,7 @@ def _by_csv(text: Text, separator: str, header: Header) -> _Runs:
         yield starts[:-1], grid
         line = starts[-1]
     lines = chain.from_iterable(map(add, one.split("\n")[:-1], repeat("\n")) for one in chain([rest], stretches))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=is_spaced, strict=True)
+    reader = csv_parser.reader(lines, delimiter=separator, skipinitialspace=is_spaced, strict=True)
 
     def rows() -> Iterator[tuple[int, Cells]]:
         start = line
@@ -73,7 +94,7 @@ def _by_csv(text: Text, separator: str, header: Header) -> _Runs:
             for row in reader:
                 yield start, row
                 start = line + reader.line_num
-        except csv.Error as error:
+        except csv_parser.Error as error:
             cause = "a quote is never closed" if "end of data" in str(error) else str(error)
             raise InputError(f'{text.path}, line {start}: {cause}. Inside a quoted cell, write " as ""') from None
 
@@ -144,8 +165,8 @@ def _quoted(
             yield taken[-1] + "\n"
 
     cells = None
-    with suppress(csv.Error):
-        cells = next(csv.reader(lines(), delimiter="\t", strict=True))
+    with suppress(csv_parser.Error):
+        cells = next(csv_parser.reader(lines(), delimiter="\t", strict=True))
     waiting.extendleft(reversed(taken))
     width = len(header.names)
     if cells is None or (len(taken) > 1 and len(trimmed(cells)) > width):

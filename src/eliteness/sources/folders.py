@@ -1,85 +1,160 @@
-"""The files of a folder, less those that its owner would not want searched."""
+"""Walking a folder for its files, less those that its owner would not want searched."""
 
 import os
 import re
-from collections.abc import Iterator
+import stat
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import Any, NamedTuple
 
 from eliteness.errors import InputError
+from eliteness.sources import ignore, paths, secrets
+from eliteness.sources.formats import BINARY_SUFFIXES
 from eliteness.storage.manifest import is_manifest
 
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
+NOT_DOCUMENTS = "not the collection's documents"
+_BEIR_CORPUS, _BEIR_QUERIES = ("corpus.jsonl", "corpus.jsonl.gz"), ("queries.jsonl", "queries.jsonl.gz")
+_VERSION_CONTROL = (".git", ".hg", ".svn")
+_REASONS_BY_NAME = {
+    secrets.REASON: secrets.SECRET_NAME,
+    "a lock file of Office": re.compile(r"~\$.*|\.~lock\..*"),
+    NOT_DOCUMENTS: re.compile(r".*\.(?:qry|que|rel|qrels)|[^.]*qrels?|qrels?\.(?!py|md).*", re.IGNORECASE),
+}
 
-IGNORED = "in .gitignore"
-_Rules: TypeAlias = tuple[tuple[str, "GitIgnoreSpec"], ...]
-"""Each with the absolute path of its folder, outermost first."""
-_BEIR_CORPUS, _BEIR_QUERIES = re.compile(r"corpus\.jsonl(\.gz)?"), re.compile(r"queries\.jsonl(\.gz)?")
-_OF_A_COLLECTION = re.compile(r".*\.(qry|que|rel|qrels)|[^.]*qrels?|qrels?\.(?!py|md).*", re.IGNORECASE)
+
+class Globs(NamedTuple):
+    root: str
+    """The folder that the patterns are relative to."""
+    matcher: Any
+
+    def match(self, path: str, is_folder: bool = False) -> bool:
+        return bool(self.matcher.match_file(paths.relative(path, self.root) + "/" * is_folder))
 
 
-def walk(folder: Path) -> Iterator[tuple[Path, str | None]]:
-    """In order of name, each file or unopened folder with the reason to skip it, if there is one."""
-    root, absolute = str(folder), folder.resolve()
-    names = os.listdir(folder)  # noqa: PTH208
-    if _is_index(folder, names):
-        raise InputError(f"{folder} is an index, not a source")
-    is_beir = all(any(map(pattern.fullmatch, names)) for pattern in (_BEIR_CORPUS, _BEIR_QUERIES))
-    pending: list[tuple[Path, _Rules]] = _entries(folder, absolute, _rules_above(absolute))
-    while pending:
-        path, rules = pending.pop()
-        is_folder, whole = path.is_dir(), absolute / os.path.relpath(path, root)
-        if path.name.startswith("."):
-            yield path, "hidden"
-        elif path.is_symlink():
+class Selection(NamedTuple):
+    """The user's choice of a folder's files."""
+
+    include: Globs | None = None
+    exclude: Globs | None = None
+    hidden: bool = False
+
+    def excludes(self, path: str, is_folder: bool) -> bool:
+        return bool(self.exclude and self.exclude.match(path, is_folder))
+
+
+class Found(NamedTuple):
+    """A file to read, or else a file or folder with the reason to pass over it."""
+
+    path: str
+    status: os.stat_result | None
+    """None if it cannot be looked at, or is a folder that cannot be listed."""
+    reason: str = ""
+
+
+class Walk:
+    """The files of a folder, in order of name.
+
+    With `only`, the walk keeps to those paths and what is below them, and lists no folder above them. `index_folder`
+    is never entered, even before it holds a commit.
+    """
+
+    def __init__(self, root: str, selection: Selection, only: Collection[str] = (), index_folder: str = "") -> None:
+        self._root, self._selection, self._only, self._index_folder = root, selection, only, index_folder
+        self._is_beir = all(
+            any(os.path.lexists(paths.joined(root, name)) for name in names) for names in (_BEIR_CORPUS, _BEIR_QUERIES)
+        )
+        self._leads_to = _names_leading_to(only, root)
+        self.mount_points: list[str] = []
+        """Those that the walk has entered so far."""
+
+    def __iter__(self) -> Iterator[Found]:
+        is_in_repository = ignore.repository_above(self._root) is not None
+        is_ignored = ignore.ignored_in(self._root, self._only) if is_in_repository else None
+        self.mount_points = [self._root] * os.path.ismount(self._root)
+        pending = [self._entries(self._root, os.stat(self._root).st_dev, is_ignored)]
+        while pending:  # A stack, since folders can be nested more deeply than calls.
+            for entry in pending[-1]:
+                if not isinstance(entry, Found):
+                    pending.append(entry)
+                    break
+                yield entry
+            else:
+                pending.pop()
+
+    def _entries(self, folder: str, device: int, is_ignored: Callable[[str, bool], bool] | None) -> Iterator[Any]:
+        """Yield what is found in one folder, and for each subfolder to enter, the iterator of its own entries."""
+        prefix = os.path.join(folder, "")
+        try:
+            names = sorted(self._leads_to.get(folder) or os.listdir(folder))
+        except OSError as error:
+            yield Found(folder, None, error.strerror or str(error))
+            return
+        if folder == self._index_folder or _is_index(folder, names):
+            if folder == self._root:
+                raise InputError(f"{folder} is an index, not a source")
+            yield Found(folder, os.stat(folder), "an index")
+            return
+        # A nested repository has only its own rules. Outside any repository, they start at the first .gitignore.
+        if (folder != self._root or not is_ignored) and os.path.lexists(prefix + ".git"):
+            is_ignored = ignore.ignored_in(folder)
+        elif not is_ignored and os.path.lexists(prefix + ".gitignore"):
+            is_ignored = ignore.ignored_in(folder, self._only if folder == self._root else ())
+        for name in names:
+            try:
+                status = os.lstat(path := prefix + name)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError as error:
+                yield Found(path, None, error.strerror or str(error))
+                continue
+            is_folder = stat.S_ISDIR(status.st_mode)
+            reason = self._reason_to_skip(name, path, status)
+            if not reason and is_ignored and is_ignored(path, is_folder):
+                reason = "ignored by git"
+            if reason or not is_folder:
+                yield Found(path, status, reason)
+                continue
+            if status.st_dev != device:
+                self.mount_points.append(path)
+            yield self._entries(path, status.st_dev, is_ignored)
+
+    def _reason_to_skip(self, name: str, path: str, status: os.stat_result) -> str:
+        is_file, (include, exclude, hidden) = stat.S_ISREG(status.st_mode), self._selection
+        if name[0] == "." and (not hidden or name in _VERSION_CONTROL):
+            return "hidden"
+        if not is_file and paths.is_link(status):
             # What lies inside the folder is read under its own name, and what lies outside was not asked for.
-            yield path, "a link"
-        elif _is_ignored(whole, is_folder, rules):
-            yield path, IGNORED
-        elif (is_beir and not _BEIR_CORPUS.fullmatch(path.name)) or _OF_A_COLLECTION.fullmatch(path.name):
-            yield path, "not the collection's documents"
-        elif not is_folder:
-            yield path, None if path.is_file() else "not a file"
-        elif _is_index(path, os.listdir(path)):  # noqa: PTH208
-            yield path, "an index"
-        else:
-            pending += _entries(path, whole, rules)
+            return "a link"
+        if not is_file and not stat.S_ISDIR(status.st_mode):
+            return "not a file"
+        if exclude and exclude.match(path, not is_file):
+            return "excluded"
+        if include and is_file and not include.match(path):
+            return "not included"
+        if self._is_beir and name not in _BEIR_CORPUS:
+            return NOT_DOCUMENTS
+        if is_file and name.lower().endswith(BINARY_SUFFIXES):
+            return "binary"
+        for reason, pattern in _REASONS_BY_NAME.items():
+            if pattern.fullmatch(name):
+                return reason
+        return ""
 
 
-def _entries(folder: Path, absolute: Path, rules: _Rules) -> list[tuple[Path, _Rules]]:
-    rules += _rules_in(absolute / ".gitignore", absolute)
-    return [(folder / name, rules) for name in sorted(os.listdir(folder), reverse=True)]  # noqa: PTH208
+def _names_leading_to(only: Iterable[str], root: str) -> dict[str, set[str]]:
+    """Return, for each folder that is above one of the paths and not below another, the names that lead to them."""
+    wanted, names = set(only), defaultdict[str, set[str]](set)
+    for path in wanted:
+        above = [folder for folder in paths.ancestors(path) if len(folder) >= len(root)]
+        if wanted.isdisjoint(above):
+            for folder, child in zip(above, [path, *above], strict=False):
+                names[folder].add(os.path.basename(child))
+    return names
 
 
-def _is_index(folder: Path, names: list[str]) -> bool:
-    return any(is_manifest(folder / name) for name in names if name.startswith("manifest-"))
-
-
-def _rules_in(file: Path, folder: Path) -> _Rules:
-    if file.is_symlink() or not file.is_file():
-        return ()
-    from pathspec import GitIgnoreSpec
-
-    lines = file.read_text("utf-8-sig", "surrogateescape").splitlines()
-    try:
-        return ((folder.as_posix().rstrip("/") + "/", GitIgnoreSpec.from_lines(lines)),)
-    except (ValueError, re.error) as error:
-        raise InputError(f"{file}: {error}") from None
-
-
-def _rules_above(folder: Path) -> _Rules:
-    """Those of the repository that it is in. If they ignore the folder itself, naming it overrules them."""
-    top = next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), None)
-    if top is None:
-        return ()
-    rules = _rules_in(top / ".git/info/exclude", top)
-    for parent in reversed(folder.parents):
-        rules += _rules_in(parent / ".gitignore", parent) if parent.is_relative_to(top) else ()
-    return () if top != folder and _is_ignored(folder, True, rules) else rules
-
-
-def _is_ignored(path: Path, is_folder: bool, rules: _Rules) -> bool:
-    name = path.as_posix() + "/" * is_folder
-    verdicts = (spec.check_file(name.removeprefix(folder)).include for folder, spec in reversed(rules))
-    return next((verdict for verdict in verdicts if verdict is not None), False)
+def _is_index(folder: str, names: list[str]) -> bool:
+    with suppress(OSError):
+        return any(is_manifest(Path(folder, name)) for name in names if name.startswith("manifest-"))
+    return False

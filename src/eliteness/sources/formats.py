@@ -1,17 +1,19 @@
 """Which reader a file is for, by its name or else by its start."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 from eliteness.arguments import show
-from eliteness.documents import Fields
+from eliteness.documents import Fields, FileOptions
 from eliteness.errors import ArgumentError
 from eliteness.sources import arrow, delimited, pages, passages, spreadsheets, tagged
 from eliteness.sources.decoding import Text
 from eliteness.sources.inputs import Input, NotReadError
+from eliteness.sources.isolation import isolated
 from eliteness.sources.json_rows import read_json
-from eliteness.sources.rows import Rows, in_runs
+from eliteness.sources.rows import Rows, Skip, in_runs
 
 _SUFFIXES = {
     "jsonl": ".jsonl .ndjson .jsonlines",
@@ -31,9 +33,15 @@ PROSE = ("text", "markdown", "html", "pdf", "word")
 _BY_SUFFIX = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _OF_PLAIN_TEXT = (".txt", ".text")
 _OF_ANY_DATA = ("", ".dat", ".data", *_OF_PLAIN_TEXT)
-_OF_MEDIA = [".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".ico", ".eps", ".ps", ".mp3", ".mp4", ".rtf"]
+BINARY_SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".ico", ".eps", ".ps", ".mp3", ".mp4", ".rtf"),
+    *(".pyc", ".so", ".dll", ".exe", ".jar", ".zip", ".woff", ".woff2", ".ttf"),
+)
+"""Files that need not be opened to be passed over."""
 _BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")
 _BYTES_SNIFFED = 8000
+# A row of a collection without a header. A numbered list or a version starts a line of prose.
+_ID_AND_TEXT = re.compile(r"(?=\S*\d)[\w-]+\t[^\t]*")
 _STARTS = {"json": re.compile(r'\s*(\[\s*)?\{\s*"'), "html": re.compile(r"\s*<(!doctype html|html)", re.IGNORECASE)}
 
 
@@ -46,13 +54,13 @@ def one_of(name: str, value: object, choices: Iterable[str]) -> str:
 class Opened(NamedTuple):
     source: Input
     kind: str
-    """One of the formats, or "tagged"."""
+    """One of the formats, or "tagged" or "topics"."""
     text: Text | None
 
     @classmethod
-    def of(cls, source: Input, keys: Fields, named: str | None = None, split: str = "") -> "Opened":
+    def of(cls, source: Input, keys: Fields, options: FileOptions = FileOptions()) -> "Opened":  # noqa: B008
         # Where one document a line is asked for, a text file is not looked into.
-        named = named or ("text" if split == "lines" and source.suffix in ("", ".txt") else None)
+        named = options.format or ("text" if options.split == "lines" and source.suffix in ("", ".txt") else None)
         kind = named or _BY_SUFFIX.get(source.suffix) or _binary_kind(source)
         if kind in ("parquet", "excel", "html", "pdf", "word"):
             return cls(source, kind, None)
@@ -65,25 +73,26 @@ class Opened(NamedTuple):
         text = Text(source)
         return cls(source, kind or _text_kind(text, keys, source.suffix), text)
 
-    def records(self, keys: Fields, skip: Callable[[str, str], None]) -> Rows:
+    def records(self, keys: Fields, skip: Skip) -> Rows:
+        if self.kind == "excel":
+            return isolated(spreadsheets.read_workbook, "Excel", self.source, skip, keys)
         if not self.text:
-            is_table = self.kind == "excel"
-            return spreadsheets.read_workbook(self.source, keys, skip) if is_table else arrow.read_parquet(self.source)
-        if self.kind == "tagged":
+            return isolated(arrow.read_parquet, "Parquet", self.source, skip)
+        if self.kind in ("tagged", "topics"):
             return in_runs(tagged.read_tagged(self.text))
         if self.kind in ("csv", "tsv"):
-            return delimited.read_delimited(self.text, keys, self.kind == "csv")
-        return read_json(self.text, keys, self.kind == "jsonl")
+            return delimited.read_delimited(self.text, keys, self.kind == "csv", skip)
+        return read_json(self.text, keys, self.kind == "jsonl", skip)
 
-    def prose(self, skip: Callable[[str, str], None]) -> tuple[Iterable[passages.Line], str]:
+    def prose(self, skip: Skip) -> tuple[Iterable[passages.Line], str]:
         """Its lines, and what their numbers count."""
         if self.kind == "html":
             return pages.read_html(self.text or Text(self.source, pages.declared_encoding(self.source.head))), "line"
         if self.text:
             return passages.lines_of_text(self.text.lines(), self.kind == "markdown"), "line"
         if self.kind == "pdf":
-            return pages.read_pdf(self.source, skip), "page"
-        return pages.read_word(self.source), "paragraph"
+            return chain.from_iterable(isolated(pages.read_pdf, "PDF", self.source, skip)), "page"
+        return chain.from_iterable(isolated(pages.read_word, "Word", self.source, skip)), "paragraph"
 
 
 def _binary_kind(source: Input) -> str | None:
@@ -96,7 +105,7 @@ def _binary_kind(source: Input) -> str | None:
 
 def _is_binary(source: Input) -> bool:
     may_be_wide = source.encoding or source.head.startswith(_BYTE_ORDER_MARKS)
-    return source.suffix in _OF_MEDIA or (b"\0" in source.head[:_BYTES_SNIFFED] and not may_be_wide)
+    return source.suffix in BINARY_SUFFIXES or (b"\0" in source.head[:_BYTES_SNIFFED] and not may_be_wide)
 
 
 def _is_utf8(source: Input) -> bool:
@@ -105,16 +114,18 @@ def _is_utf8(source: Input) -> bool:
 
 
 def _text_kind(text: Text, keys: Fields, suffix: str) -> str:
-    if tagged.is_tagged(text.first_line):
-        return "tagged"
+    if kind := tagged.kind_of(text.start):
+        return kind
     if suffix not in _OF_ANY_DATA:
         return "text"
     if kind := next((kind for kind, start in _STARTS.items() if start.match(text.start)), None):
         return kind
     lines = [line for line in text.start[:_BYTES_SNIFFED].split("\n") if line.strip()]
-    if any(separator in line for line in lines[:3] for separator in "\t,;"):
-        separator, header = delimited.sniff(text, keys)
-        if header.has_text and len(header.names) > 1 and (separator == "\t" or any(map(keys.is_id, header.names))):
-            return "tsv" if separator == "\t" else "csv"
-    are_pairs = len(lines) > 1 and all(re.match(r"(?=\S*\d)\S+\t[^\t]*$", line) for line in lines[:-1])
+    has_separator = any(separator in line for line in lines[:3] for separator in "\t,;")
+    if has_separator and (separator := delimited.separator_of_table(text, keys)):
+        return "tsv" if separator == "\t" else "csv"
+    # The last line may be cut short.
+    are_pairs = len(lines) > 1 and all(
+        map(_ID_AND_TEXT.fullmatch, lines[: -1 if len(text.start) > _BYTES_SNIFFED else None])
+    )
     return "tsv" if are_pairs and not suffix else "text"

@@ -1,21 +1,17 @@
-"""What `Index.add` takes: one document, many, a source or a data frame."""
+"""What `Index.add` takes besides files: one document, many, or a data frame."""
 
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from eliteness.arguments import show
-from eliteness.documents import Fields
 from eliteness.errors import ArgumentError
 from eliteness.sources.arrow import is_frame, read_frame
-from eliteness.sources.documents import Source
 
 
-def as_collection(documents: object, keys: Fields) -> Iterable[Any]:
+def as_collection(documents: object) -> Iterable[Any]:
     if isinstance(documents, str | Mapping) or (isinstance(documents, tuple) and hasattr(documents, "_asdict")):
         return [documents]
-    if isinstance(documents, Source):
-        return documents.runs(keys)
     if is_frame(documents):
         return read_frame(documents)
     if hasattr(type(documents), "columns"):  # Iterating over a table gives its column names.

@@ -1,26 +1,26 @@
 """The bytes of a file, a pipe or standard input, unpacked if they are gzip."""
 
 import gzip
-import hashlib
+import importlib.util
 import io
+import os
 import sys
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO
 
-from xxhash import xxh3_128
-
+from eliteness.documents import STREAM, SourceFile
 from eliteness.errors import InputError
 
 STANDARD_INPUT = "-"
 BLOCK_BYTES = 2**20
 # Prose packs to a third and logs to a fiftieth. Only what was made to fill a machine goes further.
 MAX_EXPANSION, FREE_EXPANSION_BYTES = 200, 2**26
-_GZIP = b"\x1f\x8b"
+_GZIP, _OLD_OFFICE = b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
 
 
 class NotReadError(InputError):
@@ -28,7 +28,14 @@ class NotReadError(InputError):
 
     def __init__(self, path: str, reason: str = "") -> None:
         super().__init__(f"{path}: {reason}" if reason else path)
-        self.reason = reason
+
+
+class NoTextError(NotReadError):
+    """A file of records that have none of the searched keys."""
+
+
+def cannot_read(path: str, error: Exception) -> InputError:
+    return InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}")
 
 
 @contextmanager
@@ -36,48 +43,56 @@ def naming_failures(path: str) -> Iterator[None]:
     try:
         yield
     except (OSError, EOFError, zlib.error) as error:
-        name, cause = getattr(error, "filename", None) or path, getattr(error, "strerror", None) or error
-        raise InputError(f"cannot read {name}: {cause}") from error
+        raise cannot_read(path, error) from error
 
 
 @contextmanager
-def parsing(path: str, kind: str) -> Iterator[None]:
-    """Around another library's reader, which may raise anything."""
+def parsing(path: str, kind: str = "") -> Iterator[None]:
+    """Turn whatever a parser raises into an error that names the file."""
     try:
         yield
     except (InputError, MemoryError):
         raise
-    except ImportError as error:
-        extra, package = _EXTRAS[kind]
-        raise NotReadError(path, f"{kind} needs the extra '{extra}': pip install {package}") from error
     except Exception as error:
-        raise InputError(f"{path} cannot be read as {kind}: {error or type(error).__name__}") from error
+        cause = str(error) or type(error).__name__
+        raise InputError(f"{path}: it cannot be read{f' as {kind}' * bool(kind)}: {cause}") from error
 
 
 _EXTRAS = {
-    "Parquet": ("arrow", "pyarrow"),
-    "a data frame": ("arrow", "pyarrow"),
-    "Excel": ("excel", "openpyxl"),
-    "PDF": ("pdf", "pypdfium2"),
-    "Word": ("word", "python-docx"),
+    "Parquet": ("arrow", "pyarrow", "pyarrow"),
+    "a data frame": ("arrow", "pyarrow", "pyarrow"),
+    "Excel": ("excel", "openpyxl", "openpyxl"),
+    "PDF": ("pdf", "pypdfium2", "pypdfium2"),
+    "Word": ("word", "docx", "python-docx"),
 }
 
 
+def require_extra(path: str, kind: str) -> None:
+    extra, module, package = _EXTRAS[kind]
+    if not importlib.util.find_spec(module):
+        raise InputError(f"{path}: {kind} needs the extra '{extra}': pip install {package}")
+
+
 def is_stream(path: str) -> bool:
-    """Whether it can be read only once."""
-    with naming_failures(path):
-        return path == STANDARD_INPUT or not (Path(path).is_file() or Path(path).is_dir())
-
-
-def digest_of(path: str) -> str:
-    """Of the content, since a file's size and time can stay the same when it changes."""
-    with naming_failures(path), Path(path).open("rb") as file:
-        return str(hashlib.file_digest(file, cast(Any, xxh3_128)).hexdigest())
+    """Return whether a path can be read only once, as standard input and pipes can."""
+    return path == STANDARD_INPUT or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path))
 
 
 def check_expansion(path: str, packed: int, unpacked: int) -> None:
     if unpacked > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * packed):
-        raise InputError(f"{path} unpacks to more than {MAX_EXPANSION} times its size, which is the limit")
+        raise InputError(f"{path}: it unpacks to more than {MAX_EXPANSION} times its size, which is the limit")
+
+
+def within_expansion(path: str, blocks: Iterable[bytes], packed: Callable[[], int]) -> Iterator[bytes]:
+    """Yield unpacked blocks up to the limit. While they are ahead of it, they wait, so no work is spent on them."""
+    held, unpacked = [], 0
+    for block in blocks:
+        held.append(block)
+        check_expansion(path, packed(), unpacked := unpacked + len(block))
+        if unpacked <= MAX_EXPANSION * packed():
+            yield from held
+            held.clear()
+    yield from held
 
 
 class _Counted(io.RawIOBase):
@@ -112,7 +127,15 @@ class Input:
         self._source, self.encoding, self._on_bytes = whole_path or path, encoding, on_bytes
         self.path = "standard input" if path == STANDARD_INPUT else path
         self.suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
-        self._opened, self._unpacked = ExitStack(), 0
+        self._opened = ExitStack()
+
+    @classmethod
+    def of(
+        cls, file: SourceFile, on_bytes: Callable[[int], object] = lambda _: 0, span: tuple[int, int] | None = None
+    ) -> "Input":
+        return cls(
+            file.path, file.options.encoding, on_bytes, span, None if file.real_path == STREAM else file.real_path
+        )
 
     def __enter__(self) -> "Input":
         with naming_failures(self.path), self._opened as opened:
@@ -132,10 +155,7 @@ class Input:
 
     def _read(self) -> bytes:
         with naming_failures(self.path):
-            block = self._content.read(BLOCK_BYTES)
-        self._unpacked += len(block)
-        check_expansion(self.path, self._packed.count, self._unpacked)
-        return block
+            return self._content.read(BLOCK_BYTES)
 
     def is_plain_lines(self) -> bool:
         """Whether a line feed's byte is one wherever it stands, and the text can be read from after any."""
@@ -144,34 +164,27 @@ class Input:
     def blocks(self) -> Iterator[bytes]:
         yield self.head
         if len(self.head) == BLOCK_BYTES:
-            held = []
-            for block in iter(self._read, b""):
-                held.append(block)
-                if self._unpacked <= MAX_EXPANSION * self._packed.count:  # Or no work is spent on it yet.
-                    yield from held
-                    held.clear()
-            yield from held
+            yield from within_expansion(self.path, iter(self._read, b""), lambda: self._packed.count)
 
-    def seekable(self) -> IO[bytes]:
-        """For formats that are read from their end."""
+    def as_file(self) -> tuple[str, int]:
+        """Return the path of a file that has the unpacked content, and how many bytes that came from."""
         with naming_failures(self.path):
             if self._content is self._packed and not is_stream(self._source):
-                self._on_bytes(self._file.seek(0, io.SEEK_END) - self._packed.count)
-                file = self._file
-            else:
-                file = self._opened.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+                size = self._file.seek(0, io.SEEK_END)
+                self._on_bytes(size - self._packed.count)
+                return os.path.abspath(self._source), size
+            copy = Path(self._opened.enter_context(tempfile.TemporaryDirectory()), "content")
+            with copy.open("wb") as file:
                 file.writelines(self.blocks())
-            file.seek(0)
-        return file
+        return str(copy), self._packed.count
 
-    def zipped(self, most_bytes: int) -> IO[bytes]:
-        """An Office file, whose parts the libraries unpack without asking how large they are."""
-        file = self.seekable()
-        if self.head.startswith(b"\xd0\xcf\x11\xe0"):
-            raise NotReadError(self.path, "it has a password, or an old format: save it as plain .xlsx or .docx")
-        with zipfile.ZipFile(file) as archive:
-            unpacked = sum(part.file_size for part in archive.infolist() if part.filename.endswith((".xml", ".rels")))
-            check_expansion(self.path, file.seek(0, io.SEEK_END), sum(part.file_size for part in archive.infolist()))
-        if unpacked > most_bytes:
-            raise InputError(f"{self.path} unpacks to {unpacked:,} bytes of XML, and the limit is {most_bytes:,}")
-        return file
+
+def check_office_file(path: str, file: IO[bytes], most_bytes: int) -> None:
+    """Refuse an archive by the sizes that it states, before a library unpacks its parts without asking."""
+    if file.read(len(_OLD_OFFICE)) == _OLD_OFFICE:
+        raise InputError(f"{path}: it has a password, or an old format: save it as plain .xlsx or .docx")
+    with zipfile.ZipFile(file) as archive:
+        unpacked = sum(part.file_size for part in archive.infolist() if part.filename.endswith((".xml", ".rels")))
+        check_expansion(path, file.seek(0, io.SEEK_END), sum(part.file_size for part in archive.infolist()))
+    if unpacked > most_bytes:
+        raise InputError(f"{path}: it unpacks to {unpacked:,} bytes of XML, and the limit is {most_bytes:,}")

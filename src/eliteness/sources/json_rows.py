@@ -12,7 +12,8 @@ from eliteness.arguments import show
 from eliteness.documents import Fields, Place
 from eliteness.errors import InputError
 from eliteness.sources.decoding import Text
-from eliteness.sources.rows import Rows, in_runs
+from eliteness.sources.json_shapes import records_in
+from eliteness.sources.rows import Rows, Skip, in_runs
 
 MAX_JSON_CHARACTERS = 2**30
 _parse_quickly = msgspec.json.Decoder(dict).decode_lines
@@ -28,10 +29,10 @@ def is_lines(text: Text, is_named_lines: bool) -> bool:
     return bool(_SECOND_OBJECT.match(text.start) or (is_named_lines and first != "{" and not first.startswith("[")))
 
 
-def read_json(text: Text, keys: Fields, is_named_lines: bool) -> Rows:
+def read_json(text: Text, keys: Fields, is_named_lines: bool, skip: Skip) -> Rows:
     if is_lines(text, is_named_lines):
         return read_lines(text)
-    return in_runs(_read_values(text.path, text.whole(MAX_JSON_CHARACTERS), keys))
+    return in_runs(_read_values(text.path, text.whole(MAX_JSON_CHARACTERS), keys, skip))
 
 
 def read_lines(text: Text) -> Rows:
@@ -72,34 +73,12 @@ def _values(path: str, content: str, line: int) -> Iterator[tuple[int, Any]]:
         yield line, value
 
 
-def _read_values(path: str, content: str, keys: Fields) -> Iterator[tuple[Place, dict[str, Any]]]:
+def _read_values(path: str, content: str, keys: Fields, skip: Skip) -> Iterator[tuple[Place, dict[str, Any]]]:
     for line, value in _values(path, content, 1):
-        if (records := _records_in(value, keys)) is None:
+        if (records := records_in(value, keys, skip)) is None:
             yield line, value
             continue
         for number, record in enumerate(records, 1):
             if not isinstance(record, dict | str):
                 raise InputError(f"{path}, record {number}: expected a JSON object or a text, not {show(record)}")
             yield f"record {number}", record if isinstance(record, dict) else {keys.plain_key: record}
-
-
-def _records_in(value: Any, keys: Fields) -> list[Any] | None:
-    """None for an object that is itself a record."""
-    if not isinstance(value, dict):
-        return value if isinstance(value, list) else [value]
-    kinds, texts = set(map(type, value.values())), [value[key] for key in value if keys.is_text(key)]
-    lists = [one for one in value.values() if isinstance(one, list) and one and all(type(row) is dict for row in one)]
-    lists = [rows for rows in lists if any(map(keys.is_text, rows[0]))] or lists
-    if texts and kinds == {dict}:  # By column, as pandas writes a frame.
-        labels = dict.fromkeys(label for column in value.values() for label in column)
-        return [{name: column.get(label) for name, column in value.items()} for label in labels]
-    if texts and kinds == {list} and any(map(keys.is_id, value)) and len(set(map(len, value.values()))) == 1:
-        return [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]
-    is_record = any(map(keys.is_id, value)) or any(isinstance(value[key], str) for key in value if keys.is_body(key))
-    if len(lists) == 1 and not (texts and is_record):  # Beside the list there may be a count or a title.
-        return lists[0]
-    if not texts and kinds == {dict}:
-        return [row if any(map(keys.is_id, row)) else {keys.id_key: id_, **row} for id_, row in value.items()]
-    if not texts and kinds == {str} and keys.takes_pairs and not any(map(keys.is_id, value)):
-        return [{keys.id_key: id_, keys.plain_key: text} for id_, text in value.items()]
-    return None

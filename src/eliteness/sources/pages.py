@@ -1,17 +1,18 @@
 """The prose of HTML, PDF and Word files."""
 
 import re
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from html.parser import HTMLParser
-from typing import Any
+from itertools import count
+from typing import IO, Any
 
 from eliteness.documents import MAX_DOCUMENT_BYTES
-from eliteness.errors import ArgumentError
+from eliteness.errors import ArgumentError, InputError
 from eliteness.sources.decoding import Text, encoding_named
-from eliteness.sources.inputs import Input, NotReadError, parsing
+from eliteness.sources.inputs import check_office_file
 from eliteness.sources.passages import Line
+from eliteness.sources.rows import Skip
 
 MAX_WORD_XML_BYTES = 2**28
 _INLINE = re.compile(
@@ -22,7 +23,7 @@ _UNSEEN = {"script", "style", "template"}
 _HEADINGS = {"title", "h1", "h2", "h3", "h4", "h5", "h6"}
 _IN_PARAGRAPH = {"br": "\n", "td": " ", "th": " "}
 _CHARSET = re.compile(rb"""<(?:meta|\?xml)[^<>]{0,200}(?:charset|encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
-_PDFIUM = threading.RLock()  # It takes one call at a time in a process.
+_WORD_PARTS = re.compile("/(footnotes|endnotes|header|footer|comments)$")
 
 
 class _Paragraphs(HTMLParser):
@@ -82,19 +83,17 @@ def read_html(text: Text) -> list[Line]:
     return parser.found
 
 
-def read_pdf(source: Input, skip: Callable[[str, str], None]) -> Iterator[Line]:
-    with parsing(source.path, "PDF"), _PDFIUM:
-        from pypdfium2 import PdfDocument
+def read_pdf(content: IO[bytes], path: str, skip: Skip) -> Iterator[list[Line]]:
+    from pypdfium2 import PdfDocument
 
-        with closing(PdfDocument(source.seekable())) as document:
-            pages = [_page_text(document, number) for number in range(len(document))]
+    with closing(PdfDocument(content)) as document:
+        pages = [_page_text(document, number) for number in range(len(document))]
     if not any(map(str.strip, pages)):
-        raise NotReadError(source.path, "it has no text; if it is a scan, it needs OCR first")
+        raise InputError(f"{path}: it has no text; if it is a scan, it needs OCR first")
     for number, page in enumerate(pages, 1):
         if not page.strip():
             skip(f"page {number}", "no text")
-        for place, line in enumerate(filter(str.strip, page.splitlines())):
-            yield Line(number, line, not place)
+        yield [Line(number, line, not place) for place, line in enumerate(filter(str.strip, page.splitlines()))]
 
 
 def _page_text(document: Any, number: int) -> str:
@@ -102,28 +101,27 @@ def _page_text(document: Any, number: int) -> str:
         return re.sub("[\x02\ufffe]", "", text.get_text_range())  # PDFium's marks for a word broken by a hyphen.
 
 
-def read_word(source: Input) -> Iterator[Line]:
+def read_word(content: IO[bytes], path: str, skip: Skip) -> Iterator[list[Line]]:
     """From the XML, since the library's own paragraphs leave out tables, text boxes, notes and tracked insertions."""
-    with parsing(source.path, "Word"):
-        from docx import Document
-        from docx.oxml.ns import qn
-        from docx.oxml.parser import parse_xml
+    from docx import Document
+    from docx.oxml.ns import qn
+    from docx.oxml.parser import parse_xml
 
-        document = Document(source.zipped(MAX_WORD_XML_BYTES))
-        headings = {style.style_id for style in document.styles if re.match("heading|title", style.name or "", re.I)}
-        extras = [
-            rel for rel in document.part.rels.values() if re.search("/(footnotes|endnotes|header|footer)$", rel.reltype)
-        ]
-        roots = [document.element, *(parse_xml(rel.target_part.blob) for rel in extras)]
-        signs = {qn("w:t"): "", qn("w:tab"): " ", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
-        number = 0
-        for root in roots:
-            # A text box is written twice, the second time for old programs.
-            for copy in list(root.iter("{*}Fallback", qn("w:moveFrom"))):
-                copy.clear()
-            pieces: dict[Any, list[str]] = {paragraph: [] for paragraph in root.iter(qn("w:p"))}
-            for element in root.iter(*signs):
-                pieces.get(next(element.iterancestors(qn("w:p")), None), []).append(element.text or signs[element.tag])
-            for paragraph, own in pieces.items():
-                if text := "".join(own).strip():
-                    yield Line(number := number + 1, text, True, text * (paragraph.style in headings))
+    check_office_file(path, content, MAX_WORD_XML_BYTES)
+    document = Document(content)
+    headings = {style.style_id for style in document.styles if re.match("heading|title", style.name or "", re.I)}
+    extras = [rel for rel in document.part.rels.values() if _WORD_PARTS.search(rel.reltype)]
+    # Comments come last, so that they shift no other paragraph's number.
+    extras.sort(key=lambda rel: rel.reltype.endswith("/comments"))
+    signs = {qn("w:t"): "", qn("w:tab"): " ", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
+    signs[qn("m:t")] = ""  # The text of an equation.
+    numbers = count(1)
+    for root in (document.element, *(parse_xml(rel.target_part.blob) for rel in extras)):
+        # A text box is written twice, the second time for old programs.
+        for copy in list(root.iter("{*}Fallback", qn("w:moveFrom"))):
+            copy.clear()
+        pieces: dict[Any, list[str]] = {paragraph: [] for paragraph in root.iter(qn("w:p"))}
+        for element in root.iter(*signs):
+            pieces.get(next(element.iterancestors(qn("w:p")), None), []).append(element.text or signs[element.tag])
+        texts = ((paragraph, "".join(own).strip()) for paragraph, own in pieces.items())
+        yield [Line(next(numbers), text, True, text * (one.style in headings)) for one, text in texts if text]

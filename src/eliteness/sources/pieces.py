@@ -1,13 +1,15 @@
 """Cutting the files of a source into runs of about equal size, which can be read apart."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from eliteness.documents import MAX_DOCUMENT_BYTES, Columns, Fields, Records, SourceFile
+from eliteness.errors import InputError
 from eliteness.sources.decoding import Text
 from eliteness.sources.formats import PROSE, Opened
-from eliteness.sources.inputs import Input, NotReadError, naming_failures
+from eliteness.sources.inputs import Input, naming_failures, parsing
 from eliteness.sources.json_rows import is_lines
 
 # A smaller file is not worth cutting, unless there are too few files to go round.
@@ -33,8 +35,7 @@ class Piece(NamedTuple):
 
 def deal(files: list[SourceFile], count: int) -> list[list[Piece]]:
     """In order, so that documents keep theirs."""
-    with naming_failures("a source"):
-        sizes = [Path(file.identity).stat().st_size for file in files]
+    sizes = [file.size for file in files]
     hands, share, done = [list[Piece]() for _ in range(count)], max(sum(sizes), 1) / count, 0
     for file, size in zip(files, sizes, strict=True):
         if size < _LEAST_SHARE * share:
@@ -47,12 +48,12 @@ def deal(files: list[SourceFile], count: int) -> list[list[Piece]]:
     return hands
 
 
-def survey(piece: Piece, keys: Fields, format: str | None, encoding: str | None, split: str) -> Piece | None:
+def survey(piece: Piece, keys: Fields) -> Piece | None:
     """With its span and what that holds in `before`, or with its records. Prose all goes to its first piece."""
     whole = None if piece.low else Piece(piece.file)
     try:
-        with Input(piece.file.path, encoding, whole_path=piece.file.identity) as source:
-            opened = Opened.of(source, keys, format, split)
+        with parsing(piece.file.path), Input.of(piece.file) as source:
+            opened = Opened.of(source, keys, piece.file.options)
             if opened.kind in PROSE:
                 return whole
             if not (
@@ -65,12 +66,12 @@ def survey(piece: Piece, keys: Fields, format: str | None, encoding: str | None,
                 if not total:
                     return whole
                 return piece._replace(records=(round(piece.low * total), round(piece.high * total)))
-    except NotReadError:
+        span = _line_after(piece.file.real_path, piece.low), _line_after(piece.file.real_path, piece.high)
+    except InputError:  # The task that reads it will say why.
         return whole
-    span = _line_after(piece.file.identity, piece.low), _line_after(piece.file.identity, piece.high)
     lines = records = 0
     if piece.high < 1:  # No piece needs to know what the last one holds.
-        with Input(piece.file.path, encoding, span=span, whole_path=piece.file.identity) as source:
+        with suppress(InputError), Input.of(piece.file, span=span) as source:
             for _, some in Text(source).line_blocks():
                 lines, records = lines + len(some), records + len(list(filter(str.strip, some)))
     return piece._replace(span=span, before=(lines, records))

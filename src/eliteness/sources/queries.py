@@ -1,6 +1,7 @@
 """Queries, from the kinds of file that hold records, or one a line."""
 
 import os
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,6 +14,7 @@ from eliteness.sources.inputs import Input
 from eliteness.sources.rows import one_by_one
 
 _KEYS = Fields(("title", "text", "query", "question"), (*ID_KEYS, "qid", "query_id"), advice="", takes_pairs=True)
+_NUMBERED_QUERY = re.compile(r"\s*((?:[A-Za-z]+\d*-)?\d+):(.*)")
 _FIRST_CRANFIELD_IDS = ["001", "002", "004", "008", "009"]
 
 
@@ -38,9 +40,23 @@ def _rows(opened: Opened) -> Iterator[tuple[Place, dict[str, Any]]]:
         opened = opened._replace(kind="tsv")
     if opened.kind in PROSE:
         lines, unit = opened.prose(lambda *_: None)
-        return ((f"{unit} {line.number}", {"text": line.text}) for line in lines)
+        return _from_lines([(f"{unit} {line.number}", line.text) for line in lines])
     rows = one_by_one(opened.records(_KEYS, lambda *_: None))
-    return _numbered_as_judged(list(rows)) if opened.kind == "tagged" else rows
+    if opened.kind == "topics":  # Beside a short query, a topic may have the same need as a question.
+        rows = ((place, {"id": row["id"], "query": row["query"]} if row.get("query") else row) for place, row in rows)
+    return _numbered_as_judged(list(rows)) if opened.kind in ("tagged", "topics") else rows
+
+
+def _from_lines(lines: list[tuple[str, str]]) -> Iterator[tuple[Place, dict[str, Any]]]:
+    """If every line starts with a number and a colon, as in TREC's tracks of many queries, those are the ids."""
+    matches = [match for _, text in lines if (match := _NUMBERED_QUERY.fullmatch(text))]
+    # A query can itself start with a time, such as "3:10 to yuma".
+    if len(matches) < len(lines) or all(re.match(r"\d\d\b", match[2]) for match in matches):
+        return ((place, {"text": text}) for place, text in lines)
+    # The Million Query track of 2009 has a priority between the two.
+    has_priorities = all(re.match(r"\d:", match[2]) for match in matches)
+    rows = ({"id": match[1], "text": match[2][2 * has_priorities :].strip()} for match in matches)
+    return zip((place for place, _ in lines), rows, strict=True)
 
 
 def _numbered_as_judged(rows: list[tuple[Place, dict[str, Any]]]) -> Iterator[tuple[Place, dict[str, Any]]]:

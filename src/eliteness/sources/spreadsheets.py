@@ -1,53 +1,66 @@
 """Excel workbooks, through openpyxl. Each sheet is a table."""
 
 import re
-import warnings
-from collections.abc import Callable, Iterator
+import zipfile
+from collections.abc import Iterator
 from datetime import datetime, time
 from itertools import chain, islice
-from typing import Any
+from typing import IO, Any
 
 from eliteness.documents import Fields, Place
-from eliteness.sources.inputs import Input, parsing
-from eliteness.sources.rows import Rows, in_runs
+from eliteness.sources.inputs import BLOCK_BYTES, check_office_file
+from eliteness.sources.rows import Rows, Skip, in_runs
 from eliteness.sources.tables import ROWS_SAMPLED, Cells, Grid, documents_in, find_header, trimmed
 
 MAX_XML_BYTES = 2**32
 _PADDED = re.compile("0{2,}")
+_COMMENTS = re.compile(r"xl/comments.*\.xml")
+_LONGEST_FORMULA = 2**16
+_UNCALCULATED = re.compile(rb"<c\b([^<>]*)>\s*<f\b[^<>]*(?:/>|>[^<]*</f>)\s*(?:<v\s*/>|<v>\s*</v>)?\s*</c>")
+_TEXT_RESULT, _CELL_NAME = re.compile(rb'\bt="str"'), re.compile(rb'\br="(\w+)"')
+_NO_SAVED_VALUE = "formulas with no saved value start here: open the file in a spreadsheet program, and save it"
 
 
-def read_workbook(source: Input, keys: Fields, skip: Callable[[str, str], None]) -> Rows:
+def read_workbook(content: IO[bytes], path: str, skip: Skip, keys: Fields) -> Rows:
     """Sheets that are hidden, or that have no text column where others have, are skipped."""
-    with parsing(source.path, "Excel"):
-        from openpyxl import load_workbook
+    from openpyxl import load_workbook
 
-        with warnings.catch_warnings(action="ignore"):  # Of styles and the like, which it would lose in saving.
-            book = load_workbook(source.zipped(MAX_XML_BYTES), read_only=True, data_only=True)
-        tables = []
+    check_office_file(path, content, MAX_XML_BYTES)
+    book, tables = load_workbook(content, read_only=True, data_only=True), []
+    with zipfile.ZipFile(content) as archive:
+        if any(map(_COMMENTS.fullmatch, archive.namelist())):
+            skip("the comments on its cells", "not read", True)
         for sheet in book.worksheets:
             if sheet.sheet_state != "visible":
                 skip(f"sheet {sheet.title}", "hidden")
-            elif sample := list(islice(rows := _filled_rows(sheet), ROWS_SAMPLED)):
-                tables.append((sheet.title, find_header([cells for _, cells in sample], keys), chain(sample, rows)))
-        has_text = any(header.has_text for _, header, _ in tables)
-        for title, header, all_rows in tables:
-            if has_text and not header.has_text:
-                skip(f"sheet {title}", "no text column")
                 continue
-            padded = ((place, cells + [""] * (len(header.names) - len(cells))) for place, cells in all_rows)
-            yield from documents_in(
-                source.path, header, ((places, Grid.of(run)) for places, run in in_runs(padded)), keys
-            )
+            if cell := _formula_without_value(archive, sheet._worksheet_path):
+                skip(f"sheet {sheet.title}, cell {cell}", _NO_SAVED_VALUE, True)
+            if sample := list(islice(rows := _filled_rows(sheet), ROWS_SAMPLED)):
+                tables.append((sheet.title, find_header([cells for _, cells in sample], keys), chain(sample, rows)))
+    has_text = any(header.has_text for _, header, _ in tables)
+    for title, header, all_rows in tables:
+        if has_text and not header.has_text:
+            skip(f"sheet {title}", "no text column", True)
+            continue
+        padded = ((place, cells + [""] * (len(header.names) - len(cells))) for place, cells in all_rows)
+        yield from documents_in(path, header, ((places, Grid.of(run)) for places, run in in_runs(padded)), keys, skip)
+
+
+def _formula_without_value(archive: zipfile.ZipFile, part: str) -> str | None:
+    """Return the first such cell of a sheet. openpyxl could tell only by reading the sheet a second time."""
+    with archive.open(part) as xml:
+        rest = b""
+        while block := xml.read(BLOCK_BYTES):
+            for match in _UNCALCULATED.finditer(rest := rest[-_LONGEST_FORMULA:] + block):
+                if not _TEXT_RESULT.search(match[1]):  # Its saved value is the empty text.
+                    return (_CELL_NAME.search(match[1]) or [b"", b"?"])[1].decode()
+    return None
 
 
 def _filled_rows(sheet: Any) -> Iterator[tuple[Place, Cells]]:
     sheet.reset_dimensions()  # Some programs misstate them, which would cut the table short.
-    rows = enumerate(sheet.iter_rows(), 1)
-    while True:
-        with warnings.catch_warnings(action="ignore"):
-            number, row = next(((number, row) for number, row in rows if row), (0, ()))
-        if not number:
-            return
+    for number, row in enumerate(sheet.iter_rows(), 1):
         if cells := trimmed(list(map(_as_shown, row))):
             yield f"sheet {sheet.title}, row {number}", cells
 

@@ -1,72 +1,219 @@
-"""Bringing an index up to date with files."""
+"""Bringing an index up to date, so that it holds just what a fresh build of its sources would."""
 
 import os
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
+from msgspec.structs import replace as changed
+
 from eliteness.documents import STREAM, SourceFile
-from eliteness.sources.documents import Source
-from eliteness.sources.folders import IGNORED
-from eliteness.sources.inputs import digest_of
+from eliteness.errors import ArgumentError
+from eliteness.progress import progress_bar
+from eliteness.sources import paths
+from eliteness.sources.listing import Request, absolute_path
+from eliteness.sources.moves import Moves
 from eliteness.sources.pieces import Piece
-from eliteness.storage.ledger import Entry
-from eliteness.storage.writer import Writer
+from eliteness.sources.reading import Reader, digests_of
+from eliteness.sources.report import Report
+from eliteness.sources.source import Source
+from eliteness.storage.intake import Intake
+from eliteness.storage.registry import FileEntry, Registry
+from eliteness.storage.replacement import Clash, Replacement
+from eliteness.storage.segment import LiveSegment
+from eliteness.storage.writer import Writer, size_of, without_files
+from eliteness.strings import Strings
+
+# New stamps alone are committed only if they will save the next sync from reading about this much.
+_BYTES_WORTH_A_COMMIT, _BYTES_TO_OPEN_A_FILE = 2**24, 2**14
+_SOURCES_SHOWN = 5
 
 
 class Synced(NamedTuple):
     added: int
-    """Documents read from new and changed files."""
+    """The documents that were read from new and changed files."""
     removed: int
-    """Documents that changed and deleted files had."""
+    """The documents that changed, deleted and forgotten files had."""
     unchanged_files: int
 
 
-class Reading(Protocol):
-    """The steps that read files, which a cluster can take over."""
+class Builder(Protocol):
+    """The two steps that read files, which a cluster can take over. Both report the files that fail."""
 
-    def digests(self, files: list[SourceFile]) -> list[str]: ...
+    def digests(self, files: list[SourceFile], report: Report) -> dict[str, str]: ...
 
-    def add(self, files: list[SourceFile], required: set[str], replace: bool) -> int: ...
-
-
-class _Here(NamedTuple):
-    writer: Writer
-    source: Source
-    threads: int
-
-    def digests(self, files: list[SourceFile]) -> list[str]:
-        return [digest_of(file.identity) for file in files]
-
-    def add(self, files: list[SourceFile], required: set[str], replace: bool) -> int:
-        runs = self.source.runs(self.writer.state.settings.keys(), list(map(Piece, files)), required)
-        return self.writer.add(runs, replace, self.threads, lambda _: None)
+    def segments(self, files: list[SourceFile], digests: dict[str, str], report: Report) -> list[LiveSegment]: ...
 
 
-def sync(writer: Writer, source: Source, replace: bool, threads: int, reading: Reading | None = None) -> Synced:
-    """A stream only adds: nothing tells it from the one before."""
-    known, how = writer.state.ledger.entries(), " ".join(filter(None, source.options))
-    # Taken before a file is read, so that a change in between is seen the next time.
-    reading, files = (
-        reading or _Here(writer, source, threads),
-        [file for file in source.files if file.identity != STREAM],
+class LocalBuilder:
+    def __init__(self, writer: Writer, threads: int, shows_progress: bool) -> None:
+        self._writer, self._threads, self._shows_progress = writer, threads, shows_progress
+        self._keys = writer.state.settings.keys()
+        self.record_files: set[str] = set()
+
+    def digests(self, files: list[SourceFile], report: Report) -> dict[str, str]:
+        return digests_of(files, self._keys, report)
+
+    def segments(self, files: list[SourceFile], digests: dict[str, str], report: Report) -> list[LiveSegment]:
+        state, size = self._writer.state, sum(file.size for file in files)
+        intake = Intake(self._keys, state.settings.store, state.next_number, on_failure=report.fail)
+        with progress_bar(self._shows_progress, "Indexing", "B", size or None) as advance:
+            reader = Reader(self._keys, report, advance)
+            self.record_files = reader.record_files
+            return self._writer.build(intake, reader.runs(map(Piece, files)), self._threads)
+
+
+class Update:
+    """One call's change to an index. Making it follows the sources that have moved, and lists their files."""
+
+    def __init__(self, writer: Writer, source: Source, replace: bool, threads: int, forget: Sequence[str] = ()) -> None:
+        self._writer, self._threads, self._streams = writer, threads, source.streams(replace)
+        home, forgotten = writer.folder, frozenset(_source_named(writer.state.registry, path) for path in forget)
+        request = Request(source.named, source.options, replace, forgotten, source.is_empty)
+        moves = Moves(writer, request)
+        moves.follow(home)
+        self._listing = source.list_for(writer.state.registry, request, home)
+        self._request, self._report = request, source.report
+        self._report.moved = moves.followed
+        self._sharing_ids: set[str] = set()
+
+    def add(self, builder: LocalBuilder) -> int:
+        """Read all the files. Their records update those of the same ids, and nothing else is deleted."""
+        files = self._in_reading_order(self._listing.files.values())
+        new = builder.segments(files, {}, self._report)
+        prose = {file.real_path for file in files} - builder.record_files
+        added, _ = self._take_in(new, files, prose, set())
+        self._record({file.real_path: "" for file in files}, files, set())
+        return added
+
+    def sync(self, builder: Builder) -> Synced:
+        """Read the files that have changed, and drop the documents of those that have gone."""
+        files, known, report = self._listing.files, self._listing.known, self._report
+        unsure = [
+            file
+            for path, file in files.items()
+            if path in self._request.forgotten or not _is_as_stamped(file, known.get(path))
+        ]
+        # Digests are taken before the files are read, so that a change in between is seen the next time.
+        digests = builder.digests(unsure, report)
+        stale = {path for path, digest in digests.items() if not _is_as_read(files[path], digest, known.get(path))}
+        gone = self._listing.gone | (report.passed_over & known.keys())
+        for path in self._with_ids_shared(stale | gone):
+            stale.add(path)
+            digests.setdefault(path, known[path].digest)
+        unchanged = len(files) - len(stale | report.failed | report.passed_over)
+        to_read = self._in_reading_order(file for path, file in files.items() if path in stale)
+        new = builder.segments(to_read, digests, report) if to_read else []
+        gone |= report.passed_over & known.keys()
+        added, removed = self._take_in(new, to_read, stale, gone)
+        saved = sum(files[path].size + _BYTES_TO_OPEN_A_FILE for path in digests if files[path].stamp)
+        if not (added or removed or saved >= _BYTES_WORTH_A_COMMIT):
+            digests = {path: digests[path] for path in digests if path in stale or not known[path].has_source}
+        self._record(digests, to_read, gone)
+        self._writer.set_registry(self._writer.state.registry.updated(dict.fromkeys(self._listing.deleted_sources), {}))
+        return Synced(added, removed, unchanged)
+
+    def _in_reading_order(self, files: Iterable[SourceFile]) -> list[SourceFile]:
+        """Files that the index has come before new ones, so that they keep any ids that a new one also claims."""
+        return [*sorted(files, key=lambda file: not file.is_known and not file.options.replace), *self._streams]
+
+    def _with_ids_shared(self, changing: set[str]) -> list[str]:
+        """If a file that shares ids has changed, what it replaced may be needed again. Return what to read for that."""
+        known, registry = self._listing.known, self._writer.state.registry
+        if not any(known[path].shares_ids for path in changing & known.keys()):
+            return []
+        sharing = {path: entry for path, entry in registry.files.all().items() if entry.shares_ids}
+        elsewhere = {path: changed(entry, digest="") for path, entry in sharing.items() if path not in known}
+        self._writer.set_registry(registry.updated({}, elsewhere))
+        files = (self._listing.files.get(path) for path in sharing)
+        return [file.real_path for file in files if file and not self._report.gave_nothing(file)]
+
+    def _take_in(
+        self, new: list[LiveSegment], files: list[SourceFile], whole: set[str], gone: set[str]
+    ) -> tuple[int, int]:
+        """Put new segments in place of the documents of the `whole` files that were read, and of those that are gone.
+
+        A file that claims another's id is refused. It then keeps its earlier documents, whose ids may in turn be among
+        those that others claim. So this repeats until there is no clash. Returns the numbers added and removed.
+        """
+        writer, report, by_path = self._writer, self._report, {file.real_path: file for file in files}
+        before = writer.state.parts
+        while True:
+            new = writer.purged(new, report.failed | report.passed_over, self._threads)
+            superseded = whole - report.failed - {STREAM}
+            displaced = self._listing.displaced
+            superseded |= {displaced[path] for path in displaced.keys() & superseded if _is_prose(new, by_path[path])}
+            old = without_files(before, superseded | gone)
+            replacement = Replacement(old, new)
+            if not self._refuse(replacement.accidents(), by_path):
+                break
+        self._listing.require_documents()
+        added, removed = size_of(new), size_of(before) - size_of(old)
+        writer.set_parts(replacement.result())
+        if (added or removed) and (before or not writer.state.shards):  # A sharded build stays as its tasks made it.
+            writer.merge(self._threads)
+        return added, removed
+
+    def _refuse(self, clashes: Iterable[Clash], files: dict[str, SourceFile]) -> set[str]:
+        """Report the files that would take ids without leave, and return their real paths."""
+        refused: set[str] = set()
+        self._sharing_ids = set()
+        for clash in clashes:
+            file = files.get(clash.taker) or files[STREAM]
+            if file.options.replace:
+                self._sharing_ids |= {clash.owner, clash.taker} if clash.owner != clash.taker else set()
+            elif refused.isdisjoint((clash.owner, clash.taker)):
+                advice = "Give them different ids, or take the ids from another key with --id (id_field=...)"
+                if self._writer.state.registry.sources.get(clash.owner) and not os.path.lexists(clash.owner):
+                    advice = f"The first file is missing. If it has moved here, add --forget {clash.owner}"
+                self._report.fail(file, clash.error(advice))
+                refused.add(file.real_path)
+        return refused
+
+    def _record(self, digests: dict[str, str], were_read: list[SourceFile], gone: set[str]) -> None:
+        """Note the sources, and which content of their files the index now holds."""
+        listing, registry = self._listing, self._writer.state.registry
+        known, read_paths = registry.files, {file.real_path for file in were_read}
+        entries: dict[str, FileEntry | None] = dict.fromkeys(gone)
+        for path in self._sharing_ids - read_paths - gone:
+            if entry := known.get(path):
+                entries[path] = changed(entry, shares_ids=True)
+        for path, digest in digests.items():
+            if (file := listing.files.get(path)) and not self._report.gave_nothing(file):
+                shared_ids = path not in read_paths and listing.known[path].shares_ids
+                shares_ids = shared_ids or path in self._sharing_ids
+                entries[path] = FileEntry(file.name, digest, file.options.key(), file.stamp, shares_ids)
+                if path in listing.displaced:
+                    entries[listing.displaced[path]] = FileEntry("")
+        registry = registry.updated({**dict.fromkeys(self._request.forgotten), **listing.sources}, entries)
+        if registry.layers and registry.home != self._writer.folder and registry is not self._writer.state.registry:
+            registry = registry._replace(home=self._writer.folder)
+        self._writer.set_registry(registry)
+
+
+def _is_as_stamped(file: SourceFile, entry: FileEntry | None) -> bool:
+    return bool(
+        entry and file.stamp and entry.stamp == file.stamp and entry.digest and entry.options == file.options.key()
     )
-    digests = {file: f"{digest} {how}" for file, digest in zip(files, reading.digests(files), strict=True)}
-    unchanged = {
-        file for file, digest in digests.items() if file.identity in known and known[file.identity].digest == digest
-    }
-    changed = [file for file in source.files if file not in unchanged]
-    gone = [path for path in known.keys() - {file.identity for file in digests} if _is_gone(path, known[path], source)]
-    removed = writer.delete_files({*gone, *(file.identity for file in changed)} - {STREAM})
-    added = reading.add(changed, set(known), replace)
-    writer.record({file: digest for file, digest in digests.items() if file.path not in source.skipped}, gone)
-    if known and (removed or added):
-        writer.merge(threads)
-    return Synced(added, removed, len(unchanged))
 
 
-def _is_gone(path: str, entry: Entry, source: Source) -> bool:
-    """Or is now ignored, and was never asked for by name. One that is otherwise skipped keeps its documents."""
-    if source.roots.isdisjoint(entry.roots):
-        return False
-    reasons = (source.absolute_skipped.get(str(place)) for place in (path, *Path(path).parents))
-    return not os.path.lexists(path) or (source.roots.issuperset(entry.roots) and IGNORED in reasons)
+def _is_as_read(file: SourceFile, digest: str, entry: FileEntry | None) -> bool:
+    return bool(entry and (entry.name, entry.digest, entry.options) == (file.name, digest, file.options.key()))
+
+
+def _is_prose(parts: list[LiveSegment], file: SourceFile) -> bool:
+    """Return whether a file's documents are named after it, and so stand for all those of a file of the same name."""
+    ids = Strings.pack([file.name, f"{file.name}#1"])
+    return any((part.find(ids) >= 0).any() for part in parts)
+
+
+def _source_named(registry: Registry, path: str) -> str:
+    """Return the key of the source that a path names."""
+    real, typed = paths.real_path(path), absolute_path(path)
+    as_typed = (root for root, entry in registry.sources.having(typed.casefold()) if entry.typed_path == typed)
+    if root := real if registry.sources.get(real) else next(as_typed, None):
+        return root
+    if outer := next(filter(registry.sources.get, paths.ancestors(real)), None):
+        raise ArgumentError(f"{path} is not a source, but part of {outer}: to leave it out, index that with --exclude")
+    roots = list(registry.sources.all())
+    shown = ", ".join(roots[:_SOURCES_SHOWN]) + ", ..." * (len(roots) > _SOURCES_SHOWN)
+    raise ArgumentError(f"{path} is not a source of this index, which has {shown or 'none'}")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 from eliteness.arguments import show
 from eliteness.documents import Columns, Fields, Place, field_name, located
 from eliteness.errors import InputError
-from eliteness.sources.rows import Rows
+from eliteness.sources.rows import Rows, Skip
 
 Cells: TypeAlias = list[Any]
 """An empty one is the empty string."""
@@ -57,6 +57,7 @@ def find_header(sample: Sequence[Cells], keys: Fields) -> Header:
         return Header([], 0, False, False)
     named = [place for place in rows if _is_header(place, rows, keys)]
     if named:
+        # A title such as "Summary" can look like a header too, but is narrower.
         place = max(named, key=lambda place: len(rows[place]))
         return Header(rows[place], place + 1, True, True)
     widths = Counter(map(len, rows.values()))
@@ -72,15 +73,26 @@ def _is_row(cells: list[str]) -> bool:
 
 
 def _is_header(place: int, rows: dict[int, list[str]], keys: Fields) -> bool:
-    """It names a text column, and what is above it cannot be documents."""
+    """It names a text column, and what is above it can be neither documents nor another header."""
     cells = rows[place]
     if cells[0].isdecimal() or not any(map(keys.is_text, cells)) or all(map(str.isdecimal, keys.text_keys)):
         return False
     is_certain = any(map(keys.is_id, cells))
-    above = (row for at, row in rows.items() if at < place)
-    return all(
-        sum(map(bool, row)) < len(cells) or row[0][:1] == "#" or (is_certain and not _is_row(row)) for row in above
-    )
+
+    def is_title(at: int) -> bool:
+        row = rows[at]
+        if row[0][:1] == "#" or sum(map(bool, row)) < min(len(cells), 2):
+            return True
+        # A title can hold the separator. It then reads as a sentence, or an empty row sets it apart.
+        is_apart = any(below not in rows for below in range(at, place))
+        is_narrower = sum(map(bool, row)) + (not row[0]) < len(cells)
+        return is_narrower or (is_certain and not _is_row(row) and (is_apart or not all(map(_is_name, row))))
+
+    return all(is_title(at) for at in rows if at < place)
+
+
+def _is_name(cell: str) -> bool:
+    return len(words := cell.split()) <= _MOST_WORDS_IN_NAME and not any(word[0].isdigit() for word in words)
 
 
 def _bare_names(cells: list[str], usual_width: int, keys: Fields) -> list[str]:
@@ -93,7 +105,9 @@ def _bare_names(cells: list[str], usual_width: int, keys: Fields) -> list[str]:
     return [keys.id_key, keys.plain_key] if is_pair and max(len(cells), usual_width) == 2 else []
 
 
-def documents_in(path: str, header: Header, runs: Iterable[tuple[Sequence[Place], Grid]], keys: Fields) -> Rows:
+def documents_in(
+    path: str, header: Header, runs: Iterable[tuple[Sequence[Place], Grid]], keys: Fields, skip: Skip
+) -> Rows:
     """From all the rows. An empty cell is None."""
     names, unskipped = _distinct(path, header.names, keys), header.rows_above
     width, repeated = len(names), header.names if header.is_written else [None]
@@ -103,7 +117,10 @@ def documents_in(path: str, header: Header, runs: Iterable[tuple[Sequence[Place]
             rows = zip(
                 places, (cells[start:end] for start, end in pairwise(accumulate(widths, initial=0))), strict=True
             )
-            kept = [(place, row) for place, row in islice(rows, unskipped, None) if trimmed(row) not in ([], repeated)]
+            for place, row in islice(rows, unskipped):
+                if [str(cell).strip() for cell in trimmed(row)] not in ([], header.names):
+                    skip(f"line {place}" if isinstance(place, int) else place, "above the header")
+            kept = [(place, row) for place, row in rows if trimmed(row) not in ([], repeated)]
             places, unskipped = [place for place, _ in kept], max(unskipped - len(widths), 0)
             columns = list(map(list, zip(*(_fitted(path, *one, width) for one in kept), strict=True)))
         by_key = dict(zip(names, columns, strict=False))

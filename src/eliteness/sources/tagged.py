@@ -1,4 +1,4 @@
-"""The tagged formats of test collections, SMART's and TREC's. Their files are known by their first line."""
+"""The tagged formats of test collections, SMART's and TREC's. Their files are known by how they start."""
 
 import html
 import re
@@ -16,8 +16,18 @@ _Rows: TypeAlias = Iterator[tuple[int, dict[str, str]]]
 _SMART_START = re.compile(r"\s*\.I[ \t]+(\S+)\s*", re.IGNORECASE)
 _SMART_TAG = re.compile(r"\.([A-Z])\s*", re.IGNORECASE)
 _SMART_FIELDS = {"T": "title", "W": "text", "A": "author", "B": "source", "K": "keywords", "X": "citations"}
-_TREC_START = re.compile(r"\s*<(doc|top)\s*>", re.IGNORECASE)
-_TREC_EDGE = re.compile(r"(</?(?:doc|top)\s*>)", re.IGNORECASE)
+_ATTRIBUTE = re.compile(r"""([\w:-]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))""")
+# Other XML has a <doc> or a <topic> too, so one with attributes counts only if they give its id.
+_DOCUMENT_START = r"<doc\s*>|<doc\s(?=[^<>]{0,2000}\b(?:id|docno)\s*=)[^<>]{1,2000}>"
+_TOPIC_START = r"<top\s*>|<top(?:ic)?\s(?=[^<>]{0,2000}\b(?:number|num)\s*=)[^<>]{1,2000}>"
+_TREC_START = re.compile(rf"\s*(?:{_DOCUMENT_START}|{_TOPIC_START})", re.IGNORECASE)
+_TREC_EDGE = re.compile(rf"({_DOCUMENT_START}|{_TOPIC_START}|</(?:doc|top|topic)\s*>)", re.IGNORECASE)
+# The topics of later tracks are XML, with a declaration, comments and one element around them.
+_FIRST_TOPIC = re.compile(
+    rf"(?:\s*(?:<!--.{{0,10000}}?-->|<(?!top[\s>]|topic\s)[^<>]{{1,500}}>)){{0,5}}\s*(?:{_TOPIC_START})",
+    re.IGNORECASE | re.DOTALL,
+)
+_COMMENTS_AND_END = re.compile(r"<!--.*?-->|</[\w:-]+>\s*\Z", re.DOTALL)
 _TREC_TAG = re.compile(r"<(/?)([a-z][\w.:-]{0,63})(?:\s[^<>]{0,1000})?/?>|<!--[^<>]{0,1000}-->", re.IGNORECASE)
 _TREC_DOCUMENT_FIELDS = {"docno": "id", "dochdr": "header", "docid": "docid", "docoldno": "docoldno"}
 _TREC_DOCUMENT_FIELDS |= dict.fromkeys(("title", "headline", "head", "hl", "ti"), "title")
@@ -25,8 +35,12 @@ _TOPIC_LABEL = re.compile(r"\A(number|topic|description|narrative)\s*:\s*", re.I
 _ENTITY = re.compile(r"&#?\w{1,32};")
 
 
-def is_tagged(first_line: str) -> bool:
-    return bool(_SMART_START.fullmatch(first_line) or _TREC_START.match(first_line))
+def kind_of(start: str) -> str | None:
+    """Return "topics" or "tagged" for a file that starts as those do."""
+    if _FIRST_TOPIC.match(start):
+        return "topics"
+    first_line = start.lstrip().partition("\n")[0]
+    return "tagged" if _SMART_START.fullmatch(first_line) or _TREC_START.match(first_line) else None
 
 
 def read_tagged(text: Text) -> _Rows:
@@ -74,13 +88,16 @@ def _read_trec(path: str, source: Iterator[tuple[int, str]]) -> _Rows:
         for piece in _TREC_EDGE.split(line + "\n")
     )
     for first, (start, *rest) in _records(path, pieces):
-        name = start.strip("<> \t").lower()
+        name = start.strip("<> \t").lower()[:3]
         end = next((place for place, piece in enumerate(rest) if _TREC_EDGE.fullmatch(piece)), None)
         if end is None:
             raise InputError(f"{path}, line {first}: this {start} is never closed")
-        if stray := "".join(rest[end + 1 :]).strip():
+        if stray := _COMMENTS_AND_END.sub("", "".join(rest[end + 1 :])).strip():
             raise InputError(f"{path}: after the {start} of line {first} comes text that is in none: {show(stray)}")
         fields = (_topic if name == "top" else _document)("".join(rest[:end]))
+        for key, *quoted in _ATTRIBUTE.findall(start):
+            field = "id" if key.lower() in ("id", "docno", "number", "num") else key.lower()
+            fields[field] = fields.get(field) or html.unescape("".join(quoted))
         if not fields.get("id"):
             raise InputError(f"{path}, line {first}: this {start} has no {'<num>' if name == 'top' else '<DOCNO>'}")
         yield first, fields

@@ -3,7 +3,6 @@
 import mmap
 import struct
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
 from typing import Annotated, Literal
@@ -12,6 +11,7 @@ import msgspec
 import numpy as np
 from xxhash import xxh3_64_intdigest as checksum
 
+from eliteness.caching import cached_property
 from eliteness.errors import DamagedIndexError
 from eliteness.kernels.compiler import Array
 
@@ -65,6 +65,10 @@ class Arrays:
 
     def verify(self) -> None:
         """Check every byte."""
+
+    def with_replaced(self, arrays: dict[str, Array]) -> "Arrays":
+        self.verify()  # Or damage would be copied into a file with good checksums.
+        return Arrays(self._arrays | arrays, self._numbers)
 
     def require(self, holds: object, cause: str) -> None:
         if not holds:

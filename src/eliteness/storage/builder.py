@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, Future
 from itertools import chain
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from eliteness.storage import stored
 from eliteness.storage.arrays import Arrays
 from eliteness.storage.intake import Batch
 from eliteness.storage.inversion import Inverted, invert_documents, posting_arrays, sequence_arrays, term_arrays
-from eliteness.storage.segment import Segment
+from eliteness.storage.segment import Segment, origin_arrays
 from eliteness.strings import Strings, StringTable, bounds_of
 from eliteness.workers import CALLING_THREAD
 
@@ -30,13 +29,7 @@ _BATCHES_IN_FLIGHT = 4
 _SMALL_BATCH_BYTES = 2**18
 
 
-class NewSegment(NamedTuple):
-    segment: Segment
-    earlier: Array
-    """For each document, the one before it in the segment with the same id, or -1."""
-
-
-def build_segments(batches: Iterable[Batch], analyzer: Analyzer, store: bool, pool: Executor) -> Iterator[NewSegment]:
+def build_segments(batches: Iterable[Batch], analyzer: Analyzer, store: bool, pool: Executor) -> Iterator[Segment]:
     builder = None
     for batch in batches:
         builder = builder or _Builder(analyzer, store, pool)
@@ -97,7 +90,7 @@ class _Builder:
             or self._bytes >= SEGMENT_BYTES
         )
 
-    def finish(self) -> NewSegment:
+    def finish(self) -> Segment:
         self._in_flight[-1].result()
         documents, numbers, counts = np.concatenate(self._texts, axis=1)
         fields = np.flatnonzero(np.bincount(numbers)) if len(numbers) else np.zeros(1, np.int64)
@@ -116,13 +109,13 @@ class _Builder:
 
 def assemble(
     inverted: Inverted, ids: Strings, origins: list[str], origin_codes: Array, rest: Iterable[Future[dict[str, Array]]]
-) -> NewSegment:
+) -> Segment:
     """`rest` are the arrays that only a storing index has, on their way from other threads."""
-    documents, (table, earlier), names = len(inverted.lengths), StringTable.build(ids), Strings.pack(origins)
+    documents, table = len(inverted.lengths), StringTable.build(ids)[0]
     window = min(WINDOW, -(-documents // WINDOW_STEP) * WINDOW_STEP)
     arrays = term_arrays(inverted) | posting_arrays(inverted, window)
     arrays |= {"id_data": table.data, "id_bounds": table.bounds, "id_slots": table.slots}
-    arrays |= {"origin_data": names.data, "origin_bounds": names.bounds}
+    arrays |= origin_arrays(origins)
     arrays["origin_codes"] = origin_codes.astype(np.min_scalar_type(len(origins) - 1))
     for more in rest:
         arrays |= more.result()
@@ -133,4 +126,4 @@ def assemble(
         "seed": table.seed,
     }
     numbers |= {"occurrences": len(inverted.occurrences), "plain_terms": inverted.plain_terms}
-    return NewSegment(Segment(Arrays(arrays, numbers)), earlier)
+    return Segment(Arrays(arrays, numbers))

@@ -4,9 +4,10 @@ from eliteness.storage.state import State
 
 
 def check(state: State) -> None:
-    if state.ledger.arrays:
-        state.ledger.arrays.verify()
-    state.ledger.entries()
+    for layer in state.registry.layers:
+        if layer.arrays:
+            layer.arrays.verify()
+        _ = layer.size  # This decodes it.
     for part in state.parts:
         segment = part.segment
         segment.arrays.verify()

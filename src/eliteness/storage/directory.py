@@ -20,7 +20,12 @@ from eliteness.storage.manifest import (
 
 _LOCK_NAME = "write.lock"
 _PENDING_NAME = re.compile(rf"{DATA_STEM}\.pending")
-_DATA_NAME = re.compile(rf"{DATA_STEM}\.(segment|deletions|ledger|pending)")
+_DATA_NAME = re.compile(rf"{DATA_STEM}\.(segment|deletions|registry|ledger|pending)")
+
+# File managers and version control leave these in folders that their owners see as empty.
+_CLUTTER = re.compile(
+    r"\.DS_Store|\._.*|\.localized|\.directory|Thumbs\.db|desktop\.ini|lost\+found|\.(git)?keep|\.gitignore", re.I
+)
 
 
 class Directory:
@@ -82,7 +87,7 @@ class Directory:
             for shard in range(manifest.shards):
                 self.of_shard(shard)._follow(shards.own_manifest(manifest, shard), generation)
             receipted = shards.receipted(self.folder) if manifest.is_shard else ()
-            self.remove_all_but({manifest_name(generation), manifest.ledger, *used, *receipted})
+            self.remove_all_but({manifest_name(generation), manifest.ledger, *manifest.registry, *used, *receipted})
 
     def _follow(self, manifest: Manifest, generation: int) -> None:
         """As a shard, catch up with a commit of the whole index."""
@@ -98,6 +103,17 @@ class Directory:
         for name in unused:
             with suppress(OSError):  # Windows keeps a mapped file; a later commit removes it.
                 self.folder.remove(name)
+
+    def unused_segments(self) -> list[str]:
+        """Return the segment files that the newest commit does not name."""
+        manifest = self.manifest(self.newest_generation() or 0)
+        found = {
+            shards.prefix_of(shard) + name
+            for shard in (None, *range(manifest.shards))
+            for name in self.of_shard(shard).folder.names()
+            if _DATA_NAME.fullmatch(name) and name.endswith(".segment")
+        }
+        return sorted(found - {files.segment for files in manifest.segments})
 
     def remove_receipts(self) -> None:
         for name in filter(shards.RECEIPT_NAME.fullmatch, self.folder.names() if self.path.exists() else ()):
@@ -115,7 +131,7 @@ class Directory:
     def refuse_if_occupied(self) -> None:
         if self.newest_generation() is not None:
             raise StorageError(f"there is already an index at {self.path}: open it, or choose another path")
-        names = self.folder.names()
+        names = [name for name in self.folder.names() if not _CLUTTER.fullmatch(name)]
         begun = [name for name in names if self._is_begun_shard(name)]
         left_over = _DATA_NAME if begun else _PENDING_NAME
         others = [name for name in names if name not in (_LOCK_NAME, *begun) and not left_over.fullmatch(name)]

@@ -1,11 +1,14 @@
 """Every file operation of an index, behind one object that tests can make fail."""
 
+import errno
 import mmap
 import os
+import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from eliteness.cancellation import wait_for
 from eliteness.errors import IndexLockedError
 
 LOCK_WAIT_SECONDS = 30.0
@@ -13,10 +16,34 @@ LOCK_WAIT_SECONDS = 30.0
 MAP_FROM_BYTES = 1 << 20
 # Linux can cache a file that is written in aligned pieces of this size in huge pages, which are far cheaper to map.
 _HUGE_PAGE = 1 << 21
+_NOT_SUPPORTED = (errno.ENOTSUP, errno.EINVAL, errno.ENOTTY)
+# The thread that holds each lock file, by the id of its process and its real path.
+_lock_holders: dict[tuple[int, str], threading.Thread] = {}
 
 
 def still_locked(what: object) -> IndexLockedError:
     return IndexLockedError(f"another writer has held {what} for {LOCK_WAIT_SECONDS:g} s: try again later")
+
+
+def held_by_other_task(what: object) -> IndexLockedError:
+    return IndexLockedError(
+        f"another writer has a transaction open on {what}, and waiting here would keep it from ending: "
+        "write from the task and the Index that opened it, or let the tasks take turns with a lock"
+    )
+
+
+def _sync_to_disk(descriptor: int) -> None:
+    """On macOS, `fsync` stops at the drive's cache, and only F_FULLFSYNC goes further."""
+    with suppress(ImportError, AttributeError):
+        import fcntl
+
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)  # type: ignore[attr-defined, unused-ignore]
+            return
+        except OSError as error:
+            if error.errno not in _NOT_SUPPORTED:  # Network file systems do not have it.
+                raise
+    os.fsync(descriptor)
 
 
 class Folder:
@@ -49,7 +76,7 @@ class Folder:
                     if not file.tell() % _HUGE_PAGE:
                         file.flush()
             file.flush()
-            os.fsync(file.fileno())
+            _sync_to_disk(file.fileno())
 
     def publish(self, name: str, content: bytes, pending: str) -> None:
         """The name gets all of the content or none, and only once the folder's other new files are durable."""
@@ -64,17 +91,26 @@ class Folder:
         import filelock  # Slow to import, and readers never need it.
 
         lock = filelock.FileLock(self.path / name, thread_local=False, fallback_to_soft=False)
+
+        def attempt(seconds: float) -> bool:
+            with suppress(filelock.Timeout):
+                return bool(lock.acquire(seconds))
+            return False
+
+        key = os.getpid(), os.path.realpath(self.path / name)
+        if _lock_holders.get(key) is threading.current_thread():
+            raise held_by_other_task(what)
+        if not wait_for(attempt, LOCK_WAIT_SECONDS):
+            raise still_locked(what)
         try:
-            lock.acquire(LOCK_WAIT_SECONDS)
-        except filelock.Timeout:
-            raise still_locked(what) from None
-        try:
+            _lock_holders[key] = threading.current_thread()
             yield
         finally:
-            lock.release()
+            del _lock_holders[key]
+            lock.release()  # In a forked child, filelock leaves the parent's lock alone.
 
     def rename(self, name: str, new_name: str) -> None:
-        (self.path / name).rename(self.path / new_name)
+        (self.path / name).replace(self.path / new_name)  # On Windows, `rename` refuses a name that exists.
 
     def remove(self, name: str) -> None:
         (self.path / name).unlink()
@@ -84,6 +120,6 @@ class Folder:
             return
         descriptor = os.open(self.path, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            _sync_to_disk(descriptor)
         finally:
             os.close(descriptor)

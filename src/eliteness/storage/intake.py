@@ -48,15 +48,30 @@ class Batch:
     def last_origin(self) -> str | None:
         return self.origins[-1][1] if self.origins else None
 
+    def extend(self, other: "Batch") -> None:
+        self.origins += [(len(self.ids) + first, origin) for first, origin in other.origins]
+        self.ids += other.ids
+        self.texts += other.texts
+        self.fields += other.fields
+        self.payloads += other.payloads
+        self.size += other.size
+
 
 class Intake:
-    def __init__(self, fields: Fields, store: bool, next_number: int, on_progress: Callable[[int], object]) -> None:
-        self._fields, self._store, self._on_progress = fields, store, on_progress
+    def __init__(
+        self,
+        fields: Fields,
+        store: bool,
+        next_number: int,
+        on_progress: Callable[[int], object] = lambda _: None,
+        on_failure: Callable[[SourceFile, InputError], object] | None = None,
+    ) -> None:
+        """With `on_failure`, a file that has a bad record is reported, and the other files are still taken."""
+        self._fields, self._store, self._on_progress, self._on_failure = fields, store, on_progress, on_failure
         self.next_number = next_number
         self.taken = 0
-        self.files: set[SourceFile] = set()
-        self.whole_prose: set[str] = set()
-        """Files whose earlier passages are out of date, even those whose ids do not come again."""
+        self.record_origins: dict[str, SourceFile] = {}
+        """The files that records came from one by one."""
 
     def batches(self, documents: Iterable[Any]) -> Iterator[Batch]:
         """Of documents, or of `Records`, which are taken in bulk."""
@@ -67,13 +82,15 @@ class Intake:
             self._on_progress(len(batch.ids))
 
     def _take_run(self, batch: Batch, run: Records) -> None:
-        self.files.add(run.file)
-        if run.is_prose and run.file.identity != STREAM:
-            self.whole_prose.add(run.file.identity)
         with suppress(ValueError, TypeError, OverflowError, RecursionError):
             if self._take_alike(batch, run):
                 return
-        self._fill(batch, run.each(), math.inf)  # Which names the fault, or copes with it.
+        try:  # One by one, the fault is named or coped with.
+            batch.extend(self._fill(Batch(), run.each(), math.inf))
+        except InputError as error:
+            if not self._on_failure:
+                raise
+            self._on_failure(run.file, error)
 
     def _take_alike(self, batch: Batch, run: Records) -> bool:
         """The usual case, by column: the same keys, with strings as texts, and strings or integers as ids."""
@@ -99,7 +116,7 @@ class Intake:
         size = max(sum(map(len, texts)), sum(map(len, payloads)))
         if size > MAX_DOCUMENT_BYTES or max(map(len, ids)) > MAX_ID_CHARACTERS:
             return False
-        batch.origins.append((len(batch.ids), run.file.identity))
+        batch.origins.append((len(batch.ids), run.file.real_path))
         batch.ids += ids
         batch.texts += texts
         batch.fields += repeat(numbers, len(ids))
@@ -129,7 +146,7 @@ class Intake:
                     origin = NUMBERED
                 elif type(document) is Record:
                     id_, own_texts, numbers = self._read_record(document)
-                    origin = document.run.file.identity
+                    origin = document.run.file.real_path
                 elif isinstance(document, Mapping) or (isinstance(document, tuple) and hasattr(document, "_asdict")):
                     document = document if isinstance(document, Mapping) else document._asdict()
                     id_, own_texts, numbers = read(document)
@@ -170,7 +187,8 @@ class Intake:
         run, (id_, texts, numbers) = record.run, self._fields.read_apart(record)
         if id_ is None and self._fields.needs_id and not run.is_prose:
             self._fields.require_id(record)
-        self.files.add(run.file)
+        if run.file.real_path != STREAM:
+            self.record_origins[run.file.real_path] = run.file
         return id_ or run.name(record.at), texts, numbers
 
 

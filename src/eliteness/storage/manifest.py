@@ -11,13 +11,15 @@ from eliteness.analysis.recipe import Recipe
 from eliteness.documents import MAX_FIELDS, Fields
 from eliteness.errors import DamagedIndexError, StorageError
 
-FORMAT = 1
+FORMAT = 2
 MAX_SHARDS = 4096
 MANIFEST_NAME = re.compile(r"manifest-(\d{1,18})\.json")
 # How the name of every data file starts: a generation and a random part.
 DATA_STEM = r"\d+-[0-9a-f]{8}"
 # A manifest can name nothing outside its folder.
-_DataFile = Annotated[str, msgspec.Meta(pattern=rf"\A(shard-\d{{1,4}}/)?{DATA_STEM}\.(segment|deletions|ledger)\Z")]
+_DataFile = Annotated[
+    str, msgspec.Meta(pattern=rf"\A(shard-\d{{1,4}}/)?{DATA_STEM}\.(segment|deletions|registry|ledger)\Z")
+]
 
 
 class Settings(msgspec.Struct, frozen=True):
@@ -41,15 +43,23 @@ class SegmentFiles(msgspec.Struct, frozen=True):
     deletions: _DataFile | None
 
 
-class Manifest(msgspec.Struct, frozen=True):
+class Manifest(msgspec.Struct, frozen=True, omit_defaults=True):
     settings: Settings
     next_number: Annotated[int, msgspec.Meta(ge=0)]
     segments: tuple[SegmentFiles, ...]
     model: str
     """The spec of the default model."""
-    ledger: _DataFile | None
+    ledger: _DataFile | None = None
+    """Format 1 has this in place of the registry."""
     shards: Annotated[int, msgspec.Meta(ge=0, le=MAX_SHARDS)] = 0
     is_shard: bool = False
+    deleted_fields: frozenset[int] | None = frozenset()
+    registry: tuple[_DataFile, ...] = ()
+    """The layers of the source registry, oldest first."""
+    home: str = ""
+    """Percent-encoded, since a path need not be Unicode."""
+    next_source: int = 0
+    format: int = 1
 
 
 class _Version(msgspec.Struct):
@@ -73,16 +83,16 @@ def manifest_name(generation: int) -> str:
 
 
 def encode_manifest(manifest: Manifest) -> bytes:
-    body = msgspec.json.encode(manifest)
-    return msgspec.json.encode(_Envelope(FORMAT, checksum(body), msgspec.Raw(body))) + b"\n"
+    body = msgspec.json.encode(manifest, order="deterministic")
+    return msgspec.json.encode(_Envelope(manifest.format, checksum(body), msgspec.Raw(body))) + b"\n"
 
 
 def decode_manifest(name: str, content: bytes) -> Manifest:
     try:
         version = msgspec.json.decode(content, type=_Version).format
-        if version != FORMAT:
+        if not 1 <= version <= FORMAT:
             raise StorageError(
-                f"{name} is in index format {version}, and this eliteness reads format {FORMAT}: upgrade it"
+                f"{name} is in index format {version}, and this eliteness reads formats up to {FORMAT}: upgrade it"
             )
         envelope = msgspec.json.decode(content, type=_Envelope)
         if checksum(bytes(envelope.index)) != envelope.checksum:

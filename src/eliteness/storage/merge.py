@@ -52,7 +52,7 @@ def merge(parts: Sequence[LiveSegment], store: bool, pool: Executor) -> Segment:
         codes, names = source.segment.origins
         used, places = np.unique(codes[source.live], return_inverse=True)
         origin_codes.append(np.array([origins.setdefault(names[code], len(origins)) for code in used.tolist()])[places])
-    return assemble(inverted, ids, list(origins), np.concatenate(origin_codes), rest).segment
+    return assemble(inverted, ids, list(origins), np.concatenate(origin_codes), rest)
 
 
 def _invert(sources: list[_Source]) -> tuple[Inverted, list[Array]]:

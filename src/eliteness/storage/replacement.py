@@ -1,5 +1,8 @@
 """A known id replaces its document, unless that looks like an accident."""
 
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from eliteness.arguments import show
@@ -7,73 +10,103 @@ from eliteness.documents import STREAM
 from eliteness.errors import InputError, StorageError
 from eliteness.kernels.compiler import Array
 from eliteness.storage.intake import GIVEN, NUMBERED
-from eliteness.storage.segment import LiveSegment, Segment
-from eliteness.strings import StringTable
+from eliteness.storage.segment import LiveSegment
 
 # A ranking key numbers its document in 32 bits.
 MAX_DOCUMENTS = 2**32 - 1
+# With more new segments than this, hashing all ids is quicker than looking each segment's up in all the others.
+_FEW_SEGMENTS = 4
+_HOLDERS = {GIVEN: "a document that was given it", NUMBERED: "an automatically numbered document"}
 
 
-def append(
-    parts: list[LiveSegment],
-    new: LiveSegment,
-    earlier: Array,
-    committed: int,
-    replace: bool,
-    suspects: Array | None = None,
-) -> list[LiveSegment]:
-    """The segments with the new one last, each less what it replaces. The first `committed` predate this `add`.
+class Clash(NamedTuple):
+    """An id that a new document would take from another. Both are known by their origins."""
 
-    If only some of its documents can have an id that another has, they are the `suspects`.
-    """
-    if sum(part.segment.size for part in parts) + new.segment.size > MAX_DOCUMENTS:
-        raise StorageError(f"an index may hold at most {MAX_DOCUMENTS:,} documents, replaced ones included")
-    updated, ids = [], new.segment.id_strings if suspects is None else new.segment.id_strings.select(suspects)
-    for position, part in enumerate([*parts, new]):
-        replaced = earlier if part is new else part.find(ids)
-        if len(found := np.flatnonzero(replaced >= 0)):
-            replaced, replacing = replaced[found], found if suspects is None or part is new else suspects[found]
-            if not replace:
-                _refuse_accidents(part.segment, replaced, new.segment, replacing, position >= committed)
-            part = part.without(replaced)
-        updated.append(part)
-    return updated
+    id: str
+    owner: str
+    taker: str
+
+    def error(self, advice: str = "Each needs an id of its own") -> InputError:
+        owner, taker = (_HOLDERS.get(origin, f"a document of {origin}") for origin in (self.owner, self.taker))
+        holders = f"{owner} and {taker}"
+        if self.owner == self.taker:
+            holders = "two of the documents" if self.owner == GIVEN else f"two documents of {self.owner}"
+        return InputError(f"the id {show(self.id)} belongs to {holders}. {advice}")
 
 
-def append_all(parts: list[LiveSegment], new: list[LiveSegment], replace: bool) -> list[LiveSegment]:
-    """Sorted hashes show which few ids may be repeats, so that the work is not that of all pairs of segments."""
-    hashes, committed = np.concatenate([part.segment.id_strings.hashes() for part in (*parts, *new)]), len(parts)
-    hashes.sort()
-    repeated = np.unique(hashes[1:][hashes[1:] == hashes[:-1]])
-    del hashes
-    for part in new:
-        ids = part.segment.id_strings
-        suspects = np.flatnonzero(np.isin(ids.hashes(), repeated) if len(repeated) else ()).astype(np.uint32)
-        earlier = StringTable.build(ids)[1] if len(suspects) else np.zeros(0, np.int32)
-        parts = append(parts, part, earlier, committed, replace, suspects)
-    return parts
+class _Match(NamedTuple):
+    """Pairs of documents with one id, and the positions of their segments."""
+
+    earlier_segment: int
+    earlier: Array
+    later_segment: int
+    later: Array
 
 
-def _refuse_accidents(old: Segment, replaced: Array, new: Segment, replacing: Array, in_one_add: bool) -> None:
-    (old_codes, old_names), (new_codes, new_names) = old.origins, new.origins
-    pairs = old_codes[replaced].astype(np.int64) * len(new_names) + new_codes[replacing]
-    for first in np.sort(np.unique(pairs, return_index=True)[1]):
-        owner, taker = old_names[old_codes[replaced[first]]], new_names[new_codes[replacing[first]]]
-        if NUMBERED not in (owner, taker) and _may_replace(owner, taker, in_one_add):
-            continue
-        holders = f"two documents of {owner}" if owner == taker else f"{_holder(owner)} and {_holder(taker)}"
-        raise InputError(
-            f"the id {show(new.id_strings.get(replacing[first]))} belongs to {holders}. "
-            "To keep only the later one, pass replace=True or --replace"
-        )
+class Replacement:
+    """What some new segments would replace, in the old ones and among themselves."""
+
+    def __init__(self, old: Sequence[LiveSegment], new: Sequence[LiveSegment]) -> None:
+        self._parts, self._first_new = [*old, *new], len(old)
+        if sum(part.segment.size for part in self._parts) > MAX_DOCUMENTS:
+            raise StorageError(f"an index may hold at most {MAX_DOCUMENTS:,} documents, replaced ones included")
+        self._matches = list(self._find_matches())
+
+    def _find_matches(self) -> Iterator[_Match]:
+        for position, suspects in enumerate(self._suspects(), self._first_new):
+            segment = self._parts[position].segment
+            ids = segment.id_strings if len(suspects) == segment.size else segment.id_strings.select(suspects)
+            for other, part in enumerate(self._parts[:position] if len(suspects) else ()):
+                found = part.find(ids)
+                if (is_found := found >= 0).any():
+                    yield _Match(other, found[is_found], position, suspects[is_found])
+            # Of the documents of one segment that have an id, its table finds the last.
+            lasts = segment.ids.find(ids)
+            if (is_repeated := lasts != suspects).any():
+                yield _Match(position, suspects[is_repeated], position, lasts[is_repeated])
+
+    def _suspects(self) -> list[Array]:
+        """Return, for each new segment, the documents whose ids may occur twice."""
+        new = [part.segment for part in self._parts[self._first_new :]]
+        if len(new) <= _FEW_SEGMENTS:
+            return [np.arange(segment.size, dtype=np.uint32) for segment in new]
+        hashes = np.concatenate([part.segment.id_strings.hashes() for part in self._parts])
+        hashes.sort()
+        repeated = np.unique(hashes[1:][hashes[1:] == hashes[:-1]])
+        del hashes
+        flags = (np.isin(segment.id_strings.hashes(), repeated) if len(repeated) else () for segment in new)
+        return [np.flatnonzero(own).astype(np.uint32) for own in flags]
+
+    def result(self) -> list[LiveSegment]:
+        """Return all the segments, each less the documents that a later one replaces."""
+        parts = self._parts.copy()
+        for match in self._matches:
+            parts[match.earlier_segment] = parts[match.earlier_segment].without(match.earlier)
+        return parts
+
+    def accidents(self) -> Iterator[Clash]:
+        """Yield a clash for each pair of origins of which one should not replace the other, in the takers' order."""
+        for match in self._matches:
+            old, new = self._parts[match.earlier_segment].segment, self._parts[match.later_segment].segment
+            owners, takers = _from_the_first(match) if old is new else (match.earlier, match.later)
+            (old_codes, old_names), (new_codes, new_names) = old.origins, new.origins
+            pairs = old_codes[owners].astype(np.int64) * len(new_names) + new_codes[takers]
+            for pair in np.sort(np.unique(pairs, return_index=True)[1]):
+                owner, taker = old_names[old_codes[owners[pair]]], new_names[new_codes[takers[pair]]]
+                if match.earlier_segment >= self._first_new or not _may_replace(owner, taker):
+                    yield Clash(new.id_strings.get(takers[pair]), owner, taker)
 
 
-def _may_replace(owner: str, taker: str, in_one_add: bool) -> bool:
-    """A stream has no name to own its ids by, but it is as wrong as a file to have one twice."""
-    return GIVEN in (owner, taker) or (not in_one_add and (owner == taker or STREAM in (owner, taker)))
+def _from_the_first(match: _Match) -> tuple[Array, Array]:
+    """Within one segment, pair the first document of each id with all the others."""
+    lasts, firsts, groups = np.unique(match.later, return_index=True, return_inverse=True)
+    owners = match.earlier[np.concatenate([firsts[groups], firsts])]
+    takers = np.concatenate([match.earlier, lasts])
+    order = takers.argsort()
+    order = order[owners[order] != takers[order]]
+    return owners[order], takers[order]
 
 
-def _holder(origin: str) -> str:
-    return {GIVEN: "a document that was given it", NUMBERED: "an automatically numbered document"}.get(
-        origin, f"a document of {origin}"
-    )
+def _may_replace(owner: str, taker: str) -> bool:
+    """A mapping or a stream has no name to own its ids by, so it may update any document but a numbered one."""
+    return NUMBERED not in (owner, taker) and (owner == taker or not {GIVEN, STREAM}.isdisjoint((owner, taker)))

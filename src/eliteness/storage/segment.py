@@ -1,10 +1,11 @@
 """A segment: an immutable index of some documents, and the view of it that leaves out deleted ones."""
 
-from functools import cached_property
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
+from eliteness.caching import cached_property
 from eliteness.kernels import counting, postings
 from eliteness.kernels.compiler import Array
 from eliteness.kernels.match import BYTE_LANES
@@ -21,6 +22,11 @@ _TERMS_REMEMBERED = 2**15
 
 def field_term(field: int, term: str) -> str:
     return f"{FIELD_MARK}{field}:{term}"
+
+
+def origin_arrays(origins: list[str]) -> dict[str, Array]:
+    names = Strings.pack(origins)
+    return {"origin_data": names.data, "origin_bounds": names.bounds}
 
 
 class Shapes(NamedTuple):
@@ -141,6 +147,22 @@ class Segment:
             codes.dtype.kind == "u" and len(codes) == self.size and codes.max() < count, "its origins do not match"
         )
         return codes, names.take(np.arange(count, dtype=np.uint32))
+
+    @cached_property
+    def _origin_codes(self) -> dict[str, list[int]]:
+        """After a move, the deleted documents of one file can have the same origin as the live ones of another."""
+        codes: dict[str, list[int]] = {}
+        for code, origin in enumerate(self.origins[1]):
+            codes.setdefault(origin, []).append(code)
+        return codes
+
+    def documents_from(self, origins: Collection[str]) -> Array:
+        codes, by_origin = self.origins[0], self._origin_codes
+        wanted = [code for origin in by_origin.keys() & origins for code in by_origin[origin]]
+        return np.flatnonzero(np.isin(codes, wanted) if wanted else ())
+
+    def with_origins(self, origins: list[str]) -> "Segment":
+        return Segment(self.arrays.with_replaced(origin_arrays(origins)))
 
     def _strings(self, kind: str) -> Strings:
         strings = Strings(self.arrays.get(f"{kind}_data", np.uint8), self.arrays.get(f"{kind}_bounds", np.uint32))

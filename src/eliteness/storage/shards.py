@@ -54,7 +54,17 @@ def own_manifest(manifest: Manifest, shard: int) -> Manifest:
         for files in manifest.segments
         if files.segment.startswith(prefix)
     )
-    return msgspec.structs.replace(manifest, segments=segments, ledger=None, next_number=0, shards=0, is_shard=True)
+    return msgspec.structs.replace(
+        manifest,
+        segments=segments,
+        ledger=None,
+        registry=(),
+        home="",
+        next_source=0,
+        next_number=0,
+        shards=0,
+        is_shard=True,
+    )
 
 
 def receipted(folder: Folder) -> set[str]:

@@ -1,12 +1,15 @@
 """All that an index is at one moment."""
 
+import os
 from dataclasses import dataclass
+from urllib.parse import quote
 
 from eliteness.analysis.analyzer import Analyzer, analyzer_for
 from eliteness.analysis.recipe import Functions
 from eliteness.errors import StemmerChangedError
-from eliteness.storage.ledger import Ledger
-from eliteness.storage.manifest import Manifest, SegmentFiles, Settings
+from eliteness.storage.deleted_fields import DeletedFields
+from eliteness.storage.manifest import FORMAT, Manifest, SegmentFiles, Settings
+from eliteness.storage.registry import Registry
 from eliteness.storage.segment import LiveSegment
 
 
@@ -17,10 +20,13 @@ class State:
     next_number: int = 0
     generation: int = 0
     model: str = "bm25"
-    ledger: Ledger = Ledger()  # noqa: RUF009 (it is immutable)
+    registry: Registry = Registry()  # noqa: RUF009 (it is immutable)
     functions: Functions = Functions()  # noqa: RUF009
     shards: int = 0
     is_shard: bool = False
+    deleted_fields: DeletedFields = frozenset()
+    format: int = FORMAT
+    """That of the commit that it was read from. Every commit is written in the newest."""
 
     def analyzer(self) -> Analyzer:
         analyzer, settings = analyzer_for(self.settings.analysis, self.functions), self.settings
@@ -35,6 +41,18 @@ class State:
     def manifest(self) -> Manifest:
         """Once all its parts have files."""
         files = tuple(SegmentFiles(str(part.file), part.deletions_file) for part in self.parts)
+        layers = tuple(str(layer.file) for layer in self.registry.layers)
         return Manifest(
-            self.settings, self.next_number, files, self.model, self.ledger.file, self.shards, self.is_shard
+            self.settings,
+            self.next_number,
+            files,
+            self.model,
+            ledger=layers[0] if layers and self.format == 1 else None,
+            shards=self.shards,
+            is_shard=self.is_shard,
+            deleted_fields=self.deleted_fields,
+            registry=layers if self.format > 1 else (),
+            home=quote(os.fsencode(self.registry.home)),
+            next_source=self.registry.next_order,
+            format=self.format,
         )

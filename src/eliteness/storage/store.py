@@ -1,10 +1,12 @@
 """Where an index's state lives, in memory or in a folder, and how one state becomes the next."""
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import unquote_to_bytes
 
 import msgspec
 import numpy as np
@@ -12,12 +14,12 @@ import numpy as np
 from eliteness.analysis.recipe import Functions
 from eliteness.arguments import path_text
 from eliteness.errors import DamagedIndexError, IndexNotFoundError, StorageError
-from eliteness.storage import shards
+from eliteness.storage import format_1, shards
 from eliteness.storage.arrays import Arrays
 from eliteness.storage.directory import Directory
 from eliteness.storage.files import MAP_FROM_BYTES, Folder
-from eliteness.storage.ledger import Ledger
-from eliteness.storage.manifest import SegmentFiles, manifest_name
+from eliteness.storage.manifest import FORMAT, Manifest, SegmentFiles, manifest_name
+from eliteness.storage.registry import Layer, Registry
 from eliteness.storage.segment import LiveSegment, Segment
 from eliteness.storage.state import State
 
@@ -43,6 +45,9 @@ class MemoryStore:
     def commit(self, state: State) -> State:
         return state
 
+    def purge(self) -> None:
+        """Make sure that no file is left of the segments that were merged away."""
+
 
 class FolderStore(MemoryStore):
     def __init__(self, path: str | os.PathLike[str]) -> None:
@@ -59,12 +64,12 @@ class FolderStore(MemoryStore):
         parts = tuple(LiveSegment(part.segment, part.deleted, shard=part.shard) for part in state.parts)
         for part in parts:
             part.segment.arrays.verify()
-        ledger = Ledger.of(state.ledger.entries())
+        registry = state.registry.compacted()._replace(home=os.path.realpath(self.path) * bool(state.registry.layers))
         self.begin()
         with self._files.locked(), self._files.failures("create"):
             self._files.refuse_if_occupied()
             try:
-                state = self.commit(replace(state, parts=parts, generation=0, ledger=ledger, is_shard=False))
+                state = self.commit(replace(state, parts=parts, generation=0, registry=registry, is_shard=False))
                 if state.shards:
                     self._files.remove_unused()
                 return state
@@ -114,12 +119,27 @@ class FolderStore(MemoryStore):
             state = known if not known.generation and not self.holds_index() else self.load(known)
             if msgspec.structs.replace(state.settings, signature=known.settings.signature) != known.settings:
                 raise StorageError(f"{self.path} now holds another index: open it again")
+            process = os.getpid()
             try:
                 yield state
             finally:
                 # The folder, not this process, knows whether a commit that raised went through.
                 with suppress(OSError, StorageError):
-                    self._files.remove_unused()
+                    if os.getpid() == process:  # A forked child would remove files that its parent is about to commit.
+                        self._files.remove_unused()
+
+    def purge(self) -> None:
+        """Windows cannot remove a mapped file, and this process unmaps its old segments only after the commit."""
+        with self._files.locked(), self._files.failures("compact"):
+            if self._files.newest_generation() is None or not self._files.unused_segments():
+                return
+            gc.collect()
+            self._files.remove_unused()
+            if left := self._files.unused_segments():
+                raise StorageError(
+                    f"the index is compacted, but {self.path / left[0]} is in use and may still hold deleted text: "
+                    "refresh or close its readers, drop their hits, and compact again"
+                )
 
     def spill(self, part: LiveSegment, generation: int) -> LiveSegment:
         return part if part.segment.arrays.size < _SPILL_BYTES else self.with_segment_file(part, generation)
@@ -139,11 +159,15 @@ class FolderStore(MemoryStore):
 
     def commit(self, state: State) -> State:
         """Everything that the manifest names is durable before the manifest takes its name."""
-        generation, ledger = state.generation + 1, state.ledger
+        generation = state.generation + 1
         parts = tuple(self._with_files(part, generation) for part in state.parts)
-        if ledger.arrays and not ledger.file:
-            ledger = Ledger(ledger.arrays, self._files.write(ledger.arrays, generation, "ledger"))
-        state = replace(state, parts=parts, generation=generation, ledger=ledger)
+        registry = state.registry if state.format == FORMAT else state.registry.compacted()
+        layers = (
+            layer if layer.file else layer._replace(file=self._files.write(layer.encode(), generation, "registry"))
+            for layer in registry.layers
+        )
+        registry = registry._replace(layers=tuple(layers))
+        state = replace(state, parts=parts, generation=generation, registry=registry, format=FORMAT)
         self._files.publish(manifest_name(generation), state.manifest(), generation)
         with suppress(OSError):  # What the build has not used is of no more use.
             for shard in range(state.shards):
@@ -171,7 +195,6 @@ class FolderStore(MemoryStore):
         parts = tuple(self._open_part(files, open_parts.get(files.segment)) for files in manifest.segments)
         if any(part.shard is not None and part.shard >= manifest.shards for part in parts):
             raise DamagedIndexError.of(self.path / manifest_name(generation), "it names a shard that it does not have")
-        ledger = Ledger(self._files.arrays(manifest.ledger), manifest.ledger) if manifest.ledger else Ledger()
         functions = known.functions if known else Functions()
         return State(
             manifest.settings,
@@ -179,11 +202,22 @@ class FolderStore(MemoryStore):
             manifest.next_number,
             generation,
             manifest.model,
-            ledger,
+            self._open_registry(manifest, parts, known),
             functions,
             manifest.shards,
             manifest.is_shard,
+            manifest.deleted_fields,
+            manifest.format,
         )
+
+    def _open_registry(self, manifest: Manifest, parts: tuple[LiveSegment, ...], known: State | None) -> Registry:
+        if manifest.ledger:
+            return Registry((format_1.Ledger(self._files.arrays(manifest.ledger), parts).as_layer(manifest.ledger),))
+        open_layers = {layer.file: layer for layer in known.registry.layers} if known else {}
+        layers = (
+            open_layers.get(name) or Layer.from_file(name, self._files.arrays(name)) for name in manifest.registry
+        )
+        return Registry(tuple(layers), os.fsdecode(unquote_to_bytes(manifest.home)), manifest.next_source)
 
     def _open_part(self, files: SegmentFiles, known: LiveSegment | None) -> LiveSegment:
         if known and known.deletions_file == files.deletions:

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date
 from functools import lru_cache
-from itertools import chain, pairwise
+from itertools import chain, groupby, pairwise
+from operator import itemgetter
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -35,6 +36,8 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 def _plain(value: object) -> object:
     if isinstance(value, np.generic | np.ndarray):
+        if value.dtype == "datetime64[ns]":  # These would become bare integers.
+            return np.where(np.isnat(value), np.array(None), value.astype(str)).tolist()
         return value.tolist()
     if isinstance(value, Mapping):
         return dict(value)
@@ -219,6 +222,15 @@ class StoredDocuments:
         for block, gone in self.blocks(deleted):
             first = int(self._documents[block])
             yield from ((first + place, bytes(one)) for place, one in enumerate(self.split(block)) if place not in gone)
+
+    def each_of(self, numbers: Array) -> Iterator[dict[str, Any]]:
+        """Yield the documents with some ascending numbers, unpacking each block once."""
+        blocks = self._documents.searchsorted(numbers, "right") - 1
+        for block, own in groupby(zip(blocks.tolist(), numbers.tolist(), strict=True), itemgetter(0)):
+            payloads = self.split(block)
+            with self._unpacking():
+                documents = [_decode(payloads[number - self._firsts[block]]) for _, number in own]
+            yield from documents
 
     def by_key(self) -> Iterator[list[dict[Any, msgspec.Raw]]]:
         """All documents, some at a time, with their values still packed."""

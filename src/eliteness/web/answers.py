@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from eliteness.cancellation import checkpoint
 from eliteness.errors import ArgumentError
+from eliteness.filters import conditions
 from eliteness.filters.typed import parse_typed
 from eliteness.index import Index, searcher_of
 from eliteness.models import BM25, MODELS, Model, TwoPoisson
@@ -14,23 +16,47 @@ from eliteness.words.term import TermFit
 _FIT_KEYS = schemas.Term.model_fields.keys() - {"table", "curves"}
 
 
+class _DocumentBudget:
+    """Makes documents ready for JSON, up to the most that one response may hold."""
+
+    def __init__(self) -> None:
+        self._characters = 0
+
+    def take(self, document: dict[str, Any]) -> object:
+        checkpoint()
+        self._characters += sum(len(value if isinstance(value, str) else str(value)) for value in document.values())
+        if self._characters > schemas.MAX_DOCUMENT_CHARACTERS:
+            raise ArgumentError(
+                f"the documents of one response may have at most {schemas.MAX_DOCUMENT_CHARACTERS:,} characters"
+            )
+        return jsonable(document)
+
+
 def _how(asked: schemas.Ranking) -> dict[str, Any]:
     where = parse_typed(asked.where) if isinstance(asked.where, list) else asked.where
+    if where:
+        comparisons = conditions.comparisons(conditions.parse(where))
+        tests = sum(interval.part is not None for one in comparisons for interval in one.intervals)
+        if tests > schemas.MAX_SUBSTRING_TESTS:
+            raise ArgumentError(
+                f"a filter may have at most {schemas.MAX_SUBSTRING_TESTS} of contains and icontains, not {tests:,}"
+            )
     return {"model": asked.model, "where": where, "syntax": asked.syntax}
 
 
-def _found(hits: Hits, asked: schemas.Results) -> dict[str, Any]:
+def _found(hits: Hits, asked: schemas.Results, budget: _DocumentBudget) -> dict[str, Any]:
     rows = [{"id": id_, "score": score} for id_, score in zip(hits.ids, hits.scores.tolist(), strict=True)]
     if asked.snippets:
         rows = [row | {"snippet": hit.snippet.parts} for row, hit in zip(rows, hits, strict=True)]
     if asked.documents:
-        rows = [row | {"document": jsonable(document)} for row, document in zip(rows, hits.documents, strict=True)]
+        rows = [row | {"document": budget.take(hit.document)} for row, hit in zip(rows, hits, strict=True)]
     return {"hits": rows, "added_terms": added} if (added := hits.added_terms) else {"hits": rows}
 
 
 def search(index: Index, asked: schemas.Search) -> dict[str, Any]:
     how = _how(asked)
-    found = _found(index.search(asked.q, asked.k, offset=asked.offset, relevant=asked.relevant or (), **how), asked)
+    hits = index.search(asked.q, asked.k, offset=asked.offset, relevant=asked.relevant or (), **how)
+    found = _found(hits, asked, _DocumentBudget())
     if asked.count:
         found["count"] = index.count(asked.q, where=how["where"], syntax=asked.syntax)
     return found
@@ -42,9 +68,8 @@ def search_many(index: Index, asked: schemas.Batch) -> dict[str, Any]:
         raise ArgumentError(
             f"this batch may ask for at most {most:,} hits, not {len(asked.queries):,} times {asked.k:,}"
         )
-    return {
-        "results": [_found(hits, asked) for hits in index.search_many(asked.queries, asked.k, threads=1, **_how(asked))]
-    }
+    runs, budget = index.search_many(asked.queries, asked.k, threads=1, **_how(asked)), _DocumentBudget()
+    return {"results": [_found(hits, asked, budget) for hits in runs]}
 
 
 def explain(index: Index, asked: schemas.Explain) -> dict[str, Any]:
@@ -66,8 +91,9 @@ def _weights(fit: TermFit, model: Model, tfs: Any) -> list[float]:
 
 
 def documents(index: Index, ids: list[str]) -> dict[str, Any]:
-    catalog = searcher_of(index).catalog
-    return {"documents": dict(zip(ids, map(jsonable, catalog.documents(catalog.require(ids))), strict=True))}
+    catalog, budget = searcher_of(index).catalog, _DocumentBudget()
+    numbers = dict(zip(ids, catalog.require(ids).tolist(), strict=True))
+    return {"documents": {id_: budget.take(catalog.document(number)) for id_, number in numbers.items()}}
 
 
 def info(index: Index) -> dict[str, Any]:

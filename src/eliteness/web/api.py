@@ -30,7 +30,7 @@ def create_app(index: Index, *, token: str | None = None, write: bool = False) -
         raise ArgumentError("writing needs a token: set ELITENESS_TOKEN, or pass token=...")
     # The usual pages of documentation load their scripts from the network.
     app = FastAPI(title="eliteness", version=__version__, docs_url=None, redoc_url=None, redirect_slashes=False)
-    served = Served(index)
+    served = app.state.served = Served(index)
     _add_reading(app.router, served)
     _add_writing(app.router, served, write)
     for path, name in _PAGE.items():
@@ -61,42 +61,42 @@ def _add_reading(router: APIRouter, served: Served) -> None:
     @router.get("/api/search", **_giving(schemas.Found))
     async def search(asked: Annotated[schemas.SearchInUrl, Query()]) -> Response:
         """The best hits for a query."""
-        return await served.search(asked)
+        return served.search(asked)
 
     @router.post("/api/search", **_giving(schemas.Found))
     async def search_by_body(asked: schemas.Search) -> Response:
         """The same, from a JSON object."""
-        return await served.search(asked)
+        return served.search(asked)
 
     @router.post("/api/batch", **_giving(schemas.FoundForEach))
     async def search_many(asked: schemas.Batch) -> Response:
         """The hits for each of some queries: at most 100,000 in all, or 1,000 with snippets or documents."""
-        return await served.answer(answers.search_many, asked)
+        return served.answer(answers.search_many, asked)
 
     @router.get("/api/explain", **_giving(schemas.Explanation))
     async def explain(asked: Annotated[schemas.Explain, Query()]) -> Response:
         """A document's score, term by term."""
-        return await served.answer(answers.explain, asked)
+        return served.answer(answers.explain, asked)
 
     @router.get("/api/analyze", **_giving(schemas.Tokens))
     async def analyze(text: schemas.QueryText) -> Response:
         """The words of a text, and their terms."""
-        return await served.answer(lambda index: [token._asdict() for token in index.analyze(text)])
+        return served.answer(lambda index: [token._asdict() for token in index.analyze(text)])
 
     @router.get("/api/term", **_giving(schemas.Term))
     async def term(word: schemas.QueryText, k1: Annotated[float, Query(ge=0, le=1000)] = 1.5) -> Response:
         """A word's 2-Poisson fit, and its weight beside BM25's."""
-        return await served.answer(answers.term, word, k1)
+        return served.answer(answers.term, word, k1)
 
     @router.get("/api/documents", **_giving(schemas.Documents))
     async def get_documents(id: Annotated[schemas.Ids, Query()]) -> Response:
         """Documents, by id. Repeat the parameter for more."""
-        return await served.answer(answers.documents, id)
+        return served.answer(answers.documents, id)
 
     @router.get("/api/info", **_giving(schemas.Info))
     async def info() -> Response:
         """The index's size and options."""
-        return await served.answer(answers.info)
+        return served.answer(answers.info)
 
     @router.get("/api/health", **_giving(schemas.Health))
     async def health() -> Response:
@@ -106,17 +106,17 @@ def _add_reading(router: APIRouter, served: Served) -> None:
 
 
 def _add_writing(router: APIRouter, served: Served, is_allowed: bool) -> None:
-    async def change(function: Callable[[Index], int]) -> Response:
+    def change(function: Callable[[Index], int]) -> Response:
         if not is_allowed:
             raise HTTPException(403, "this server is read-only: start it with --write and a token")
-        return await served.answer(lambda index: {"count": function(index)})
+        return served.change(lambda index: {"count": function(index)})
 
     @router.post("/api/documents", **_giving(schemas.Changed))
     async def add_documents(asked: schemas.NewDocuments) -> Response:
         """Add or replace documents, all or none."""
-        return await change(lambda index: index.add(asked.documents))
+        return change(lambda index: index.add(asked.documents))
 
     @router.delete("/api/documents", **_giving(schemas.Changed))
     async def delete_documents(id: Annotated[schemas.Ids, Query()]) -> Response:
         """Delete documents, and say how many there were."""
-        return await change(lambda index: index.delete(id))
+        return change(lambda index: index.delete(id))

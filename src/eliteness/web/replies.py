@@ -9,6 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from eliteness.cancellation import DeadlineError
 from eliteness.errors import ElitenessError, IndexLockedError, NotFoundError, StorageError
 
 _PROBLEMS_SHOWN = 3
@@ -23,15 +24,21 @@ def failure(status: int, message: str, headers: Any = None) -> Response:
     return reply({"error": message}, status, {"www-authenticate": "Bearer"} if status == 401 else headers)
 
 
+def failure_for(error: ElitenessError) -> Response:
+    if isinstance(error, IndexLockedError):
+        return failure(409, "another writer holds the index: try again later")
+    if isinstance(error, StorageError):  # Its message has paths of this machine.
+        logging.getLogger("eliteness").error("%s", error)
+        return failure(503, "the index cannot be read or written: see the server's messages")
+    if isinstance(error, DeadlineError):
+        return failure(503, str(error))
+    return failure(404 if isinstance(error, NotFoundError) else 400, str(error))
+
+
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(ElitenessError)
     async def ours(_: Request, error: ElitenessError) -> Response:
-        if isinstance(error, IndexLockedError):
-            return failure(409, "another writer holds the index: try again later")
-        if isinstance(error, StorageError):  # Its message has paths of this machine.
-            logging.getLogger("eliteness").error("%s", error)
-            return failure(503, "the index cannot be read or written: see the server's messages")
-        return failure(404 if isinstance(error, NotFoundError) else 400, str(error))
+        return failure_for(error)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> Response:

@@ -11,6 +11,9 @@ from eliteness.search import explanation
 MAX_QUERY_CHARACTERS = 10_000
 MAX_K, MAX_OFFSET, MAX_BATCH = 1000, 100_000, 1000
 MAX_HITS, MAX_HITS_WITH_TEXT = 100_000, 1000
+# Each of these reads every distinct value of its field.
+MAX_SUBSTRING_TESTS = 64
+MAX_DOCUMENT_CHARACTERS = 2**28
 
 QueryText = Annotated[str, Field(max_length=MAX_QUERY_CHARACTERS)]
 Ids = Annotated[list[str], Field(max_length=MAX_BATCH)]

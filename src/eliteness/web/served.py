@@ -4,35 +4,38 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl
 
-import anyio
 from pydantic import ValidationError
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from eliteness.cancellation import Deadline
 from eliteness.errors import ElitenessError, StorageError
 from eliteness.index import Index, searcher_of
 from eliteness.web import answers, schemas
+from eliteness.web.pool import Pool, PooledResponse
 from eliteness.web.replies import reply
 
 # Less than a commit takes, so that a writer's next request sees what it wrote.
 _FRESH_SECONDS = 0.002
 _SHORT_QUERY_CHARACTERS, _FEW_HITS, _FEW_WORDS = 200, 100, 5000
 _SMALL_BODY_BYTES = 1000
-# More would only wait for the interpreter, each with a workspace of its own.
-_THREADS = 6
+# A request that reads has this long, and as long again for every million documents.
+REQUEST_SECONDS = 10.0
 
 
 class Served:
     def __init__(self, index: Index) -> None:
         self._index, self._checked, self.fault = index, 0.0, ""
+        # Writers have threads of their own, so that those that wait for the lock hold up no search.
+        self._readers, self._writers = Pool(), Pool()
 
-    @cached_property
-    def _threads(self) -> anyio.CapacityLimiter:
-        return anyio.CapacityLimiter(_THREADS)
+    def cancel_all(self) -> None:
+        self._readers.cancel_all()
+        self._writers.cancel_all()
 
     def newest(self) -> Index:
         """If the newest commit cannot be read, the last one that could be."""
@@ -47,11 +50,16 @@ class Served:
             self._checked = now
         return self._index
 
-    async def answer(self, function: Callable[..., Any], *arguments: Any) -> Response:
+    def answer(self, function: Callable[..., Any], *arguments: Any) -> Response:
         index = self.newest()
-        return await anyio.to_thread.run_sync(lambda: reply(function(index, *arguments)), limiter=self._threads)
+        deadline = Deadline(REQUEST_SECONDS * (1 + len(index) // 10**6))
+        return PooledResponse(self._readers, partial(function, index, *arguments), deadline)
 
-    async def search(self, asked: schemas.Search) -> Response:
+    def change(self, function: Callable[[Index], Any]) -> Response:
+        """A write is bounded by its body's size. It can be cancelled only while it waits for another writer."""
+        return PooledResponse(self._writers, partial(function, self._index), Deadline())
+
+    def search(self, asked: schemas.Search) -> Response:
         searcher = searcher_of(index := self.newest())
         words = asked.k * searcher.corpus.average_length * (asked.snippets or asked.documents)
         is_small = (
@@ -60,7 +68,7 @@ class Served:
         is_plain = not (asked.model or asked.where or asked.syntax or asked.count or asked.relevant)
         if is_small and is_plain and not searcher.default_model.first_pass_depth:
             return reply(answers.search(index, asked))
-        return await self.answer(answers.search, asked)
+        return self.answer(answers.search, asked)
 
 
 class Bypass:
@@ -75,11 +83,11 @@ class Bypass:
             with suppress(ValidationError, ElitenessError):
                 if scope["method"] == "GET":
                     pairs = parse_qsl(scope["query_string"].decode("latin-1"), keep_blank_values=True)
-                    app = await self._served.search(schemas.SearchInUrl.model_validate(dict(pairs)))
+                    app = self._served.search(schemas.SearchInUrl.model_validate(dict(pairs)))
                 elif scope["method"] == "POST" and _is_small_json(dict(scope["headers"])):
                     receive = partial(_again, [message := await receive()], receive)
                     if not message.get("more_body"):
-                        app = await self._served.search(schemas.Search.model_validate_json(message.get("body", b"")))
+                        app = self._served.search(schemas.Search.model_validate_json(message.get("body", b"")))
         await app(scope, receive, send)
 
 

@@ -1,8 +1,10 @@
 """Listening."""
 
+import asyncio
 import gc
 import socket
 from collections.abc import Callable
+from typing import Any, cast
 
 import uvicorn
 
@@ -10,6 +12,15 @@ from eliteness.errors import ArgumentError
 from eliteness.index import Index
 from eliteness.web.api import create_app
 from eliteness.web.guard import is_loopback
+
+_SECONDS_TO_FINISH = 2
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Requests get a little time to finish. Then they are cancelled, and a second later cut off."""
+        asyncio.get_running_loop().call_later(_SECONDS_TO_FINISH, cast(Any, self.config.app).state.served.cancel_all)
+        await super().shutdown(sockets)
 
 
 def check_address(host: str, token: str | None) -> None:
@@ -40,6 +51,12 @@ def serve(
         on_listening(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
         gc.freeze()  # Or each full collection would stall all requests, over what the imports made.
         options = uvicorn.Config(
-            app, log_level="warning", access_log=False, server_header=False, proxy_headers=False, ws="none"
+            app,
+            log_level="warning",
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            ws="none",
+            timeout_graceful_shutdown=_SECONDS_TO_FINISH + 1,
         )
-        uvicorn.Server(options).run([listener])
+        _Server(options).run([listener])

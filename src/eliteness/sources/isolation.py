@@ -1,0 +1,174 @@
+"""Running another library's parser in a process of its own.
+
+A few bytes of PDF, Word, Excel or Parquet can ask for any amount of memory or time, and native code cannot be stopped
+from inside. So the parser's process is watched, and is killed if it passes a limit that grows with the file's size.
+"""
+
+import atexit
+import io
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, Any, TypeVar, cast
+
+from eliteness.errors import InputError
+from eliteness.sources.inputs import (
+    MAX_EXPANSION,
+    Input,
+    cannot_read,
+    check_expansion,
+    parsing,
+    require_extra,
+    within_expansion,
+)
+from eliteness.sources.rows import Skip
+
+# A parser has this much memory and processor time, and more for each byte of its file.
+BASE_BYTES, BASE_SECONDS, SECONDS_PER_BYTE = 2**29, 8.0, 10 / 2**20
+_SECONDS_BETWEEN_LOOKS = 0.01
+_MOST_IDLE_BYTES = 2**28
+_SIZE_BYTES = 8
+_ITEM, _SKIPPED, _FAILED = range(3)
+# The child finds its modules where this process does, and not in a folder that it happens to be started in.
+_PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+_Item = TypeVar("_Item")
+
+
+class _Worker:
+    def __init__(self) -> None:
+        import psutil
+
+        command = [sys.executable, "-P", "-c", _PROGRAM, *map(str, sys.path)]
+        pipe, environment = subprocess.PIPE, os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+        self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment)
+        self._requests, self._replies = cast(IO[bytes], self._child.stdin), cast(IO[bytes], self._child.stdout)
+        self._faults = psutil.Error, OSError
+        self.limit_passed = ""
+        # On Windows, the Python of a virtual environment is only a launcher, so the worker says who it is.
+        if not (process := self._replies.read(_SIZE_BYTES)):
+            self.close()
+            raise OSError(f"its parser could not be started with {sys.executable}")
+        self._process = psutil.Process(int.from_bytes(process))
+
+    def is_reusable(self) -> bool:
+        with suppress(*self._faults):
+            return self._child.poll() is None and self._process.memory_info().rss < _MOST_IDLE_BYTES
+        return False
+
+    def replies(self, request: tuple[Any, ...], path: str, size: int) -> Iterator[bytes]:
+        """Yield each reply to a request. An empty one ends them."""
+        with suppress(OSError):
+            self._requests.write(pickle.dumps(request))
+            self._requests.flush()
+        while len(header := self._replies.read(_SIZE_BYTES)) == _SIZE_BYTES:
+            if not (length := int.from_bytes(header)):
+                return
+            check_expansion(path, size, length)
+            if len(reply := self._replies.read(length)) == length:
+                yield reply
+        raise InputError(f"{path}: {self.limit_passed or 'its parser crashed, or ran out of memory'}")
+
+    @contextmanager
+    def watched(self, size: int) -> Iterator[None]:
+        is_done = threading.Event()
+        (watcher := threading.Thread(target=self._watch, args=(size, is_done), daemon=True)).start()
+        try:
+            yield
+        finally:
+            is_done.set()
+            watcher.join()
+
+    def _watch(self, size: int, is_done: threading.Event) -> None:
+        most_bytes, most_seconds = BASE_BYTES + MAX_EXPANSION * size, BASE_SECONDS + SECONDS_PER_BYTE * size
+        with suppress(*self._faults):
+            start = self._seconds_used()
+            while not is_done.wait(_SECONDS_BETWEEN_LOOKS):
+                is_too_large = self._process.memory_info().rss > most_bytes
+                if is_too_large or self._seconds_used() - start > most_seconds:
+                    limit = f"{most_bytes >> 20:,} MiB of memory" if is_too_large else f"{most_seconds:,.0f} s"
+                    self.limit_passed = f"it takes more than {limit} to read, which is the limit for a file of its size"
+                    self._process.kill()
+                    return
+
+    def _seconds_used(self) -> float:
+        times = self._process.cpu_times()
+        return float(times.user + times.system)
+
+    def close(self) -> None:
+        self._child.kill()
+        with suppress(OSError), self._child:  # This closes its pipes, and waits for it.
+            pass
+
+
+# Starting a worker takes longer than reading most files, so one is kept. A forked process starts its own.
+_idle: dict[int, _Worker] = {}
+
+
+@atexit.register
+def _close_idle() -> None:
+    if worker := _idle.pop(os.getpid(), None):
+        worker.close()
+
+
+def isolated(
+    parse: Callable[..., Iterator[_Item]], kind: str, source: Input, skip: Skip, *arguments: Any
+) -> Iterator[_Item]:
+    """Yield what `parse(file, path, skip, *arguments)` yields, from a worker process."""
+    require_extra(source.path, kind)
+    file, size = source.as_file()
+    if (worker := _idle.pop(os.getpid(), None)) and not worker.is_reusable():
+        worker.close()
+        worker = None
+    try:
+        worker = worker or _Worker()
+    except OSError as error:
+        raise cannot_read(source.path, error) from error
+    failure, is_idle = None, False
+    try:
+        with worker.watched(size):
+            replies = worker.replies((parse, kind, file, source.path, arguments), source.path, size)
+            for reply in within_expansion(source.path, replies, lambda: size):
+                meaning, content = pickle.loads(reply)
+                if meaning == _ITEM:
+                    yield content
+                elif meaning == _SKIPPED:
+                    skip(*content)
+                else:
+                    failure = content
+        is_idle = worker.is_reusable()
+    finally:
+        if not is_idle or _idle.setdefault(os.getpid(), worker) is not worker:
+            worker.close()
+    if failure:
+        raise InputError(failure)
+
+
+def serve() -> None:
+    """Answer requests until the parent closes the pipe. This is the worker's whole program."""
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # What a library prints must not end up among the replies.
+
+    def write(data: bytes) -> None:
+        replies.write(data)
+        replies.flush()
+
+    def send(meaning: int, content: object) -> None:
+        pickler = pickle.Pickler(buffer := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
+        pickler.fast = True  # A text that many cells share is then written each time, and so counts each time.
+        pickler.dump((meaning, content))
+        write(buffer.tell().to_bytes(_SIZE_BYTES) + buffer.getvalue())
+
+    write(os.getpid().to_bytes(_SIZE_BYTES))
+    while cast(io.BufferedReader, sys.stdin.buffer).peek(1):
+        parse, kind, file, path, arguments = pickle.load(sys.stdin.buffer)
+        try:
+            with parsing(path, kind), open(file, "rb") as content:
+                for item in parse(content, path, lambda *skipped: send(_SKIPPED, skipped), *arguments):
+                    send(_ITEM, item)
+        except InputError as error:
+            send(_FAILED, str(error))
+        write(bytes(_SIZE_BYTES))

@@ -1,0 +1,149 @@
+"""Recognising a source in a new place, so that its documents and their ids follow it.
+
+To take another folder for a missing source would delete that source's documents. So where the evidence is weak, the two
+stay apart, and the missing one is reported.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import PurePath
+
+from msgspec.structs import replace as changed
+
+from eliteness.documents import Fields, SourceFile
+from eliteness.errors import InputError
+from eliteness.sources import paths
+from eliteness.sources.folders import Selection, Walk
+from eliteness.sources.listing import Request, absolute_path, selection_of
+from eliteness.sources.reading import digest_of
+from eliteness.storage.registry import FileEntry, SourceEntry
+from eliteness.storage.writer import Writer, without_files
+
+_FILES_SAMPLED = 32
+# Unrelated projects have these in common, word for word.
+_BOILERPLATE = re.compile(r"(.*/)?(licen[cs]e|copying|notice|code_of_conduct)[^/]*", re.IGNORECASE)
+
+
+class Moves:
+    def __init__(self, writer: Writer, request: Request) -> None:
+        self._writer, self._request = writer, request
+        self._keys: Fields = writer.state.settings.keys()
+        self.followed: dict[str, str] = {}
+        """The new path of each source that has moved, by its old one."""
+
+    def follow(self, index_folder: str) -> None:
+        """Find the sources that have moved, and record their new places."""
+        home, request = self._writer.state.registry.home, self._request
+        if not self._writer.state.registry.layers:
+            return
+        if home and index_folder and home != index_folder:
+            self._follow_index(home, index_folder)
+        for old, entry in self._writer.state.registry.sources.all().items() if request.is_for_all else ():
+            # It was named through a link that now leads elsewhere, or has been replaced by one.
+            if (new := paths.real_path(entry.typed_path)) != old and not paths.is_vacant(new):
+                self._move(old, new, entry.typed_path)
+        for new, typed in request.named.items():
+            if not self._writer.state.registry.sources.get(new) and os.path.exists(new):
+                earlier = next((old for old in self._earlier_places(new, typed) if old not in request.forgotten), None)
+                if earlier:
+                    self._move(earlier, new, absolute_path(typed))
+
+    def _follow_index(self, old_home: str, new_home: str) -> None:
+        """A project that is checked out elsewhere has its sources in the same places beside its index."""
+        for old, entry in sorted(self._writer.state.registry.sources.all().items()):
+            with suppress(ValueError):  # On Windows, no relative path leads to another drive.
+                new = paths.real_path(os.path.join(new_home, os.path.relpath(old, old_home)))
+                files = [paths.joined(new, paths.relative(one, old)) for one in self._files_under(old)]
+                if new != old and 2 * sum(map(os.path.isfile, files)) >= max(len(files), 1):
+                    self._move(
+                        old,
+                        new,
+                        new
+                        if entry.is_folder
+                        else os.path.join(os.path.dirname(new), os.path.basename(entry.typed_path)),
+                    )
+
+    def _files_under(self, root: str) -> dict[str, FileEntry]:
+        return self._writer.state.registry.files.under(root)
+
+    def _earlier_places(self, new: str, typed: str) -> Iterator[str]:
+        """Yield the sources that a new one turns out to be, the surest first."""
+        sources, is_folder = self._writer.state.registry.sources, os.path.isdir(new)
+        for old, entry in sources.having(absolute_path(typed).casefold()):
+            if paths.real_path(entry.typed_path) == new:
+                yield old
+        yield from (old for old, _ in sources.having(paths.inode_of(new) if is_folder else "") if _is_vacated(old))
+        for old in self._with_same_content(new, is_folder):
+            if not (found := sources.get(old)) or found.is_folder != is_folder or not _is_vacated(old):
+                continue
+            if not is_folder or self._is_copy(old, found, new):
+                yield old
+
+    def _with_same_content(self, new: str, is_folder: bool) -> Iterator[str]:
+        """Yield, once each, the places where the index knows some of the files of a new source."""
+        sample = islice(_files_in(new, selection_of(new, self._request.options)), _FILES_SAMPLED) if is_folder else [""]
+        seen = set()
+        for name in sample:
+            for path, _ in self._writer.state.registry.files.having(self._digest(new, name)):
+                old = (
+                    str(PurePath(path).parents[name.count("/")])
+                    if name and path.count(os.sep) > name.count("/")
+                    else path
+                )
+                if old not in seen and paths.joined(old, name) == path:
+                    seen.add(old)
+                    yield old
+
+    def _is_copy(self, old: str, entry: SourceEntry, new: str) -> bool:
+        """Return whether two folders have most of their names in common, and half of those files are the same."""
+        known = {paths.relative(path, old): file.digest for path, file in self._files_under(old).items()}
+        found = set(_files_in(new, selection_of(new, entry.options)))
+        common = [name for name in known.keys() & found if not _BOILERPLATE.fullmatch(name)]
+        most = max(len([name for name in names if not _BOILERPLATE.fullmatch(name)]) for names in (known, found))
+        if 2 * len(common) <= most:
+            return False
+        digests = {name: digest for name in common if (digest := self._digest(new, name))}
+        return 2 * sum(known[name] == digest for name, digest in digests.items()) >= len(digests) > 0
+
+    def _digest(self, root: str, name: str) -> str:
+        """It is empty for a file that says nothing of where it came from."""
+        path = paths.joined(root, name)
+        with suppress(OSError, InputError):
+            if (size := os.stat(path).st_size) and not _BOILERPLATE.fullmatch(name):
+                return digest_of(SourceFile(path, name, path, size=size, is_source=True), self._keys)
+        return ""
+
+    def _move(self, old: str, new: str, typed_path: str) -> None:
+        registry = self._writer.state.registry
+        if old in self._request.forgotten or not (moved := registry.sources.get(old)):
+            return
+
+        def new_path(path: str) -> str:
+            return paths.joined(new, paths.relative(path, old))
+
+        old_sources, old_files = registry.sources.under(old), registry.files.under(old)
+        sources: dict[str, SourceEntry | None] = dict.fromkeys(old_sources)
+        for root, entry in old_sources.items():
+            if new_path(root) in old_sources or not registry.sources.get(new_path(root)):
+                sources[new_path(root)] = changed(entry, typed_path=typed_path if root == old else new_path(root))
+        # A file that the index already has in its new place, through another source, is not needed twice.
+        twice = {path for path in old_files if new_path(path) not in old_files and registry.files.get(new_path(path))}
+        new_paths = {path: new_path(path) for path in old_files if path not in twice}
+        files: dict[str, FileEntry | None] = dict.fromkeys(old_files)
+        is_renamed = not moved.is_folder and os.path.basename(moved.typed_path) != os.path.basename(typed_path)
+        files |= {to: FileEntry("") if is_renamed else old_files[path] for path, to in new_paths.items()}
+        self._writer.set_parts(without_files(self._writer.state.parts, twice))
+        self._writer.move_files(new_paths)
+        self._writer.set_registry(registry.updated(sources, files))
+        self.followed[old] = new
+
+
+def _is_vacated(path: str) -> bool:
+    return paths.is_vacant(path) or paths.real_path(path) != path
+
+
+def _files_in(folder: str, selection: Selection) -> Iterator[str]:
+    return (paths.relative(path, folder) for path, _, reason in Walk(folder, selection) if not reason)

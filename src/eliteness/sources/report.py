@@ -1,0 +1,73 @@
+"""What a reading of sources passed over, and why."""
+
+import sys
+import warnings
+from typing import Any
+
+from eliteness.documents import Columns, Records, SourceFile
+from eliteness.errors import InputError, SourceWarning
+from eliteness.sources.inputs import NoTextError, NotReadError
+from eliteness.sources.secrets import SecretError
+from eliteness.text import printable
+
+_MOST_KEYS = 10_000
+
+
+class Report:
+    def __init__(self, strict: bool = False) -> None:
+        self.strict = strict
+        self.skipped: dict[str, str] = {}
+        """The reason for each file, folder or part of a file that was not indexed."""
+        self.lost: dict[str, None] = {}
+        """Those among them whose text the user may have expected to find. Each gets a warning."""
+        self.failed: set[str] = set()
+        """The real paths of the files that could not be read, and so keep their earlier documents."""
+        self.passed_over: set[str] = set()
+        """The real paths of the files that turned out to be none of ours."""
+        self.keys: dict[Any, None] = {}
+        """Those of the records that were read."""
+        self.moved: dict[str, str] = {}
+        """The new path of each source that has moved, by its old one."""
+
+    def skip(self, what: str, reason: str, is_loss: bool = False) -> None:
+        self.skipped.setdefault(what, reason)
+        if is_loss:
+            self.lost[what] = None
+
+    def fail(self, file: SourceFile, error: InputError) -> None:
+        """Note that a file gave no documents, or raise the error if the file had to be read."""
+        is_none_of_ours = isinstance(error, SecretError) or (isinstance(error, NotReadError) and not file.is_known)
+        if file.is_named or (self.strict and not is_none_of_ours):
+            raise error
+        reason = str(error).removeprefix("cannot read ").removeprefix(file.path).lstrip(",: ")
+        if is_none_of_ours:
+            self.passed_over.add(file.real_path)
+            self.skip(file.path, reason, isinstance(error, NoTextError))
+        else:
+            self.failed.add(file.real_path)
+            self.skip(file.path, f"{reason} (its earlier documents are kept)" if file.is_known else reason, True)
+
+    def gave_nothing(self, file: SourceFile) -> bool:
+        return file.real_path in self.failed or file.real_path in self.passed_over
+
+    def note_keys(self, run: Records) -> None:
+        if not run.is_prose and len(self.keys) < _MOST_KEYS:
+            rows: Any = [run.documents.by_key] if isinstance(run.documents, Columns) else run.documents
+            if not set().union(*rows) <= self.keys.keys():
+                self.keys.update((key, None) for row in rows for key in row)
+
+    def merge(self, other: "Report") -> None:
+        """Take in what another process has found."""
+        self.skipped = other.skipped | self.skipped
+        self.lost |= other.lost
+        self.failed |= other.failed
+        self.passed_over |= other.passed_over
+        self.keys |= other.keys
+
+    def warn(self) -> None:
+        """Issue the warnings, in the name of the first caller outside this package."""
+        level, frame = 1, sys._getframe()
+        while frame.f_back and frame.f_globals.get("__name__", "").startswith("eliteness."):
+            level, frame = level + 1, frame.f_back
+        for what in self.lost:
+            warnings.warn(printable(f"skipped {what}: {self.skipped[what]}"), SourceWarning, level)

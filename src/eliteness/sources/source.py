@@ -1,0 +1,162 @@
+"""`read`: the documents of files, folders and standard input."""
+
+import os
+from collections.abc import Iterable, Iterator
+
+from eliteness import arguments
+from eliteness.documents import STREAM, TEXT_KEYS, Fields, Record, SourceFile
+from eliteness.errors import ArgumentError
+from eliteness.progress import progress_bar
+from eliteness.sources import paths
+from eliteness.sources.decoding import encoding_named
+from eliteness.sources.formats import FORMATS, one_of
+from eliteness.sources.ignore import compile_globs
+from eliteness.sources.inputs import STANDARD_INPUT, is_stream, naming_failures
+from eliteness.sources.listing import AUTOMATIC, Listing, Request, file_options
+from eliteness.sources.pieces import Piece
+from eliteness.sources.reading import Reader
+from eliteness.sources.report import Report
+from eliteness.storage.registry import ReadOptions, Registry
+
+SPLITS = ("passages", "lines", "files")
+
+
+class Source:
+    """The documents of some files and folders. They are read anew, a few at a time, on each iteration.
+
+    Once it has been given to an index, it has the files and the ids that it has in that index.
+    """
+
+    def __init__(
+        self, given: Iterable[str], options: ReadOptions = ReadOptions(), strict: bool = False, progress: bool = False
+    ) -> None:
+        self.options, self.strict, self.shows_progress = options, strict, progress
+        self.named: dict[str, str] = {}
+        """The files and folders as they were typed, by real path."""
+        self._streams: list[str] = []
+        for path in given:
+            if is_stream(path):
+                self._streams.append(path)
+            else:
+                self.named.setdefault(paths.real_path(path), path)
+        self.report = Report(strict)
+        self._listing: Listing | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.named and not self._streams
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """What was passed over, and why. Reading adds the files that turn out to be unreadable or to hold no text."""
+        self._listed()
+        return self.report.skipped
+
+    def streams(self, replace: bool = False) -> list[SourceFile]:
+        """Return standard input and the pipes, which can be read only once and have no name to be known by."""
+        options = file_options(self.options, replace)
+        return [SourceFile(path, STREAM, STREAM, options, is_source=True, is_named=True) for path in self._streams]
+
+    def list_for(self, registry: Registry, request: Request, index_folder: str = "") -> Listing:
+        """List the files anew, with the names and the options that they have in an index."""
+        self.report = Report(self.strict)
+        self._listing = Listing(registry, request, self.report, index_folder)
+        return self._listing
+
+    def _listed(self) -> Listing:
+        return self._listing or self.list_for(Registry(), Request(self.named, self.options))
+
+    @property
+    def files(self) -> list[SourceFile]:
+        return [*self._listed().files.values(), *self.streams()]
+
+    def __iter__(self) -> Iterator[Record]:
+        files, keys = self.files, Fields(TEXT_KEYS)
+        self.report.failed, self.report.passed_over = set(), set()
+        with progress_bar(self.shows_progress, "Indexing", "B", sum(file.size for file in files) or None) as advance:
+            for run in Reader(keys, self.report, advance, needs_text=False).runs(map(Piece, files)):
+                yield from run.each_with_id(keys)
+        self._listed().require_documents()
+        self.report.warn()
+
+    def __getstate__(self) -> dict[str, object]:
+        """A listing refers to its index, so a copy lists the files again."""
+        return vars(self) | {"_listing": None}
+
+
+def read(
+    *sources: str | os.PathLike[str],
+    format: str | None = None,
+    encoding: str | None = None,
+    split: str | None = None,
+    include: Iterable[str] | str | None = None,
+    exclude: Iterable[str] | str | None = None,
+    hidden: bool | None = None,
+    strict: bool = False,
+    progress: bool = False,
+) -> Source:
+    """Return the documents of files and folders, to iterate over or to give to `Index.add` or `Index.sync`.
+
+    For a source that an index remembers, an option that is None keeps the value that it had there.
+
+    Args:
+        sources: Files, folders, or "-" for standard input.
+        format: The kind of all files, such as "csv". By default, or with "auto", their names and contents tell.
+        encoding: That of files that are not Unicode. By default, or with "auto", it is Windows-1252.
+        split: How prose is cut: into "passages", which is the default, into "lines", or into whole "files".
+        include: Patterns as in .gitignore. If there are any, only a folder's files that match one are read.
+        exclude: Patterns for the files and subfolders to leave out.
+        hidden: Whether to read a folder's files and subfolders whose names start with a dot.
+        strict: Whether a folder's file that cannot be read is an error, and not a `SourceWarning`.
+        progress: Whether to show a bar on standard error.
+
+    Returns:
+        An iterable of dicts, each with its id. Its `skipped` says what was passed over, and why.
+
+    Raises:
+        ArgumentError: An option has a value that cannot be used.
+        InputError: A source does not exist. Reading raises it for a file that is named here and cannot be read.
+
+    Example:
+        >>> [document["id"] for document in read("examples", include="*.jsonl")][:1]
+        ['flutter']
+    """
+    if not sources:
+        raise ArgumentError("read needs at least one file or folder")
+    options = checked_options(format, encoding, split, include, exclude, hidden)
+    given = [arguments.path_text("a source", one) for one in sources]
+    for path in given:
+        if path != STANDARD_INPUT:
+            with naming_failures(path):
+                os.stat(path)
+    return Source(given, options, arguments.boolean("strict", strict), progress)
+
+
+def checked_options(
+    format: str | None = None,
+    encoding: str | None = None,
+    split: str | None = None,
+    include: Iterable[str] | str | None = None,
+    exclude: Iterable[str] | str | None = None,
+    hidden: bool | None = None,
+) -> ReadOptions:
+    return ReadOptions(
+        None if format is None else one_of("format", format, (*FORMATS, AUTOMATIC)),
+        encoding if encoding == AUTOMATIC else encoding_named(encoding),
+        None if split is None else one_of("split", split, SPLITS),
+        _checked_globs("include", include),
+        _checked_globs("exclude", exclude),
+        None if hidden is None else arguments.boolean("hidden", hidden),
+    )
+
+
+def _checked_globs(name: str, globs: Iterable[str] | str | None) -> tuple[str, ...] | None:
+    if globs is None:
+        return None
+    listed = arguments.strings(name, [globs] if isinstance(globs, str) else globs)
+    patterns = tuple(pattern.replace(os.sep, "/") for pattern in listed if pattern)
+    try:
+        compile_globs(patterns)
+    except ValueError as error:
+        raise ArgumentError(f"{name} takes patterns as in .gitignore, such as *.md or docs/**: {error}") from None
+    return patterns

@@ -1,0 +1,77 @@
+"""Reading the ledger of index format 1 as a layer of the source registry. Its segments need no change."""
+
+import codecs
+import os
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import PurePath
+
+import numpy as np
+
+from eliteness.caching import cached_property
+from eliteness.storage.arrays import Arrays
+from eliteness.storage.registry import FileEntry, Layer, ReadOptions, SourceEntry, Table, decode
+from eliteness.storage.segment import LiveSegment
+
+
+class Ledger:
+    """For each file, it has a digest followed by the options of `read`, and the sources that it was found under."""
+
+    def __init__(self, arrays: Arrays, parts: Sequence[LiveSegment]) -> None:
+        self._arrays, self._parts = arrays, parts
+
+    def as_layer(self, file: str) -> Layer:
+        return Layer(Table(self._sources), Table(self._files), file, self._arrays)
+
+    @cached_property
+    def _entries(self) -> dict[str, tuple[str, list[str]]]:
+        return dict(decode(self._arrays, "files", dict[str, tuple[str, list[str]]]))
+
+    def _sources(self) -> dict[str, SourceEntry]:
+        options: dict[str, list[str]] = {}
+        for digest, roots in self._entries.values():
+            for root in roots:
+                options[root] = options.get(root) or digest.split()[1:]
+        # The ledger has no order of sources. Outer ones come first, and all before any that are added later.
+        return {
+            root: SourceEntry(order, root not in self._entries, root, _options(options[root]))
+            for order, root in enumerate(sorted(options), -len(options))
+        }
+
+    def _files(self) -> dict[str, FileEntry]:
+        first_ids = self._first_ids()
+        names = {path: _name(path, roots, first_ids.get(path, "")) for path, (_, roots) in self._entries.items()}
+        holders, files = Counter(names.values()), {}
+        for path, (digest, _) in self._entries.items():
+            # A file that lost its documents to another of the same name is read again, under a name of its own.
+            was_replaced = holders[names[path]] > 1 and path not in first_ids
+            content, _, options = digest.partition(" ")
+            files[path] = FileEntry("") if was_replaced else FileEntry(names[path], content, options)
+        return files
+
+    def _first_ids(self) -> dict[str, str]:
+        ids: dict[str, str] = {}
+        for part in self._parts:
+            (codes, origins), live = part.segment.origins, part.live_numbers()
+            used, firsts = np.unique(codes[live], return_index=True)
+            ids.update(zip(map(origins.__getitem__, used), part.segment.id_strings.take(live[firsts]), strict=True))
+        return ids
+
+
+def _name(path: str, roots: list[str], first_id: str) -> str:
+    """Return the file's name in the source under which it was last read, which its ids show."""
+    names = [PurePath(os.path.relpath(path, root)).as_posix() for root in roots if root != path]
+    names.append(PurePath(path).name)
+    return next((name for name in names if name in (first_id, first_id.rpartition("#")[0])), names[0])
+
+
+def _options(words: list[str]) -> ReadOptions:
+    """The words are the format and the encoding, each if it was given, and the split."""
+    given = {"split": words[-1]} if words and words[-1] != "passages" else {}
+    for word in words[:-1]:
+        kind = "format"
+        with suppress(LookupError):
+            kind = codecs.lookup(word) and "encoding"
+        given[kind] = word
+    return ReadOptions(given.get("format"), given.get("encoding"), given.get("split"))

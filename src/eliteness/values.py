@@ -1,0 +1,96 @@
+"""The kinds of value that filters compare. A value may be of several: "1961" is a text and a number."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+TEXT, NUMBER, UNQUOTED_NUMBER, BOOLEAN, TIME = "texts", "numbers", "unquoted numbers", "booleans", "dates"
+# Every value is of the second kind, and all but nulls and empty lists of the first.
+PRESENT, ANYTHING = "values", "keys"
+
+_NUMBER = re.compile(
+    r"\s*[+-]?(?:(\d{1,400})|(?:\d{1,400}\.\d{0,400}|\.\d{1,400}|\d{1,400})(e[+-]?\d{1,3})?)\s*", re.I | re.A
+)
+# A float tells apart all decimal numbers of up to this many digits.
+_FLOAT_DIGITS = 15
+DAY = re.compile(r"\d{4}-\d\d-\d\d")
+# Python's own parser takes any character between the day and the time, and so reads serial numbers as times.
+_TIME = re.compile(
+    rf"{DAY.pattern}(?:[T ]\d\d(?::?\d\d(?::?\d\d(?:[.,]\d{{1,6}}(\d*))?)?)? ?(?:Z|[+-]\d\d(?::?\d\d){{0,2}})?)?\s*",
+    re.I | re.A,
+)
+
+
+class Moment(NamedTuple):
+    time: datetime
+    finer_digits: str = ""
+    """The digits after the microseconds, which `datetime` drops."""
+
+
+def as_number(value: object) -> float | Decimal | None:
+    """Return the number that a value is or spells. It is rounded to a float only if no digit is lost."""
+    if not isinstance(value, str):
+        if isinstance(value, int | float):
+            return value if not isinstance(value, bool) and value == value else None
+        return as_number(str(value)) or value if isinstance(value, Decimal) else None
+    if not (match := _NUMBER.fullmatch(value)):
+        return None
+    if match[1]:
+        return int(value)
+    rounded = float(value)
+    if len(value) <= _FLOAT_DIGITS and not match[2]:
+        return rounded
+    return rounded if Decimal(repr(rounded)) == (exact := Decimal(value)) else exact
+
+
+def as_boolean(value: object) -> bool | None:
+    if isinstance(value, str):
+        return {"true": True, "false": False}.get(value.strip().lower())
+    return value if isinstance(value, bool) else None
+
+
+def as_time(value: object) -> Moment | None:
+    """A time without a zone is taken to be in UTC, and a day to be its first moment."""
+    finer_digits = ""
+    if isinstance(value, str) and (match := _TIME.fullmatch(value)):
+        with suppress(ValueError):
+            value, finer_digits = datetime.fromisoformat(value.strip().upper()), (match[1] or "").rstrip("0")
+    if not isinstance(value, datetime):
+        return None
+    return Moment(value if value.utcoffset() is not None else value.replace(tzinfo=UTC), finer_digits)
+
+
+KEYS: dict[str, Callable[[Any], Any]] = {
+    TEXT: lambda value: value if isinstance(value, str) else None,
+    NUMBER: as_number,
+    UNQUOTED_NUMBER: lambda value: None if isinstance(value, str) else as_number(value),
+    BOOLEAN: as_boolean,
+    TIME: as_time,
+    PRESENT: lambda value: None if value is None or value != value else 0,
+    ANYTHING: lambda _: 0,
+}
+"""What a value sorts by among those of each kind, or None if it is not of that kind."""
+
+
+def kinds_by_field(documents: list[dict[Any, Any]]) -> Iterator[tuple[str, str]]:
+    """Yield each dotted path in some documents with `ANYTHING`, and with each ordered kind that it holds."""
+    pending: list[tuple[str, list[Any]]] = [("", documents)]
+    while pending:
+        prefix, mappings = pending.pop()
+        columns = defaultdict[Any, list[Any]](list)
+        for mapping in mappings:
+            for key, value in mapping.items():
+                columns[key].append(value)
+        for key, column in columns.items():
+            while list in set(map(type, column)):
+                column = [item for value in column for item in (value if type(value) is list else [value])]
+            yield (path := f"{prefix}{key}"), ANYTHING
+            for kind in TEXT, NUMBER, TIME:
+                if any(found is not None for found in map(KEYS[kind], column)):
+                    yield path, kind
+            if nested := [value for value in column if type(value) is dict]:
+                pending.append((f"{path}.", nested))

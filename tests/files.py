@@ -2,6 +2,8 @@
 
 import io
 
+import numpy as np
+
 from eliteness import Index, read
 
 
@@ -16,6 +18,23 @@ def indexed(*sources, options=None, **how):
     index = Index(**options or {})
     index.add(read(*sources, **how))
     return {hit.id: hit.document for hit in index.search("tea", 10**6, model="bim")}
+
+
+def texts_by_id(index):
+    """Of all the documents of an index."""
+    catalog = index._searcher.catalog
+    parts = zip(catalog.firsts, index._searcher.state.parts, strict=True)
+    numbers = [first + number for first, part in parts for number in part.live_numbers().tolist()]
+    texts = dict(zip(catalog.ids(np.array(numbers, np.uint32)), map(catalog.searched_text, numbers), strict=True))
+    assert len(texts) == len(index)
+    assert all(id_ in index for id_ in texts)
+    return texts
+
+
+def tree(folder, files):
+    for name, content in files.items():
+        write(folder / name, content)
+    return folder
 
 
 def saved(save):

@@ -10,13 +10,19 @@ from command import COMMAND
 
 
 @contextmanager
-def served(target, *options, token=None):
+def running_server(target, *options, token=None):
     environment = os.environ | {"ELITENESS_TOKEN": token or ""}
     command = [*COMMAND, "serve", str(target), "--port", "0", *options]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
         try:
-            yield re.search(r"http://\S+", process.stderr.readline())[0]
+            yield process, re.search(r"http://\S+", process.stderr.readline())[0]
         finally:
             process.send_signal(signal.SIGINT)
             messages = process.stderr.read()
     assert "Traceback" not in messages, messages
+
+
+@contextmanager
+def served(target, *options, token=None):
+    with running_server(target, *options, token=token) as (_, address):
+        yield address

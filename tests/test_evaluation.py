@@ -175,3 +175,11 @@ def test_tuning_on_noise_reports_no_gain(cranfield):
 def test_bad_tuning_is_named(cranfield, how, message):
     with pytest.raises(ArgumentError, match=message):
         tune(*cranfield, **how)
+
+
+def test_counts_are_summed_as_in_ir_measures():
+    qrels, run = {"1": {"a": 1, "b": 1}, "2": {"c": 1}}, {"1": {"a": 2.0, "x": 1.0}, "2": {"c": 1.0, "y": 0.5}}
+    measures = [ir_measures.NumQ, ir_measures.NumRet, ir_measures.NumRel, ir_measures.NumRelRet, ir_measures.AP]
+    expected = {str(measure): value for measure, value in ir_measures.calc_aggregate(measures, qrels, run).items()}
+    result = evaluate_runs({"run": run}, qrels, measures=["NumQ", "NumRet", "NumRel", "NumRelRet", "AP"])
+    assert (result.means["run"], expected["NumRet"]) == (expected, 4)

@@ -7,6 +7,8 @@ import pytest
 from corpora import EVERYTHING, ONE_PASS, RandomCorpus, as_document
 
 from eliteness import ArgumentError, Index, NotStoredError
+from eliteness.filters import columns
+from eliteness.filters.typed import parse_typed
 
 DOCUMENTS = {
     "a": {"year": 1961, "tag": "wing", "open": True, "on": date(2020, 1, 31), "meta": {"size": 3}, "zip": "007"},
@@ -100,14 +102,105 @@ def test_nesting_is_limited(index):
         index.search("tea", where=where)
 
 
-def test_only_live_documents_make_a_field_known():
-    index = Index()
+@pytest.mark.parametrize("others", [0, 1, 99])
+def test_no_delete_breaks_a_filter(tmp_path, others):
+    index = Index.create(tmp_path)
     assert index.search("tea", where={"year": 1}) == []
-    index.add([{"id": "a", "text": "tea", "year": 1}, *["tea"] * 99])
-    assert index.search("tea", where={"year": 1}).ids == ["a"]
+    index.add({"id": "a", "text": "tea", "Archived": True, "year": 1, "meta": [{"on": "2020-01-01"}]})
+    index.add([{"text": "tea", "year": "unknown"}] * others)
+    filters = [{"archived": {"ne": True}}, {"not": {"year": {"gt": 0}}}, {"not": {"meta.on": {"lt": "2021-01-01"}}}]
+    for change in lambda: index.delete("a"), index.compact, lambda: index.add("pot"):
+        change()
+        assert [Index.open(tmp_path).count("tea", where=where) for where in filters] == [others] * 3
+    with pytest.raises(ArgumentError, match="no document has the field 'archvied'"):
+        index.search("tea", where={"archvied": True})
+    assert not any(b"rchived" in file.read_bytes() for file in tmp_path.iterdir())
+
+
+def test_past_many_deleted_fields_none_is_refused():
+    index = Index()
+    index.add([{"id": "a", "text": "tea", **{f"key {n}": n for n in range(3000)}}, "tea"])
     index.delete("a")
-    with pytest.raises(ArgumentError, match="no document has the field"):
-        index.search("tea", where={"year": 1})
+    assert index.count("tea", where={"key 2999": {"exists": False}}) == 1
+
+
+@pytest.mark.parametrize(
+    ("stored", "asked"),
+    [
+        (["2024-01-15-01", "2024-01-15-0100", "2024-01-15T01:00"], None),
+        (["2024-01-15_01", "2024-01-15x01"], None),
+        (["123e456", "789e999", float("inf")], None),
+        (["1e-999", 0], ["1e-999", 0]),
+        (["0.1000000000000000000001", 0.1], [Decimal("0.1000000000000000000001"), Decimal("0.1")]),
+        ([2**53, 2**53 + 1], [Decimal(2**53), Decimal(2**53 + 1)]),
+        ([Decimal(2**53), Decimal(2**53 + 1)], None),
+        (["9007199254740993.0", 2.0**53], [2**53 + 1, 2**53]),
+        (["2020-01-01T00:00:00.000000001", "2020-01-01T00:00:00.000000002"], None),
+        ([np.datetime64("2020-01-01T00:00:00.000000001"), np.datetime64("2020-01-01T00:00:00.000000000")], None),
+    ],
+    ids=str,
+)
+def test_different_values_are_different(stored, asked):
+    index = Index()
+    index.add({"text": "tea", "value": value} for value in stored)
+    found = [index.search("tea", where={"value": value}).ids for value in asked or stored]
+    assert found == [[str(number)] for number in range(len(stored))]
+
+
+@pytest.fixture(scope="module")
+def as_in_csv():
+    index = Index()
+    rows = [("1960", "x", "3.1"), ("1962", "Smith, J", "3.10"), ("1970", "", 3.1), (None, "http://a/?b=c&d=e", "007")]
+    index.add({"text": "tea", "year": year, "tag": tag, "python": python} for year, tag, python in rows)
+    return index
+
+
+@pytest.mark.parametrize(
+    ("typed", "ids"),
+    [
+        ("year<>1960", "123"),
+        (" year >= 1962 ", "12"),
+        ("year>'1960'", "12"),
+        ("year=null", "3"),
+        ("tag='x'", "0"),
+        ("tag=“x”", "0"),
+        ('tag=""', "2"),
+        ("tag=Smith, J", "1"),
+        ("tag=http://a/?b=c&d=e", "3"),
+        ("python=3.10", "12"),
+        ("python=3.1", "02"),
+        ("python=[3.10]", "12"),
+        ("python=7", "3"),
+    ],
+)
+def test_a_typed_filter(as_in_csv, typed, ids):
+    assert as_in_csv.search("tea", where=parse_typed([typed])).ids == list(ids)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        *("year>1960 and year<1965", "year>=1960, tag=x", "year>=", "tag=", "year=>1960", "year===1960", "=1"),
+        *("1960<year<1965", "tag=[x,y]", "tag='x", "tag=x OR y", "year=1960 or 1962", "year=1960..1965", "year>1,960"),
+        *("year>01/02/1960", "year>$5", "tag=x;year=1960", "tag=~x", "year>[1]"),
+    ],
+)
+def test_a_typed_filter_that_is_not_one_comparison_is_refused(as_in_csv, typed):
+    with pytest.raises(ArgumentError):
+        as_in_csv.search("tea", where=parse_typed([typed]))
+
+
+def test_a_column_is_read_once_however_it_is_spelled_and_kept_within_a_bound(monkeypatch):
+    index, reads, read_column = Index(), [], columns._of_stored
+    index.add([{"text": "tea", "a": "x" * 10**6, "b": "y" * 10**6, "Both": 1, "both": 2}, {"text": "tea", "Both": 2}])
+    monkeypatch.setattr(columns, "_of_stored", lambda *given: reads.append(given[1]) or read_column(*given))
+    assert [index.count("tea", where={field: "tea"}) for field in ("text", "Text", "TEXT", "tExt")] == [2] * 4
+    assert [index.count("tea", where={field: 2}) for field in ("both", "Both", "BOTH")] == [2, 1, 2]
+    assert reads == ["text", "both", "Both"]
+    monkeypatch.setattr(columns, "MOST_BYTES_KEPT", 3 * 10**6 // 2)
+    for number, field in enumerate("aaba"):
+        index.count("tea", where={field: str(number)})
+    assert reads[3:] == ["a", "b", "a"]
 
 
 def test_without_documents_only_ids_can_be_filtered():

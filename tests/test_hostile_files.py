@@ -4,17 +4,21 @@ import csv
 import gzip
 import io
 import random
+import re
 import resource
+import warnings
 import zipfile
+import zlib
 from contextlib import suppress
 
+import docx
 import pyarrow.parquet
 import pytest
 from command import eliteness
-from files import saved, write
+from files import pdf, saved, tree, workbook, write
 
-from eliteness import Index, InputError, read, read_qrels, read_queries, read_run
-from eliteness.sources import decoding, inputs, passages
+from eliteness import Index, InputError, SourceWarning, read, read_qrels, read_queries, read_run
+from eliteness.sources import decoding, inputs, isolation, passages
 
 PIECES = [
     *"\n\n\n\r\t\t,,;| \"\"'#{}[]:<>/&\0\x1e\x1fé猫\ufeff", "\r\n", "id", "text", "1", "007", "tea", "sep=",
@@ -36,7 +40,7 @@ def test_any_text_is_read_or_refused(tmp_path, small_blocks, suffix):
         text = "".join(rng.choices(rng.sample(PIECES, 12), k=rng.randrange(60)))
         path = write(tmp_path / f"a{suffix}", text.encode(rng.choice(["utf-8", "utf-8", "utf-16", "cp1252"]), "ignore"))
         for reader in read_queries, read_qrels, read_run, lambda path: list(read(path)):
-            with suppress(InputError):
+            with suppress(InputError), warnings.catch_warnings(action="ignore", category=SourceWarning):
                 reader(path)
                 read_well += 1
     assert read_well
@@ -81,8 +85,7 @@ def zip_bomb():
 
 
 def parquet_bomb():
-    texts = pyarrow.DictionaryArray.from_arrays([0] * 10**4, ["tea " * 2**18])
-    return saved(lambda file: pyarrow.parquet.write_table(pyarrow.table({"text": texts}), file, compression="zstd"))
+    return parquet_of(pyarrow.DictionaryArray.from_arrays([0] * 10**4, ["tea " * 2**18]))
 
 
 @pytest.mark.slow
@@ -110,3 +113,91 @@ def test_what_is_past_a_limit_is_refused_under_a_cap(tmp_path, name, make, messa
 
     result = eliteness("index", tmp_path / "index", write(tmp_path / name, make()), status=1, preexec_fn=cap)
     assert message in result.stderr
+
+
+def pdf_bomb(lines=12_000_000, pages=1):
+    stream = zlib.compress(b"BT /F 9 Tf\n" + b"(tea) Tj\n" * lines + b"ET")
+    font = b"/Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>"
+    objects = [
+        b"<</Type/Catalog/Pages 2 0 R>>",
+        b"<</Type/Pages/Count %d/Kids[%s]>>" % (pages, b"3 0 R " * pages),
+        b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 99 99]/Contents 4 0 R%s>>" % font,
+        b"<</Length %d/Filter/FlateDecode>>stream\n%s\nendstream" % (len(stream), stream),
+    ]
+    body = b"".join(b"%d 0 obj\n%s\nendobj\n" % numbered for numbered in enumerate(objects, 1))
+    return b"%PDF-1.4\n" + body + b"trailer<</Root 1 0 R>>"
+
+
+def with_part_changed(content, part, old, new):
+    with zipfile.ZipFile(io.BytesIO(content)) as source, zipfile.ZipFile(changed := io.BytesIO(), "w") as archive:
+        assert old in source.read(part)
+        for name in source.namelist():
+            data = source.read(name)
+            archive.writestr(name, data.replace(old, new, 1) if name == part else data, zipfile.ZIP_DEFLATED)
+    return changed.getvalue()
+
+
+def word_bomb():
+    return with_part_changed(
+        saved(docx.Document().save), "word/document.xml", b"<w:body>", b"<w:body>" + b"<w:p/>" * 10**7
+    )
+
+
+def workbook_bomb(rows):
+    content = saved(workbook(A=[["text"], ["tea"]]).save)
+    return with_part_changed(content, "xl/worksheets/sheet1.xml", b"</sheetData>", rows + b"</sheetData>")
+
+
+def repeated_string_workbook():
+    content = workbook_bomb(b'<row><c t="s"><v>0</v></c></row>' * 10**6)
+    kind = b"application/vnd.openxmlformats-officedocument.spreadsheetml.sharedStrings+xml"
+    override = b'<Override PartName="/xl/strings.xml" ContentType="%s"/>' % kind
+    content = io.BytesIO(with_part_changed(content, "[Content_Types].xml", b"<Override", override + b"<Override"))
+    with zipfile.ZipFile(content, "a", zipfile.ZIP_DEFLATED) as archive:
+        space = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
+        archive.writestr("xl/strings.xml", f'<sst xmlns="{space}"><si><t>{"tea " * 8000}</t></si></sst>')
+    return content.getvalue()
+
+
+def parquet_of(column):
+    return saved(lambda file: pyarrow.parquet.write_table(pyarrow.table({"text": column}), file, compression="zstd"))
+
+
+BOMBS = {
+    "stream.pdf": pdf_bomb,
+    "pages.pdf": lambda: pdf_bomb(3000, 20_000),
+    "paragraphs.docx": word_bomb,
+    "string.xlsx": repeated_string_workbook,
+    "gap.xlsx": lambda: workbook_bomb(b'<row r="2000000000"><c r="A2000000000"><v>1</v></c></row>'),
+    "dictionary.parquet": lambda: parquet_of(pyarrow.DictionaryArray.from_arrays([0] * 10**4, ["tea " * 2**14])),
+    "rows.parquet": lambda: parquet_of(pyarrow.repeat("a", 5 * 10**7)),
+    "list.parquet": lambda: parquet_of(pyarrow.ListArray.from_arrays([0, 2 * 10**8], pyarrow.nulls(2 * 10**8))),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", BOMBS)
+def test_a_small_file_that_expands_hugely_is_refused_and_the_rest_is_indexed(tmp_path, name):
+    Index().add("So that the kernels are compiled.")
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (10**9, 10**9))
+        resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+
+    content = BOMBS[name]()
+    assert len(content) < 2**19
+    folder = tree(tmp_path / "d", {name: content, "z.pdf": pdf("tea")})
+    said = eliteness("index", tmp_path / "index", folder, preexec_fn=cap).stderr
+    assert re.search(f"{name}: .*(which is the limit|ran out of memory)", said), said
+    assert Index.open(tmp_path / "index").search("tea").ids == ["z.pdf"]
+
+
+def test_a_parser_is_stopped_at_its_limits_and_the_next_file_gets_another(tmp_path, monkeypatch):
+    path, good = write(tmp_path / "a.pdf", pdf_bomb(3000, 20_000)), write(tmp_path / "b.pdf", pdf("tea"))
+    for limit, unit in ("BASE_BYTES", "MiB of memory"), ("BASE_SECONDS", "s"):
+        with monkeypatch.context() as patch:
+            for name in limit, "MAX_EXPANSION", "SECONDS_PER_BYTE":
+                patch.setattr(isolation, name, 0)
+            with pytest.raises(InputError, match=f"a.pdf: it takes more than 0 {unit} to read"):
+                list(read(path))
+        assert [document["text"] for document in read(good)] == ["tea"]

@@ -10,7 +10,7 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from files import indexed, pdf, saved, write
 
-from eliteness import Index, InputError, read
+from eliteness import Index, InputError, SourceWarning, read
 
 PARAGRAPH = "tea " * 300
 GUIDE = f"# Guide\n\n## Green\n{PARAGRAPH}\n\n```\n# tea\n```\n\n{PARAGRAPH}\n\nBlack\n-----\n\nlapsang tea\n"
@@ -94,32 +94,35 @@ def test_a_folder(tmp_path):
     write(folder / ".gitignore", "build/\r\n")
     write(folder / "a/.gitignore", "!keep.log")
     write(folder / "rows.jsonl", '{"text": "tea"}\n\n{"id": "007", "text": "tea"}\n{"text": "tea"}')
-    write(folder / "package.json", '{"name": "tea"}')
+    write(folder / "package.json", '{"version": "tea"}')
     write(folder / "program", b"tea\0\1")
     (folder / "link.txt").symlink_to(tmp_path / "out.txt")
     (folder / "loop").symlink_to(folder)
     os.mkfifo(folder / "pipe.txt")
     index = Index.create(folder / "own.idx")
-    index.sync(source := read(folder))
-    index.sync(folder / "b.txt")
+    with pytest.warns(SourceWarning, match="package.json: line 1: no text found"):
+        index.sync(source := read(folder))
+    (folder / "package.json").unlink()
     assert index.search("tea", 99).ids == [*kept, "rows.jsonl#1", "007", "rows.jsonl#3"]
     assert {os.path.relpath(path, folder): reason[:13] for path, reason in source.skipped.items()} == {
         **dict.fromkeys([".env", ".gitignore", "a/.gitignore"], "hidden"),
-        **dict.fromkeys(["a/x.log", "build", "secret.txt"], "in .gitignore"),
+        **dict.fromkeys(["a/x.log", "build", "secret.txt"], "ignored by gi"),
         **dict.fromkeys(["link.txt", "loop"], "a link"),
         **dict.fromkeys(["picture.png", "program"], "binary"),
         "own.idx": "an index",
         "pipe.txt": "not a file",
-        "package.json": "no text found",
+        "package.json": "line 1: no te",
     }
     assert list(indexed(folder / "build")) == ["e.txt"]
 
     write(folder / ".gitignore", "build/\na/\nb.txt")
+    index.sync(folder / "b.txt")
     assert index.sync(folder).removed == 2
     assert "b.txt" in index
     write(folder / "rows.jsonl", '{"prose": "tea"}')
-    with pytest.raises(InputError, match="no text found"):
+    with pytest.warns(SourceWarning, match="no text found.*earlier documents are kept"):
         index.sync(folder)
+    assert "007" in index
 
 
 def test_other_options_read_a_file_again(tmp_path):
@@ -131,7 +134,7 @@ def test_a_missing_or_empty_source_is_an_error(tmp_path):
     with pytest.raises(InputError, match=r"cannot read .*absent: No such file"):
         read(tmp_path / "absent")
     with pytest.raises(InputError, match="holds no documents"):
-        read(tmp_path)
-    write(tmp_path / "a.csv", "name,price\ntea,1")
+        list(read(tmp_path))
+    write(tmp_path / "a.csv", "item,price\ntea,1")
     with pytest.raises(InputError, match=r"holds no documents.*a.csv.*'price'.*--text"):
         indexed(tmp_path)

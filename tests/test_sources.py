@@ -11,9 +11,9 @@ from datetime import datetime
 
 import pytest
 from command import eliteness
-from files import indexed, parquet, saved, workbook, write
+from files import indexed, parquet, saved, texts_by_id, workbook, write
 
-from eliteness import ArgumentError, Index, InputError, read, read_qrels, read_queries
+from eliteness import ArgumentError, Index, InputError, SourceWarning, read, read_qrels, read_queries
 from eliteness.sources import decoding
 
 ROWS = [
@@ -86,13 +86,20 @@ def test_a_workbook(tmp_path):
     book = workbook(Notes=[["Made by me"]], First=rows, Old=[["text"], ["tea"]], Second=[["text"], ["tea 2"]])
     book["First"]["A4"].number_format, book["Old"].sheet_state = "000", "hidden"
     path = write(tmp_path / "a.xlsx", saved(book.save))
-    assert indexed(path) == {
+    with pytest.warns(SourceWarning, match="sheet Notes: no text column"):
+        found = indexed(path)
+    assert found == {
         "007": {"Doc ID": "007", "TEXT": "tea", "On": "2020-01-02"},
         "8": {"Doc ID": 8, "TEXT": "tea\r", "On": None},
         "a.xlsx#3": {"text": "tea 2"},
     }
-    Index().add(source := read(path))
-    assert source.skipped == {f"{path}, sheet Old": "hidden", f"{path}, sheet Notes": "no text column"}
+    with pytest.warns(SourceWarning):
+        Index().add(source := read(path))
+    assert source.skipped == {
+        f"{path}, sheet Old": "hidden",
+        f"{path}, sheet Notes": "no text column",
+        f"{path}, sheet First, row 1": "above the header",
+    }
 
 
 @pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
@@ -189,7 +196,7 @@ def test_the_first_accent_may_come_late_or_on_the_edge_of_a_block(tmp_path):
         ("a.csv", "id,text,year\n1,two\nlines,1961\n", "line 2: expected 3 cells, not 2"),
         ("a.csv", 'id,text\n1,a\n2,"tea\n3,b\n', "line 3: a quote is never closed"),
         ("a.csv", "id,text,Text\n1,a,b\n", "two columns are named 'Text'"),
-        ("a.csv", "name,description\nAnn,tea\n", "its keys are 'name', 'description'.*--text"),
+        ("a.csv", "who,drink\nAnn,tea\n", "its keys are 'who', 'drink'.*--text"),
         ("a.tsv", 'id\ttext\n1\t"tea\n2\t5"\n', "line 2: a quote may open a cell of 2 lines"),
         ("a.tsv", "1\ttea\n2\ttea\tmilk\n3\ttea", "line 2: expected 2 cells"),
         ("a.csv.gz", gzip.compress(b"id,text\n1,tea\n")[:-9], "cannot read .*a.csv.gz"),
@@ -230,10 +237,12 @@ def test_a_file_replaces_its_own_documents_but_not_another_files(tmp_path):
     index.add(read(first.parent))
     index.add(read(write(first, "cow")))
     with pytest.raises(InputError, match=r"'notes.md' belongs to .*one/notes.md and .*two/notes.md"):
-        index.add(read(second.parent))
-    assert [hit.document["text"] for hit in index.search("cat cow dog")] == ["cow"]
+        index.add(list(read(second.parent)))
+    assert texts_by_id(index) == {"notes.md": "cow"}
     index.add(read(second), replace=True)
-    assert [hit.document["text"] for hit in index.search("cat cow dog")] == ["dog"]
+    assert texts_by_id(index) == {"notes.md": "dog"}
+    index.add(read(first))
+    assert texts_by_id(index) == {"notes.md": "dog", "one/notes.md": "cow"}
 
 
 @pytest.mark.parametrize(

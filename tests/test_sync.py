@@ -52,12 +52,12 @@ def test_only_what_has_changed_is_read(notes, tmp_path):
     assert index.sync(notes) == (0, 1, 2)
 
 
-def test_a_file_that_is_skipped_but_still_there_keeps_its_documents(notes, tmp_path):
+def test_a_file_that_becomes_a_link_loses_its_documents(notes, tmp_path):
     index = Index()
     index.sync(notes)
     (notes / "a.txt").rename(tmp_path / "a.txt")
     (notes / "a.txt").symlink_to(tmp_path / "a.txt")
-    assert index.sync(notes) == (0, 0, 2)
+    assert index.sync(notes) == (0, 1, 2)
 
 
 def test_files_that_add_has_read_are_known(notes):
@@ -82,13 +82,13 @@ def test_files_that_add_has_read_are_known(notes):
         (lambda notes: write_rows(notes / "more.jsonl", "y"), "'y' belongs to"),
     ],
 )
-def test_a_source_that_cannot_be_read_deletes_nothing(notes, spoil, message):
+def test_a_strict_sync_that_fails_deletes_nothing(notes, spoil, message):
     index = Index()
     index.sync(notes)
     (notes / "a.txt").unlink()
     spoil(notes)
     with pytest.raises(InputError, match=message):
-        index.sync(notes)
+        index.sync(read(notes, strict=True))
     assert ids_in(index) == ["a.txt", "b.txt", "x", "y"]
 
 

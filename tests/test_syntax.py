@@ -166,3 +166,15 @@ def test_bm25f_saturates_a_word_once_over_all_fields():
     for call in index.set_default_model, lambda model: index.search("ox", model=model):
         with pytest.raises(ArgumentError, match="no parameter or searched field 'titel'"):
             call("bm25f:titel=2")
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["ox AND elk", "ox OR elk", "NOT ox", "(ox elk)", "+(ox)", "ox~1", '"ox elk"~3', "text:[a TO b]", "ox && elk"],
+)
+def test_the_operators_of_other_engines_are_not_read_as_words(query):
+    (index := Index()).add(["ox and elk", "f(x)"])
+    with pytest.raises(ArgumentError, match=r"at character \d+, is not an operator"):
+        index.search(query, syntax=True)
+    assert index.search('"ox AND elk" and', syntax=True).ids == ["0"]
+    assert index.search('"f(x)"', syntax=True).ids == ["1"]

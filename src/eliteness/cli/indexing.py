@@ -20,7 +20,7 @@ from eliteness.text import counted
 def sync_sources(path: str, sources: list[str], options: dict[str, Any], shards: int | None, **how: Any) -> None:
     """Bring the index at the path up to date, creating it if there is none, and say what was done."""
     options = options | {"ray": options["ray"] or ("local" if shards else None)}
-    with reporting(source := source_for(sources, options)):
+    with reporting(source := source_for(sources, options), bool(options["verbose"])):
         if FolderStore(path).holds_index():
             index = _open(path, source, shards, options, how)
             added, removed, unchanged = index.sync(source, **how)

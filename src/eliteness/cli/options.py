@@ -83,11 +83,12 @@ _SOURCES = [
     click.option("--exclude", metavar="GLOB", multiple=True, help="Leave out the files and folders that match."),
     click.option("--hidden/--no-hidden", default=None, help="Read files and folders whose names start with a dot."),
     click.option("--strict", is_flag=True, default=None, help="Fail if a file in a folder cannot be read."),
+    click.option("--verbose", is_flag=True, default=None, help="Name everything that is skipped."),
     click.option("--ray", metavar="ADDRESS", help="A Ray cluster, or 'local', for an index with shards."),
 ]
 TARGET = (
     *READING, "strict", "language", "code", "lowercase", "fold_accents", "stopwords", "stem", "fields", "id_field",
-    "ray",
+    "verbose", "ray",
 )  # fmt: skip
 
 

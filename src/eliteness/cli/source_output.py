@@ -8,28 +8,31 @@ from contextlib import contextmanager
 from eliteness.cli.terminal import say
 from eliteness.errors import SourceWarning
 from eliteness.index import Index, searcher_of
+from eliteness.sources import secrets
 from eliteness.sources.listing import missing_reason
-from eliteness.sources.report import Report
+from eliteness.sources.report import MOST_LOSSES_NAMED, Report
 from eliteness.sources.source import Source
 
 _PATHS_SHOWN, _KEYS_SHOWN = 5, 20
 
 
 @contextmanager
-def reporting(source: Source) -> Iterator[None]:
-    """Say what the block has passed over, in place of its warnings. All that may be missed is named, and last."""
+def reporting(source: Source, is_verbose: bool) -> Iterator[None]:
+    """Say what the block has passed over, in place of its warnings. What may be missed comes last."""
     with warnings.catch_warnings(action="ignore", category=SourceWarning):
         yield
     report, by_reason = source.report, dict[str, list[str]]()
     for old, new in report.moved.items():
         say(f"Followed {old} to {new}.")
     for path, reason in report.skipped.items():
-        if path not in report.lost:
+        if path not in report.unreadable and path not in report.unsearched:
             by_reason.setdefault(reason, []).append(path)
     for reason, paths in by_reason.items():
-        say(f"Skipped {_some(paths, _PATHS_SHOWN)}: {reason}")
-    for path in report.lost:
-        say(f"Skipped {path}: {report.skipped[path]}")
+        most = MOST_LOSSES_NAMED if reason == secrets.REASON else _PATHS_SHOWN
+        for some in [[path] for path in paths] if is_verbose else [paths]:
+            say(f"Skipped {_some(some, most)}: {reason}")
+    for loss in report.losses(None if is_verbose else MOST_LOSSES_NAMED):
+        say(f"Skipped {loss}")
 
 
 def say_missing(index: Index, report: Report) -> None:

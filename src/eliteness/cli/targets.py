@@ -30,14 +30,14 @@ def open_target(target: str, options: dict[str, Any]) -> Index:
     if options["ray"]:
         raise ArgumentError(f"--ray is for an index with shards, and {target} is not an index")
     index = Index(**index_options(options))
-    with reporting(source := source_for([target], options)):
+    with reporting(source := source_for([target], options), bool(options["verbose"])):
         index.add(source)
     say_keys(index, source.report, even_if_all_are_searched=False)
     return index
 
 
 def index_options(options: dict[str, Any]) -> dict[str, Any]:
-    own = {name: value for name, value in given(options).items() if name not in (*READING, "strict", "ray")}
+    own = {name: value for name, value in given(options).items() if name not in (*READING, "strict", "verbose", "ray")}
     if own.get("stopwords", "").lower() == "none":
         own["stopwords"] = []
     elif "stopwords" in own:

@@ -108,7 +108,7 @@ class _Job(NamedTuple):
             )
             del segment
         # A receipt does not say which files gave nothing, so a later run must not take up work that had any.
-        key = secrets.token_hex(16) if report.failed or report.passed_over or report.lost else self.key
+        key = secrets.token_hex(16) if report.failed or report.passed_over or report.unsearched else self.key
         self.store.write_receipt(self.shard, key, State(settings, tuple(parts), shards=self.state.shards))
         return key, report
 

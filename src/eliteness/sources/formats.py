@@ -114,7 +114,7 @@ def _is_utf8(source: Input) -> bool:
 
 
 def _text_kind(text: Text, keys: Fields, suffix: str) -> str:
-    if kind := tagged.kind_of(text.start):
+    if kind := tagged.kind_of(text.start, suffix == ".xml"):
         return kind
     if suffix not in _OF_ANY_DATA:
         return "text"

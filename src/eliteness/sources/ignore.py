@@ -13,7 +13,7 @@ from typing import Any
 from eliteness.sources import paths
 
 # A repository's own settings must not make git run a program or reach another machine.
-_SAFE_OPTIONS = ("-c", "core.fsmonitor=false", "--literal-pathspecs")
+_SAFE_OPTIONS = ("-c", "core.fsmonitor=false")
 _SAFE_ENVIRONMENT = {"GIT_ALLOW_PROTOCOL": "", "GIT_OPTIONAL_LOCKS": "0"}
 # Git sets these for its hooks, where they name another repository's files.
 _OF_ANOTHER_REPOSITORY = re.compile("GIT_(INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX|.*_PATHSPECS)")
@@ -41,36 +41,38 @@ def ignored_in(folder: str, only: Collection[str] = ()) -> Callable[[str, bool],
     If the repository ignores the folder itself, naming it overrules that, and only the rules inside it apply. The test
     does not reach into nested repositories. If `only` has paths, it is valid just for them and what is below them.
     """
-    top, named = (
-        repository_above(folder),
-        [paths.relative(one, folder) for one in only if len(only) <= _MOST_PATHS_NAMED],
-    )
-    listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--", *named]
-    output = None
-    if top and (top == folder or _git(folder, f"{top}{os.sep}.git", top, ["check-ignore", "."]) is None):
-        output = _git(folder, f"{top}{os.sep}.git", top, listing)
-    elif top:
-        top = None
-    if output is None:
+    top = repository_above(folder)
+    named = [paths.relative(one, folder) for one in only] if len(only) <= _MOST_PATHS_NAMED else []
+    ignored = _ask_git(os.path.join(top, ".git"), top, folder, named) if top else None
+    if ignored is None:
         with _empty_repository() as empty:
-            output = _git(folder, empty, top or folder, listing)
-    if output is None:
-        return _PlainRules(top or folder).is_ignored
-    ignored = {paths.joined(folder, name.rstrip("/")) for name in os.fsdecode(output).split("\0") if name}
-    if paths.joined(folder, ".") in ignored:
-        return lambda path, is_folder: True
-    return lambda path, is_folder: path in ignored
+            ignored = _ask_git(empty, top or folder, folder, named)
+    if ignored is None:
+        rules = _PlainRules(top or folder)
+        return (_PlainRules(folder) if rules.ignores_folder(folder) else rules).is_ignored
+    is_all_ignored = os.path.join(folder, ".") in ignored
+    return lambda path, is_folder: is_all_ignored or path in ignored
 
 
-def _git(folder: str, git_dir: str, work_tree: str, arguments: list[str]) -> bytes | None:
+def _ask_git(git_dir: str, top: str, folder: str, named: list[str]) -> set[str] | None:
+    """Return the ignored paths below a folder, or None if git is not installed or cannot use the repository."""
+    if top != folder and _git(top, git_dir, top, "check-ignore", f"./{paths.relative(folder, top)}"):
+        with _empty_repository() as empty:
+            return _ask_git(empty, folder, folder, named)
+    listing = "--literal-pathspecs", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
+    if (output := _git(folder, git_dir, top, *listing, "--", *named)) is None:
+        return None
+    return {paths.joined(folder, name.rstrip("/")) for name in os.fsdecode(output).split("\0") if name}
+
+
+def _git(folder: str, git_dir: str, work_tree: str, *arguments: str) -> bytes | None:
     """Return a command's output, or None if it fails or git is not installed."""
-    if not (program := shutil.which("git", path=os.environ.get("PATH"))) or not os.path.isabs(program):
+    if not (program := shutil.which("git")) or not os.path.isabs(program):
         return None  # A relative path would be a program in the folder that is being read.
     environment = {name: value for name, value in os.environ.items() if not _OF_ANOTHER_REPOSITORY.fullmatch(name)}
-    options = _SAFE_OPTIONS if arguments[0] == "ls-files" else _SAFE_OPTIONS[:2]
     with suppress(OSError, subprocess.CalledProcessError):
         return subprocess.run(
-            [program, f"--git-dir={git_dir}", f"--work-tree={work_tree}", *options, *arguments],
+            [program, f"--git-dir={git_dir}", f"--work-tree={work_tree}", *_SAFE_OPTIONS, *arguments],
             cwd=folder,
             env=environment | _SAFE_ENVIRONMENT,
             stdin=subprocess.DEVNULL,
@@ -109,12 +111,17 @@ class _PlainRules:
                         rules += compile_globs([line]).patterns
         return self._by_folder[folder]
 
+    def ignores_folder(self, folder: str) -> bool:
+        return any(
+            self.is_ignored(one, True) for one in (folder, *paths.ancestors(folder)) if len(one) > len(self._top)
+        )
+
     def is_ignored(self, path: str, is_folder: bool) -> bool:
         for folder in paths.ancestors(path):
-            name = paths.relative(path, folder) + "/" * is_folder
             for rule in reversed(self._rules_in(folder)):
-                # A rule that matches a folder above has had its say there.
-                if (found := rule.match_file(name)) and found.match.end() >= len(name) - is_folder:
+                # A rule without a slash is about the last name alone. pathspec would match the folders above it too.
+                name = paths.relative(path, folder) if "/" in rule.pattern.rstrip("/") else os.path.basename(path)
+                if rule.match_file(name + "/" * (is_folder and rule.pattern.endswith("/"))):
                     return bool(rule.include)
             if folder == self._top:
                 break

@@ -148,8 +148,9 @@ class Listing:
         )
         is_known = bool(self._registry.sources.get(root) or self._known_files.under(root))
         if is_deleted and is_known:
-            del self.sources[root]
-            self.deleted_sources.append(root)
+            if not os.path.exists(root) or os.path.isdir(root) != self.sources[root].is_folder:
+                del self.sources[root]
+                self.deleted_sources.append(root)
         elif root in self._request.named and not os.path.exists(root):
             raise InputError(f"cannot read {self._shown(root)}: No such file or directory")
         elif root in self._request.named:
@@ -171,7 +172,7 @@ class Listing:
         if self._report.strict or path in self._request.named:
             raise InputError(f"cannot read {shown}: {reason}")
         self._unreadable.add(path)
-        self._report.skip(shown, reason, is_loss=True)
+        self._report.skip_unreadable(shown, reason)
 
     def _settings(self, root: str) -> tuple[Selection, ReadOptions, bool]:
         """Return which files a source selects, how they are read, and whether they may replace others' documents."""
@@ -264,7 +265,7 @@ class Listing:
         """Refuse a new folder that has given nothing, which is more likely a mistake than meant."""
         for root, shown in self._request.named.items():
             entry = self.sources.get(root)
-            if entry and entry.is_folder and not self._registry.sources.get(root):
+            if entry and entry.is_folder and not any(map(self._registry.sources.get, (root, *paths.ancestors(root)))):
                 own = (file for path, file in self.files.items() if path.startswith(os.path.join(root, "")))
                 if not any(file.is_known or not self._report.gave_nothing(file) for file in own):
                     skipped = reversed(self._report.skipped.items())

@@ -98,15 +98,15 @@ class Moves:
                     yield old
 
     def _is_copy(self, old: str, entry: SourceEntry, new: str) -> bool:
-        """Return whether two folders have most of their names in common, and half of those files are the same."""
+        """Return whether two folders have most of their names in common, and half the new one's files are the same."""
         known = {paths.relative(path, old): file.digest for path, file in self._files_under(old).items()}
         found = set(_files_in(new, selection_of(new, entry.options)))
-        common = [name for name in known.keys() & found if not _BOILERPLATE.fullmatch(name)]
-        most = max(len([name for name in names if not _BOILERPLATE.fullmatch(name)]) for names in (known, found))
-        if 2 * len(common) <= most:
+        common = [name for name in known if os.path.isfile(paths.joined(new, name))]
+        if 2 * len(common) <= max(len(known), len(found)):
             return False
-        digests = {name: digest for name in common if (digest := self._digest(new, name))}
-        return 2 * sum(known[name] == digest for name, digest in digests.items()) >= len(digests) > 0
+        digests = {name: self._digest(new, name) for name in found & known.keys()}
+        same = sum(known[name] == digest for name, digest in digests.items() if digest)
+        return 2 * same >= len(found) - list(digests.values()).count("") > 0
 
     def _digest(self, root: str, name: str) -> str:
         """It is empty for a file that says nothing of where it came from."""

@@ -2,6 +2,8 @@
 
 import sys
 import warnings
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from eliteness.documents import Columns, Records, SourceFile
@@ -10,6 +12,7 @@ from eliteness.sources.inputs import NoTextError, NotReadError
 from eliteness.sources.secrets import SecretError
 from eliteness.text import printable
 
+MOST_LOSSES_NAMED = 20
 _MOST_KEYS = 10_000
 
 
@@ -18,8 +21,10 @@ class Report:
         self.strict = strict
         self.skipped: dict[str, str] = {}
         """The reason for each file, folder or part of a file that was not indexed."""
-        self.lost: dict[str, None] = {}
-        """Those among them whose text the user may have expected to find. Each gets a warning."""
+        self.unreadable: dict[str, None] = {}
+        """The files and folders among them that could not be read, or are missing."""
+        self.unsearched: dict[str, None] = {}
+        """The files and parts among them that were read, but whose text is not where an index looks for it."""
         self.failed: set[str] = set()
         """The real paths of the files that could not be read, and so keep their earlier documents."""
         self.passed_over: set[str] = set()
@@ -32,7 +37,10 @@ class Report:
     def skip(self, what: str, reason: str, is_loss: bool = False) -> None:
         self.skipped.setdefault(what, reason)
         if is_loss:
-            self.lost[what] = None
+            self.unsearched[what] = None
+
+    def skip_unreadable(self, what: str, reason: str) -> None:
+        self.skipped[what], self.unreadable[what] = reason, None
 
     def fail(self, file: SourceFile, error: InputError) -> None:
         """Note that a file gave no documents, or raise the error if the file had to be read."""
@@ -45,7 +53,7 @@ class Report:
             self.skip(file.path, reason, isinstance(error, NoTextError))
         else:
             self.failed.add(file.real_path)
-            self.skip(file.path, f"{reason} (its earlier documents are kept)" if file.is_known else reason, True)
+            self.skip_unreadable(file.path, f"{reason} (its earlier documents are kept)" if file.is_known else reason)
 
     def gave_nothing(self, file: SourceFile) -> bool:
         return file.real_path in self.failed or file.real_path in self.passed_over
@@ -59,15 +67,24 @@ class Report:
     def merge(self, other: "Report") -> None:
         """Take in what another process has found."""
         self.skipped = other.skipped | self.skipped
-        self.lost |= other.lost
+        self.unreadable |= other.unreadable
+        self.unsearched |= other.unsearched
         self.failed |= other.failed
         self.passed_over |= other.passed_over
         self.keys |= other.keys
+
+    def losses(self, most_unsearched: int | None = MOST_LOSSES_NAMED) -> Iterator[str]:
+        """Yield what the user may miss, with the reasons. A tree of JSON settings can have thousands of such parts."""
+        named = list(islice(self.unsearched, most_unsearched))
+        yield from (f"{what}: {self.skipped[what]}" for what in named)
+        if others := len(self.unsearched) - len(named):
+            yield f"{others:,} more files or parts whose text is not searched: --verbose, or `skipped`, names them all"
+        yield from (f"{what}: {self.skipped[what]}" for what in self.unreadable)
 
     def warn(self) -> None:
         """Issue the warnings, in the name of the first caller outside this package."""
         level, frame = 1, sys._getframe()
         while frame.f_back and frame.f_globals.get("__name__", "").startswith("eliteness."):
             level, frame = level + 1, frame.f_back
-        for what in self.lost:
-            warnings.warn(printable(f"skipped {what}: {self.skipped[what]}"), SourceWarning, level)
+        for loss in self.losses():
+            warnings.warn(printable(f"skipped {loss}"), SourceWarning, level)

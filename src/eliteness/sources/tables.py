@@ -16,7 +16,7 @@ Cells: TypeAlias = list[Any]
 
 ROWS_SAMPLED = 50
 _LIKE_AN_ID = re.compile(r"(?=\S*\d)\S+")
-_MOST_WORDS_IN_NAME = 3
+_MOST_WORDS_IN_NAME = _MOST_TITLE_ROWS = 3
 
 
 class Grid(NamedTuple):
@@ -57,8 +57,9 @@ def find_header(sample: Sequence[Cells], keys: Fields) -> Header:
         return Header([], 0, False, False)
     named = [place for place in rows if _is_header(place, rows, keys)]
     if named:
-        # A title such as "Summary" can look like a header too, but is narrower.
-        place = max(named, key=lambda place: len(rows[place]))
+        # A title such as "Summary" can look like a header too, but is narrower, or has fewer names that we know.
+        known = {place: sum(keys.is_text(cell) or keys.is_id(cell) for cell in rows[place]) for place in named}
+        place = max(named, key=lambda place: (len(rows[place]), known[place]))
         return Header(rows[place], place + 1, True, True)
     widths = Counter(map(len, rows.values()))
     place = next(place for place, cells in rows.items() if len(cells) > 1 or len(widths) == 1 or _is_row(cells))
@@ -78,15 +79,16 @@ def _is_header(place: int, rows: dict[int, list[str]], keys: Fields) -> bool:
     if cells[0].isdecimal() or not any(map(keys.is_text, cells)) or all(map(str.isdecimal, keys.text_keys)):
         return False
     is_certain = any(map(keys.is_id, cells))
+    is_apart = place - 1 not in rows and sum(at < place for at in rows) <= _MOST_TITLE_ROWS
 
     def is_title(at: int) -> bool:
         row = rows[at]
-        if row[0][:1] == "#" or sum(map(bool, row)) < min(len(cells), 2):
+        # The empty first cell of a header that pandas wrote does not make it narrower.
+        filled = sum(map(bool, row))
+        if row[0][:1] == "#" or filled + (filled > 1 and not row[0]) < len(cells):
             return True
         # A title can hold the separator. It then reads as a sentence, or an empty row sets it apart.
-        is_apart = any(below not in rows for below in range(at, place))
-        is_narrower = sum(map(bool, row)) + (not row[0]) < len(cells)
-        return is_narrower or (is_certain and not _is_row(row) and (is_apart or not all(map(_is_name, row))))
+        return is_certain and not _is_row(row) and (is_apart or not all(map(_is_name, row)))
 
     return all(is_title(at) for at in rows if at < place)
 

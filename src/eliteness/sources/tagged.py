@@ -27,6 +27,7 @@ _FIRST_TOPIC = re.compile(
     rf"(?:\s*(?:<!--.{{0,10000}}?-->|<(?!top[\s>]|topic\s)[^<>]{{1,500}}>)){{0,5}}\s*(?:{_TOPIC_START})",
     re.IGNORECASE | re.DOTALL,
 )
+_ANY_ID = re.compile(r"<(docno|num)\b|<(doc|top|topic)\s", re.IGNORECASE)
 _COMMENTS_AND_END = re.compile(r"<!--.*?-->|</[\w:-]+>\s*\Z", re.DOTALL)
 _TREC_TAG = re.compile(r"<(/?)([a-z][\w.:-]{0,63})(?:\s[^<>]{0,1000})?/?>|<!--[^<>]{0,1000}-->", re.IGNORECASE)
 _TREC_DOCUMENT_FIELDS = {"docno": "id", "dochdr": "header", "docid": "docid", "docoldno": "docoldno"}
@@ -35,8 +36,10 @@ _TOPIC_LABEL = re.compile(r"\A(number|topic|description|narrative)\s*:\s*", re.I
 _ENTITY = re.compile(r"&#?\w{1,32};")
 
 
-def kind_of(start: str) -> str | None:
-    """Return "topics" or "tagged" for a file that starts as those do."""
+def kind_of(start: str, is_xml: bool) -> str | None:
+    """Return "topics" or "tagged" for a file that starts as those do. Other XML can start with <doc> or <top> too."""
+    if is_xml and not _ANY_ID.search(start):
+        return None
     if _FIRST_TOPIC.match(start):
         return "topics"
     first_line = start.lstrip().partition("\n")[0]

@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import PurePath
@@ -29,13 +29,16 @@ class Ledger:
         return dict(decode(self._arrays, "files", dict[str, tuple[str, list[str]]]))
 
     def _sources(self) -> dict[str, SourceEntry]:
-        options: dict[str, list[str]] = {}
+        """A source gets the options that most of its files were read with."""
+        options = defaultdict[str, Counter[str]](Counter)
         for digest, roots in self._entries.values():
             for root in roots:
-                options[root] = options.get(root) or digest.split()[1:]
+                options[root][digest.partition(" ")[2]] += bool(digest)
         # The ledger has no order of sources. Outer ones come first, and all before any that are added later.
         return {
-            root: SourceEntry(order, root not in self._entries, root, _options(options[root]))
+            root: SourceEntry(
+                order, root not in self._entries, root, _options(options[root].most_common(1)[0][0].split())
+            )
             for order, root in enumerate(sorted(options), -len(options))
         }
 

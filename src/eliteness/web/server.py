@@ -18,9 +18,15 @@ _SECONDS_TO_FINISH = 2
 
 class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """Requests get a little time to finish. Then they are cancelled, and a second later cut off."""
-        asyncio.get_running_loop().call_later(_SECONDS_TO_FINISH, cast(Any, self.config.app).state.served.cancel_all)
+        """Requests get a little time to finish. Then their work is cancelled, and soon their connections are closed."""
+        loop = asyncio.get_running_loop()
+        loop.call_later(_SECONDS_TO_FINISH, cast(Any, self.config.app).state.served.cancel_all)
+        loop.call_later(_SECONDS_TO_FINISH + 0.5, self._close_connections)
         await super().shutdown(sockets)
+
+    def _close_connections(self) -> None:
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()
 
 
 def check_address(host: str, token: str | None) -> None:

@@ -1,3 +1,4 @@
+import doctest
 import re
 import shlex
 import shutil
@@ -5,6 +6,8 @@ import shutil
 import pytest
 from command import eliteness
 from conftest import ROOT
+
+from eliteness import Index, read
 
 PAGES = [ROOT / "README.md", ROOT / "ARCHITECTURE.md", *sorted((ROOT / "docs").glob("*.md"))]
 SLOW = ("integrations",)
@@ -29,6 +32,13 @@ def test_python_examples_print_what_they_say(page, sandbox, capsys):
     program = "".join(blocks(page, "python"))
     exec(program, {})
     assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*\)  # (.*)", program)
+
+
+@pytest.mark.parametrize("function", [read, Index.sync], ids=lambda function: function.__name__)
+def test_the_examples_in_docstrings(function, sandbox):
+    (example,) = doctest.DocTestFinder().find(function, globs={"Index": Index, "read": read})
+    failed, attempted = doctest.DocTestRunner().run(example)
+    assert (failed, attempted > 0) == (0, True)
 
 
 def test_the_readme_shows_what_its_first_command_prints(sandbox, monkeypatch):

@@ -197,7 +197,7 @@ def test_a_column_is_read_once_however_it_is_spelled_and_kept_within_a_bound(mon
     assert [index.count("tea", where={field: "tea"}) for field in ("text", "Text", "TEXT", "tExt")] == [2] * 4
     assert [index.count("tea", where={field: 2}) for field in ("both", "Both", "BOTH")] == [2, 1, 2]
     assert reads == ["text", "both", "Both"]
-    monkeypatch.setattr(columns, "MOST_BYTES_KEPT", 3 * 10**6 // 2)
+    monkeypatch.setattr(columns, "MOST_BYTES_KEPT", 10**6)
     for number, field in enumerate("aaba"):
         index.count("tea", where={field: str(number)})
     assert reads[3:] == ["a", "b", "a"]

@@ -104,12 +104,13 @@ def test_a_link_that_is_turned_to_the_next_release(index, tmp_path):
         assert texts_by_id(index) == {"a.md": name}
 
 
-def test_a_subfolder_that_is_replaced_by_a_link(index, tmp_path):
-    index.sync(tree(tmp_path / "d", {"v1/a.md": "old"}))
+@pytest.mark.parametrize(("nested", "id_"), [([], "v2/a.md"), (["d/v1"], "v1/a.md")])
+def test_a_subfolder_that_is_replaced_by_a_link(index, tmp_path, nested, id_):
+    index.sync(tree(tmp_path / "d", {"v1/a.md": "old"}), *nested)
     move_and_link(tmp_path / "d/v1", tmp_path / "d/v2")
     write(tmp_path / "d/v2/a.md", "new")
     index.sync("d")
-    assert texts_by_id(index) == {"v2/a.md": "new"}
+    assert texts_by_id(index) == {id_: "new"}
 
 
 def test_a_missing_source_keeps_its_documents(index, tmp_path):

@@ -165,9 +165,7 @@ class Machine:
         def is_selected(tree, path):
             is_ignored = path.suffix == ".log" and (tree / ".gitignore").exists() and (tree / ".gitignore").read_text()
             is_plain = path.is_file() and path.resolve() == path and path.name[0] != "." and path.suffix != ".env"
-            # Outside a repository, a subfolder that is a source of its own has only the rules inside it.
-            is_own = any(source != tree and path.is_relative_to(source) for source in self.sources)
-            return is_plain and (is_own or not is_ignored) and self.is_covered(path)
+            return is_plain and not is_ignored and self.is_covered(path)
 
         found = (path for tree in self.trees for path in sorted(tree.rglob("*")) if is_selected(tree, path))
         return [path for path in found if not within or path.is_relative_to(within)]

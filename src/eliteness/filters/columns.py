@@ -21,7 +21,7 @@ from eliteness.storage.segment import Segment
 from eliteness.strings import bounds_of, ranges
 from eliteness.values import KEYS
 
-# A segment keeps its recent columns up to this size, and always the last one.
+# A segment keeps its latest columns up to this size, beside the largest of them.
 MOST_BYTES_KEPT = 2**28
 _MOST_NAMES = 1000
 # What Python's objects and our arrays add for a column, for each of its distinct values, and for each sorted key.
@@ -110,7 +110,7 @@ class _Columns:
         column, spellings = (_of_ids(segment), {}) if field == ID else _of_stored(segment, field)
         self._spellings = (self._spellings if len(self._spellings) < _MOST_NAMES else {}) | spellings
         kept = self._kept | {self._key(field): column}
-        while len(kept) > 1 and sum(one.size for one in kept.values()) > MOST_BYTES_KEPT:
+        while sum(sorted(one.size for one in kept.values())[:-1]) > MOST_BYTES_KEPT:
             del kept[next(iter(kept))]
         self._kept = kept
         return column

@@ -39,6 +39,8 @@ class Selection(NamedTuple):
     include: Globs | None = None
     exclude: Globs | None = None
     hidden: bool = False
+    outermost: str = ""
+    """The source that these choices start from. Outside a repository, its .gitignore files hold for those inside it."""
 
     def excludes(self, path: str, is_folder: bool) -> bool:
         return bool(self.exclude and self.exclude.match(path, is_folder))
@@ -70,8 +72,8 @@ class Walk:
         """Those that the walk has entered so far."""
 
     def __iter__(self) -> Iterator[Found]:
-        is_in_repository = ignore.repository_above(self._root) is not None
-        is_ignored = ignore.ignored_in(self._root, self._only) if is_in_repository else None
+        top = ignore.top_of_rules(self._root, self._selection.outermost or self._root)
+        is_ignored = ignore.ignored_in(self._root, top, self._only) if top else None
         self.mount_points = [self._root] * os.path.ismount(self._root)
         pending = [self._entries(self._root, os.stat(self._root).st_dev, is_ignored)]
         while pending:  # A stack, since folders can be nested more deeply than calls.
@@ -97,10 +99,9 @@ class Walk:
             yield Found(folder, os.stat(folder), "an index")
             return
         # A nested repository has only its own rules. Outside any repository, they start at the first .gitignore.
-        if (folder != self._root or not is_ignored) and os.path.lexists(prefix + ".git"):
-            is_ignored = ignore.ignored_in(folder)
-        elif not is_ignored and os.path.lexists(prefix + ".gitignore"):
-            is_ignored = ignore.ignored_in(folder, self._only if folder == self._root else ())
+        signs = (".git",) if is_ignored else (".git", ".gitignore")
+        if folder != self._root and any(os.path.lexists(prefix + sign) for sign in signs):
+            is_ignored = ignore.ignored_in(folder, folder)
         for name in names:
             try:
                 status = os.lstat(path := prefix + name)
@@ -121,7 +122,7 @@ class Walk:
             yield self._entries(path, status.st_dev, is_ignored)
 
     def _reason_to_skip(self, name: str, path: str, status: os.stat_result) -> str:
-        is_file, (include, exclude, hidden) = stat.S_ISREG(status.st_mode), self._selection
+        is_file, (include, exclude, hidden, _) = stat.S_ISREG(status.st_mode), self._selection
         if name[0] == "." and (not hidden or name in _VERSION_CONTROL):
             return "hidden"
         if not is_file and paths.is_link(status):

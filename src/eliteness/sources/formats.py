@@ -58,7 +58,7 @@ class Opened(NamedTuple):
     text: Text | None
 
     @classmethod
-    def of(cls, source: Input, keys: Fields, options: FileOptions = FileOptions()) -> "Opened":  # noqa: B008
+    def of(cls, source: Input, keys: Fields, options: FileOptions = FileOptions()) -> "Opened":
         # Where one document a line is asked for, a text file is not looked into.
         named = options.format or ("text" if options.split == "lines" and source.suffix in ("", ".txt") else None)
         kind = named or _BY_SUFFIX.get(source.suffix) or _binary_kind(source)

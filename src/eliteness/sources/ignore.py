@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -30,25 +31,28 @@ def compile_globs(patterns: Iterable[str]) -> Any:
         raise ValueError(error) from None
 
 
-def repository_above(folder: str) -> str | None:
-    """Return the top of the working tree that a folder is in."""
-    return next((one for one in (folder, *paths.ancestors(folder)) if os.path.lexists(f"{one}{os.sep}.git")), None)
+def top_of_rules(folder: str, outermost: str) -> str | None:
+    """Return the top of a folder's repository or else, up to `outermost`, the highest folder with a .gitignore."""
+    folders = [folder, *paths.ancestors(folder)]
+    tops = (one for one in folders if os.path.lexists(os.path.join(one, ".git")))
+    within = (one for one in reversed(folders) if len(one) >= len(outermost))
+    return next(chain(tops, (one for one in within if os.path.lexists(os.path.join(one, ".gitignore")))), None)
 
 
-def ignored_in(folder: str, only: Collection[str] = ()) -> Callable[[str, bool], bool]:
+def ignored_in(folder: str, top: str, only: Collection[str] = ()) -> Callable[[str, bool], bool]:
     """Return a test of whether git ignores a path below a folder, given whether the path is a folder.
 
     If the repository ignores the folder itself, naming it overrules that, and only the rules inside it apply. The test
     does not reach into nested repositories. If `only` has paths, it is valid just for them and what is below them.
     """
-    top = repository_above(folder)
     named = [paths.relative(one, folder) for one in only] if len(only) <= _MOST_PATHS_NAMED else []
-    ignored = _ask_git(os.path.join(top, ".git"), top, folder, named) if top else None
+    git_dir = os.path.join(top, ".git")
+    ignored = _ask_git(git_dir, top, folder, named) if os.path.lexists(git_dir) else None
     if ignored is None:
         with _empty_repository() as empty:
-            ignored = _ask_git(empty, top or folder, folder, named)
+            ignored = _ask_git(empty, top, folder, named)
     if ignored is None:
-        rules = _PlainRules(top or folder)
+        rules = _PlainRules(top)
         return (_PlainRules(folder) if rules.ignores_folder(folder) else rules).is_ignored
     is_all_ignored = os.path.join(folder, ".") in ignored
     return lambda path, is_folder: is_all_ignored or path in ignored
@@ -105,8 +109,10 @@ class _PlainRules:
         if folder not in self._by_folder:
             rules = self._by_folder[folder] = []
             for name in (".git/info/exclude", ".gitignore") if folder == self._top else (".gitignore",):
-                file = Path(folder, name)
-                for line in file.read_text("utf-8-sig", "surrogateescape").splitlines() if file.is_file() else ():
+                lines = []
+                with suppress(OSError):
+                    lines = Path(folder, name).read_text("utf-8-sig", "surrogateescape").splitlines()
+                for line in lines:
                     with suppress(ValueError):  # Git passes over a bad line too.
                         rules += compile_globs([line]).patterns
         return self._by_folder[folder]

@@ -17,8 +17,8 @@ from eliteness.documents import Fields, SourceFile
 from eliteness.errors import InputError
 from eliteness.sources import paths
 from eliteness.sources.folders import Selection, Walk
-from eliteness.sources.listing import Request, absolute_path, selection_of
 from eliteness.sources.reading import digest_of
+from eliteness.sources.scope import Request, selection_of
 from eliteness.storage.registry import FileEntry, SourceEntry
 from eliteness.storage.writer import Writer, without_files
 
@@ -41,15 +41,22 @@ class Moves:
             return
         if home and index_folder and home != index_folder:
             self._follow_index(home, index_folder)
-        for old, entry in self._writer.state.registry.sources.all().items() if request.is_for_all else ():
-            # It was named through a link that now leads elsewhere, or has been replaced by one.
-            if (new := paths.real_path(entry.typed_path)) != old and not paths.is_vacant(new):
-                self._move(old, new, entry.typed_path)
+        registry = self._writer.state.registry
+        for root in request.roots(registry):
+            for old, entry in registry.sources.under(root).items():
+                self._follow_links(old, entry)
         for new, typed in request.named.items():
             if not self._writer.state.registry.sources.get(new) and os.path.exists(new):
                 earlier = next((old for old in self._earlier_places(new, typed) if old not in request.forgotten), None)
                 if earlier:
-                    self._move(earlier, new, absolute_path(typed))
+                    self._move(earlier, new, paths.absolute_path(typed))
+
+    def _follow_links(self, old: str, entry: SourceEntry) -> None:
+        """A source may have been named through a link that now leads elsewhere, or have been replaced by a link."""
+        for path in dict.fromkeys((entry.typed_path, old)) if old not in self._request.named else ():
+            if (new := paths.real_path(path)) != old and not paths.is_vacant(new):
+                return self._move(old, new, path)
+        return None
 
     def _follow_index(self, old_home: str, new_home: str) -> None:
         """A project that is checked out elsewhere has its sources in the same places beside its index."""
@@ -72,7 +79,7 @@ class Moves:
     def _earlier_places(self, new: str, typed: str) -> Iterator[str]:
         """Yield the sources that a new one turns out to be, the surest first."""
         sources, is_folder = self._writer.state.registry.sources, os.path.isdir(new)
-        for old, entry in sources.having(absolute_path(typed).casefold()):
+        for old, entry in sources.having(paths.absolute_path(typed).casefold()):
             if paths.real_path(entry.typed_path) == new:
                 yield old
         yield from (old for old, _ in sources.having(paths.inode_of(new) if is_folder else "") if _is_vacated(old))

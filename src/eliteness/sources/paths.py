@@ -12,6 +12,7 @@ import time
 import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 
 # A file that changes twice within one tick of its file system's clock keeps its times. FAT's tick is the longest.
 _FINE_TICK_NS, _COARSE_TICK_NS, _COARSE_UNIT_NS = 5 * 10**7, 2 * 10**9, 10**7
@@ -29,14 +30,26 @@ def real_path(path: str) -> str:
     return os.path.join(folder, *reversed(names))
 
 
+def absolute_path(typed: str) -> str:
+    """Return a path that leads to the same place from any folder, through the same links where it can."""
+    absolute = os.path.abspath(typed)
+    return absolute if ".." not in typed or real_path(absolute) == real_path(typed) else real_path(typed)
+
+
 def _as_listed(folder: str, name: str) -> str:
     other_spellings = {name.swapcase(), *(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))} - {name}
     with suppress(OSError):
         is_found_otherwise = any(os.path.lexists(os.path.join(folder, other)) for other in other_spellings)
         if is_found_otherwise and os.path.lexists(os.path.join(folder, name)):
-            listed = os.listdir(folder)
+            listed = _names_in(folder, stamp_of(os.stat(folder)) or time.time_ns())
             return name if name in listed else next((one for one in listed if _folded(one) == _folded(name)), name)
     return name
+
+
+@lru_cache(16)
+def _names_in(folder: str, version: object) -> frozenset[str]:
+    """A shell's wildcard can name thousands of files in one folder, which is then listed once."""
+    return frozenset(os.listdir(folder))
 
 
 def _folded(name: str) -> str:

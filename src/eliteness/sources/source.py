@@ -12,10 +12,11 @@ from eliteness.sources.decoding import encoding_named
 from eliteness.sources.formats import FORMATS, one_of
 from eliteness.sources.ignore import compile_globs
 from eliteness.sources.inputs import STANDARD_INPUT, is_stream, naming_failures
-from eliteness.sources.listing import AUTOMATIC, Listing, Request, file_options
+from eliteness.sources.listing import Listing
 from eliteness.sources.pieces import Piece
 from eliteness.sources.reading import Reader
 from eliteness.sources.report import Report
+from eliteness.sources.scope import AUTOMATIC, Request, SourceSettings
 from eliteness.storage.registry import ReadOptions, Registry
 
 SPLITS = ("passages", "lines", "files")
@@ -54,7 +55,7 @@ class Source:
 
     def streams(self, replace: bool = False) -> list[SourceFile]:
         """Return standard input and the pipes, which can be read only once and have no name to be known by."""
-        options = file_options(self.options, replace)
+        options = SourceSettings(options=self.options, replace=replace).file_options()
         return [SourceFile(path, STREAM, STREAM, options, is_source=True, is_named=True) for path in self._streams]
 
     def list_for(self, registry: Registry, request: Request, index_folder: str = "") -> Listing:

@@ -10,11 +10,11 @@ from eliteness.documents import STREAM, SourceFile
 from eliteness.errors import ArgumentError
 from eliteness.progress import progress_bar
 from eliteness.sources import paths
-from eliteness.sources.listing import Request, absolute_path
 from eliteness.sources.moves import Moves
 from eliteness.sources.pieces import Piece
 from eliteness.sources.reading import Reader, digests_of
 from eliteness.sources.report import Report
+from eliteness.sources.scope import Request
 from eliteness.sources.source import Source
 from eliteness.storage.intake import Intake
 from eliteness.storage.registry import FileEntry, Registry
@@ -185,7 +185,7 @@ class Update:
                 if path in listing.displaced:
                     entries[listing.displaced[path]] = FileEntry("")
         registry = registry.updated({**dict.fromkeys(self._request.forgotten), **listing.sources}, entries)
-        if registry.layers and registry.home != self._writer.folder and registry is not self._writer.state.registry:
+        if registry.layers and registry.home != self._writer.folder:
             registry = registry._replace(home=self._writer.folder)
         self._writer.set_registry(registry)
 
@@ -208,7 +208,7 @@ def _is_prose(parts: list[LiveSegment], file: SourceFile) -> bool:
 
 def _source_named(registry: Registry, path: str) -> str:
     """Return the key of the source that a path names."""
-    real, typed = paths.real_path(path), absolute_path(path)
+    real, typed = paths.real_path(path), paths.absolute_path(path)
     as_typed = (root for root, entry in registry.sources.having(typed.casefold()) if entry.typed_path == typed)
     if root := real if registry.sources.get(real) else next(as_typed, None):
         return root

@@ -1,0 +1,131 @@
+"""Which of an index's sources one call is about, and the options that hold for each.
+
+A source that was named inside an earlier one takes from that one the options that it does not give itself.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace as changed
+
+from eliteness.documents import FileOptions
+from eliteness.sources import paths
+from eliteness.sources.folders import Globs, Selection
+from eliteness.sources.ignore import compile_globs
+from eliteness.storage.registry import ReadOptions, Registry, SourceEntry
+
+AUTOMATIC = "auto"
+"""The format or encoding that takes back one which a source was given earlier."""
+
+
+class Request(NamedTuple):
+    """What one call asks for."""
+
+    named: Mapping[str, str]
+    """The paths that it names, as they were typed, by real path."""
+    options: ReadOptions = ReadOptions()
+    replace: bool = False
+    forgotten: frozenset[str] = frozenset()
+    """The real paths of sources that are to be dropped."""
+    is_for_all: bool = False
+    """Whether it is for every source that the index remembers."""
+
+    def roots(self, registry: Registry) -> list[str]:
+        """Return the paths at and below which the call may change anything."""
+        return [*(registry.sources.all() if self.is_for_all else ()), *self.named, *self.forgotten]
+
+
+class SourceSettings(NamedTuple):
+    selection: Selection = Selection()
+    options: ReadOptions = ReadOptions()
+    replace: bool = False
+
+    def file_options(self) -> FileOptions:
+        given = self.options
+        format, encoding = (None if name == AUTOMATIC else name for name in (given.format, given.encoding))
+        return FileOptions(format, encoding, given.split or "passages", self.replace)
+
+
+class Scope:
+    def __init__(self, registry: Registry, request: Request) -> None:
+        self._request, self.roots = request, request.roots(registry)
+        self.sources: dict[str, SourceEntry] = {}
+        """The sources below the roots or above them, in order, as they should now be remembered."""
+        self.parts = defaultdict[str, list[str]](list)
+        """For each source above the roots, those that it holds. The rest of it is not looked at."""
+        remembered = registry.sources
+        for root in self.roots:
+            self.sources |= remembered.under(root)
+        if request.is_for_all:
+            self.sources = {root: self._with_options(root, entry) for root, entry in self.sources.items()}
+        for order, root in enumerate(request.named, registry.next_order):
+            self.sources[root] = self._with_options(root, self._as_named(root, order))
+        for root in self.roots:
+            for folder in paths.ancestors(root):
+                if (folder in self.parts or folder not in self.sources) and (outer := remembered.get(folder)):
+                    self.parts[folder].append(root)
+                    self.sources[folder] = outer
+        for root in request.forgotten - request.named.keys():
+            self.sources.pop(root, None)
+        self.sources = dict(sorted(self.sources.items(), key=lambda item: item[1].order))
+
+    def _as_named(self, root: str, order: int) -> SourceEntry:
+        typed_path = paths.absolute_path(self._request.named[root])
+        entry = self.sources.get(root) or SourceEntry(order, False, typed_path)
+        if os.path.exists(root):
+            is_folder = os.path.isdir(root)
+            entry = changed(entry, is_folder=is_folder, inode=paths.inode_of(root) if is_folder else "")
+        # A source that was ever named by its real path does not follow a link that is later turned elsewhere.
+        return changed(entry, typed_path=root if entry.typed_path == root else typed_path, replace=False)
+
+    def _with_options(self, root: str, entry: SourceEntry) -> SourceEntry:
+        options = self._request.options
+        if entry.is_folder:
+            include, exclude = (_within(self.shown(root), globs) for globs in (options.include, options.exclude))
+            options = changed(options, include=include, exclude=exclude)
+        else:
+            options = changed(options, include=None, exclude=None, hidden=None)
+        return changed(entry, options=entry.options.updated(options), replace=entry.replace or self._request.replace)
+
+    def shown(self, root: str) -> str:
+        """Return a source's path as the user knows it."""
+        return self._request.named.get(root) or self.sources[root].typed_path
+
+    def settings(self, root: str) -> SourceSettings:
+        entry = self.sources[root]
+        above = (folder for folder in paths.ancestors(root) if folder in self.sources)
+        outer = next((folder for folder in above if self.sources[folder].order < entry.order), None)
+        selection, options, replace = self.settings(outer) if outer else SourceSettings()
+        if selection.excludes(root, entry.is_folder):  # Naming it overrules that.
+            selection = selection._replace(exclude=None)
+        selection = selection_of(root, entry.options, selection)
+        return SourceSettings(
+            selection, options.updated(entry.options), replace or entry.replace or self._request.replace
+        )
+
+
+def selection_of(root: str, options: ReadOptions, inherited: Selection = Selection()) -> Selection:
+    return Selection(
+        inherited.include if options.include is None else _globs(root, options.include),
+        inherited.exclude if options.exclude is None else _globs(root, options.exclude),
+        inherited.hidden if options.hidden is None else options.hidden,
+        inherited.outermost or root,
+    )
+
+
+def _globs(root: str, patterns: tuple[str, ...]) -> Globs | None:
+    return Globs(root, compile_globs(patterns)) if patterns else None
+
+
+def _within(source: str, patterns: Iterable[str] | None) -> tuple[str, ...] | None:
+    """A pattern that starts as its source was typed, such as notes/drafts for notes, also means that path."""
+    if patterns is None:
+        return None
+    typed, result = Path(source).as_posix(), []
+    for pattern in patterns:
+        rests = {pattern.removeprefix(prefix) for prefix in ("./", f"{typed}/", f"./{typed}/")} - {pattern, ""}
+        result += [pattern, *(f"/{rest}" for rest in sorted(rests))]
+    return tuple(result)

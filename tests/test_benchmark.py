@@ -36,6 +36,7 @@ def test_the_benchmark_prints_its_tables(tmp_path):
         ("calls corpus.jsonl queries.jsonl", "| Ten snippets |"),
         ("scale corpus.jsonl", "| corpus.jsonl |"),
         ("sources corpus.jsonl --rounds 1 --language en=corpus.jsonl", "| Parquet |"),
+        ("folders 500", "| 500 files; 10 calls |"),
         ("elite .", "| elite, left out |"),
         ("integrations corpus.jsonl queries.jsonl --rounds 1 --only scikit", "TfidfTransformer |"),
         ("quality .", "| bm25, tuned |"),

@@ -196,7 +196,7 @@ def test_a_parser_is_stopped_at_its_limits_and_the_next_file_gets_another(tmp_pa
     path, good = write(tmp_path / "a.pdf", pdf_bomb(3000, 20_000)), write(tmp_path / "b.pdf", pdf("tea"))
     for limit, unit in ("BASE_BYTES", "MiB of memory"), ("BASE_SECONDS", "s"):
         with monkeypatch.context() as patch:
-            for name in limit, "MAX_EXPANSION", "SECONDS_PER_BYTE":
+            for name in limit, "MAX_EXPANSION", "SECONDS_FOR_FIRST_MIB":
                 patch.setattr(isolation, name, 0)
             with pytest.raises(InputError, match=f"a.pdf: it takes more than 0 {unit} to read"):
                 list(read(path))

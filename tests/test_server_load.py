@@ -37,6 +37,8 @@ async def test_the_work_of_a_request_is_bounded(index, monkeypatch):
     async with client_of(index) as client:
         refused = await client.post("/api/search", json={"q": "tea", "where": {"or": SLOW["where"]["or"] * 17}})
         assert (refused.status_code, "at most 64" in refused.text) == (400, True)
+        refused = await client.post("/api/search", json={"q": "+tea " * 101, "syntax": True})
+        assert (refused.status_code, "at most 100 operators" in refused.text) == (400, True)
         monkeypatch.setattr(schemas, "MAX_DOCUMENT_CHARACTERS", 25)
         refused = await client.post("/api/batch", json={"queries": ["tea"] * 3, "documents": True})
         assert (refused.status_code, "at most 25 characters" in refused.text) == (400, True)

@@ -42,6 +42,7 @@ TEXTS = {
     "tabs.csv": table("\t"),
     "a.tsv": table("\t"),
     "unicode.txt": table("\t"),
+    "titled.txt": "# Exported today\nMy teas\n\n" + table("\t"),
     "a.jsonl": JSON_LINES.replace("\n", "\n \n"),
     "lines.json": JSON_LINES,
     "a.json": json.dumps(ROWS, indent=2),

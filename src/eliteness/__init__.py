@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from eliteness.sparse import SparseExport
     from eliteness.tokens import TokenRanker
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BIM", "BM25", "BM25F", "RM3", "TFIDF", "ArgumentError", "ClusterError",
     "DamagedIndexError", "Elite", "EliteFast",

@@ -89,8 +89,10 @@ def kinds_by_field(documents: list[dict[Any, Any]]) -> Iterator[tuple[str, str]]
             while list in set(map(type, column)):
                 column = [item for value in column for item in (value if type(value) is list else [value])]
             yield (path := f"{prefix}{key}"), ANYTHING
+            # Most texts start with a letter, and need no further look.
+            others = [value for value in column if type(value) is not str or not value[:1].isalpha()]
             for kind in TEXT, NUMBER, TIME:
-                if any(found is not None for found in map(KEYS[kind], column)):
+                if any(found is not None for found in map(KEYS[kind], column if kind == TEXT else others)):
                     yield path, kind
             if nested := [value for value in column if type(value) is dict]:
                 pending.append((f"{path}.", nested))

@@ -11,7 +11,7 @@ from eliteness.search.hits import Hits
 from eliteness.workers import workers
 
 FEWEST_QUERIES = 8
-_CHARACTERS_BETWEEN_CHECKPOINTS = 10_000
+_CHARACTERS_BETWEEN_CHECKPOINTS = 1000
 # The first batch is about this share of all, and shows whether the rest will take long enough to be worth threads.
 _FIRST_SHARE, _WORTH_THREADS_SECONDS = 32, 0.003
 

@@ -6,13 +6,15 @@ from typing import NamedTuple, TypeAlias
 
 from eliteness.analysis.analyzer import STOP_MARK, Analyzer
 from eliteness.arguments import show
-from eliteness.cancellation import checkpoint
+from eliteness.cancellation import checkpoint, has_deadline
 from eliteness.documents import field_name
 from eliteness.errors import ArgumentError
 from eliteness.kernels.match import ANY_IN_FIELD, ANY_TERM, EVERY_FIELD, PHRASE
 from eliteness.search.queries import MAX_QUERY_WEIGHT
 
 MAX_OPERATORS = 1000
+# A query's operators are applied in one step, which a server cannot interrupt.
+MAX_OPERATORS_UNDER_DEADLINE = 100
 MAX_EXPANSIONS = 10_000
 
 _CLAUSE = re.compile(
@@ -46,6 +48,7 @@ class Parser:
     def parse(self, text: str) -> Parsed:
         parsed, stop_words = Parsed([], [], []), Parsed([], [], [])
         operators = expansions = 0
+        most_operators = MAX_OPERATORS_UNDER_DEADLINE if has_deadline() else MAX_OPERATORS
         for clause in _CLAUSE.finditer(text):
             checkpoint()
             sign, field, phrase, closed, word, boost = clause.groups()
@@ -73,8 +76,8 @@ class Parser:
                 scored.terms.append(term)
                 scored.amounts.append(amount)
             operators, expansions = operators + (narrows or is_prefix), expansions + is_prefix * len(terms)
-            if operators > MAX_OPERATORS:
-                raise ArgumentError(f"a query may have at most {MAX_OPERATORS:,} operators")
+            if operators > most_operators:
+                raise ArgumentError(f"a query may have at most {most_operators:,} operators")
             if expansions > MAX_EXPANSIONS:
                 raise ArgumentError(f"with {show(word)}, the query's prefixes match more than {MAX_EXPANSIONS:,} words")
         return parsed if parsed.terms else stop_words._replace(steps=parsed.steps)

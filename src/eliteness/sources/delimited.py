@@ -15,7 +15,16 @@ from eliteness.errors import InputError
 from eliteness.sources import csv_parser
 from eliteness.sources.decoding import Text
 from eliteness.sources.rows import Rows, Skip, in_runs
-from eliteness.sources.tables import ROWS_SAMPLED, Cells, Grid, Header, documents_in, find_header, trimmed
+from eliteness.sources.tables import (
+    MOST_TITLE_ROWS,
+    ROWS_SAMPLED,
+    Cells,
+    Grid,
+    Header,
+    documents_in,
+    find_header,
+    trimmed,
+)
 
 _SEPARATORS = ",;\t|"
 # With one column, a comma is text.
@@ -48,19 +57,22 @@ def separator_of_table(text: Text, keys: Fields) -> str | None:
     It must have a header that we know, and rows that all have as many cells. Taking a table for prose loses no text.
     """
     separator, header = sniff(text, keys)
-    if not header.has_text or len(header.names) < 2 or not (separator == "\t" or any(map(keys.is_id, header.names))):
+    has_ids, width = any(map(keys.is_id, header.names)), len(header.names)
+    if not header.has_text or width < 2 or not (separator == "\t" or has_ids):
         return None
     sample = text.first_lines(_LINES_CHECKED)
+    # A spreadsheet pads a title with separators. Other lines above a header are prose, unless they are very few.
+    above = [line for line in sample[: header.rows_above - 1] if line.strip() and line[0] != "#"]
+    if sum(line.count(separator) < width - 1 for line in above) > MOST_TITLE_ROWS * has_ids:
+        return None
+    lines = sample[header.rows_above :]
     with suppress(csv_parser.Error):
-        as_quoted = list(
-            csv_parser.reader((line + "\n" for line in sample), delimiter=separator, skipinitialspace=True)
-        )
-        for rows in [line.split(separator) for line in sample], as_quoted:
+        as_quoted = csv_parser.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
+        for rows in (line.split(separator) for line in lines), as_quoted:
             # The sample may end inside a row.
-            filled = [row for row in rows[: -1 if len(sample) == _LINES_CHECKED else None] if trimmed(row)]
-            body = [row for row in rows[header.rows_above :] if trimmed(row)]
+            body = list(filter(trimmed, rows))[: -1 if len(sample) == _LINES_CHECKED else None]
             is_indented = all(not row[0].strip() for row in body)
-            if not is_indented and all(len(trimmed(row)) <= len(header.names) <= len(row) for row in filled):
+            if not is_indented and all(len(trimmed(row)) <= width <= len(row) for row in body):
                 return separator
     return None
 

@@ -27,8 +27,10 @@ from eliteness.sources.inputs import (
 )
 from eliteness.sources.rows import Skip
 
-# A parser has this much memory and processor time, and more for each byte of its file.
-BASE_BYTES, BASE_SECONDS, SECONDS_PER_BYTE = 2**29, 8.0, 10 / 2**20
+# A parser has this much memory and processor time, and more the larger its file is.
+BASE_BYTES, BASE_SECONDS = 2**29, 8.0
+# A dense workbook takes about 6 s a MiB. Large files get a wide margin over that, and small ones a quick refusal.
+SECONDS_FOR_FIRST_MIB, SECONDS_PER_LATER_MIB = 10, 60
 _SECONDS_BETWEEN_LOOKS = 0.01
 _MOST_IDLE_BYTES = 2**28
 _SIZE_BYTES = 8
@@ -83,7 +85,8 @@ class _Worker:
             watcher.join()
 
     def _watch(self, size: int, is_done: threading.Event) -> None:
-        most_bytes, most_seconds = BASE_BYTES + MAX_EXPANSION * size, BASE_SECONDS + SECONDS_PER_BYTE * size
+        most_bytes, mib = BASE_BYTES + MAX_EXPANSION * size, size / 2**20
+        most_seconds = BASE_SECONDS + SECONDS_FOR_FIRST_MIB * min(mib, 1) + SECONDS_PER_LATER_MIB * max(mib - 1, 0)
         with suppress(*self._faults):
             start = self._seconds_used()
             while not is_done.wait(_SECONDS_BETWEEN_LOOKS):

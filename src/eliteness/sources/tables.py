@@ -14,9 +14,9 @@ from eliteness.sources.rows import Rows, Skip
 Cells: TypeAlias = list[Any]
 """An empty one is the empty string."""
 
-ROWS_SAMPLED = 50
+ROWS_SAMPLED, MOST_TITLE_ROWS = 50, 3
 _LIKE_AN_ID = re.compile(r"(?=\S*\d)\S+")
-_MOST_WORDS_IN_NAME = _MOST_TITLE_ROWS = 3
+_MOST_WORDS_IN_NAME = 3
 
 
 class Grid(NamedTuple):
@@ -79,7 +79,7 @@ def _is_header(place: int, rows: dict[int, list[str]], keys: Fields) -> bool:
     if cells[0].isdecimal() or not any(map(keys.is_text, cells)) or all(map(str.isdecimal, keys.text_keys)):
         return False
     is_certain = any(map(keys.is_id, cells))
-    is_apart = place - 1 not in rows and sum(at < place for at in rows) <= _MOST_TITLE_ROWS
+    is_apart = place - 1 not in rows and sum(at < place for at in rows) <= MOST_TITLE_ROWS
 
     def is_title(at: int) -> bool:
         row = rows[at]

@@ -30,6 +30,8 @@ def texts_of(path, content):
             {"posts": [{"id": 1, "title": "post"}], "comments": [{"id": 1, "body": "nice"}]},
             {"posts/1": "post", "comments/1": "nice"},
         ),
+        ({"id": "c", "name": "Chat", "messages": [{"text": "hi"}]}, {"a.json#1": "hi", "c": "Chat"}),
+        ({"id": "p", "title": "Post", "comments": [{"text": "stored"}]}, {"p": "Post"}),
         ({"status": "ok", "data": {"items": [{"id": 1, "text": "deep"}]}}, {"1": "deep"}),
         ({"title": "Apples", "authors": [{"born": 1961}]}, {"a.json#1": "Apples"}),
         ({"notes": [{"text": "one"}, {"text": "two"}]}, {"a.json#1": "one", "a.json#2": "two"}),

@@ -79,6 +79,14 @@ def test_a_renamed_folder_is_known_even_if_all_its_files_have_changed(index, tmp
     assert texts_by_id(index) == {"a.md": "new"}
 
 
+def test_new_folders_that_reuse_an_inode_are_not_taken_for_the_old(tmp_path):
+    index = Index()
+    for number in range(20):
+        index.sync(tree(tmp_path / str(number), {"report.md": f"tea {number}"}))
+        shutil.rmtree(str(number))
+    assert len(index) == 20
+
+
 def test_a_project_that_is_checked_out_elsewhere(tmp_path):
     tree(tmp_path / "one", {"docs/a.md": "old", "docs/b.md": "same", "rows.jsonl": '{"id": 1, "text": "old"}'})
     Index.create("one/index").sync("one/docs", "one/rows.jsonl")

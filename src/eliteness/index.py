@@ -257,7 +257,7 @@ class Index:
         with self._versions.change() as writer:
             writer.compact(arguments.thread_count(threads))
         if not self._versions.is_in_transaction:
-            self._versions.store.purge()
+            self._versions.store.purge(self._searcher.state)
 
     def check(self) -> None:
         """Read the whole index from its files, and raise an error that names the first damaged one."""

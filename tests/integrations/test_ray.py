@@ -13,7 +13,7 @@ from command import eliteness
 from corpora import EVERYTHING, as_document, in_fields, random_documents
 
 from benchmarks.ray_cluster import cluster_of
-from eliteness import ArgumentError, ClusterError, Index, InputError, evaluate
+from eliteness import ArgumentError, ClusterError, Index, InputError, SourceWarning, evaluate
 from eliteness.cluster import runtime
 from eliteness.cluster.runtime import ray
 from eliteness.index import searcher_of
@@ -121,6 +121,21 @@ def test_a_killed_worker_is_retried(cluster, marked, tmp_path):
     index = Index.create(tmp_path / "index", shards=3, ray=cluster.address, tokenizer=tokenizer)
     assert index.sync(marked).added == 30
     assert sorted((tmp_path / "met").read_text().split()) == ["mark0", "mark1", "mark1", "mark2"]
+    index.check()
+
+
+def test_files_that_cannot_be_read_are_left_out_of_every_shard(cluster, marked, tmp_path):
+    (marked / "cut.jsonl").write_text('{"text": "partial"}\n' * 100 + "{\n")
+    for name in "0.json", "z.json":
+        (marked / name).write_text('{"id": 1, "text": "pot"}')
+    index = Index.create(tmp_path / "index", shards=3, ray=cluster.address)
+    with pytest.warns(SourceWarning) as caught:
+        assert index.sync(marked).added == 31
+    messages = " ".join(str(warning.message) for warning in caught)
+    assert ("cut.jsonl: line 101" in messages, "z.json: the id '1'" in messages) == (True, True)
+    assert (index.count("partial"), index.count("pot")) == (0, 1)
+    (moved := marked.rename(tmp_path / "moved") / "cut.jsonl").unlink()
+    assert index.sync(moved.parent) == (0, 0, 4)
     index.check()
 
 

@@ -126,7 +126,7 @@ class Input:
         self._span = span or (0, sys.maxsize)
         self._source, self.encoding, self._on_bytes = whole_path or path, encoding, on_bytes
         self.path = "standard input" if path == STANDARD_INPUT else path
-        self.suffix = Path(Path(path).name.lower().removesuffix(".gz")).suffix
+        self.suffix = os.path.splitext(path.lower().removesuffix(".gz"))[1]
         self._opened = ExitStack()
 
     @classmethod
@@ -140,7 +140,7 @@ class Input:
     def __enter__(self) -> "Input":
         with naming_failures(self.path), self._opened as opened:
             is_standard = self._source == STANDARD_INPUT
-            self._file = sys.stdin.buffer if is_standard else opened.enter_context(Path(self._source).open("rb"))
+            self._file = sys.stdin.buffer if is_standard else opened.enter_context(open(self._source, "rb"))
             first, end = self._span
             if first:
                 self._file.seek(first)

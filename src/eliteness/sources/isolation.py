@@ -42,9 +42,15 @@ _Item = TypeVar("_Item")
 
 class _Worker:
     def __init__(self) -> None:
+        import multiprocessing.spawn
+
         import psutil
 
-        command = [sys.executable, "-P", "-c", _PROGRAM, *map(str, sys.path)]
+        # An application that embeds Python names a real interpreter with `multiprocessing.set_executable`.
+        python = os.fsdecode(multiprocessing.spawn.get_executable())
+        if getattr(sys, "frozen", False) and python == sys.executable:
+            raise OSError("its parser needs a Python interpreter: name one with multiprocessing.set_executable")
+        command = [python, "-P", "-c", _PROGRAM, *map(str, sys.path)]
         pipe, environment = subprocess.PIPE, os.environ | {"OPENBLAS_NUM_THREADS": "1"}
         self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment)
         self._requests, self._replies = cast(IO[bytes], self._child.stdin), cast(IO[bytes], self._child.stdout)
@@ -53,7 +59,7 @@ class _Worker:
         # On Windows, the Python of a virtual environment is only a launcher, so the worker says who it is.
         if not (process := self._replies.read(_SIZE_BYTES)):
             self.close()
-            raise OSError(f"its parser could not be started with {sys.executable}")
+            raise OSError(f"its parser could not be started with {python}")
         self._process = psutil.Process(int.from_bytes(process))
 
     def is_reusable(self) -> bool:

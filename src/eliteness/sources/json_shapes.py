@@ -23,8 +23,10 @@ def records_in(value: Any, keys: Fields, skip: Skip, depth: int = 0) -> list[Any
     if has_text and kinds == {list} and has_id and len(set(map(len, value.values()))) == 1:
         return [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]
     has_body = any(isinstance(value[key], str) for key in value if keys.is_body(key))
-    has_own_text = any(keys.is_text(key) and not _is_table(value[key]) for key in value)
-    if (tables := _tables_in(value, keys, has_own_text)) and not (has_own_text and (has_id or has_body)):
+    own_keys = [key for key in value if keys.is_text(key) and not _is_table(value[key])]
+    # An export may have an id and a name too, but only a record has an id and a title, or a body.
+    is_record = has_body or (has_id and not all(map(keys.is_detail, own_keys)))
+    if not is_record and (tables := _tables_in(value, keys, bool(own_keys))):
         return _of_tables(value, tables, keys, skip)
     if kinds == {dict} and all(any(map(keys.is_text, row)) for row in value.values()):
         return [row if any(map(keys.is_id, row)) else {keys.id_key: id_, **row} for id_, row in value.items()]

@@ -16,6 +16,7 @@ from functools import lru_cache
 
 # A file that changes twice within one tick of its file system's clock keeps its times. FAT's tick is the longest.
 _FINE_TICK_NS, _COARSE_TICK_NS, _COARSE_UNIT_NS = 5 * 10**7, 2 * 10**9, 10**7
+_KERNEL_TICK_NS = 2 * 10**7
 _AT_FDCWD, _STATX_BTIME, _STATX_BYTES = -100, 0x800, 256
 _STATX_BIRTH = struct.Struct("80xqI")
 _JUNCTION_TAG = 0xA0000003
@@ -100,12 +101,18 @@ def stamp_of(status: os.stat_result) -> str:
 def inode_of(folder: str) -> str:
     """Return what identifies a folder across renames, if anything does. A new one often gets a used inode number."""
     with suppress(OSError, AttributeError):
-        status = os.stat(folder)
-        if sys.platform == "linux":  # Python does not wrap the one call that gives the time of birth there.
-            buffer = ctypes.create_string_buffer(_STATX_BYTES)
-            ctypes.CDLL(None).statx(_AT_FDCWD, os.fsencode(folder), 0, _STATX_BTIME, buffer)
-            birth = _STATX_BIRTH.unpack_from(buffer)
-        else:
-            birth = (status.st_ctime if sys.platform == "win32" else status.st_birthtime,)
-        return f"{status.st_ino} {birth}" if any(birth) else ""
+        if birth := _birth_ns(folder):
+            # A folder that was made later in the same tick would otherwise have the same time of birth.
+            time.sleep(min(max(birth + _KERNEL_TICK_NS - time.time_ns(), 0), _KERNEL_TICK_NS) / 1e9)
+            return f"{os.stat(folder).st_ino} {birth}"
     return ""
+
+
+def _birth_ns(path: str) -> int:
+    if sys.platform == "linux":  # Python does not wrap the one call that gives it there.
+        buffer = ctypes.create_string_buffer(_STATX_BYTES)
+        ctypes.CDLL(None).statx(_AT_FDCWD, os.fsencode(path), 0, _STATX_BTIME, buffer)
+        seconds, nanoseconds = _STATX_BIRTH.unpack_from(buffer)
+        return int(seconds * 10**9 + nanoseconds)
+    status = os.stat(path)
+    return status.st_ctime_ns if sys.platform == "win32" else int(status.st_birthtime * 1e9)

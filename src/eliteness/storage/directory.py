@@ -104,16 +104,14 @@ class Directory:
             with suppress(OSError):  # Windows keeps a mapped file; a later commit removes it.
                 self.folder.remove(name)
 
-    def unused_segments(self) -> list[str]:
-        """Return the segment files that the newest commit does not name."""
-        manifest = self.manifest(self.newest_generation() or 0)
-        found = {
+    def segment_files(self, shard_count: int, generation: int) -> set[str]:
+        """Return those that were written up to a commit, which leaves out what a later writer is still working on."""
+        return {
             shards.prefix_of(shard) + name
-            for shard in (None, *range(manifest.shards))
+            for shard in (None, *range(shard_count))
             for name in self.of_shard(shard).folder.names()
-            if _DATA_NAME.fullmatch(name) and name.endswith(".segment")
+            if _DATA_NAME.fullmatch(name) and name.endswith(".segment") and int(name.partition("-")[0]) <= generation
         }
-        return sorted(found - {files.segment for files in manifest.segments})
 
     def remove_receipts(self) -> None:
         for name in filter(shards.RECEIPT_NAME.fullmatch, self.folder.names() if self.path.exists() else ()):

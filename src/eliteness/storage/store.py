@@ -45,8 +45,8 @@ class MemoryStore:
     def commit(self, state: State) -> State:
         return state
 
-    def purge(self) -> None:
-        """Make sure that no file is left of the segments that were merged away."""
+    def purge(self, state: State) -> None:
+        """Make sure that no file is left of the segments that came before a committed state."""
 
 
 class FolderStore(MemoryStore):
@@ -128,18 +128,22 @@ class FolderStore(MemoryStore):
                     if os.getpid() == process:  # A forked child would remove files that its parent is about to commit.
                         self._files.remove_unused()
 
-    def purge(self) -> None:
+    def purge(self, state: State) -> None:
         """Windows cannot remove a mapped file, and this process unmaps its old segments only after the commit."""
-        with self._files.locked(), self._files.failures("compact"):
-            if self._files.newest_generation() is None or not self._files.unused_segments():
-                return
+        with self._files.failures("compact"):
+            found = self._files.segment_files(state.shards, state.generation) if state.generation else set()
+        if left := found - {str(part.file) for part in state.parts}:
             gc.collect()
-            self._files.remove_unused()
-            if left := self._files.unused_segments():
+        for name in sorted(left):
+            try:
+                self._files.folder.remove(name)
+            except FileNotFoundError:
+                pass
+            except OSError as error:
                 raise StorageError(
-                    f"the index is compacted, but {self.path / left[0]} is in use and may still hold deleted text: "
-                    "refresh or close its readers, drop their hits, and compact again"
-                )
+                    f"the index is compacted, but {self.path / name} may still hold deleted text, and cannot be "
+                    f"removed ({error.strerror}): refresh its readers, drop their hits, and compact again"
+                ) from error
 
     def spill(self, part: LiveSegment, generation: int) -> LiveSegment:
         return part if part.segment.arrays.size < _SPILL_BYTES else self.with_segment_file(part, generation)

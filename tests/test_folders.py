@@ -13,6 +13,7 @@ from files import texts_by_id, tree, write
 
 from eliteness import ArgumentError, Index, InputError, SourceWarning, read
 from eliteness.sources import ignore
+from eliteness.sources.folders import Selection, Walk
 
 # Not a key: it only has the shape of one.
 KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\n" + "tea0" * 16 + "\n-----END OPENSSH PRIVATE KEY-----\n"
@@ -200,6 +201,9 @@ def test_ignore_rules_are_those_of_git(tmp_path, start):
             continue  # Naming an ignored folder overrules the rules above it.
         found = {file.name for file in read(folder).files}
         assert found == {name for name in kept if not name.endswith(".gitignore")}, (outer, inner)
+        some = {str(folder / name) for name in rng.sample(FILES, 3) if (folder / name).is_file()} or {str(folder / "a")}
+        in_part = {path for path, _, reason in Walk(str(folder), Selection(), some) if not reason}
+        assert in_part == some & {str(folder / name) for name in kept}, (outer, inner, some)
 
 
 def test_every_kind_of_rule_of_a_repository(tmp_path):

@@ -121,6 +121,14 @@ def test_a_subfolder_that_is_replaced_by_a_link(index, tmp_path, nested, id_):
     assert texts_by_id(index) == {id_: "new"}
 
 
+def test_a_link_in_place_of_a_nested_source_is_not_followed_outside(index, tmp_path):
+    index.sync(tree(tmp_path / "d", {"a.md": "a", "sub/b.md": "b"}), "d/sub")
+    shutil.rmtree("d/sub")
+    (tmp_path / "d/sub").symlink_to(tree(tmp_path / "private", {"b.md": "private"}))
+    index.sync()
+    assert texts_by_id(index) == {"a.md": "a"}
+
+
 def test_a_missing_source_keeps_its_documents(index, tmp_path):
     common = {"LICENSE": "MIT", "shared.md": "shared", "__init__.py": ""}
     index.sync(tree(tmp_path / "disk", common | {"README.md": "disk", "a.md": "a"}), write(tmp_path / "f.md", "f"))

@@ -69,10 +69,15 @@ class Listing:
 
     def _is_absent(self, root: str) -> bool:
         """An empty folder is absent too, unless it is new or the hidden files that were read from it are there."""
-        if not paths.is_vacant(root):
-            return os.path.isdir(root) != self.sources[root].is_folder
-        had_files = self._registry.files.under(root)
-        return not os.path.exists(root) or (bool(had_files) and not any(map(os.path.lexists, had_files)))
+        if not self._exists(root):
+            return True
+        had_files = self._registry.files.under(root) if paths.is_vacant(root) else {}
+        return bool(had_files) and not any(map(os.path.lexists, had_files))
+
+    def _exists(self, root: str) -> bool:
+        """Return whether a source is still the file or the folder that it was, and not a link in its place."""
+        is_same_kind = os.path.isdir(root) if self.sources[root].is_folder else os.path.isfile(root)
+        return is_same_kind and os.path.realpath(root) == root
 
     def _note_absent(self, root: str, absent: set[str]) -> None:
         """What has gone from inside a source that is there has been deleted. Anything else may come back."""
@@ -80,7 +85,7 @@ class Listing:
         is_inside = any(folder in self.sources and folder not in absent for folder in above)
         is_known = bool(self._registry.sources.get(root) or self._registry.files.under(root))
         if is_inside and is_known and self._unreadable.isdisjoint(above):
-            if not (self.sources[root].is_folder and os.path.isdir(root)):
+            if not self._exists(root):
                 del self.sources[root]
                 self.deleted_sources.append(root)
         elif root in self._request.named and not os.path.exists(root):

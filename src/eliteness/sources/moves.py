@@ -52,26 +52,30 @@ class Moves:
                     self._move(earlier, new, paths.absolute_path(typed))
 
     def _follow_links(self, old: str, entry: SourceEntry) -> None:
-        """A source may have been named through a link that now leads elsewhere, or have been replaced by a link."""
+        """A source may have been named through a link that now leads elsewhere, or have been replaced by a link.
+
+        A link inside another source is not followed out of it, since whoever filled that folder may have made it.
+        """
+        sources = self._writer.state.registry.sources
         for path in dict.fromkeys((entry.typed_path, old)) if old not in self._request.named else ():
             if (new := paths.real_path(path)) != old and not paths.is_vacant(new):
-                return self._move(old, new, path)
-        return None
+                outer = next(filter(sources.get, paths.ancestors(path)), None)
+                if not outer or outer in paths.ancestors(new):
+                    self._move(old, new, path)
+                    return
 
     def _follow_index(self, old_home: str, new_home: str) -> None:
         """A project that is checked out elsewhere has its sources in the same places beside its index."""
         for old, entry in sorted(self._writer.state.registry.sources.all().items()):
             with suppress(ValueError):  # On Windows, no relative path leads to another drive.
-                new = paths.real_path(os.path.join(new_home, os.path.relpath(old, old_home)))
+                new, typed_path = (
+                    os.path.normpath(os.path.join(new_home, os.path.relpath(path, old_home)))
+                    for path in (old, entry.typed_path)
+                )
+                new = paths.real_path(new)
                 files = [paths.joined(new, paths.relative(one, old)) for one in self._files_under(old)]
                 if new != old and 2 * sum(map(os.path.isfile, files)) >= max(len(files), 1):
-                    self._move(
-                        old,
-                        new,
-                        new
-                        if entry.is_folder
-                        else os.path.join(os.path.dirname(new), os.path.basename(entry.typed_path)),
-                    )
+                    self._move(old, new, typed_path if paths.real_path(typed_path) == new else new)
 
     def _files_under(self, root: str) -> dict[str, FileEntry]:
         return self._writer.state.registry.files.under(root)

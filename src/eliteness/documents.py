@@ -152,8 +152,7 @@ class Fields:
         self.plain_key = "text" if self.is_text("text") else text_keys[0]
         """What a document that is only a string is stored under."""
         self.plain_numbers = (self._text_names.index(field_name(self.plain_key)),)
-        # Records also use these keys for other things, such as a name in parts. Only text under them is searched.
-        self._optional = frozenset(_HEADING_KEYS + _DETAIL_KEYS if tuple(text_keys) == TEXT_KEYS else ())
+        self._secondary = frozenset(_HEADING_KEYS + _DETAIL_KEYS if tuple(text_keys) == TEXT_KEYS else ())
         self._layouts: dict[tuple[Any, ...], Layout] = {}
         self._keys_laid_out = 0
 
@@ -161,11 +160,12 @@ class Fields:
         return field_name(key) in self._text_names
 
     def is_body(self, key: str) -> bool:
-        """Return whether a key holds a document's main text, and not its title or a detail."""
-        return self.is_text(key) and field_name(key) != "title" and field_name(key) not in self._optional
+        """Return whether a key holds a document's main text, and is neither its title nor secondary."""
+        return self.is_text(key) and field_name(key) != "title" and field_name(key) not in self._secondary
 
-    def is_detail(self, key: str) -> bool:
-        return field_name(key) in self._optional
+    def is_secondary(self, key: str) -> bool:
+        """Return whether a key is one of the defaults, such as name, that may also hold something other than text."""
+        return field_name(key) in self._secondary
 
     def has_id(self, document: Mapping[str, Any]) -> bool:
         return any(document[key] is not None and document[key] == document[key] for key in self._id_keys_of(document))
@@ -180,7 +180,7 @@ class Fields:
         return field_name(key) in self._id_names
 
     def no_text_in(self, keys: Iterable[Any]) -> str:
-        searched = "title, text, description and the like" if self._optional else ", ".join(self.text_keys)
+        searched = "title, text, description and the like" if self._secondary else ", ".join(self.text_keys)
         return f"no text found: {_listed(keys)}, and text is read from {searched}.{self._advice}"
 
     def require_id(self, keys: Iterable[Any]) -> None:
@@ -193,7 +193,7 @@ class Fields:
         return id_, _BETWEEN_FIELDS.join(filter(None, texts))
 
     def text_and_rest(self, document: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
-        """As other frameworks have documents. A title or a detail is in both."""
+        """As other frameworks have documents. A title or a secondary key is in both."""
         rest = {key: value for key, value in document.items() if not self.is_body(str(key))}
         return "\n\n".join(filter(None, self.read_apart(document)[1])), rest
 
@@ -213,7 +213,7 @@ class Fields:
         return None, texts, numbers
 
     def _text_of(self, key: str, value: object) -> str:
-        if type(value) is str or not self.is_detail(key):
+        if type(value) is str or not self.is_secondary(key):
             return _text_of(key, value)
         return "\n".join(texts_in(value))
 

@@ -117,13 +117,12 @@ class StringTable(NamedTuple):
     seed: int
 
     @classmethod
-    def build(cls, strings: Strings, room: int = 0) -> tuple["StringTable", Array]:
-        """The table, and for each string the number of its previous repeat, or -1. The last repeat is the one found."""
+    def build(cls, strings: Strings, room: int = 0) -> "StringTable":
+        """Return a table of the strings, with room for so many more. Of equal strings, it finds the last."""
         count = len(strings.bounds) - 1
         table = cls(*strings, np.zeros(int(_SLOTS_PER_STRING * (count + room)) + 1, np.uint32), SEED)
-        earlier = np.empty(count, np.int32)
-        kernels.fill_slots(*table, earlier)
-        return table, earlier
+        kernels.fill_slots(*table)
+        return table
 
     @property
     def strings(self) -> Strings:

@@ -23,6 +23,11 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
+def first_few(names: Sequence[str], most: int) -> str:
+    """Join the first names, and end with an ellipsis if there are more."""
+    return ", ".join(names[:most]) + ", ..." * (len(names) > most)
+
+
 def table(header: Sequence[str], rows: Sequence[Sequence[str]], names: int = 1) -> str:
     """The first `names` columns are set to the left, and the others to the right."""
     lines = [list(map(printable, row)) for row in (header, *rows)]

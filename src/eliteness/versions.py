@@ -57,6 +57,9 @@ class _Transaction:
         """One for each nested block, outermost first."""
         self.is_changing = self.belongs_to_parent = False
 
+    def is_visible_to_caller(self) -> bool:
+        return any(owner.is_caller() for owner in self.owners)
+
     def require_own_process(self) -> None:
         if self.belongs_to_parent:
             raise IndexLockedError(
@@ -77,7 +80,7 @@ class Versions:
 
     def searcher(self) -> Searcher:
         """Return the last commit or, inside a transaction, its changes so far."""
-        if not (open_ := self._open) or not any(owner.is_caller() for owner in open_.owners):
+        if not (open_ := self._open) or not open_.is_visible_to_caller():
             return self._committed
         if open_.searcher.state is not open_.writer.state:
             open_.searcher = self._searcher_for(open_.writer.state)
@@ -85,7 +88,7 @@ class Versions:
 
     @property
     def is_in_transaction(self) -> bool:
-        return bool(self._open and any(owner.is_caller() for owner in self._open.owners))
+        return bool(self._open and self._open.is_visible_to_caller())
 
     def refresh(self) -> bool:
         before = self._committed

@@ -149,7 +149,7 @@ class Analyzer:
 
     @cached_property
     def _stop_table(self) -> StringTable:
-        return StringTable.build(Strings.pack(list(self._stop_terms) or [""]))[0]
+        return StringTable.build(Strings.pack(list(self._stop_terms) or [""]))
 
     def _stem_of_any(self, word: str) -> str:
         """A word that is too long ends in a digest of itself, so that it is still found, and only by itself."""

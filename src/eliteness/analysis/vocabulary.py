@@ -41,7 +41,7 @@ class Numbering:
             np.empty(room, np.uint32),
         )
         new_data[: bounds[-1]], new_bounds[: len(bounds)] = data[: bounds[-1]], bounds
-        table, _ = StringTable.build(Strings(new_data, new_bounds[: len(bounds)]), room)
+        table = StringTable.build(Strings(new_data, new_bounds[: len(bounds)]), room)
         self._use(table._replace(bounds=new_bounds))
 
 

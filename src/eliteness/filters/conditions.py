@@ -20,6 +20,7 @@ Where: TypeAlias = Mapping[str, Any]
 MAX_DEPTH = 32
 MAX_FIELD_CHARACTERS = 1000
 ID = "id"
+# This sorts after any digits, so a day ends after its last nanosecond.
 _AFTER_ALL_DIGITS = "~"
 _RANGES = ("gt", "gte", "lt", "lte")
 _OPERATORS = ("eq", "ne", "in", "nin", *_RANGES, "exists", "contains", "icontains")

@@ -14,6 +14,7 @@ from eliteness.storage import deleted_fields
 from eliteness.storage.segment import LiveSegment
 from eliteness.storage.state import State
 from eliteness.strings import Strings
+from eliteness.text import first_few
 from eliteness.values import ANYTHING, PRESENT, TEXT
 
 _NAMES_SHOWN, _MOST_CHECKS_KEPT = 30, 1000
@@ -41,8 +42,7 @@ class Selector:
             if not self._parts:
                 continue
             if field != ID and not self._has_held(field, ANYTHING):
-                names = sorted({ID, *self.names(field)} - {field})
-                shown = ", ".join(names[:_NAMES_SHOWN]) + ", ..." * (len(names) > _NAMES_SHOWN)
+                shown = first_few(sorted({ID, *self.names(field)} - {field}), _NAMES_SHOWN)
                 raise ArgumentError(f"no document has the field {show(field)}; there are {shown}")
             if is_range and not self._has_held(field, kind := intervals[0].kind) and self._has_held(field, PRESENT):
                 raise ArgumentError(f"the field {show(field)} holds no {kind}, so it cannot be compared with one")

@@ -16,6 +16,7 @@ _QUOTED = re.compile("'([^']*)'|\"([^\"]*)\"|\u201c([^\u201d]*)\u201d|\u2018([^\
 _URL = re.compile(r"\w+://[^\s<>]+")
 # A value that is not quoted cannot hold another comparison, or start as a quote, a list or another operator does.
 _NOT_A_VALUE = re.compile("""[<>=]|\\A['"\u201c\u2018\\[({!~]|\\s(AND|OR|&&|\\|\\|)(\\s|\\Z)""")
+# Bounds such as 1,960, 01/02/2020 and $5, and values such as 1960 or 1962, would silently be compared as texts.
 _LIKE_A_NUMBER = re.compile(r"\d[^\s,/]*[\s,/].*|[$\u00a3\u20ac]\d.*", re.DOTALL)
 _TWO_NUMBERS = re.compile(r"\d[\d.:-]{0,40}\s*(\s(and|or|to)\s|\.\.|[;|])\s*\d[\d.:-]*", re.IGNORECASE)
 

@@ -126,7 +126,7 @@ class BM25Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
             raise ArgumentError("the texts have no words, or only stop words")
         self.vocabulary_ = dict(zip(names, range(len(names)), strict=True))
         # So that later texts need only their new words stemmed.
-        self._words, _ = StringTable.build(Strings.concatenate([vocabulary.words.strings]))
+        self._words = StringTable.build(Strings.concatenate([vocabulary.words.strings]))
         self._word_columns = self._columns_of(terms).take(vocabulary.word_terms)
         counts = self._counts(self._word_columns.take(tokens), bounds)
         self.transformer_ = BM25Transformer(k1=self.k1, b=self.b)._fit(counts)

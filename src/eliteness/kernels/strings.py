@@ -114,12 +114,11 @@ def append(data: Array, at: Number, string: Array) -> Number:
     return at + len(string) + 1
 
 
-@kernel(*STRINGS, writes(np.uint32), scalar(np.uint32), writes(np.int32))
-def fill_slots(data: Array, bounds: Array, slots: Array, seed: Number, earlier: Array) -> None:
-    """Enter every string. A repeat takes the slot, and `earlier` gets the number that it displaced, or -1."""
+@kernel(*STRINGS, writes(np.uint32), scalar(np.uint32))
+def fill_slots(data: Array, bounds: Array, slots: Array, seed: Number) -> None:
+    """Enter every string. A repeat takes over the slot of the one before it."""
     for number in range(len(bounds) - 1):
         slot = locate(data, bounds, slots, seed, data, bounds[number], bounds[number + 1] - 1)
-        earlier[number] = int64(slots[slot]) - 1
         slots[slot] = number + 1
 
 

@@ -18,18 +18,18 @@ def records_in(value: Any, keys: Fields, skip: Skip, depth: int = 0) -> list[Any
         return value if isinstance(value, list) else [value]
     kinds, has_text, has_id = set(map(type, value.values())), any(map(keys.is_text, value)), any(map(keys.is_id, value))
     if has_text and kinds == {dict} and _are_columns(value):  # As pandas writes a frame.
-        labels = dict.fromkeys(label for column in value.values() for label in column)
-        return [{name: column.get(label) for name, column in value.items()} for label in labels]
+        labels = next(iter(value.values()))
+        return [{name: column[label] for name, column in value.items()} for label in labels]
     if has_text and kinds == {list} and has_id and len(set(map(len, value.values()))) == 1:
         return [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]
     has_body = any(isinstance(value[key], str) for key in value if keys.is_body(key))
     own_keys = [key for key in value if keys.is_text(key) and not _is_table(value[key])]
     # An export may have an id and a name too, but only a record has an id and a title, or a body.
-    is_record = has_body or (has_id and not all(map(keys.is_detail, own_keys)))
+    is_record = has_body or (has_id and not all(map(keys.is_secondary, own_keys)))
     if not is_record and (tables := _tables_in(value, keys, bool(own_keys))):
         return _of_tables(value, tables, keys, skip)
     if kinds == {dict} and all(any(map(keys.is_text, row)) for row in value.values()):
-        return [row if any(map(keys.is_id, row)) else {keys.id_key: id_, **row} for id_, row in value.items()]
+        return _by_id(value, keys)
     if has_text:
         return None
     envelope = next((key for key in value if field_name(key) in _ENVELOPE_KEYS and isinstance(value[key], dict)), None)
@@ -37,10 +37,15 @@ def records_in(value: Any, keys: Fields, skip: Skip, depth: int = 0) -> list[Any
         _report_unread({key: rest for key, rest in value.items() if key != envelope}, keys, skip)
         return records
     if kinds == {dict}:
-        return [row if any(map(keys.is_id, row)) else {keys.id_key: id_, **row} for id_, row in value.items()]
+        return _by_id(value, keys)
     if kinds == {str} and keys.takes_pairs and not has_id:
         return [{keys.id_key: id_, keys.plain_key: text} for id_, text in value.items()]
     return None
+
+
+def _by_id(value: dict[str, dict[str, Any]], keys: Fields) -> list[dict[str, Any]]:
+    """Return the objects of a mapping, each with its key as its id unless it has one."""
+    return [row if any(map(keys.is_id, row)) else {keys.id_key: id_, **row} for id_, row in value.items()]
 
 
 def _are_columns(value: dict[str, dict[str, Any]]) -> bool:

@@ -12,7 +12,7 @@ from eliteness.sources import passages, secrets
 from eliteness.sources.decoding import Text
 from eliteness.sources.folders import NOT_DOCUMENTS
 from eliteness.sources.formats import PROSE, Opened
-from eliteness.sources.inputs import BLOCK_BYTES, Input, NoTextError, NotReadError, cannot_read, parsing
+from eliteness.sources.inputs import BLOCK_BYTES, Input, NoTextError, NotReadError, naming_failures, parsing
 from eliteness.sources.json_rows import read_lines
 from eliteness.sources.partitions import with_partition_columns
 from eliteness.sources.pieces import Piece, within
@@ -34,22 +34,20 @@ def digests_of(files: Iterable[SourceFile], keys: Fields, report: Report) -> dic
 
 
 def digest_of(file: SourceFile, keys: Fields) -> str:
-    """This runs for every file of a fresh checkout, so it uses the system's calls without Python's buffers."""
-    try:
+    """Return the hash of a file's content. It runs for every file of a fresh checkout, so it does without buffers."""
+    with naming_failures(file.path):
         descriptor = os.open(file.real_path, _OPEN_FLAGS)
         try:
             digest = xxh3_128(head := os.read(descriptor, min(file.size + 1, BLOCK_BYTES)))
             if not file.is_source:
                 secrets.refuse_private_key(file.path, head)
-            if len(head) == BLOCK_BYTES:  # A video or a disk image is not worth reading to its end.
+            if len(head) == BLOCK_BYTES:  # Opening refuses a large binary file, which then need not be hashed.
                 with Input.of(file) as source:
                     Opened.of(source, keys, file.options)
             while len(head) != file.size and (block := os.read(descriptor, BLOCK_BYTES)):
                 digest.update(block)
         finally:
             os.close(descriptor)
-    except OSError as error:
-        raise cannot_read(file.path, error) from error
     return digest.hexdigest()
 
 

@@ -28,7 +28,7 @@ class Report:
         self.failed: set[str] = set()
         """The real paths of the files that could not be read, and so keep their earlier documents."""
         self.passed_over: set[str] = set()
-        """The real paths of the files that turned out to be none of ours."""
+        """The real paths of the files that were opened and then skipped, such as binary files and private keys."""
         self.keys: dict[Any, None] = {}
         """Those of the records that were read."""
         self.moved: dict[str, str] = {}
@@ -44,11 +44,11 @@ class Report:
 
     def fail(self, file: SourceFile, error: InputError) -> None:
         """Note that a file gave no documents, or raise the error if the file had to be read."""
-        is_none_of_ours = isinstance(error, SecretError) or (isinstance(error, NotReadError) and not file.is_known)
-        if file.is_named or (self.strict and not is_none_of_ours):
+        is_skipped = isinstance(error, SecretError) or (isinstance(error, NotReadError) and not file.is_known)
+        if file.is_named or (self.strict and not is_skipped):
             raise error
         reason = str(error).removeprefix("cannot read ").removeprefix(file.path).lstrip(",: ")
-        if is_none_of_ours:
+        if is_skipped:
             self.passed_over.add(file.real_path)
             self.skip(file.path, reason, isinstance(error, NoTextError))
         else:

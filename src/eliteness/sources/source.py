@@ -31,7 +31,7 @@ class Source:
     def __init__(
         self, given: Iterable[str], options: ReadOptions = ReadOptions(), strict: bool = False, progress: bool = False
     ) -> None:
-        self.options, self.strict, self.shows_progress = options, strict, progress
+        self.options, self.shows_progress = options, progress
         self.named: dict[str, str] = {}
         """The files and folders as they were typed, by real path."""
         self._streams: list[str] = []
@@ -60,7 +60,7 @@ class Source:
 
     def list_for(self, registry: Registry, request: Request, index_folder: str = "") -> Listing:
         """List the files anew, with the names and the options that they have in an index."""
-        self.report = Report(self.strict)
+        self.report = Report(self.report.strict)
         self._listing = Listing(registry, request, self.report, index_folder)
         return self._listing
 

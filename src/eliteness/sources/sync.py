@@ -22,6 +22,7 @@ from eliteness.storage.replacement import Clash, Replacement
 from eliteness.storage.segment import LiveSegment
 from eliteness.storage.writer import Writer, size_of, without_files
 from eliteness.strings import Strings
+from eliteness.text import first_few
 
 # New stamps alone are committed only if they will save the next sync from reading about this much.
 _BYTES_WORTH_A_COMMIT, _BYTES_TO_OPEN_A_FILE = 2**24, 2**14
@@ -154,7 +155,7 @@ class Update:
         return added, removed
 
     def _refuse(self, clashes: Iterable[Clash], files: dict[str, SourceFile]) -> set[str]:
-        """Report the files that would take ids without leave, and return their real paths."""
+        """Report the files that would take others' ids without `replace`, and return their real paths."""
         refused: set[str] = set()
         self._sharing_ids = set()
         for clash in clashes:
@@ -214,6 +215,5 @@ def _source_named(registry: Registry, path: str) -> str:
         return root
     if outer := next(filter(registry.sources.get, paths.ancestors(real)), None):
         raise ArgumentError(f"{path} is not a source, but part of {outer}: to leave it out, index that with --exclude")
-    roots = list(registry.sources.all())
-    shown = ", ".join(roots[:_SOURCES_SHOWN]) + ", ..." * (len(roots) > _SOURCES_SHOWN)
+    shown = first_few(list(registry.sources.all()), _SOURCES_SHOWN)
     raise ArgumentError(f"{path} is not a source of this index, which has {shown or 'none'}")

@@ -111,7 +111,7 @@ def assemble(
     inverted: Inverted, ids: Strings, origins: list[str], origin_codes: Array, rest: Iterable[Future[dict[str, Array]]]
 ) -> Segment:
     """`rest` are the arrays that only a storing index has, on their way from other threads."""
-    documents, table = len(inverted.lengths), StringTable.build(ids)[0]
+    documents, table = len(inverted.lengths), StringTable.build(ids)
     window = min(WINDOW, -(-documents // WINDOW_STEP) * WINDOW_STEP)
     arrays = term_arrays(inverted) | posting_arrays(inverted, window)
     arrays |= {"id_data": table.data, "id_bounds": table.bounds, "id_slots": table.slots}

@@ -86,7 +86,7 @@ def _sort(tokens: Array, bounds: Array, ranks: Array, totals: Array) -> Array:
 
 
 def term_arrays(inverted: Inverted) -> dict[str, Array]:
-    terms, _ = StringTable.build(inverted.terms)
+    terms = StringTable.build(inverted.terms)
     arrays = {"term_data": terms.data, "term_bounds": terms.bounds, "term_slots": terms.slots}
     arrays["fields"] = inverted.fields.astype(np.uint8)
     if len(inverted.fields) > 1:

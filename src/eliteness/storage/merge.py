@@ -60,7 +60,7 @@ def _invert(sources: list[_Source]) -> tuple[Inverted, list[Array]]:
     names = Strings.concatenate([source.segment.terms.strings for source in sources])
     cuts = np.cumsum([len(source.segment.terms.bounds) - 1 for source in sources])[:-1]
     # Equal terms take the number of the last of them.
-    numbers = StringTable.build(names)[0].find(names).astype(np.uint32)
+    numbers = StringTable.build(names).find(names).astype(np.uint32)
     lengths = np.concatenate([source.part.lengths(source.live) for source in sources])
     totals, highest_tfs = np.zeros(len(numbers), np.int64), np.ones(len(lengths), np.uint32)
     allowed = 0

@@ -115,6 +115,7 @@ class Writer:
             if self.state.settings.store:
                 self._analyze_again(threads)
         self.merge(threads, thoroughly=True)
+        # Older layers still hold removed paths. In format 1, the new registry also makes for a commit in format 2.
         if len(self.state.registry.layers) > 1 or self.state.format == 1:
             self.set_registry(self.state.registry.compacted())
 

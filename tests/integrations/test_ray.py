@@ -1,5 +1,6 @@
 """Building and searching on a real cluster of node processes."""
 
+import contextlib
 import json
 import os
 import random
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 from command import eliteness
 from corpora import EVERYTHING, as_document, in_fields, random_documents
@@ -179,7 +181,12 @@ def test_the_loss_of_actors_of_a_node_and_of_a_shard(cluster, corpus, tmp_path, 
     assert set(homes) == {node.node_id for node in cluster.worker_nodes}
     os.kill(on_actor(0, os.getpid), signal.SIGKILL)  # Ray may restart it on any node.
     assert index.search_many(queries) == expected
+    doomed = psutil.Process(on_actor(1, os.getpid))
     cluster.remove_node(next(node for node in cluster.worker_nodes if node.node_id == homes[1]), allow_graceful=False)
+    # An actor outlives its node for a moment, and would answer the next search itself.
+    with contextlib.suppress(psutil.NoSuchProcess):
+        while doomed.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.05)
     assert index.search_many(queries) == expected
 
     monkeypatch.setattr(runtime, "UNREACHABLE_SECONDS", 2)

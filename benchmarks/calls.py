@@ -13,7 +13,7 @@ from benchmarks.report import print_table
 from benchmarks.workload import load_corpus, load_queries, long_queries
 from eliteness import BM25, Index, evaluate, read
 from eliteness.index import searcher_of
-from eliteness.sources.runs import run_lines
+from eliteness.judgments.runs import run_lines
 
 CALLS, SLOW_CALLS, ROUNDS = 1000, 100, 5
 BYTES_TO_READ = 2**30
@@ -83,7 +83,7 @@ def postings_of(index, queries):
     searcher = searcher_of(index)
     batch = searcher.prepare(queries)
     dfs = dict(zip(batch.terms.names, batch.terms.frequencies, strict=True))
-    size = sum(part.segment.postings.nbytes for part in searcher.state.parts)
+    size = sum(part.segment.postings.nbytes for part in searcher.snapshot.leaves)
     total = sum(dfs[term] for terms in batch.queries.terms for term in set(terms))
     return total, size / searcher.statistics.live_terms().frequencies.sum()
 

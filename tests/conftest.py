@@ -4,14 +4,14 @@ from pathlib import Path
 import pytest
 
 from eliteness import Index, read
-from eliteness.storage import builder, intake, policy
+from eliteness.indexing import batcher, builder, merge_policy
 
 ROOT = Path(__file__).parent.parent
 
 
 def pytest_ignore_collect(collection_path, config):
     """Frameworks are slow to import, and the quick tests do not install them."""
-    return (collection_path.name == "integrations" and config.option.markexpr == "not slow") or None
+    return (collection_path.name in ("cluster", "integrations") and config.option.markexpr == "not slow") or None
 
 
 @pytest.fixture(scope="session")
@@ -38,7 +38,7 @@ def shrink(monkeypatch):
     def apply(window=64, segment=200, batch_bytes=1000):
         monkeypatch.setattr(builder, "WINDOW", window)
         monkeypatch.setattr(builder, "SEGMENT_DOCUMENTS", segment)
-        monkeypatch.setattr(policy, "MOST_DELETED", 0.6)
-        monkeypatch.setattr(intake, "BATCH_BYTES", batch_bytes)
+        monkeypatch.setattr(merge_policy, "MOST_DELETED", 0.6)
+        monkeypatch.setattr(batcher, "BATCH_BYTES", batch_bytes)
 
     return apply

@@ -9,7 +9,7 @@ import pytest
 
 import eliteness
 from eliteness import BM25, ArgumentError, ElitenessError, Index, InputError, NotStoredError
-from eliteness.storage import intake, replacement
+from eliteness.indexing import batcher, upsert
 
 
 @pytest.fixture(params=["memory", "disk"])
@@ -215,7 +215,7 @@ def looping():
 )
 def test_a_bad_document_is_named_and_nothing_is_added(index, shrink, monkeypatch, document, message):
     shrink(segment=10, batch_bytes=200)
-    monkeypatch.setattr(intake, "MAX_DOCUMENT_BYTES", 1000)
+    monkeypatch.setattr(batcher, "MAX_DOCUMENT_BYTES", 1000)
     index.add(["tea"])
     with pytest.raises(InputError, match=rf"documents\[50\]: .*{message}"):
         index.add(["tea"] * 50 + [document])
@@ -224,7 +224,7 @@ def test_a_bad_document_is_named_and_nothing_is_added(index, shrink, monkeypatch
 
 
 def test_a_full_index_says_so(index, monkeypatch):
-    monkeypatch.setattr(replacement, "MAX_DOCUMENTS", 3)
+    monkeypatch.setattr(upsert, "MAX_DOCUMENTS", 3)
     index.add(["tea"] * 3)
     with pytest.raises(ElitenessError, match="at most 3 documents"):
         index.add(["tea"])

@@ -21,14 +21,14 @@ from eliteness.errors import (
 
 if TYPE_CHECKING:
     from eliteness.evaluation import evaluate, evaluate_runs, learn_two_poisson, tune
-    from eliteness.fusion import fuse
     from eliteness.index import Index
+    from eliteness.judgments.qrels import read_qrels
+    from eliteness.judgments.queries import read_queries
+    from eliteness.judgments.runs import read_run
     from eliteness.mixture.fitting import fit_counts
     from eliteness.models import BIM, BM25, BM25F, RM3, TFIDF, Elite, EliteFast, Model, TwoPoisson
-    from eliteness.search.hits import Hit, Hits, to_frame
-    from eliteness.sources.qrels import read_qrels
-    from eliteness.sources.queries import read_queries
-    from eliteness.sources.runs import read_run
+    from eliteness.results.fusion import fuse
+    from eliteness.results.hits import Hit, Hits, to_frame
     from eliteness.sources.source import read
     from eliteness.sparse import SparseExport
     from eliteness.tokens import TokenRanker
@@ -47,15 +47,15 @@ __all__ = [
 _HOMES = {
     **dict.fromkeys(("evaluate", "evaluate_runs", "learn_two_poisson", "tune"), "evaluation"),
     **dict.fromkeys(("BIM", "BM25", "BM25F", "RM3", "TFIDF", "Elite", "EliteFast", "Model", "TwoPoisson"), "models"),
-    **dict.fromkeys(("Hit", "Hits"), "search.hits"),
+    **dict.fromkeys(("Hit", "Hits"), "results.hits"),
     "read": "sources.source",
-    "read_qrels": "sources.qrels",
-    "read_queries": "sources.queries",
-    "read_run": "sources.runs",
+    "read_qrels": "judgments.qrels",
+    "read_queries": "judgments.queries",
+    "read_run": "judgments.runs",
     "Index": "index",
-    "fuse": "fusion",
+    "fuse": "results.fusion",
     "SparseExport": "sparse",
-    "to_frame": "search.hits",
+    "to_frame": "results.hits",
     "TokenRanker": "tokens",
     "fit_counts": "mixture.fitting",
 }

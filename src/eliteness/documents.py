@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 from uuid import UUID
 
-from eliteness.arguments import show
+from eliteness._util.arguments import show
 from eliteness.errors import InputError
 
 ID_KEYS = ("id", "_id", "docno", "doc_id")

@@ -11,38 +11,37 @@ import numpy as np
 from msgspec.structs import asdict
 from numpy.typing import NDArray
 
-from eliteness import arguments
+from eliteness._util import arguments
+from eliteness._util.progress import progress_bar
 from eliteness.analysis.analyzer import Token, analyzer_for
-from eliteness.analysis.recipe import Functions, Tokenize, WordFunction, check_functions, recipe_of
+from eliteness.analysis.config import Functions, Tokenize, WordFunction, check_functions, config_of
 from eliteness.documents import MAX_FIELDS, TEXT_KEYS
 from eliteness.errors import ArgumentError
-from eliteness.filters.conditions import Where
-from eliteness.models import BM25F, Model, resolve
+from eliteness.indexing.writer import Writer
+from eliteness.models import Model, resolve
 from eliteness.models.spec import spec_of
-from eliteness.progress import progress_bar
+from eliteness.query.filters.conditions import Where
+from eliteness.query.plain import Query, checked
+from eliteness.results.explanation import Explanation, explain
+from eliteness.results.hits import Hits
+from eliteness.scoring.statistics import NO_DOCUMENTS
 from eliteness.search.asked import Batch
 from eliteness.search.batches import in_batches
-from eliteness.search.explanation import Explanation, explain
-from eliteness.search.fielded import check_fields
-from eliteness.search.hits import Hits
-from eliteness.search.queries import Query, checked
+from eliteness.search.manager import SearcherManager
 from eliteness.search.searcher import Request, Searcher
-from eliteness.search.statistics import NO_DOCUMENTS
 from eliteness.sources.arrow import Frame
 from eliteness.sources.given import as_collection
 from eliteness.sources.source import Source
 from eliteness.sources.sync import Builder, LocalBuilder, Synced, Update
 from eliteness.storage.check import check
 from eliteness.storage.manifest import MAX_SHARDS, Settings
-from eliteness.storage.state import State
+from eliteness.storage.snapshot import Snapshot
 from eliteness.storage.store import FolderStore, MemoryStore
-from eliteness.storage.writer import Writer
-from eliteness.versions import Versions
 from eliteness.words.vocabulary import Keyword, Topic, keywords, topics
 
 if TYPE_CHECKING:  # These bring in SciPy, which a search need not wait for.
+    from eliteness.judgments.judged import QrelsLike, QueriesLike
     from eliteness.mixture.fitting import Classes
-    from eliteness.sources.judged import QrelsLike, QueriesLike
     from eliteness.words.term import TermFit
 
 Ids: TypeAlias = Iterable[str | int]
@@ -92,7 +91,7 @@ class Index:
         id_field: str | None = None,
         store: bool = True,
     ) -> None:
-        recipe, functions = recipe_of(
+        config, functions = config_of(
             language, code, stopwords, tokenizer, lowercase=lowercase, fold_accents=fold_accents, stem=stem
         )
         fields = [fields] if isinstance(fields, str) else fields
@@ -101,9 +100,9 @@ class Index:
             raise ArgumentError(f"fields must name at least one key and at most {MAX_FIELDS}, not {len(fields):,}")
         if not isinstance(id_field, str | None):
             raise ArgumentError(f"id_field must be the name of a key, not {arguments.show(id_field)}")
-        signature = analyzer_for(recipe, functions).signature
-        settings = Settings(recipe, tuple(fields), id_field, arguments.boolean("store", store), signature)
-        self._versions = Versions(MemoryStore(), State(settings, functions=functions))
+        signature = analyzer_for(config, functions).signature
+        settings = Settings(config, tuple(fields), id_field, arguments.boolean("store", store), signature)
+        self._manager = SearcherManager(MemoryStore(), Snapshot(settings, functions=functions))
 
     @classmethod
     def create(
@@ -116,7 +115,7 @@ class Index:
     ) -> "Index":
         """Commit an empty index to a new or empty folder. Takes the options of `Index()`, and `ray` as `open` does."""
         index = begin(path, shards, ray, options)
-        index._attach(store := FolderStore(path), store.create(index._searcher.state), ray)
+        index._attach(store := FolderStore(path), store.create(index._searcher.snapshot), ray)
         return index
 
     @classmethod
@@ -135,37 +134,37 @@ class Index:
         With `ray`, a cluster's address or "local", actors search its shards, and tasks do the work of `sync`.
         """
         index, store = cls.__new__(cls), FolderStore(path)
-        state, functions = store.load(), Functions(tokenizer, lowercase, fold_accents, stem)
-        check_functions(state.settings.analysis, functions)
-        index._attach(store, changed(state, functions=functions), ray)
+        snapshot, functions = store.load(), Functions(tokenizer, lowercase, fold_accents, stem)
+        check_functions(snapshot.settings.analysis, functions)
+        index._attach(store, changed(snapshot, functions=functions), ray)
         return index
 
-    def _attach(self, store: FolderStore, state: State, ray: str | None) -> None:
-        self._ray, self._versions = ray, Versions(store, state)
+    def _attach(self, store: FolderStore, snapshot: Snapshot, ray: str | None) -> None:
+        self._ray, self._manager = ray, SearcherManager(store, snapshot)
         if ray is None:
             return
-        if not isinstance(ray, str) or not ray or not state.shards:
+        if not isinstance(ray, str) or not ray or not snapshot.shards:
             raise ArgumentError(
                 f"ray takes an address or 'local', for an index with shards; not {arguments.show(ray)} for {store.path}"
             )
         from eliteness.cluster.actors import Actors
         from eliteness.cluster.searcher import ClusterSearcher
 
-        self._versions = Versions(store, state, partial(ClusterSearcher, Actors(ray, store.path)))
+        self._manager = SearcherManager(store, snapshot, partial(ClusterSearcher, Actors(ray, store.path)))
 
     @property
     def _searcher(self) -> Searcher:
-        return self._versions.searcher()
+        return self._manager.searcher()
 
     def save(self, path: PathLike) -> None:
         """Write a compact copy to a new or empty folder, for `Index.open`. Later changes do not reach it."""
-        store, copy = FolderStore(path), Writer(MemoryStore(), self._searcher.state)
+        store, copy = FolderStore(path), Writer(MemoryStore(), self._searcher.snapshot)
         copy.merge(arguments.thread_count(None), thoroughly=True)  # Or it would carry the text of deleted documents.
-        store.create(copy.state)
+        store.create(copy.snapshot)
 
     def refresh(self) -> bool:
         """Pick up what others have committed. Returns whether there was anything."""
-        return self._versions.refresh()
+        return self._manager.refresh()
 
     def add(
         self,
@@ -182,20 +181,20 @@ class Index:
         """
         replace, threads = arguments.boolean("replace", replace), arguments.thread_count(threads)
         if isinstance(documents, Source):
-            with self._versions.change() as writer:
+            with self._manager.change() as writer:
                 builder = LocalBuilder(writer, threads, progress or documents.shows_progress)
                 added = Update(writer, documents, replace, threads).add(builder)
             documents.report.warn()
             return added
         total = len(documents) if isinstance(documents, Sized) and not isinstance(documents, str | Mapping) else None
         documents = as_collection(documents)
-        with self._versions.change() as writer, progress_bar(progress, "Indexing", " documents", total) as advance:
+        with self._manager.change() as writer, progress_bar(progress, "Indexing", " documents", total) as advance:
             return writer.add(documents, replace, threads, advance)
 
     def delete(self, ids: Ids | str | int) -> int:
         """Delete documents, all or none, and return how many there were. Unknown ids are passed over."""
         listed = arguments.identifiers("ids", ids)
-        with self._versions.change() as writer:
+        with self._manager.change() as writer:
             return writer.delete(listed, arguments.thread_count(None))
 
     def sync(
@@ -234,7 +233,7 @@ class Index:
             source = Source(arguments.path_text("a source", one) for one in sources)
         listed = forget if isinstance(forget, Iterable) and not isinstance(forget, str) else [forget]
         forgotten = [arguments.path_text("forget", one) for one in listed]
-        with self._versions.change() as writer:
+        with self._manager.change() as writer:
             synced = Update(writer, source, replace, threads, forgotten).sync(self._builder(writer, source, threads))
         source.report.warn()
         return synced
@@ -244,34 +243,34 @@ class Index:
             return LocalBuilder(writer, threads, source.shows_progress)
         from eliteness.cluster.building import RayBuilder
 
-        return RayBuilder(cast(FolderStore, self._versions.store), writer, source.shows_progress)
+        return RayBuilder(cast(FolderStore, self._manager.store), writer, source.shows_progress)
 
     @contextmanager
     def transaction(self) -> Iterator["Index"]:
         """Commit the changes of a `with` block together, or if it raises, none. Only this task sees them before."""
-        with self._versions.transaction():
+        with self._manager.transaction():
             yield self
 
     def compact(self, *, threads: int | None = None) -> None:
         """Merge segments as far as they go, and remove all that is left of deleted and replaced documents."""
-        with self._versions.change() as writer:
+        with self._manager.change() as writer:
             writer.compact(arguments.thread_count(threads))
-        if not self._versions.is_in_transaction:
-            self._versions.store.purge(self._searcher.state)
+        if not self._manager.is_in_transaction:
+            self._manager.store.purge(self._searcher.snapshot)
 
     def check(self) -> None:
         """Read the whole index from its files, and raise an error that names the first damaged one."""
-        store, state = self._versions.store, self._searcher.state
-        check(changed(store.load(), functions=state.functions) if isinstance(store, FolderStore) else state)
+        store, snapshot = self._manager.store, self._searcher.snapshot
+        check(changed(store.load(), functions=snapshot.functions) if isinstance(store, FolderStore) else snapshot)
 
     def get(self, id: str | int) -> dict[str, Any] | None:
         """A copy of the document, or None if there is none with that id."""
-        catalog = self._searcher.catalog
-        number = catalog.find([arguments.identifier("id", id)]).item()
-        return catalog.document(number) if number >= 0 else None
+        reader = self._searcher.reader
+        number = reader.find([arguments.identifier("id", id)]).item()
+        return reader.document(number) if number >= 0 else None
 
     def __contains__(self, id: str | int) -> bool:
-        return bool(self._searcher.catalog.find([arguments.identifier("id", id)]) >= 0)
+        return bool(self._searcher.reader.find([arguments.identifier("id", id)]) >= 0)
 
     @property
     def default_model(self) -> Model:
@@ -281,12 +280,11 @@ class Index:
     def set_default_model(self, model: Model | str) -> None:
         """Keep a built-in model and its parameters with the index."""
         spec = spec_of(model := resolve(model))
-        if isinstance(model, BM25F):
-            check_fields(model, self._searcher.catalog.field_names)
+        model.check_fields(self._searcher.reader.field_names)
         if model.first_pass_depth:
-            self._searcher.catalog.require_stored("second passes")
-        with self._versions.change() as writer:
-            writer.state = changed(writer.state, model=spec)
+            self._searcher.reader.require_stored("second passes")
+        with self._manager.change() as writer:
+            writer.snapshot = changed(writer.snapshot, model=spec)
 
     def search(
         self,
@@ -304,7 +302,7 @@ class Index:
         `where` is a filter, `syntax` turns on operators, and `offset` skips that many hits. Documents known to be
         `relevant` give the words Robertson-Spärck Jones weights, or under rm3 and elite, add words of their own.
         """
-        searcher = self._versions.searcher()
+        searcher = self._manager.searcher()
         restrictions = None if where is None else searcher.restrictions(where)  # Once: it may hold an iterator.
         are_usual = type(k) is type(offset) is int and type(relevant) is tuple and syntax is False
         if are_usual and type(query) is str and not offset and not relevant:
@@ -358,7 +356,7 @@ class Index:
     ) -> Hits:
         """Other documents like these, by their most telling `terms`, which the hits show as `added_terms`."""
         searcher, k = self._searcher, arguments.positive_integer("k", k)
-        numbers = np.unique(searcher.catalog.require(arguments.identifiers("ids", ids)))
+        numbers = np.unique(searcher.reader.require(arguments.identifiers("ids", ids)))
         request = _request(searcher, False, (), where)
         return searcher.similar(numbers, k, arguments.positive_integer("terms", terms), searcher.model(model), request)
 
@@ -374,7 +372,7 @@ class Index:
     ) -> NDArray[np.float32]:
         """The scores that `search` gives some documents, in the order of `ids`. They need not match or pass."""
         searcher = self._searcher
-        numbers = searcher.catalog.require(arguments.identifiers("ids", ids))
+        numbers = searcher.reader.require(arguments.identifiers("ids", ids))
         return searcher.score(*_refined(searcher, query, model, _request(searcher, syntax, relevant, where)), numbers)
 
     def explain(
@@ -395,7 +393,7 @@ class Index:
         """The words of a text, each with the term under which this index holds it."""
         if not isinstance(text, str):
             raise ArgumentError(f"text must be a string, not {arguments.show(text)}")
-        return self._searcher.catalog.analyzer.tokens(text)
+        return self._searcher.reader.analyzer.tokens(text)
 
     def term(
         self,
@@ -412,7 +410,7 @@ class Index:
 
         If `scaled`, rates are in proportion to length. `queries` and `qrels` give the word its 2-Poisson weight.
         """
-        from eliteness.sources.judged import JudgedQueries
+        from eliteness.judgments.judged import JudgedQueries
         from eliteness.words.term import fit_term
 
         if (queries is None) != (qrels is None):
@@ -431,23 +429,23 @@ class Index:
     def info(self) -> dict[str, Any]:
         """Return the index's size, its options, and its sources with theirs."""
         searcher = self._searcher
-        parts, settings = searcher.state.parts, searcher.state.settings
-        sources = sorted(searcher.state.registry.sources.all().items(), key=lambda item: item[1].order)
+        leaves, settings = searcher.snapshot.leaves, searcher.snapshot.settings
+        sources = sorted(searcher.snapshot.registry.sources.all().items(), key=lambda item: item[1].order)
         return {
             "documents": searcher.corpus.documents,
-            "deleted": sum(len(part.deleted) for part in parts),
+            "deleted": sum(len(leaf.deleted) for leaf in leaves),
             "average_length": searcher.corpus.average_length,
-            "segments": len(parts),
-            "shards": searcher.state.shards,
-            "bytes": sum(part.segment.arrays.size for part in parts),
+            "segments": len(leaves),
+            "shards": searcher.snapshot.shards,
+            "bytes": sum(leaf.segment.arrays.size for leaf in leaves),
             **asdict(settings.analysis),
             "stopwords": list(settings.analysis.stopwords),
             "functions": list(settings.analysis.functions),
             "fields": list(settings.fields),
             "id_field": settings.id_field,
             "store": settings.store,
-            "model": searcher.state.model,
-            "format": searcher.state.format,
+            "model": searcher.snapshot.model,
+            "format": searcher.snapshot.format,
             "sources": {path: entry.options.as_json() for path, entry in sources},
         }
 
@@ -464,7 +462,7 @@ def begin(path: PathLike, shards: int | None, ray: str | None, options: Options)
     if count > MAX_SHARDS:
         raise ArgumentError(f"an index may have at most {MAX_SHARDS:,} shards, not {count:,}")
     index, store = Index(**options), FolderStore(path)
-    index._attach(store, changed(index._searcher.state, shards=count), ray)
+    index._attach(store, changed(index._searcher.snapshot, shards=count), ray)
     store.begin()
     return index
 
@@ -488,5 +486,5 @@ def _refined(searcher: Searcher, query: Query, model: Model | str | None, reques
 def _request(searcher: Searcher, syntax: bool, relevant: Ids, where: Where | None = None) -> Request:
     numbers = NO_DOCUMENTS
     if relevant is not None and (type(relevant) is not tuple or relevant):
-        numbers = np.unique(searcher.catalog.require(arguments.identifiers("relevant", relevant)))
+        numbers = np.unique(searcher.reader.require(arguments.identifiers("relevant", relevant)))
     return Request(arguments.boolean("syntax", syntax), numbers, searcher.restrictions(where))

@@ -12,15 +12,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from eliteness import arguments
+from eliteness._util import arguments
+from eliteness._util.arrays import Array
 from eliteness.errors import ArgumentError, StorageError
 from eliteness.index import Ids, Index, searcher_of
-from eliteness.kernels.compiler import Array
 from eliteness.kernels.plan import FIRST_TERM
-from eliteness.models import BM25F, Model, formulas
-from eliteness.search.queries import Query, checked
+from eliteness.models import Model, formulas
+from eliteness.query.plain import Query, checked
+from eliteness.scoring.statistics import TermStatistics
 from eliteness.search.searcher import Searcher
-from eliteness.search.statistics import TermStatistics
 from eliteness.storage.files import Folder
 
 _FORMAT = "eliteness vocabulary 1"
@@ -58,7 +58,7 @@ class SparseExport:
     ) -> None:
         self._index, self.model = index, searcher_of(index).model(model)
         self._path = None if path is None else Path(arguments.path_text("path", path)).absolute()
-        if self.model.first_pass_depth or isinstance(self.model, BM25F) or type(self.model).addend is not Model.addend:
+        if self.model.first_pass_depth or self.model.field_weighting or self.model.has_addend:
             raise ArgumentError(f"the score of {self.model.name} is not a dot product: choose a model such as bm25")
         self._columns: dict[str, int] = {}
         self._lock, self._seen = threading.Lock(), list[Any]()
@@ -73,18 +73,18 @@ class SparseExport:
     def documents(self, ids: Ids | None = None) -> DocumentVectors:
         """Of those ids, or of all documents in the order in which they were added."""
         searcher, terms = self._current()
-        catalog, parts = searcher.catalog, searcher.state.parts
+        reader, parts = searcher.reader, searcher.snapshot.leaves
         if ids is None:
             own = (
-                first + part.live_numbers().astype(np.int64) for first, part in zip(catalog.firsts, parts, strict=True)
+                first + part.live_numbers().astype(np.int64) for first, part in zip(reader.firsts, parts, strict=True)
             )
             numbers = np.concatenate([np.zeros(0, np.int64), *own])
         else:
-            numbers = catalog.require(arguments.identifiers("ids", ids))
+            numbers = reader.require(arguments.identifiers("ids", ids))
         distinct, order = np.unique(numbers, return_inverse=True)
         rows = np.zeros(distinct.max(initial=0) + 1, np.int32)
         rows[distinct] = np.arange(len(distinct))
-        lengths, norms = catalog.lengths(distinct), catalog.norms(distinct) if self.model.is_cosine else None
+        lengths, norms = reader.lengths(distinct), reader.norms(distinct) if self.model.is_cosine else None
         pieces = [(np.zeros(0, np.float32), np.zeros(0, np.int32), np.zeros(0, np.int32))]
         for some in terms.in_chunks(np.minimum(terms.frequencies, len(distinct)), _POSTINGS_AT_ONCE):
             places, holders, tfs = some.postings_in(None if ids is None else distinct, is_sorted=False)
@@ -96,7 +96,7 @@ class SparseExport:
             pieces.append((values.astype(np.float32), own_rows, self._columns_of(some.names)[places]))
         values, own_rows, columns = map(np.concatenate, zip(*pieces, strict=True))
         matrix = sparse.csr_array((values, (own_rows, columns)), (len(distinct), len(self._columns)))
-        return DocumentVectors(catalog.ids(numbers.astype(np.uint32)), matrix if ids is None else matrix[order])
+        return DocumentVectors(reader.ids(numbers.astype(np.uint32)), matrix if ids is None else matrix[order])
 
     def queries(self, queries: Iterable[Query]) -> Any:
         """A SciPy CSR array, with a row for each."""

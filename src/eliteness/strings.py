@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eliteness._util.arrays import Array, offsets_of
 from eliteness.errors import DamagedIndexError
 from eliteness.kernels import strings as kernels
-from eliteness.kernels.compiler import Array
 
 _PADDING = "\0" * (1 + kernels.PADDING)
 _USUAL_STRING_BYTES = 48
@@ -32,19 +32,6 @@ def decode_packed(data: Array | bytearray) -> str:
         raise DamagedIndexError("the index is damaged: an id, a term or a path in it is not text") from error
 
 
-def bounds_of(sizes: Array, dtype: type = np.uint32) -> Array:
-    """Where each of a row of items starts, and where the last one ends."""
-    bounds: Array = np.zeros(len(sizes) + 1, dtype)
-    np.cumsum(sizes, out=bounds[1:], dtype=dtype)
-    return bounds
-
-
-def ranges(starts: Array, sizes: Array) -> Array:
-    """The numbers from each start on, so many of each."""
-    ends = sizes.cumsum(dtype=np.int64)
-    return np.asarray(np.arange(ends[-1] if len(ends) else 0) + np.repeat(starts - (ends - sizes), sizes))
-
-
 class Strings(NamedTuple):
     """See `eliteness.kernels.strings` for the layout."""
 
@@ -56,13 +43,13 @@ class Strings(NamedTuple):
         data = np.frombuffer(encode("\0".join(strings) + _PADDING), np.uint8)
         bounds = np.empty(len(strings) + 1, np.uint32)
         if not kernels.find_bounds(data, bounds):  # Some string holds a zero of its own.
-            bounds = bounds_of(np.array([len(encode(string)) + 1 for string in strings], np.uint32))
+            bounds = offsets_of(np.array([len(encode(string)) + 1 for string in strings], np.uint32))
         return cls(data, bounds)
 
     @classmethod
     def concatenate(cls, parts: Sequence["Strings"]) -> "Strings":
         data = [part.data[: part.bounds[-1]] for part in parts] + [np.zeros(kernels.PADDING, np.uint8)]
-        return cls(np.concatenate(data), bounds_of(np.concatenate([np.diff(part.bounds) for part in parts])))
+        return cls(np.concatenate(data), offsets_of(np.concatenate([np.diff(part.bounds) for part in parts])))
 
     @property
     def spans(self) -> Array:
@@ -77,7 +64,7 @@ class Strings(NamedTuple):
         return decode_packed(self.data[self.bounds[number] : self.bounds[number + 1] - 1])
 
     def select(self, numbers: Array) -> "Strings":
-        bounds = bounds_of(self.bounds[numbers + 1] - self.bounds[numbers])
+        bounds = offsets_of(self.bounds[numbers + 1] - self.bounds[numbers])
         data = np.zeros(int(bounds[-1]) + kernels.PADDING, np.uint8)
         kernels.gather(self.data, self.bounds, numbers, data)
         return Strings(data, bounds)

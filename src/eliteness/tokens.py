@@ -7,13 +7,13 @@ from typing import Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from eliteness.arguments import show
+from eliteness._util.arguments import show
 from eliteness.errors import ArgumentError
 from eliteness.index import Index, searcher_of
-from eliteness.models import BM25F, Model, resolve
+from eliteness.models import Model, resolve
+from eliteness.query.plain import Analyzed
+from eliteness.results.explanation import Document, break_down
 from eliteness.search.asked import Batch
-from eliteness.search.explanation import Document, break_down
-from eliteness.search.queries import Analyzed
 
 Tokens: TypeAlias = Iterable[Hashable]
 _Found = TypeVar("_Found")
@@ -24,7 +24,7 @@ class TokenRanker:
 
     def __init__(self, model: Model | str = "bm25") -> None:
         self.model = resolve(model)
-        if isinstance(self.model, BM25F):
+        if self.model.field_weighting:
             raise ArgumentError("lists of tokens have no fields: choose bm25, or use an Index")
         if self.model.first_pass_depth:
             raise ArgumentError(

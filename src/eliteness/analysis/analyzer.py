@@ -12,15 +12,15 @@ import numpy as np
 import Stemmer
 from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
 
+from eliteness._util.arguments import show
+from eliteness._util.arrays import Array
+from eliteness._util.caching import cached_property
+from eliteness.analysis.config import AnalyzerConfig, Functions, WordFunction
 from eliteness.analysis.folding import Folding
 from eliteness.analysis.languages import LANGUAGES, language_named
-from eliteness.analysis.recipe import Functions, Recipe, WordFunction
 from eliteness.analysis.scan import Scanner, Tokenizer
 from eliteness.analysis.stop_words import LIGHT_WORDS
-from eliteness.arguments import show
-from eliteness.caching import cached_property
 from eliteness.errors import ArgumentError
-from eliteness.kernels.compiler import Array
 from eliteness.strings import Strings, StringTable, encode
 
 # A stop word's term starts with this, which keeps "will" apart from the stem of "willing".
@@ -83,38 +83,38 @@ class _Memory(dict[str, str]):
 
 
 class Analyzer:
-    def __init__(self, recipe: Recipe, functions: Functions) -> None:
-        language = LANGUAGES[language_named(recipe.language)]
-        self._recipe, self._functions, self.has_functions = recipe, functions, bool(recipe.functions)
-        lowers = recipe.lowercase and not language.has_dotless_i
-        self.scanner = Tokenizer(functions.tokenizer) if functions.tokenizer else Scanner(lowers, recipe.code)
+    def __init__(self, config: AnalyzerConfig, functions: Functions) -> None:
+        language = LANGUAGES[language_named(config.language)]
+        self._config, self._functions, self.has_functions = config, functions, bool(config.functions)
+        lowers = config.lowercase and not language.has_dotless_i
+        self.scanner = Tokenizer(functions.tokenizer) if functions.tokenizer else Scanner(lowers, config.code)
         self.split = self.scanner.split
 
-        folds_late = recipe.fold_accents and recipe.stem and language.stems_accented
+        folds_late = config.fold_accents and config.stem and language.stems_accented
         before: list[WordFunction] = []
-        if not functions.tokenizer or recipe.lowercase or recipe.fold_accents:
-            early = Folding(recipe.lowercase, recipe.fold_accents and not folds_late, language.has_dotless_i)
+        if not functions.tokenizer or config.lowercase or config.fold_accents:
+            early = Folding(config.lowercase, config.fold_accents and not folds_late, language.has_dotless_i)
             before.append(early.word)
         before += [_users_stage(one) for one in (functions.lowercase, functions.fold_accents) if one]
 
         stemming: list[WordFunction] = [_users_stage(functions.stem)] if functions.stem else []
-        if recipe.stem:
-            stemming.append(_stemmer(recipe.language))
-            if language.endings and recipe.fold_accents:
+        if config.stem:
+            stemming.append(_stemmer(config.language))
+            if language.endings and config.fold_accents:
                 stemming.insert(0, _restorer(language.endings.split()))
         late: list[WordFunction] = [Folding(False, True, language.has_dotless_i).word] if folds_late else []
         self._before, self._stem = _in_turn(before), _in_turn(stemming + late)
         self.fold = _in_turn(before + late)
         """Every stage but the stemmer."""
 
-        self._stop_terms = {word: STOP_MARK + word for word in map(self._before, recipe.stopwords)}
+        self._stop_terms = {word: STOP_MARK + word for word in map(self._before, config.stopwords)}
         self._asked, self._shown = (_Memory(self.term, drops).__getitem__ for drops in (True, False))
 
     @cached_property
     def signature(self) -> str:
         """Snowball's output changes between releases, and a user may pass other functions. Probes catch most of it."""
         makers = ["functions of its own"] if self.has_functions else []
-        if self._recipe.stem:
+        if self._config.stem:
             makers.append("PyStemmer " + ".".join(metadata.version("PyStemmer").split(".")[:2]))
         terms: list[str] = []
         if self.has_functions:
@@ -165,11 +165,11 @@ class Analyzer:
     @cached_property
     def light_terms(self) -> frozenset[str]:
         """An index without stop words has none of these either."""
-        words = LIGHT_WORDS.get(self._recipe.language, "").split() if self._recipe.stopwords else []
+        words = LIGHT_WORDS.get(self._config.language, "").split() if self._config.stopwords else []
         return frozenset(self.terms(words)).difference(self._stop_terms.values())
 
     def tokens(self, text: str) -> list[Token]:
-        words = self.split(text) if self._functions.tokenizer else Scanner(False, self._recipe.code).split(text)
+        words = self.split(text) if self._functions.tokenizer else Scanner(False, self._config.code).split(text)
         return [
             Token(word, spelled(term), term[0] == STOP_MARK)
             for word, term in zip(words, self.terms(words), strict=True)
@@ -217,6 +217,6 @@ def _restorer(endings: list[str]) -> WordFunction:
 _kept = functools.lru_cache(16)(Analyzer)
 
 
-def analyzer_for(recipe: Recipe, functions: Functions) -> Analyzer:
+def analyzer_for(config: AnalyzerConfig, functions: Functions) -> Analyzer:
     # A user's function may not be hashable, and may hold a model that should not outlive its index.
-    return Analyzer(recipe, functions) if recipe.functions else _kept(recipe, functions)
+    return Analyzer(config, functions) if config.functions else _kept(config, functions)

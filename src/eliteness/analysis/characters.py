@@ -4,7 +4,7 @@ import unicodedata
 
 import numpy as np
 
-from eliteness.kernels.compiler import Array
+from eliteness._util.arrays import Array
 from eliteness.kernels.words import LETTER, MARK, SEPARATOR, UNSPACED
 
 _DIGIT = 255

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from eliteness.arguments import show
+from eliteness._util.arguments import show
 from eliteness.errors import ArgumentError
 
 

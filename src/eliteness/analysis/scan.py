@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eliteness._util.arguments import strings
+from eliteness._util.arrays import Array, offsets_of
 from eliteness.analysis.characters import CLASSES, classify_around
-from eliteness.arguments import strings
-from eliteness.kernels.compiler import Array
 from eliteness.kernels.strings import PADDING
 from eliteness.kernels.words import LETTER, find_words, split_names
-from eliteness.strings import Strings, bounds_of, decode, encode
+from eliteness.strings import Strings, decode, encode
 
 _PAGE, _PLANE = 0x100, 0x10000
 _ALPHABET = 26
@@ -75,7 +75,7 @@ class Tokenizer(Scanner):
     def scan(self, texts: list[bytes]) -> Words:
         tokens = [self.split(decode(text)) for text in texts]
         packed = Strings.pack(list(chain.from_iterable(tokens)))
-        return Words(packed.data, packed.spans, bounds_of(np.fromiter(map(len, tokens), np.uint32)))
+        return Words(packed.data, packed.spans, offsets_of(np.fromiter(map(len, tokens), np.uint32)))
 
     def places(self, content: bytes) -> Array:
         """A tokenizer does not say, so each token is looked for just after the last. One that is not there is empty."""

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from eliteness._util.arrays import Array
 from eliteness.analysis.analyzer import STOP_MARK, Analyzer
 from eliteness.analysis.scan import Words
-from eliteness.kernels.compiler import Array
 from eliteness.kernels.strings import PADDING, intern
 from eliteness.strings import SEED, Strings, StringTable
 

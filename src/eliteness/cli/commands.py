@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
+from eliteness._util.progress import progress_bar
+from eliteness._util.text import table
 from eliteness.cli import options as option
 from eliteness.cli.terminal import announce_compilation, is_watched
-from eliteness.progress import progress_bar
-from eliteness.text import table
 
 # A run is written in parts, so that its memory does not grow with the number of queries.
 _QUERIES_PER_PART = 512
@@ -64,7 +64,7 @@ def search(
         print(index.count(query, where=where, syntax=syntax))
         return
     hits = index.search(query, k, model=ranker, where=where, syntax=syntax, offset=offset, relevant=relevant)
-    show_hits(hits, offset + 1, searcher_of(index).catalog.is_stored, as_json)
+    show_hits(hits, offset + 1, searcher_of(index).reader.is_stored, as_json)
 
 
 @click.command()
@@ -134,8 +134,8 @@ def run(
     QUERIES is a table, JSON, a SMART or TREC file, or one query a line.
     """
     from eliteness.cli.targets import open_with_models
-    from eliteness.sources.queries import read_queries
-    from eliteness.sources.runs import run_lines
+    from eliteness.judgments.queries import read_queries
+    from eliteness.judgments.runs import run_lines
 
     queries = list(read_queries(path, encoding=options["encoding"]).items())
     index, (ranker,) = open_with_models(target, options, [model], train, subset)

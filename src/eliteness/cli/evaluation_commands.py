@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
+from eliteness._util.text import table
 from eliteness.cli import options as option
 from eliteness.cli.terminal import is_watched, say
-from eliteness.text import table
 
 _MOST_STEPS = 100_000
 
@@ -44,7 +44,7 @@ def evaluate(
     from eliteness.cli.output import print_json
     from eliteness.cli.targets import judged_files, open_with_models
     from eliteness.evaluation.measures import USUAL_MEASURES
-    from eliteness.sources.runs import is_run
+    from eliteness.judgments.runs import is_run
 
     others = [path for path in paths if not is_run(path)]
     runs = (*(path for path in paths if path not in others), *runs)

@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import click
 
+from eliteness._util.text import counted
 from eliteness.cli.source_output import reporting, say_keys, say_missing
 from eliteness.cli.targets import index_options, open_agreeing, source_for
 from eliteness.cli.terminal import say
@@ -14,7 +15,6 @@ from eliteness.index import Index, Options, begin, searcher_of
 from eliteness.sources.source import Source
 from eliteness.sources.sync import Synced
 from eliteness.storage.store import FolderStore
-from eliteness.text import counted
 
 
 def sync_sources(path: str, sources: list[str], options: dict[str, Any], shards: int | None, **how: Any) -> None:
@@ -39,10 +39,10 @@ def sync_sources(path: str, sources: list[str], options: dict[str, Any], shards:
 
 
 def _open(path: str, source: Source, shards: int | None, options: dict[str, Any], how: dict[str, Any]) -> Index:
-    if shards and shards != (held := searcher_of(Index.open(path)).state.shards):
+    if shards and shards != (held := searcher_of(Index.open(path)).snapshot.shards):
         raise ArgumentError(f"{path} was created with {held or 'no'} shards, and cannot change to {shards}")
     index = open_agreeing(path, options)
-    if source.is_empty and not how["forget"] and not searcher_of(index).state.registry.sources.all():
+    if source.is_empty and not how["forget"] and not searcher_of(index).snapshot.registry.sources.all():
         say(f"{path} remembers no sources. To add some, name them after it.")
     return index
 

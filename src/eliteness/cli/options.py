@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from eliteness.errors import ArgumentError
-from eliteness.filters.typed import parse_typed
+from eliteness.query.filters.typed import parse_typed
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 

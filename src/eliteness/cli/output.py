@@ -9,11 +9,11 @@ from typing import Any
 
 import click
 
+from eliteness._util.text import jsonable, printable
 from eliteness.cli.terminal import is_watched, say
 from eliteness.documents import ID_KEYS
-from eliteness.search.hits import Hit, Hits
-from eliteness.search.snippets import Snippet
-from eliteness.text import jsonable, printable
+from eliteness.results.hits import Hit, Hits
+from eliteness.results.snippets import Snippet
 
 _INDENT = "    "
 _WIDEST = 110

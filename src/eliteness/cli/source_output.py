@@ -37,17 +37,17 @@ def reporting(source: Source, is_verbose: bool) -> Iterator[None]:
 
 def say_missing(index: Index, report: Report) -> None:
     """Name the missing sources that a run for other sources has not come across."""
-    for path, entry in searcher_of(index).state.registry.sources.all().items():
+    for path, entry in searcher_of(index).snapshot.registry.sources.all().items():
         if not os.path.lexists(path) and entry.typed_path not in report.skipped:
             say(f"Skipped {entry.typed_path}: {missing_reason(entry.typed_path)}")
 
 
 def say_keys(index: Index, report: Report, even_if_all_are_searched: bool) -> None:
-    catalog, keys = searcher_of(index).catalog, list(map(str, report.keys))
-    searched = list(filter(catalog.fields.is_text, keys))
-    others = [key for key in keys if not catalog.fields.is_text(key) and not catalog.fields.is_id(key)]
+    reader, keys = searcher_of(index).reader, list(map(str, report.keys))
+    searched = list(filter(reader.fields.is_text, keys))
+    others = [key for key in keys if not reader.fields.is_text(key) and not reader.fields.is_id(key)]
     if others:
-        fate = "Only storing" if catalog.is_stored else "Leaving out"
+        fate = "Only storing" if reader.is_stored else "Leaving out"
         advice = "a new index searches those that --text names"
         say(f"Searching {_some(searched, _KEYS_SHOWN)}. {fate} {_some(others, _KEYS_SHOWN)}; {advice}.")
     elif searched and even_if_all_are_searched:

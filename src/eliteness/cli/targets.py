@@ -5,19 +5,19 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from eliteness.arguments import path_text
+from eliteness._util.arguments import path_text
 from eliteness.cli.options import READING, given
 from eliteness.cli.source_output import reporting, say_keys
 from eliteness.cli.terminal import announce_compilation, is_watched
 from eliteness.errors import ArgumentError
 from eliteness.index import Index, searcher_of
-from eliteness.models import Model, TwoPoisson, resolve
-from eliteness.search.queries import Query
+from eliteness.judgments.judged import JudgedQueries
+from eliteness.judgments.qrels import Qrels, read_qrels
+from eliteness.judgments.queries import read_queries
+from eliteness.models import Model, resolve
+from eliteness.query.plain import Query
 from eliteness.sources.decoding import Text, encoding_named
 from eliteness.sources.inputs import STANDARD_INPUT, Input
-from eliteness.sources.judged import JudgedQueries
-from eliteness.sources.qrels import Qrels, read_qrels
-from eliteness.sources.queries import read_queries
 from eliteness.sources.source import Source, checked_options
 from eliteness.storage.store import FolderStore
 
@@ -64,10 +64,10 @@ def open_with_models(
     if train:
         from eliteness.evaluation import learn_two_poisson
 
-        if not any(isinstance(model, TwoPoisson) for model in models):
+        if not any(model.can_learn for model in models):
             raise ArgumentError("--train is for --model two-poisson, and no other model learns")
         judged = JudgedQueries.load(*judged_files(*train, options), subset)
-        models = [learn_two_poisson(index, *judged, own) if isinstance(own, TwoPoisson) else own for own in models]
+        models = [learn_two_poisson(index, *judged, own) if own.can_learn else own for own in models]
     return index, models
 
 
@@ -75,7 +75,7 @@ def weighted_query(index: Index, text: str, weights: Iterable[tuple[str, float]]
     """A weight takes the place of the word's count in the text."""
     if not (weighted := dict(weights)):
         return text
-    analyzer = searcher_of(index).catalog.analyzer
+    analyzer = searcher_of(index).reader.analyzer
     words, replaced = analyzer.split(text), set(analyzer.terms(analyzer.split(" ".join(weighted))))
     kept = [word for word, term in zip(words, analyzer.terms(words), strict=True) if term not in replaced]
     return {**Counter(kept), **weighted}

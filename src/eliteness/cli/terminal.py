@@ -3,7 +3,7 @@
 import sys
 from typing import Any, cast
 
-from eliteness.text import printable
+from eliteness._util.text import printable
 
 
 def say(message: str) -> None:

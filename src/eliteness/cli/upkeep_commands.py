@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from eliteness._util.text import counted, jsonable
 from eliteness.cli import options as option
 from eliteness.cli.terminal import announce_compilation, say
-from eliteness.text import counted, jsonable
 
 if TYPE_CHECKING:
     from eliteness.index import Index
@@ -44,8 +44,8 @@ def get(path: str, ids: tuple[str, ...]) -> None:
     from eliteness.cli.output import print_json
     from eliteness.index import searcher_of
 
-    catalog = searcher_of(_open(path)).catalog
-    print_json(map(jsonable, catalog.documents(catalog.require(list(ids)))))
+    reader = searcher_of(_open(path)).reader
+    print_json(map(jsonable, reader.documents(reader.require(list(ids)))))
 
 
 @click.command()

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from eliteness._util.text import table
 from eliteness.cli.output import print_json
 from eliteness.cli.terminal import say
-from eliteness.text import table
 from eliteness.words.vocabulary import Topic
 
 if TYPE_CHECKING:

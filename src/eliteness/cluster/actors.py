@@ -16,7 +16,7 @@ from eliteness.cluster.shard import NotHeld, Part, Shard, View
 from eliteness.errors import ClusterError
 from eliteness.models import Corpus
 from eliteness.storage.registry import Registry
-from eliteness.storage.state import State
+from eliteness.storage.snapshot import Snapshot
 
 _SECONDS_BETWEEN_PINGS = 1.0
 # A segment whose file a later commit has removed is sent, if it is no larger than this.
@@ -55,13 +55,13 @@ class Actors:
 class Shards:
     """The actors, as they hold one state."""
 
-    def __init__(self, actors: Actors, state: State, firsts: list[int], corpus: Corpus) -> None:
-        self._actors, self._state, self._firsts, self._corpus = actors, state, firsts, corpus
+    def __init__(self, actors: Actors, snapshot: Snapshot, firsts: list[int], corpus: Corpus) -> None:
+        self._actors, self._snapshot, self._firsts, self._corpus = actors, snapshot, firsts, corpus
         self._key, self._is_sent = secrets.token_hex(16), False
         self.homes: dict[int, list[int]] = {}
         """By shard, the places of its segments."""
-        for home, part in enumerate(state.parts):
-            self.homes.setdefault(part.shard or 0, []).append(home)
+        for home, leaf in enumerate(snapshot.leaves):
+            self.homes.setdefault(leaf.shard or 0, []).append(home)
 
     def ask(self, method: str, *arguments: Any, by_segment: list[Any] | None = None) -> list[Any]:
         """Each shard's answer. With `by_segment`, one more argument has a shard's own items of that list."""
@@ -112,15 +112,15 @@ class Shards:
             raise ClusterError(f"shard {shard} cannot be reached: it gave no sign of life in {seconds:g} s") from None
 
     def _view(self, shard: int, sent: list[str]) -> View:
-        parts = []
+        leaves = []
         for home in self.homes[shard]:
-            part = self._state.parts[home]
-            name, arrays = part.file or f"{self._key}-{home}.uncommitted", part.segment.arrays
+            leaf = self._snapshot.leaves[home]
+            name, arrays = leaf.file or f"{self._key}-{home}.uncommitted", leaf.segment.arrays
             if name in sent and arrays.size > _MOST_SENT_BYTES:
                 raise ClusterError(
                     f"shard {shard} cannot open {self._actors.folder / name}: "
                     "the nodes must share that folder; or if the index has changed since it was opened, refresh it"
                 )
-            content = b"".join(arrays.file_parts(Path(name).name)) if name in sent or not part.file else None
-            parts.append(Part(name, part.deleted, self._firsts[home], content))
-        return View(self._actors.folder, replace(self._state, parts=(), registry=Registry()), parts, self._corpus)
+            content = b"".join(arrays.file_parts(Path(name).name)) if name in sent or not leaf.file else None
+            leaves.append(Part(name, leaf.deleted, self._firsts[home], content))
+        return View(self._actors.folder, replace(self._snapshot, leaves=(), registry=Registry()), leaves, self._corpus)

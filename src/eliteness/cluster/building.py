@@ -9,23 +9,23 @@ from typing import Any, NamedTuple
 
 from xxhash import xxh3_128_hexdigest
 
+from eliteness._util.progress import progress_bar
+from eliteness._util.workers import CALLING_THREAD
 from eliteness.cluster import runtime
 from eliteness.cluster.runtime import Failed, ray, result_of
 from eliteness.documents import STREAM, Fields, SourceFile
 from eliteness.errors import ArgumentError, ClusterError, ElitenessError
-from eliteness.progress import progress_bar
-from eliteness.sources import pieces
-from eliteness.sources.pieces import Piece
+from eliteness.indexing.batcher import Batcher
+from eliteness.indexing.builder import build_segments
+from eliteness.indexing.writer import Writer
+from eliteness.sources import splits
 from eliteness.sources.reading import Reader, digests_of
 from eliteness.sources.report import Report
+from eliteness.sources.splits import Split
 from eliteness.storage import shards
-from eliteness.storage.builder import build_segments
-from eliteness.storage.intake import Intake
-from eliteness.storage.segment import LiveSegment
-from eliteness.storage.state import State
+from eliteness.storage.segment import SegmentReader
+from eliteness.storage.snapshot import Snapshot
 from eliteness.storage.store import FolderStore
-from eliteness.storage.writer import Writer
-from eliteness.workers import CALLING_THREAD
 
 # An update goes to fewer shards than all, rather than leave each a segment smaller than this.
 _LEAST_UPDATE_BYTES = 2**26
@@ -37,10 +37,10 @@ class RayBuilder:
 
     def __init__(self, store: FolderStore, writer: Writer, shows_progress: bool) -> None:
         self._store, self._writer, self._shows_progress = store, writer, shows_progress
-        self._keys = writer.state.settings.keys()
+        self._keys = writer.snapshot.settings.keys()
 
     def digests(self, files: list[SourceFile], report: Report) -> dict[str, str]:
-        count, digests = self._writer.state.shards, dict[str, str]()
+        count, digests = self._writer.snapshot.shards, dict[str, str]()
         hands = [files[len(files) * hand // count : len(files) * (hand + 1) // count] for hand in range(count)]
         tasks = [partial(_digests, hand, self._keys, report.strict) for hand in hands if hand]
         for own_digests, own_report in _run(tasks, "reading the files"):
@@ -48,22 +48,24 @@ class RayBuilder:
             report.merge(own_report)
         return digests
 
-    def segments(self, files: list[SourceFile], digests: dict[str, str], report: Report) -> list[LiveSegment]:
+    def segments(self, files: list[SourceFile], digests: dict[str, str], report: Report) -> list[SegmentReader]:
         if any(file.real_path == STREAM for file in files):
             raise ArgumentError(
                 "shards are built from files that every node can read, not from standard input or a pipe"
             )
-        state = self._writer.state
-        count = state.shards
-        if state.parts:
+        snapshot = self._writer.snapshot
+        count = snapshot.shards
+        if snapshot.leaves:
             count = min(count, 1 + sum(file.size for file in files) // _LEAST_UPDATE_BYTES)
-        homes = sorted(shard for _, shard in shards.by_size(state.parts, state.shards)[:count])
-        homes = homes if count > 1 else [shards.next_shard(state.parts, state.shards) or 0]
-        hands = pieces.deal(files, count)
+        homes = sorted(shard for _, shard in shards.by_size(snapshot.leaves, snapshot.shards)[:count])
+        homes = homes if count > 1 else [shards.next_shard(snapshot.leaves, snapshot.shards) or 0]
+        hands = splits.deal(files, count)
         if not all(piece.is_whole for piece in chain(*hands)):
-            hands = pieces.settled(_run([partial(_survey, hand, self._keys) for hand in hands], "reading the files"))
+            hands = splits.settled(_run([partial(_survey, hand, self._keys) for hand in hands], "reading the files"))
 
-        blank = State(state.settings, generation=state.generation, functions=state.functions, shards=state.shards)
+        blank = Snapshot(
+            snapshot.settings, generation=snapshot.generation, functions=snapshot.functions, shards=snapshot.shards
+        )
         jobs = [
             _Job(self._store, blank, home, hand, report.strict, self._key(hand, digests))
             for home, hand in zip(homes, hands, strict=True)
@@ -81,35 +83,35 @@ class RayBuilder:
             raise ClusterError(
                 "a shard was built where this machine cannot see it: the nodes must share the index's folder"
             )
-        return [part for own in built for part in own or ()]
+        return [leaf for own in built for leaf in own or ()]
 
-    def _key(self, hand: list[Piece], digests: dict[str, str]) -> str:
+    def _key(self, hand: list[Split], digests: dict[str, str]) -> str:
         """The same work has the same key, in a later run too."""
         work = [(file.name, file.real_path, file.options.key(), rest, digests[file.real_path]) for file, *rest in hand]
-        return xxh3_128_hexdigest(ascii((work, self._writer.state.settings)).encode())
+        return xxh3_128_hexdigest(ascii((work, self._writer.snapshot.settings)).encode())
 
 
 class _Job(NamedTuple):
     store: FolderStore
-    state: State
+    snapshot: Snapshot
     shard: int
-    hand: list[Piece]
+    hand: list[Split]
     strict: bool
     key: str
 
     def run(self) -> tuple[str, Report]:
         """Build the segments, and return the key of their receipt and what was passed over."""
-        settings, keys, report = self.state.settings, self.state.settings.keys(), Report(self.strict)
-        batches = Intake(keys, settings.store, 0, on_failure=report.fail).batches(Reader(keys, report).runs(self.hand))
-        parts = []
-        for segment in build_segments(batches, self.state.analyzer(), settings.store, CALLING_THREAD):
-            parts.append(
-                self.store.with_segment_file(LiveSegment(segment, shard=self.shard), self.state.generation + 1)
+        settings, keys, report = self.snapshot.settings, self.snapshot.settings.keys(), Report(self.strict)
+        batches = Batcher(keys, settings.store, 0, on_failure=report.fail).batches(Reader(keys, report).runs(self.hand))
+        leaves = []
+        for segment in build_segments(batches, self.snapshot.analyzer(), settings.store, CALLING_THREAD):
+            leaves.append(
+                self.store.with_segment_file(SegmentReader(segment, shard=self.shard), self.snapshot.generation + 1)
             )
             del segment
         # A receipt does not say which files gave nothing, so a later run must not take up work that had any.
         key = secrets.token_hex(16) if report.failed or report.passed_over or report.unsearched else self.key
-        self.store.write_receipt(self.shard, key, State(settings, tuple(parts), shards=self.state.shards))
+        self.store.write_receipt(self.shard, key, Snapshot(settings, tuple(leaves), shards=self.snapshot.shards))
         return key, report
 
 
@@ -117,8 +119,8 @@ def _digests(files: list[SourceFile], keys: Fields, strict: bool) -> tuple[dict[
     return digests_of(files, keys, report := Report(strict)), report
 
 
-def _survey(hand: list[Piece], keys: Fields) -> list[Piece | None]:
-    return [piece if piece.is_whole else pieces.survey(piece, keys) for piece in hand]
+def _survey(hand: list[Split], keys: Fields) -> list[Split | None]:
+    return [piece if piece.is_whole else splits.survey(piece, keys) for piece in hand]
 
 
 @ray.remote(num_cpus=1, max_retries=runtime.RETRIES, scheduling_strategy="SPREAD")

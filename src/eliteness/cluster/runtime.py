@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
+from eliteness._util.extras import needing
 from eliteness.errors import ClusterError, ElitenessError
-from eliteness.extras import needing
 
 with needing("a sharded build or search", "ray", "ray"):
     import ray

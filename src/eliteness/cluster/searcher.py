@@ -5,27 +5,27 @@ from typing import Any, cast
 
 import numpy as np
 
-from eliteness.caching import cached_property
+from eliteness._util.arrays import Array
+from eliteness._util.caching import cached_property
 from eliteness.cluster.actors import Actors, Shards
 from eliteness.cluster.shard import Job, Narrowing
-from eliteness.filters.conditions import Group
-from eliteness.filters.selection import Selector
-from eliteness.kernels.compiler import Array
 from eliteness.kernels.keys import DIGITS
 from eliteness.kernels.plan import FIRST_RESULT, FOUND
 from eliteness.kernels.top import merge_lists
 from eliteness.mixture.em import Histograms
-from eliteness.models import BM25F, Model, formulas
+from eliteness.models import BM25F, Model
+from eliteness.query.filters.conditions import Group
+from eliteness.query.filters.selection import Selector
+from eliteness.rerank.feedback import floors_at
+from eliteness.results.hits import scores_of
+from eliteness.scoring.histograms import Bands
+from eliteness.scoring.scorer import check_relevant
+from eliteness.scoring.statistics import NO_DOCUMENTS, Statistics, TermStatistics
 from eliteness.search.asked import Batch
-from eliteness.search.bands import Bands
-from eliteness.search.feedback import floors_at
-from eliteness.search.hits import scores_of
 from eliteness.search.matching import Steps
 from eliteness.search.restriction import Among, Restriction
-from eliteness.search.scorer import check_relevant
 from eliteness.search.searcher import Ranking, Searcher
-from eliteness.search.statistics import NO_DOCUMENTS, Statistics, TermStatistics
-from eliteness.storage.state import State
+from eliteness.storage.snapshot import Snapshot
 
 # A round trip costs about as much as ten queries.
 _FEWEST_QUERIES = 512
@@ -97,9 +97,9 @@ class ClusterSearcher(Searcher):
 
     statistics_kind, selector_kind, has_shortcuts = _Statistics, _Selector, False
 
-    def __init__(self, actors: Actors, state: State) -> None:
-        super().__init__(state)
-        self._shards = Shards(actors, state, self.catalog.firsts, self.corpus)
+    def __init__(self, actors: Actors, snapshot: Snapshot) -> None:
+        super().__init__(snapshot)
+        self._shards = Shards(actors, snapshot, self.reader.firsts, self.corpus)
         cast(Any, self.statistics).shards = cast(Any, self.selector).shards = self._shards
 
     def restrict(self, condition: Group) -> list[Restriction]:
@@ -109,7 +109,7 @@ class ClusterSearcher(Searcher):
         return max(super().batch_size(model, syntax), _FEWEST_QUERIES)
 
     def passing(self, documents: Array, restrictions: list[Restriction]) -> Array:
-        answers = self._shards.ask("passing", restrictions[0], by_segment=self.catalog.by_segment(documents))
+        answers = self._shards.ask("passing", restrictions[0], by_segment=self.reader.by_segment(documents))
         by_home = dict(zip(chain(*self._shards.homes.values()), chain(*answers), strict=True))
         return np.concatenate([by_home[home] for home in sorted(by_home)])
 
@@ -130,7 +130,7 @@ class ClusterSearcher(Searcher):
     ) -> Ranking:
         terms, narrowing = batch.terms, among[0] if among and isinstance(among[0], Narrowing) else None
         check_relevant(model, terms)
-        weighed = [terms.weights(model), *(terms.parameters(model) if formulas.has_term_curves(model) else ())]
+        weighed = [terms.weights(model), *(terms.parameters(model) if model.has_term_curves else ())]
         averages = self.statistics.field_averages if isinstance(model, BM25F) else None
         known = terms.names, terms.frequencies, terms.relevant, weighed, averages
         job = Job(batch.queries, batch.tokens, *known, k, model, _condition(restrictions), narrowing, floors)

@@ -8,24 +8,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from eliteness._util.arrays import Array
 from eliteness.cluster.runtime import Failed, ray
 from eliteness.errors import ElitenessError
-from eliteness.filters.conditions import Group
-from eliteness.kernels.compiler import Array
 from eliteness.kernels.plan import FIRST_TERM
 from eliteness.models import Corpus, Model
+from eliteness.query.filters.conditions import Group
+from eliteness.query.plain import Analyzed
+from eliteness.rerank.feedback import documents_of
+from eliteness.results.hits import numbers_of
+from eliteness.scoring.statistics import NO_DOCUMENTS, Statistics, TermStatistics
 from eliteness.search.asked import Batch
-from eliteness.search.feedback import documents_of
-from eliteness.search.hits import numbers_of
 from eliteness.search.matching import Steps
-from eliteness.search.queries import Analyzed
 from eliteness.search.restriction import Among, Restriction
 from eliteness.search.searcher import Searcher
-from eliteness.search.statistics import NO_DOCUMENTS, Statistics, TermStatistics
 from eliteness.storage.arrays import ArrayFile
 from eliteness.storage.files import Folder
-from eliteness.storage.segment import LiveSegment, Segment
-from eliteness.storage.state import State
+from eliteness.storage.segment import Segment, SegmentReader
+from eliteness.storage.snapshot import Snapshot
 
 _VIEWS_KEPT = 4
 
@@ -43,9 +43,9 @@ class View(NamedTuple):
     """A shard's share of one state of the index."""
 
     folder: Path
-    state: State
+    snapshot: Snapshot
     """With no parts."""
-    parts: list[Part]
+    leaves: list[Part]
     corpus: Corpus
 
 
@@ -101,10 +101,10 @@ def _given(
 
 
 class _Own:
-    def __init__(self, view: View, parts: tuple[LiveSegment, ...]) -> None:
-        self.searcher = Searcher(replace(view.state, parts=parts), view.corpus)
-        self._statistics, self._catalog = self.searcher.statistics, self.searcher.catalog
-        self._shifts = np.array([part.first for part in view.parts]) - self._catalog.firsts
+    def __init__(self, view: View, leaves: tuple[SegmentReader, ...]) -> None:
+        self.searcher = Searcher(replace(view.snapshot, leaves=leaves), view.corpus)
+        self._statistics, self._reader = self.searcher.statistics, self.searcher.reader
+        self._shifts = np.array([leaf.first for leaf in view.leaves]) - self._reader.firsts
 
     def counts(self, names: list[str], with_occurrences: bool) -> Array:
         terms = self._statistics.look_up(names)
@@ -140,7 +140,7 @@ class _Own:
         batch = Batch(job.queries, job.tokens, terms, None)
         results, queries, plan = self.searcher.rank_once(batch, job.k, job.model, restrictions, among, job.floors)
         keys, bounds = documents_of(results, queries)
-        keys -= self._shifts[self._catalog.homes_of(numbers_of(keys))].astype(np.uint64)  # A key has the complement.
+        keys -= self._shifts[self._reader.homes_of(numbers_of(keys))].astype(np.uint64)  # A key has the complement.
         sizes = queries[-1, FIRST_TERM], queries[-1, FIRST_TERM], len(queries) - 1, 0
         return keys, bounds, queries, tuple(column[:size].copy() for column, size in zip(plan, sizes, strict=True))
 
@@ -157,7 +157,7 @@ class Shard:
 
     def __init__(self) -> None:
         self._views: dict[str, _Own] = {}
-        self._parts: dict[str, LiveSegment] = {}
+        self._leaves: dict[str, SegmentReader] = {}
         self._lock = threading.Lock()
 
     def call(self, key: str, view: View | None, method: str, shared: bytes, mine: bytes) -> Any:
@@ -176,19 +176,19 @@ class Shard:
 
     def _hold(self, key: str, view: View) -> _Own | NotHeld:
         with self._lock:
-            parts = {part.name: self._open(view.folder, part) for part in view.parts}
-            if missing := [name for name, part in parts.items() if not part]:
+            leaves = {leaf.name: self._open(view.folder, leaf) for leaf in view.leaves}
+            if missing := [name for name, leaf in leaves.items() if not leaf]:
                 return NotHeld(missing)
-            self._parts = {name: part for name, part in parts.items() if part}
-            own = _Own(view, tuple(self._parts.values()))
+            self._leaves = {name: leaf for name, leaf in leaves.items() if leaf}
+            own = _Own(view, tuple(self._leaves.values()))
             self._views = dict([*self._views.items(), (key, own)][-_VIEWS_KEPT:])
             return own
 
-    def _open(self, folder: Path, part: Part) -> LiveSegment | None:
-        if known := self._parts.get(part.name):
-            return known if np.array_equal(known.deleted, part.deleted) else LiveSegment(known.segment, part.deleted)
+    def _open(self, folder: Path, leaf: Part) -> SegmentReader | None:
+        if known := self._leaves.get(leaf.name):
+            return known if np.array_equal(known.deleted, leaf.deleted) else SegmentReader(known.segment, leaf.deleted)
         try:
-            content = part.content or Folder(folder).read(part.name)
+            content = leaf.content or Folder(folder).read(leaf.name)
         except OSError:
             return None
-        return LiveSegment(Segment(ArrayFile(folder / part.name, content)), part.deleted)
+        return SegmentReader(Segment(ArrayFile(folder / leaf.name, content)), leaf.deleted)

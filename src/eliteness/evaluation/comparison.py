@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from eliteness import arguments, notebook
+from eliteness._util import arguments, notebook
+from eliteness._util.arrays import Array
+from eliteness._util.progress import progress_bar
+from eliteness._util.text import counted, table
+from eliteness._util.workers import workers
 from eliteness.errors import ArgumentError, InputError
 from eliteness.evaluation.measures import UNJUDGED, USUAL_MEASURES, Measures, is_count, paired_test
 from eliteness.evaluation.trial import Trial
 from eliteness.index import Index, searcher_of
-from eliteness.kernels.compiler import Array
+from eliteness.judgments import judged
+from eliteness.judgments.judged import JudgedQueries, Path, QrelsLike, QueriesLike
+from eliteness.judgments.qrels import Qrels
+from eliteness.judgments.runs import Run, one_column, read_run
 from eliteness.models import Model
-from eliteness.progress import progress_bar
-from eliteness.sources import judged
-from eliteness.sources.judged import JudgedQueries, Path, QrelsLike, QueriesLike
-from eliteness.sources.qrels import Qrels
-from eliteness.sources.runs import Run, one_column, read_run
-from eliteness.text import counted, table
-from eliteness.workers import workers
 
 if TYPE_CHECKING:
     from pandas import DataFrame

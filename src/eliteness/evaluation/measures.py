@@ -14,10 +14,10 @@ import ir_measures
 import numpy as np
 from scipy.special import stdtr
 
-from eliteness.arguments import show, strings
+from eliteness._util.arguments import show, strings
+from eliteness._util.arrays import Array
 from eliteness.errors import ArgumentError
-from eliteness.kernels.compiler import Array
-from eliteness.sources.qrels import MAX_GRADE
+from eliteness.judgments.qrels import MAX_GRADE
 
 USUAL_MEASURES = ("nDCG@10", "AP", "RR", "P@10", "R@100")
 # In place of a grade: a document that has none, and the end of a ranking.

@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from eliteness._util.arrays import Array
 from eliteness.evaluation.measures import NO_HIT, UNJUDGED
-from eliteness.kernels.compiler import Array
+from eliteness.judgments.judged import JudgedQueries
 from eliteness.kernels.plan import FIRST_RESULT, FOUND
 from eliteness.models import Model
+from eliteness.query.plain import checked
+from eliteness.results.hits import numbers_of, scores_of
 from eliteness.search.asked import Batch
-from eliteness.search.hits import numbers_of, scores_of
-from eliteness.search.queries import checked
 from eliteness.search.searcher import Searcher
-from eliteness.sources.judged import JudgedQueries
 
 # Hits read past the measure's cutoff. If even they tie with the last one inside it, the query is ranked in full.
 _MARGIN = 4
@@ -22,8 +22,8 @@ class Trial:
         self._searcher, self._k = searcher, min(k, searcher.corpus.documents)
         self._queries = list(map(checked, judged.queries.values()))
         self.judgments = [judged.qrels[id_] for id_ in judged.queries]
-        self._selves = searcher.catalog.find(list(judged.queries)) if drop_self else None
-        numbers = judged.document_numbers(searcher.catalog.find)
+        self._selves = searcher.reader.find(list(judged.queries)) if drop_self else None
+        numbers = judged.document_numbers(searcher.reader.find)
         pairs = sorted(
             ((row << 32) + numbers[id_], grade)
             for row, grades in enumerate(self.judgments)
@@ -78,7 +78,7 @@ class Trial:
             is_tied[:, :-1] |= is_tie
             tied = numbers[is_tied]
             distinct, places = np.unique(tied, return_inverse=True)
-            ids = self._searcher.catalog.ids(distinct.astype(np.uint32))
+            ids = self._searcher.reader.ids(distinct.astype(np.uint32))
             id_ranks = np.argsort(sorted(range(len(ids)), key=ids.__getitem__, reverse=True))
             starts_a_tie = np.column_stack([np.ones(len(scores), np.bool_), ~is_tie])[is_tied]
             numbers[is_tied] = tied[np.argsort(np.cumsum(starts_a_tie) * len(ids) + id_ranks[places])]

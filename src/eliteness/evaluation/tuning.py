@@ -4,24 +4,24 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from xxhash import xxh3_128_digest
 
-from eliteness import arguments
+from eliteness._util import arguments
+from eliteness._util.arrays import Array
+from eliteness._util.progress import progress_bar
+from eliteness._util.text import printable, table
+from eliteness._util.workers import workers
 from eliteness.errors import ArgumentError
 from eliteness.evaluation.measures import Measures, paired_test
 from eliteness.evaluation.trial import Trial
 from eliteness.index import Index, searcher_of
-from eliteness.kernels.compiler import Array
+from eliteness.judgments.judged import JudgedQueries, QrelsLike, QueriesLike
 from eliteness.models import Model, TwoPoisson
 from eliteness.models.spec import spec_of
-from eliteness.progress import progress_bar
-from eliteness.sources.judged import JudgedQueries, QrelsLike, QueriesLike
-from eliteness.text import printable, table
 from eliteness.words.judged import learn
-from eliteness.workers import workers
 
 MAX_SETTINGS = 100_000
 _TASKS_PER_THREAD = 4
@@ -161,13 +161,13 @@ def learn_two_poisson(
     index: Index,
     queries: QueriesLike,
     qrels: QrelsLike,
-    model: TwoPoisson | str = "two-poisson",
+    model: Model | str = "two-poisson",
     *,
     subset: bool = False,
 ) -> TwoPoisson:
     """The model, with p1 and p0 from the judgments for the words of these queries, and from its prior for others."""
     searcher = searcher_of(index)
     untaught = searcher.model(model)
-    if not isinstance(untaught, TwoPoisson):
+    if not untaught.can_learn:
         raise ArgumentError(f"only two-poisson learns from judgments, and {untaught} does not")
-    return untaught.replace(learned=learn(searcher, JudgedQueries.load(queries, qrels, subset)))
+    return cast(TwoPoisson, untaught.replace(learned=learn(searcher, JudgedQueries.load(queries, qrels, subset))))

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import repeat
 from typing import Any, Self
 
+from eliteness._util.extras import needing
 from eliteness.errors import ArgumentError
-from eliteness.extras import needing
 from eliteness.index import Index, searcher_of
 from eliteness.models import Model
 
@@ -59,7 +59,7 @@ class ElitenessRetriever(BaseRetriever):
 
     def add_documents(self, documents: Iterable[Document], *, replace: bool = False) -> int:
         """A known id replaces its document. One that comes twice is an error, unless `replace` keeps the later."""
-        key = searcher_of(self.index).catalog.fields.plain_key
+        key = searcher_of(self.index).reader.fields.plain_key
         mappings = ({"id": one.id, key: one.page_content, "metadata": one.metadata} for one in documents)
         return self.index.add(mappings, replace=replace)
 
@@ -68,7 +68,7 @@ class ElitenessRetriever(BaseRetriever):
     ) -> list[Document]:
         if unknown := given.keys() - {"k", "model", "filter", "syntax"}:
             raise ArgumentError(f"a call takes k, model, filter and syntax, not {', '.join(sorted(unknown))}")
-        fields, filters = searcher_of(self.index).catalog.fields, [self.filter, given.get("filter")]
+        fields, filters = searcher_of(self.index).reader.fields, [self.filter, given.get("filter")]
         is_ours = fields.plain_key == _CONTENT
         where = {"and": [_in_metadata(own) if is_ours else own for own in filters if own]} if any(filters) else None
         how = {name: given.get(name, getattr(self, name)) for name in ("k", "model", "syntax")}

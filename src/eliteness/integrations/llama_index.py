@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any, Self
 
-from eliteness.analysis import recipe
+from eliteness._util.extras import needing
+from eliteness.analysis import config
 from eliteness.errors import ArgumentError
-from eliteness.extras import needing
 from eliteness.index import Index, searcher_of
 from eliteness.models import Model
 
@@ -90,18 +90,18 @@ class ElitenessRetriever(BaseRetriever):
 
     def _prefix(self) -> str:
         """Nodes have their metadata under one key, and other documents have it among their own."""
-        return "metadata." if searcher_of(self.index).catalog.fields.plain_key == _TEXT else ""
+        return "metadata." if searcher_of(self.index).reader.fields.plain_key == _TEXT else ""
 
     def _node_of(self, id_: str, document: dict[str, Any]) -> Any:
         if (kind := _KINDS.get(str(document.get("node_kind")))) is None:
-            text, metadata = searcher_of(self.index).catalog.fields.text_and_rest(document)
+            text, metadata = searcher_of(self.index).reader.fields.text_and_rest(document)
             return TextNode(id_=id_, text=text, metadata=metadata)
         own_text = {"text": document[_TEXT]} if issubclass(kind, TextNode) else {}
         return kind(**{"id_": id_, "metadata": document["metadata"], **own_text, **document["node"]})
 
 
 def _taken_for_index(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: options.pop(name) for name in recipe.OPTIONS if name in options}
+    return {name: options.pop(name) for name in config.OPTIONS if name in options}
 
 
 def _document_of(node: BaseNode) -> dict[str, Any]:

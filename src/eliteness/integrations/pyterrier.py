@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from eliteness.extras import needing
-from eliteness.filters.conditions import Where
+from eliteness._util.arrays import ranges
+from eliteness._util.extras import needing
 from eliteness.index import Index
 from eliteness.models import Model
-from eliteness.search.hits import ids_of_all, scores_of_all
-from eliteness.strings import ranges
+from eliteness.query.filters.conditions import Where
+from eliteness.results.hits import ids_of_all, scores_of_all
 
 with needing("the PyTerrier transformers", "pyterrier", "pyterrier"):
     import pandas as pd

@@ -7,16 +7,16 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from eliteness._util.arguments import show, strings
+from eliteness._util.arrays import Array, offsets_of
+from eliteness._util.extras import needing
 from eliteness.analysis.analyzer import STOP_MARK, Analyzer, analyzer_for, spelled
-from eliteness.analysis.recipe import OPTIONS, Tokenize, recipe_of
+from eliteness.analysis.config import OPTIONS, Tokenize, config_of
 from eliteness.analysis.scan import Words
 from eliteness.analysis.vocabulary import Numbering, Vocabulary
-from eliteness.arguments import show, strings
 from eliteness.errors import ArgumentError
-from eliteness.extras import needing
-from eliteness.kernels.compiler import Array
 from eliteness.models import BM25, Corpus
-from eliteness.strings import Strings, StringTable, bounds_of, encode
+from eliteness.strings import Strings, StringTable, encode
 
 with needing("the scikit-learn estimators", "sklearn", "scikit-learn"):
     from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
@@ -107,7 +107,7 @@ class BM25Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
     def transform(self, raw_documents: Iterable[str]) -> Any:
         columns, bounds = self._known_columns(raw_documents)
         # Words that were not fitted have no column, and still make a text longer.
-        lengths = np.diff(bounds_of(columns != _STOP_WORD, np.int64)[bounds])
+        lengths = np.diff(offsets_of(columns != _STOP_WORD, np.int64)[bounds])
         return self.transformer_._weigh(self._counts(columns, bounds), lengths)
 
     def count(self, raw_documents: Iterable[str]) -> Any:
@@ -155,7 +155,7 @@ class BM25Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         return counts
 
     def _analyzer(self) -> Analyzer:
-        return analyzer_for(*recipe_of(**{name: getattr(self, name) for name in OPTIONS}))
+        return analyzer_for(*config_of(**{name: getattr(self, name) for name in OPTIONS}))
 
     def _tokens(self, texts: Iterable[str], number: Callable[[Words], Array]) -> tuple[Array, Array]:
         """The number of each word of the texts, and where each text starts among them."""
@@ -167,7 +167,7 @@ class BM25Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
             words = scanner.scan(list(map(encode, some)))
             tokens.append(number(words))
             sizes.append(np.diff(words.bounds))
-        return np.concatenate(tokens), bounds_of(np.concatenate(sizes), np.int64)
+        return np.concatenate(tokens), offsets_of(np.concatenate(sizes), np.int64)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -13,7 +13,7 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from eliteness.cancellation import off_the_clock
+from eliteness._util.cancellation import off_the_clock
 
 Array: TypeAlias = NDArray[Any]
 # Inside a kernel, numbers are machine values whose width is the compiler's business.

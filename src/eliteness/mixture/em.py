@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness.caching import cached_property
-from eliteness.kernels.compiler import Array
+from eliteness._util.arrays import Array
+from eliteness._util.caching import cached_property
 from eliteness.kernels.mixture import COUNT, DOCUMENTS, LEAST, MATRICES, NEXT_STEP, SCALE, VECTORS, fit_mixtures
 
 _MOST_STEPS = 500

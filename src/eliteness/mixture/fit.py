@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, logsumexp
 
-from eliteness import notebook, text
-from eliteness.arguments import positive_integer
-from eliteness.caching import cached_property
-from eliteness.kernels.compiler import Array
+from eliteness._util import notebook, text
+from eliteness._util.arguments import positive_integer
+from eliteness._util.arrays import Array
+from eliteness._util.caching import cached_property
+from eliteness._util.text import counted
 from eliteness.kernels.mixture import COUNT, DOCUMENTS
 from eliteness.mixture import goodness
 from eliteness.mixture.em import cost_of_a_class
-from eliteness.text import counted
 
 _Draw: TypeAlias = Callable[[list[str], list[list[str]]], str]
 _USUAL_LAST_COUNT = 6

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln, xlogy
 
-from eliteness import arguments
+from eliteness._util import arguments
+from eliteness._util.arrays import Array
 from eliteness.errors import ArgumentError
-from eliteness.kernels.compiler import Array
 from eliteness.mixture import em
 from eliteness.mixture.em import Histograms, Mixtures
 from eliteness.mixture.fit import Fit, Step, elite_part

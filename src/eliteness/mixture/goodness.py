@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, pdtrc
 
-from eliteness.kernels.compiler import Array
+from eliteness._util.arrays import Array
 from eliteness.kernels.mixture import COUNT, DOCUMENTS, SCALE
 
 # Counts have a cell each up to here. Above, each cell is a tenth wider than the last.

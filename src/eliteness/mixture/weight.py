@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from eliteness.kernels.compiler import Array
+from eliteness._util.arrays import Array
 from eliteness.kernels.mixture import LEAST
 
 Values: TypeAlias = Array | float

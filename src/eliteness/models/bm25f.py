@@ -6,11 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from eliteness.arguments import number_within, show
+from eliteness._util.arguments import number_within, show
 from eliteness.documents import field_name
 from eliteness.errors import ArgumentError
 from eliteness.models.bm25 import BM25
-from eliteness.models.model import Floats
+from eliteness.models.model import FieldWeighting, Floats
 
 _MOST_WEIGHT = 1e6
 _ByField = tuple[tuple[str, float], ...]
@@ -37,8 +37,18 @@ class BM25F(BM25):
         object.__setattr__(self, "weights", _by_field("weight", weights, _MOST_WEIGHT))
         object.__setattr__(self, "field_b", _by_field("b", field_b, 1))
 
-    def worth(self, fields: list[str], lengths: Floats, averages: Floats) -> Floats:
-        """Of one occurrence, by document and field."""
+    @property
+    def field_weighting(self) -> FieldWeighting:
+        return self
+
+    def check_fields(self, fields: list[str]) -> None:
+        for field, _ in (*self.weights, *self.field_b):
+            if field not in fields:
+                raise ArgumentError(
+                    f"bm25f has no parameter or searched field {show(field)}; it has k1, b, {', '.join(fields)}"
+                )
+
+    def occurrence_weights(self, fields: list[str], lengths: Floats, averages: Floats) -> Floats:
         weights = np.array([dict(self.weights).get(field, 1.0) for field in fields])
         b = np.array([dict(self.field_b).get(field, self.b) for field in fields])
         norms = 1 - b + b * np.maximum(lengths, 1) / np.where(averages, averages, 1)

@@ -45,10 +45,6 @@ def weights(model: Model, terms: Terms, corpus: Corpus) -> Floats:
         return _each_term(model.weight, terms, corpus)
 
 
-def has_term_curves(model: Model) -> bool:
-    return type(model).term_parameters is not Model.term_parameters
-
-
 def term_parameters(model: Model, terms: Terms, corpus: Corpus) -> list[Floats]:
     try:
         return [_filled(values, len(terms.names)) for values in model.term_parameters(terms, corpus)]

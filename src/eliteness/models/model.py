@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from eliteness.arguments import number_within, show
+from eliteness._util.arguments import number_within, show
 from eliteness.errors import ArgumentError
 from eliteness.mixture.em import TwoClasses
 from eliteness.models.top import Refinement, Top
@@ -60,6 +60,20 @@ class Terms(Protocol):
         """For each such term and document, the term's place and its tf."""
 
 
+class FieldWeighting(Protocol):
+    """What the engine asks of a model that weights each field's counts and saturates their sum, as BM25F does."""
+
+    @property
+    def k1(self) -> float:
+        """How slowly the weighted count saturates."""
+
+    def occurrence_weights(self, fields: list[str], lengths: Floats, averages: Floats) -> Floats:
+        """Return what one occurrence counts as, by document and field."""
+
+    def saturate(self, tf: Floats) -> Floats:
+        """Return the saturation of weighted counts."""
+
+
 class Model(ABC):
     """A score of the form: sum over the query's words of `weight(term) * saturation(tf, length)`.
 
@@ -72,6 +86,8 @@ class Model(ABC):
     """The values that `tune` tries, unless it is given others."""
     takes_relevant: ClassVar[bool] = False
     """Whether the weight uses known relevant documents."""
+    can_learn: ClassVar[bool] = False
+    """Whether the model has a `learned` parameter, which `learn_two_poisson` fills."""
     is_cosine: ClassVar[bool] = False
     """Whether scores are divided by the norms of SMART's lnc document vector and ltc query vector."""
 
@@ -86,6 +102,24 @@ class Model(ABC):
     def term_parameters(self, term: Terms, corpus: Corpus) -> tuple[Floats, ...]:
         """More arguments for `saturation`, in a model whose terms each have a curve of their own."""
         return ()
+
+    @property
+    def has_term_curves(self) -> bool:
+        """Whether each term has a saturation curve of its own, from `term_parameters`."""
+        return type(self).term_parameters is not Model.term_parameters
+
+    @property
+    def has_addend(self) -> bool:
+        """Whether `addend` adds to scores."""
+        return type(self).addend is not Model.addend
+
+    @property
+    def field_weighting(self) -> FieldWeighting | None:
+        """How the model weights fields, or None if it reads a document as one text."""
+        return None
+
+    def check_fields(self, fields: list[str]) -> None:  # noqa: B027 (most models name no field)
+        """Raise `ArgumentError` if the model names a field that is not among the searched ones."""
 
     @property
     def uses_length(self) -> bool:

@@ -2,7 +2,7 @@
 
 import functools
 
-from eliteness.arguments import show
+from eliteness._util.arguments import show
 from eliteness.errors import ArgumentError
 from eliteness.models.bim import BIM
 from eliteness.models.bm25 import ATIRE, BM25, BM25L, BM25Plus, Lucene, Robertson

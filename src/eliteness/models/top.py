@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness.caching import cached_property
+from eliteness._util.arrays import Array, ranges
+from eliteness._util.caching import cached_property
 from eliteness.kernels import top as kernels
-from eliteness.kernels.compiler import Array
-from eliteness.strings import ranges
 
 
 class Evidence(NamedTuple):

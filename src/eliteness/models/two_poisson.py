@@ -6,9 +6,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from eliteness.arguments import show
+from eliteness._util.arguments import show
+from eliteness._util.arrays import Array
 from eliteness.errors import ArgumentError
-from eliteness.kernels.compiler import Array
 from eliteness.mixture.weight import Contrast, Evidence, exact_limit, weight
 from eliteness.models.model import Corpus, Floats, Grid, Model, Terms, pivoted, steps
 
@@ -40,6 +40,7 @@ class TwoPoisson(Model):
     name = "two-poisson"
     grid: ClassVar[Grid] = {"b": steps(0, 1, 0.25), "prior": (0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97)}
     takes_relevant = True
+    can_learn = True
 
     def __post_init__(self) -> None:
         self._check("b", 0, 1)

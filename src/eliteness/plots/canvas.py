@@ -5,10 +5,10 @@ import warnings
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from eliteness.arguments import path_text
+from eliteness._util.arguments import path_text
+from eliteness._util.extras import needing
+from eliteness._util.text import printable
 from eliteness.errors import ArgumentError
-from eliteness.extras import needing
-from eliteness.text import printable
 
 with needing("a plot", "plot", "matplotlib"):
     from matplotlib.figure import Figure

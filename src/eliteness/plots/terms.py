@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from eliteness.arguments import show
+from eliteness._util.arguments import show
 from eliteness.errors import ArgumentError
 from eliteness.mixture.fit import Fit
 from eliteness.plots.canvas import BLUE, GREEN, GREY, RED, Destination, Figure, finish, label, panels

@@ -6,19 +6,19 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from eliteness._util.arrays import Array
+from eliteness._util.caching import cached_property
 from eliteness.analysis.analyzer import spelled
-from eliteness.caching import cached_property
-from eliteness.kernels.compiler import Array
 from eliteness.kernels.plan import END_OF_QUERY
 from eliteness.models import Corpus, Model, formulas
 from eliteness.models.top import ratio
-from eliteness.search.catalog import Catalog
-from eliteness.search.feedback import Rescored
+from eliteness.query.parser import Step
+from eliteness.query.plain import Analyzed, analyze
+from eliteness.rerank.feedback import Rescored
+from eliteness.scoring.statistics import NO_DOCUMENTS, Statistics, TermStatistics
 from eliteness.search.matching import Steps
-from eliteness.search.queries import Analyzed, analyze
 from eliteness.search.restriction import Among
-from eliteness.search.statistics import NO_DOCUMENTS, Statistics, TermStatistics
-from eliteness.search.syntax import Step
+from eliteness.storage.reader import IndexReader
 
 
 class Batch(NamedTuple):
@@ -45,14 +45,14 @@ def batch_of(
         tokens.append(END_OF_QUERY)
     planned = Steps.of(steps, queries.terms, numbers.__getitem__) if steps else None
     if planned and planned.needs_word_order:
-        statistics.catalog.require_stored("phrases and field:word")
+        statistics.reader.require_stored("phrases and field:word")
     return Batch(queries, np.array(tokens, np.int64), statistics.look_up(list(numbers), relevant), planned)
 
 
 class Asked(Protocol):
     """`query` is whatever tells this which of its queries is meant."""
 
-    catalog: Catalog
+    reader: IndexReader
 
     def terms(self, query: Any) -> tuple[list[str], list[str]]:
         """With and without those that feedback added."""
@@ -63,8 +63,8 @@ class Asked(Protocol):
 
 
 class AskedInBatch:
-    def __init__(self, catalog: Catalog, corpus: Corpus, model: Model, batch: Batch, is_typed: bool = True) -> None:
-        self.catalog, self._corpus, self._model, self._is_typed = catalog, corpus, model, is_typed
+    def __init__(self, reader: IndexReader, corpus: Corpus, model: Model, batch: Batch, is_typed: bool = True) -> None:
+        self.reader, self._corpus, self._model, self._is_typed = reader, corpus, model, is_typed
         self._queries, self._original = batch.queries, batch.original or batch
 
     def terms(self, query: int) -> tuple[list[str], list[str]]:
@@ -91,26 +91,26 @@ class AskedInBatch:
         model, corpus, ones = self._model, self._corpus, np.ones(len(terms.names))
         of_term = formulas.term_parameters(model, terms, corpus)
         once = formulas.saturations(model, corpus, ones, ones * max(corpus.average_length, 1), *of_term)
-        parts = np.append(formulas.weights(model, terms, corpus) * once, 0)[tokens] * (amounts if len(amounts) else 1)
+        leaves = np.append(formulas.weights(model, terms, corpus) * once, 0)[tokens] * (amounts if len(amounts) else 1)
         is_end = tokens == END_OF_QUERY
-        return np.bincount(is_end.cumsum() - is_end, abs(parts))
+        return np.bincount(is_end.cumsum() - is_end, abs(leaves))
 
 
 class AskedAgain:
     """For queries of which only the text was kept."""
 
     def __init__(self, statistics: Statistics, model: Model) -> None:
-        self.catalog, self._statistics, self._model = statistics.catalog, statistics, model
+        self.reader, self._statistics, self._model = statistics.reader, statistics, model
         self._last: tuple[str, AskedInBatch] | None = None
 
     def terms(self, query: str) -> tuple[list[str], list[str]]:
-        return (terms := self.catalog.analyzer.query_terms(query)), terms
+        return (terms := self.reader.analyzer.query_terms(query)), terms
 
     def added_terms(self, query: str) -> dict[str, float]:
         return {}
 
     def normalize(self, query: str, scores: Array) -> Array:
         if not (last := self._last) or last[0] is not query:
-            batch = batch_of(self._statistics, analyze(self.catalog.analyzer, [query]))
-            last = self._last = query, AskedInBatch(self.catalog, self._statistics.corpus, self._model, batch)
+            batch = batch_of(self._statistics, analyze(self.reader.analyzer, [query]))
+            last = self._last = query, AskedInBatch(self.reader, self._statistics.corpus, self._model, batch)
         return last[1].normalize(0, scores)

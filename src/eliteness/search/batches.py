@@ -6,9 +6,9 @@ from collections.abc import Callable
 from itertools import chain
 from typing import Any
 
-from eliteness.cancellation import checkpoint, has_deadline
-from eliteness.search.hits import Hits
-from eliteness.workers import workers
+from eliteness._util.cancellation import checkpoint, has_deadline
+from eliteness._util.workers import workers
+from eliteness.results.hits import Hits
 
 FEWEST_QUERIES = 8
 _CHARACTERS_BETWEEN_CHECKPOINTS = 1000

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness.kernels.compiler import Array
+from eliteness._util.arrays import Array, offsets_of
 from eliteness.kernels.match import (
     ANY_TERM,
     BYTE_LANES,
@@ -19,11 +19,11 @@ from eliteness.kernels.match import (
     match_segment,
 )
 from eliteness.kernels.postings import MAX_WINDOW, WORD_BITS
+from eliteness.query.parser import Step
+from eliteness.scoring.statistics import TermStatistics
 from eliteness.search.restriction import Among
-from eliteness.search.statistics import TermStatistics
-from eliteness.search.syntax import Step
-from eliteness.storage.segment import LiveSegment
-from eliteness.strings import Strings, bounds_of
+from eliteness.storage.segment import SegmentReader
+from eliteness.strings import Strings
 
 _BYTES_PER_TERM = 4
 # One more column: whose step it is.
@@ -63,9 +63,9 @@ class Steps(NamedTuple):
         table = np.array(rows, np.int64).reshape(-1, _QUERY + 1)
         return cls(np.array(tokens, np.int64), table, np.array(bounds, np.int64), any(rows[TEST :: _QUERY + 1]))
 
-    def match(self, terms: TermStatistics, parts: tuple[LiveSegment, ...], left_out: list[Array]) -> list[Among]:
+    def match(self, terms: TermStatistics, leaves: tuple[SegmentReader, ...], left_out: list[Array]) -> list[Among]:
         rows, bounds = self.rows, self.bounds
-        totals = bounds_of(terms.frequencies[self.tokens], np.int64)
+        totals = offsets_of(terms.frequencies[self.tokens], np.int64)
         documents = totals[rows[:, END_TOKEN]] - totals[rows[:, FIRST_TOKEN]]
         # For each query: required terms, rarest first, then excluded ones, then the word order.
         order = np.lexsort((documents, -rows[:, IS_WANTED], rows[:, TEST], rows[:, _QUERY]))
@@ -74,8 +74,8 @@ class Steps(NamedTuple):
         spare = np.empty(2 * MAX_WINDOW + 2, np.uint16)
         names = Strings.pack(terms.names) if self.needs_word_order else None
         matches = []
-        for part, own_left_out, entries in zip(parts, left_out, terms.entries, strict=True):
-            segment, word_order = part.segment, _NO_WORD_ORDER
+        for leaf, own_left_out, entries in zip(leaves, left_out, terms.entries, strict=True):
+            segment, word_order = leaf.segment, _NO_WORD_ORDER
             if names:
                 fields = len(segment.fields), segment.columns
                 word_order = *segment.sequences, *fields, segment.terms.find(names)
@@ -83,8 +83,8 @@ class Steps(NamedTuple):
             marks = np.zeros(
                 (2, -(-segment.windows * segment.window // WORD_BITS // BYTE_LANES) * BYTE_LANES), np.uint16
             )
-            found = np.empty(np.minimum(most, part.size).sum() + 1, np.uint32), np.empty((len(most), 2), np.int64)
-            listed = np.empty(part.size + 1, np.uint32)
+            found = np.empty(np.minimum(most, leaf.size).sum() + 1, np.uint32), np.empty((len(most), 2), np.int64)
+            listed = np.empty(leaf.size + 1, np.uint32)
             match_segment(*records, *word_order, *plan, pattern, spare, listed, marks, *found)
             matches.append(found)
         return matches

@@ -4,10 +4,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from eliteness.caching import cached_property
-from eliteness.kernels.compiler import Array
-from eliteness.search.tables import Tables
-from eliteness.storage.segment import LiveSegment
+from eliteness._util.arrays import Array
+from eliteness._util.caching import cached_property
+from eliteness.scoring.tables import Tables
+from eliteness.storage.segment import SegmentReader
 
 Among: TypeAlias = tuple[Array, Array]
 """Documents of one segment, and for each query where its ascending run of them starts and ends."""
@@ -23,9 +23,9 @@ def for_all_queries(documents: Array, queries: int) -> Among:
 
 
 class Restriction:
-    def __init__(self, part: LiveSegment, passes: Array) -> None:
-        self.passes, self._windows = passes, part.segment.windows
-        is_sparse = np.count_nonzero(passes) * _SPARSE < part.segment.size
+    def __init__(self, leaf: SegmentReader, passes: Array) -> None:
+        self.passes, self._windows = passes, leaf.segment.windows
+        is_sparse = np.count_nonzero(passes) * _SPARSE < leaf.segment.size
         self._documents = np.flatnonzero(passes).astype(np.uint32) if is_sparse else None
         self._last: tuple[Array | None, Array, Array] | None = None
 

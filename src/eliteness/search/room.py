@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from eliteness._util.arrays import Array
 from eliteness.kernels import front
-from eliteness.kernels.compiler import Array
 from eliteness.kernels.shortcut import ROOM
 from eliteness.search.workspace import USUAL_RESULTS, USUAL_WINDOWS, Workspace, new_scratch
 from eliteness.strings import SEED, decode

@@ -6,31 +6,31 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eliteness.caching import cached_property
-from eliteness.cancellation import checkpoint
+from eliteness._util.arrays import Array
+from eliteness._util.caching import cached_property
+from eliteness._util.cancellation import checkpoint
 from eliteness.errors import ArgumentError
-from eliteness.filters import conditions
-from eliteness.filters.conditions import Group, Where
-from eliteness.filters.selection import Selector
-from eliteness.kernels.compiler import Array
 from eliteness.kernels.plan import FIRST_RESULT, FLOOR, FOUND, MAX_WEIGHT, plan_queries
 from eliteness.kernels.rank import RANK_SEGMENT
 from eliteness.models import Corpus, EliteFast, Model, formulas, resolve
-from eliteness.search import feedback
+from eliteness.query.filters import conditions
+from eliteness.query.filters.conditions import Group, Where
+from eliteness.query.filters.selection import Selector
+from eliteness.query.parser import Parsed, Parser, Step
+from eliteness.query.plain import Analyzed, Query, analyze
+from eliteness.rerank import feedback
+from eliteness.rerank.term_vectors import Lexicon
+from eliteness.results.hits import Hits, numbers_of, scores_of
+from eliteness.scoring.scorer import ByModel, Scorer
+from eliteness.scoring.statistics import NO_DOCUMENTS, Statistics, TermStatistics
 from eliteness.search.asked import AskedInBatch, Batch, batch_of
-from eliteness.search.catalog import Catalog
-from eliteness.search.hits import Hits, numbers_of, scores_of
-from eliteness.search.lexicon import Lexicon
 from eliteness.search.matching import Steps
-from eliteness.search.queries import Analyzed, Query, analyze
 from eliteness.search.restriction import Among, Restriction, for_all_queries
-from eliteness.search.scorer import ByModel, Scorer
 from eliteness.search.shortcut import Shortcuts
-from eliteness.search.statistics import NO_DOCUMENTS, Statistics, TermStatistics
-from eliteness.search.syntax import Parsed, Parser, Step
 from eliteness.search.workspace import USUAL_RESULTS, workspace_for
-from eliteness.storage.segment import LiveSegment
-from eliteness.storage.state import State
+from eliteness.storage.reader import IndexReader
+from eliteness.storage.segment import SegmentReader
+from eliteness.storage.snapshot import Snapshot
 
 # A kernel cannot be interrupted, so batches shrink as the index grows.
 _DOCUMENTS_TIMES_QUERIES = 2**28
@@ -54,8 +54,8 @@ class Request(NamedTuple):
     restrictions: list[Restriction] | None = None
 
 
-def _restrict(selector: Selector, parts: tuple[LiveSegment, ...], condition: Group) -> list[Restriction]:
-    return list(map(Restriction, parts, selector.select(condition)))
+def _restrict(selector: Selector, leaves: tuple[SegmentReader, ...], condition: Group) -> list[Restriction]:
+    return list(map(Restriction, leaves, selector.select(condition)))
 
 
 class Searcher:
@@ -65,27 +65,27 @@ class Searcher:
     selector_kind: type[Selector] = Selector
     has_shortcuts = True
 
-    def __init__(self, state: State, corpus: Corpus | None = None) -> None:
-        self.state = state
-        self.catalog = Catalog(state)
-        self.statistics = self.statistics_kind(state.parts, self.catalog, corpus)
+    def __init__(self, snapshot: Snapshot, corpus: Corpus | None = None) -> None:
+        self.snapshot = snapshot
+        self.reader = IndexReader(snapshot)
+        self.statistics = self.statistics_kind(snapshot.leaves, self.reader, corpus)
         self.corpus = self.statistics.corpus
         self.scorers = ByModel(partial(Scorer, statistics=self.statistics))
-        self.shortcuts = Shortcuts(self.statistics, self.scorers, state.model, self.has_shortcuts)
-        self.selector = self.selector_kind(state)
-        self._windows = max((part.segment.windows for part in state.parts), default=0)
-        self._restrictions = lru_cache(_FILTERS_KEPT)(partial(_restrict, self.selector, state.parts))
+        self.shortcuts = Shortcuts(self.statistics, self.scorers, snapshot.model, self.has_shortcuts)
+        self.selector = self.selector_kind(snapshot)
+        self._windows = max((leaf.segment.windows for leaf in snapshot.leaves), default=0)
+        self._restrictions = lru_cache(_FILTERS_KEPT)(partial(_restrict, self.selector, snapshot.leaves))
 
     @cached_property
     def default_model(self) -> Model:
-        return resolve(self.state.model)
+        return resolve(self.snapshot.model)
 
     def model(self, model: Model | str | None) -> Model:
         return self.default_model if model is None else resolve(model)
 
     @cached_property
     def lexicon(self) -> Lexicon:
-        self.catalog.require_stored("feedback and second passes")
+        self.reader.require_stored("feedback and second passes")
         return Lexicon(self.statistics)
 
     def restrictions(self, where: Where | None) -> list[Restriction] | None:
@@ -97,16 +97,16 @@ class Searcher:
     def restrict(self, condition: Group) -> list[Restriction]:
         sizes = (getsizeof(bound) for _, own, _ in conditions.comparisons(condition) for one in own for bound in one)
         is_kept = sum(sizes) <= _MOST_FILTER_BYTES_KEPT
-        return self._restrictions(condition) if is_kept else _restrict(self.selector, self.state.parts, condition)
+        return self._restrictions(condition) if is_kept else _restrict(self.selector, self.snapshot.leaves, condition)
 
     def passing(self, documents: Array, restrictions: list[Restriction]) -> Array:
         """Whether each of some ascending documents does."""
-        owned = zip(restrictions, self.catalog.by_segment(documents), strict=True)
+        owned = zip(restrictions, self.reader.by_segment(documents), strict=True)
         return np.concatenate([restriction.passes[own] for restriction, own in owned])
 
     def batch_size(self, model: Model, syntax: bool = False) -> int:
         """Curves by length take much room, and so can the lists of documents that operators leave."""
-        most = _MOST_WITH_LARGE_CURVES if formulas.has_term_curves(model) and model.uses_length else _MOST_QUERIES
+        most = _MOST_WITH_LARGE_CURVES if model.has_term_curves and model.uses_length else _MOST_QUERIES
         return max(
             min(most, _DOCUMENTS_TIMES_QUERIES // max(self.corpus.documents, 1) // (1 + syntax)), _FEWEST_QUERIES
         )
@@ -114,13 +114,13 @@ class Searcher:
     def prepare(self, queries: list[Query], request: Request = Request()) -> Batch:  # noqa: B008 (it is immutable)
         if request.syntax:
             return self._prepare_parsed(self._parse(queries), request)
-        return self.prepare_terms(analyze(self.catalog.analyzer, queries), request.relevant)
+        return self.prepare_terms(analyze(self.reader.analyzer, queries), request.relevant)
 
     def _parse(self, queries: list[Query]) -> list[Parsed]:
         texts = [query for query in queries if isinstance(query, str)]
         if len(texts) < len(queries):
             raise ArgumentError("with syntax=True a query must be a string: write weights as word^2")
-        return list(map(Parser(self.catalog.analyzer, self.catalog.field_names, self.statistics.complete).parse, texts))
+        return list(map(Parser(self.reader.analyzer, self.reader.field_names, self.statistics.complete).parse, texts))
 
     def _prepare_parsed(self, parsed: list[Parsed], request: Request) -> Batch:
         amounts = np.array([amount for query in parsed for amount in (*query.amounts, 0.0)])
@@ -194,7 +194,7 @@ class Searcher:
         (analyzed, amounts), tokens, terms = batch[:3]
         scorer, longest = self.scorers.of(model), max(map(len, analyzed))
         terms, tokens, amounts, weights, tables, fields = scorer.weigh(terms, tokens, amounts)
-        parts, frequencies = self.state.parts, terms.frequencies
+        leaves, frequencies = self.snapshot.leaves, terms.frequencies
         if k > USUAL_RESULTS:  # No query has more hits than its terms have documents.
             k = min(k, self.corpus.documents, int(frequencies.sum()))
         longest = min(longest * len(frequencies) // len(batch.terms.names), len(frequencies))
@@ -210,20 +210,20 @@ class Searcher:
         if floors is not None:
             queries[:-1, FLOOR] = floors
         rest = *workspace.plan, queries, *workspace.ranking, results
-        for home, (part, first, own) in enumerate(zip(parts, self.catalog.firsts, tables, strict=True)):
+        for home, (leaf, first, own) in enumerate(zip(leaves, self.reader.firsts, tables, strict=True)):
             checkpoint()
-            segment, chosen, own_fields = part.segment, among[home] if among else None, fields and fields[home]
+            segment, chosen, own_fields = leaf.segment, among[home] if among else None, fields and fields[home]
             if restrictions and not among:
                 own, chosen = restrictions[home].apply(own, len(analyzed))
             layout = segment.postings, segment.window, first, terms.entries[home]
-            arguments: tuple[Any, ...] = *layout, *own, *rest, part is parts[-1], chosen, own_fields
+            arguments: tuple[Any, ...] = *layout, *own, *rest, leaf is leaves[-1], chosen, own_fields
             RANK_SEGMENT[chosen is not None, fields is not None](*arguments)
         return Ranking(results, queries, workspace.plan)
 
     def match(self, steps: Steps, terms: TermStatistics, restrictions: list[Restriction] | None) -> list[Among]:
-        parts = self.state.parts
-        left_out = [own.left_out for own in restrictions] if restrictions else [part.deleted_bits for part in parts]
-        return steps.match(terms, parts, left_out)
+        leaves = self.snapshot.leaves
+        left_out = [own.left_out for own in restrictions] if restrictions else [leaf.deleted_bits for leaf in leaves]
+        return steps.match(terms, leaves, left_out)
 
     def search(self, queries: list[Query], k: int, model: Model, request: Request, offset: int = 0) -> list[Hits]:
         if not request.syntax:
@@ -239,7 +239,7 @@ class Searcher:
     def _hits(self, batch: Batch, k: int, model: Model, request: Request, offset: int) -> list[Hits]:
         batch = self.refine(batch, model, request.restrictions)
         results, queries, _ = self.rank(batch, k + offset, model, request.restrictions)
-        asked = AskedInBatch(self.catalog, self.corpus, model, batch)
+        asked = AskedInBatch(self.reader, self.corpus, model, batch)
         return [
             Hits(asked, place, results[start + offset : start + found])
             for place, (_, start, found, _) in enumerate(queries[:-1].tolist())
@@ -255,7 +255,7 @@ class Searcher:
         results, queries, _ = self.rank(batch, k + len(documents), model, request.restrictions)
         keys = results[: queries[0, FOUND]]
         return Hits(
-            AskedInBatch(self.catalog, self.corpus, model, batch, is_typed=False),
+            AskedInBatch(self.reader, self.corpus, model, batch, is_typed=False),
             0,
             keys[~np.isin(numbers_of(keys), documents)][:k],
         )
@@ -272,7 +272,7 @@ class Searcher:
     def among(self, batch: Batch, documents: Array) -> list[Among]:
         """The same ascending documents for each query."""
         queries = len(batch.queries.terms)
-        return [for_all_queries(own.astype(np.uint32), queries) for own in self.catalog.by_segment(documents)]
+        return [for_all_queries(own.astype(np.uint32), queries) for own in self.reader.by_segment(documents)]
 
     def score(self, batch: Batch, model: Model, documents: Array) -> Array:
         """The scores of some documents for the batch's one query, whether they match or not."""
@@ -281,7 +281,7 @@ class Searcher:
         results, queries, plan = self.rank_once(batch, max(len(distinct), 1), model, among=self.among(batch, distinct))
         if plan:
             _, _, masses, _ = plan
-            scores += masses[0] * formulas.addends(model, self.corpus, self.catalog.lengths(distinct))
+            scores += masses[0] * formulas.addends(model, self.corpus, self.reader.lengths(distinct))
             keys = results[queries[0, FIRST_RESULT] : queries[0, FOUND]]
             scores[distinct.searchsorted(numbers_of(keys))] = scores_of(keys)
         if batch.rescored:

@@ -10,22 +10,22 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from eliteness._util.arrays import Array
 from eliteness.analysis.analyzer import Analyzer
 from eliteness.kernels import postings, shortcut, strings, words
-from eliteness.kernels.compiler import Array
 from eliteness.kernels.front import NEEDS_TERMS, TABLE_FULL
 from eliteness.kernels.plan import FIRST_RESULT, FOUND, plan_queries
 from eliteness.kernels.rank import RANK_SEGMENT
 from eliteness.models import Corpus, Model, resolve
 from eliteness.models.spec import is_built_in
+from eliteness.query.plain import ALL_ONES
+from eliteness.results.hits import Hits
+from eliteness.scoring.scorer import ByModel, Scorer
+from eliteness.scoring.statistics import Statistics
+from eliteness.scoring.tables import is_plain
 from eliteness.search.asked import AskedAgain
-from eliteness.search.hits import Hits
-from eliteness.search.queries import ALL_ONES
 from eliteness.search.restriction import Restriction
 from eliteness.search.room import MOST_BYTES, MOST_QUERIES, Room
-from eliteness.search.scorer import ByModel, Scorer
-from eliteness.search.statistics import Statistics
-from eliteness.search.tables import is_plain
 from eliteness.search.workspace import USUAL_RESULTS, USUAL_WINDOWS
 from eliteness.strings import encode
 
@@ -73,13 +73,13 @@ class Shortcut:
     def __init__(
         self, statistics: Statistics, scorer: Scorer, weights: WeightsByDf, restrictions: tuple[Restriction, ...]
     ) -> None:
-        rows, catalog = [], statistics.catalog
-        for home, (part, first, tables) in enumerate(zip(statistics.parts, catalog.firsts, scorer.tables, strict=True)):
+        rows, reader = [], statistics.reader
+        for home, (leaf, first, tables) in enumerate(zip(statistics.leaves, reader.firsts, scorer.tables, strict=True)):
             tables, among = restrictions[home].apply(tables, MOST_QUERIES) if restrictions else (tables, None)
-            records = part.segment.postings, part.segment.window, first
-            rows.append((part.dictionary, records, tuple(tables), among or _ALL_DOCUMENTS))
+            records = leaf.segment.postings, leaf.segment.window, first
+            rows.append((leaf.dictionary, records, tuple(tables), among or _ALL_DOCUMENTS))
         is_narrow = any(among is not _ALL_DOCUMENTS for *_, among in rows)
-        how, ranks = catalog.analyzer.scanner.rules, (RANK_SEGMENT[False, False], RANK_SEGMENT[is_narrow, False])
+        how, ranks = reader.analyzer.scanner.rules, (RANK_SEGMENT[False, False], RANK_SEGMENT[is_narrow, False])
         splitting = words.split_names if how[-1] else words.find_words  # What is never called need not be compiled.
         front = strings.find_bounds, words.find_words, splitting, strings.intern
         addresses = tuple(kernel.address for kernel in (*front, postings.look_up, plan_queries, *ranks))
@@ -87,7 +87,7 @@ class Shortcut:
         search = self._segments.address, len(rows), how, weights.table, ALL_ONES, scorer.manner, addresses
         self._held = shortcut.SEARCH.hold([search])
         self._address, self._search_texts = self._held.address, shortcut.search_texts.unchecked
-        self._rooms, self._term = _free_rooms.setdefault(catalog.analyzer, []), catalog.analyzer.term
+        self._rooms, self._term = _free_rooms.setdefault(reader.analyzer, []), reader.analyzer.term
         self._asked, self._documents = AskedAgain(statistics, scorer.model), statistics.corpus.documents
 
     def search(self, query: str, k: int) -> Hits | None:
@@ -145,7 +145,7 @@ class Shortcuts:
 
     def __init__(self, statistics: Statistics, scorers: ByModel[Scorer], default: str, are_possible: bool) -> None:
         self._statistics, self._scorers, self._default = statistics, scorers, default
-        fits = all(part.segment.windows <= USUAL_WINDOWS for part in statistics.parts)
+        fits = all(leaf.segment.windows <= USUAL_WINDOWS for leaf in statistics.leaves)
         self._are_possible = are_possible and fits and statistics.corpus.average_length > 0
         self._weights = ByModel(partial(WeightsByDf, corpus=statistics.corpus))
         self._made = lru_cache(_SHORTCUTS_KEPT)(partial(Shortcut, statistics))
@@ -162,7 +162,7 @@ class Shortcuts:
         return found
 
     def _find(self, model: Model, restrictions: list[Restriction] | None) -> Shortcut | None:
-        if model.first_pass_depth or not is_plain(model) or self._statistics.catalog.analyzer.has_functions:
+        if model.first_pass_depth or not is_plain(model) or self._statistics.reader.analyzer.has_functions:
             return None
         if not (weights := self._weights.of(model)).exist:
             return None

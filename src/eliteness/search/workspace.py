@@ -4,8 +4,8 @@ import threading
 
 import numpy as np
 
+from eliteness._util.arrays import Array
 from eliteness.kernels import pool
-from eliteness.kernels.compiler import Array
 from eliteness.kernels.keys import DIGITS
 from eliteness.kernels.lists import RUN_COLUMNS
 from eliteness.kernels.postings import MAX_WINDOW

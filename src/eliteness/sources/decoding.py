@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 
-from eliteness.arguments import show
+from eliteness._util.arguments import show
 from eliteness.documents import MAX_DOCUMENT_BYTES
 from eliteness.errors import ArgumentError, InputError
 from eliteness.sources.inputs import BLOCK_BYTES, Input

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import chain
 from typing import NamedTuple
 
-from eliteness.arguments import show
+from eliteness._util.arguments import show
 from eliteness.documents import Fields, FileOptions
 from eliteness.errors import ArgumentError
 from eliteness.sources import arrow, delimited, pages, passages, spreadsheets, tagged

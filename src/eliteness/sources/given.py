@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from eliteness.arguments import show
+from eliteness._util.arguments import show
 from eliteness.errors import ArgumentError
 from eliteness.sources.arrow import is_frame, read_frame
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from eliteness.arguments import show
+from eliteness._util.arguments import show
 from eliteness.documents import Fields, Place
 from eliteness.errors import InputError
 from eliteness.sources.decoding import Text

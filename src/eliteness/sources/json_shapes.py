@@ -3,7 +3,7 @@
 from itertools import chain
 from typing import Any
 
-from eliteness.arguments import show
+from eliteness._util.arguments import show
 from eliteness.documents import Fields, field_name, texts_in
 from eliteness.sources.rows import Skip
 

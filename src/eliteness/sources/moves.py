@@ -15,12 +15,12 @@ from msgspec.structs import replace as changed
 
 from eliteness.documents import Fields, SourceFile
 from eliteness.errors import InputError
+from eliteness.indexing.writer import Writer, without_files
 from eliteness.sources import paths
 from eliteness.sources.folders import Selection, Walk
 from eliteness.sources.reading import digest_of
 from eliteness.sources.scope import Request, selection_of
 from eliteness.storage.registry import FileEntry, SourceEntry
-from eliteness.storage.writer import Writer, without_files
 
 _FILES_SAMPLED = 32
 # Unrelated projects have these in common, word for word.
@@ -30,23 +30,23 @@ _BOILERPLATE = re.compile(r"(.*/)?(licen[cs]e|copying|notice|code_of_conduct)[^/
 class Moves:
     def __init__(self, writer: Writer, request: Request) -> None:
         self._writer, self._request = writer, request
-        self._keys: Fields = writer.state.settings.keys()
+        self._keys: Fields = writer.snapshot.settings.keys()
         self.followed: dict[str, str] = {}
         """The new path of each source that has moved, by its old one."""
 
     def follow(self, index_folder: str) -> None:
         """Find the sources that have moved, and record their new places."""
-        home, request = self._writer.state.registry.home, self._request
-        if not self._writer.state.registry.layers:
+        home, request = self._writer.snapshot.registry.home, self._request
+        if not self._writer.snapshot.registry.layers:
             return
         if home and index_folder and home != index_folder:
             self._follow_index(home, index_folder)
-        registry = self._writer.state.registry
+        registry = self._writer.snapshot.registry
         for root in request.roots(registry):
             for old, entry in registry.sources.under(root).items():
                 self._follow_links(old, entry)
         for new, typed in request.named.items():
-            if not self._writer.state.registry.sources.get(new) and os.path.exists(new):
+            if not self._writer.snapshot.registry.sources.get(new) and os.path.exists(new):
                 earlier = next((old for old in self._earlier_places(new, typed) if old not in request.forgotten), None)
                 if earlier:
                     self._move(earlier, new, paths.absolute_path(typed))
@@ -56,7 +56,7 @@ class Moves:
 
         A link inside another source is not followed out of it, since whoever filled that folder may have made it.
         """
-        sources = self._writer.state.registry.sources
+        sources = self._writer.snapshot.registry.sources
         for path in dict.fromkeys((entry.typed_path, old)) if old not in self._request.named else ():
             if (new := paths.real_path(path)) != old and not paths.is_vacant(new):
                 outer = next(filter(sources.get, paths.ancestors(path)), None)
@@ -66,7 +66,7 @@ class Moves:
 
     def _follow_index(self, old_home: str, new_home: str) -> None:
         """A project that is checked out elsewhere has its sources in the same places beside its index."""
-        for old, entry in sorted(self._writer.state.registry.sources.all().items()):
+        for old, entry in sorted(self._writer.snapshot.registry.sources.all().items()):
             with suppress(ValueError):  # On Windows, no relative path leads to another drive.
                 new, typed_path = (
                     os.path.normpath(os.path.join(new_home, os.path.relpath(path, old_home)))
@@ -78,11 +78,11 @@ class Moves:
                     self._move(old, new, typed_path if paths.real_path(typed_path) == new else new)
 
     def _files_under(self, root: str) -> dict[str, FileEntry]:
-        return self._writer.state.registry.files.under(root)
+        return self._writer.snapshot.registry.files.under(root)
 
     def _earlier_places(self, new: str, typed: str) -> Iterator[str]:
         """Yield the sources that a new one turns out to be, the surest first."""
-        sources, is_folder = self._writer.state.registry.sources, os.path.isdir(new)
+        sources, is_folder = self._writer.snapshot.registry.sources, os.path.isdir(new)
         for old, entry in sources.having(paths.absolute_path(typed).casefold()):
             if paths.real_path(entry.typed_path) == new:
                 yield old
@@ -98,7 +98,7 @@ class Moves:
         sample = islice(_files_in(new, selection_of(new, self._request.options)), _FILES_SAMPLED) if is_folder else [""]
         seen = set()
         for name in sample:
-            for path, _ in self._writer.state.registry.files.having(self._digest(new, name)):
+            for path, _ in self._writer.snapshot.registry.files.having(self._digest(new, name)):
                 old = (
                     str(PurePath(path).parents[name.count("/")])
                     if name and path.count(os.sep) > name.count("/")
@@ -128,7 +128,7 @@ class Moves:
         return ""
 
     def _move(self, old: str, new: str, typed_path: str) -> None:
-        registry = self._writer.state.registry
+        registry = self._writer.snapshot.registry
         if old in self._request.forgotten or not (moved := registry.sources.get(old)):
             return
 
@@ -146,7 +146,7 @@ class Moves:
         files: dict[str, FileEntry | None] = dict.fromkeys(old_files)
         is_renamed = not moved.is_folder and os.path.basename(moved.typed_path) != os.path.basename(typed_path)
         files |= {to: FileEntry("") if is_renamed else old_files[path] for path, to in new_paths.items()}
-        self._writer.set_parts(without_files(self._writer.state.parts, twice))
+        self._writer.set_parts(without_files(self._writer.snapshot.leaves, twice))
         self._writer.move_files(new_paths)
         self._writer.set_registry(registry.updated(sources, files))
         self.followed[old] = new

@@ -15,9 +15,9 @@ from eliteness.sources.formats import PROSE, Opened
 from eliteness.sources.inputs import BLOCK_BYTES, Input, NoTextError, NotReadError, naming_failures, parsing
 from eliteness.sources.json_rows import read_lines
 from eliteness.sources.partitions import with_partition_columns
-from eliteness.sources.pieces import Piece, within
 from eliteness.sources.report import Report
 from eliteness.sources.rows import Rows, in_runs
+from eliteness.sources.splits import Split, within
 
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
@@ -61,7 +61,7 @@ class Reader:
         self.record_files: set[str] = set()
         """The real paths of those that turned out to hold records, and not prose."""
 
-    def runs(self, pieces: Iterable[Piece]) -> Iterator[Records]:
+    def runs(self, pieces: Iterable[Split]) -> Iterator[Records]:
         for piece in pieces:
             try:
                 with parsing(piece.file.path):
@@ -76,7 +76,7 @@ class Reader:
     def _skip_part(self, file: SourceFile, part: str, reason: str, is_loss: bool = False) -> None:
         self._report.skip(f"{file.path}, {part}", reason, is_loss)
 
-    def _read(self, piece: Piece) -> Iterator[Records]:
+    def _read(self, piece: Split) -> Iterator[Records]:
         with Input.of(piece.file, self._advance, piece.span) as source:
             file = piece.file._replace(path=source.path)
             if piece.span:

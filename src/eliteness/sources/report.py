@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from eliteness._util.text import printable
 from eliteness.documents import Columns, Records, SourceFile
 from eliteness.errors import InputError, SourceWarning
 from eliteness.sources.inputs import NoTextError, NotReadError
 from eliteness.sources.secrets import SecretError
-from eliteness.text import printable
 
 MOST_LOSSES_NAMED = 20
 _MOST_KEYS = 10_000

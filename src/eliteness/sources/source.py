@@ -3,20 +3,20 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from eliteness import arguments
+from eliteness._util import arguments
+from eliteness._util.progress import progress_bar
 from eliteness.documents import STREAM, TEXT_KEYS, Fields, Record, SourceFile
 from eliteness.errors import ArgumentError
-from eliteness.progress import progress_bar
 from eliteness.sources import paths
 from eliteness.sources.decoding import encoding_named
 from eliteness.sources.formats import FORMATS, one_of
 from eliteness.sources.ignore import compile_globs
 from eliteness.sources.inputs import STANDARD_INPUT, is_stream, naming_failures
 from eliteness.sources.listing import Listing
-from eliteness.sources.pieces import Piece
 from eliteness.sources.reading import Reader
 from eliteness.sources.report import Report
 from eliteness.sources.scope import AUTOMATIC, Request, SourceSettings
+from eliteness.sources.splits import Split
 from eliteness.storage.registry import ReadOptions, Registry
 
 SPLITS = ("passages", "lines", "files")
@@ -75,7 +75,7 @@ class Source:
         files, keys = self.files, Fields(TEXT_KEYS)
         self.report.failed, self.report.passed_over = set(), set()
         with progress_bar(self.shows_progress, "Indexing", "B", sum(file.size for file in files) or None) as advance:
-            for run in Reader(keys, self.report, advance, needs_text=False).runs(map(Piece, files)):
+            for run in Reader(keys, self.report, advance, needs_text=False).runs(map(Split, files)):
                 yield from run.each_with_id(keys)
         self._listed().require_documents()
         self.report.warn()

@@ -6,23 +6,23 @@ from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace as changed
 
+from eliteness._util.progress import progress_bar
+from eliteness._util.text import first_few
 from eliteness.documents import STREAM, SourceFile
 from eliteness.errors import ArgumentError
-from eliteness.progress import progress_bar
+from eliteness.indexing.batcher import Batcher
+from eliteness.indexing.upsert import Clash, Upsert
+from eliteness.indexing.writer import Writer, size_of, without_files
 from eliteness.sources import paths
 from eliteness.sources.moves import Moves
-from eliteness.sources.pieces import Piece
 from eliteness.sources.reading import Reader, digests_of
 from eliteness.sources.report import Report
 from eliteness.sources.scope import Request
 from eliteness.sources.source import Source
-from eliteness.storage.intake import Intake
+from eliteness.sources.splits import Split
 from eliteness.storage.registry import FileEntry, Registry
-from eliteness.storage.replacement import Clash, Replacement
-from eliteness.storage.segment import LiveSegment
-from eliteness.storage.writer import Writer, size_of, without_files
+from eliteness.storage.segment import SegmentReader
 from eliteness.strings import Strings
-from eliteness.text import first_few
 
 # New stamps alone are committed only if they will save the next sync from reading about this much.
 _BYTES_WORTH_A_COMMIT, _BYTES_TO_OPEN_A_FILE = 2**24, 2**14
@@ -42,25 +42,25 @@ class Builder(Protocol):
 
     def digests(self, files: list[SourceFile], report: Report) -> dict[str, str]: ...
 
-    def segments(self, files: list[SourceFile], digests: dict[str, str], report: Report) -> list[LiveSegment]: ...
+    def segments(self, files: list[SourceFile], digests: dict[str, str], report: Report) -> list[SegmentReader]: ...
 
 
 class LocalBuilder:
     def __init__(self, writer: Writer, threads: int, shows_progress: bool) -> None:
         self._writer, self._threads, self._shows_progress = writer, threads, shows_progress
-        self._keys = writer.state.settings.keys()
+        self._keys = writer.snapshot.settings.keys()
         self.record_files: set[str] = set()
 
     def digests(self, files: list[SourceFile], report: Report) -> dict[str, str]:
         return digests_of(files, self._keys, report)
 
-    def segments(self, files: list[SourceFile], digests: dict[str, str], report: Report) -> list[LiveSegment]:
-        state, size = self._writer.state, sum(file.size for file in files)
-        intake = Intake(self._keys, state.settings.store, state.next_number, on_failure=report.fail)
+    def segments(self, files: list[SourceFile], digests: dict[str, str], report: Report) -> list[SegmentReader]:
+        snapshot, size = self._writer.snapshot, sum(file.size for file in files)
+        batcher = Batcher(self._keys, snapshot.settings.store, snapshot.next_number, on_failure=report.fail)
         with progress_bar(self._shows_progress, "Indexing", "B", size or None) as advance:
             reader = Reader(self._keys, report, advance)
             self.record_files = reader.record_files
-            return self._writer.build(intake, reader.runs(map(Piece, files)), self._threads)
+            return self._writer.build(batcher, reader.runs(map(Split, files)), self._threads)
 
 
 class Update:
@@ -68,11 +68,11 @@ class Update:
 
     def __init__(self, writer: Writer, source: Source, replace: bool, threads: int, forget: Sequence[str] = ()) -> None:
         self._writer, self._threads, self._streams = writer, threads, source.streams(replace)
-        home, forgotten = writer.folder, frozenset(_source_named(writer.state.registry, path) for path in forget)
+        home, forgotten = writer.folder, frozenset(_source_named(writer.snapshot.registry, path) for path in forget)
         request = Request(source.named, source.options, replace, forgotten, source.is_empty)
         moves = Moves(writer, request)
         moves.follow(home)
-        self._listing = source.list_for(writer.state.registry, request, home)
+        self._listing = source.list_for(writer.snapshot.registry, request, home)
         self._request, self._report = request, source.report
         self._report.moved = moves.followed
         self._sharing_ids: set[str] = set()
@@ -110,7 +110,9 @@ class Update:
         if not (added or removed or saved >= _BYTES_WORTH_A_COMMIT):
             digests = {path: digests[path] for path in digests if path in stale or not known[path].has_source}
         self._record(digests, to_read, gone)
-        self._writer.set_registry(self._writer.state.registry.updated(dict.fromkeys(self._listing.deleted_sources), {}))
+        self._writer.set_registry(
+            self._writer.snapshot.registry.updated(dict.fromkeys(self._listing.deleted_sources), {})
+        )
         return Synced(added, removed, unchanged)
 
     def _in_reading_order(self, files: Iterable[SourceFile]) -> list[SourceFile]:
@@ -119,7 +121,7 @@ class Update:
 
     def _with_ids_shared(self, changing: set[str]) -> list[str]:
         """If a file that shares ids has changed, what it replaced may be needed again. Return what to read for that."""
-        known, registry = self._listing.known, self._writer.state.registry
+        known, registry = self._listing.known, self._writer.snapshot.registry
         if not any(known[path].shares_ids for path in changing & known.keys()):
             return []
         sharing = {path: entry for path, entry in registry.files.all().items() if entry.shares_ids}
@@ -129,7 +131,7 @@ class Update:
         return [file.real_path for file in files if file and not self._report.gave_nothing(file)]
 
     def _take_in(
-        self, new: list[LiveSegment], files: list[SourceFile], whole: set[str], gone: set[str]
+        self, new: list[SegmentReader], files: list[SourceFile], whole: set[str], gone: set[str]
     ) -> tuple[int, int]:
         """Put new segments in place of the documents of the `whole` files that were read, and of those that are gone.
 
@@ -137,20 +139,20 @@ class Update:
         those that others claim. So this repeats until there is no clash. Returns the numbers added and removed.
         """
         writer, report, by_path = self._writer, self._report, {file.real_path: file for file in files}
-        before = writer.state.parts
+        before = writer.snapshot.leaves
         while True:
             new = writer.purged(new, report.failed | report.passed_over, self._threads)
             superseded = whole - report.failed - {STREAM}
             displaced = self._listing.displaced
             superseded |= {displaced[path] for path in displaced.keys() & superseded if _is_prose(new, by_path[path])}
             old = without_files(before, superseded | gone)
-            replacement = Replacement(old, new)
+            replacement = Upsert(old, new)
             if not self._refuse(replacement.accidents(), by_path):
                 break
         self._listing.require_documents()
         added, removed = size_of(new), size_of(before) - size_of(old)
         writer.set_parts(replacement.result())
-        if (added or removed) and (before or not writer.state.shards):  # A sharded build stays as its tasks made it.
+        if (added or removed) and (before or not writer.snapshot.shards):  # A sharded build stays as its tasks made it.
             writer.merge(self._threads)
         return added, removed
 
@@ -164,7 +166,7 @@ class Update:
                 self._sharing_ids |= {clash.owner, clash.taker} if clash.owner != clash.taker else set()
             elif refused.isdisjoint((clash.owner, clash.taker)):
                 advice = "Give them different ids, or take the ids from another key with --id (id_field=...)"
-                if self._writer.state.registry.sources.get(clash.owner) and not os.path.lexists(clash.owner):
+                if self._writer.snapshot.registry.sources.get(clash.owner) and not os.path.lexists(clash.owner):
                     advice = f"The first file is missing. If it has moved here, add --forget {clash.owner}"
                 self._report.fail(file, clash.error(advice))
                 refused.add(file.real_path)
@@ -172,7 +174,7 @@ class Update:
 
     def _record(self, digests: dict[str, str], were_read: list[SourceFile], gone: set[str]) -> None:
         """Note the sources, and which content of their files the index now holds."""
-        listing, registry = self._listing, self._writer.state.registry
+        listing, registry = self._listing, self._writer.snapshot.registry
         known, read_paths = registry.files, {file.real_path for file in were_read}
         entries: dict[str, FileEntry | None] = dict.fromkeys(gone)
         for path in self._sharing_ids - read_paths - gone:
@@ -201,7 +203,7 @@ def _is_as_read(file: SourceFile, digest: str, entry: FileEntry | None) -> bool:
     return bool(entry and (entry.name, entry.digest, entry.options) == (file.name, digest, file.options.key()))
 
 
-def _is_prose(parts: list[LiveSegment], file: SourceFile) -> bool:
+def _is_prose(parts: list[SegmentReader], file: SourceFile) -> bool:
     """Return whether a file's documents are named after it, and so stand for all those of a file of the same name."""
     ids = Strings.pack([file.name, f"{file.name}#1"])
     return any((part.find(ids) >= 0).any() for part in parts)

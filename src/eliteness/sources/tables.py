@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate, chain, islice, pairwise
 from typing import Any, NamedTuple, TypeAlias
 
-from eliteness.arguments import show
+from eliteness._util.arguments import show
 from eliteness.documents import Columns, Fields, Place, field_name, located
 from eliteness.errors import InputError
 from eliteness.sources.rows import Rows, Skip

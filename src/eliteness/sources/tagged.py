@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import TypeAlias
 
-from eliteness.arguments import show
+from eliteness._util.arguments import show
 from eliteness.documents import MAX_DOCUMENT_BYTES
 from eliteness.errors import InputError
 from eliteness.sources.decoding import Text

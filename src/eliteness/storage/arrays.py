@@ -11,9 +11,9 @@ import msgspec
 import numpy as np
 from xxhash import xxh3_64_intdigest as checksum
 
-from eliteness.caching import cached_property
+from eliteness._util.arrays import Array
+from eliteness._util.caching import cached_property
 from eliteness.errors import DamagedIndexError
-from eliteness.kernels.compiler import Array
 
 _MAGIC = b"ELITENES"
 _PREAMBLE = struct.Struct("<8sQQ")  # magic, the header's size, the header's checksum

@@ -10,7 +10,7 @@ from typing import TypeAlias
 from xxhash import xxh32_intdigest
 
 from eliteness.documents import field_name
-from eliteness.storage.segment import LiveSegment
+from eliteness.storage.segment import SegmentReader
 from eliteness.strings import encode
 from eliteness.values import kinds_by_field
 
@@ -28,10 +28,10 @@ def includes(known: DeletedFields, field: str, kind: str) -> bool:
     return known is None or _digest(field, kind) in known
 
 
-def extended(known: DeletedFields, parts: Iterable[LiveSegment]) -> DeletedFields:
+def extended(known: DeletedFields, leaves: Iterable[SegmentReader]) -> DeletedFields:
     """Add the fields of the deleted documents of some segments, which are about to be dropped or merged."""
-    for part in parts:
-        documents = part.segment.stored.each_of(part.deleted)
+    for leaf in leaves:
+        documents = leaf.segment.stored.each_of(leaf.deleted)
         while known is not None and (some := list(islice(documents, _DOCUMENTS_AT_ONCE))):
             known = known.union(_digest(*found) for found in islice(kinds_by_field(some), _MOST_DIGESTS + 1))
             known = known if len(known) <= _MOST_DIGESTS else None

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from eliteness.cancellation import wait_for
+from eliteness._util.cancellation import wait_for
 from eliteness.errors import IndexLockedError
 
 LOCK_WAIT_SECONDS = 30.0

@@ -9,17 +9,17 @@ from pathlib import PurePath
 
 import numpy as np
 
-from eliteness.caching import cached_property
+from eliteness._util.caching import cached_property
 from eliteness.storage.arrays import Arrays
 from eliteness.storage.registry import FileEntry, Layer, ReadOptions, SourceEntry, Table, decode
-from eliteness.storage.segment import LiveSegment
+from eliteness.storage.segment import SegmentReader
 
 
 class Ledger:
     """For each file, it has a digest followed by the options of `read`, and the sources that it was found under."""
 
-    def __init__(self, arrays: Arrays, parts: Sequence[LiveSegment]) -> None:
-        self._arrays, self._parts = arrays, parts
+    def __init__(self, arrays: Arrays, leaves: Sequence[SegmentReader]) -> None:
+        self._arrays, self._leaves = arrays, leaves
 
     def as_layer(self, file: str) -> Layer:
         return Layer(Table(self._sources), Table(self._files), file, self._arrays)
@@ -55,10 +55,10 @@ class Ledger:
 
     def _first_ids(self) -> dict[str, str]:
         ids: dict[str, str] = {}
-        for part in self._parts:
-            (codes, origins), live = part.segment.origins, part.live_numbers()
+        for leaf in self._leaves:
+            (codes, origins), live = leaf.segment.origins, leaf.live_numbers()
             used, firsts = np.unique(codes[live], return_index=True)
-            ids.update(zip(map(origins.__getitem__, used), part.segment.id_strings.take(live[firsts]), strict=True))
+            ids.update(zip(map(origins.__getitem__, used), leaf.segment.id_strings.take(live[firsts]), strict=True))
         return ids
 
 

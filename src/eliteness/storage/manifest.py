@@ -7,7 +7,7 @@ from typing import Annotated
 import msgspec
 from xxhash import xxh3_64_hexdigest as checksum
 
-from eliteness.analysis.recipe import Recipe
+from eliteness.analysis.config import AnalyzerConfig
 from eliteness.documents import MAX_FIELDS, Fields
 from eliteness.errors import DamagedIndexError, StorageError
 
@@ -25,7 +25,7 @@ _DataFile = Annotated[
 class Settings(msgspec.Struct, frozen=True):
     """Fixed when the index is created."""
 
-    analysis: Recipe
+    analysis: AnalyzerConfig
     fields: Annotated[tuple[str, ...], msgspec.Meta(min_length=1, max_length=MAX_FIELDS)]
     id_field: str | None
     store: bool

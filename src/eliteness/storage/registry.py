@@ -13,7 +13,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import msgspec
 import numpy as np
 
-from eliteness.caching import cached_property
+from eliteness._util.caching import cached_property
 from eliteness.errors import DamagedIndexError
 from eliteness.storage.arrays import Arrays
 

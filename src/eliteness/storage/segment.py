@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness.caching import cached_property
+from eliteness._util.arrays import Array
+from eliteness._util.caching import cached_property
 from eliteness.kernels import counting, postings
-from eliteness.kernels.compiler import Array
 from eliteness.kernels.match import BYTE_LANES
 from eliteness.storage.arrays import Arrays
 from eliteness.storage.stored import StoredDocuments
@@ -176,7 +176,7 @@ class Segment:
         return table
 
 
-class LiveSegment:
+class SegmentReader:
     """A segment less its deleted documents, with the files that hold the two (none in memory)."""
 
     def __init__(
@@ -191,11 +191,11 @@ class LiveSegment:
         self.segment, self.deleted, self.file, self.deletions_file = segment, deleted, file, deletions_file
         self.size = segment.size - len(deleted)
 
-    def without(self, documents: Array) -> "LiveSegment":
+    def without(self, documents: Array) -> "SegmentReader":
         """With some more deleted, which need not be distinct or live."""
         if not len(documents) or not len(new := np.unique(documents[self.is_live(documents)])):
             return self
-        return LiveSegment(
+        return SegmentReader(
             self.segment,
             np.insert(self.deleted, self.deleted.searchsorted(new.astype(np.uint32)), new),
             self.file,

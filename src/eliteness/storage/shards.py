@@ -9,7 +9,7 @@ import msgspec
 from eliteness.errors import StorageError
 from eliteness.storage.files import Folder
 from eliteness.storage.manifest import Manifest, decode_manifest
-from eliteness.storage.segment import LiveSegment
+from eliteness.storage.segment import SegmentReader
 
 SHARD_NAME = re.compile(r"shard-\d{1,4}")
 # Lists what a finished part of an unfinished build has written.
@@ -27,19 +27,19 @@ def shard_of(name: str) -> int | None:
     return int(folder.removeprefix("shard-")) if folder else None
 
 
-def by_size(parts: Sequence[LiveSegment], count: int) -> list[tuple[int, int]]:
+def by_size(leaves: Sequence[SegmentReader], count: int) -> list[tuple[int, int]]:
     """Each shard's documents and number, the smallest first."""
     sizes = [0] * count
-    for part in parts:
-        sizes[part.shard or 0] += part.size
+    for leaf in leaves:
+        sizes[leaf.shard or 0] += leaf.size
     return sorted(zip(sizes, range(count), strict=True))
 
 
-def next_shard(parts: Sequence[LiveSegment], count: int) -> int | None:
+def next_shard(leaves: Sequence[SegmentReader], count: int) -> int | None:
     if not count:
         return None
-    sizes = by_size(parts, count)
-    last = parts[-1].shard if parts else 0
+    sizes = by_size(leaves, count)
+    last = leaves[-1].shard if leaves else 0
     return next(
         shard
         for size, shard in [*(one for one in sizes if one[1] == last), sizes[0]]

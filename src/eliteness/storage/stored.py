@@ -16,12 +16,12 @@ import msgspec
 import numpy as np
 import zstandard
 
-from eliteness.arguments import show
+from eliteness._util.arguments import show
+from eliteness._util.arrays import Array, offsets_of
 from eliteness.documents import MAX_DOCUMENT_BYTES, Columns
 from eliteness.errors import DamagedIndexError, InputError
-from eliteness.kernels.compiler import Array
 from eliteness.storage.arrays import Arrays
-from eliteness.strings import bounds_of, decode, encode
+from eliteness.strings import decode, encode
 
 # Blocks four times as large would save a seventh of the space, and take over twice as long to give a document.
 _BLOCK_BYTES = 4096
@@ -102,7 +102,7 @@ class Block(NamedTuple):
 
 
 def compress(documents: list[bytes]) -> list[Block]:
-    starts = bounds_of(np.fromiter(map(len, documents), np.int64, len(documents)), np.int64)[:-1]
+    starts = offsets_of(np.fromiter(map(len, documents), np.int64, len(documents)), np.int64)[:-1]
     firsts = np.flatnonzero(np.diff(starts // _BLOCK_BYTES, prepend=-1)).tolist()
     groups = [documents[first:last] for first, last in zip(firsts, [*firsts[1:], len(documents)], strict=True)]
     blocks = [b"".join([b"\xdd" + len(group).to_bytes(4), *group]) for group in groups]  # a MessagePack array
@@ -146,8 +146,8 @@ class BlockList:
     def arrays(self) -> dict[str, Array]:
         return {
             "blocks": np.frombuffer(self._data, np.uint8),
-            "block_bounds": bounds_of(np.array(self._sizes), np.uint64),
-            "block_documents": bounds_of(np.array(self._document_counts)),
+            "block_bounds": offsets_of(np.array(self._sizes), np.uint64),
+            "block_documents": offsets_of(np.array(self._document_counts)),
         }
 
 

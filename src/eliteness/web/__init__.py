@@ -1,6 +1,6 @@
 """`eliteness serve`: a JSON API, and a page that uses it. The only part that imports FastAPI."""
 
-from eliteness.extras import needing
+from eliteness._util.extras import needing
 
 with needing("the server", "serve", 'fastapi "uvicorn[standard]"'):
     from eliteness.web.api import create_app

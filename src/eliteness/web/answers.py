@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from eliteness.cancellation import checkpoint
+from eliteness._util.cancellation import checkpoint
+from eliteness._util.text import jsonable
 from eliteness.errors import ArgumentError
-from eliteness.filters import conditions
-from eliteness.filters.typed import parse_typed
 from eliteness.index import Index, searcher_of
 from eliteness.models import BM25, MODELS, Model, TwoPoisson
-from eliteness.search.hits import Hits
-from eliteness.text import jsonable
+from eliteness.query.filters import conditions
+from eliteness.query.filters.typed import parse_typed
+from eliteness.results.hits import Hits
 from eliteness.web import schemas
 from eliteness.words.term import TermFit
 
@@ -91,9 +91,9 @@ def _weights(fit: TermFit, model: Model, tfs: Any) -> list[float]:
 
 
 def documents(index: Index, ids: list[str]) -> dict[str, Any]:
-    catalog, budget = searcher_of(index).catalog, _DocumentBudget()
-    numbers = dict(zip(ids, catalog.require(ids).tolist(), strict=True))
-    return {"documents": {id_: budget.take(catalog.document(number)) for id_, number in numbers.items()}}
+    reader, budget = searcher_of(index).reader, _DocumentBudget()
+    numbers = dict(zip(ids, reader.require(ids).tolist(), strict=True))
+    return {"documents": {id_: budget.take(reader.document(number)) for id_, number in numbers.items()}}
 
 
 def info(index: Index) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from eliteness.caching import cached_property
-from eliteness.cancellation import Deadline
+from eliteness._util.caching import cached_property
+from eliteness._util.cancellation import Deadline
 from eliteness.errors import ElitenessError
 from eliteness.web.replies import failure_for, reply
 

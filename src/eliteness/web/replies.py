@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from eliteness.cancellation import DeadlineError
+from eliteness._util.cancellation import DeadlineError
 from eliteness.errors import ElitenessError, IndexLockedError, NotFoundError, StorageError
 
 _PROBLEMS_SHOWN = 3

@@ -6,7 +6,7 @@ from typing import Annotated, Any, get_type_hints
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from eliteness.analysis import analyzer
-from eliteness.search import explanation
+from eliteness.results import explanation
 
 MAX_QUERY_CHARACTERS = 10_000
 MAX_K, MAX_OFFSET, MAX_BATCH = 1000, 100_000, 1000

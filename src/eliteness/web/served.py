@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from eliteness.cancellation import Deadline
+from eliteness._util.cancellation import Deadline
 from eliteness.errors import ElitenessError, StorageError
 from eliteness.index import Index, searcher_of
 from eliteness.web import answers, schemas

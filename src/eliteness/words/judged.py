@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from eliteness._util.arrays import Array
+from eliteness._util.text import counted, table
 from eliteness.errors import NotFoundError
-from eliteness.kernels.compiler import Array
+from eliteness.judgments.judged import JudgedQueries
 from eliteness.mixture import weight
 from eliteness.mixture.weight import Evidence
 from eliteness.models.two_poisson import Learned, contrast_of, evidence_of
 from eliteness.search.searcher import Searcher
-from eliteness.sources.judged import JudgedQueries
-from eliteness.text import counted, table
 
 _COUNTS_SHOWN = np.array([1, 2, 3, 4, 5, 10])
 
@@ -63,13 +63,13 @@ class JudgedWeight:
 
 def _cases(searcher: Searcher, judged: JudgedQueries) -> Iterator[tuple[list[str], Array]]:
     """Each query's distinct terms and its relevant documents, if the index has any."""
-    catalog = searcher.catalog
-    numbers = judged.document_numbers(catalog.find)
+    reader = searcher.reader
+    numbers = judged.document_numbers(reader.find)
     for id_, query in judged.queries.items():
         relevant = {numbers[document] for document, grade in judged.qrels[id_].items() if grade > 0} - {-1}
         if relevant:
-            words = catalog.analyzer.split(query if isinstance(query, str) else " ".join(query))
-            yield list(dict.fromkeys(catalog.analyzer.terms(words))), np.array(sorted(relevant))
+            words = reader.analyzer.split(query if isinstance(query, str) else " ".join(query))
+            yield list(dict.fromkeys(reader.analyzer.terms(words))), np.array(sorted(relevant))
 
 
 def judge_term(searcher: Searcher, term: str, judged: JudgedQueries) -> JudgedWeight | None:

@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness import arguments, notebook
+from eliteness._util import arguments, notebook
+from eliteness._util.arrays import Array
+from eliteness._util.text import counted, printable, table
 from eliteness.analysis.analyzer import spelled
 from eliteness.errors import ArgumentError, NotFoundError
-from eliteness.kernels.compiler import Array
+from eliteness.judgments.judged import JudgedQueries
 from eliteness.mixture.fit import Fit
 from eliteness.mixture.fitting import Classes, fit_histogram
 from eliteness.models import Model, formulas
-from eliteness.search.queries import checked
+from eliteness.query.plain import checked
+from eliteness.scoring.statistics import TermStatistics
 from eliteness.search.searcher import Searcher
-from eliteness.search.statistics import TermStatistics
-from eliteness.sources.judged import JudgedQueries
-from eliteness.text import counted, printable, table
 from eliteness.words.judged import JudgedWeight, judge_term
 
 DOCUMENTS_SHOWN = 5
@@ -45,14 +45,14 @@ class TermFit(Fit):
 
     def elite_documents(self, k: int = 10) -> list[EliteDocument]:
         """Of the documents that hold the word, those most likely to be about it."""
-        catalog = self._searcher.catalog
+        reader = self._searcher.reader
         _, numbers, tfs = self._statistics.postings_in(None)
-        lengths = catalog.lengths(numbers)
+        lengths = reader.lengths(numbers)
         scales = lengths / self._searcher.corpus.average_length
         # The odds go on rising where the chances have all rounded to 1.
         best = np.lexsort((lengths, -tfs, -self.log_odds(tfs, scales)))[: arguments.positive_integer("k", k)]
         columns = tfs[best].astype(np.int64), lengths[best], self.posterior(tfs[best], scales[best])
-        ids = catalog.ids(numbers[best].astype(np.uint32))
+        ids = reader.ids(numbers[best].astype(np.uint32))
         return list(map(EliteDocument, ids, *(column.tolist() for column in columns)))
 
     def weights_under(self, model: Model, tfs: Array) -> Array:
@@ -108,7 +108,7 @@ def _look_up(searcher: Searcher, word: str) -> TermStatistics:
     if not isinstance(word, str):
         raise ArgumentError(f"a word must be a string, not {arguments.show(word)}")
     checked(word)
-    analyzer = searcher.catalog.analyzer
+    analyzer = searcher.reader.analyzer
     words = analyzer.split(word)
     # A pair in a script without spaces, or a name in code, comes with its parts.
     words = [whole for whole in words if len(whole) == len(word.strip())][:1] or words

@@ -8,14 +8,14 @@ from itertools import chain
 
 import numpy as np
 
+from eliteness._util.arrays import Array
+from eliteness._util.workers import workers
 from eliteness.analysis.analyzer import STOP_MARK, spelled
-from eliteness.kernels.compiler import Array
 from eliteness.kernels.postings import SHAPES_USED
 from eliteness.mixture.em import TwoClasses, fit_two_classes
 from eliteness.mixture.weight import Contrast
+from eliteness.scoring.statistics import TermStatistics
 from eliteness.search.searcher import Searcher
-from eliteness.search.statistics import TermStatistics
-from eliteness.workers import workers
 
 _CELLS_AT_ONCE = 2**19
 _DOCUMENTS_READ_FOR_SPELLING = 3
@@ -56,16 +56,16 @@ def topics(searcher: Searcher, k: int | None, threads: int) -> list[Topic]:
 
 
 def keywords(searcher: Searcher, id_: str, k: int | None) -> list[Keyword]:
-    catalog = searcher.catalog
-    numbers = catalog.require([id_])
+    reader = searcher.reader
+    numbers = reader.require([id_])
     number = numbers.item()
-    spellings = _spellings(searcher, [number]) if catalog.is_stored else {}
-    names = spellings if catalog.is_stored else catalog.locate(number)[0].term_names()
+    spellings = _spellings(searcher, [number]) if reader.is_stored else {}
+    names = spellings if reader.is_stored else reader.locate(number)[0].term_names()
     terms = searcher.statistics.look_up([name for name in names if name[0] != STOP_MARK])
     terms, fits, separations = _fit(searcher, terms.take(np.flatnonzero(terms.tfs_in(number))), 1)
     if not terms.names:
         return []
-    tfs, scale = terms.tfs_in(number), catalog.lengths(numbers).item() / searcher.corpus.average_length
+    tfs, scale = terms.tfs_in(number), reader.lengths(numbers).item() / searcher.corpus.average_length
     pi, elite_rate, non_elite_rate, _, is_clear = fits
     chances = Contrast.of(pi, elite_rate, non_elite_rate, pi, is_clear).posterior(slice(None), tfs, scale)
     # How much likelier the count is in the elite class than in the corpus at large.
@@ -113,14 +113,14 @@ def _facts(
 
 def _spellings(searcher: Searcher, numbers: list[int]) -> dict[str, str]:
     """The commonest word for each term of some documents."""
-    catalog = searcher.catalog
-    counts = Counter(chain.from_iterable(catalog.analyzer.split(catalog.searched_text(number)) for number in numbers))
+    reader = searcher.reader
+    counts = Counter(chain.from_iterable(reader.analyzer.split(reader.searched_text(number)) for number in numbers))
     words = [word for word, _ in reversed(counts.most_common())]
-    return dict(zip(catalog.analyzer.terms(words), map(str.lower, words), strict=True))
+    return dict(zip(reader.analyzer.terms(words), map(str.lower, words), strict=True))
 
 
 def _spelling(searcher: Searcher, term: str) -> str:
-    if not searcher.catalog.is_stored:
+    if not searcher.reader.is_stored:
         return spelled(term)
     _, numbers, tfs = searcher.statistics.look_up([term]).postings_in(None)
     richest = numbers[np.argsort(-tfs, kind="stable")[:_DOCUMENTS_READ_FOR_SPELLING]]

@@ -1,0 +1,72 @@
+"""The choices that make an analyzer. An index keeps the recipe; a user's functions must be passed each time."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeAlias
+
+import msgspec
+
+from eliteness._util.arguments import boolean, show, strings
+from eliteness.analysis.languages import LANGUAGES, language_named
+from eliteness.analysis.stop_words import STOP_WORDS
+from eliteness.errors import ArgumentError
+
+WordFunction: TypeAlias = Callable[[str], str]
+Tokenize: TypeAlias = Callable[[str], Iterable[str]]
+OPTIONS = ("language", "code", "tokenizer", "lowercase", "fold_accents", "stopwords", "stem")
+"""The arguments of `recipe_of`."""
+
+
+class Functions(NamedTuple):
+    """The stages that a user has replaced."""
+
+    tokenizer: Tokenize | None = None
+    lowercase: WordFunction | None = None
+    fold_accents: WordFunction | None = None
+    stem: WordFunction | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(name for name, function in zip(self._fields, self, strict=True) if function is not None)
+
+
+class AnalyzerConfig(msgspec.Struct, frozen=True):
+    """Its flags are for the built-in stages."""
+
+    language: str
+    code: bool
+    lowercase: bool
+    fold_accents: bool
+    stopwords: tuple[str, ...]
+    stem: bool
+    functions: tuple[str, ...]
+
+
+def config_of(
+    language: object, code: object, stopwords: object, tokenizer: Any, **stages: Any
+) -> tuple[AnalyzerConfig, Functions]:
+    """A stage that is None is as the language has it, or with a tokenizer, off."""
+    language, code, is_built_in = language_named(language), boolean("code", code), tokenizer is None
+    if not is_built_in and (code or not callable(tokenizer)):
+        raise ArgumentError(f"tokenizer must be a function from a text to its tokens, without code: {show(tokenizer)}")
+    functions = Functions(tokenizer, **{name: stage for name, stage in stages.items() if callable(stage)})
+    usual = {"lowercase": True, "fold_accents": LANGUAGES[language].folds_accents, "stem": True}
+    flags = {
+        name: usual[name] and is_built_in if stage is None else not callable(stage) and boolean(name, stage)
+        for name, stage in stages.items()
+    }
+    flags["stem"] &= LANGUAGES[language].is_stemmed
+    if stopwords is None:  # In code, "if", "not" and "for" are what one looks for.
+        stopwords = STOP_WORDS[language].split() if is_built_in and not code else ()
+    listed = tuple(strings("stopwords", stopwords))
+    return AnalyzerConfig(language, code, stopwords=listed, functions=functions.names, **flags), functions
+
+
+def check_functions(config: AnalyzerConfig, functions: Functions) -> None:
+    for name, function in functions._asdict().items():
+        if name in config.functions and not callable(function):
+            raise ArgumentError(
+                f"this index was made with a function of its own as {name}, and needs it again: "
+                f"open it from Python, with Index.open(path, {name}=...)"
+            )
+        if name not in config.functions and function is not None:
+            raise ArgumentError(f"this index was made without a function as {name}, and cannot take one now")

@@ -1,0 +1,1 @@
+"""Turning documents into segments, and merging segments."""

@@ -1,0 +1,1 @@
+"""The files of a test collection: queries, relevance judgments and runs."""

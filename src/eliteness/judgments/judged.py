@@ -1,0 +1,94 @@
+"""Queries and judgments that belong together, from files or from mappings."""
+
+import os
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, NamedTuple, TypeAlias
+from urllib.parse import unquote
+
+from eliteness._util.arguments import identifier, path_text, show
+from eliteness._util.arrays import Array
+from eliteness._util.text import counted
+from eliteness.errors import ArgumentError, InputError
+from eliteness.judgments.qrels import MAX_GRADE, Qrels, as_grade, read_qrels
+from eliteness.judgments.queries import read_queries
+
+Path: TypeAlias = str | os.PathLike[str]
+QueriesLike: TypeAlias = Path | Mapping[Any, Any]
+"""A file, or queries by id."""
+QrelsLike: TypeAlias = Path | Mapping[Any, Mapping[Any, int]]
+"""A file, or grades by query and document."""
+
+_IDS_SHOWN = 3
+
+
+class JudgedQueries(NamedTuple):
+    queries: dict[str, Any]
+    """Only those that have judgments."""
+    qrels: Qrels
+
+    @classmethod
+    def load(cls, queries: QueriesLike, qrels: QrelsLike, subset: bool = False) -> "JudgedQueries":
+        """With `subset`, judgments for other queries are left out, and are not an error."""
+        texts = (
+            by_id("queries", queries) if isinstance(queries, Mapping) else read_queries(path_text("queries", queries))
+        )
+        grades = line_up(texts, load_qrels(qrels), "the queries", subset)
+        if missing := [id_ for id_ in grades if id_ not in texts]:
+            raise mismatch(missing, texts, grades, "the queries")
+        return cls({id_: text for id_, text in texts.items() if id_ in grades}, grades)
+
+    def document_numbers(self, find: Callable[[list[str]], Array]) -> dict[str, int]:
+        """For each judged id its document's number, or -1. An id may be written as it is in a run."""
+        ids = list(dict.fromkeys(id_ for grades in self.qrels.values() for id_ in grades))
+        numbers = find(ids)
+        if absent := [place for place, id_ in enumerate(ids) if "%" in id_ and numbers[place] < 0]:
+            numbers[absent] = find([unquote(ids[place], errors="surrogateescape") for place in absent])
+        if numbers.max(initial=-1) < 0:
+            raise InputError(f"no judged document is in the index: the judgments have ids such as {some(ids)}")
+        return dict(zip(ids, numbers.tolist(), strict=True))
+
+
+def by_id(name: str, values: object) -> dict[str, Any]:
+    if not isinstance(values, Mapping):
+        raise ArgumentError(f"{name} must be a mapping by id, not {show(values)}")
+    named = {key if type(key) is str else identifier(f"an id in {name}", key): values[key] for key in values}
+    if len(named) < len(values):
+        raise ArgumentError(f"{name} has an id both as an integer and as a string")
+    return named
+
+
+def load_qrels(qrels: QrelsLike) -> Qrels:
+    if not isinstance(qrels, Mapping):
+        return read_qrels(path_text("qrels", qrels))
+    loaded: Qrels = {}
+    for query, grades in by_id("qrels", qrels).items():
+        for document, given in by_id(f"qrels[{show(query)}]", grades).items():
+            if (grade := as_grade(given)) is None:
+                raise ArgumentError(f"a grade must be a whole number of at most {MAX_GRADE}, not {show(given)}")
+            loaded.setdefault(query, {})[document] = grade
+    if not loaded:
+        raise ArgumentError("qrels holds no judgments")
+    return loaded
+
+
+def line_up(ids: Collection[str], qrels: Qrels, owner: str, subset: bool) -> Qrels:
+    """The judgments to use for some query ids, which must meet them at all."""
+    shared = {id_: grades for id_, grades in qrels.items() if id_ in ids}
+    if not shared:
+        raise InputError(f"no query id is shared: {some(ids)} in {owner}, and {some(qrels)} in the judgments")
+    return shared if subset else qrels
+
+
+def mismatch(missing: list[str], ids: Collection[str], qrels: Qrels, owner: str) -> InputError:
+    unjudged = [id_ for id_ in ids if id_ not in qrels]
+    return InputError(
+        f"the query ids do not line up: {len(missing):,} of the {len(qrels):,} judged ones ({some(missing)}) "
+        + f"are not in {owner}"
+        + f", and {counted(len(unjudged), 'id')} there ({some(unjudged)}) have no judgments" * bool(unjudged)
+        + ". If both are numbered alike, --subset (subset=True) uses only those that they share"
+    )
+
+
+def some(ids: Collection[str]) -> str:
+    shown = [show(id_) for id_, _ in zip(ids, range(_IDS_SHOWN), strict=False)]
+    return ", ".join(shown + ["..."] * (len(ids) > _IDS_SHOWN)) or "none"

@@ -1,0 +1,109 @@
+"""TREC runs: lines of a query, Q0, a document, a rank, a score and a name."""
+
+import math
+import os
+import re
+from functools import lru_cache
+from typing import TypeAlias
+from urllib.parse import quote
+
+import msgspec
+import numpy as np
+
+from eliteness._util.arguments import path_text, show
+from eliteness._util.arrays import Array
+from eliteness.errors import InputError
+from eliteness.judgments.columns import Layout, is_number
+from eliteness.sources.decoding import Text, encoding_named
+from eliteness.sources.inputs import Input, is_stream
+from eliteness.strings import encode
+
+Run: TypeAlias = dict[str, dict[str, float]]
+"""By query and document, a score."""
+
+_BREAKS_A_RUN = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_RANKS_KEPT = 10_000
+_EXPECTED = "a line of a TREC run: query, Q0, document, rank, score and name"
+
+
+def one_column(id_: str) -> str:
+    """An id as a run has it."""
+    return _BREAKS_A_RUN.sub(lambda match: quote(encode(match[0])), id_)
+
+
+def run_lines(query_id: str, ids: list[str], scores: Array, k: int, drop_self: bool) -> str:
+    """By column, which is several times quicker than by line."""
+    if drop_self and query_id in ids:
+        place = ids.index(query_id)
+        ids, scores = ids[:place] + ids[place + 1 :], np.delete(scores, place)
+    if not (ids := ids[:k]):
+        return ""
+    if not (joined := "".join(ids)).isprintable() or " " in joined:
+        ids = list(map(one_column, ids))
+    start, end = f"{one_column(query_id)} Q0 ", " eliteness\n"
+    cells = [start] + [end + start] * (4 * len(ids))
+    ranks = _ranks(max(len(ids), min(k, _RANKS_KEPT)))[: len(ids)]
+    cells[1::4], cells[2::4], cells[3::4] = ids, ranks, _written(scores[:k])
+    cells[-1] = end
+    return "".join(cells)
+
+
+@lru_cache(4)
+def _ranks(count: int) -> list[str]:
+    return [f" {rank} " for rank in range(1, count + 1)]
+
+
+def _written(scores: Array) -> list[str]:
+    """Nine digits tell any two float32 apart, so an evaluator sees no ties that are not there."""
+    exact = scores.astype(np.float64)
+    scales = 10 ** (8 - np.floor(np.log10(abs(exact) + (exact == 0))))
+    return msgspec.json.encode((np.rint(exact * scales) / scales).tolist())[1:-1].decode().split(",")
+
+
+def _is_row(cells: list[str]) -> bool:
+    return len(cells) >= 5 and is_number(cells[3]) and is_number(cells[4])
+
+
+def _is_header(cells: list[str]) -> bool:
+    return [cell.lower() for cell in cells[3:5]] == ["rank", "score"]
+
+
+_LAYOUT = Layout(_is_header, _is_row, _EXPECTED)
+
+
+def is_run(path: str) -> bool:
+    try:
+        if is_stream(path):
+            return False
+        with Input(path) as source:
+            if (text := Text(source)).first_line[:1] in "{<.":
+                return False
+            _, cells = next(_LAYOUT.rows(text))
+    except (InputError, StopIteration):
+        return False
+    return cells[1].upper() in ("Q0", "0", "1") or _is_header(cells)
+
+
+def read_run(path: str | os.PathLike[str], *, encoding: str | None = None) -> Run:
+    """As in trec_eval, the scores give the order, and the ranks are not read."""
+    with Input(path_text("path", path), encoding_named(encoding)) as source:
+        return _read(Text(source))
+
+
+def _read(text: Text) -> Run:
+    path, run = text.path, Run()
+    for line, cells in _LAYOUT.rows(text):
+        try:
+            query, _, document, rank, score = cells[:5]
+            if math.isnan(value := float(score)) or math.isnan(float(rank)):
+                raise ValueError
+        except ValueError:
+            if not run and _is_header(cells):
+                continue
+            raise InputError(f"{path}, line {line}: expected {_EXPECTED}, not {show(' '.join(cells))}") from None
+        if document in (scores := run.setdefault(query, {})):
+            raise InputError(f"{path}, line {line}: the document {show(document)} is ranked twice for {show(query)}")
+        scores[document] = value
+    if not run:
+        raise InputError(f"{path} holds no ranking")
+    return run

@@ -1,0 +1,1 @@
+"""The query tree, the parsers that build it, and filters."""

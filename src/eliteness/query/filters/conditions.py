@@ -1,0 +1,188 @@
+"""From a `where` mapping to a tree of conditions, which can be a key."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+from pathlib import PurePath
+from typing import Any, NamedTuple, TypeAlias
+from uuid import UUID
+
+import numpy as np
+
+from eliteness import values
+from eliteness._util.arguments import show
+from eliteness._util.cancellation import checkpoint
+from eliteness.errors import ArgumentError
+from eliteness.values import BOOLEAN, NUMBER, PRESENT, TEXT, TIME, UNQUOTED_NUMBER, Moment
+
+Where: TypeAlias = Mapping[str, Any]
+
+MAX_DEPTH = 32
+MAX_FIELD_CHARACTERS = 1000
+ID = "id"
+# This sorts after any digits, so a day ends after its last nanosecond.
+_AFTER_ALL_DIGITS = "~"
+_RANGES = ("gt", "gte", "lt", "lte")
+_OPERATORS = ("eq", "ne", "in", "nin", *_RANGES, "exists", "contains", "icontains")
+
+
+class Interval(NamedTuple):
+    """None is no bound."""
+
+    kind: str
+    low: Any = None
+    high: Any = None
+    excludes_low: bool = False
+    excludes_high: bool = False
+    part: str | None = None
+    """What a text must hold."""
+    ignores_case: bool = False
+
+
+class Within(NamedTuple):
+    """Some value of the field lies in one of the intervals."""
+
+    field: str
+    intervals: tuple[Interval, ...]
+    is_range: bool = False
+
+
+class Group(NamedTuple):
+    """All of the parts hold, or any does; or the opposite of that."""
+
+    parts: tuple["Within | Group", ...]
+    needs_all: bool = True
+    is_negated: bool = False
+
+
+def parse(where: object, depth: int = 0) -> Group:
+    if not isinstance(where, Mapping) or not all(isinstance(key, str) for key in where):
+        raise ArgumentError(f"a filter must map fields to values, as in {{'year': {{'gte': 1960}}}}, not {show(where)}")
+    if depth > MAX_DEPTH:
+        raise ArgumentError(f"a filter may be nested at most {MAX_DEPTH} deep")
+    parts: list[Within | Group] = []
+    for key, given in where.items():
+        checkpoint()
+        operator = key.removeprefix("$")
+        if operator == "not":
+            parts.append(Group((parse(given, depth + 1),), is_negated=True))
+        elif operator in ("and", "or"):
+            parts.append(Group(tuple(parse(one, depth + 1) for one in _listed(key, given)), operator == "and"))
+        else:
+            parts += _conditions(key, given)
+    return Group(tuple(parts))
+
+
+def comparisons(condition: Group | Within) -> Iterator[Within]:
+    """Yield the leaves of a condition."""
+    if isinstance(condition, Within):
+        yield condition
+    else:
+        for part in condition.parts:
+            yield from comparisons(part)
+
+
+def _is_list(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+
+
+def _listed(operator: str, value: Any) -> list[Any]:
+    if not _is_list(value):
+        raise ArgumentError(f"{show(operator)} takes a list, not {show(value)}")
+    return list(value)
+
+
+def _conditions(field: str, given: Any) -> Iterator[Within | Group]:
+    if len(field) > MAX_FIELD_CHARACTERS:
+        raise ArgumentError(f"a field's name may have at most {MAX_FIELD_CHARACTERS:,} characters: {show(field)}")
+    if not isinstance(given, Mapping):
+        given = {"in" if _is_list(given) else "eq": given}
+    if not given:
+        raise ArgumentError(f"the filter on {show(field)} has no operator; choose from {', '.join(_OPERATORS)}")
+    bounds = {}
+    for key, operand in given.items():
+        operator = str(key).removeprefix("$")
+        if operator in _RANGES:
+            bounds[operator] = _plain(operand)
+        elif operator == "exists":
+            if not isinstance(operand, bool):
+                raise ArgumentError(f"'exists' takes True or False, not {show(operand)}")
+            yield _one_of(field, [None], is_negated=operand)
+        elif operator in ("contains", "icontains"):
+            if not isinstance(operand, str):
+                raise ArgumentError(f"{show(key)} takes a text, not {show(operand)}")
+            yield Within(field, (Interval(TEXT, part=operand, ignores_case=operator == "icontains"),), is_range=True)
+        elif operator in _OPERATORS:
+            choices = _listed(key, operand) if operator in ("in", "nin") else [operand]
+            yield _one_of(field, choices, is_negated=operator in ("ne", "nin"))
+        else:
+            raise ArgumentError(
+                f"unknown operator {show(key)} for {show(field)}; choose from {', '.join(_OPERATORS)}, "
+                f"or name a nested field as {show(f'{field}.{key}')}"
+            )
+    if bounds:
+        yield Within(field, (_range(field, bounds),), is_range=True)
+
+
+def _plain(value: object) -> Any:
+    """In the form in which a document's value would be stored."""
+    if isinstance(value, np.datetime64) and not np.isnat(value):
+        value = value.item() if isinstance(value.item(), date) else str(value)  # A datetime has no nanoseconds.
+    elif isinstance(value, np.generic):
+        value = value.item()
+    elif isinstance(value, Decimal):
+        value = None if value.is_nan() else float(value) if value.is_infinite() else value
+    elif isinstance(value, UUID | PurePath):
+        value = str(value)
+    if not isinstance(value, str | int | float | Decimal | date) or value != value:
+        raise ArgumentError(f"a filter compares texts, numbers, booleans and dates, not {show(value)}")
+    return value
+
+
+def _one_of(field: str, choices: list[Any], is_negated: bool) -> Within | Group:
+    intervals = [one for choice in choices if choice is not None for one in _equal_to(field, _plain(choice))]
+    parts: list[Within | Group] = [Within(field, tuple(intervals))]
+    if any(choice is None for choice in choices):
+        parts.append(Group((Within(field, (Interval(PRESENT),)),), is_negated=True))
+    return parts[0] if len(parts) == 1 and not is_negated else Group(tuple(parts), False, is_negated)
+
+
+def _equal_to(field: str, value: Any) -> Iterator[Interval]:
+    checkpoint()
+    if field == ID:
+        yield Interval(TEXT, str(value), str(value))
+        return
+    if isinstance(value, str):
+        yield Interval(TEXT, value, value)
+    if isinstance(value, bool):
+        yield Interval(BOOLEAN, value, value)
+    elif (number := values.as_number(value)) is not None:
+        yield Interval(UNQUOTED_NUMBER if isinstance(value, str) else NUMBER, number, number)
+    elif moments := _first_and_last_moment(value):
+        yield Interval(TIME, *moments)
+
+
+def _first_and_last_moment(value: Any) -> tuple[Moment, Moment] | None:
+    """A day stands for all of it."""
+    if isinstance(value, date) and type(value) is not datetime:  # A subclass may have finer digits.
+        value = value.isoformat()
+    if not (first := values.as_time(value)):
+        return None
+    is_day = isinstance(value, str) and values.DAY.fullmatch(value)
+    return first, Moment(datetime.combine(first.time, time.max, UTC), _AFTER_ALL_DIGITS) if is_day else first
+
+
+def _range(field: str, bounds: dict[str, Any]) -> Interval:
+    spans: dict[str, Any] = {
+        NUMBER: [None if (number := values.as_number(one)) is None else (number, number) for one in bounds.values()],
+        TIME: list(map(_first_and_last_moment, bounds.values())),
+        TEXT: [(one, one) if isinstance(one, str) else None for one in bounds.values()],
+    }
+    kind = next((kind for kind, own in spans.items() if all(own)), None)
+    if not kind:
+        raise ArgumentError(f"the bounds of {show(field)} must be all numbers, dates or texts, not {show(bounds)}")
+    ends = dict(zip(bounds, spans[kind], strict=True))
+    lows = [(ends[name][name == "gt"], name == "gt") for name in ("gt", "gte") if name in ends]
+    highs = [(ends[name][name == "lte"], name == "lte") for name in ("lt", "lte") if name in ends]
+    (low, excludes_low), (high, includes_high) = max(lows, default=(None, False)), min(highs, default=(None, True))
+    return Interval(kind, low, high, excludes_low, not includes_high)

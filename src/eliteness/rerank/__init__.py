@@ -1,0 +1,1 @@
+"""Second passes and relevance feedback."""

@@ -1,0 +1,203 @@
+"""The results of a query. Ids, documents and snippets are fetched when they are read."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby, repeat
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eliteness._util import notebook
+from eliteness._util.arrays import Array, ranges
+from eliteness._util.text import counted
+from eliteness.errors import NotStoredError
+from eliteness.results.snippets import Snippet, best_snippet
+from eliteness.search.asked import Asked
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_HITS_IN_REPR, _HITS_IN_HTML = 10, 25
+
+
+def scores_of(keys: Array) -> NDArray[np.float32]:
+    return keys.view(np.float32)[1::2]
+
+
+def numbers_of(keys: Array) -> Array:
+    return ~keys.astype(np.uint32)
+
+
+class _Pickled:
+    """In place of the query and the index, for hits that have left them."""
+
+    is_stored = False
+
+    def __init__(self, ids: dict[int, str]) -> None:
+        self._ids, self.reader = ids, self
+
+    def ids_of_keys(self, keys: Array) -> list[str]:
+        return list(map(self._ids.__getitem__, keys.tolist()))
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        raise NotStoredError("hits that have been pickled keep only their ids and scores: use index.get(id)")
+
+
+class Hit:
+    __slots__ = ("_asked", "_number", "_query", "id", "score")
+
+    def __init__(self, id: str, score: float, number: int, asked: Asked, query: int | str) -> None:
+        self.id, self.score = id, score
+        self._number, self._asked, self._query = number, asked, query
+
+    @property
+    def document(self) -> dict[str, Any]:
+        """A copy of the document as it was added. A plain string comes back as `{"text": ...}`."""
+        return self._asked.reader.document(self._number)
+
+    @property
+    def snippet(self) -> Snippet:
+        """The stretch of the document that shows most of the query."""
+        reader = self._asked.reader
+        return best_snippet(reader.searched_text(self._number), *self._asked.terms(self._query), reader.analyzer)
+
+    @property
+    def normalized_score(self) -> float:
+        return float(self._asked.normalize(self._query, np.array([self.score]))[0])
+
+    def __eq__(self, other: object) -> bool:
+        return (self.id, self.score) == (other.id, other.score) if isinstance(other, Hit) else NotImplemented
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Hit, (self.id, self.score, self._number, _Pickled({}), 0)
+
+    def __copy__(self) -> "Hit":
+        return Hit(self.id, self.score, self._number, self._asked, self._query)
+
+    def __deepcopy__(self, _: object) -> "Hit":
+        return self.__copy__()
+
+    def __hash__(self) -> int:
+        return hash((self.id, self.score))
+
+    def __repr__(self) -> str:
+        return f"Hit(id={self.id!r}, score={self.score:.4f})"
+
+
+class Hits(Sequence[Hit]):
+    """Best first, and equal scores in the order in which the documents were added."""
+
+    __slots__ = ("_asked", "_ids", "_keys", "_query")
+
+    def __init__(self, asked: Asked, query: int | str, keys: Array) -> None:
+        self._asked, self._query, self._keys = asked, query, keys
+        self._ids: list[str] | None = None
+
+    @property
+    def ids(self) -> list[str]:
+        if self._ids is None:
+            self._ids = self._asked.reader.ids_of_keys(self._keys)
+        return self._ids.copy()
+
+    @property
+    def scores(self) -> NDArray[np.float32]:
+        return scores_of(self._keys).copy()
+
+    @property
+    def documents(self) -> list[dict[str, Any]]:
+        return self._asked.reader.documents(self._numbers)
+
+    def to_frame(self, documents: bool = False) -> "DataFrame":
+        """A row for each hit: see `eliteness.to_frame`."""
+        return to_frame([self], documents).drop(columns="query")
+
+    @property
+    def normalized_scores(self) -> NDArray[np.float64]:
+        """From 0 to 1, whatever the other hits. A document of average length with each query word once has 0.5."""
+        return self._asked.normalize(self._query, self.scores)
+
+    @property
+    def added_terms(self) -> dict[str, float]:
+        """The terms that feedback added to the query, each with how many of a typed word it counts as."""
+        return self._asked.added_terms(self._query)
+
+    @property
+    def _numbers(self) -> Array:
+        return numbers_of(self._keys)
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __iter__(self) -> Iterator[Hit]:
+        return map(
+            Hit, self.ids, self.scores.tolist(), self._numbers.tolist(), repeat(self._asked), repeat(self._query)
+        )
+
+    @overload
+    def __getitem__(self, index: int) -> Hit: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> "Hits": ...
+
+    def __getitem__(self, index: int | slice) -> "Hit | Hits":
+        if isinstance(index, slice):
+            return Hits(self._asked, self._query, np.ascontiguousarray(self._keys[index]))
+        if not -len(self) <= index < len(self):
+            raise IndexError(f"there is no hit {index} among {len(self)}")
+        return next(iter(self[index : index + 1 or None]))
+
+    def __eq__(self, other: object) -> bool:
+        return list(self) == list(other) if isinstance(other, Hits | list) else NotImplemented
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Hits, (_Pickled(dict(zip(self._keys.tolist(), self.ids, strict=True))), 0, self._keys)
+
+    def __copy__(self) -> "Hits":
+        return self
+
+    def __deepcopy__(self, _: object) -> "Hits":
+        return self
+
+    __hash__ = None  # type: ignore[assignment]
+
+    def __repr__(self) -> str:
+        more = [f"... {len(self) - _HITS_IN_REPR} more"] if len(self) > _HITS_IN_REPR else []
+        return f"Hits([{', '.join([*map(repr, self[:_HITS_IN_REPR]), *more])}])"
+
+    def _repr_html_(self) -> str:
+        is_stored, shown = self._asked.reader.is_stored, self[:_HITS_IN_HTML]
+        rows = [
+            [str(rank), hit.id, f"{hit.score:.4f}", notebook.marked(hit.snippet.parts if is_stored else ())]
+            for rank, hit in enumerate(shown, 1)
+        ]
+        table = notebook.html_table(["", "id", "score", "snippet" * is_stored], rows, left=(1, 3))
+        return notebook.page(table, f"and {counted(len(self) - len(shown), 'more hit')}" * (len(self) > len(shown)))
+
+
+def ids_of_all(runs: Iterable[Hits]) -> list[str]:
+    ids: list[str] = []
+    for reader, own in groupby(runs, lambda hits: hits._asked.reader):
+        ids += reader.ids_of_keys(np.concatenate([hits._keys for hits in own]))
+    return ids
+
+
+def scores_of_all(runs: Iterable[Hits]) -> NDArray[np.float32]:
+    return scores_of(np.concatenate([np.zeros(0, np.uint64), *(hits._keys for hits in runs)]))
+
+
+def to_frame(runs: Iterable[Hits] | Mapping[Any, Hits], documents: bool = False) -> "DataFrame":
+    """Columns `query` (a position, or the mapping's key), `rank`, `id` and `score`; and the `documents`' other keys."""
+    named = dict(runs) if isinstance(runs, Mapping) else dict(enumerate([runs] if isinstance(runs, Hits) else runs))
+    sizes = np.array(list(map(len, named.values())), np.int64)
+    frame = notebook.data_frame({"query": list(named)}).iloc[np.repeat(np.arange(len(named)), sizes)]
+    frame = frame.reset_index(drop=True).assign(
+        rank=ranges(sizes * 0 + 1, sizes), id=ids_of_all(named.values()), score=scores_of_all(named.values())
+    )
+    if not documents:
+        return frame
+    stored = notebook.data_frame([document for hits in named.values() for document in hits.documents])
+    return frame.join(
+        stored.drop(columns="id", errors="ignore").rename(columns={key: f"{key}_document" for key in frame})
+    )

@@ -1,0 +1,1 @@
+"""Statistics of an index, and the tables that a model's formulas become."""

@@ -1,0 +1,58 @@
+"""All that an index is at one moment."""
+
+import os
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from eliteness.analysis.analyzer import Analyzer, analyzer_for
+from eliteness.analysis.config import Functions
+from eliteness.errors import StemmerChangedError
+from eliteness.storage.deleted_fields import DeletedFields
+from eliteness.storage.manifest import FORMAT, Manifest, SegmentFiles, Settings
+from eliteness.storage.registry import Registry
+from eliteness.storage.segment import SegmentReader
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    settings: Settings
+    leaves: tuple[SegmentReader, ...] = ()
+    next_number: int = 0
+    generation: int = 0
+    model: str = "bm25"
+    registry: Registry = Registry()  # noqa: RUF009 (it is immutable)
+    functions: Functions = Functions()  # noqa: RUF009
+    shards: int = 0
+    is_shard: bool = False
+    deleted_fields: DeletedFields = frozenset()
+    format: int = FORMAT
+    """That of the commit that it was read from. Every commit is written in the newest."""
+
+    def analyzer(self) -> Analyzer:
+        analyzer, settings = analyzer_for(self.settings.analysis, self.functions), self.settings
+        if analyzer.signature != settings.signature:
+            cure = "compact it, which analyses the documents again" if settings.store else "build it again"
+            raise StemmerChangedError(
+                f"the index has the terms of {settings.signature}, but now gets those of {analyzer.signature}, "
+                f"so words could be missed: go back to the first, or {cure}"
+            )
+        return analyzer
+
+    def manifest(self) -> Manifest:
+        """Once all its parts have files."""
+        files = tuple(SegmentFiles(str(leaf.file), leaf.deletions_file) for leaf in self.leaves)
+        layers = tuple(str(layer.file) for layer in self.registry.layers)
+        return Manifest(
+            self.settings,
+            self.next_number,
+            files,
+            self.model,
+            ledger=layers[0] if layers and self.format == 1 else None,
+            shards=self.shards,
+            is_shard=self.is_shard,
+            deleted_fields=self.deleted_fields,
+            registry=layers if self.format > 1 else (),
+            home=quote(os.fsencode(self.registry.home)),
+            next_source=self.registry.next_order,
+            format=self.format,
+        )

@@ -1,0 +1,71 @@
+"""Making files of each kind."""
+
+import io
+
+import numpy as np
+
+from eliteness import Index, read
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def indexed(*sources, options=None, **how):
+    """By id, in the order of reading, the documents that hold the word tea."""
+    index = Index(**options or {})
+    index.add(read(*sources, **how))
+    return {hit.id: hit.document for hit in index.search("tea", 10**6, model="bim")}
+
+
+def texts_by_id(index):
+    """Of all the documents of an index."""
+    reader = index._searcher.reader
+    parts = zip(reader.firsts, index._searcher.snapshot.leaves, strict=True)
+    numbers = [first + number for first, part in parts for number in part.live_numbers().tolist()]
+    texts = dict(zip(reader.ids(np.array(numbers, np.uint32)), map(reader.searched_text, numbers), strict=True))
+    assert len(texts) == len(index)
+    assert all(id_ in index for id_ in texts)
+    return texts
+
+
+def tree(folder, files):
+    for name, content in files.items():
+        write(folder / name, content)
+    return folder
+
+
+def saved(save):
+    save(content := io.BytesIO())
+    return content.getvalue()
+
+
+def workbook(**sheets):
+    import openpyxl
+
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    return book
+
+
+def parquet(rows):
+    import pyarrow.parquet
+
+    return saved(lambda file: pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), file))
+
+
+def pdf(*pages):
+    from matplotlib.backends.backend_pdf import PdfPages
+    from matplotlib.figure import Figure
+
+    with PdfPages(content := io.BytesIO()) as file:
+        for text in pages:
+            (figure := Figure()).text(0.1, 0.5, text)
+            file.savefig(figure)
+    return content.getvalue()

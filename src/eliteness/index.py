@@ -29,10 +29,10 @@ from eliteness.search.asked import Batch
 from eliteness.search.batches import in_batches
 from eliteness.search.manager import SearcherManager
 from eliteness.search.searcher import Request, Searcher
-from eliteness.sources.arrow import Frame
-from eliteness.sources.given import as_collection
+from eliteness.sources.formats.arrow import Frame
+from eliteness.sources.in_memory import as_collection
 from eliteness.sources.source import Source
-from eliteness.sources.sync import Builder, LocalBuilder, Synced, Update
+from eliteness.sources.sync.update import Builder, LocalBuilder, Synced, Update
 from eliteness.storage.check import check
 from eliteness.storage.manifest import MAX_SHARDS, Settings
 from eliteness.storage.snapshot import Snapshot
@@ -40,7 +40,7 @@ from eliteness.storage.store import FolderStore, MemoryStore
 from eliteness.words.vocabulary import Keyword, Topic, keywords, topics
 
 if TYPE_CHECKING:  # These bring in SciPy, which a search need not wait for.
-    from eliteness.judgments.judged import QrelsLike, QueriesLike
+    from eliteness.judgments.judged_queries import QrelsLike, QueriesLike
     from eliteness.mixture.fitting import Classes
     from eliteness.words.term import TermFit
 
@@ -410,7 +410,7 @@ class Index:
 
         If `scaled`, rates are in proportion to length. `queries` and `qrels` give the word its 2-Poisson weight.
         """
-        from eliteness.judgments.judged import JudgedQueries
+        from eliteness.judgments.judged_queries import JudgedQueries
         from eliteness.words.term import fit_term
 
         if (queries is None) != (qrels is None):

@@ -12,8 +12,8 @@ from command import eliteness
 from files import texts_by_id, tree, write
 
 from eliteness import ArgumentError, Index, InputError, SourceWarning, read
-from eliteness.sources import ignore
-from eliteness.sources.folders import Selection, Walk
+from eliteness.sources.discovery import gitignore
+from eliteness.sources.discovery.walk import Selection, Walk
 
 # Not a key: it only has the shape of one.
 KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\n" + "tea0" * 16 + "\n-----END OPENSSH PRIVATE KEY-----\n"
@@ -223,7 +223,7 @@ def test_every_kind_of_rule_of_a_repository(tmp_path):
 
 
 def test_without_git_the_ignore_files_still_apply(tmp_path, monkeypatch):
-    monkeypatch.setattr(ignore.shutil, "which", lambda *_, **__: None)
+    monkeypatch.setattr(gitignore.shutil, "which", lambda *_, **__: None)
     folder = tree(tmp_path, dict.fromkeys(["a.md", "b.txt", "data/c.md", "data/keep.txt", "x/d.txt"], "tea"))
     for rules, kept in [
         ("*\n!*/\n!*.md", ["a.md", "data/c.md"]),

@@ -18,7 +18,8 @@ from command import eliteness
 from files import pdf, saved, tree, workbook, write
 
 from eliteness import Index, InputError, SourceWarning, read, read_qrels, read_queries, read_run
-from eliteness.sources import decoding, inputs, isolation, passages
+from eliteness.sources.formats import passages
+from eliteness.sources.io import decoding, inputs, isolation
 
 PIECES = [
     *"\n\n\n\r\t\t,,;| \"\"'#{}[]:<>/&\0\x1e\x1fé猫\ufeff", "\r\n", "id", "text", "1", "007", "tea", "sep=",

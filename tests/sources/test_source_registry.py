@@ -11,7 +11,7 @@ from files import texts_by_id, tree, write
 from msgspec.structs import replace
 
 from eliteness import ArgumentError, Index, InputError, SourceWarning, read
-from eliteness.sources import paths
+from eliteness.sources.discovery import paths
 from eliteness.storage.arrays import Arrays
 from eliteness.storage.store import FolderStore
 

@@ -14,7 +14,7 @@ from command import eliteness
 from files import indexed, parquet, saved, texts_by_id, workbook, write
 
 from eliteness import ArgumentError, Index, InputError, SourceWarning, read, read_qrels, read_queries
-from eliteness.sources import decoding
+from eliteness.sources.io import decoding
 
 ROWS = [
     {"id": "007", "text": 'tea; "café"\nau lait, €2', "year": "1961"},

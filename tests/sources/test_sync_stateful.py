@@ -11,7 +11,7 @@ import pytest
 from files import texts_by_id, write
 
 from eliteness import Index, InputError, SourceWarning
-from eliteness.sources import passages
+from eliteness.sources.formats import passages
 
 NAMES = ["README.md", "a.md", "b.txt", "rows.jsonl", "x.log", ".hidden.md", "prod.env"]
 FOLDERS = ["", "", "sub", "sub/deep", "docs"]

@@ -9,7 +9,7 @@ import pytest
 from files import write
 
 from eliteness import Index, SparseExport, StorageError
-from eliteness.sources import paths
+from eliteness.sources.discovery import paths
 from eliteness.storage import files
 
 F_FULLFSYNC = 51

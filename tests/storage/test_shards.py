@@ -94,11 +94,11 @@ CONTENTS = {
 
 def read_in_pieces(source, count):
     keys = Fields(TEXT_KEYS)
-    hands = splits.deal(source.files, count)
-    surveyed = [[one if one.is_whole else splits.survey(one, keys) for one in hand] for hand in hands]
+    partitions = splits.assign(source.files, count)
+    surveyed = [[one if one.is_whole else splits.survey(one, keys) for one in partition] for partition in partitions]
     return [
-        [record for run in Reader(keys, Report(True)).runs(hand) for record in run.each_with_id(keys)]
-        for hand in splits.settled(surveyed)
+        [record for run in Reader(keys, Report(True)).runs(partition) for record in run.each_with_id(keys)]
+        for partition in splits.accumulate_offsets(surveyed)
     ]
 
 
@@ -111,9 +111,9 @@ def test_pieces_add_up_to_the_source(tmp_path, name, count):
     def described(records):
         return [(one.run.name(one.at), one.run.places[one.at], one) for one in records]
 
-    hands = read_in_pieces(source := read(tmp_path / name), count)
-    assert described(one for hand in hands for one in hand) == described(source)
-    assert count > 7 or name in ("", "e.md", "g.txt") or all(hands)
+    partitions = read_in_pieces(source := read(tmp_path / name), count)
+    assert described(one for partition in partitions for one in partition) == described(source)
+    assert count > 7 or name in ("", "e.md", "g.txt") or all(partitions)
 
 
 def test_a_fault_in_a_later_piece_has_its_own_line(tmp_path):
@@ -123,6 +123,6 @@ def test_a_fault_in_a_later_piece_has_its_own_line(tmp_path):
 
 def test_a_linked_file_is_cut_as_its_own_name_says(tmp_path):
     (link := tmp_path / "train.csv").symlink_to(write(tmp_path / "blob.txt", CONTENTS["c.csv"]))
-    hands = read_in_pieces(read(link), 3)
-    assert all(hands)
-    assert sum(map(len, hands)) == len(ROWS)
+    partitions = read_in_pieces(read(link), 3)
+    assert all(partitions)
+    assert sum(map(len, partitions)) == len(ROWS)

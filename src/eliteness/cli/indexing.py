@@ -13,7 +13,7 @@ from eliteness.cli.terminal import say
 from eliteness.errors import ArgumentError, ElitenessError
 from eliteness.index import Index, Options, begin, searcher_of
 from eliteness.sources.source import Source
-from eliteness.sources.sync import Synced
+from eliteness.sources.sync.update import Synced
 from eliteness.storage.store import FolderStore
 
 

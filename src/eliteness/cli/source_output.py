@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from eliteness.cli.terminal import say
 from eliteness.errors import SourceWarning
 from eliteness.index import Index, searcher_of
-from eliteness.sources import secrets
-from eliteness.sources.listing import missing_reason
+from eliteness.sources.discovery import secrets
+from eliteness.sources.discovery.listing import missing_reason
 from eliteness.sources.report import MOST_LOSSES_NAMED, Report
 from eliteness.sources.source import Source
 

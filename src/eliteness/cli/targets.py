@@ -11,13 +11,13 @@ from eliteness.cli.source_output import reporting, say_keys
 from eliteness.cli.terminal import announce_compilation, is_watched
 from eliteness.errors import ArgumentError
 from eliteness.index import Index, searcher_of
-from eliteness.judgments.judged import JudgedQueries
+from eliteness.judgments.judged_queries import JudgedQueries
 from eliteness.judgments.qrels import Qrels, read_qrels
 from eliteness.judgments.queries import read_queries
 from eliteness.models import Model, resolve
 from eliteness.query.plain import Query
-from eliteness.sources.decoding import Text, encoding_named
-from eliteness.sources.inputs import STANDARD_INPUT, Input
+from eliteness.sources.io.decoding import Text, encoding_named
+from eliteness.sources.io.inputs import STANDARD_INPUT, Input
 from eliteness.sources.source import Source, checked_options
 from eliteness.storage.store import FolderStore
 

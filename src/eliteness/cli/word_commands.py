@@ -28,7 +28,7 @@ def term(
     from eliteness.cli.output import print_json
     from eliteness.cli.targets import check_plot, judged_files, open_target
     from eliteness.cli.word_output import fit_as_row
-    from eliteness.judgments.judged import JudgedQueries
+    from eliteness.judgments.judged_queries import JudgedQueries
 
     if (queries is None) != (qrels is None):
         raise click.UsageError("--queries and --qrels go together: give both, or neither.")

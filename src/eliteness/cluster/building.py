@@ -1,4 +1,4 @@
-"""Building shards as Ray tasks. Each reads its own pieces, and writes segments that one commit then takes in."""
+"""Building shards as Ray tasks. Each reads its own splits, and writes segments that one commit then takes in."""
 
 import secrets
 import time
@@ -41,8 +41,10 @@ class RayBuilder:
 
     def digests(self, files: list[SourceFile], report: Report) -> dict[str, str]:
         count, digests = self._writer.snapshot.shards, dict[str, str]()
-        hands = [files[len(files) * hand // count : len(files) * (hand + 1) // count] for hand in range(count)]
-        tasks = [partial(_digests, hand, self._keys, report.strict) for hand in hands if hand]
+        partitions = [
+            files[len(files) * partition // count : len(files) * (partition + 1) // count] for partition in range(count)
+        ]
+        tasks = [partial(_digests, partition, self._keys, report.strict) for partition in partitions if partition]
         for own_digests, own_report in _run(tasks, "reading the files"):
             digests |= own_digests
             report.merge(own_report)
@@ -59,17 +61,19 @@ class RayBuilder:
             count = min(count, 1 + sum(file.size for file in files) // _LEAST_UPDATE_BYTES)
         homes = sorted(shard for _, shard in shards.by_size(snapshot.leaves, snapshot.shards)[:count])
         homes = homes if count > 1 else [shards.next_shard(snapshot.leaves, snapshot.shards) or 0]
-        hands = splits.deal(files, count)
-        if not all(piece.is_whole for piece in chain(*hands)):
-            hands = splits.settled(_run([partial(_survey, hand, self._keys) for hand in hands], "reading the files"))
+        partitions = splits.assign(files, count)
+        if not all(split.is_whole for split in chain(*partitions)):
+            partitions = splits.accumulate_offsets(
+                _run([partial(_survey, partition, self._keys) for partition in partitions], "reading the files")
+            )
 
         blank = Snapshot(
             snapshot.settings, generation=snapshot.generation, functions=snapshot.functions, shards=snapshot.shards
         )
         jobs = [
-            _Job(self._store, blank, home, hand, report.strict, self._key(hand, digests))
-            for home, hand in zip(homes, hands, strict=True)
-            if hand
+            _Job(self._store, blank, home, partition, report.strict, self._key(partition, digests))
+            for home, partition in zip(homes, partitions, strict=True)
+            if partition
         ]
         receipts = {job.shard: job.key for job in jobs}
         unbuilt = [job for job in jobs if self._store.built(job.shard, job.key) is None]
@@ -85,9 +89,11 @@ class RayBuilder:
             )
         return [leaf for own in built for leaf in own or ()]
 
-    def _key(self, hand: list[Split], digests: dict[str, str]) -> str:
+    def _key(self, partition: list[Split], digests: dict[str, str]) -> str:
         """The same work has the same key, in a later run too."""
-        work = [(file.name, file.real_path, file.options.key(), rest, digests[file.real_path]) for file, *rest in hand]
+        work = [
+            (file.name, file.real_path, file.options.key(), rest, digests[file.real_path]) for file, *rest in partition
+        ]
         return xxh3_128_hexdigest(ascii((work, self._writer.snapshot.settings)).encode())
 
 
@@ -95,14 +101,16 @@ class _Job(NamedTuple):
     store: FolderStore
     snapshot: Snapshot
     shard: int
-    hand: list[Split]
+    partition: list[Split]
     strict: bool
     key: str
 
     def run(self) -> tuple[str, Report]:
         """Build the segments, and return the key of their receipt and what was passed over."""
         settings, keys, report = self.snapshot.settings, self.snapshot.settings.keys(), Report(self.strict)
-        batches = Batcher(keys, settings.store, 0, on_failure=report.fail).batches(Reader(keys, report).runs(self.hand))
+        batches = Batcher(keys, settings.store, 0, on_failure=report.fail).batches(
+            Reader(keys, report).runs(self.partition)
+        )
         leaves = []
         for segment in build_segments(batches, self.snapshot.analyzer(), settings.store, CALLING_THREAD):
             leaves.append(
@@ -119,8 +127,8 @@ def _digests(files: list[SourceFile], keys: Fields, strict: bool) -> tuple[dict[
     return digests_of(files, keys, report := Report(strict)), report
 
 
-def _survey(hand: list[Split], keys: Fields) -> list[Split | None]:
-    return [piece if piece.is_whole else splits.survey(piece, keys) for piece in hand]
+def _survey(partition: list[Split], keys: Fields) -> list[Split | None]:
+    return [split if split.is_whole else splits.survey(split, keys) for split in partition]
 
 
 @ray.remote(num_cpus=1, max_retries=runtime.RETRIES, scheduling_strategy="SPREAD")

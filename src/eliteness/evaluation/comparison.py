@@ -18,8 +18,8 @@ from eliteness.errors import ArgumentError, InputError
 from eliteness.evaluation.measures import UNJUDGED, USUAL_MEASURES, Measures, is_count, paired_test
 from eliteness.evaluation.trial import Trial
 from eliteness.index import Index, searcher_of
-from eliteness.judgments import judged
-from eliteness.judgments.judged import JudgedQueries, Path, QrelsLike, QueriesLike
+from eliteness.judgments import judged_queries as judged
+from eliteness.judgments.judged_queries import JudgedQueries, Path, QrelsLike, QueriesLike
 from eliteness.judgments.qrels import Qrels
 from eliteness.judgments.runs import Run, one_column, read_run
 from eliteness.models import Model

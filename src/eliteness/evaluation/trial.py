@@ -4,7 +4,7 @@ import numpy as np
 
 from eliteness._util.arrays import Array
 from eliteness.evaluation.measures import NO_HIT, UNJUDGED
-from eliteness.judgments.judged import JudgedQueries
+from eliteness.judgments.judged_queries import JudgedQueries
 from eliteness.kernels.plan import FIRST_RESULT, FOUND
 from eliteness.models import Model
 from eliteness.query.plain import checked

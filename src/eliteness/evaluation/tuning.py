@@ -18,7 +18,7 @@ from eliteness.errors import ArgumentError
 from eliteness.evaluation.measures import Measures, paired_test
 from eliteness.evaluation.trial import Trial
 from eliteness.index import Index, searcher_of
-from eliteness.judgments.judged import JudgedQueries, QrelsLike, QueriesLike
+from eliteness.judgments.judged_queries import JudgedQueries, QrelsLike, QueriesLike
 from eliteness.models import Model, TwoPoisson
 from eliteness.models.spec import spec_of
 from eliteness.words.judged import learn

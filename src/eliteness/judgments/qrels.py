@@ -10,11 +10,11 @@ from typing import TypeAlias
 from eliteness._util.arguments import path_text, show
 from eliteness.documents import Fields, Place, located
 from eliteness.errors import InputError
-from eliteness.judgments.columns import Layout, is_number
-from eliteness.sources.decoding import encoding_named
-from eliteness.sources.formats import PROSE, Opened
-from eliteness.sources.inputs import Input
-from eliteness.sources.rows import one_by_one
+from eliteness.judgments.line_format import Layout, is_number
+from eliteness.sources.formats.detection import PROSE, Opened
+from eliteness.sources.formats.rows import one_by_one
+from eliteness.sources.io.decoding import encoding_named
+from eliteness.sources.io.inputs import Input
 
 Qrels: TypeAlias = dict[str, dict[str, int]]
 """By query and document, a grade. Those of 1 or more are relevant."""

@@ -8,10 +8,10 @@ from typing import Any
 from eliteness._util.arguments import path_text, show
 from eliteness.documents import ID_KEYS, Fields, Place, located
 from eliteness.errors import InputError
-from eliteness.sources.decoding import encoding_named
-from eliteness.sources.formats import PROSE, Opened
-from eliteness.sources.inputs import Input
-from eliteness.sources.rows import one_by_one
+from eliteness.sources.formats.detection import PROSE, Opened
+from eliteness.sources.formats.rows import one_by_one
+from eliteness.sources.io.decoding import encoding_named
+from eliteness.sources.io.inputs import Input
 
 _KEYS = Fields(("title", "text", "query", "question"), (*ID_KEYS, "qid", "query_id"), advice="", takes_pairs=True)
 _NUMBERED_QUERY = re.compile(r"\s*((?:[A-Za-z]+\d*-)?\d+):(.*)")

@@ -13,9 +13,9 @@ import numpy as np
 from eliteness._util.arguments import path_text, show
 from eliteness._util.arrays import Array
 from eliteness.errors import InputError
-from eliteness.judgments.columns import Layout, is_number
-from eliteness.sources.decoding import Text, encoding_named
-from eliteness.sources.inputs import Input, is_stream
+from eliteness.judgments.line_format import Layout, is_number
+from eliteness.sources.io.decoding import Text, encoding_named
+from eliteness.sources.io.inputs import Input, is_stream
 from eliteness.strings import encode
 
 Run: TypeAlias = dict[str, dict[str, float]]

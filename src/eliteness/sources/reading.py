@@ -8,15 +8,16 @@ from xxhash import xxh3_128
 
 from eliteness.documents import STREAM, Fields, Records, SourceFile, located
 from eliteness.errors import InputError
-from eliteness.sources import passages, secrets
-from eliteness.sources.decoding import Text
-from eliteness.sources.folders import NOT_DOCUMENTS
-from eliteness.sources.formats import PROSE, Opened
-from eliteness.sources.inputs import BLOCK_BYTES, Input, NoTextError, NotReadError, naming_failures, parsing
-from eliteness.sources.json_rows import read_lines
-from eliteness.sources.partitions import with_partition_columns
+from eliteness.sources.discovery import secrets
+from eliteness.sources.discovery.walk import NOT_DOCUMENTS
+from eliteness.sources.formats import passages
+from eliteness.sources.formats.detection import PROSE, Opened
+from eliteness.sources.formats.hive_partitions import with_partition_columns
+from eliteness.sources.formats.json_records import read_lines
+from eliteness.sources.formats.rows import Rows, in_runs
+from eliteness.sources.io.decoding import Text
+from eliteness.sources.io.inputs import BLOCK_BYTES, Input, NoTextError, NotReadError, naming_failures, parsing
 from eliteness.sources.report import Report
-from eliteness.sources.rows import Rows, in_runs
 from eliteness.sources.splits import Split, within
 
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
@@ -61,26 +62,26 @@ class Reader:
         self.record_files: set[str] = set()
         """The real paths of those that turned out to hold records, and not prose."""
 
-    def runs(self, pieces: Iterable[Split]) -> Iterator[Records]:
-        for piece in pieces:
+    def runs(self, splits: Iterable[Split]) -> Iterator[Records]:
+        for split in splits:
             try:
-                with parsing(piece.file.path):
-                    for run in self._read(piece):
+                with parsing(split.file.path):
+                    for run in self._read(split):
                         self._report.note_keys(run)
                         yield run
-                        if self._report.gave_nothing(piece.file):  # One of its records has been refused.
+                        if self._report.gave_nothing(split.file):  # One of its records has been refused.
                             break
             except InputError as error:
-                self._report.fail(piece.file, error)
+                self._report.fail(split.file, error)
 
     def _skip_part(self, file: SourceFile, part: str, reason: str, is_loss: bool = False) -> None:
         self._report.skip(f"{file.path}, {part}", reason, is_loss)
 
-    def _read(self, piece: Split) -> Iterator[Records]:
-        with Input.of(piece.file, self._advance, piece.span) as source:
-            file = piece.file._replace(path=source.path)
-            if piece.span:
-                lines, records = piece.before
+    def _read(self, split: Split) -> Iterator[Records]:
+        with Input.of(split.file, self._advance, split.span) as source:
+            file = split.file._replace(path=source.path)
+            if split.span:
+                lines, records = split.before
                 yield from self._numbered(file, read_lines(Text(source, lines_before=lines)), records + 1)
                 return
             if not file.is_source:
@@ -94,7 +95,7 @@ class Reader:
                 rows = opened.records(self._keys, skip)
                 rows = with_partition_columns(rows, file.name) if opened.kind == "parquet" else rows
                 runs = self._numbered(file, rows, 1)
-                yield from within(runs, *piece.records) if piece.records else runs
+                yield from within(runs, *split.records) if split.records else runs
 
     def _passages(self, file: SourceFile, lines: Iterable[passages.Line], unit: str) -> Iterator[Records]:
         number, name, split = 1, {} if file.real_path == STREAM else {"file": file.name}, file.options.split

@@ -9,8 +9,8 @@ from typing import Any
 from eliteness._util.text import printable
 from eliteness.documents import Columns, Records, SourceFile
 from eliteness.errors import InputError, SourceWarning
-from eliteness.sources.inputs import NoTextError, NotReadError
-from eliteness.sources.secrets import SecretError
+from eliteness.sources.discovery.secrets import SecretError
+from eliteness.sources.io.inputs import NoTextError, NotReadError
 
 MOST_LOSSES_NAMED = 20
 _MOST_KEYS = 10_000

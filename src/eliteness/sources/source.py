@@ -7,15 +7,15 @@ from eliteness._util import arguments
 from eliteness._util.progress import progress_bar
 from eliteness.documents import STREAM, TEXT_KEYS, Fields, Record, SourceFile
 from eliteness.errors import ArgumentError
-from eliteness.sources import paths
-from eliteness.sources.decoding import encoding_named
-from eliteness.sources.formats import FORMATS, one_of
-from eliteness.sources.ignore import compile_globs
-from eliteness.sources.inputs import STANDARD_INPUT, is_stream, naming_failures
-from eliteness.sources.listing import Listing
+from eliteness.sources.discovery import paths
+from eliteness.sources.discovery.gitignore import compile_globs
+from eliteness.sources.discovery.listing import Listing
+from eliteness.sources.discovery.scope import AUTOMATIC, Request, SourceSettings
+from eliteness.sources.formats.detection import FORMATS, one_of
+from eliteness.sources.io.decoding import encoding_named
+from eliteness.sources.io.inputs import STANDARD_INPUT, is_stream, naming_failures
 from eliteness.sources.reading import Reader
 from eliteness.sources.report import Report
-from eliteness.sources.scope import AUTOMATIC, Request, SourceSettings
 from eliteness.sources.splits import Split
 from eliteness.storage.registry import ReadOptions, Registry
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from eliteness.documents import MAX_DOCUMENT_BYTES, Columns, Fields, Records, SourceFile
 from eliteness.errors import InputError
-from eliteness.sources.decoding import Text
-from eliteness.sources.formats import PROSE, Opened
-from eliteness.sources.inputs import Input, naming_failures, parsing
-from eliteness.sources.json_rows import is_lines
+from eliteness.sources.formats.detection import PROSE, Opened
+from eliteness.sources.formats.json_records import is_lines
+from eliteness.sources.io.decoding import Text
+from eliteness.sources.io.inputs import Input, naming_failures, parsing
 
 # A smaller file is not worth cutting, unless there are too few files to go round.
 _LEAST_SHARE = 0.25
@@ -33,27 +33,27 @@ class Split(NamedTuple):
         return (self.low, self.high) == (0, 1)
 
 
-def deal(files: list[SourceFile], count: int) -> list[list[Split]]:
+def assign(files: list[SourceFile], count: int) -> list[list[Split]]:
     """In order, so that documents keep theirs."""
     sizes = [file.size for file in files]
-    hands, share, done = [list[Split]() for _ in range(count)], max(sum(sizes), 1) / count, 0
+    partitions, share, done = [list[Split]() for _ in range(count)], max(sum(sizes), 1) / count, 0
     for file, size in zip(files, sizes, strict=True):
         if size < _LEAST_SHARE * share:
-            hands[min(int((done + size / 2) / share), count - 1)].append(Split(file))
+            partitions[min(int((done + size / 2) / share), count - 1)].append(Split(file))
         else:
-            cuts = [0.0, *(min(max((share * hand - done) / size, 0), 1) for hand in range(1, count)), 1.0]
-            for hand, low, high in zip(hands, cuts, cuts[1:], strict=False):
-                hand += [Split(file, low, high)] * (low < high)
+            cuts = [0.0, *(min(max((share * partition - done) / size, 0), 1) for partition in range(1, count)), 1.0]
+            for partition, low, high in zip(partitions, cuts, cuts[1:], strict=False):
+                partition += [Split(file, low, high)] * (low < high)
         done += size
-    return hands
+    return partitions
 
 
-def survey(piece: Split, keys: Fields) -> Split | None:
+def survey(split: Split, keys: Fields) -> Split | None:
     """With its span and what that holds in `before`, or with its records. Prose all goes to its first piece."""
-    whole = None if piece.low else Split(piece.file)
+    whole = None if split.low else Split(split.file)
     try:
-        with parsing(piece.file.path), Input.of(piece.file) as source:
-            opened = Opened.of(source, keys, piece.file.options)
+        with parsing(split.file.path), Input.of(split.file) as source:
+            opened = Opened.of(source, keys, split.file.options)
             if opened.kind in PROSE:
                 return whole
             if not (
@@ -65,16 +65,16 @@ def survey(piece: Split, keys: Fields) -> Split | None:
                 total = sum(len(rows) for _, rows in opened.records(keys, lambda *_: None))
                 if not total:
                     return whole
-                return piece._replace(records=(round(piece.low * total), round(piece.high * total)))
-        span = _line_after(piece.file.real_path, piece.low), _line_after(piece.file.real_path, piece.high)
+                return split._replace(records=(round(split.low * total), round(split.high * total)))
+        span = _line_after(split.file.real_path, split.low), _line_after(split.file.real_path, split.high)
     except InputError:  # The task that reads it will say why.
         return whole
     lines = records = 0
-    if piece.high < 1:  # No piece needs to know what the last one holds.
-        with suppress(InputError), Input.of(piece.file, span=span) as source:
+    if split.high < 1:  # No piece needs to know what the last one holds.
+        with suppress(InputError), Input.of(split.file, span=span) as source:
             for _, some in Text(source).line_blocks():
                 lines, records = lines + len(some), records + len(list(filter(str.strip, some)))
-    return piece._replace(span=span, before=(lines, records))
+    return split._replace(span=span, before=(lines, records))
 
 
 def _line_after(path: str, share: float) -> int:
@@ -85,16 +85,16 @@ def _line_after(path: str, share: float) -> int:
         return at
 
 
-def settled(hands: list[list[Split | None]]) -> list[list[Split]]:
+def accumulate_offsets(partitions: list[list[Split | None]]) -> list[list[Split]]:
     """From what each span holds to what comes before it."""
     totals: dict[SourceFile, tuple[int, int]] = {}
 
-    def placed(piece: Split) -> Split:
-        lines, records = totals.get(piece.file, (0, 0))
-        totals[piece.file] = lines + piece.before[0], records + piece.before[1]
-        return piece._replace(before=(lines, records))
+    def placed(split: Split) -> Split:
+        lines, records = totals.get(split.file, (0, 0))
+        totals[split.file] = lines + split.before[0], records + split.before[1]
+        return split._replace(before=(lines, records))
 
-    return [list(map(placed, filter(None, hand))) for hand in hands]
+    return [list(map(placed, filter(None, partition))) for partition in partitions]
 
 
 def within(runs: Iterator[Records], first: int, end: int) -> Iterator[Records]:

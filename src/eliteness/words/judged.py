@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from eliteness._util.arrays import Array
 from eliteness._util.text import counted, table
 from eliteness.errors import NotFoundError
-from eliteness.judgments.judged import JudgedQueries
+from eliteness.judgments.judged_queries import JudgedQueries
 from eliteness.mixture import weight
 from eliteness.mixture.weight import Evidence
 from eliteness.models.two_poisson import Learned, contrast_of, evidence_of

@@ -11,7 +11,7 @@ from eliteness._util.arrays import Array
 from eliteness._util.text import counted, printable, table
 from eliteness.analysis.analyzer import spelled
 from eliteness.errors import ArgumentError, NotFoundError
-from eliteness.judgments.judged import JudgedQueries
+from eliteness.judgments.judged_queries import JudgedQueries
 from eliteness.mixture.fit import Fit
 from eliteness.mixture.fitting import Classes, fit_histogram
 from eliteness.models import Model, formulas

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from msgspec.structs import replace as changed
 
 from eliteness.documents import FileOptions
-from eliteness.sources import paths
-from eliteness.sources.folders import Globs, Selection
-from eliteness.sources.ignore import compile_globs
+from eliteness.sources.discovery import paths
+from eliteness.sources.discovery.gitignore import compile_globs
+from eliteness.sources.discovery.walk import Globs, Selection
 from eliteness.storage.registry import ReadOptions, Registry, SourceEntry
 
 AUTOMATIC = "auto"

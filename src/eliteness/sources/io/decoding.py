@@ -11,7 +11,7 @@ from itertools import chain
 from eliteness._util.arguments import show
 from eliteness.documents import MAX_DOCUMENT_BYTES
 from eliteness.errors import ArgumentError, InputError
-from eliteness.sources.inputs import BLOCK_BYTES, Input
+from eliteness.sources.io.inputs import BLOCK_BYTES, Input
 
 _WESTERN = "cp1252"
 _ADVICE = "name its encoding with --encoding (encoding=...)"

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 from eliteness._util.arguments import show
 from eliteness.documents import Columns, Fields, Place, field_name, located
 from eliteness.errors import InputError
-from eliteness.sources.rows import Rows, Skip
+from eliteness.sources.formats.rows import Rows, Skip
 
 Cells: TypeAlias = list[Any]
 """An empty one is the empty string."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from eliteness._util.arguments import show
 from eliteness.errors import ArgumentError
-from eliteness.sources.arrow import is_frame, read_frame
+from eliteness.sources.formats.arrow import is_frame, read_frame
 
 
 def as_collection(documents: object) -> Iterable[Any]:

@@ -7,8 +7,8 @@ from typing import IO, Any, Protocol
 
 from eliteness.documents import STREAM, Columns, Records, SourceFile
 from eliteness.errors import InputError
-from eliteness.sources.inputs import check_expansion, parsing, require_extra
-from eliteness.sources.rows import Rows, Skip
+from eliteness.sources.formats.rows import Rows, Skip
+from eliteness.sources.io.inputs import check_expansion, parsing, require_extra
 
 _MOST_ROWS, _RUN_BYTES = 2048, 2**20
 # Each step through pandas has a fixed cost, which only many rows outweigh.

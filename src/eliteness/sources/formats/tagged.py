@@ -8,7 +8,7 @@ from typing import TypeAlias
 from eliteness._util.arguments import show
 from eliteness.documents import MAX_DOCUMENT_BYTES
 from eliteness.errors import InputError
-from eliteness.sources.decoding import Text
+from eliteness.sources.io.decoding import Text
 
 _Rows: TypeAlias = Iterator[tuple[int, dict[str, str]]]
 """Each record's first line and its fields."""

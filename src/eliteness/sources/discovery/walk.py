@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from eliteness.errors import InputError
-from eliteness.sources import ignore, paths, secrets
-from eliteness.sources.formats import BINARY_SUFFIXES
+from eliteness.sources.discovery import gitignore, paths, secrets
+from eliteness.sources.formats.detection import BINARY_SUFFIXES
 from eliteness.storage.manifest import is_manifest
 
 NOT_DOCUMENTS = "not the collection's documents"
@@ -72,8 +72,8 @@ class Walk:
         """Those that the walk has entered so far."""
 
     def __iter__(self) -> Iterator[Found]:
-        top = ignore.top_of_rules(self._root, self._selection.outermost or self._root)
-        is_ignored = ignore.ignored_in(self._root, top, self._only) if top else None
+        top = gitignore.top_of_rules(self._root, self._selection.outermost or self._root)
+        is_ignored = gitignore.ignored_in(self._root, top, self._only) if top else None
         self.mount_points = [self._root] * os.path.ismount(self._root)
         pending = [self._entries(self._root, os.stat(self._root).st_dev, is_ignored)]
         while pending:  # A stack, since folders can be nested more deeply than calls.
@@ -101,7 +101,7 @@ class Walk:
         # A nested repository has only its own rules. Outside any repository, they start at the first .gitignore.
         signs = (".git",) if is_ignored else (".git", ".gitignore")
         if folder != self._root and any(os.path.lexists(prefix + sign) for sign in signs):
-            is_ignored = ignore.ignored_in(folder, folder)
+            is_ignored = gitignore.ignored_in(folder, folder)
         for name in names:
             try:
                 status = os.lstat(path := prefix + name)

@@ -8,9 +8,9 @@ from itertools import chain, islice
 from typing import IO, Any
 
 from eliteness.documents import Fields, Place
-from eliteness.sources.inputs import BLOCK_BYTES, check_office_file
-from eliteness.sources.rows import Rows, Skip, in_runs
-from eliteness.sources.tables import ROWS_SAMPLED, Cells, Grid, documents_in, find_header, trimmed
+from eliteness.sources.formats.rows import Rows, Skip, in_runs
+from eliteness.sources.formats.tables import ROWS_SAMPLED, Cells, Grid, documents_in, find_header, trimmed
+from eliteness.sources.io.inputs import BLOCK_BYTES, check_office_file
 
 MAX_XML_BYTES = 2**32
 _PADDED = re.compile("0{2,}")

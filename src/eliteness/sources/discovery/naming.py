@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from eliteness.documents import SourceFile
-from eliteness.sources import paths
+from eliteness.sources.discovery import paths
 from eliteness.storage.registry import Entries, FileEntry
 
 

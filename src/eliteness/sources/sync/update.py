@@ -13,13 +13,13 @@ from eliteness.errors import ArgumentError
 from eliteness.indexing.batcher import Batcher
 from eliteness.indexing.upsert import Clash, Upsert
 from eliteness.indexing.writer import Writer, size_of, without_files
-from eliteness.sources import paths
-from eliteness.sources.moves import Moves
+from eliteness.sources.discovery import paths
+from eliteness.sources.discovery.scope import Request
 from eliteness.sources.reading import Reader, digests_of
 from eliteness.sources.report import Report
-from eliteness.sources.scope import Request
 from eliteness.sources.source import Source
 from eliteness.sources.splits import Split
+from eliteness.sources.sync.moves import Moves
 from eliteness.storage.registry import FileEntry, Registry
 from eliteness.storage.segment import SegmentReader
 from eliteness.strings import Strings

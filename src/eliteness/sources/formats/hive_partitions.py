@@ -4,7 +4,7 @@ import re
 from urllib.parse import unquote
 
 from eliteness.documents import Columns
-from eliteness.sources.rows import Rows
+from eliteness.sources.formats.rows import Rows
 
 _PARTITION = re.compile(r"([^/=]+)=([^/]*)/")
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)

@@ -11,7 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from eliteness.sources import paths
+from eliteness.sources.discovery import paths
 
 # A repository's own settings must not make git run a program or reach another machine.
 _SAFE_OPTIONS = ("-c", "core.fsmonitor=false")

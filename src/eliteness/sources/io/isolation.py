@@ -16,7 +16,8 @@ from contextlib import contextmanager, suppress
 from typing import IO, Any, TypeVar, cast
 
 from eliteness.errors import InputError
-from eliteness.sources.inputs import (
+from eliteness.sources.formats.rows import Skip
+from eliteness.sources.io.inputs import (
     MAX_EXPANSION,
     Input,
     cannot_read,
@@ -25,7 +26,6 @@ from eliteness.sources.inputs import (
     require_extra,
     within_expansion,
 )
-from eliteness.sources.rows import Skip
 
 # A parser has this much memory and processor time, and more the larger its file is.
 BASE_BYTES, BASE_SECONDS = 2**29, 8.0

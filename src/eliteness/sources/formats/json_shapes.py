@@ -5,7 +5,7 @@ from typing import Any
 
 from eliteness._util.arguments import show
 from eliteness.documents import Fields, field_name, texts_in
-from eliteness.sources.rows import Skip
+from eliteness.sources.formats.rows import Skip
 
 # A list under one of these keys is the whole content, and a title beside it names only the file.
 _ENVELOPE_KEYS = ("data", "items", "results", "records", "rows", "documents", "docs", "hits", "value")

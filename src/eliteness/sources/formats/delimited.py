@@ -12,10 +12,9 @@ import numpy as np
 
 from eliteness.documents import Fields, Place
 from eliteness.errors import InputError
-from eliteness.sources import csv_parser
-from eliteness.sources.decoding import Text
-from eliteness.sources.rows import Rows, Skip, in_runs
-from eliteness.sources.tables import (
+from eliteness.sources.formats import csv_parser
+from eliteness.sources.formats.rows import Rows, Skip, in_runs
+from eliteness.sources.formats.tables import (
     MOST_TITLE_ROWS,
     ROWS_SAMPLED,
     Cells,
@@ -25,6 +24,7 @@ from eliteness.sources.tables import (
     find_header,
     trimmed,
 )
+from eliteness.sources.io.decoding import Text
 
 _SEPARATORS = ",;\t|"
 # With one column, a comma is text.

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from eliteness._util.arguments import show
 from eliteness.documents import Fields, FileOptions
 from eliteness.errors import ArgumentError
-from eliteness.sources import arrow, delimited, pages, passages, spreadsheets, tagged
-from eliteness.sources.decoding import Text
-from eliteness.sources.inputs import Input, NotReadError
-from eliteness.sources.isolation import isolated
-from eliteness.sources.json_rows import read_json
-from eliteness.sources.rows import Rows, Skip, in_runs
+from eliteness.sources.formats import arrow, delimited, excel, html, passages, tagged
+from eliteness.sources.formats.json_records import read_json
+from eliteness.sources.formats.rows import Rows, Skip, in_runs
+from eliteness.sources.io.decoding import Text
+from eliteness.sources.io.inputs import Input, NotReadError
+from eliteness.sources.io.isolation import isolated
 
 _SUFFIXES = {
     "jsonl": ".jsonl .ndjson .jsonlines",
@@ -75,7 +75,7 @@ class Opened(NamedTuple):
 
     def records(self, keys: Fields, skip: Skip) -> Rows:
         if self.kind == "excel":
-            return isolated(spreadsheets.read_workbook, "Excel", self.source, skip, keys)
+            return isolated(excel.read_workbook, "Excel", self.source, skip, keys)
         if not self.text:
             return isolated(arrow.read_parquet, "Parquet", self.source, skip)
         if self.kind in ("tagged", "topics"):
@@ -87,12 +87,12 @@ class Opened(NamedTuple):
     def prose(self, skip: Skip) -> tuple[Iterable[passages.Line], str]:
         """Its lines, and what their numbers count."""
         if self.kind == "html":
-            return pages.read_html(self.text or Text(self.source, pages.declared_encoding(self.source.head))), "line"
+            return html.read_html(self.text or Text(self.source, html.declared_encoding(self.source.head))), "line"
         if self.text:
             return passages.lines_of_text(self.text.lines(), self.kind == "markdown"), "line"
         if self.kind == "pdf":
-            return chain.from_iterable(isolated(pages.read_pdf, "PDF", self.source, skip)), "page"
-        return chain.from_iterable(isolated(pages.read_word, "Word", self.source, skip)), "paragraph"
+            return chain.from_iterable(isolated(html.read_pdf, "PDF", self.source, skip)), "page"
+        return chain.from_iterable(isolated(html.read_word, "Word", self.source, skip)), "paragraph"
 
 
 def _binary_kind(source: Input) -> str | None:

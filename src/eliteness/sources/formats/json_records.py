@@ -11,9 +11,9 @@ import msgspec
 from eliteness._util.arguments import show
 from eliteness.documents import Fields, Place
 from eliteness.errors import InputError
-from eliteness.sources.decoding import Text
-from eliteness.sources.json_shapes import records_in
-from eliteness.sources.rows import Rows, Skip, in_runs
+from eliteness.sources.formats.json_shapes import records_in
+from eliteness.sources.formats.rows import Rows, Skip, in_runs
+from eliteness.sources.io.decoding import Text
 
 MAX_JSON_CHARACTERS = 2**30
 _parse_quickly = msgspec.json.Decoder(dict).decode_lines

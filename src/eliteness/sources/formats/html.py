@@ -9,10 +9,10 @@ from typing import IO, Any
 
 from eliteness.documents import MAX_DOCUMENT_BYTES
 from eliteness.errors import ArgumentError, InputError
-from eliteness.sources.decoding import Text, encoding_named
-from eliteness.sources.inputs import check_office_file
-from eliteness.sources.passages import Line
-from eliteness.sources.rows import Skip
+from eliteness.sources.formats.passages import Line
+from eliteness.sources.formats.rows import Skip
+from eliteness.sources.io.decoding import Text, encoding_named
+from eliteness.sources.io.inputs import check_office_file
 
 MAX_WORD_XML_BYTES = 2**28
 _INLINE = re.compile(

@@ -16,10 +16,10 @@ from msgspec.structs import replace as changed
 from eliteness.documents import Fields, SourceFile
 from eliteness.errors import InputError
 from eliteness.indexing.writer import Writer, without_files
-from eliteness.sources import paths
-from eliteness.sources.folders import Selection, Walk
+from eliteness.sources.discovery import paths
+from eliteness.sources.discovery.scope import Request, selection_of
+from eliteness.sources.discovery.walk import Selection, Walk
 from eliteness.sources.reading import digest_of
-from eliteness.sources.scope import Request, selection_of
 from eliteness.storage.registry import FileEntry, SourceEntry
 
 _FILES_SAMPLED = 32

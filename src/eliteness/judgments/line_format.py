@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeAlias
 
 from eliteness._util.arguments import show
 from eliteness.errors import InputError
-from eliteness.sources import csv_parser
-from eliteness.sources.decoding import Text
+from eliteness.sources.formats import csv_parser
+from eliteness.sources.io.decoding import Text
 
 _Splitter: TypeAlias = Callable[[str], list[str]]
 _Lines: TypeAlias = Iterator[tuple[int, str]]

@@ -12,12 +12,12 @@ from msgspec.structs import replace as changed
 
 from eliteness.documents import FileOptions, SourceFile
 from eliteness.errors import InputError
-from eliteness.sources import paths, secrets
-from eliteness.sources.folders import Walk
-from eliteness.sources.inputs import naming_failures
-from eliteness.sources.naming import Names
+from eliteness.sources.discovery import paths, secrets
+from eliteness.sources.discovery.naming import Names
+from eliteness.sources.discovery.scope import Request, Scope
+from eliteness.sources.discovery.walk import Walk
+from eliteness.sources.io.inputs import naming_failures
 from eliteness.sources.report import Report
-from eliteness.sources.scope import Request, Scope
 from eliteness.storage.registry import FileEntry, Registry
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from eliteness.sources.inputs import NotReadError
+from eliteness.sources.io.inputs import NotReadError
 
 REASON = "it may hold secrets, so it is read only if you name it"
 _STAGES = "local|dev|development|test|testing|stage|staging|prod|production|secrets?|example|sample"

@@ -1,0 +1,1 @@
+"""Keep an index in step with its sources."""

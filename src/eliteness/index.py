@@ -1,9 +1,9 @@
-"""The public face: an index in memory or on disk."""
+"""`Index`, the class through which documents are added, kept and searched."""
 
+import dataclasses
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
-from dataclasses import replace as changed
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack, cast
 
@@ -49,6 +49,8 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 
 class Options(TypedDict, total=False):
+    """The keyword arguments of `Index()`, which `Index.create` also takes."""
+
     language: str
     code: bool
     tokenizer: Tokenize | None
@@ -62,17 +64,50 @@ class Options(TypedDict, total=False):
 
 
 class Index:
-    """A searchable collection of documents. `Index()` is in memory; `Index.create` and `Index.open` are on disk.
+    """A searchable collection of documents, in memory or on disk.
 
-    The options are kept with the index, and cannot change:
+    `Index()` makes an empty index in memory. `Index.create` makes one on disk, and `Index.open` opens it again. The
+    options are kept with the index and cannot change. `len(index)` is the number of documents, and `id in index` tells
+    whether a document has that id.
 
-    - `language`: a name or an ISO code. It sets the four stages below.
-    - `lowercase`, `fold_accents`, `stem`: True, False, or a function from word to word in its place.
-    - `stopwords`: replaces the language's list; `[]` means none.
-    - `code`: splits camelCase and snake_case names, and keeps them whole too.
-    - `tokenizer`: a function from a text to its tokens, which pass through only the stages that are asked for.
-    - `fields`, `id_field`: the keys whose text is searched, and the key of the id, in any letter case.
-    - `store`: whether documents and their word order are kept, beside ids and postings.
+    Each call that writes is atomic, and on disk it is durable when it returns. One writer works at a time, across
+    threads and processes. Any number of threads may search, also during a write and after a fork. After any changes,
+    hits and scores are those of a fresh build of the documents that are left.
+
+    Args:
+        language: A name, such as `"german"`, or an ISO code, such as `"de"`, `"deu"` or `"pt-BR"`. It sets the
+            defaults of `lowercase`, `fold_accents`, `stopwords` and `stem`.
+        code: Whether to split `camelCase` and `snake_case` names, and index the whole names too. There are then no
+            stop words, unless `stopwords` lists some.
+        tokenizer: A function from a text to its tokens. They pass only through the stages that you turn on.
+        lowercase: Whether to fold case, or a function from word to word that does it.
+        fold_accents: Whether to fold accents, or a function from word to word that does it.
+        stopwords: A list that replaces the language's stop words, or `[]` for none.
+        stem: Whether to apply the Snowball stemmer, or a function from word to word that replaces it.
+        fields: The keys whose text is searched, in any letter case, and at most 64. They are scored as one text,
+            except by `BM25F`. The default is `title`, `text`, `body`, `content`, `contents` and `abstract`, and also
+            `name`, `subject`, `headline`, `summary`, `description`, `question`, `answer`, `message`, `comment`,
+            `review`, `caption`, `notes`, `passage` and `page_content`. Keys of the second group may hold anything:
+            the strings in them are searched, at any depth.
+        id_field: The key of the ids, which every mapping must then have. By default, the id is the first of `id`,
+            `_id`, `docno` and `doc_id` that is not None.
+        store: Whether to keep the documents and their word order. With False, the index keeps only ids and postings,
+            so it has no documents, snippets, phrases, feedback, or filters on anything but the id.
+
+    Raises:
+        ArgumentError: An option has a value that cannot be used, such as an unknown language.
+
+    Example:
+        >>> index = Index()
+        >>> index.add(["Tea with milk", {"id": "a7", "title": "Green tea", "text": "Teas of Japan", "year": 1961}])
+        2
+        >>> hits = index.search("tea")
+        >>> hits.ids
+        ['a7', '0']
+        >>> hits[0].document["year"]
+        1961
+        >>> len(index), "a7" in index
+        (2, True)
     """
 
     _ray: str | None = None
@@ -113,7 +148,28 @@ class Index:
         ray: str | None = None,
         **options: Unpack[Options],
     ) -> "Index":
-        """Commit an empty index to a new or empty folder. Takes the options of `Index()`, and `ray` as `open` does."""
+        """Create an empty index on disk, and commit it.
+
+        Args:
+            path: A new or empty folder.
+            shards: How many shards to split the index into, up to 4,096. The number cannot change later.
+            ray: The address of a Ray cluster, or `"local"`, as for `Index.open`. It needs `shards`.
+            **options: The options of `Index`, such as `language` and `store`.
+
+        Returns:
+            The new index.
+
+        Raises:
+            ArgumentError: An option has a value that cannot be used.
+            StorageError: The folder is not empty, or cannot be written.
+
+        Example:
+            >>> index = Index.create("notes.idx", language="german")
+            >>> index.add("Die alten Häuser")
+            1
+            >>> Index.open("notes.idx").search("haus").ids
+            ['0']
+        """
         index = begin(path, shards, ray, options)
         index._attach(store := FolderStore(path), store.create(index._searcher.snapshot), ray)
         return index
@@ -129,14 +185,38 @@ class Index:
         stem: WordFunction | None = None,
         ray: str | None = None,
     ) -> "Index":
-        """Open the newest commit of an existing index. It holds no code, so it needs any functions it was made with.
+        """Open the newest commit of an index on disk.
 
-        With `ray`, a cluster's address or "local", actors search its shards, and tasks do the work of `sync`.
+        The files are memory-mapped. The index stays at this commit until `refresh` or its own next write. An index
+        holds no code, so any functions that it was created with must be passed again.
+
+        Args:
+            path: The folder of the index.
+            tokenizer: The function that the index was created with, if any.
+            lowercase: The function that the index was created with, if any.
+            fold_accents: The function that the index was created with, if any.
+            stem: The function that the index was created with, if any.
+            ray: The address of a Ray cluster, or `"local"` to start one. Actors then search the shards, and tasks do
+                the work of `sync`. Without it, a sharded index is searched in this process.
+
+        Returns:
+            The index.
+
+        Raises:
+            IndexNotFoundError: There is no index at the path.
+            ArgumentError: A function that the index needs is missing, or `ray` is set for an index without shards.
+            StorageError: The index is damaged, or its format is newer than this library.
+
+        Example:
+            >>> Index.create("code.idx", tokenizer=str.split).add("C++ and C#")
+            1
+            >>> Index.open("code.idx", tokenizer=str.split).search("C++").ids
+            ['0']
         """
         index, store = cls.__new__(cls), FolderStore(path)
         snapshot, functions = store.load(), Functions(tokenizer, lowercase, fold_accents, stem)
         check_functions(snapshot.settings.analysis, functions)
-        index._attach(store, changed(snapshot, functions=functions), ray)
+        index._attach(store, dataclasses.replace(snapshot, functions=functions), ray)
         return index
 
     def _attach(self, store: FolderStore, snapshot: Snapshot, ray: str | None) -> None:
@@ -157,13 +237,40 @@ class Index:
         return self._manager.searcher()
 
     def save(self, path: PathLike) -> None:
-        """Write a compact copy to a new or empty folder, for `Index.open`. Later changes do not reach it."""
+        """Write a compact copy of the index, which `Index.open` can open. Later changes do not reach the copy.
+
+        Args:
+            path: A new or empty folder.
+
+        Raises:
+            StorageError: The folder is not empty, or cannot be written.
+
+        Example:
+            >>> index = Index()
+            >>> index.add("Green tea")
+            1
+            >>> index.save("copy.idx")
+            >>> len(Index.open("copy.idx"))
+            1
+        """
         store, copy = FolderStore(path), Writer(MemoryStore(), self._searcher.snapshot)
         copy.merge(arguments.thread_count(None), thoroughly=True)  # Or it would carry the text of deleted documents.
         store.create(copy.snapshot)
 
     def refresh(self) -> bool:
-        """Pick up what others have committed. Returns whether there was anything."""
+        """Move to the newest commit, which another process or `Index` may have made.
+
+        Returns:
+            Whether there was a newer commit.
+
+        Example:
+            >>> writer = Index.create("notes.idx")
+            >>> reader = Index.open("notes.idx")
+            >>> writer.add("Green tea")
+            1
+            >>> len(reader), reader.refresh(), len(reader)
+            (0, True, 1)
+        """
         return self._manager.refresh()
 
     def add(
@@ -174,10 +281,44 @@ class Index:
         threads: int | None = None,
         progress: bool = False,
     ) -> int:
-        """Add strings, mappings, named tuples, a data frame or what `read` gives, all or none, and return how many.
+        """Add documents in one commit: either all of them or, after an error, none.
 
-        A known id replaces its document. It is an error, unless `replace` is True, to give an id twice in one call, or
-        to take it from a numbered document or from another file.
+        The input is streamed. One call with many documents is far quicker than many calls with one.
+
+        A searched field holds a string, a number, a list of those, or None. Other keys are stored with the document, as
+        MessagePack. Strings, numbers, bytes, lists, mappings and times with a zone come back as they went in. Tuples,
+        sets and NumPy arrays come back as lists, and other dates, paths, decimals and UUIDs as strings.
+
+        An id is an opaque string, and an integer or a UUID becomes its text. Documents without one are numbered `"0"`,
+        `"1"` and so on, and no number is used twice. Those from a file are named by its path within the source, with
+        `#` and the number of the record or passage. A document with a known id replaces the earlier one.
+
+        Args:
+            documents: An iterable of strings, mappings or named tuples, a data frame, or what `read` returns. A single
+                string or mapping is one document.
+            replace: Whether to allow the clashes of ids that are more likely accidents: between two documents of this
+                call, between documents of two different files, and between an id and an automatic number.
+            threads: How many threads to use. The default is all usable cores.
+            progress: Whether to show a progress bar on standard error.
+
+        Returns:
+            The number of documents that were taken.
+
+        Raises:
+            InputError: A document cannot be read, has none of the searched fields, or has an id that clashes. The
+                message gives its position, or its file and line.
+            IndexLockedError: Another writer has held the index for 30 seconds.
+
+        Example:
+            >>> index = Index()
+            >>> index.add(["Tea with milk", {"id": "a", "text": "Green tea"}])
+            2
+            >>> index.add({"id": "a", "text": "Mint tea"})
+            1
+            >>> len(index), index.get("a")
+            (2, {'id': 'a', 'text': 'Mint tea'})
+            >>> index.add(read("examples"))
+            10
         """
         replace, threads = arguments.boolean("replace", replace), arguments.thread_count(threads)
         if isinstance(documents, Source):
@@ -192,7 +333,23 @@ class Index:
             return writer.add(documents, replace, threads, advance)
 
     def delete(self, ids: Ids | str | int) -> int:
-        """Delete documents, all or none, and return how many there were. Unknown ids are passed over."""
+        """Delete documents in one commit. Their text stays in the files until a merge or `compact`.
+
+        Args:
+            ids: One id, or several. Unknown ids are ignored.
+
+        Returns:
+            The number of documents that were deleted.
+
+        Example:
+            >>> index = Index()
+            >>> index.add(["Green tea", "Black tea"])
+            2
+            >>> index.delete(["0", "unknown"])
+            1
+            >>> index.search("tea").ids
+            ['1']
+        """
         listed = arguments.identifiers("ids", ids)
         with self._manager.change() as writer:
             return writer.delete(listed, arguments.thread_count(None))
@@ -209,10 +366,10 @@ class Index:
         Afterwards it holds just what a fresh build of them would. Documents from elsewhere are left alone.
 
         Args:
-            sources: Paths, or what one call of `read` gives. With none, all the sources that the index remembers.
+            *sources: Paths, or what one call of `read` gives. With none, all the sources that the index remembers.
             forget: Sources to drop, with the documents that no other source has.
             replace: Whether the later of two documents with one id is kept. Otherwise the later file is refused.
-            threads: How many to use. The default is all cores.
+            threads: How many threads to use. The default is all usable cores.
 
         Returns:
             The counts `added`, `removed` and `unchanged_files`.
@@ -230,9 +387,9 @@ class Index:
         if len(sources) == 1 and isinstance(sources[0], Source):
             source = sources[0]
         else:
-            source = Source(arguments.path_text("a source", one) for one in sources)
+            source = Source(arguments.path_text("a source", path) for path in sources)
         listed = forget if isinstance(forget, Iterable) and not isinstance(forget, str) else [forget]
-        forgotten = [arguments.path_text("forget", one) for one in listed]
+        forgotten = [arguments.path_text("forget", path) for path in listed]
         with self._manager.change() as writer:
             synced = Update(writer, source, replace, threads, forgotten).sync(self._builder(writer, source, threads))
         source.report.warn()
@@ -247,24 +404,90 @@ class Index:
 
     @contextmanager
     def transaction(self) -> Iterator["Index"]:
-        """Commit the changes of a `with` block together, or if it raises, none. Only this task sees them before."""
+        """Commit the changes of a `with` block together, or none of them if it raises.
+
+        A transaction belongs to the thread, and under asyncio to the task, that opened it. Nothing else sees its
+        changes before it ends. A transaction inside another can be undone alone.
+
+        Yields:
+            This index.
+
+        Raises:
+            IndexLockedError: Another writer has held the index for 30 seconds, or another task of the same event loop
+                has a transaction open.
+
+        Example:
+            >>> index = Index()
+            >>> with index.transaction():
+            ...     added = index.add(["Green tea", "Black tea"])
+            ...     deleted = index.delete("0")
+            >>> index.search("tea").ids
+            ['1']
+        """
         with self._manager.transaction():
             yield self
 
     def compact(self, *, threads: int | None = None) -> None:
-        """Merge segments as far as they go, and remove all that is left of deleted and replaced documents."""
+        """Merge the segments as far as they go, and remove all that is left of deleted and replaced documents.
+
+        If the installed stemmer is not the one that built the index, the stored documents are also stemmed again.
+
+        Args:
+            threads: How many threads to use. The default is all usable cores.
+
+        Raises:
+            StorageError: An old file cannot be removed, as on Windows while a reader has it open.
+
+        Example:
+            >>> index = Index()
+            >>> index.add(f"Note {number}" for number in range(100))
+            100
+            >>> index.delete("7"), index.info()["deleted"]
+            (1, 1)
+            >>> index.compact()
+            >>> index.info()["deleted"]
+            0
+        """
         with self._manager.change() as writer:
             writer.compact(arguments.thread_count(threads))
         if not self._manager.is_in_transaction:
             self._manager.store.purge(self._searcher.snapshot)
 
     def check(self) -> None:
-        """Read the whole index from its files, and raise an error that names the first damaged one."""
+        """Read every byte of the index, and verify its checksums.
+
+        Raises:
+            DamagedIndexError: A file is missing, cut short or altered. The message names the first such file.
+
+        Example:
+            >>> Index.create("notes.idx").check()
+        """
         store, snapshot = self._manager.store, self._searcher.snapshot
-        check(changed(store.load(), functions=snapshot.functions) if isinstance(store, FolderStore) else snapshot)
+        check(
+            dataclasses.replace(store.load(), functions=snapshot.functions)
+            if isinstance(store, FolderStore)
+            else snapshot
+        )
 
     def get(self, id: str | int) -> dict[str, Any] | None:
-        """A copy of the document, or None if there is none with that id."""
+        """Fetch a document by its id.
+
+        Args:
+            id: The id of the document.
+
+        Returns:
+            A copy of the document, or None if no document has that id.
+
+        Raises:
+            NotStoredError: The index was created with `store=False`.
+
+        Example:
+            >>> index = Index()
+            >>> index.add("Green tea")
+            1
+            >>> index.get("0"), index.get("1")
+            ({'text': 'Green tea'}, None)
+        """
         reader = self._searcher.reader
         number = reader.find([arguments.identifier("id", id)]).item()
         return reader.document(number) if number >= 0 else None
@@ -274,17 +497,32 @@ class Index:
 
     @property
     def default_model(self) -> Model:
-        """What ranks when no model is named: BM25, until `set_default_model`."""
+        """The model that ranks when a call names none. It is BM25 until `set_default_model` is called."""
         return self._searcher.default_model
 
     def set_default_model(self, model: Model | str) -> None:
-        """Keep a built-in model and its parameters with the index."""
+        """Make a built-in model the default, and commit it with the index.
+
+        Args:
+            model: A built-in model, or its spec.
+
+        Raises:
+            ArgumentError: The model is your own class or has learned from judgments, so that a spec cannot describe it.
+                Or it names a field that is not searched.
+            NotStoredError: The model has a second pass, and the index was created with `store=False`.
+
+        Example:
+            >>> index = Index()
+            >>> index.set_default_model("bm25:k1=0.9,b=0.4")
+            >>> index.default_model
+            BM25(k1=0.9, b=0.4)
+        """
         spec = spec_of(model := resolve(model))
         model.check_fields(self._searcher.reader.field_names)
         if model.first_pass_depth:
             self._searcher.reader.require_stored("second passes")
         with self._manager.change() as writer:
-            writer.snapshot = changed(writer.snapshot, model=spec)
+            writer.snapshot = dataclasses.replace(writer.snapshot, model=spec)
 
     def search(
         self,
@@ -297,10 +535,50 @@ class Index:
         offset: int = 0,
         relevant: Ids = (),
     ) -> Hits:
-        """The best `k` documents that match a word of the query: plain text, or a mapping of words to weights.
+        """Find the top k documents for a query.
 
-        `where` is a filter, `syntax` turns on operators, and `offset` skips that many hits. Documents known to be
-        `relevant` give the words Robertson-Spärck Jones weights, or under rm3 and elite, add words of their own.
+        A hit is a document that has at least one of the query's terms. The ranking is exact, and equal scores come in
+        the order in which the documents were added, so the top k is always a prefix of the top k + 1.
+
+        The first query with a new model fills that model's tables, in time proportional to the number of documents. An
+        index keeps the tables of the last four models.
+
+        Args:
+            query: Plain text, or a mapping of words to weights of any sign. Each key is analysed as text is, and its
+                weight stands for the number of times that its words were typed.
+            k: The most hits to return.
+            model: A model, such as `BM25(k1=1.2)`, or its spec, such as `"bm25:k1=0.9,b=0.4"`. The default is
+                `default_model`.
+            where: A filter on the documents' values, such as `{"year": {"gte": 1970}}`. It applies before the top k is
+                taken, and changes no score, except under a model with a second pass.
+            syntax: Whether to read operators in the query: `"a phrase"`, `+required`, `-excluded`, `field:word`,
+                `prefix*` and `boosted^2`.
+            offset: How many hits to skip, for paging.
+            relevant: The ids of documents that are known to be relevant. `bim` and the forms of BM25 then use
+                Robertson-Spärck Jones weights, `two-poisson` estimates p1 and p0 from them, and `rm3` and `elite` add
+                their terms to the query. Other models refuse them.
+
+        Returns:
+            The hits, best first.
+
+        Raises:
+            ArgumentError: The query, the model, the filter or another argument cannot be used.
+            NotFoundError: No document has one of the `relevant` ids.
+            NotStoredError: A phrase, a field, a filter or a second pass needs the documents, and the index was created
+                with `store=False`.
+
+        Example:
+            >>> index = Index()
+            >>> index.add(read("examples"))
+            10
+            >>> index.search("wing flutter", k=3).ids
+            ['flutter', 'divergence', 'balance']
+            >>> index.search({"flutter": 1, "tunnel": 2.5}, k=1, model="bm25:k1=0.9,b=0.4").ids
+            ['tunnel']
+            >>> index.search('"shock wave" -heat', syntax=True).ids
+            ['shock', 'sweep']
+            >>> index.search("flutter", where={"title": {"icontains": "mass"}}).ids
+            ['balance']
         """
         searcher = self._manager.searcher()
         restrictions = None if where is None else searcher.restrictions(where)  # Once: it may hold an iterator.
@@ -314,7 +592,23 @@ class Index:
         return searcher.search([checked(query)], k, searcher.model(model), request, offset)[0]
 
     def count(self, query: Query, *, where: Where | None = None, syntax: bool = False) -> int:
-        """How many hits `search` has in all."""
+        """Count the documents that match a query. Terms that a second pass would add are not counted.
+
+        Args:
+            query: Plain text, or a mapping of words to weights.
+            where: A filter, as for `search`.
+            syntax: Whether to read operators in the query, as for `search`.
+
+        Returns:
+            The total number of hits.
+
+        Example:
+            >>> index = Index()
+            >>> index.add(["Green tea", "Black tea", "Black coffee"])
+            3
+            >>> index.count("tea"), index.count("tea -green", syntax=True)
+            (2, 1)
+        """
         searcher = self._searcher
         return searcher.count(checked(query), _request(searcher, syntax, (), where))
 
@@ -329,7 +623,28 @@ class Index:
         threads: int | None = None,
         progress: bool = False,
     ) -> list[Hits]:
-        """What `search` gives for each query, but faster."""
+        """Search for many queries at once. The results are those of `search`, but they come faster.
+
+        Args:
+            queries: The queries, each plain text or a mapping of words to weights.
+            k: The most hits to return for each query.
+            model: A model or its spec. The default is `default_model`.
+            where: A filter for all the queries, as for `search`.
+            syntax: Whether to read operators in the queries, as for `search`.
+            threads: How many threads to use, which never changes a result. The default is all usable cores. A batch
+                that takes under 3 ms stays on the calling thread.
+            progress: Whether to show a progress bar on standard error.
+
+        Returns:
+            The hits of each query, in the order of `queries`.
+
+        Example:
+            >>> index = Index()
+            >>> index.add(["Green tea", "Black tea", "Black coffee"])
+            3
+            >>> [hits.ids for hits in index.search_many(["tea", "coffee", "milk"])]
+            [['0', '1'], ['2'], []]
+        """
         if isinstance(queries, str | bytes | Mapping) or not isinstance(queries, Iterable):
             raise ArgumentError(f"queries must be a list of strings, not {arguments.show(queries)}")
         searcher, listed = self._searcher, list(queries)
@@ -354,7 +669,29 @@ class Index:
         model: Model | str | None = None,
         where: Where | None = None,
     ) -> Hits:
-        """Other documents like these, by their most telling `terms`, which the hits show as `added_terms`."""
+        """Find other documents like these, by searching for the terms that weigh most in them.
+
+        Args:
+            ids: The id of one document, or of several. They are left out of the hits.
+            k: The most hits to return.
+            terms: The most terms to search for.
+            model: A model or its spec. The default is `default_model`.
+            where: A filter, as for `search`.
+
+        Returns:
+            The hits, best first. Their `added_terms` are the terms that were searched for.
+
+        Raises:
+            NotFoundError: No document has one of the ids.
+            NotStoredError: The index was created with `store=False`.
+
+        Example:
+            >>> index = Index()
+            >>> index.add(read("examples"))
+            10
+            >>> index.similar("shock", k=2).ids
+            ['heating', 'boundary-layer']
+        """
         searcher, k = self._searcher, arguments.positive_integer("k", k)
         numbers = np.unique(searcher.reader.require(arguments.identifiers("ids", ids)))
         request = _request(searcher, False, (), where)
@@ -370,7 +707,32 @@ class Index:
         syntax: bool = False,
         relevant: Ids = (),
     ) -> NDArray[np.float32]:
-        """The scores that `search` gives some documents, in the order of `ids`. They need not match or pass."""
+        """Score chosen documents for a query, exactly as `search` would.
+
+        The documents need not match the query, or pass its operators and filter. One that has none of the query's terms
+        scores 0, except under `dirichlet`, which adds an amount for its length.
+
+        Args:
+            query: Plain text, or a mapping of words to weights.
+            ids: The ids of the documents.
+            model: A model or its spec. The default is `default_model`.
+            where: The filter of the search to reproduce. It matters only to a model with a second pass.
+            syntax: Whether to read operators in the query, as for `search`.
+            relevant: The ids of documents that are known to be relevant, as for `search`.
+
+        Returns:
+            A float32 array of scores, in the order of `ids`.
+
+        Raises:
+            NotFoundError: No document has one of the ids.
+
+        Example:
+            >>> index = Index()
+            >>> index.add(["Green tea", "Black tea", "Black coffee"])
+            3
+            >>> print(index.score("green tea", ["2", "1", "0"]).round(2))
+            [0.   0.47 1.45]
+        """
         searcher = self._searcher
         numbers = searcher.reader.require(arguments.identifiers("ids", ids))
         return searcher.score(*_refined(searcher, query, model, _request(searcher, syntax, relevant, where)), numbers)
@@ -385,12 +747,46 @@ class Index:
         syntax: bool = False,
         relevant: Ids = (),
     ) -> Explanation:
-        """A document's score, term by term. `where` matters only to a model that has two passes."""
+        """Break a document's score down by term.
+
+        Args:
+            query: Plain text, or a mapping of words to weights.
+            id: The id of the document, which need not match.
+            model: A model or its spec. The default is `default_model`.
+            where: The filter of the search to reproduce. It matters only to a model with a second pass.
+            syntax: Whether to read operators in the query, as for `search`.
+            relevant: The ids of documents that are known to be relevant, as for `search`.
+
+        Returns:
+            An `Explanation`. Print it for a table.
+
+        Raises:
+            NotFoundError: No document has the id.
+
+        Example:
+            >>> index = Index()
+            >>> index.add(["Green tea", "Black tea", "Black coffee"])
+            3
+            >>> explanation = index.explain("green tea", "0")
+            >>> [(term.term, term.df, round(term.score, 2)) for term in explanation.terms]
+            [('green', 1, 0.98), ('tea', 2, 0.47)]
+        """
         searcher, id = self._searcher, arguments.identifier("id", id)
         return explain(searcher, *_refined(searcher, query, model, _request(searcher, syntax, relevant, where)), id)
 
     def analyze(self, text: str) -> list[Token]:
-        """The words of a text, each with the term under which this index holds it."""
+        """Show how this index turns a text into terms.
+
+        Args:
+            text: Any text.
+
+        Returns:
+            A `Token` for each word, with its `word`, its `term`, and whether it `is_stop_word`.
+
+        Example:
+            >>> [(token.term, token.is_stop_word) for token in Index().analyze("The Cafés")]
+            [('the', True), ('cafe', False)]
+        """
         if not isinstance(text, str):
             raise ArgumentError(f"text must be a string, not {arguments.show(text)}")
         return self._searcher.reader.analyzer.tokens(text)
@@ -406,9 +802,35 @@ class Index:
         qrels: "QrelsLike | None" = None,
         subset: bool = False,
     ) -> "TermFit":
-        """Fit a mixture of Poissons to a word's counts: two, or `classes` of them, or as many as BIC chooses.
+        """Fit a mixture of Poissons to a word's counts in all the documents.
 
-        If `scaled`, rates are in proportion to length. `queries` and `qrels` give the word its 2-Poisson weight.
+        Args:
+            word: One word, which is analysed as a query is.
+            classes: How many Poissons to fit, from 1 to 8, or `"auto"` to add classes while BIC falls.
+            scaled: Whether a document's rates are in proportion to its length. The reported rates are then those at
+                average length.
+            trace: Whether to keep the steps of plain EM, up to 10,000.
+            queries: Queries, as for `evaluate`. With `qrels`, they give the word its 2-Poisson weight, in the result's
+                `judged`. That needs the classic fit: two classes, not scaled.
+            qrels: The judgments of those queries, as for `evaluate`.
+            subset: Whether to leave out judged queries that are not in `queries`. Otherwise they are an error.
+
+        Returns:
+            A `TermFit`. Print it for a report.
+
+        Raises:
+            NotFoundError: No document has the word.
+            ArgumentError: `word` is not exactly one word, or the other arguments do not go together.
+
+        Example:
+            >>> index = Index()
+            >>> index.add("flutter " * count + "wing test" for count in [0] * 90 + [1, 1, 4, 5, 5, 6, 6, 7, 8, 9])
+            100
+            >>> fit = index.term("flutter")
+            >>> round(fit.pi, 2), round(fit.elite_rate, 1)
+            (0.08, 6.2)
+            >>> index.term("wing").note
+            'One Poisson explains these counts: there is no elite class.'
         """
         from eliteness.judgments.judged_queries import JudgedQueries
         from eliteness.words.term import fit_term
@@ -419,15 +841,70 @@ class Index:
         return fit_term(self._searcher, word, classes, scaled, trace, judged)
 
     def topics(self, k: int | None = 20, *, threads: int | None = None) -> list[Topic]:
-        """The `k` words whose two classes separate best, or with None, all that have two."""
+        """List the words that documents are most clearly about: those whose two classes separate best.
+
+        Only words for which BIC prefers two Poissons to one are listed. The fits are scaled by length. For speed,
+        lengths are grouped in buckets that grow by 40%, so the figures typically differ by a few percent from those of
+        `term` with `scaled=True`.
+
+        Args:
+            k: The most words to return, or None for all.
+            threads: How many threads to use. The default is all usable cores.
+
+        Returns:
+            A `Topic` for each word, by descending `separation`.
+
+        Example:
+            >>> index = Index()
+            >>> index.add("flutter " * count + "wing test" for count in [0] * 90 + [1, 1, 4, 5, 5, 6, 6, 7, 8, 9])
+            100
+            >>> [topic.word for topic in index.topics(1)]
+            ['flutter']
+        """
         return topics(self._searcher, _limit(k), arguments.thread_count(threads))
 
     def keywords(self, id: str | int, k: int | None = 10) -> list[Keyword]:
-        """The words for which a document is elite, most telling first."""
+        """List the words for which a document is more likely elite than not, leaving out stop words.
+
+        The fits are those of `topics`. Words are ranked by P(elite) times the log of how much likelier their count is
+        in the elite class than in the whole corpus.
+
+        Args:
+            id: The id of the document.
+            k: The most words to return, or None for all.
+
+        Returns:
+            A `Keyword` for each word, best first.
+
+        Raises:
+            NotFoundError: No document has the id.
+
+        Example:
+            >>> index = Index()
+            >>> index.add("flutter " * count + "wing test" for count in [0] * 90 + [1, 1, 4, 5, 5, 6, 6, 7, 8, 9])
+            100
+            >>> [(keyword.word, keyword.tf) for keyword in index.keywords("99")]
+            [('flutter', 9)]
+        """
         return keywords(self._searcher, arguments.identifier("id", id), _limit(k))
 
     def info(self) -> dict[str, Any]:
-        """Return the index's size, its options, and its sources with theirs."""
+        """Describe the index's size, options and sources.
+
+        Returns:
+            A dict that can be written as JSON. Its sizes are `documents`, `deleted` (documents that still take space),
+            `average_length`, `segments`, `shards` and `bytes`. It also has the options of `Index`, the stages that are
+            your own `functions`, the default `model` as a spec, the version of the `format`, and the `sources` with
+            their options.
+
+        Example:
+            >>> index = Index(language="de")
+            >>> index.add(["Grüner Tee", "Schwarzer Tee"])
+            2
+            >>> info = index.info()
+            >>> info["documents"], info["segments"], info["language"]
+            (2, 1, 'german')
+        """
         searcher = self._searcher
         leaves, settings = searcher.snapshot.leaves, searcher.snapshot.settings
         sources = sorted(searcher.snapshot.registry.sources.all().items(), key=lambda item: item[1].order)
@@ -457,18 +934,18 @@ class Index:
 
 
 def begin(path: PathLike, shards: int | None, ray: str | None, options: Options) -> Index:
-    """An index that is on disk only from its first commit, so that a long build that fails leaves none."""
+    """Start an index that is on disk only from its first commit, so that a long build that fails leaves none."""
     count = 0 if shards is None else arguments.positive_integer("shards", shards)
     if count > MAX_SHARDS:
         raise ArgumentError(f"an index may have at most {MAX_SHARDS:,} shards, not {count:,}")
     index, store = Index(**options), FolderStore(path)
-    index._attach(store, changed(index._searcher.snapshot, shards=count), ray)
+    index._attach(store, dataclasses.replace(index._searcher.snapshot, shards=count), ray)
     store.begin()
     return index
 
 
 def searcher_of(index: Index) -> Searcher:
-    """The index's present state, for the parts of the library that build on it."""
+    """Return the searcher of the index's current snapshot, for the parts of the library that build on it."""
     if not isinstance(index, Index):
         raise ArgumentError(f"index must be an Index, not {arguments.show(index)}")
     return index._searcher

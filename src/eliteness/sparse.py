@@ -24,20 +24,49 @@ from eliteness.search.searcher import Searcher
 from eliteness.storage.files import Folder
 
 _FORMAT = "eliteness vocabulary 1"
-_POSTINGS_AT_ONCE = 2**21
+_POSTINGS_PER_CHUNK = 2**21
 
 
 class Vector(NamedTuple):
+    """A sparse vector, in the form that vector stores take, as in Qdrant's `SparseVector(**vector._asdict())`.
+
+    Attributes:
+        indices: The columns that have a value.
+        values: Their values.
+
+    Example:
+        >>> index = Index()
+        >>> index.add(["Green tea", "Black coffee"])
+        2
+        >>> vector = SparseExport(index).query("tea")
+        >>> vector.indices, [round(value, 2) for value in vector.values]
+        ([3], [0.69])
+    """
+
     indices: list[int]
     values: list[float]
 
 
 class DocumentVectors(NamedTuple):
+    """The sparse vectors of some documents, as `SparseExport.documents` returns them.
+
+    Attributes:
+        ids: The ids of the documents.
+        matrix: A SciPy CSR array, with a row for each id and a column for each term.
+
+    Example:
+        >>> index = Index()
+        >>> index.add(["Green tea", "Black coffee"])
+        2
+        >>> dict(SparseExport(index).documents().items())["0"]
+        Vector(indices=[2, 3], values=[1.0, 1.0])
+    """
+
     ids: list[str]
     matrix: Any
-    """A SciPy CSR array, with a row for each id."""
 
     def items(self) -> Iterator[tuple[str, Vector]]:
+        """Iterate over the documents, as pairs of an id and a `Vector`."""
         return zip(self.ids, rows_of(self.matrix), strict=True)
 
 
@@ -47,10 +76,33 @@ def rows_of(matrix: Any) -> Iterator[Vector]:
 
 
 class SparseExport:
-    """A term's column never changes: new terms go last. With a `path`, the terms are saved there before they are used.
+    """Sparse vectors of an index's documents and of queries, whose dot product is the score.
 
-    A document's vector has saturations, which depend on the index only through its average length. A query's has the
-    terms' weights.
+    A document's vector holds saturations, and a query's holds the terms' weights. So under BM25, a document's vector
+    goes stale only as the average length changes. Leave a vector store's own IDF modifier off.
+
+    The export follows the index as it changes. A term's column never changes, because new terms go last.
+
+    Args:
+        index: The index to export.
+        path: A JSON file for the vocabulary. Terms are saved there before they are used, and a later export with the
+            same path has the same columns. Keep it with the vectors. Without a path, the vocabulary is only in memory.
+        model: A model of one pass or its spec, but not `bm25f` or `dirichlet`. The default is the index's.
+
+    Raises:
+        ArgumentError: The model's score is not a dot product.
+        StorageError: The file cannot be written, or is not this export's vocabulary.
+
+    Example:
+        >>> index = Index()
+        >>> index.add(["Green tea", "Black coffee"])
+        2
+        >>> export = SparseExport(index, "terms.json")
+        >>> export.vocabulary
+        ['black', 'coffe', 'green', 'tea']
+        >>> ids, matrix = export.documents()
+        >>> print((export.queries(["teas"]) @ matrix.T).toarray().round(2))
+        [[0.69 0.  ]]
     """
 
     def __init__(
@@ -61,90 +113,112 @@ class SparseExport:
         if self.model.first_pass_depth or self.model.field_weighting or self.model.has_addend:
             raise ArgumentError(f"the score of {self.model.name} is not a dot product: choose a model such as bm25")
         self._columns: dict[str, int] = {}
-        self._lock, self._seen = threading.Lock(), list[Any]()
+        self._lock = threading.Lock()
+        self._latest: tuple[Searcher, TermStatistics] | None = None
         self._current()
 
     @property
     def vocabulary(self) -> list[str]:
-        """By column. A stop word starts with a space."""
+        """The term of each column. A stop word's term starts with a space."""
         self._current()
         return list(self._columns)
 
     def documents(self, ids: Ids | None = None) -> DocumentVectors:
-        """Of those ids, or of all documents in the order in which they were added."""
+        """Return the vectors of documents.
+
+        Args:
+            ids: The ids of the documents. The default is all of them, in the order in which they were added.
+
+        Returns:
+            A `DocumentVectors`, which unpacks to the ids and a SciPy CSR array.
+
+        Raises:
+            NotFoundError: No document has one of the ids.
+        """
         searcher, terms = self._current()
-        reader, parts = searcher.reader, searcher.snapshot.leaves
+        reader = searcher.reader
         if ids is None:
-            own = (
-                first + part.live_numbers().astype(np.int64) for first, part in zip(reader.firsts, parts, strict=True)
-            )
-            numbers = np.concatenate([np.zeros(0, np.int64), *own])
+            leaves = zip(reader.firsts, searcher.snapshot.leaves, strict=True)
+            live = (doc_base + leaf.live_numbers().astype(np.int64) for doc_base, leaf in leaves)
+            doc_ids = np.concatenate([np.zeros(0, np.int64), *live])
         else:
-            numbers = reader.require(arguments.identifiers("ids", ids))
-        distinct, order = np.unique(numbers, return_inverse=True)
+            doc_ids = reader.require(arguments.identifiers("ids", ids))
+        distinct, order = np.unique(doc_ids, return_inverse=True)
         rows = np.zeros(distinct.max(initial=0) + 1, np.int32)
         rows[distinct] = np.arange(len(distinct))
         lengths, norms = reader.lengths(distinct), reader.norms(distinct) if self.model.is_cosine else None
-        pieces = [(np.zeros(0, np.float32), np.zeros(0, np.int32), np.zeros(0, np.int32))]
-        for some in terms.in_chunks(np.minimum(terms.frequencies, len(distinct)), _POSTINGS_AT_ONCE):
-            places, holders, tfs = some.postings_in(None if ids is None else distinct, is_sorted=False)
-            own_rows, of_term = rows[holders], formulas.term_parameters(self.model, some, searcher.corpus)
-            values = formulas.saturations(
-                self.model, searcher.corpus, tfs, lengths[own_rows], *(one[places] for one in of_term)
-            )
-            values = values if norms is None else values / norms[own_rows]
-            pieces.append((values.astype(np.float32), own_rows, self._columns_of(some.names)[places]))
-        values, own_rows, columns = map(np.concatenate, zip(*pieces, strict=True))
-        matrix = sparse.csr_array((values, (own_rows, columns)), (len(distinct), len(self._columns)))
-        return DocumentVectors(reader.ids(numbers.astype(np.uint32)), matrix if ids is None else matrix[order])
+        entries = [(np.zeros(0, np.float32), np.zeros(0, np.int32), np.zeros(0, np.int32))]
+        for chunk in terms.in_chunks(np.minimum(terms.frequencies, len(distinct)), _POSTINGS_PER_CHUNK):
+            term_indices, posting_doc_ids, tfs = chunk.postings_in(None if ids is None else distinct, is_sorted=False)
+            posting_rows = rows[posting_doc_ids]
+            parameters = (row[term_indices] for row in formulas.term_parameters(self.model, chunk, searcher.corpus))
+            values = formulas.saturations(self.model, searcher.corpus, tfs, lengths[posting_rows], *parameters)
+            values = values if norms is None else values / norms[posting_rows]
+            entries.append((values.astype(np.float32), posting_rows, self._columns_of(chunk.names)[term_indices]))
+        values, posting_rows, columns = map(np.concatenate, zip(*entries, strict=True))
+        matrix = sparse.csr_array((values, (posting_rows, columns)), (len(distinct), len(self._columns)))
+        return DocumentVectors(reader.ids(doc_ids.astype(np.uint32)), matrix if ids is None else matrix[order])
 
     def queries(self, queries: Iterable[Query]) -> Any:
-        """A SciPy CSR array, with a row for each."""
+        """Return the vectors of queries.
+
+        Args:
+            queries: The queries, each plain text or a mapping of words to weights.
+
+        Returns:
+            A SciPy CSR array, with a row for each query.
+        """
         searcher, _ = self._current()
         batch = searcher.prepare(list(map(checked, [queries] if isinstance(queries, str | dict) else queries)))
         shape = len(batch.queries.terms), len(self._columns)
         _, planned, plan = searcher.plan(batch, self.model)
         if not plan:
             return sparse.csr_array(shape, dtype=np.float32)
-        places, weights = (column[: planned[-1, FIRST_TERM]] for column in plan[:2])
-        columns = self._columns_of([batch.terms.names[place] for place in places.tolist()])
+        term_indices, weights = (column[: planned[-1, FIRST_TERM]] for column in plan[:2])
+        columns = self._columns_of([batch.terms.names[index] for index in term_indices.tolist()])
         return sparse.csr_array(
             (weights.copy(), columns, planned[:, FIRST_TERM].astype(np.int32)), shape
         ).sorted_indices()
 
     def query(self, query: Query) -> Vector:
+        """Return the vector of one query.
+
+        Args:
+            query: Plain text, or a mapping of words to weights.
+        """
         return next(rows_of(self.queries([query])))
 
     def _columns_of(self, names: list[str]) -> Array:
         return np.fromiter(map(self._columns.__getitem__, names), np.int32, len(names))
 
     def _current(self) -> tuple[Searcher, TermStatistics]:
-        """The index as it is now, with a column for each of its terms."""
+        """Return the index's current searcher and its terms, after giving each new term a column."""
         searcher = searcher_of(self._index)
         with self._lock:
-            if not self._seen or self._seen[0] is not searcher:
+            if not self._latest or self._latest[0] is not searcher:
                 terms = searcher.statistics.live_terms()
                 self._extend(terms.names)
-                self._seen = [searcher, terms]
-            return searcher, self._seen[1]
+                self._latest = searcher, terms
+            return self._latest
 
     def _extend(self, names: list[str]) -> None:
         if not self._path:
-            self._columns = _numbered([*self._columns, *sorted(set(names).difference(self._columns))])
+            self._columns = _columns_by_term([*self._columns, *sorted(set(names).difference(self._columns))])
             return
         folder, name = Folder(self._path.parent), self._path.name
         try:
             if set(names).difference(saved := self._read(self._path)):
                 with folder.locked(f"{name}.lock", self._path):
-                    saved = self._read(self._path)  # Again, since another process may have been adding too.
+                    saved = self._read(self._path)  # Another process may have added terms before we had the lock.
                     saved += sorted(set(names).difference(saved))
                     content = json.dumps({"format": _FORMAT, "terms": saved}).encode()
                     folder.publish(name, content, f"{name}.{secrets.token_hex(4)}.pending")
         except OSError as error:
             raise StorageError(f"cannot keep the vocabulary at {self._path}: {error.strerror or error}") from error
-        self._columns = _numbered(saved)
+        self._columns = _columns_by_term(saved)
 
     def _read(self, path: Path) -> list[str]:
+        """Return the saved vocabulary, which must start with the terms that already have columns."""
         try:
             content = json.loads(path.read_bytes())
         except FileNotFoundError:
@@ -159,5 +233,5 @@ class SparseExport:
         return terms
 
 
-def _numbered(terms: list[str]) -> dict[str, int]:
+def _columns_by_term(terms: list[str]) -> dict[str, int]:
     return dict(zip(terms, range(len(terms)), strict=True))

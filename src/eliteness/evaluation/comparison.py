@@ -15,8 +15,8 @@ from eliteness._util.progress import progress_bar
 from eliteness._util.text import counted, table
 from eliteness._util.workers import workers
 from eliteness.errors import ArgumentError, InputError
+from eliteness.evaluation.judged_search import JudgedSearch
 from eliteness.evaluation.measures import UNJUDGED, USUAL_MEASURES, Measures, is_count, paired_test
-from eliteness.evaluation.trial import Trial
 from eliteness.index import Index, searcher_of
 from eliteness.judgments import judged_queries as judged
 from eliteness.judgments.judged_queries import JudgedQueries, Path, QrelsLike, QueriesLike
@@ -107,24 +107,24 @@ def evaluate(
     listed = models if isinstance(models, Iterable) and not isinstance(models, str) else [models]
     rankers = [*map(searcher.model, listed)] or [searcher.default_model]
     loaded = JudgedQueries.load(queries, qrels, arguments.boolean("subset", subset))
-    trial = Trial(
+    search = JudgedSearch(
         searcher, loaded, k, arguments.boolean("drop_self", drop_self), min(map(searcher.batch_size, rankers))
     )
     others = _load_runs(runs, loaded.qrels)
     of_runs = [_measure_run(name, run, loaded.qrels, loaded.queries, measuring, subset) for name, run in others.items()]
 
     def grades(task: tuple[int, int]) -> Array:
-        return trial.grades(task[1], rankers[task[0]], measuring.depth(k))
+        return search.grades(task[1], rankers[task[0]], measuring.depth(k))
 
     values = np.zeros((len(rankers), len(loaded.queries), len(measuring.names)))
-    tasks = list(np.ndindex(len(rankers), len(trial.parts)))
+    tasks = list(np.ndindex(len(rankers), len(search.batches)))
     with (
         progress_bar(progress, "Evaluating", " queries", len(rankers) * len(loaded.queries)) as advance,
         workers(arguments.thread_count(threads)) as pool,
     ):
-        for (system, part), rankings in zip(tasks, pool.map(grades, tasks), strict=True):
-            rows = trial.parts[part]
-            values[system, rows] = measuring.of([trial.judgments[row] for row in rows], rankings)
+        for (system, batch), rankings in zip(tasks, pool.map(grades, tasks), strict=True):
+            rows = search.batches[batch]
+            values[system, rows] = measuring.of([search.judgments[row] for row in rows], rankings)
             advance(len(rows))
     names = _distinct([*map(str, rankers), *others])
     return Evaluation(names, list(loaded.queries), measuring.names, np.array([*values, *of_runs]))

@@ -15,8 +15,8 @@ from eliteness._util.progress import progress_bar
 from eliteness._util.text import printable, table
 from eliteness._util.workers import workers
 from eliteness.errors import ArgumentError
+from eliteness.evaluation.judged_search import JudgedSearch
 from eliteness.evaluation.measures import Measures, paired_test
-from eliteness.evaluation.trial import Trial
 from eliteness.index import Index, searcher_of
 from eliteness.judgments.judged_queries import JudgedQueries, QrelsLike, QueriesLike
 from eliteness.models import Model, TwoPoisson
@@ -93,8 +93,10 @@ def tune(
     if min(arguments.positive_integer("folds", folds), count) < 2:
         raise ArgumentError(f"cross-validation needs 2 or more folds and judged queries, not {folds} and {count}")
     models = [*settings, baseline]
-    trial = Trial(searcher, loaded, k, arguments.boolean("drop_self", drop_self), min(map(searcher.batch_size, models)))
-    *rows, untuned = _try_all(trial, models, measuring, k, threads, progress)
+    search = JudgedSearch(
+        searcher, loaded, k, arguments.boolean("drop_self", drop_self), min(map(searcher.batch_size, models))
+    )
+    *rows, untuned = _try_all(search, models, measuring, k, threads, progress)
     values = np.array(rows)
 
     # Shuffled, since neighbouring queries often share a subject, and seeded, so that a result can be repeated.
@@ -132,25 +134,27 @@ def _axes(model: Model, grid: Mapping[str, Iterable[Any]] | None) -> dict[str, l
     return axes
 
 
-def _try_all(trial: Trial, models: list[Model], measures: Measures, k: int, threads: int, progress: bool) -> Array:
+def _try_all(
+    search: JudgedSearch, models: list[Model], measures: Measures, k: int, threads: int, progress: bool
+) -> Array:
     """By model and query. Near settings mostly give a query the same grades in the same order, measured only once."""
-    values, depth = np.zeros((len(models), len(trial.judgments))), measures.depth(k)
-    tasks, step = list(np.ndindex(len(models), len(trial.parts))), _TASKS_PER_THREAD * threads
+    values, depth = np.zeros((len(models), len(search.judgments))), measures.depth(k)
+    tasks, step = list(np.ndindex(len(models), len(search.batches))), _TASKS_PER_THREAD * threads
     known: dict[tuple[int, bytes], float] = {}
 
     def grades(task: tuple[int, int]) -> Array:
-        return trial.grades(task[1], models[task[0]], depth)
+        return search.grades(task[1], models[task[0]], depth)
 
     with progress_bar(progress, "Tuning", " queries", values.size) as advance, workers(threads) as pool:
         for first in range(0, len(tasks), step):
             some = tasks[first : first + step]
-            settings = np.concatenate([np.full(len(trial.parts[part]), setting) for setting, part in some])
-            rows = np.concatenate([trial.parts[part] for _, part in some])
+            settings = np.concatenate([np.full(len(search.batches[batch]), setting) for setting, batch in some])
+            rows = np.concatenate([search.batches[batch] for _, batch in some])
             rankings = np.concatenate(list(pool.map(grades, some)))
             keys = list(zip(rows.tolist(), map(xxh3_128_digest, rankings), strict=True))
             known = known if len(known) < _RANKINGS_REMEMBERED else {}
             new = {key: place for place, key in enumerate(keys) if key not in known}
-            measured = measures.of([trial.judgments[row] for row, _ in new], rankings[list(new.values())])
+            measured = measures.of([search.judgments[row] for row, _ in new], rankings[list(new.values())])
             known.update(zip(new, measured[:, 0].tolist(), strict=True))
             values[settings, rows] = list(map(known.__getitem__, keys))
             advance(len(rows))

@@ -1,4 +1,4 @@
-"""A score, term by term."""
+"""Explanations, which break a document's score down by term."""
 
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -22,26 +22,70 @@ _HEADER = ["term", "in query", "tf", "df", "idf", "length factor", "saturation",
 
 
 class TermScore(NamedTuple):
-    """`score` is `query_weight * idf * saturation`."""
+    """What one query term adds to a document's score: a row of an `Explanation`.
+
+    Attributes:
+        term: The term, as the index holds it.
+        query_weight: Its weight in the query, which is usually the number of times that it was typed.
+        tf: Its count in the document.
+        df: The number of documents that have it.
+        idf: The model's weight for the term.
+        length_factor: What tf is divided by to allow for the document's length, or None if there is no such number.
+        saturation: The model's saturation of tf.
+        p_elite: P(elite | tf) by the classic 2-Poisson fit, or None if the term has only one class.
+        score: The product `query_weight * idf * saturation`.
+        is_added: Whether feedback added the term to the query.
+
+    Example:
+        >>> index = Index()
+        >>> index.add(["ox ox ox elk", "ox elk", "yak yak yak", "emu", "gnu emu"])
+        5
+        >>> (term,) = index.explain("ox", "0").terms
+        >>> term.tf, term.df, round(term.idf, 2), round(term.saturation, 2), round(term.score, 2)
+        (3, 2, 0.88, 1.43, 1.25)
+    """
 
     term: str
     query_weight: float
     tf: int
     df: int
     idf: float
-    """The model's weight for the term."""
     length_factor: float | None
     saturation: float
     p_elite: float | None
-    """By the classic 2-Poisson fit, if the term has two classes."""
     score: float
     is_added: bool = False
-    """By feedback."""
 
 
 @dataclass(frozen=True)
 class Explanation:
-    """`score` is the one that a search gives: the terms' scores plus `addend`, within float32's rounding."""
+    """A document's score for a query, broken down by term, as `Index.explain` returns it.
+
+    Print it for a table. It also shows as a table in a notebook.
+
+    Attributes:
+        id: The id of the document.
+        score: The score that a search gives. It is the sum of the terms' scores and `addend`, within the rounding of
+            float32.
+        model: The spec of the model.
+        length: The length of the document, not counting stop words.
+        average_length: The average length of the index's documents.
+        terms: A `TermScore` for each term of the query.
+        addend: The part of the score that belongs to no term: an amount for length, or the gains of a second pass.
+        gains: The gains of a second pass, by cause. It is empty under other models.
+
+    Example:
+        >>> index = Index()
+        >>> index.add(["Green tea", "Black tea", "Black coffee"])
+        3
+        >>> print(index.explain("green tea", "0"))
+        0 scores 1.4508 under bm25:k1=1.5,b=0.75
+        Its length is 2, and the average is 2.0.
+        <BLANKLINE>
+        term   in query  tf  df     idf  length factor  saturation  P(elite)   score
+        green         1   1   1  0.9808         1.0000      1.0000         -  0.9808
+        tea           1   1   2  0.4700         1.0000      1.0000         -  0.4700
+    """
 
     id: str
     score: float
@@ -51,13 +95,13 @@ class Explanation:
     terms: tuple[TermScore, ...]
     addend: float
     gains: dict[str, float] = field(default_factory=dict)
-    """The parts of the addend, if it comes from a second pass."""
 
     def as_dict(self) -> dict[str, Any]:
+        """Return the attributes as a dict that can be written as JSON."""
         return vars(self) | {"terms": [term._asdict() for term in self.terms]}
 
     def to_frame(self) -> "DataFrame":
-        """A row for each term."""
+        """Return a pandas data frame with a row for each term. This needs the extra `frames`."""
         return notebook.data_frame(self.terms, TermScore._fields)
 
     def __str__(self) -> str:

@@ -46,6 +46,26 @@ class _Pickled:
 
 
 class Hit:
+    """One document that a search found.
+
+    Hits come from `Hits`, and are not made directly. The document and the snippet are fetched when they are read, from
+    the snapshot that was searched. Two hits are equal if their ids and scores are. A pickled hit keeps only those two.
+
+    Attributes:
+        id: The id of the document.
+        score: Its score for the query.
+
+    Example:
+        >>> index = Index()
+        >>> index.add({"id": "a7", "title": "Green tea", "text": "Teas of Japan"})
+        1
+        >>> hit = index.search("japan")[0]
+        >>> hit.id, round(hit.score, 2), hit.document["title"]
+        ('a7', 0.29, 'Green tea')
+        >>> print(hit.snippet)
+        Green tea | Teas of Japan
+    """
+
     __slots__ = ("_asked", "_number", "_query", "id", "score")
 
     def __init__(self, id: str, score: float, number: int, asked: Asked, query: int | str) -> None:
@@ -54,17 +74,28 @@ class Hit:
 
     @property
     def document(self) -> dict[str, Any]:
-        """A copy of the document as it was added. A plain string comes back as `{"text": ...}`."""
+        """A copy of the document as it was added.
+
+        A plain string comes back as `{"text": ...}`, or under the first of the index's `fields` if they lack `text`.
+
+        Raises:
+            NotStoredError: The index was created with `store=False`, or the hit was pickled.
+        """
         return self._asked.reader.document(self._number)
 
     @property
     def snippet(self) -> Snippet:
-        """The stretch of the document that shows most of the query."""
+        """The passage of the document that shows most of the query.
+
+        Raises:
+            NotStoredError: The index was created with `store=False`, or the hit was pickled.
+        """
         reader = self._asked.reader
         return best_snippet(reader.searched_text(self._number), *self._asked.terms(self._query), reader.analyzer)
 
     @property
     def normalized_score(self) -> float:
+        """The score on a scale from 0 to 1, as in `Hits.normalized_scores`."""
         return float(self._asked.normalize(self._query, np.array([self.score]))[0])
 
     def __eq__(self, other: object) -> bool:
@@ -87,7 +118,24 @@ class Hit:
 
 
 class Hits(Sequence[Hit]):
-    """Best first, and equal scores in the order in which the documents were added."""
+    """The results of a query: a sequence of `Hit`, best first.
+
+    Equal scores come in the order in which the documents were added. Ids, documents and snippets are fetched when they
+    are read, from the snapshot that was searched, so later changes to the index do not affect them. A slice is also
+    `Hits`. Pickled hits keep only their ids and scores. In a notebook, hits show as a table.
+
+    Example:
+        >>> index = Index()
+        >>> index.add(["Green tea", "Black tea", "Black coffee"])
+        3
+        >>> hits = index.search("green tea")
+        >>> hits
+        Hits([Hit(id='0', score=1.4508), Hit(id='1', score=0.4700)])
+        >>> hits.ids, hits[:1].documents
+        (['0', '1'], [{'text': 'Green tea'}])
+        >>> print(hits.normalized_scores.round(2))
+        [0.5  0.24]
+    """
 
     __slots__ = ("_asked", "_ids", "_keys", "_query")
 
@@ -97,30 +145,52 @@ class Hits(Sequence[Hit]):
 
     @property
     def ids(self) -> list[str]:
+        """The ids of the documents, as a new list."""
         if self._ids is None:
             self._ids = self._asked.reader.ids_of_keys(self._keys)
         return self._ids.copy()
 
     @property
     def scores(self) -> NDArray[np.float32]:
+        """The scores, as a new float32 array."""
         return scores_of(self._keys).copy()
 
     @property
     def documents(self) -> list[dict[str, Any]]:
+        """Copies of all the documents, as in `Hit.document`."""
         return self._asked.reader.documents(self._numbers)
 
     def to_frame(self, documents: bool = False) -> "DataFrame":
-        """A row for each hit: see `eliteness.to_frame`."""
+        """Convert the hits to a pandas data frame. This needs the extra `frames`.
+
+        Args:
+            documents: Whether to add a column for each key of the stored documents, as in `eliteness.to_frame`.
+
+        Returns:
+            A row for each hit, with the columns `rank` (from 1), `id` and `score`.
+
+        Example:
+            >>> index = Index()
+            >>> index.add(["Green tea", "Black tea"])
+            2
+            >>> index.search("green tea").to_frame(documents=True).columns.tolist()
+            ['rank', 'id', 'score', 'text']
+        """
         return to_frame([self], documents).drop(columns="query")
 
     @property
     def normalized_scores(self) -> NDArray[np.float64]:
-        """From 0 to 1, whatever the other hits. A document of average length with each query word once has 0.5."""
+        """The scores on a scale from 0 to 1, which keeps their order and does not depend on the other hits.
+
+        A score s becomes s / (s + u), where u is the score of a document of average length that has each of the query's
+        words once, unknown words included. Such a document therefore gets 0.5. A negative score becomes 0, and a cosine
+        stays as it is.
+        """
         return self._asked.normalize(self._query, self.scores)
 
     @property
     def added_terms(self) -> dict[str, float]:
-        """The terms that feedback added to the query, each with how many of a typed word it counts as."""
+        """The terms that feedback added to the query, heaviest first, with their weights. A typed word weighs 1."""
         return self._asked.added_terms(self._query)
 
     @property
@@ -188,7 +258,32 @@ def scores_of_all(runs: Iterable[Hits]) -> NDArray[np.float32]:
 
 
 def to_frame(runs: Iterable[Hits] | Mapping[Any, Hits], documents: bool = False) -> "DataFrame":
-    """Columns `query` (a position, or the mapping's key), `rank`, `id` and `score`; and the `documents`' other keys."""
+    """Convert the hits of many queries to one pandas data frame. This needs the extra `frames`.
+
+    Args:
+        runs: The hits of each query: a list, as `Index.search_many` returns, or a mapping by query.
+        documents: Whether to add a column for each key of the stored documents, other than `id`. A key named `query`,
+            `rank` or `score` gets the suffix `_document`.
+
+    Returns:
+        A row for each hit, with the columns `query` (the position in the list, or the mapping's key), `rank` (from 1),
+        `id` and `score`.
+
+    Raises:
+        MissingExtraError: pandas is not installed.
+        NotStoredError: `documents` is True, and the index was created with `store=False` or the hits were pickled.
+
+    Example:
+        >>> index = Index()
+        >>> index.add(["Green tea", "Black tea", "Black coffee"])
+        3
+        >>> frame = to_frame({"q1": index.search("tea"), "q2": index.search("coffee")})
+        >>> print(frame[["query", "rank", "id"]])
+          query  rank id
+        0    q1     1  0
+        1    q1     2  1
+        2    q2     1  2
+    """
     named = dict(runs) if isinstance(runs, Mapping) else dict(enumerate([runs] if isinstance(runs, Hits) else runs))
     sizes = np.array(list(map(len, named.values())), np.int64)
     frame = notebook.data_frame({"query": list(named)}).iloc[np.repeat(np.arange(len(named)), sizes)]

@@ -1,4 +1,4 @@
-"""Choosing the stretch of a document to show for a query."""
+"""Choosing the passage of a document to show for a query."""
 
 import re
 from bisect import bisect_left
@@ -9,93 +9,117 @@ from eliteness._util.cancellation import checkpoint
 from eliteness.analysis.analyzer import Analyzer
 from eliteness.strings import decode, encode
 
-_BYTES, _BYTES_BEFORE_MATCH = 240, 40
+_PASSAGE_BYTES, _BYTES_BEFORE_MATCH = 240, 40
 _SECTION_CHARACTERS = 2**15
-_MOST_CHARACTERS_IN_PART = 300
-_WHITE_SPACE, _GAP = re.compile(r"\s+"), re.compile(r"\W")
+_MAX_PART_CHARACTERS = 300
+_WHITE_SPACE, _NON_WORD = re.compile(r"\s+"), re.compile(r"\W")
 
 
 @dataclass(frozen=True)
 class Snippet:
+    """The passage of a document that shows most of a query, with its matches marked.
+
+    `str(snippet)` is its text. Nothing is escaped, so escape each part before you put it in HTML.
+
+    Attributes:
+        parts: The text in order, as `(text, is_match)` pairs. An ellipsis marks where the document goes on.
+
+    Example:
+        >>> index = Index()
+        >>> index.add("Teas of Japan")
+        1
+        >>> snippet = index.search("tea")[0].snippet
+        >>> snippet.parts
+        (('Teas', True), (' of Japan', False))
+        >>> "".join(f"*{text}*" if is_match else text for text, is_match in snippet.parts)
+        '*Teas* of Japan'
+    """
+
     parts: tuple[tuple[str, bool], ...]
-    """Pieces of plain text, each with whether it matches the query."""
 
     def __str__(self) -> str:
         return "".join(text for text, _ in self.parts)
 
 
 def best_snippet(text: str, query: list[str], typed: list[str], analyzer: Analyzer) -> Snippet:
-    """All the query's terms are marked, but the `typed` ones choose the stretch, if the text has any."""
-    checkpoint()
-    is_typed, is_cut = dict.fromkeys(query, False) | dict.fromkeys(typed, True), [False, False]
-    if len(text) > _SECTION_CHARACTERS:
-        low, high = _best_section(text, is_typed, analyzer)
-        text, is_cut = text[low:high], [low > 0, high < len(text)]
-    content, terms = encode(text), analyzer.remembered_terms(analyzer.split(text))
-    starts, ends = analyzer.scanner.places(content).T.tolist()
-    matches = [place for place, term in enumerate(terms) if term in is_typed]
-    chosen = [place for place in matches if is_typed[terms[place]]] or matches
+    """Return the best passage of a text, with all the terms of `query` marked.
 
-    richest = _richest([starts[place] for place in chosen], [terms[place] for place in chosen])
-    earliest = min(richest - _BYTES_BEFORE_MATCH, len(content) - _BYTES)
-    start = min(richest, *starts[bisect_left(starts, earliest) :][:1], len(content)) if earliest > 0 else 0
+    If the text has any of the terms that the user `typed`, they alone choose the passage, not those from feedback.
+    """
+    checkpoint()
+    is_typed = dict.fromkeys(query, False) | dict.fromkeys(typed, True)
+    low, high = _best_section(text, is_typed, analyzer) if len(text) > _SECTION_CHARACTERS else (0, len(text))
+    section = text[low:high]
+    content, terms = encode(section), analyzer.remembered_terms(analyzer.split(section))
+    starts, ends = analyzer.scanner.places(content).T.tolist()
+    matches = [i for i, term in enumerate(terms) if term in is_typed]
+    chosen = [i for i in matches if is_typed[terms[i]]] or matches
+
+    # The passage starts at a word shortly before its first match, and ends with a whole word.
+    first_match = _best_start([starts[i] for i in chosen], [terms[i] for i in chosen])
+    earliest = min(first_match - _BYTES_BEFORE_MATCH, len(content) - _PASSAGE_BYTES)
+    start = min(first_match, *starts[bisect_left(starts, earliest) :][:1], len(content)) if earliest > 0 else 0
     end = len(content)
-    if end > start + _BYTES:
-        last = bisect_left(starts, start + _BYTES)
+    if end > start + _PASSAGE_BYTES:
+        last = bisect_left(starts, start + _PASSAGE_BYTES)
         end = max(start, *ends[max(last - 2, 0) : last], 0)
-    parts = _cut(content, start, end, [(starts[at], min(ends[at], end)) for at in matches if start <= starts[at] < end])
-    return Snippet(
-        (*[("… ", False)] * (start > 0 or is_cut[0]), *parts, *[(" …", False)] * (end < len(content) or is_cut[1]))
-    )
+    parts = _split(content, start, end, [(starts[i], min(ends[i], end)) for i in matches if start <= starts[i] < end])
+    if start > 0 or low > 0:
+        parts.insert(0, ("… ", False))
+    if end < len(content) or high < len(text):
+        parts.append((" …", False))
+    return Snippet(tuple(parts))
 
 
 def _best_section(text: str, is_typed: dict[str, bool], analyzer: Analyzer) -> tuple[int, int]:
-    """Of a very long text, so that the rest never becomes a list of words."""
+    """Return the range of a very long text that has most of the query, so that only it becomes a list of words."""
 
-    def richness(section: tuple[int, int]) -> tuple[int, int]:
+    def coverage(section: tuple[int, int]) -> tuple[int, int]:
         checkpoint()
         found = is_typed.keys() & analyzer.remembered_terms(list(set(analyzer.split(text[slice(*section)]))))
         return sum(map(is_typed.__getitem__, found)), len(found)
 
-    gaps = (
-        _GAP.search(text, at, at + _BYTES) or at for at in range(_SECTION_CHARACTERS, len(text), _SECTION_CHARACTERS)
-    )
-    return max(pairwise([0, *(gap if isinstance(gap, int) else gap.end() for gap in gaps), len(text)]), key=richness)
+    edges = [0]
+    for offset in range(_SECTION_CHARACTERS, len(text), _SECTION_CHARACTERS):
+        gap = _NON_WORD.search(text, offset, offset + _PASSAGE_BYTES)
+        edges.append(gap.end() if gap else offset)
+    return max(pairwise([*edges, len(text)]), key=coverage)
 
 
-def _richest(positions: list[int], terms: list[str]) -> int:
-    """The match that begins the first stretch with the most distinct terms, and among those the most matches."""
-    best, best_richness = 0, (0, 0)
-    seen: dict[str, int] = {}
+def _best_start(offsets: list[int], terms: list[str]) -> int:
+    """Return the offset of the match that starts the first passage with the most distinct terms, then matches."""
+    best, best_coverage = 0, (0, 0)
+    counts: dict[str, int] = {}
     end = 0
-    for start, position in enumerate(positions):
-        while end < len(positions) and positions[end] < position + _BYTES - _BYTES_BEFORE_MATCH:
-            seen[terms[end]] = seen.get(terms[end], 0) + 1
+    for start, offset in enumerate(offsets):
+        while end < len(offsets) and offsets[end] < offset + _PASSAGE_BYTES - _BYTES_BEFORE_MATCH:
+            counts[terms[end]] = counts.get(terms[end], 0) + 1
             end += 1
-        if (len(seen), end - start) > best_richness:
-            best, best_richness = position, (len(seen), end - start)
-        seen[terms[start]] -= 1
-        if not seen[terms[start]]:
-            del seen[terms[start]]
+        if (len(counts), end - start) > best_coverage:
+            best, best_coverage = offset, (len(counts), end - start)
+        counts[terms[start]] -= 1
+        if not counts[terms[start]]:
+            del counts[terms[start]]
     return best
 
 
-def _cut(content: bytes, start: int, end: int, spans: list[tuple[int, int]]) -> list[tuple[str, bool]]:
+def _split(content: bytes, start: int, end: int, matches: list[tuple[int, int]]) -> list[tuple[str, bool]]:
+    """Split a passage at the edges of its matches, and collapse its white space."""
     edges = [start]
-    for low, high in spans:
-        if len(edges) > 1 and low <= edges[-1]:  # They overlap in scripts without spaces, and in names.
+    for low, high in matches:
+        if len(edges) > 1 and low <= edges[-1]:  # Matches overlap in scripts without spaces, and in names in code.
             edges[-1] = max(edges[-1], high)
         else:
             edges += low, high
-    parts, whole = [], decode(content[start:end])
-    is_tidy = whole.isprintable() and "  " not in whole
-    for place, (low, high) in enumerate(pairwise([*edges, end])):
-        piece = decode(content[low:high])
-        piece = piece if is_tidy else _WHITE_SPACE.sub(" ", piece)
-        piece = piece.lstrip() if low == start else piece
-        piece = piece.rstrip() if high == end else piece
-        if len(piece) > _MOST_CHARACTERS_IN_PART:
-            piece = piece[:_MOST_CHARACTERS_IN_PART] + "…"
-        if piece:
-            parts.append((piece, place % 2 == 1))
+    parts, passage = [], decode(content[start:end])
+    is_tidy = passage.isprintable() and "  " not in passage
+    for index, (low, high) in enumerate(pairwise([*edges, end])):
+        text = decode(content[low:high])
+        text = text if is_tidy else _WHITE_SPACE.sub(" ", text)
+        text = text.lstrip() if low == start else text
+        text = text.rstrip() if high == end else text
+        if len(text) > _MAX_PART_CHARACTERS:
+            text = text[:_MAX_PART_CHARACTERS] + "…"
+        if text:
+            parts.append((text, index % 2 == 1))
     return parts

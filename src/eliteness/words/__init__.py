@@ -1,1 +1,1 @@
-"""What the 2-Poisson model says of an index's words."""
+"""The 2-Poisson fits of an index's words: of one word, of all of them, and with judgments."""

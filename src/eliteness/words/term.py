@@ -1,4 +1,4 @@
-"""One word of an index, fitted."""
+"""Fitting a mixture of Poissons to one word of an index."""
 
 import html
 from dataclasses import dataclass, field
@@ -24,6 +24,23 @@ DOCUMENTS_SHOWN = 5
 
 
 class EliteDocument(NamedTuple):
+    """A document that is likely to be about a word, as `TermFit.elite_documents` lists it.
+
+    Attributes:
+        id: The id of the document.
+        tf: The word's count in it.
+        length: Its length.
+        p_elite: The probability that it is elite for the word.
+
+    Example:
+        >>> index = Index()
+        >>> index.add("flutter " * count + "wing test" for count in [0] * 90 + [1, 1, 4, 5, 5, 6, 6, 7, 8, 9])
+        100
+        >>> (best,) = index.term("flutter").elite_documents(1)
+        >>> best.id, best.tf, round(best.p_elite, 2)
+        ('99', 9, 1.0)
+    """
+
     id: str
     tf: int
     length: int
@@ -32,34 +49,65 @@ class EliteDocument(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TermFit(Fit):
+    """A mixture of Poissons fitted to one word of an index, as `Index.term` returns it.
+
+    It has everything that a `Fit` has, and the attributes below. Print it for a report.
+
+    Attributes:
+        term: The word, as it was asked for.
+        stem: Its term, as the index holds it.
+        df: The number of documents that have it.
+        cf: The number of its occurrences in all documents.
+        judged: Its `JudgedWeight`. It is None without judgments, or if no query with a relevant document has the word.
+
+    Example:
+        >>> index = Index()
+        >>> index.add("flutter " * count + "wing test" for count in [0] * 90 + [1, 1, 4, 5, 5, 6, 6, 7, 8, 9])
+        100
+        >>> fit = index.term("Fluttering")
+        >>> fit.stem, fit.df, fit.cf
+        ('flutter', 10, 52)
+        >>> [document.id for document in fit.elite_documents(2)]
+        ['99', '98']
+    """
+
     term: str
-    """As it was asked for."""
     stem: str
-    """As the index holds it."""
     df: int
     cf: int
     judged: JudgedWeight | None
-    """If queries and judgments were given, and some query has the word."""
     _searcher: Searcher = field(kw_only=True)
     _statistics: TermStatistics = field(kw_only=True)
 
     def elite_documents(self, k: int = 10) -> list[EliteDocument]:
-        """Of the documents that hold the word, those most likely to be about it."""
+        """List the documents that are most likely to be about the word, among those that have it.
+
+        Args:
+            k: The most documents to return.
+
+        Returns:
+            An `EliteDocument` for each, likeliest first.
+        """
         reader = self._searcher.reader
-        _, numbers, tfs = self._statistics.postings_in(None)
-        lengths = reader.lengths(numbers)
+        _, doc_ids, tfs = self._statistics.postings_in(None)
+        lengths = reader.lengths(doc_ids)
         scales = lengths / self._searcher.corpus.average_length
-        # The odds go on rising where the chances have all rounded to 1.
+        # Log odds still tell documents apart where their probabilities have all rounded to 1.
         best = np.lexsort((lengths, -tfs, -self.log_odds(tfs, scales)))[: arguments.positive_integer("k", k)]
         columns = tfs[best].astype(np.int64), lengths[best], self.posterior(tfs[best], scales[best])
-        ids = reader.ids(numbers[best].astype(np.uint32))
+        ids = reader.ids(doc_ids[best].astype(np.uint32))
         return list(map(EliteDocument, ids, *(column.tolist() for column in columns)))
 
     def weights_under(self, model: Model, tfs: Array) -> Array:
-        """What the word scores at those counts, of 1 or more, in a document of average length."""
+        """Return the word's scores under a model, in a document of average length.
+
+        Args:
+            model: The model.
+            tfs: An array of counts, each 1 or more.
+        """
         terms, corpus, ones = self._statistics, self._searcher.corpus, np.ones(len(tfs))
-        of_term = (values * ones for values in formulas.term_parameters(model, terms, corpus))
-        saturations = formulas.saturations(model, corpus, tfs, ones * corpus.average_length, *of_term)
+        parameters = (values * ones for values in formulas.term_parameters(model, terms, corpus))
+        saturations = formulas.saturations(model, corpus, tfs, ones * corpus.average_length, *parameters)
         return formulas.weights(model, terms, corpus) * saturations
 
     def __str__(self) -> str:
@@ -76,22 +124,25 @@ class TermFit(Fit):
         ]
 
     def _title(self) -> str:
-        name = self.term + f" ({self.stem})" * (self.stem != self.term)
+        name = self.term if self.stem == self.term else f"{self.term} ({self.stem})"
         return f"{printable(name)}: {counted(self.cf, 'occurrence')} in {self.df:,} of {self.documents:,} documents"
 
     def _most_elite(self) -> tuple[list[str], list[list[str]]]:
-        rows = [[id_, f"{tf:,}", f"{size:,}", f"{p:.3f}"] for id_, tf, size, p in self.elite_documents(DOCUMENTS_SHOWN)]
+        rows = [
+            [id_, f"{tf:,}", f"{length:,}", f"{p:.3f}"] for id_, tf, length, p in self.elite_documents(DOCUMENTS_SHOWN)
+        ]
         return ["most elite documents", "tf", "length", "P(elite)"], rows
 
 
 def fit_term(
     searcher: Searcher, word: str, classes: Classes, scaled: bool, trace: bool, judged: JudgedQueries | None
 ) -> TermFit:
+    """Fit a word's counts. `Index.term` describes the arguments."""
     if judged and (arguments.boolean("scaled", scaled) or classes != 2):
         raise ArgumentError("the weight from judgments is defined for the classic fit: two classes, not scaled")
     statistics = _look_up(searcher, word)
-    bands = searcher.statistics.by_length if arguments.boolean("scaled", scaled) else searcher.statistics.by_tf
-    histogram, (term,) = statistics.histograms(bands), statistics.names
+    bins = searcher.statistics.by_length if arguments.boolean("scaled", scaled) else searcher.statistics.by_tf
+    histogram, (term,) = statistics.histograms(bins), statistics.names
     return TermFit(
         **fit_histogram(histogram.rows, classes, scaled, trace),
         term=word,
@@ -105,12 +156,13 @@ def fit_term(
 
 
 def _look_up(searcher: Searcher, word: str) -> TermStatistics:
+    """Return the statistics of a word's term, after checking that it is one word and that some document has it."""
     if not isinstance(word, str):
         raise ArgumentError(f"a word must be a string, not {arguments.show(word)}")
     checked(word)
     analyzer = searcher.reader.analyzer
     words = analyzer.split(word)
-    # A pair in a script without spaces, or a name in code, comes with its parts.
+    # A pair of CJK characters or a name in code is split into itself and its parts. Keep only the whole.
     words = [whole for whole in words if len(whole) == len(word.strip())][:1] or words
     if len(words) != 1:
         parts = f"it is read as {', '.join(map(arguments.show, words[:10]))}" if words else "it has no letter or digit"

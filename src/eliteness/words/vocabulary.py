@@ -17,13 +17,30 @@ from eliteness.mixture.weight import Contrast
 from eliteness.scoring.statistics import TermStatistics
 from eliteness.search.searcher import Searcher
 
-_CELLS_AT_ONCE = 2**19
+_BINS_PER_CHUNK = 2**19
 _DOCUMENTS_READ_FOR_SPELLING = 3
 
 
 @dataclass(frozen=True)
 class Topic:
-    """The rates are for a document of average length."""
+    """A word that has an elite class of documents, as `Index.topics` lists it.
+
+    Attributes:
+        stem: The term, as the index holds it.
+        df: The number of documents that have it.
+        pi: The share of documents that are elite.
+        elite_rate: The mean count in an elite document of average length.
+        non_elite_rate: The mean count in any other document of average length.
+        separation: The log-likelihood that two classes gain over one, for each occurrence, times ln df.
+
+    Example:
+        >>> index = Index()
+        >>> index.add("flutter " * count + "wing test" for count in [0] * 90 + [1, 1, 4, 5, 5, 6, 6, 7, 8, 9])
+        100
+        >>> (topic,) = index.topics(1)
+        >>> topic.word, topic.df
+        ('flutter', 10)
+    """
 
     stem: str
     df: int
@@ -31,90 +48,110 @@ class Topic:
     elite_rate: float
     non_elite_rate: float
     separation: float
-    """The log-likelihood that two classes gain over one for each occurrence, times ln df."""
     _spell: Callable[[], str] = field(repr=False, compare=False, kw_only=True)
 
     @property
     def word(self) -> str:
-        """A spelling from the documents, if they are stored."""
+        """A spelling of the term from the documents, or the stem if they are not stored."""
         return self._spell()
 
 
 @dataclass(frozen=True)
 class Keyword(Topic):
+    """A word for which one document is elite, as `Index.keywords` lists it.
+
+    It has everything that a `Topic` has, and the attributes below.
+
+    Attributes:
+        tf: The word's count in the document.
+        p_elite: The probability that the document is elite for the word.
+
+    Example:
+        >>> index = Index()
+        >>> index.add("flutter " * count + "wing test" for count in [0] * 90 + [1, 1, 4, 5, 5, 6, 6, 7, 8, 9])
+        100
+        >>> (keyword,) = index.keywords("99")
+        >>> keyword.word, keyword.tf, round(keyword.p_elite, 2)
+        ('flutter', 9, 1.0)
+    """
+
     tf: int
     p_elite: float
 
 
 def topics(searcher: Searcher, k: int | None, threads: int) -> list[Topic]:
     terms, fits, separations = _fit(searcher, searcher.statistics.live_terms(), threads)
-    places = _best(terms, fits.is_clear, separations, k)
+    best = _best(terms, fits.is_clear, separations, k)
     return [
-        Topic(*facts, _spell=partial(_spelling, searcher, terms.names[place]))
-        for place, facts in zip(places, _facts(terms, fits, separations, places), strict=True)
+        Topic(*row, _spell=partial(_spelling, searcher, terms.names[index]))
+        for index, row in zip(best, _topic_rows(terms, fits, separations, best), strict=True)
     ]
 
 
 def keywords(searcher: Searcher, id_: str, k: int | None) -> list[Keyword]:
     reader = searcher.reader
-    numbers = reader.require([id_])
-    number = numbers.item()
-    spellings = _spellings(searcher, [number]) if reader.is_stored else {}
-    names = spellings if reader.is_stored else reader.locate(number)[0].term_names()
+    doc_ids = reader.require([id_])
+    doc_id = doc_ids.item()
+    spellings = _spellings(searcher, [doc_id]) if reader.is_stored else {}
+    names = spellings if reader.is_stored else reader.locate(doc_id)[0].term_names()
     terms = searcher.statistics.look_up([name for name in names if name[0] != STOP_MARK])
-    terms, fits, separations = _fit(searcher, terms.take(np.flatnonzero(terms.tfs_in(number))), 1)
+    terms, fits, separations = _fit(searcher, terms.take(np.flatnonzero(terms.tfs_in(doc_id))), 1)
     if not terms.names:
         return []
-    tfs, scale = terms.tfs_in(number), reader.lengths(numbers).item() / searcher.corpus.average_length
+    tfs, scale = terms.tfs_in(doc_id), reader.lengths(doc_ids).item() / searcher.corpus.average_length
     pi, elite_rate, non_elite_rate, _, is_clear = fits
-    chances = Contrast.of(pi, elite_rate, non_elite_rate, pi, is_clear).posterior(slice(None), tfs, scale)
-    # How much likelier the count is in the elite class than in the corpus at large.
+    p_elite = Contrast.of(pi, elite_rate, non_elite_rate, pi, is_clear).posterior(slice(None), tfs, scale)
+    # The evidence is the log of how much likelier the count is in the elite class than in the whole corpus.
     mean = pi * elite_rate + (1 - pi) * non_elite_rate
     evidence = tfs * np.log(elite_rate / mean) - scale * (elite_rate - mean)
-    places = _best(terms, is_clear & (chances > 0.5), chances * evidence, k)
+    best = _best(terms, is_clear & (p_elite > 0.5), p_elite * evidence, k)
     return [
-        Keyword(*facts, int(tfs[place]), chances.item(place), _spell=partial(str, spellings.get(facts[0], facts[0])))
-        for place, facts in zip(places, _facts(terms, fits, separations, places), strict=True)
+        Keyword(*row, int(tfs[index]), p_elite.item(index), _spell=partial(str, spellings.get(row[0], row[0])))
+        for index, row in zip(best, _topic_rows(terms, fits, separations, best), strict=True)
     ]
 
 
 def _fit(searcher: Searcher, terms: TermStatistics, threads: int) -> tuple[TermStatistics, TwoClasses, Array]:
-    """The terms that some document repeats, since no others can have two classes, their fits and separations."""
+    """Fit the terms that some document repeats, and return them with their fits and separations.
+
+    No other term can have two classes.
+    """
     terms = terms.take(np.flatnonzero(sum(entries[:, SHAPES_USED] for entries in terms.entries)))
     if not terms.names:
         return terms, TwoClasses(*np.zeros((5, 0))), np.zeros(0)
-    bands = searcher.statistics.by_band
+    bins = searcher.statistics.by_band
 
     def fit_chunk(chunk: TermStatistics) -> tuple[Array, ...]:
-        histograms = chunk.histograms(bands)
+        histograms = chunk.histograms(bins)
         fits = fit_two_classes(histograms)
         return *fits, fits.gain / histograms.occurrences * np.log(chunk.df)
 
     with workers(threads) as pool:
-        cells = bands.sizes(terms.entries).sum(axis=0) + len(bands.edges)
-        chunks = pool.map(fit_chunk, terms.in_chunks(cells, _CELLS_AT_ONCE))
+        bin_counts = bins.sizes(terms.entries).sum(axis=0) + len(bins.edges)
+        chunks = pool.map(fit_chunk, terms.in_chunks(bin_counts, _BINS_PER_CHUNK))
         *fits, separations = map(np.concatenate, zip(*chunks, strict=True))
     return terms, TwoClasses(*fits), separations
 
 
-def _best(terms: TermStatistics, is_wanted: Array, merits: Array, k: int | None) -> list[int]:
-    """Ties go by term, so that the order does not depend on the segments."""
-    by_term = np.array(sorted(np.flatnonzero(is_wanted).tolist(), key=terms.names.__getitem__), np.int64)
-    return list(by_term[np.argsort(-merits[by_term], kind="stable")[:k]].tolist())
+def _best(terms: TermStatistics, is_candidate: Array, scores: Array, k: int | None) -> list[int]:
+    """Return the indices of the top k candidates. Ties go by term, so that the order does not depend on segments."""
+    by_term = np.array(sorted(np.flatnonzero(is_candidate).tolist(), key=terms.names.__getitem__), np.int64)
+    return list(by_term[np.argsort(-scores[by_term], kind="stable")[:k]].tolist())
 
 
-def _facts(
-    terms: TermStatistics, fits: TwoClasses, separations: Array, places: list[int]
+def _topic_rows(
+    terms: TermStatistics, fits: TwoClasses, separations: Array, indices: list[int]
 ) -> Iterator[tuple[str, int, float, float, float, float]]:
-    stems = [spelled(terms.names[place]) for place in places]
+    """Return the fields of a `Topic` for each of some terms."""
+    stems = [spelled(terms.names[index]) for index in indices]
     columns = terms.frequencies.astype(np.int64), fits.pi, fits.elite_rate, fits.non_elite_rate, separations
-    return zip(stems, *(column[places].tolist() for column in columns), strict=True)
+    return zip(stems, *(column[indices].tolist() for column in columns), strict=True)
 
 
-def _spellings(searcher: Searcher, numbers: list[int]) -> dict[str, str]:
-    """The commonest word for each term of some documents."""
+def _spellings(searcher: Searcher, doc_ids: list[int]) -> dict[str, str]:
+    """Return the commonest spelling of each term in some documents."""
     reader = searcher.reader
-    counts = Counter(chain.from_iterable(reader.analyzer.split(reader.searched_text(number)) for number in numbers))
+    counts = Counter(chain.from_iterable(reader.analyzer.split(reader.searched_text(doc_id)) for doc_id in doc_ids))
     words = [word for word, _ in reversed(counts.most_common())]
     return dict(zip(reader.analyzer.terms(words), map(str.lower, words), strict=True))
 
@@ -122,6 +159,6 @@ def _spellings(searcher: Searcher, numbers: list[int]) -> dict[str, str]:
 def _spelling(searcher: Searcher, term: str) -> str:
     if not searcher.reader.is_stored:
         return spelled(term)
-    _, numbers, tfs = searcher.statistics.look_up([term]).postings_in(None)
-    richest = numbers[np.argsort(-tfs, kind="stable")[:_DOCUMENTS_READ_FOR_SPELLING]]
-    return _spellings(searcher, richest.tolist()).get(term, term)
+    _, doc_ids, tfs = searcher.statistics.look_up([term]).postings_in(None)
+    highest_tf = doc_ids[np.argsort(-tfs, kind="stable")[:_DOCUMENTS_READ_FOR_SPELLING]]
+    return _spellings(searcher, highest_tf.tolist()).get(term, term)

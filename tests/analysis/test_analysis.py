@@ -63,9 +63,9 @@ def test_the_compiled_scan_agrees_with_a_regular_expression():
     texts = ["".join(rng.choices(alphabet, k=rng.randrange(40))) for _ in range(2000)]
     words = scan([text.encode() for text in texts])
     found = [words.text[start:end].tobytes().decode() for start, end in words.spans]
-    for number, text in enumerate(texts):
+    for position, text in enumerate(texts):
         expected = re.findall("[a-z0-9]+", text.lower())
-        assert found[words.bounds[number] : words.bounds[number + 1]] == split(text) == expected
+        assert found[words.bounds[position] : words.bounds[position + 1]] == split(text) == expected
 
 
 def test_any_text_finds_itself():
@@ -90,8 +90,8 @@ def test_any_text_finds_itself():
     texts = ["".join(chr(rng.choice(pages) + rng.randrange(256)) for _ in range(12)) for _ in range(500)]
     index = Index()
     index.add(texts)
-    for number, (text, hits) in enumerate(zip(texts, index.search_many(texts, k=500), strict=True)):
-        hit = hits[hits.ids.index(str(number))]
+    for position, (text, hits) in enumerate(zip(texts, index.search_many(texts, k=500), strict=True)):
+        hit = hits[hits.ids.index(str(position))]
         assert hit.document == {"text": text}
         assert any(is_match for _, is_match in hit.snippet.parts)
 
@@ -101,8 +101,8 @@ def test_each_distinct_word_is_stemmed_once(monkeypatch):
     monkeypatch.setattr(analyzer, "_stem", lambda word: stemmed.append(word) or word)
     vocabulary, words = Vocabulary(analyzer), [f"w{n}{'x' * (n % 250)}" for n in range(3000)]
     for _ in range(2):
-        numbers = vocabulary.add(scan([" ".join(words + words).upper().encode()]))
-        assert numbers.tolist() == list(range(3000)) * 2
+        word_ids = vocabulary.add(scan([" ".join(words + words).upper().encode()]))
+        assert word_ids.tolist() == list(range(3000)) * 2
     assert stemmed == words
 
 
@@ -177,7 +177,7 @@ def test_a_korean_word_is_found_whatever_its_particle(options):
 
 
 @pytest.mark.parametrize("folding", [Folding(True, True), Folding(False, True), Folding(True, False)])
-def test_the_shortcut_of_folding_changes_nothing(folding):
+def test_the_fast_path_of_folding_changes_nothing(folding):
     words = [f"{chr(code)}a{chr(code)}" for code in range(0x30, 0xD800) if chr(code).isalnum()]
     assert list(map(folding.word, words)) == list(map(folding.normalize, words))
 
@@ -185,8 +185,10 @@ def test_the_shortcut_of_folding_changes_nothing(folding):
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_words_that_skip_python_are_their_own_terms(language):
     analyzer, rng = analyzer_of(language), random.Random(0)
-    signs = [chr(code) for code in (*range(0x4DF0, 0xD7B0, 17), 0x4E00, 0x9FFF, 0xAC00, 0xD77F)] + list("的는aé1") * 50
-    words = ["".join(rng.choices(signs, k=rng.randint(1, 3))) for _ in range(1000)]
+    characters = [chr(code) for code in (*range(0x4DF0, 0xD7B0, 17), 0x4E00, 0x9FFF, 0xAC00, 0xD77F)] + list(
+        "的는aé1"
+    ) * 50
+    words = ["".join(rng.choices(characters, k=rng.randint(1, 3))) for _ in range(1000)]
     is_term = analyzer.are_their_own_terms(Strings.pack(words))
     skipping = [word for word, skips in zip(words, is_term, strict=True) if skips]
     assert len(skipping) > 300
@@ -217,12 +219,12 @@ def test_names_in_code_agree_with_a_regular_expression():
     texts = ["".join(rng.choices("aBC1_ ", k=rng.randrange(12))) for _ in range(3000)]
     words = Scanner(False, True).scan([text.encode() for text in texts])
     spellings = [words.text[start:end].tobytes().decode() for start, end in words.spans]
-    for number, text in enumerate(texts):
+    for position, text in enumerate(texts):
         expected = []
         for name in text.split():
             parts = list(filter(None, re.split("_|(?<=[a1])(?=[BC])|(?=[BC]a)", name)))
             expected += [name] * (parts not in ([], [name])) + parts
-        assert spellings[words.bounds[number] : words.bounds[number + 1]] == expected
+        assert spellings[words.bounds[position] : words.bounds[position + 1]] == expected
 
 
 def test_the_whole_name_ranks_first():
@@ -241,9 +243,9 @@ def test_a_tokenizers_tokens_are_taken_as_they_are():
     texts = ["C++|The| the", "c++|\x010:a|nul\0|\ud800|", "Running"]
     index = Index(tokenizer=lambda text: text.split("|"))
     index.add(texts)
-    for number, text in enumerate(texts):
+    for position, text in enumerate(texts):
         for token in filter(None, text.split("|")):
-            assert index.search(token).ids == [str(number)]
+            assert index.search(token).ids == [str(position)]
     assert index.search("run|running|the").ids == []
     assert index.info()["average_length"] == 8 / 3
     assert index.search("The")[0].snippet.parts == (("C++|", False), ("The", True), ("| the", False))
@@ -251,16 +253,16 @@ def test_a_tokenizers_tokens_are_taken_as_they_are():
 
 
 def test_an_index_needs_its_functions_again(tmp_path):
-    Index.create(tmp_path / "own", tokenizer=str.split).add(["C++ rocks"])
+    Index.create(tmp_path / "custom", tokenizer=str.split).add(["C++ rocks"])
     with pytest.raises(ArgumentError, match=r"Index.open\(path, tokenizer="):
-        Index.open(tmp_path / "own")
+        Index.open(tmp_path / "custom")
     with pytest.raises(StemmerChangedError):
-        Index.open(tmp_path / "own", tokenizer=list).search("C++")
-    index = Index.open(tmp_path / "own", tokenizer=lambda text: text.split())
+        Index.open(tmp_path / "custom", tokenizer=list).search("C++")
+    index = Index.open(tmp_path / "custom", tokenizer=lambda text: text.split())
     index.add("C++ again")
     index.check()
     assert index.search("C++").ids == ["0", "1"]
     with pytest.raises(ArgumentError, match="without a function as stem"):
-        Index.open(tmp_path / "own", tokenizer=str.split, stem=str.lower)
+        Index.open(tmp_path / "custom", tokenizer=str.split, stem=str.lower)
     with pytest.raises(ArgumentError, match="must be a list of strings"):
         Index(tokenizer=str.lower).add("text")

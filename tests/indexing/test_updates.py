@@ -29,14 +29,14 @@ class Machine:
         self.options = {"stem": False, "stopwords": STOP_WORDS, "store": rng.random() < 0.7}
         self.index = Index(**self.options)
 
-    def some_ids(self):
+    def random_ids(self):
         return [f"d{self.rng.randrange(500)}" for _ in range(self.rng.choice([1, 1, 2, 10, 150]))]
 
     def add(self):
         rng = self.rng
         rows = [
             as_document(id_, in_fields(rng, rng.choice(self.texts))) | {"n": rng.randrange(9)}
-            for id_ in self.some_ids()
+            for id_ in self.random_ids()
         ]
         assert self.index.add(rows, replace=True, threads=rng.choice([1, 2])) == len(rows)
         for row in rows:
@@ -44,12 +44,12 @@ class Machine:
             self.live[row["id"]] = row
 
     def delete(self):
-        ids = list(self.live) if self.rng.random() < 0.05 else self.some_ids()
+        ids = list(self.live) if self.rng.random() < 0.05 else self.random_ids()
         assert self.index.delete(ids) == sum(self.live.pop(id_, None) is not None for id_ in ids)
 
     def fail_to_add(self):
         with pytest.raises(InputError):
-            self.index.add([*({"id": id_, "text": "w1"} for id_ in self.some_ids()), None])
+            self.index.add([*({"id": id_, "text": "w1"} for id_ in self.random_ids()), None])
 
     def compact(self):
         self.index.compact()
@@ -84,16 +84,16 @@ class Machine:
         for spec in specs:
             a, b, *rest = rng.choices(self.vocabulary[:12], k=5)
             queries = [f"{a} {b} {' '.join(rest)}", f"+{a} {rest[0]} -{b}", f"{a}*"]
-            how = {"k": rng.choice([3, EVERYTHING]), "model": spec, "syntax": True}
+            options = {"k": rng.choice([3, EVERYTHING]), "model": spec, "syntax": True}
             if self.options["store"]:
                 queries += [f'"{a} {b}"', f"title:{a} {b}"]
-                how["where"] = rng.choice([None, {"n": {"lt": 4}}])
+                options["where"] = rng.choice([None, {"n": {"lt": 4}}])
             elif spec in ("elite", "rm3"):  # A second pass reads the documents.
                 with pytest.raises(NotStoredError):
-                    self.index.search_many(queries, **how)
+                    self.index.search_many(queries, **options)
                 continue
-            assert self.index.search_many(queries, **how) == fresh.search_many(queries, **how)
-        for id_ in self.some_ids()[:10]:
+            assert self.index.search_many(queries, **options) == fresh.search_many(queries, **options)
+        for id_ in self.random_ids()[:10]:
             assert (id_ in self.index) == (id_ in self.live)
             assert not self.options["store"] or self.index.get(id_) == self.live.get(id_)
 
@@ -113,11 +113,11 @@ def test_after_any_changes_every_model_ranks_as_a_fresh_build(seed, tmp_path, sh
 
 
 def test_many_small_adds_leave_few_segments():
-    index, most = Index(), 0
+    index, max_segments = Index(), 0
     for number in range(300):
         index.add([f"tea {number}"])
-        most = max(most, index.info()["segments"])
-    assert most <= 5
+        max_segments = max(max_segments, index.info()["segments"])
+    assert max_segments <= 5
     assert index.search("tea", EVERYTHING).ids == [str(number) for number in range(300)]
 
 
@@ -127,7 +127,7 @@ def test_compacting_removes_every_trace_of_a_document(tmp_path):
     index.delete("qzxid")
 
     def traces():
-        blocks = [part.segment.stored.frame(0)[0] for part in Index.open(tmp_path)._searcher.snapshot.leaves]
+        blocks = [leaf.segment.stored.frame(0)[0] for leaf in Index.open(tmp_path)._searcher.snapshot.leaves]
         return b"".join(
             [*map(zstandard.decompress, blocks), *(file.read_bytes() for file in tmp_path.iterdir())]
         ).count(b"qzx")
@@ -139,7 +139,7 @@ def test_compacting_removes_every_trace_of_a_document(tmp_path):
     assert (traces(), len(index)) == (0, 50)
 
 
-def test_ids_are_opaque_and_numbers_are_not_used_again():
+def test_ids_are_opaque_and_automatic_ones_are_not_used_again():
     index = Index()
     index.add([{"id": "Doc-1", "text": "tea"}, {"id": "D", "text": "tea"}, "tea"])
     assert [index.delete(ids) for ids in ("doc-1", "Doc-1", ["Doc-1"], [0, "0"], [])] == [0, 1, 0, 1, 0]
@@ -193,7 +193,7 @@ def test_readers_see_whole_commits_during_merges(tmp_path):
         reader = Index.open(tmp_path)
         while not done.is_set():
             reader.refresh()
-            counts.extend(len([hit.document for hit in one.search("tea", 99)]) for one in (reader, writer))
+            counts.extend(len([hit.document for hit in index.search("tea", 99)]) for index in (reader, writer))
 
     with ThreadPoolExecutor(1) as pool:
         reading = pool.submit(read)

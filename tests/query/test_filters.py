@@ -117,6 +117,19 @@ def test_no_delete_breaks_a_filter(tmp_path, others):
     assert not any(b"rchived" in file.read_bytes() for file in tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("others", [0, 1])
+@pytest.mark.parametrize(
+    ("value", "bound"), [*((text, 0) for text in ("9", " 1", "\t1", "-1", "+1", ".5")), ("1999-01-01", "2000-01-01")]
+)
+def test_the_kind_that_a_deleted_text_spelled_can_still_be_compared(others, value, bound):
+    index = Index()
+    index.add([{"id": "a", "text": "tea", "value": value}, *["tea"] * others])
+    index.delete("a")
+    index.compact()
+    index.add({"text": "tea", "value": "unknown"})
+    assert index.count("tea", where={"value": {"gt": bound}}) == 0
+
+
 def test_past_many_deleted_fields_none_is_refused():
     index = Index()
     index.add([{"id": "a", "text": "tea", **{f"key {n}": n for n in range(3000)}}, "tea"])
@@ -125,7 +138,7 @@ def test_past_many_deleted_fields_none_is_refused():
 
 
 @pytest.mark.parametrize(
-    ("stored", "asked"),
+    ("stored", "operands"),
     [
         (["2024-01-15-01", "2024-01-15-0100", "2024-01-15T01:00"], None),
         (["2024-01-15_01", "2024-01-15x01"], None),
@@ -140,11 +153,11 @@ def test_past_many_deleted_fields_none_is_refused():
     ],
     ids=str,
 )
-def test_different_values_are_different(stored, asked):
+def test_different_values_are_different(stored, operands):
     index = Index()
     index.add({"text": "tea", "value": value} for value in stored)
-    found = [index.search("tea", where={"value": value}).ids for value in asked or stored]
-    assert found == [[str(number)] for number in range(len(stored))]
+    found = [index.search("tea", where={"value": value}).ids for value in operands or stored]
+    assert found == [[str(position)] for position in range(len(stored))]
 
 
 @pytest.fixture(scope="module")
@@ -191,15 +204,17 @@ def test_a_typed_filter_that_is_not_one_comparison_is_refused(as_in_csv, typed):
 
 
 def test_a_column_is_read_once_however_it_is_spelled_and_kept_within_a_bound(monkeypatch):
-    index, reads, read_column = Index(), [], columns._of_stored
+    index, reads, read_column = Index(), [], columns._stored_column
     index.add([{"text": "tea", "a": "x" * 10**6, "b": "y" * 10**6, "Both": 1, "both": 2}, {"text": "tea", "Both": 2}])
-    monkeypatch.setattr(columns, "_of_stored", lambda *given: reads.append(given[1]) or read_column(*given))
+    monkeypatch.setattr(
+        columns, "_stored_column", lambda *arguments: reads.append(arguments[1]) or read_column(*arguments)
+    )
     assert [index.count("tea", where={field: "tea"}) for field in ("text", "Text", "TEXT", "tExt")] == [2] * 4
     assert [index.count("tea", where={field: 2}) for field in ("both", "Both", "BOTH")] == [2, 1, 2]
     assert reads == ["text", "both", "Both"]
-    monkeypatch.setattr(columns, "MOST_BYTES_KEPT", 10**6)
-    for number, field in enumerate("aaba"):
-        index.count("tea", where={field: str(number)})
+    monkeypatch.setattr(columns, "MAX_CACHE_BYTES", 10**6)
+    for position, field in enumerate("aaba"):
+        index.count("tea", where={field: str(position)})
     assert reads[3:] == ["a", "b", "a"]
 
 
@@ -221,7 +236,7 @@ def test_a_filter_comes_before_the_top_k():
 def test_a_filter_changes_no_score(seed, shrink):
     rng, index = random.Random(seed), Index(stem=False)
     corpus = RandomCorpus(rng, 1200, shrink)
-    ranks = {id_: rng.random() if seed % 2 else place / 1200 for place, id_ in enumerate(corpus.fields)}
+    ranks = {id_: rng.random() if seed % 2 else position / 1200 for position, id_ in enumerate(corpus.fields)}
     index.add(as_document(id_, fields) | {"rank": ranks[id_]} for id_, fields in corpus.fields.items())
     index.delete(rng.sample(list(ranks), 50))
     queries = [" ".join(corpus.query()) for _ in range(3)] + [dict.fromkeys(corpus.query(), -1)]

@@ -70,7 +70,7 @@ async def overlap(*indexes):
             add(index, id_)
             await asyncio.sleep(0)
 
-    return [type(one) for one in await asyncio.gather(*map(transact, indexes, "ab"), return_exceptions=True)]
+    return [type(outcome) for outcome in await asyncio.gather(*map(transact, indexes, "ab"), return_exceptions=True)]
 
 
 async def test_transactions_of_two_tasks_do_not_overlap(tmp_path):

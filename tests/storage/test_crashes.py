@@ -15,7 +15,7 @@ from eliteness.storage import store
 from eliteness.storage.files import Folder
 
 
-def state_of(path):
+def contents_of(path):
     index = Index.open(path)
     index.check()
     hits = index.search("tea", 999)
@@ -89,9 +89,11 @@ class PowerLoss(BaseException):
 
 
 FAULTS = {
-    "one error": lambda n, at, name: n == at and OSError(errno.EIO, "Input/output error"),
-    "full disk": lambda n, at, name: n >= at and name != "remove" and OSError(errno.ENOSPC, "No space left on device"),
-    "power loss": lambda n, at, name: n >= at and PowerLoss(),
+    "one error": lambda n, fault_at, name: n == fault_at and OSError(errno.EIO, "Input/output error"),
+    "full disk": lambda n, fault_at, name: (
+        n >= fault_at and name != "remove" and OSError(errno.ENOSPC, "No space left on device")
+    ),
+    "power loss": lambda n, fault_at, name: n >= fault_at and PowerLoss(),
 }
 
 
@@ -107,35 +109,35 @@ def test_every_failure_leaves_the_old_or_the_new_state(tmp_path, monkeypatch, sh
     index.add([{"id": "last", "text": "tea"}, {"id": 0, "text": "tea"}])
     index.sync(source)
     source.write_text("tea leaf")
-    old = state_of(start)
+    old = contents_of(start)
     CHANGES[change](Index.open(shutil.copytree(start, tmp_path / "end")), source)
-    new = state_of(tmp_path / "end")
+    new = contents_of(tmp_path / "end")
 
-    def holds(possible):
-        state = state_of(path)
+    def assert_recovers(possible):
+        state = contents_of(path)
         assert state in possible
         Index.open(path).add({"id": "next", "text": "tea"})
-        assert {id_ for id_, *_ in state_of(path)[0]} == {id_ for id_, *_ in state[0]} | {"next"}
+        assert {id_ for id_, *_ in contents_of(path)[0]} == {id_ for id_, *_ in state[0]} | {"next"}
         assert not list(path.glob("*.pending"))
         shutil.rmtree(path)
 
-    for at in count(1):
+    for fault_at in count(1):
         index, possible = Index.open(shutil.copytree(start, path)), [new]
         with monkeypatch.context() as patch:
-            disk = Disk(patch, path, lambda n, name, at=at: FAULTS[fault](n, at, name))
+            disk = Disk(patch, path, lambda n, name, fault_at=fault_at: FAULTS[fault](n, fault_at, name))
             try:
                 CHANGES[change](index, source)
             except (StorageError, PowerLoss):
                 possible = [old, new]
-        holds(possible)
+        assert_recovers(possible)
         for files in disk.after_power_loss():
             path.mkdir()
             for name, content in files.items():
                 (path / name).write_bytes(content)
-            holds(possible)
+            assert_recovers(possible)
         if not disk.has_failed:
             break
-    assert at > 6
+    assert fault_at > 6
 
 
 def test_a_files_content_is_synced_when_it_is_written(tmp_path, monkeypatch):

@@ -50,10 +50,10 @@ def change_stemmer(request, monkeypatch):
         else:
             original = Stemmer.Stemmer
             monkeypatch.setattr(Stemmer, "Stemmer", lambda *_: original("porter"))
-        analyzer._kept.cache_clear()
+        analyzer._cached_analyzer.cache_clear()
 
     yield change
-    analyzer._kept.cache_clear()
+    analyzer._cached_analyzer.cache_clear()
 
 
 def test_another_stemmer_is_refused_until_the_index_is_stemmed_again(tmp_path, change_stemmer):
@@ -63,10 +63,10 @@ def test_another_stemmer_is_refused_until_the_index_is_stemmed_again(tmp_path, c
     Index.open(tmp_path / "stored").delete("0")
     change_stemmer()
     assert Index.open(tmp_path / "unstemmed").search("dying").ids == ["a"]
-    for name, cure in ("bare", "build it again"), ("stored", "compact"):
+    for name, advice in ("bare", "build it again"), ("stored", "compact"):
         index = Index.open(tmp_path / name)
         for call in index.search, index.add, index.term, lambda _: index.check():  # noqa: B023
-            with pytest.raises(StemmerChangedError, match=cure):
+            with pytest.raises(StemmerChangedError, match=advice):
                 call("dying")
     index.compact()
     assert Index.open(tmp_path / "stored").search('title:generously "dying skies" pot', syntax=True).ids == ["a"]

@@ -59,9 +59,9 @@ def test_a_missing_index_is_not_created(path):
 def test_create_overwrites_nothing(path, tmp_path):
     Index.create(path).add(["tea"])
     (tmp_path / "notes.txt").write_text("mine")
-    for place, message in [(path, "already an index"), (tmp_path, "other files"), (tmp_path / "notes.txt", "cannot")]:
+    for folder, message in [(path, "already an index"), (tmp_path, "other files"), (tmp_path / "notes.txt", "cannot")]:
         with pytest.raises(StorageError, match=message):
-            Index.create(place)
+            Index.create(folder)
     assert len(Index.open(path)) == 1
     assert sorted(file.name for file in tmp_path.iterdir()) == ["index", "notes.txt"]
 

@@ -33,25 +33,31 @@ def build(path, rng):
 
 def use(path):
     index = Index.open(path)
-    ways = [{"k": 3}, {"k": 300, "model": "bm25f:title=2"}, {"model": "two-poisson:b=1", "where": {"n": {"lt": 99}}}]
-    runs = [
-        hits for way in [*ways, {"model": "tfidf-cosine"}] for hits in index.search_many(QUERIES, syntax=True, **way)
+    searches = [
+        {"k": 3},
+        {"k": 300, "model": "bm25f:title=2"},
+        {"model": "two-poisson:b=1", "where": {"n": {"lt": 99}}},
     ]
-    found = [(hits.ids, hits.scores.tolist(), [hit.document for hit in hits[:1]]) for hits in runs]
+    results = [
+        hits
+        for options in [*searches, {"model": "tfidf-cosine"}]
+        for hits in index.search_many(QUERIES, syntax=True, **options)
+    ]
+    found = [(hits.ids, hits.scores.tolist(), [hit.document for hit in hits[:1]]) for hits in results]
     index.compact()
     return found, index.search("p q", 300).ids
 
 
 def altered(rng, file, content):
-    at = rng.randrange(len(content))
-    flipped = content[:at] + bytes([content[at] ^ 1 << rng.randrange(8)]) + content[at + 1 :]
-    other = rng.choice([one for one in sorted(file.parent.iterdir()) if one.stat().st_size]).read_bytes()
-    zeroed = content[:at] + bytes(len(content[at : at + 99])) + content[at + 99 :]
-    return rng.choice([flipped, flipped, flipped, zeroed, content[:at], content + b"x", other])
+    offset = rng.randrange(len(content))
+    flipped = content[:offset] + bytes([content[offset] ^ 1 << rng.randrange(8)]) + content[offset + 1 :]
+    other = rng.choice([sibling for sibling in sorted(file.parent.iterdir()) if sibling.stat().st_size]).read_bytes()
+    zeroed = content[:offset] + bytes(len(content[offset : offset + 99])) + content[offset + 99 :]
+    return rng.choice([flipped, flipped, flipped, zeroed, content[:offset], content + b"x", other])
 
 
 def forged(rng, file, content):
-    """With good checksums, as a faulty or hostile writer would leave it."""
+    """Return altered content with good checksums, as a faulty or hostile writer would leave it."""
     original = ArrayFile(file, content)
     arrays, numbers = dict(original._arrays), dict(original._numbers)
     name = rng.choice([*arrays, *numbers])

@@ -39,9 +39,9 @@ def build(path):
 
 
 def read_whole(index):
-    runs = [index.search_many(QUERIES, 99, model=model, syntax=True) for model in (None, *MODELS)]
+    results = [index.search_many(QUERIES, 99, model=model, syntax=True) for model in (None, *MODELS)]
     documents = [hit.document for hit in index.search("wing tail flutter", 99, where={"not": {"n": 3}})]
-    return runs, documents, len(index), index.info()["sources"], index._searcher.snapshot.registry.files.all()
+    return results, documents, len(index), index.info()["sources"], index._searcher.snapshot.registry.files.all()
 
 
 if __name__ == "__main__":

@@ -19,11 +19,11 @@ def positive_integer(name: str, value: object) -> int:
     return whole_number(name, value, 1)
 
 
-def whole_number(name: str, value: object, least: int = 0) -> int:
-    if type(value) is int and value >= least:
+def whole_number(name: str, value: object, minimum: int = 0) -> int:
+    if type(value) is int and value >= minimum:
         return value
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ArgumentError(f"{name} must be a whole number of {least} or more, not {show(value)}")
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
+        raise ArgumentError(f"{name} must be a whole number of {minimum} or more, not {show(value)}")
     return int(value)
 
 
@@ -57,6 +57,7 @@ def strings(name: str, values: object) -> list[str]:
 
 
 def identifier(name: str, value: object) -> str:
+    """Return a document's id as a string."""
     if isinstance(value, UUID):
         return str(value)
     if isinstance(value, bool) or not isinstance(value, str | Integral):
@@ -65,7 +66,7 @@ def identifier(name: str, value: object) -> str:
 
 
 def identifiers(name: str, values: object) -> list[str]:
-    """One id stands for a list of it."""
+    """Return a list of ids. A single id stands for a list of one."""
     if isinstance(values, bytes | Mapping):
         raise ArgumentError(f"{name} must be a list of ids, not {show(values)}")
     listed = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
@@ -80,6 +81,7 @@ def path_text(name: str, value: object) -> str:
 
 
 def thread_count(threads: object) -> int:
+    """Return the number of threads to use. None means one for each core that the process may use."""
     if threads is not None:
         return positive_integer("threads", threads)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -17,7 +17,7 @@ class DeadlineError(ElitenessError):
 
 
 class Deadline:
-    """A limit on the time of one piece of work, which another thread can also cancel."""
+    """A limit on the time of one task, which another thread can also cancel."""
 
     def __init__(self, seconds: float = math.inf) -> None:
         self._seconds, self.end, self._is_cancelled = seconds, math.inf, False

@@ -1,4 +1,4 @@
-"""Imports that need an extra."""
+"""Imports of optional dependencies."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +8,7 @@ from eliteness.errors import MissingExtraError
 
 @contextmanager
 def needing(feature: str, extra: str, packages: str) -> Iterator[None]:
+    """Turn a failed import in the block into a `MissingExtraError` that says what to install."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Markup(str):
-    """What is already HTML."""
+    """A string that is already HTML, and so is not escaped."""
 
 
 def data_frame(data: Any, columns: Sequence[str] | None = None) -> "DataFrame":
@@ -27,6 +27,7 @@ def escaped(text: str) -> Markup:
 
 
 def marked(parts: Iterable[tuple[str, bool]]) -> Markup:
+    """Join (text, is_match) pairs, highlighting the matches."""
     return Markup("".join(f"<mark>{escaped(text)}</mark>" if is_match else escaped(text) for text, is_match in parts))
 
 
@@ -36,21 +37,21 @@ def bar(share: float) -> Markup:
 
 
 def html_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: Sequence[int] = (0,)) -> Markup:
-    def line(tag: str, cells: Sequence[str]) -> str:
-        sides = ("left" if place in left else "right" for place in range(len(cells)))
-        pairs = zip(sides, map(escaped, cells), strict=True)
-        return (
-            "<tr>"
-            + "".join(f'<{tag} style="text-align:{side};padding:.2em .5em">{cell}</{tag}>' for side, cell in pairs)
-            + "</tr>"
-        )
+    """Return a table whose columns are aligned right, except those in `left`."""
 
-    return Markup(
-        f"<table><thead>{line('th', header)}</thead><tbody>{''.join(line('td', row) for row in rows)}</tbody></table>"
-    )
+    def row(tag: str, cells: Sequence[str]) -> str:
+        content = ""
+        for column, cell in enumerate(cells):
+            side = "left" if column in left else "right"
+            content += f'<{tag} style="text-align:{side};padding:.2em .5em">{escaped(cell)}</{tag}>'
+        return f"<tr>{content}</tr>"
+
+    body = "".join(row("td", cells) for cells in rows)
+    return Markup(f"<table><thead>{row('th', header)}</thead><tbody>{body}</tbody></table>")
 
 
 def page(*parts: str | None) -> str:
-    """The classes keep dollar signs from being read as mathematics."""
+    """Join HTML, and plain texts as paragraphs, into one notebook output."""
+    # The classes keep dollar signs from being read as mathematics.
     blocks = (part if isinstance(part, Markup) else f"<p>{escaped(part)}</p>" for part in parts if part)
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(blocks)}</div>'

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def progress_bar(wanted: bool, action: str, unit: str, total: int | None) -> Iterator[Callable[[int], object]]:
-    """Gives a function to call with each count of items done."""
-    if not wanted:
+def progress_bar(is_shown: bool, action: str, unit: str, total: int | None) -> Iterator[Callable[[int], object]]:
+    """Show a bar for the length of a block, and give a function that advances it by a count of items."""
+    if not is_shown:
         yield lambda _: None
         return
     from tqdm import tqdm  # Slow to import, and seldom needed.

@@ -23,7 +23,7 @@ CALLING_THREAD: Executor = _CallingThread()
 
 @contextmanager
 def workers(threads: int) -> Iterator[Executor]:
-    """With one thread, work is done as it is submitted. Work that has not begun is dropped on the way out."""
+    """Give a thread pool, or with one thread, an executor that works inline. Pending work is dropped on exit."""
     pool = ThreadPoolExecutor(threads, "eliteness") if threads > 1 else CALLING_THREAD
     try:
         yield pool

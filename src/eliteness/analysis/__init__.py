@@ -1,1 +1,1 @@
-"""Text to terms. Documents, queries and snippets all pass through here."""
+"""Text analysis. Documents, queries and snippets all get their terms here."""

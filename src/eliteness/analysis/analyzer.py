@@ -1,4 +1,4 @@
-"""From words to terms: folding, stop words and stemming."""
+"""The analyzer, which turns text into terms: it tokenizes, folds, marks stop words and stems."""
 
 import functools
 import re
@@ -27,13 +27,13 @@ from eliteness.strings import Strings, StringTable, encode
 STOP_MARK = " "
 MAX_TERM_CHARACTERS = 256
 
-# A user's token may start as a stop word's or a field's term does, so it is put behind this.
+# A user's token that starts as a stop word's or a field's term does is escaped with this prefix.
 _ESCAPE, _ESCAPED = "\x02", (STOP_MARK, "\x00", "\x01", "\x02")
-# The first two bytes of U+4E00 to U+9FFF, and of U+AC00 to U+D77F.
+# These are the first two UTF-8 bytes of U+4E00 to U+9FFF (Han), and of U+AC00 to U+D77F (Hangul).
 _UNCHANGING_LEADS = (0xE4B8, 0xEA80), (0xEAB0, 0xED9E)
 _DIGEST_CHARACTERS = 32
-_CHARACTERS_REMEMBERED = 2**19
-# English words that Snowball's releases have disagreed on, and some ordinary ones in several languages.
+_MAX_CACHED_CHARACTERS = 2**19
+# The probes are English words that Snowball's releases have disagreed on, and ordinary words of several languages.
 _PROBES = (
     "added adding ebbed university universal organization emergency lateral pasted international interval geologist "
     "evening skis vying dying running cities generously nationally happiness häuser freundlichkeit continuellement "
@@ -43,29 +43,46 @@ _PROBES_FOR_FUNCTIONS = "The Cafés of Tōkyō (東京の天気) don't re-open a
 
 
 class Token(NamedTuple):
+    """One word of a text, as `Index.analyze` returns it.
+
+    Attributes:
+        word: The word as it is written in the text.
+        term: What the index holds for it, after case folding, accent folding and stemming.
+        is_stop_word: Whether it is a stop word. A plain query ignores stop words, unless it has nothing else.
+
+    Example:
+        >>> for token in Index().analyze("The Cafés"):
+        ...     print(token)
+        Token(word='The', term='the', is_stop_word=True)
+        Token(word='Cafés', term='cafe', is_stop_word=False)
+    """
+
     word: str
     term: str
     is_stop_word: bool
 
 
 def spelled(term: str) -> str:
-    """As users see it."""
+    """Return a term as users see it, without its stop mark or escape."""
     return term[1:] if term[0] in (STOP_MARK, _ESCAPE) else term
 
 
 def _stemmer(algorithm: str) -> WordFunction:
-    class Own(threading.local):
+    class PerThread(threading.local):
         """A stemmer has state, so each thread has its own. It needs no cache, since it meets each word once."""
 
         def __init__(self) -> None:
             self.stem: WordFunction = Stemmer.Stemmer(algorithm, 0).stemWord
 
-    own = Own()
-    return lambda word: own.stem(word)
+    local = PerThread()
+    return lambda word: local.stem(word)
 
 
-class _Memory(dict[str, str]):
-    """The terms of recent words. With `drops_stop_words`, theirs are empty."""
+class _TermCache(dict[str, str]):
+    """Caches the terms of recent words. With `drops_stop_words`, a stop word's term is empty.
+
+    A hit is quicker than one in `functools.lru_cache`, and the bound is on characters, since a word can be very long.
+    """
 
     __slots__ = ("_characters", "_drops_stop_words", "_term")
 
@@ -74,7 +91,7 @@ class _Memory(dict[str, str]):
 
     def __missing__(self, word: str) -> str:
         self._characters += len(word)
-        if self._characters > _CHARACTERS_REMEMBERED:
+        if self._characters > _MAX_CACHED_CHARACTERS:
             self._characters = 0
             self.clear()
         term = self._term(word)
@@ -83,6 +100,8 @@ class _Memory(dict[str, str]):
 
 
 class Analyzer:
+    """Turns the words that its scanner finds into terms. Several threads may use one at once."""
+
     def __init__(self, config: AnalyzerConfig, functions: Functions) -> None:
         language = LANGUAGES[language_named(config.language)]
         self._config, self._functions, self.has_functions = config, functions, bool(config.functions)
@@ -90,57 +109,67 @@ class Analyzer:
         self.scanner = Tokenizer(functions.tokenizer) if functions.tokenizer else Scanner(lowers, config.code)
         self.split = self.scanner.split
 
+        # Some stemmers need the accents, which are then folded after stemming.
         folds_late = config.fold_accents and config.stem and language.stems_accented
-        before: list[WordFunction] = []
+        normalizing: list[WordFunction] = []
         if not functions.tokenizer or config.lowercase or config.fold_accents:
             early = Folding(config.lowercase, config.fold_accents and not folds_late, language.has_dotless_i)
-            before.append(early.word)
-        before += [_users_stage(one) for one in (functions.lowercase, functions.fold_accents) if one]
+            normalizing.append(early.word)
+        normalizing += [_user_stage(function) for function in (functions.lowercase, functions.fold_accents) if function]
 
-        stemming: list[WordFunction] = [_users_stage(functions.stem)] if functions.stem else []
+        stemming: list[WordFunction] = [_user_stage(functions.stem)] if functions.stem else []
         if config.stem:
             stemming.append(_stemmer(config.language))
             if language.endings and config.fold_accents:
-                stemming.insert(0, _restorer(language.endings.split()))
+                stemming.insert(0, _accent_restorer(language.endings.split()))
         late: list[WordFunction] = [Folding(False, True, language.has_dotless_i).word] if folds_late else []
-        self._before, self._stem = _in_turn(before), _in_turn(stemming + late)
-        self.fold = _in_turn(before + late)
-        """Every stage but the stemmer."""
+        self._normalize, self._stem = _compose(normalizing), _compose(stemming + late)
+        self.fold = _compose(normalizing + late)
+        """Applies every stage but the stemmer to a word."""
 
-        self._stop_terms = {word: STOP_MARK + word for word in map(self._before, config.stopwords)}
-        self._asked, self._shown = (_Memory(self.term, drops).__getitem__ for drops in (True, False))
+        self._stop_terms = {word: STOP_MARK + word for word in map(self._normalize, config.stopwords)}
+        self._query_term, self._cached_term = (_TermCache(self.term, drops).__getitem__ for drops in (True, False))
 
     @cached_property
     def signature(self) -> str:
-        """Snowball's output changes between releases, and a user may pass other functions. Probes catch most of it."""
-        makers = ["functions of its own"] if self.has_functions else []
+        """A fingerprint of the analyzer's output, which an index keeps.
+
+        Snowball's stems change between releases, and a user may pass other functions. The probes catch most changes.
+        """
+        components = ["functions of its own"] if self.has_functions else []
         if self._config.stem:
-            makers.append("PyStemmer " + ".".join(metadata.version("PyStemmer").split(".")[:2]))
+            components.append("PyStemmer " + ".".join(metadata.version("PyStemmer").split(".")[:2]))
         terms: list[str] = []
         if self.has_functions:
             with suppress(Exception):  # They may know only the words that they were made for.
                 terms = self.terms(self.split(f"{_PROBES} {_PROBES_FOR_FUNCTIONS}"))
         else:
             terms = list(map(self._stem, _PROBES.split()))
-        return f"{' and '.join(makers)} ({xxh3_64_hexdigest(encode(' '.join(terms)))[:8]})" if makers else "none"
+        return (
+            f"{' and '.join(components)} ({xxh3_64_hexdigest(encode(' '.join(terms)))[:8]})" if components else "none"
+        )
 
     def term(self, word: str) -> str:
-        """Of a scanned word."""
-        folded = self._before(word)
+        """Return the term of a word that the scanner found."""
+        folded = self._normalize(word)
         if folded in self._stop_terms:
             return self._stop_terms[folded]
         if self.has_functions or len(folded) > MAX_TERM_CHARACTERS:
-            return self._stem_of_any(folded)
+            return self._safe_stem(folded)
         return self._stem(folded) or folded
 
     def terms(self, words: Iterable[str]) -> list[str]:
         return list(map(self.term, words))
 
     def are_their_own_terms(self, words: Strings) -> Array:
-        """Those that are sure to be: one or two Han characters or Hangul syllables, of which there are very many."""
-        (data, bounds), sizes = words, np.diff(words.bounds) - 1
+        """Return a mask of the words that analysis is sure to leave unchanged, so that it can skip them.
+
+        They are those of one or two Han characters or Hangul syllables, of which a text has very many.
+        """
+        data, offsets = words
+        sizes = np.diff(offsets) - 1
         is_term = ((sizes == 3) | (sizes == 6)) & (not self.has_functions)
-        for starts in bounds[:-1], bounds[1:] - np.minimum(sizes, 3) - 1:
+        for starts in offsets[:-1], offsets[1:] - np.minimum(sizes, 3) - 1:  # The first character, and the last.
             leads = data[starts].astype(np.uint16) << 8 | data[starts + 1]
             is_term &= np.any([(low <= leads) & (leads < high) for low, high in _UNCHANGING_LEADS], axis=0)
         if is_term.any():
@@ -151,8 +180,11 @@ class Analyzer:
     def _stop_table(self) -> StringTable:
         return StringTable.build(Strings.pack(list(self._stop_terms) or [""]))
 
-    def _stem_of_any(self, word: str) -> str:
-        """A word that is too long ends in a digest of itself, so that it is still found, and only by itself."""
+    def _safe_stem(self, word: str) -> str:
+        """Stem a word that may be too long, or come from a user's function.
+
+        A term that is too long ends in a digest of itself, so that it is still found, and only by the same word.
+        """
         stem = word
         if len(word) <= MAX_TERM_CHARACTERS:
             with suppress(UnicodeEncodeError):  # A user's token may hold a lone surrogate.
@@ -164,7 +196,7 @@ class Analyzer:
 
     @cached_property
     def light_terms(self) -> frozenset[str]:
-        """An index without stop words has none of these either."""
+        """The terms of the language's `LIGHT_WORDS`. An index without stop words has none of these either."""
         words = LIGHT_WORDS.get(self._config.language, "").split() if self._config.stopwords else []
         return frozenset(self.terms(words)).difference(self._stop_terms.values())
 
@@ -179,22 +211,24 @@ class Analyzer:
         return [term for word, term in self._stop_terms.items() if word.startswith(prefix)]
 
     def remembered_terms(self, words: list[str]) -> list[str]:
-        return list(map(self._shown, words))
+        """Return what `terms` does, through a cache."""
+        return list(map(self._cached_term, words))
 
     def query_terms(self, query: str) -> list[str]:
-        """Less its stop words, unless it has nothing else."""
+        """Return a query's terms, less its stop words unless it has nothing else."""
         words = self.split(query)
-        return [*filter(None, map(self._asked, words))] or self.terms(words)
+        return [*filter(None, map(self._query_term, words))] or self.terms(words)
 
 
-def _in_turn(stages: list[WordFunction]) -> WordFunction:
+def _compose(stages: list[WordFunction]) -> WordFunction:
     if len(stages) < 2:
         return stages[0] if stages else str
-    earlier, last = _in_turn(stages[:-1]), stages[-1]
+    earlier, last = _compose(stages[:-1]), stages[-1]
     return lambda word: last(earlier(word))
 
 
-def _users_stage(function: WordFunction) -> WordFunction:
+def _user_stage(function: WordFunction) -> WordFunction:
+    """Wrap a user's function, which may not be thread-safe and may return anything."""
     lock = threading.Lock()
 
     def apply(word: str) -> str:
@@ -207,16 +241,16 @@ def _users_stage(function: WordFunction) -> WordFunction:
     return apply
 
 
-def _restorer(endings: list[str]) -> WordFunction:
-    """Puts the accents back on some endings for the stemmer, which mostly removes them."""
+def _accent_restorer(endings: list[str]) -> WordFunction:
+    """Return a stage that puts the accents back on some endings, which the stemmer knows only with them."""
     accented = dict(zip(map(Folding(False, True).word, endings), endings, strict=True))
     pattern = re.compile(rf"(?<=...)(?:{'|'.join(accented)})\Z")
     return functools.partial(pattern.sub, lambda ending: accented[ending[0]])
 
 
-_kept = functools.lru_cache(16)(Analyzer)
+_cached_analyzer = functools.lru_cache(16)(Analyzer)
 
 
 def analyzer_for(config: AnalyzerConfig, functions: Functions) -> Analyzer:
     # A user's function may not be hashable, and may hold a model that should not outlive its index.
-    return Analyzer(config, functions) if config.functions else _kept(config, functions)
+    return Analyzer(config, functions) if config.functions else _cached_analyzer(config, functions)

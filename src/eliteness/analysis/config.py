@@ -1,4 +1,4 @@
-"""The choices that make an analyzer. An index keeps the recipe; a user's functions must be passed each time."""
+"""An analyzer's configuration. An index keeps it, apart from a user's functions, which must be passed each time."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeAlias
@@ -13,7 +13,7 @@ from eliteness.errors import ArgumentError
 WordFunction: TypeAlias = Callable[[str], str]
 Tokenize: TypeAlias = Callable[[str], Iterable[str]]
 OPTIONS = ("language", "code", "tokenizer", "lowercase", "fold_accents", "stopwords", "stem")
-"""The arguments of `recipe_of`."""
+"""The arguments of `config_of`."""
 
 
 class Functions(NamedTuple):
@@ -30,7 +30,7 @@ class Functions(NamedTuple):
 
 
 class AnalyzerConfig(msgspec.Struct, frozen=True):
-    """Its flags are for the built-in stages."""
+    """The stored configuration. The flags switch the built-in stages, and `functions` names the replaced ones."""
 
     language: str
     code: bool
@@ -44,16 +44,16 @@ class AnalyzerConfig(msgspec.Struct, frozen=True):
 def config_of(
     language: object, code: object, stopwords: object, tokenizer: Any, **stages: Any
 ) -> tuple[AnalyzerConfig, Functions]:
-    """A stage that is None is as the language has it, or with a tokenizer, off."""
+    """Check a user's options. A stage that is None gets the language's default, or is off if there is a tokenizer."""
     language, code, is_built_in = language_named(language), boolean("code", code), tokenizer is None
     if not is_built_in and (code or not callable(tokenizer)):
         raise ArgumentError(f"tokenizer must be a function from a text to its tokens, without code: {show(tokenizer)}")
     functions = Functions(tokenizer, **{name: stage for name, stage in stages.items() if callable(stage)})
-    usual = {"lowercase": True, "fold_accents": LANGUAGES[language].folds_accents, "stem": True}
-    flags = {
-        name: usual[name] and is_built_in if stage is None else not callable(stage) and boolean(name, stage)
-        for name, stage in stages.items()
-    }
+    defaults, flags = {"lowercase": True, "fold_accents": LANGUAGES[language].folds_accents, "stem": True}, {}
+    for name, stage in stages.items():
+        flags[name] = (
+            (defaults[name] and is_built_in) if stage is None else (not callable(stage) and boolean(name, stage))
+        )
     flags["stem"] &= LANGUAGES[language].is_stemmed
     if stopwords is None:  # In code, "if", "not" and "for" are what one looks for.
         stopwords = STOP_WORDS[language].split() if is_built_in and not code else ()
@@ -62,6 +62,7 @@ def config_of(
 
 
 def check_functions(config: AnalyzerConfig, functions: Functions) -> None:
+    """Raise `ArgumentError` unless the functions replace the same stages as when the index was created."""
     for name, function in functions._asdict().items():
         if name in config.functions and not callable(function):
             raise ArgumentError(

@@ -1,23 +1,23 @@
-"""One spelling for all of a word's widths, compositions, cases and accents."""
+"""Folding, which gives one spelling to all of a word's widths, compositions, cases and accents."""
 
 import re
 import unicodedata
 from typing import NamedTuple
 
-# Marks that writers often leave out. Others, such as the breve of Russian й or Hindi's vowels, make the word.
+# Writers often leave out these marks. Others, such as the breve of Russian й or Hindi's vowels, make the word.
 _ACCENTS = re.compile(
     "(?<=[a-zA-Z\u00c0-\u024f\u0391-\u03c9])[\u0300-\u036f]+"  # on Latin and Greek letters
     "|(?<=[еЕ])\u0308|(?<=[аеиоуыэюяАЕИОУЫЭЮЯ])\u0301"  # ё, and marks of stress
     "|[\u0591-\u05c7\u064b-\u065f\u0670]"  # Hebrew and Arabic vowel points
 )
-# Soft hyphens, joiners, variation selectors, and the stroke that stretches an Arabic word.
+# These are soft hyphens, joiners, variation selectors, and the stroke that stretches an Arabic word.
 _INVISIBLE = re.compile("[\u00ad\u0640\u200c\u200d\u2060\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 _STROKED = dict(zip("æœøđħłÆŒØĐĦŁ", ["ae", "oe", *"odhl", "AE", "OE", *"ODHL"], strict=True))
 _PLAIN_LETTERS = {True: str.maketrans(_STROKED), False: str.maketrans(_STROKED | {"ı": "i"})}
 # Nothing but case changes these, and most words of Russian, Chinese, Japanese and Korean have no others.
-_SETTLED = re.compile("[\0-\x7fА-яぁ-ゖァ-ヺー\u4e00-\u9fff가-힣]+")
+_ALREADY_NORMAL = re.compile("[\0-\x7fА-яぁ-ゖァ-ヺー\u4e00-\u9fff가-힣]+")
 _BARE_I = re.compile("I(?![\u0300-\u036f])")
-_FOLDED_AT_ONCE = 256
+_CHUNK_CHARACTERS = 256
 
 
 class Folding(NamedTuple):
@@ -26,14 +26,15 @@ class Folding(NamedTuple):
     has_dotless_i: bool = False
 
     def word(self, word: str) -> str:
-        if (word.isascii() or _SETTLED.fullmatch(word)) and not self.has_dotless_i:
+        """Return what `normalize` does, with a fast path for words in which only case can change."""
+        if (word.isascii() or _ALREADY_NORMAL.fullmatch(word)) and not self.has_dotless_i:
             return word.lower() if self.case else word
         return self.normalize(word)
 
     def normalize(self, word: str) -> str:
-        if len(word) > _FOLDED_AT_ONCE:  # Ordering a run of marks takes quadratic time.
-            pieces = (word[at : at + _FOLDED_AT_ONCE] for at in range(0, len(word), _FOLDED_AT_ONCE))
-            return "".join(map(self.normalize, pieces))
+        if len(word) > _CHUNK_CHARACTERS:  # Ordering a run of marks takes quadratic time.
+            chunks = (word[start : start + _CHUNK_CHARACTERS] for start in range(0, len(word), _CHUNK_CHARACTERS))
+            return "".join(map(self.normalize, chunks))
         folded = unicodedata.normalize("NFKD", word)
         if self.case:
             folded = _BARE_I.sub("ı", folded.replace("I\u0307", "i")) if self.has_dotless_i else folded

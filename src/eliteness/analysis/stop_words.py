@@ -47,7 +47,7 @@ STOP_WORDS = {
     "vietnamese": "và hoặc nhưng của là các những một này đó thì mà với đã được",
     "yiddish": "דער די דאָס דעם אַ אַן און אָדער אָבער אין פֿון צו מיט אויף איז ניט נישט",
 }
-# Words of questions that rarely carry their subject. Documents often lack them, so idf overrates them.
+# Light words are common in questions, but rarely carry the subject. Documents often lack them, so idf overrates them.
 LIGHT_WORDS = {
     "english": "i me my we our us you your he him his she her its them what which who whom whose when where why how "
     "those am were been being have has had having do does did doing would should could can may might must shall about "

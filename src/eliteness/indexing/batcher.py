@@ -1,4 +1,4 @@
-"""Taking in documents one at a time, so that nothing depends on what their giver does with them next."""
+"""Checks documents and copies them into batches, so that the caller may change or reuse each once it is read."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -25,23 +25,25 @@ from eliteness.storage.segment import SegmentReader
 from eliteness.storage.stored import serialize, serialize_plain
 from eliteness.strings import encode
 
-# Where an id came from. Any other origin is the path of a file.
+# An id's origin says where it came from. Any origin but these two is the path of a file.
 GIVEN, NUMBERED = "given", "numbered"
 
 BATCH_BYTES = 2**22
-# Counted for each document beside its text, so that empty ones fill a batch too.
+# Each document counts for this many bytes beside its text, so that empty ones fill a batch too.
 _DOCUMENT_OVERHEAD = 32
 
 
 @dataclass
 class Batch:
+    """Consecutive documents, by column: ids, searched texts in UTF-8, and serialized forms if they are stored."""
+
     ids: list[str] = field(default_factory=list)
     texts: list[bytes] = field(default_factory=list)
     fields: list[tuple[int, ...]] = field(default_factory=list)
     """For each document, the field of each of its texts."""
     payloads: list[bytes] = field(default_factory=list)
     origins: list[tuple[int, str]] = field(default_factory=list)
-    """(first document, origin), wherever the origin changes."""
+    """A pair (position of a document, origin) wherever the origin changes."""
     size: int = 0
 
     @property
@@ -58,6 +60,11 @@ class Batch:
 
 
 class Batcher:
+    """Turns documents into batches, and numbers those that have no id.
+
+    With `on_failure`, a file that has a bad record is reported to it, and the other files are still read.
+    """
+
     def __init__(
         self,
         fields: Fields,
@@ -66,65 +73,68 @@ class Batcher:
         on_progress: Callable[[int], object] = lambda _: None,
         on_failure: Callable[[SourceFile, InputError], object] | None = None,
     ) -> None:
-        """With `on_failure`, a file that has a bad record is reported, and the other files are still taken."""
         self._fields, self._store, self._on_progress, self._on_failure = fields, store, on_progress, on_failure
         self.next_number = next_number
-        self.taken = 0
+        self.document_count = 0
+        """The number of documents in the batches so far."""
         self.record_origins: dict[str, SourceFile] = {}
-        """The files that records came from one by one."""
+        """The files of the records that were passed one by one, by real path."""
 
     def batches(self, documents: Iterable[Any]) -> Iterator[Batch]:
-        """Of documents, or of `Records`, which are taken in bulk."""
+        """Yield batches of the documents. An item may also be `Records`, which are added in bulk."""
         remaining = iter(documents)
         while (batch := self._fill(Batch(), remaining, BATCH_BYTES)).ids:
-            self.taken += len(batch.ids)
+            self.document_count += len(batch.ids)
             yield batch
             self._on_progress(len(batch.ids))
 
-    def _take_run(self, batch: Batch, run: Records) -> None:
+    def _add_records(self, batch: Batch, records: Records) -> None:
         with suppress(ValueError, TypeError, OverflowError, RecursionError):
-            if self._take_alike(batch, run):
+            if self._add_by_column(batch, records):
                 return
-        try:  # One by one, the fault is named or coped with.
-            batch.extend(self._fill(Batch(), run.each(), math.inf))
+        try:  # Taken one by one, an unusual record is either accepted or named in an error.
+            batch.extend(self._fill(Batch(), records.each(), math.inf))
         except InputError as error:
             if not self._on_failure:
                 raise
-            self._on_failure(run.file, error)
+            self._on_failure(records.file, error)
 
-    def _take_alike(self, batch: Batch, run: Records) -> bool:
-        """The usual case, by column: the same keys, with strings as texts, and strings or integers as ids."""
-        documents = run.documents
+    def _add_by_column(self, batch: Batch, records: Records) -> bool:
+        """Add records on the fast path, and return whether it applies.
+
+        It does if they have the same keys, strings as texts, and strings or integers as ids.
+        """
+        documents = records.documents
         layouts = {tuple(documents.by_key)} if isinstance(documents, Columns) else set(map(tuple, documents))
-        id_keys, text_keys, numbers = self._fields.lay_out(layouts.pop())
-        if layouts or not (id_keys or (run.name(0) and (run.is_prose or not self._fields.needs_id))):
+        id_keys, text_keys, field_numbers = self._fields.lay_out(layouts.pop())
+        if layouts or not (id_keys or (records.name(0) and (records.is_prose or not self._fields.needs_id))):
             return False
 
         def column(key: str) -> list[Any]:
             return documents.by_key[key] if isinstance(documents, Columns) else list(map(itemgetter(key), documents))
 
-        ids: list[Any] = column(id_keys[0]) if id_keys else list(map(run.name, range(len(documents))))
+        ids: list[Any] = column(id_keys[0]) if id_keys else list(map(records.name, range(len(documents))))
         kinds = set(map(type, ids))
         if not kinds <= {str, int} or "" in ids:
             return False
         ids = list(map(str, ids)) if int in kinds else ids
-        cells = [
-            own if None not in own else ["" if cell is None else cell for cell in own] for own in map(column, text_keys)
-        ]
-        texts = list(map(str.encode, chain.from_iterable(zip(*cells, strict=True)) if len(cells) > 1 else cells[0]))
+        columns = [_blanks_for_none(column(key)) for key in text_keys]
+        cells = chain.from_iterable(zip(*columns, strict=True)) if len(columns) > 1 else columns[0]
+        texts = list(map(str.encode, cells))
         payloads = serialize_plain(documents) if self._store else []
         size = max(sum(map(len, texts)), sum(map(len, payloads)))
         if size > MAX_DOCUMENT_BYTES or max(map(len, ids)) > MAX_ID_CHARACTERS:
             return False
-        batch.origins.append((len(batch.ids), run.file.real_path))
+        batch.origins.append((len(batch.ids), records.file.real_path))
         batch.ids += ids
         batch.texts += texts
-        batch.fields += repeat(numbers, len(ids))
+        batch.fields += repeat(field_numbers, len(ids))
         batch.payloads += payloads
         batch.size += size + sum(map(len, ids)) + _DOCUMENT_OVERHEAD * len(ids)
         return True
 
-    def _fill(self, batch: Batch, documents: Iterator[Any], most: float) -> Batch:
+    def _fill(self, batch: Batch, documents: Iterator[Any], max_bytes: float) -> Batch:
+        """Add documents to the batch until it reaches `max_bytes`, or they run out."""
         ids, texts, fields, payloads = batch.ids, batch.texts, batch.fields, batch.payloads
         read, store, needs_id = self._fields.read_apart, self._store, self._fields.needs_id
         size, last_origin = batch.size, batch.last_origin
@@ -132,24 +142,24 @@ class Batcher:
             origin = GIVEN
             if type(document) is Records:
                 batch.size = size
-                self._take_run(batch, document)
+                self._add_records(batch, document)
                 size, last_origin = batch.size, batch.last_origin
-                if size >= most:
+                if size >= max_bytes:
                     break
                 continue
             try:
                 if type(document) is dict:
-                    id_, own_texts, numbers = read(document)
+                    id_, field_texts, field_numbers = read(document)
                 elif isinstance(document, str):
-                    id_, own_texts, numbers = None, [document], self._fields.plain_numbers
+                    id_, field_texts, field_numbers = None, [document], self._fields.plain_numbers
                     document = {self._fields.plain_key: document}
                     origin = NUMBERED
                 elif type(document) is Record:
-                    id_, own_texts, numbers = self._read_record(document)
+                    id_, field_texts, field_numbers = self._read_record(document)
                     origin = document.run.file.real_path
                 elif isinstance(document, Mapping) or (isinstance(document, tuple) and hasattr(document, "_asdict")):
                     document = document if isinstance(document, Mapping) else document._asdict()
-                    id_, own_texts, numbers = read(document)
+                    id_, field_texts, field_numbers = read(document)
                 else:
                     raise InputError(f"a document must be a string, a mapping or a named tuple, not {show(document)}")
                 if id_ is None and needs_id and origin is GIVEN:
@@ -160,49 +170,54 @@ class Batcher:
                 if (id_size := len(id_)) > MAX_ID_CHARACTERS:
                     raise InputError(f"its id has {id_size:,} characters, and the limit is {MAX_ID_CHARACTERS:,}")
                 document_size = 0
-                for text in own_texts:
+                for text in field_texts:
                     texts.append(content := text.encode("utf-8", "surrogatepass"))
                     document_size += len(content)
                 if store:
                     payloads.append(content := serialize(document))
-                    document_size = max(document_size, len(content))
+                    if len(content) > document_size:  # This is quicker than `max`.
+                        document_size = len(content)
                 if document_size > MAX_DOCUMENT_BYTES:
                     raise InputError(f"it has {document_size:,} bytes, and the limit is {MAX_DOCUMENT_BYTES:,}")
             except InputError as error:
-                place = f"documents[{self.taken + len(ids)}]"
+                location = f"documents[{self.document_count + len(ids)}]"
                 if type(document) is Record:
-                    place = located(document.run.file.path, document.run.places[document.at])
-                raise InputError(f"{place}: {error}") from None
+                    location = located(document.run.file.path, document.run.places[document.at])
+                raise InputError(f"{location}: {error}") from None
             if origin is not last_origin:
                 batch.origins.append((len(ids), last_origin := origin))
             ids.append(id_)
-            fields.append(numbers)
+            fields.append(field_numbers)
             size += document_size + id_size + _DOCUMENT_OVERHEAD
-            if size >= most:
+            if size >= max_bytes:
                 break
         batch.size = size
         return batch
 
     def _read_record(self, record: Record) -> tuple[str | None, list[str], tuple[int, ...]]:
-        run, (id_, texts, numbers) = record.run, self._fields.read_apart(record)
-        if id_ is None and self._fields.needs_id and not run.is_prose:
+        records, (id_, texts, field_numbers) = record.run, self._fields.read_apart(record)
+        if id_ is None and self._fields.needs_id and not records.is_prose:
             self._fields.require_id(record)
-        if run.file.real_path != STREAM:
-            self.record_origins[run.file.real_path] = run.file
-        return id_ or run.name(record.at), texts, numbers
+        if records.file.real_path != STREAM:
+            self.record_origins[records.file.real_path] = records.file
+        return id_ or records.name(record.at), texts, field_numbers
 
 
-def batches_again(leaves: Iterable[SegmentReader], fields: Fields) -> Iterator[Batch]:
-    """The live documents of some segments, with the ids and origins that they have."""
+def _blanks_for_none(cells: list[Any]) -> list[Any]:
+    return cells if None not in cells else ["" if cell is None else cell for cell in cells]
+
+
+def stored_batches(leaves: Iterable[SegmentReader], fields: Fields) -> Iterator[Batch]:
+    """Yield batches of the live stored documents of some segments, with their ids and origins."""
     batch = Batch()
     for leaf in leaves:
         segment, (codes, origins) = leaf.segment, leaf.segment.origins
-        for number, payload in segment.stored.payloads(leaf.deleted):
-            _, texts, numbers = fields.read_apart(segment.stored.decode(payload))
-            batch.origins.append((len(batch.ids), origins[codes[number]]))
-            batch.ids.append(segment.id_strings.get(number))
+        for doc_id, payload in segment.stored.live_payloads(leaf.deleted):
+            _, texts, field_numbers = fields.read_apart(segment.stored.decode(payload))
+            batch.origins.append((len(batch.ids), origins[codes[doc_id]]))
+            batch.ids.append(segment.id_strings.get(doc_id))
             batch.texts += map(encode, texts)
-            batch.fields.append(numbers)
+            batch.fields.append(field_numbers)
             batch.payloads.append(payload)
             batch.size += len(payload) + _DOCUMENT_OVERHEAD
             if batch.size >= BATCH_BYTES:

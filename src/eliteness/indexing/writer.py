@@ -1,8 +1,8 @@
-"""Changes to an index, as steps from one state to the next. Nothing that a state refers to is ever altered."""
+"""The index writer: adding, deleting and merging."""
 
+import dataclasses
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace as changed
 from typing import Any
 
 import msgspec
@@ -11,7 +11,7 @@ from eliteness._util.workers import workers
 from eliteness.analysis.analyzer import Analyzer, analyzer_for
 from eliteness.documents import SourceFile
 from eliteness.errors import StemmerChangedError
-from eliteness.indexing.batcher import Batch, Batcher, batches_again
+from eliteness.indexing.batcher import Batch, Batcher, stored_batches
 from eliteness.indexing.builder import build_segments
 from eliteness.indexing.merge import merge
 from eliteness.indexing.merge_policy import plan_merges
@@ -24,34 +24,42 @@ from eliteness.storage.snapshot import Snapshot
 from eliteness.storage.store import FolderStore, MemoryStore
 from eliteness.strings import Strings
 
+# A merge of up to this size is done before threads would have started.
+_SMALL_MERGE_BYTES = 2**20
+
 
 class Writer:
+    """Applies changes by replacing `snapshot` with a new one. No snapshot is altered, and nothing is committed here."""
+
     def __init__(self, store: MemoryStore, snapshot: Snapshot) -> None:
         self._store, self.snapshot = store, snapshot
 
+    def _update(self, **changes: Any) -> None:
+        self.snapshot = dataclasses.replace(self.snapshot, **changes)
+
     @property
     def folder(self) -> str:
-        """The real path of the index, or an empty one if it is in memory."""
+        """The real path of the index, or an empty string if it is in memory."""
         return os.path.realpath(self._store.path) if isinstance(self._store, FolderStore) else ""
 
     def add(self, documents: Iterable[Any], replace: bool, threads: int, advance: Callable[[int], object]) -> int:
-        batcher = Batcher(
-            self.snapshot.settings.keys(), self.snapshot.settings.store, self.snapshot.next_number, advance
-        )
+        """Add or replace documents, and return how many. `advance` is called with the size of each batch."""
+        settings = self.snapshot.settings
+        batcher = Batcher(settings.keys(), settings.store, self.snapshot.next_number, advance)
         if new := self.build(batcher, documents, threads):
-            replacement = Upsert(self.snapshot.leaves, new)
-            if not replace and (clash := next(replacement.accidents(), None)):
+            upsert = Upsert(self.snapshot.leaves, new)
+            if not replace and (clash := next(upsert.accidents(), None)):
                 raise clash.error()
-            self.set_parts(replacement.result())
+            self.set_parts(upsert.result())
             self.merge(threads)
-            self._note_origins(batcher.record_origins.values())
-        return batcher.taken
+            self._register_origins(batcher.record_origins.values())
+        return batcher.document_count
 
-    def _note_origins(self, files: Iterable[SourceFile]) -> None:
-        """Register the files that single records came from, so that a sync of their folder takes those over."""
-        known, entries = self.snapshot.registry.files, {}
+    def _register_origins(self, files: Iterable[SourceFile]) -> None:
+        """Register the files that single records came from, so that a sync of their folder adopts those records."""
+        registered, entries = self.snapshot.registry.files, {}
         for file in files:
-            entry = known.get(file.real_path) or FileEntry(file.name, has_source=False)
+            entry = registered.get(file.real_path) or FileEntry(file.name, has_source=False)
             entries[file.real_path] = msgspec.structs.replace(entry, digest="")
         self.set_registry(self.snapshot.registry.updated({}, entries))
 
@@ -59,7 +67,7 @@ class Writer:
         """Return segments of the documents, which are not yet part of the index."""
         new = self._build(batcher.batches(documents), self.snapshot.analyzer(), threads)
         if batcher.next_number != self.snapshot.next_number:
-            self.snapshot = changed(self.snapshot, next_number=batcher.next_number)
+            self._update(next_number=batcher.next_number)
         return new
 
     def _build(self, batches: Iterator[Batch], analyzer: Analyzer, threads: int) -> list[SegmentReader]:
@@ -80,8 +88,11 @@ class Writer:
         return [self._merged([leaf], threads) if len(leaf.deleted) else leaf for leaf in leaves]
 
     def delete(self, ids: list[str], threads: int) -> int:
-        wanted, old = Strings.pack(ids), self.snapshot.leaves
-        leaves = [leaf.without(found[found >= 0]) for leaf in old for found in [leaf.find(wanted)]]
+        """Delete the documents with those ids, and return how many there were."""
+        packed, old, leaves = Strings.pack(ids), self.snapshot.leaves, []
+        for leaf in old:
+            doc_ids = leaf.find(packed)
+            leaves.append(leaf.without(doc_ids[doc_ids >= 0]))
         if count := size_of(old) - size_of(leaves):
             self.set_parts(leaves)
             self.merge(threads)
@@ -90,62 +101,63 @@ class Writer:
     def move_files(self, new_paths: Mapping[str, str]) -> None:
         """Record that some files have moved. Their segments are copied, and nothing is analysed again."""
         leaves = list(self.snapshot.leaves)
-        for position, leaf in enumerate(leaves):
+        for ordinal, leaf in enumerate(leaves):
             if not new_paths.keys().isdisjoint(origins := leaf.segment.origins[1]):
                 segment = leaf.segment.with_origins([new_paths.get(origin, origin) for origin in origins])
-                leaves[position] = self._spill(SegmentReader(segment, leaf.deleted, shard=leaf.shard))
+                leaves[ordinal] = self._spill(SegmentReader(segment, leaf.deleted, shard=leaf.shard))
         self.set_parts(leaves)
 
     def set_registry(self, registry: Registry) -> None:
         if registry is not self.snapshot.registry:
-            self.snapshot = changed(self.snapshot, registry=registry)
+            self._update(registry=registry)
 
     def set_parts(self, leaves: Sequence[SegmentReader]) -> None:
+        """Replace the index's segments, dropping those that have no live document."""
         if tuple(leaves) != self.snapshot.leaves:
-            self._note_deleted_fields(leaf for leaf in leaves if not leaf.size)
-            self.snapshot = changed(self.snapshot, leaves=tuple(leaf for leaf in leaves if leaf.size))
+            self._record_deleted_fields(leaf for leaf in leaves if not leaf.size)
+            self._update(leaves=tuple(leaf for leaf in leaves if leaf.size))
 
-    def _note_deleted_fields(self, leaves: Iterable[SegmentReader]) -> None:
+    def _record_deleted_fields(self, leaves: Iterable[SegmentReader]) -> None:
         if self.snapshot.settings.store:
-            known = deleted_fields.extended(
-                self.snapshot.deleted_fields, (leaf for leaf in leaves if len(leaf.deleted))
-            )
-            self.snapshot = changed(self.snapshot, deleted_fields=known)
+            with_deletions = (leaf for leaf in leaves if len(leaf.deleted))
+            self._update(deleted_fields=deleted_fields.extended(self.snapshot.deleted_fields, with_deletions))
 
     def compact(self, threads: int) -> None:
+        """Merge as far as possible, and analyse the stored documents again if the stemmer has changed."""
         try:
             self.snapshot.analyzer()
         except StemmerChangedError:
             if self.snapshot.settings.store:
-                self._analyze_again(threads)
+                self._reanalyze(threads)
         self.merge(threads, thoroughly=True)
-        # Older layers still hold removed paths. In format 1, the new registry also makes for a commit in format 2.
+        # Older layers still hold removed paths. For format 1, a new registry also forces a commit, which upgrades it.
         if len(self.snapshot.registry.layers) > 1 or self.snapshot.format == 1:
             self.set_registry(self.snapshot.registry.compacted())
 
-    def _analyze_again(self, threads: int) -> None:
+    def _reanalyze(self, threads: int) -> None:
         settings = self.snapshot.settings
         analyzer = analyzer_for(settings.analysis, self.snapshot.functions)
-        self._note_deleted_fields(old := self.snapshot.leaves)
-        self.snapshot = changed(self.snapshot, leaves=())
-        leaves = self._build(batches_again(old, settings.keys()), analyzer, threads)
+        self._record_deleted_fields(old := self.snapshot.leaves)
+        self._update(leaves=())
+        leaves = self._build(stored_batches(old, settings.keys()), analyzer, threads)
         settings = msgspec.structs.replace(settings, signature=analyzer.signature)
-        self.snapshot = changed(self.snapshot, settings=settings, leaves=tuple(leaves))
+        self._update(settings=settings, leaves=tuple(leaves))
 
     def merge(self, threads: int, thoroughly: bool = False) -> None:
         leaves = list(self.snapshot.leaves)
-        for run in plan_merges(leaves, thoroughly):
-            merged = self._merged(leaves[run], threads)
-            self._note_deleted_fields(leaves[run])
-            leaves[run] = [merged]
-            self.snapshot = changed(self.snapshot, leaves=tuple(leaves))
+        for neighbours in plan_merges(leaves, thoroughly):
+            merged = self._merged(leaves[neighbours], threads)
+            self._record_deleted_fields(leaves[neighbours])
+            leaves[neighbours] = [merged]
+            self._update(leaves=tuple(leaves))
 
     def _merged(self, leaves: Sequence[SegmentReader], threads: int) -> SegmentReader:
-        with workers(threads if sum(leaf.segment.arrays.size for leaf in leaves) > 2**20 else 1) as pool:
+        with workers(threads if sum(leaf.segment.arrays.size for leaf in leaves) > _SMALL_MERGE_BYTES else 1) as pool:
             return self._spill(SegmentReader(merge(leaves, self.snapshot.settings.store, pool), shard=leaves[0].shard))
 
 
 def size_of(leaves: Iterable[SegmentReader]) -> int:
+    """Return the number of live documents."""
     return sum(leaf.size for leaf in leaves)
 
 

@@ -1,4 +1,4 @@
-"""Which state of an index each caller sees, and how a transaction makes the next one."""
+"""The searcher manager, which decides which snapshot each caller sees, and runs the transactions that make the next."""
 
 import os
 import sys
@@ -16,7 +16,7 @@ from eliteness.storage import files
 from eliteness.storage.snapshot import Snapshot
 from eliteness.storage.store import FolderStore, MemoryStore
 
-# The blocks that the running code is inside. Each task and greenlet has its own value, which its children inherit.
+# This lists the blocks that the running code is in. Each task and greenlet has a value, which its children inherit.
 _entered: ContextVar[tuple["_Owner", ...]] = ContextVar("transactions", default=())
 _all_managers: WeakSet["SearcherManager"] = WeakSet()
 
@@ -35,9 +35,10 @@ class _Owner:
         _entered.set((*(owner for owner in _entered.get() if owner.is_open), self))
 
     def is_caller(self) -> bool:
-        """A task that the owner starts is not the owner, since it may outlive the block.
+        """Return whether the running code is this owner.
 
-        A block that was entered outside any task encloses the event loops that it runs, and so all their tasks.
+        A task that the owner starts is not, since it may outlive the block. A block that was entered outside any task
+        encloses the event loops that it runs, and so all their tasks.
         """
         return (
             self in _entered.get()
@@ -45,7 +46,7 @@ class _Owner:
             and self.task in (None, _current_task())
         )
 
-    def is_held_up_by_caller(self) -> bool:
+    def is_blocked_by_caller(self) -> bool:
         """Return whether the block might never end while the caller waits for it."""
         return self.thread is threading.current_thread() or (self.task is not None and self in _entered.get())
 
@@ -54,13 +55,13 @@ class _Transaction:
     def __init__(self, writer: Writer, searcher: Searcher) -> None:
         self.writer, self.searcher = writer, searcher
         self.owners = [_Owner()]
-        """One for each nested block, outermost first."""
+        """There is one owner for each nested block, outermost first."""
         self.is_changing = self.belongs_to_parent = False
 
     def is_visible_to_caller(self) -> bool:
         return any(owner.is_caller() for owner in self.owners)
 
-    def require_own_process(self) -> None:
+    def require_not_forked(self) -> None:
         if self.belongs_to_parent:
             raise IndexLockedError(
                 "this process was forked inside a transaction, which only its parent can commit: "
@@ -69,7 +70,7 @@ class _Transaction:
 
 
 class SearcherManager:
-    """Readers take no lock: a commit swaps in a new searcher, and one in use stays whole."""
+    """Holds an index's current searcher. Readers take no lock: a commit swaps in a new one, and the old stays valid."""
 
     def __init__(
         self, store: MemoryStore, snapshot: Snapshot, searcher_for: Callable[[Snapshot], Searcher] = Searcher
@@ -77,100 +78,101 @@ class SearcherManager:
         self.store, self._searcher_for = store, searcher_for
         self._committed = self._searcher_for(snapshot)
         self._write_lock, self._swap_lock = threading.Lock(), threading.Lock()
-        self._open: _Transaction | None = None
+        self._active: _Transaction | None = None
         _all_managers.add(self)
 
     def searcher(self) -> Searcher:
-        """Return the last commit or, inside a transaction, its changes so far."""
-        if not (open_ := self._open) or not open_.is_visible_to_caller():
+        """Return a searcher of the last commit or, inside a transaction, of its changes so far."""
+        if not (transaction := self._active) or not transaction.is_visible_to_caller():
             return self._committed
-        if open_.searcher.snapshot is not open_.writer.snapshot:
-            open_.searcher = self._searcher_for(open_.writer.snapshot)
-        return open_.searcher
+        if transaction.searcher.snapshot is not transaction.writer.snapshot:
+            transaction.searcher = self._searcher_for(transaction.writer.snapshot)
+        return transaction.searcher
 
     @property
     def is_in_transaction(self) -> bool:
-        return bool(self._open and self._open.is_visible_to_caller())
+        return bool(self._active and self._active.is_visible_to_caller())
 
     def refresh(self) -> bool:
+        """Load the newest commit, and return whether the searcher has changed."""
         before = self._committed
         if not self.store.has_changed(before.snapshot):
             return False
         snapshot = self.store.load(before.snapshot)
         with self._swap_lock:
-            if snapshot is not before.snapshot and self._committed is before:  # Or a commit here has overtaken it.
+            if snapshot is not before.snapshot and self._committed is before:  # A commit here may have overtaken it.
                 self._committed = self._searcher_for(snapshot)
         return self._committed is not before
 
     @contextmanager
     def transaction(self) -> Iterator[_Transaction]:
-        """One inside another is undone alone if it fails, and is committed with the outer one."""
-        open_ = self._open
-        owners = open_.owners.copy() if open_ else []
-        if open_ and owners[-1].is_caller():
-            yield from self._nested(open_)
-        elif any(owner.is_held_up_by_caller() for owner in owners):
-            raise files.held_by_other_task("the index")
+        """Run a block as a transaction. A nested one is undone alone if it fails, and commits with the outer one."""
+        transaction = self._active
+        owners = transaction.owners.copy() if transaction else []
+        if transaction and owners[-1].is_caller():
+            yield from self._nested(transaction)
+        elif any(owner.is_blocked_by_caller() for owner in owners):
+            raise files.deadlock_error("the index")
         else:
             yield from self._outermost()
 
-    def _nested(self, open_: _Transaction) -> Iterator[_Transaction]:
-        open_.require_own_process()
-        if open_.is_changing:
+    def _nested(self, transaction: _Transaction) -> Iterator[_Transaction]:
+        transaction.require_not_forked()
+        if transaction.is_changing:
             raise IndexLockedError("the index was written to from inside the documents of an add to it")
-        before = open_.writer.snapshot
-        open_.owners.append(owner := _Owner())
+        before = transaction.writer.snapshot
+        transaction.owners.append(owner := _Owner())
         try:
-            yield open_
+            yield transaction
         except BaseException:
-            open_.writer.snapshot = before
+            transaction.writer.snapshot = before
             raise
         finally:
             owner.is_open = False
-            open_.owners.remove(owner)
-        if self._open is not open_:
+            transaction.owners.remove(owner)
+        if self._active is not transaction:
             raise IndexLockedError("the transaction that this one was inside has ended before it")
 
     def _outermost(self) -> Iterator[_Transaction]:
         lock = self._write_lock
         if not wait_for(lambda seconds: lock.acquire(timeout=seconds), files.LOCK_WAIT_SECONDS):
-            raise files.still_locked("the index")
+            raise files.lock_timeout_error("the index")
         try:
             with self.store.writing(self._committed.snapshot) as snapshot:
-                self._open = open_ = _Transaction(writer := Writer(self.store, snapshot), self._committed)
+                self._active = transaction = _Transaction(writer := Writer(self.store, snapshot), self._committed)
                 try:
-                    yield open_
+                    yield transaction
                 finally:
-                    open_.owners[0].is_open = False
-                open_.require_own_process()
-                if len(open_.owners) > 1:
+                    transaction.owners[0].is_open = False
+                transaction.require_not_forked()
+                if len(transaction.owners) > 1:
                     raise IndexLockedError("a transaction ended while another task still had one open inside it")
                 snapshot = snapshot if writer.snapshot is snapshot else self.store.commit(writer.snapshot)
                 with self._swap_lock:
                     if snapshot is not self._committed.snapshot:
                         self._committed = self._searcher_for(snapshot)
         finally:
-            self._open = None
+            self._active = None
             lock.release()
 
     @contextmanager
     def change(self) -> Iterator[Writer]:
         """Run one call that writes, as a transaction of its own or as a step in the one that is open."""
-        with self.transaction() as open_:
-            open_.is_changing = True
+        with self.transaction() as transaction:
+            transaction.is_changing = True
             try:
-                yield open_.writer
+                yield transaction.writer
             finally:
-                open_.is_changing = False
+                transaction.is_changing = False
 
     def after_fork(self) -> None:
         """Release what other threads held, since a child has only the thread that forked."""
         self._swap_lock = threading.Lock()
-        if self._open and self._open.owners[0].thread is threading.current_thread():
+        if self._active and self._active.owners[0].thread is threading.current_thread():
             # A child's index in memory is its own copy, whose transaction it may finish.
-            self._open.belongs_to_parent = isinstance(self.store, FolderStore)
+            self._active.belongs_to_parent = isinstance(self.store, FolderStore)
         else:
-            self._open, self._write_lock = None, threading.Lock()
+            self._active, self._write_lock = None, threading.Lock()
 
 
 def _after_fork() -> None:

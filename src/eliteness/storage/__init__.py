@@ -1,1 +1,1 @@
-"""Segments, and the commits that make them an index."""
+"""Segments, their files, and the commits that make them an index."""

@@ -1,4 +1,4 @@
-"""A file of named arrays, which are used in place and checked on first use."""
+"""The container of every data file: named arrays that are used in place, and checked on first use."""
 
 import mmap
 import struct
@@ -30,7 +30,7 @@ class _Entry(msgspec.Struct):
 
 class _Header(msgspec.Struct):
     file: str
-    """Its own name, so that no other file can stand in for it."""
+    """The file's name, so that no other file can stand in for it."""
     numbers: dict[str, _Count]
     arrays: dict[str, _Entry]
 
@@ -40,7 +40,7 @@ def _padding(size: int) -> bytes:
 
 
 class Arrays:
-    """Named arrays and numbers, in memory."""
+    """Named arrays and integers, held in memory."""
 
     name = "in memory"
 
@@ -49,6 +49,7 @@ class Arrays:
 
     @cached_property
     def size(self) -> int:
+        """The total size of the arrays, in bytes."""
         return sum(array.nbytes for array in self._arrays.values())
 
     def number(self, name: str) -> int:
@@ -56,7 +57,7 @@ class Arrays:
         return self._numbers[name]
 
     def unchecked(self, name: str, dtype: type | None = None) -> Array:
-        """For an array whose parts carry checksums of their own."""
+        """Return an array without verifying its checksum. This suits arrays whose blocks have their own checksums."""
         self.require(name in self._arrays and dtype in (None, self._arrays[name].dtype), f"it has no {name}")
         return self._arrays[name]
 
@@ -64,17 +65,19 @@ class Arrays:
         return self.unchecked(name, dtype)
 
     def verify(self) -> None:
-        """Check every byte."""
+        """Verify every byte. Arrays in memory have no checksums, so there is nothing to do."""
 
     def with_replaced(self, arrays: dict[str, Array]) -> "Arrays":
-        self.verify()  # Or damage would be copied into a file with good checksums.
+        self.verify()  # Otherwise damage would be copied into a file with good checksums.
         return Arrays(self._arrays | arrays, self._numbers)
 
-    def require(self, holds: object, cause: str) -> None:
-        if not holds:
+    def require(self, condition: object, cause: str) -> None:
+        """Raise `DamagedIndexError` unless the condition holds."""
+        if not condition:
             raise DamagedIndexError.of(self.name, cause)
 
     def file_parts(self, name: str) -> Iterator[bytes | memoryview]:
+        """Yield the bytes of a file with that name: a preamble, a JSON header, and then each array, aligned."""
         entries, offset = {}, 0
         for key, array in self._arrays.items():
             entries[key] = _Entry(array.dtype.name, offset, len(array), checksum(array.data))  # type: ignore[arg-type]
@@ -87,7 +90,7 @@ class Arrays:
 
 
 class ArrayFile(Arrays):
-    """The same, over the bytes of a file."""
+    """Named arrays and integers that are views of a file's bytes."""
 
     def __init__(self, path: Path, content: bytes | mmap.mmap) -> None:
         self.name, self._content = str(path), content

@@ -1,4 +1,4 @@
-"""The files of an index's folder: their names, which manifest is the newest, and which of them may go."""
+"""The files of an index's folder: how they are named, which manifest is the newest, and which can be removed."""
 
 import re
 import secrets
@@ -29,6 +29,8 @@ _CLUTTER = re.compile(
 
 
 class Directory:
+    """The folder of an index or of one of its shards. It knows the kinds of file, and `Folder` does the I/O."""
+
     def __init__(self, folder: Folder) -> None:
         self.folder, self.path = folder, folder.path
 
@@ -36,7 +38,8 @@ class Directory:
         return self if shard is None else Directory(Folder(self.path / shards.prefix_of(shard)))
 
     @contextmanager
-    def failures(self, verb: str) -> Iterator[None]:
+    def translating_errors(self, verb: str) -> Iterator[None]:
+        """Turn an `OSError` in the block into a `StorageError` that names the index."""
         try:
             yield
         except OSError as error:
@@ -44,8 +47,9 @@ class Directory:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
+        """Hold the write lock."""
         with ExitStack() as stack:
-            with self.failures("write"):
+            with self.translating_errors("write"):
                 stack.enter_context(self.folder.locked(_LOCK_NAME, self.path))
             yield
 
@@ -66,9 +70,9 @@ class Directory:
         return ArrayFile(self.path / name, self.folder.read(name))
 
     def write(self, arrays: Arrays, generation: int, kind: str, shard: int | None = None) -> str:
-        """Returns the new file's name."""
+        """Write a new data file, and return its path relative to this folder."""
         name, folder = _new_name(generation, kind), self.of_shard(shard).folder
-        with self.failures("write"):
+        with self.translating_errors("write"):
             if shard is not None:
                 folder.make()
             folder.write(name, arrays.file_parts(name))
@@ -77,35 +81,38 @@ class Directory:
         return shards.prefix_of(shard) + name
 
     def publish(self, name: str, manifest: Manifest, generation: int) -> None:
-        with self.failures("write"):
+        with self.translating_errors("write"):
             self.folder.publish(name, encode_manifest(manifest), _new_name(generation, "pending"))
 
     def remove_unused(self) -> None:
+        """Remove the files that the newest commit does not name, and bring the shards' manifests up to date."""
         if (generation := self.newest_generation()) is not None:
             manifest = self.manifest(generation)
             used = {name for files in manifest.segments for name in (files.segment, files.deletions)}
             for shard in range(manifest.shards):
-                self.of_shard(shard)._follow(shards.own_manifest(manifest, shard), generation)
-            receipted = shards.receipted(self.folder) if manifest.is_shard else ()
+                self.of_shard(shard)._update_shard(shards.shard_manifest(manifest, shard), generation)
+            receipted = self._receipted_files() if manifest.is_shard else ()
             self.remove_all_but({manifest_name(generation), manifest.ledger, *manifest.registry, *used, *receipted})
 
-    def _follow(self, manifest: Manifest, generation: int) -> None:
-        """As a shard, catch up with a commit of the whole index."""
+    def _update_shard(self, manifest: Manifest, generation: int) -> None:
+        """Make this shard's manifest match a commit of the whole index."""
         self.folder.make()
         if (newest := self.newest_generation()) is None or self.manifest(newest) != manifest:
             self.publish(manifest_name(generation), manifest, generation)
         self.remove_unused()
 
     def remove_all_but(self, used: set[str | None]) -> None:
-        ours = (name for name in self.folder.names() if _DATA_NAME.fullmatch(name) or MANIFEST_NAME.fullmatch(name))
-        if unused := [name for name in ours if name not in used]:
+        index_files = (
+            name for name in self.folder.names() if _DATA_NAME.fullmatch(name) or MANIFEST_NAME.fullmatch(name)
+        )
+        if unused := [name for name in index_files if name not in used]:
             self.folder.sync()  # An older commit may go only once the newest is certain to outlive a crash.
         for name in unused:
             with suppress(OSError):  # Windows keeps a mapped file; a later commit removes it.
                 self.folder.remove(name)
 
     def segment_files(self, shard_count: int, generation: int) -> set[str]:
-        """Return those that were written up to a commit, which leaves out what a later writer is still working on."""
+        """Return the segment files written up to a generation, which leaves out those of a later writer."""
         return {
             shards.prefix_of(shard) + name
             for shard in (None, *range(shard_count))
@@ -113,34 +120,44 @@ class Directory:
             if _DATA_NAME.fullmatch(name) and name.endswith(".segment") and int(name.partition("-")[0]) <= generation
         }
 
+    def _receipted_files(self) -> set[str]:
+        """Return the names of this shard's receipts and of their segments, which a resumed build reuses."""
+        names = set()
+        for name in filter(shards.RECEIPT_NAME.fullmatch, self.folder.names()):
+            with suppress(StorageError):
+                names |= {name, *(files.segment.rpartition("/")[2] for files in self.read_manifest(name).segments)}
+        return names
+
     def remove_receipts(self) -> None:
         for name in filter(shards.RECEIPT_NAME.fullmatch, self.folder.names() if self.path.exists() else ()):
             self.folder.remove(name)
 
     def clear(self) -> None:
-        """All but what a sharded build can take up."""
+        """Remove the index's files, except those from which a sharded build can resume."""
         self.remove_all_but(set())
-        for name in filter(self._is_begun_shard, self.folder.names()):
-            Directory(folder := Folder(self.path / name)).remove_all_but({*shards.receipted(folder)})
-            if not folder.names():
-                folder.path.rmdir()
+        for name in filter(self._is_unfinished_shard, self.folder.names()):
+            shard = Directory(Folder(self.path / name))
+            shard.remove_all_but({*shard._receipted_files()})
+            if not shard.folder.names():
+                shard.path.rmdir()
         self.folder.remove(_LOCK_NAME)
 
     def refuse_if_occupied(self) -> None:
+        """Raise `StorageError` unless the folder is empty, apart from clutter and the remains of a failed build."""
         if self.newest_generation() is not None:
             raise StorageError(f"there is already an index at {self.path}: open it, or choose another path")
         names = [name for name in self.folder.names() if not _CLUTTER.fullmatch(name)]
-        begun = [name for name in names if self._is_begun_shard(name)]
-        left_over = _DATA_NAME if begun else _PENDING_NAME
-        others = [name for name in names if name not in (_LOCK_NAME, *begun) and not left_over.fullmatch(name)]
+        unfinished = [name for name in names if self._is_unfinished_shard(name)]
+        leftover = _DATA_NAME if unfinished else _PENDING_NAME
+        others = [name for name in names if name not in (_LOCK_NAME, *unfinished) and not leftover.fullmatch(name)]
         if others:
             raise StorageError(f"{self.path} holds other files, such as {min(others)}: choose an empty folder")
 
-    def _is_begun_shard(self, name: str) -> bool:
+    def _is_unfinished_shard(self, name: str) -> bool:
         if not shards.SHARD_NAME.fullmatch(name):
             return False
         names = Folder(self.path / name).names()
-        return all(_DATA_NAME.fullmatch(own) or shards.RECEIPT_NAME.fullmatch(own) for own in names)
+        return all(_DATA_NAME.fullmatch(file) or shards.RECEIPT_NAME.fullmatch(file) for file in names)
 
 
 def _new_name(generation: int, kind: str) -> str:

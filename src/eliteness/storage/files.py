@@ -14,26 +14,26 @@ from eliteness.errors import IndexLockedError
 LOCK_WAIT_SECONDS = 30.0
 # A mapping holds a file descriptor, and an index can have more small files than a process has descriptors.
 MAP_FROM_BYTES = 1 << 20
-# Linux can cache a file that is written in aligned pieces of this size in huge pages, which are far cheaper to map.
+# Linux can cache a file that is written in aligned chunks of this size in huge pages, which are far cheaper to map.
 _HUGE_PAGE = 1 << 21
 _NOT_SUPPORTED = (errno.ENOTSUP, errno.EINVAL, errno.ENOTTY)
 # The thread that holds each lock file, by the id of its process and its real path.
 _lock_holders: dict[tuple[int, str], threading.Thread] = {}
 
 
-def still_locked(what: object) -> IndexLockedError:
-    return IndexLockedError(f"another writer has held {what} for {LOCK_WAIT_SECONDS:g} s: try again later")
+def lock_timeout_error(resource: object) -> IndexLockedError:
+    return IndexLockedError(f"another writer has held {resource} for {LOCK_WAIT_SECONDS:g} s: try again later")
 
 
-def held_by_other_task(what: object) -> IndexLockedError:
+def deadlock_error(resource: object) -> IndexLockedError:
     return IndexLockedError(
-        f"another writer has a transaction open on {what}, and waiting here would keep it from ending: "
+        f"another writer has a transaction open on {resource}, and waiting here would keep it from ending: "
         "write from the task and the Index that opened it, or let the tasks take turns with a lock"
     )
 
 
 def _sync_to_disk(descriptor: int) -> None:
-    """On macOS, `fsync` stops at the drive's cache, and only F_FULLFSYNC goes further."""
+    """Flush a file to the disk. On macOS, `fsync` stops at the drive's cache, and only F_FULLFSYNC goes further."""
     with suppress(ImportError, AttributeError):
         import fcntl
 
@@ -47,6 +47,8 @@ def _sync_to_disk(descriptor: int) -> None:
 
 
 class Folder:
+    """Durable operations on the files of one folder."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
@@ -60,16 +62,17 @@ class Folder:
         return [path.name for path in self.path.iterdir()]
 
     def read(self, name: str) -> bytes | mmap.mmap:
+        """Return a file's content, memory-mapped if it is large."""
         with (self.path / name).open("rb") as file:
             if os.fstat(file.fileno()).st_size < MAP_FROM_BYTES:
                 return file.read()
             return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
-    def write(self, name: str, parts: Iterable[bytes | memoryview]) -> None:
+    def write(self, name: str, chunks: Iterable[bytes | memoryview]) -> None:
         """Write a new file through to the disk. Its name is durable only after `sync`."""
         with (self.path / name).open("xb", buffering=_HUGE_PAGE) as file:
-            for part in parts:
-                remaining = memoryview(part).cast("B")
+            for chunk in chunks:
+                remaining = memoryview(chunk).cast("B")
                 while remaining:
                     written = file.write(remaining[: _HUGE_PAGE - file.tell() % _HUGE_PAGE])
                     remaining = remaining[written:]
@@ -79,15 +82,15 @@ class Folder:
             _sync_to_disk(file.fileno())
 
     def publish(self, name: str, content: bytes, pending: str) -> None:
-        """The name gets all of the content or none, and only once the folder's other new files are durable."""
+        """Create a file atomically, by way of the name `pending`, once the folder's other new files are durable."""
         self.write(pending, [content])
         self.sync()
         self.rename(pending, name)
         self.sync()
 
     @contextmanager
-    def locked(self, name: str, what: object) -> Iterator[None]:
-        """Exclude other processes and threads from `what`, by a lock file."""
+    def locked(self, name: str, resource: object) -> Iterator[None]:
+        """Hold a lock file, which excludes other processes and threads. Errors name the `resource`."""
         import filelock  # Slow to import, and readers never need it.
 
         lock = filelock.FileLock(self.path / name, thread_local=False, fallback_to_soft=False)
@@ -99,9 +102,9 @@ class Folder:
 
         key = os.getpid(), os.path.realpath(self.path / name)
         if _lock_holders.get(key) is threading.current_thread():
-            raise held_by_other_task(what)
+            raise deadlock_error(resource)
         if not wait_for(attempt, LOCK_WAIT_SECONDS):
-            raise still_locked(what)
+            raise lock_timeout_error(resource)
         try:
             _lock_holders[key] = threading.current_thread()
             yield
@@ -116,6 +119,7 @@ class Folder:
         (self.path / name).unlink()
 
     def sync(self) -> None:
+        """Make the creation, renaming and removal of the folder's files durable."""
         if os.name == "nt":  # Windows cannot open a folder.
             return
         descriptor = os.open(self.path, os.O_RDONLY)

@@ -1,4 +1,4 @@
-"""Reading the ledger of index format 1 as a layer of the source registry. Its segments need no change."""
+"""Support for index format 1, whose ledger is read as a layer of the source registry. Its segments need no change."""
 
 import codecs
 import os
@@ -16,7 +16,10 @@ from eliteness.storage.segment import SegmentReader
 
 
 class Ledger:
-    """For each file, it has a digest followed by the options of `read`, and the sources that it was found under."""
+    """The predecessor of the registry.
+
+    For each file, it has a digest followed by the options of `read`, and the sources that the file was found under.
+    """
 
     def __init__(self, arrays: Arrays, leaves: Sequence[SegmentReader]) -> None:
         self._arrays, self._leaves = arrays, leaves
@@ -29,7 +32,7 @@ class Ledger:
         return dict(decode(self._arrays, "files", dict[str, tuple[str, list[str]]]))
 
     def _sources(self) -> dict[str, SourceEntry]:
-        """A source gets the options that most of its files were read with."""
+        """Return the sources, each with the options that most of its files were read with."""
         options = defaultdict[str, Counter[str]](Counter)
         for digest, roots in self._entries.values():
             for root in roots:
@@ -45,20 +48,23 @@ class Ledger:
     def _files(self) -> dict[str, FileEntry]:
         first_ids = self._first_ids()
         names = {path: _name(path, roots, first_ids.get(path, "")) for path, (_, roots) in self._entries.items()}
-        holders, files = Counter(names.values()), {}
+        name_counts, files = Counter(names.values()), {}
         for path, (digest, _) in self._entries.items():
-            # A file that lost its documents to another of the same name is read again, under a name of its own.
-            was_replaced = holders[names[path]] > 1 and path not in first_ids
+            # A file that lost its documents to another of the same name is read again, under a new name.
+            was_replaced = name_counts[names[path]] > 1 and path not in first_ids
             content, _, options = digest.partition(" ")
             files[path] = FileEntry("") if was_replaced else FileEntry(names[path], content, options)
         return files
 
     def _first_ids(self) -> dict[str, str]:
+        """Return the id of each file's first live document, by the file's path."""
         ids: dict[str, str] = {}
         for leaf in self._leaves:
             (codes, origins), live = leaf.segment.origins, leaf.live_numbers()
-            used, firsts = np.unique(codes[live], return_index=True)
-            ids.update(zip(map(origins.__getitem__, used), leaf.segment.id_strings.take(live[firsts]), strict=True))
+            used, first_positions = np.unique(codes[live], return_index=True)
+            ids.update(
+                zip(map(origins.__getitem__, used), leaf.segment.id_strings.take(live[first_positions]), strict=True)
+            )
         return ids
 
 
@@ -70,11 +76,11 @@ def _name(path: str, roots: list[str], first_id: str) -> str:
 
 
 def _options(words: list[str]) -> ReadOptions:
-    """The words are the format and the encoding, each if it was given, and the split."""
-    given = {"split": words[-1]} if words and words[-1] != "passages" else {}
+    """Parse a ledger's options: the format and the encoding, each if it was given, and then the split."""
+    options = {"split": words[-1]} if words and words[-1] != "passages" else {}
     for word in words[:-1]:
         kind = "format"
         with suppress(LookupError):
             kind = codecs.lookup(word) and "encoding"
-        given[kind] = word
-    return ReadOptions(given.get("format"), given.get("encoding"), given.get("split"))
+        options[kind] = word
+    return ReadOptions(options.get("format"), options.get("encoding"), options.get("split"))

@@ -14,7 +14,7 @@ from eliteness.errors import DamagedIndexError, StorageError
 FORMAT = 2
 MAX_SHARDS = 4096
 MANIFEST_NAME = re.compile(r"manifest-(\d{1,18})\.json")
-# How the name of every data file starts: a generation and a random part.
+# The name of every data file starts with a generation and a random suffix.
 DATA_STEM = r"\d+-[0-9a-f]{8}"
 # A manifest can name nothing outside its folder.
 _DataFile = Annotated[
@@ -23,16 +23,17 @@ _DataFile = Annotated[
 
 
 class Settings(msgspec.Struct, frozen=True):
-    """Fixed when the index is created."""
+    """The options that are fixed when the index is created."""
 
     analysis: AnalyzerConfig
     fields: Annotated[tuple[str, ...], msgspec.Meta(min_length=1, max_length=MAX_FIELDS)]
     id_field: str | None
     store: bool
     signature: str
-    """The analyzer's, which only analysing all documents again can change."""
+    """The analyzer's signature. It changes only when all documents are analysed again."""
 
     def keys(self) -> Fields:
+        """Return the reader of documents' ids and searched texts."""
         return Fields(
             self.fields, None if self.id_field is None else [self.id_field], needs_id=self.id_field is not None
         )
@@ -44,8 +45,11 @@ class SegmentFiles(msgspec.Struct, frozen=True):
 
 
 class Manifest(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One commit. The attributes' names are the keys of the JSON file."""
+
     settings: Settings
     next_number: Annotated[int, msgspec.Meta(ge=0)]
+    """The id of the next document that is added without one."""
     segments: tuple[SegmentFiles, ...]
     model: str
     """The spec of the default model."""
@@ -57,8 +61,9 @@ class Manifest(msgspec.Struct, frozen=True, omit_defaults=True):
     registry: tuple[_DataFile, ...] = ()
     """The layers of the source registry, oldest first."""
     home: str = ""
-    """Percent-encoded, since a path need not be Unicode."""
+    """The index's path at its last sync. It is percent-encoded, since a path need not be Unicode."""
     next_source: int = 0
+    """The `order` of the next source that is added."""
     format: int = 1
 
 
@@ -72,6 +77,7 @@ class _Envelope(_Version):
 
 
 def is_manifest(path: Path) -> bool:
+    """Return whether a file is a manifest, by its name and its first bytes."""
     if not MANIFEST_NAME.fullmatch(path.name) or not path.is_file():
         return False
     with path.open("rb") as file:

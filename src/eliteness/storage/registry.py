@@ -1,4 +1,4 @@
-"""The sources that an index follows, and what it holds of each of their files.
+"""The source registry: the sources that an index follows, and what it has indexed of each of their files.
 
 The registry is a stack of immutable layers, which merge as segments do. So a commit writes about as much as it changes.
 """
@@ -28,14 +28,14 @@ class ReadOptions(msgspec.Struct, frozen=True, omit_defaults=True):
     exclude: tuple[str, ...] | None = None
     hidden: bool | None = None
 
-    def given(self) -> dict[str, Any]:
+    def specified(self) -> dict[str, Any]:
         return {name: value for name, value in msgspec.structs.asdict(self).items() if value is not None}
 
     def as_json(self) -> dict[str, Any]:
-        return {name: list(value) if isinstance(value, tuple) else value for name, value in self.given().items()}
+        return {name: list(value) if isinstance(value, tuple) else value for name, value in self.specified().items()}
 
     def updated(self, newer: "ReadOptions") -> "ReadOptions":
-        return msgspec.structs.replace(self, **newer.given())
+        return msgspec.structs.replace(self, **newer.specified())
 
 
 class SourceEntry(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -50,7 +50,7 @@ class SourceEntry(msgspec.Struct, frozen=True, omit_defaults=True):
     inode: str = ""
     """A folder's inode number and time of birth, which a rename keeps."""
     mount_points: tuple[str, ...] = ()
-    """Relative to the source."""
+    """The folders below it where other file systems are mounted, relative to it."""
 
     def lookup_keys(self) -> tuple[str, ...]:
         return self.typed_path.casefold(), self.inode
@@ -69,7 +69,7 @@ class FileEntry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     shares_ids: bool = False
     """Whether it has replaced documents of another file, or lost some to one."""
     has_source: bool = True
-    """False if its records were added one by one."""
+    """It is False if the file's records were added one by one."""
 
     def lookup_keys(self) -> tuple[str, ...]:
         return self.name, self.digest
@@ -135,11 +135,13 @@ class Entries(Generic[_Entry]):
 
 
 class Layer(NamedTuple):
+    """The changes of one or more commits to the sources and the files."""
+
     sources: Table[SourceEntry]
     files: Table[FileEntry]
     file: str | None = None
     arrays: Arrays | None = None
-    """What it was read from, if it was."""
+    """The content of its file, or None if it was not read from one."""
 
     @classmethod
     def of(cls, sources: Mapping[str, SourceEntry | None], files: Mapping[str, FileEntry | None]) -> "Layer":
@@ -147,12 +149,12 @@ class Layer(NamedTuple):
 
     @classmethod
     def from_file(cls, file: str, arrays: Arrays) -> "Layer":
-        """Each table is decoded when it is first needed, since a search needs neither."""
+        """Open a layer. Each table is decoded when it is first needed, since a search needs neither."""
         sources = Table(lambda: decode(arrays, "sources", dict[str, SourceEntry | None]))
         return cls(sources, Table(lambda: decode(arrays, "files", dict[str, FileEntry | None])), file, arrays)
 
     def encode(self) -> Arrays:
-        """Python's own JSON can write any path, even one that is not Unicode."""
+        """Return the content of the layer's file. Unlike msgspec, `json` can write a path that is not Unicode."""
         tables = {"sources": self.sources.entries, "files": self.files.entries}
         texts = {name: json.dumps(msgspec.to_builtins(table), separators=(",", ":")) for name, table in tables.items()}
         return Arrays({name: np.frombuffer(text.encode(), np.uint8) for name, text in texts.items()}, {})
@@ -162,17 +164,20 @@ class Layer(NamedTuple):
         return len(self.sources.entries) + len(self.files.entries)
 
 
-def decode(arrays: Arrays, name: str, kind: Any) -> Any:
+def decode(arrays: Arrays, name: str, schema: Any) -> Any:
+    """Decode an array that holds JSON, and check it against a type."""
     try:
-        return msgspec.convert(json.loads(arrays.get(name, np.uint8).tobytes()), kind)
+        return msgspec.convert(json.loads(arrays.get(name, np.uint8).tobytes()), schema)
     except (ValueError, RecursionError) as error:
         raise DamagedIndexError.of(arrays.name, error) from error
 
 
 class Registry(NamedTuple):
+    """A stack of layers, oldest first."""
+
     layers: tuple[Layer, ...] = ()
     home: str = ""
-    """Where the index was when it was last synced, by which sources that moved along with it are found."""
+    """The index's path at its last sync. Sources that have moved along with the index are found from it."""
     next_order: int = 0
 
     @property
@@ -184,7 +189,7 @@ class Registry(NamedTuple):
         return Entries([layer.files for layer in self.layers])
 
     def updated(self, sources: Mapping[str, SourceEntry | None], files: Mapping[str, FileEntry | None]) -> "Registry":
-        """Return the registry with some entries set or, where they are None, removed. With no change, it is self."""
+        """Return the registry with the entries set or, where they are None, removed. Return self if none differs."""
         old_sources, old_files = self.sources, self.files
         sources = {path: entry for path, entry in sources.items() if entry != old_sources.get(path)}
         files = {path: entry for path, entry in files.items() if entry != old_files.get(path)}

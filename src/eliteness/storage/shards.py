@@ -1,20 +1,20 @@
-"""The folders of a sharded index. The manifest above them is the commit; theirs follow it, so that each is an index."""
+"""The folders of a sharded index.
+
+The top-level manifest is the commit. Each shard gets a manifest derived from it, so that it can be opened alone.
+"""
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 
 import msgspec
 
-from eliteness.errors import StorageError
-from eliteness.storage.files import Folder
-from eliteness.storage.manifest import Manifest, decode_manifest
+from eliteness.storage.manifest import Manifest, SegmentFiles
 from eliteness.storage.segment import SegmentReader
 
 SHARD_NAME = re.compile(r"shard-\d{1,4}")
-# Lists what a finished part of an unfinished build has written.
+# A receipt lists the segments that a finished task of an unfinished build has written.
 RECEIPT_NAME = re.compile(r"[0-9a-f]{32}\.built")
-# New documents stay with the last ones, with which they can merge, until their shard leads the smallest by this many.
+# New documents join the last shard written, where they can merge, until it leads the smallest by this many.
 _MOST_AHEAD = 2**18
 
 
@@ -23,12 +23,13 @@ def prefix_of(shard: int | None) -> str:
 
 
 def shard_of(name: str) -> int | None:
+    """Return the shard that a data file belongs to, from its relative path."""
     folder, _, _ = name.rpartition("/")
     return int(folder.removeprefix("shard-")) if folder else None
 
 
 def by_size(leaves: Sequence[SegmentReader], count: int) -> list[tuple[int, int]]:
-    """Each shard's documents and number, the smallest first."""
+    """Return (live documents, shard) for each of `count` shards, smallest first."""
     sizes = [0] * count
     for leaf in leaves:
         sizes[leaf.shard or 0] += leaf.size
@@ -36,21 +37,19 @@ def by_size(leaves: Sequence[SegmentReader], count: int) -> list[tuple[int, int]
 
 
 def next_shard(leaves: Sequence[SegmentReader], count: int) -> int | None:
+    """Return the shard for the next new segment, or None if the index has no shards."""
     if not count:
         return None
-    sizes = by_size(leaves, count)
-    last = leaves[-1].shard if leaves else 0
-    return next(
-        shard
-        for size, shard in [*(one for one in sizes if one[1] == last), sizes[0]]
-        if size <= sizes[0][0] + _MOST_AHEAD
-    )
+    sizes = {shard: size for size, shard in by_size(leaves, count)}
+    smallest, last = next(iter(sizes)), leaves[-1].shard if leaves else 0
+    return last if last in sizes and sizes[last] <= sizes[smallest] + _MOST_AHEAD else smallest
 
 
-def own_manifest(manifest: Manifest, shard: int) -> Manifest:
+def shard_manifest(manifest: Manifest, shard: int) -> Manifest:
+    """Return one shard's view of a commit."""
     prefix = prefix_of(shard)
     segments = tuple(
-        type(files)(files.segment.removeprefix(prefix), files.deletions and files.deletions.removeprefix(prefix))
+        SegmentFiles(files.segment.removeprefix(prefix), files.deletions and files.deletions.removeprefix(prefix))
         for files in manifest.segments
         if files.segment.startswith(prefix)
     )
@@ -65,13 +64,3 @@ def own_manifest(manifest: Manifest, shard: int) -> Manifest:
         shards=0,
         is_shard=True,
     )
-
-
-def receipted(folder: Folder) -> set[str]:
-    """The files that a build would take up again."""
-    names = set()
-    for name in filter(RECEIPT_NAME.fullmatch, folder.names()):
-        with suppress(StorageError):
-            receipt = decode_manifest(name, folder.read(name)[:])
-            names |= {name, *(files.segment.rpartition("/")[2] for files in receipt.segments)}
-    return names

@@ -1,4 +1,4 @@
-"""All that an index is at one moment."""
+"""The state of an index at one moment."""
 
 import os
 from dataclasses import dataclass
@@ -15,6 +15,8 @@ from eliteness.storage.segment import SegmentReader
 
 @dataclass(frozen=True)
 class Snapshot:
+    """An immutable state of an index: a commit, or the changes of a transaction so far."""
+
     settings: Settings
     leaves: tuple[SegmentReader, ...] = ()
     next_number: int = 0
@@ -26,20 +28,21 @@ class Snapshot:
     is_shard: bool = False
     deleted_fields: DeletedFields = frozenset()
     format: int = FORMAT
-    """That of the commit that it was read from. Every commit is written in the newest."""
+    """The format of the commit that it was read from. Every new commit is written in the newest format."""
 
     def analyzer(self) -> Analyzer:
+        """Return the analyzer, or raise `StemmerChangedError` if it no longer gives the terms that were indexed."""
         analyzer, settings = analyzer_for(self.settings.analysis, self.functions), self.settings
         if analyzer.signature != settings.signature:
-            cure = "compact it, which analyses the documents again" if settings.store else "build it again"
+            advice = "compact it, which analyses the documents again" if settings.store else "build it again"
             raise StemmerChangedError(
                 f"the index has the terms of {settings.signature}, but now gets those of {analyzer.signature}, "
-                f"so words could be missed: go back to the first, or {cure}"
+                f"so words could be missed: go back to the first, or {advice}"
             )
         return analyzer
 
     def manifest(self) -> Manifest:
-        """Once all its parts have files."""
+        """Return the snapshot's manifest. All its segments and registry layers must have been written to files."""
         files = tuple(SegmentFiles(str(leaf.file), leaf.deletions_file) for leaf in self.leaves)
         layers = tuple(str(layer.file) for layer in self.registry.layers)
         return Manifest(

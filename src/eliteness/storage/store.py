@@ -1,4 +1,4 @@
-"""Where an index's state lives, in memory or in a folder, and how one state becomes the next."""
+"""Where an index is kept, in memory or in a folder, and how its snapshots are loaded and committed."""
 
 import gc
 import os
@@ -28,52 +28,56 @@ _SPILL_BYTES = 2**24
 
 
 class MemoryStore:
-    def writing(self, known: Snapshot) -> AbstractContextManager[Snapshot]:
-        """Exclude other writers, and give the newest state."""
-        return nullcontext(known)
+    """The store of an index in memory, which has nothing to load or write. It also defines the interface."""
 
-    def has_changed(self, known: Snapshot) -> bool:
+    def writing(self, current: Snapshot) -> AbstractContextManager[Snapshot]:
+        """Exclude other writers for the length of a block, and give the newest snapshot."""
+        return nullcontext(current)
+
+    def has_changed(self, current: Snapshot) -> bool:
+        """Return whether there may be a commit other than `current`."""
         return False
 
-    def load(self, known: Snapshot) -> Snapshot:
-        return known
+    def load(self, current: Snapshot) -> Snapshot:
+        return current
 
     def spill(self, leaf: SegmentReader, generation: int) -> SegmentReader:
         """Move a new segment out of memory, if it is large."""
         return leaf
 
     def commit(self, snapshot: Snapshot) -> Snapshot:
+        """Make a snapshot durable, and return it with the names of its files."""
         return snapshot
 
     def purge(self, snapshot: Snapshot) -> None:
-        """Make sure that no file is left of the segments that came before a committed state."""
+        """Remove every segment file that a committed snapshot has superseded."""
 
 
 class FolderStore(MemoryStore):
+    """The store of an index on disk."""
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        # Absolute, so that the index stays where it is when the process changes folder.
+        # The path is absolute, so that the index stays where it is when the process changes folder.
         self.path = Path(path_text("path", path)).absolute()
         self._files = Directory(Folder(self.path))
 
     def holds_index(self) -> bool:
-        with self._files.failures("read"):
+        with self._files.translating_errors("read"):
             return self._files.newest_generation() is not None
 
     def create(self, snapshot: Snapshot) -> Snapshot:
-        """Make a new index that holds a copy of the state."""
+        """Commit a copy of a snapshot as a new index."""
         leaves = tuple(SegmentReader(leaf.segment, leaf.deleted, shard=leaf.shard) for leaf in snapshot.leaves)
         for leaf in leaves:
             leaf.segment.arrays.verify()
-        registry = snapshot.registry.compacted()._replace(
-            home=os.path.realpath(self.path) * bool(snapshot.registry.layers)
-        )
+        index_path = os.path.realpath(self.path) if snapshot.registry.layers else ""
+        registry = snapshot.registry.compacted()._replace(home=index_path)
+        snapshot = replace(snapshot, leaves=leaves, generation=0, registry=registry, is_shard=False)
         self.begin()
-        with self._files.locked(), self._files.failures("create"):
+        with self._files.locked(), self._files.translating_errors("create"):
             self._files.refuse_if_occupied()
             try:
-                snapshot = self.commit(
-                    replace(snapshot, leaves=leaves, generation=0, registry=registry, is_shard=False)
-                )
+                snapshot = self.commit(snapshot)
                 if snapshot.shards:
                     self._files.remove_unused()
                 return snapshot
@@ -84,31 +88,31 @@ class FolderStore(MemoryStore):
                 raise
 
     def begin(self) -> None:
-        """Make room for an index that appears with its first commit. A failed attempt may have left shards."""
-        with self._files.failures("create"):
+        """Prepare the folder for an index that appears with its first commit. A failed build may have left shards."""
+        with self._files.translating_errors("create"):
             self._files.folder.make()
             self._files.refuse_if_occupied()
 
     def abandon(self) -> None:
-        """Undo `begin` or `create`, unless documents have been committed. What a sharded build can take up stays."""
-        with self._files.locked(), self._files.failures("remove"):
+        """Undo `begin` or `create`, unless documents have been committed. A sharded build can still resume."""
+        with self._files.locked(), self._files.translating_errors("remove"):
             newest = self._files.newest_generation()
             if newest is None or (newest == 1 and not self._files.manifest(newest).shards):
                 self._files.clear()
 
-    def has_changed(self, known: Snapshot) -> bool:
-        """Without opening a file. Data files have random names, so the same names are the same commit."""
-        with self._files.failures("read"):
+    def has_changed(self, current: Snapshot) -> bool:
+        """Compare only names. Data files have random ones, so the same names mean the same commit."""
+        with self._files.translating_errors("read"):
             names = set(self._files.folder.names()) if self.path.is_dir() else set()
-        own = {manifest_name(known.generation), *(leaf.file for leaf in known.leaves)}
-        return not known.leaves or not own <= names or sum(name.startswith("manifest-") for name in names) > 1
+        expected = {manifest_name(current.generation), *(leaf.file for leaf in current.leaves)}
+        return not current.leaves or not expected <= names or sum(name.startswith("manifest-") for name in names) > 1
 
-    def load(self, known: Snapshot | None = None) -> Snapshot:
-        """The newest commit. What `known` has open is kept as it is, and so is `known` if nothing is new."""
-        with self._files.failures("read"):
+    def load(self, current: Snapshot | None = None) -> Snapshot:
+        """Return the newest commit. It reuses the files that `current` has open, and is `current` if nothing is new."""
+        with self._files.translating_errors("read"):
             while (generation := self._files.newest_generation()) is not None:
                 try:
-                    return self._load(generation, known)
+                    return self._load(generation, current)
                 except FileNotFoundError as error:
                     # A writer may have committed and cleaned up since the folder was listed.
                     if self._files.newest_generation() == generation:
@@ -116,12 +120,12 @@ class FolderStore(MemoryStore):
         raise IndexNotFoundError(f"there is no index at {self.path}")
 
     @contextmanager
-    def writing(self, known: Snapshot) -> Iterator[Snapshot]:
-        if known.is_shard:
+    def writing(self, current: Snapshot) -> Iterator[Snapshot]:
+        if current.is_shard:
             raise StorageError(f"{self.path} is a shard: change it through the index that it is part of")
         with self._files.locked():
-            snapshot = known if not known.generation and not self.holds_index() else self.load(known)
-            if msgspec.structs.replace(snapshot.settings, signature=known.settings.signature) != known.settings:
+            snapshot = current if not current.generation and not self.holds_index() else self.load(current)
+            if msgspec.structs.replace(snapshot.settings, signature=current.settings.signature) != current.settings:
                 raise StorageError(f"{self.path} now holds another index: open it again")
             process = os.getpid()
             try:
@@ -133,12 +137,12 @@ class FolderStore(MemoryStore):
                         self._files.remove_unused()
 
     def purge(self, snapshot: Snapshot) -> None:
-        """Windows cannot remove a mapped file, and this process unmaps its old segments only after the commit."""
-        with self._files.failures("compact"):
+        # Windows cannot remove a mapped file, and this process unmaps its old segments only after the commit.
+        with self._files.translating_errors("compact"):
             found = self._files.segment_files(snapshot.shards, snapshot.generation) if snapshot.generation else set()
-        if left := found - {str(leaf.file) for leaf in snapshot.leaves}:
+        if stale := found - {str(leaf.file) for leaf in snapshot.leaves}:
             gc.collect()
-        for name in sorted(left):
+        for name in sorted(stale):
             try:
                 self._files.folder.remove(name)
             except FileNotFoundError:
@@ -153,8 +157,9 @@ class FolderStore(MemoryStore):
         return leaf if leaf.segment.arrays.size < _SPILL_BYTES else self.with_segment_file(leaf, generation)
 
     def with_segment_file(self, leaf: SegmentReader, generation: int) -> SegmentReader:
+        """Write a segment's file, and return a reader that names it and, if it is large, maps it."""
         segment, name = leaf.segment, self._files.write(leaf.segment.arrays, generation, "segment", leaf.shard)
-        with self._files.failures("read"):
+        with self._files.translating_errors("read"):
             segment = segment if segment.arrays.size < MAP_FROM_BYTES else Segment(self._files.arrays(name))
         return SegmentReader(segment, leaf.deleted, name, shard=leaf.shard)
 
@@ -166,7 +171,7 @@ class FolderStore(MemoryStore):
         return SegmentReader(leaf.segment, leaf.deleted, leaf.file, name, leaf.shard)
 
     def commit(self, snapshot: Snapshot) -> Snapshot:
-        """Everything that the manifest names is durable before the manifest takes its name."""
+        """Write the new files and then the manifest, so that all that the manifest names is durable before it is."""
         generation = snapshot.generation + 1
         leaves = tuple(self._with_files(leaf, generation) for leaf in snapshot.leaves)
         registry = snapshot.registry if snapshot.format == FORMAT else snapshot.registry.compacted()
@@ -177,40 +182,40 @@ class FolderStore(MemoryStore):
         registry = registry._replace(layers=tuple(layers))
         snapshot = replace(snapshot, leaves=leaves, generation=generation, registry=registry, format=FORMAT)
         self._files.publish(manifest_name(generation), snapshot.manifest(), generation)
-        with suppress(OSError):  # What the build has not used is of no more use.
+        with suppress(OSError):  # Once a build is committed, it has nothing to resume.
             for shard in range(snapshot.shards):
                 self._files.of_shard(shard).remove_receipts()
         return snapshot
 
     def write_receipt(self, shard: int, key: str, snapshot: Snapshot) -> None:
-        """Note that some work is done, and which segments it made."""
-        with self._files.failures("write"):
-            (own := self._files.of_shard(shard)).folder.make()
-        own.publish(f"{key}.built", snapshot.manifest(), 0)
+        """Record that the build task with that key is done, and which segments it wrote."""
+        with self._files.translating_errors("write"):
+            (directory := self._files.of_shard(shard)).folder.make()
+        directory.publish(f"{key}.built", snapshot.manifest(), 0)
 
     def built(self, shard: int, key: str) -> list[SegmentReader] | None:
-        """The segments of that work, if it is done."""
+        """Return the segments of the build task with that key, or None if it has no sound receipt."""
         name = f"{shards.prefix_of(shard)}{key}.built"
         with suppress(OSError, DamagedIndexError):
-            return [self._open_part(files, None) for files in self._files.read_manifest(name).segments]
+            return [self._open_leaf(files, None) for files in self._files.read_manifest(name).segments]
         return None
 
-    def _load(self, generation: int, known: Snapshot | None) -> Snapshot:
+    def _load(self, generation: int, current: Snapshot | None) -> Snapshot:
         manifest = self._files.manifest(generation)
-        if known and known.generation == generation and known.manifest() == manifest:
-            return known
-        open_parts = {leaf.file: leaf for leaf in known.leaves} if known else {}
-        leaves = tuple(self._open_part(files, open_parts.get(files.segment)) for files in manifest.segments)
+        if current and current.generation == generation and current.manifest() == manifest:
+            return current
+        open_leaves = {leaf.file: leaf for leaf in current.leaves} if current else {}
+        leaves = tuple(self._open_leaf(files, open_leaves.get(files.segment)) for files in manifest.segments)
         if any(leaf.shard is not None and leaf.shard >= manifest.shards for leaf in leaves):
             raise DamagedIndexError.of(self.path / manifest_name(generation), "it names a shard that it does not have")
-        functions = known.functions if known else Functions()
+        functions = current.functions if current else Functions()
         return Snapshot(
             manifest.settings,
             leaves,
             manifest.next_number,
             generation,
             manifest.model,
-            self._open_registry(manifest, leaves, known),
+            self._open_registry(manifest, leaves, current),
             functions,
             manifest.shards,
             manifest.is_shard,
@@ -218,19 +223,21 @@ class FolderStore(MemoryStore):
             manifest.format,
         )
 
-    def _open_registry(self, manifest: Manifest, leaves: tuple[SegmentReader, ...], known: Snapshot | None) -> Registry:
+    def _open_registry(
+        self, manifest: Manifest, leaves: tuple[SegmentReader, ...], current: Snapshot | None
+    ) -> Registry:
         if manifest.ledger:
             return Registry((format_1.Ledger(self._files.arrays(manifest.ledger), leaves).as_layer(manifest.ledger),))
-        open_layers = {layer.file: layer for layer in known.registry.layers} if known else {}
+        open_layers = {layer.file: layer for layer in current.registry.layers} if current else {}
         layers = (
             open_layers.get(name) or Layer.from_file(name, self._files.arrays(name)) for name in manifest.registry
         )
         return Registry(tuple(layers), os.fsdecode(unquote_to_bytes(manifest.home)), manifest.next_source)
 
-    def _open_part(self, files: SegmentFiles, known: SegmentReader | None) -> SegmentReader:
-        if known and known.deletions_file == files.deletions:
-            return known
-        segment = known.segment if known else Segment(self._files.arrays(files.segment))
+    def _open_leaf(self, files: SegmentFiles, current: SegmentReader | None) -> SegmentReader:
+        if current and current.deletions_file == files.deletions:
+            return current
+        segment = current.segment if current else Segment(self._files.arrays(files.segment))
         if not files.deletions:
             return SegmentReader(segment, file=files.segment, shard=shards.shard_of(files.segment))
         arrays = self._files.arrays(files.deletions)

@@ -36,7 +36,7 @@ def _how(asked: schemas.Ranking) -> dict[str, Any]:
     where = parse_typed(asked.where) if isinstance(asked.where, list) else asked.where
     if where:
         comparisons = conditions.comparisons(conditions.parse(where))
-        tests = sum(interval.part is not None for one in comparisons for interval in one.intervals)
+        tests = sum(interval.substring is not None for one in comparisons for interval in one.intervals)
         if tests > schemas.MAX_SUBSTRING_TESTS:
             raise ArgumentError(
                 f"a filter may have at most {schemas.MAX_SUBSTRING_TESTS} of contains and icontains, not {tests:,}"

@@ -1,4 +1,4 @@
-"""From a `where` mapping to a tree of conditions, which can be a key."""
+"""The parser of `where` mappings. It makes a tree of conditions, which is hashable and so can key a cache."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, date, datetime, time
@@ -27,20 +27,20 @@ _OPERATORS = ("eq", "ne", "in", "nin", *_RANGES, "exists", "contains", "icontain
 
 
 class Interval(NamedTuple):
-    """None is no bound."""
+    """A range of values of one kind. A bound of None is open."""
 
     kind: str
     low: Any = None
     high: Any = None
     excludes_low: bool = False
     excludes_high: bool = False
-    part: str | None = None
-    """What a text must hold."""
+    substring: str | None = None
+    """What a text must contain."""
     ignores_case: bool = False
 
 
 class Within(NamedTuple):
-    """Some value of the field lies in one of the intervals."""
+    """The condition that some value of the field lies in one of the intervals."""
 
     field: str
     intervals: tuple[Interval, ...]
@@ -48,7 +48,7 @@ class Within(NamedTuple):
 
 
 class Group(NamedTuple):
-    """All of the parts hold, or any does; or the opposite of that."""
+    """The conjunction or disjunction of some conditions, or the negation of that."""
 
     parts: tuple["Within | Group", ...]
     needs_all: bool = True
@@ -56,20 +56,23 @@ class Group(NamedTuple):
 
 
 def parse(where: object, depth: int = 0) -> Group:
+    """Check a filter and return its tree. A tree that is already parsed is returned as it is."""
+    if isinstance(where, Group):
+        return where
     if not isinstance(where, Mapping) or not all(isinstance(key, str) for key in where):
         raise ArgumentError(f"a filter must map fields to values, as in {{'year': {{'gte': 1960}}}}, not {show(where)}")
     if depth > MAX_DEPTH:
         raise ArgumentError(f"a filter may be nested at most {MAX_DEPTH} deep")
     parts: list[Within | Group] = []
-    for key, given in where.items():
+    for key, operand in where.items():
         checkpoint()
         operator = key.removeprefix("$")
         if operator == "not":
-            parts.append(Group((parse(given, depth + 1),), is_negated=True))
+            parts.append(Group((parse(operand, depth + 1),), is_negated=True))
         elif operator in ("and", "or"):
-            parts.append(Group(tuple(parse(one, depth + 1) for one in _listed(key, given)), operator == "and"))
+            parts.append(Group(tuple(parse(item, depth + 1) for item in _listed(key, operand)), operator == "and"))
         else:
-            parts += _conditions(key, given)
+            parts += _conditions(key, operand)
     return Group(tuple(parts))
 
 
@@ -78,8 +81,8 @@ def comparisons(condition: Group | Within) -> Iterator[Within]:
     if isinstance(condition, Within):
         yield condition
     else:
-        for part in condition.parts:
-            yield from comparisons(part)
+        for clause in condition.parts:
+            yield from comparisons(clause)
 
 
 def _is_list(value: object) -> bool:
@@ -92,18 +95,18 @@ def _listed(operator: str, value: Any) -> list[Any]:
     return list(value)
 
 
-def _conditions(field: str, given: Any) -> Iterator[Within | Group]:
+def _conditions(field: str, operands: Any) -> Iterator[Within | Group]:
     if len(field) > MAX_FIELD_CHARACTERS:
         raise ArgumentError(f"a field's name may have at most {MAX_FIELD_CHARACTERS:,} characters: {show(field)}")
-    if not isinstance(given, Mapping):
-        given = {"in" if _is_list(given) else "eq": given}
-    if not given:
+    if not isinstance(operands, Mapping):
+        operands = {"in" if _is_list(operands) else "eq": operands}
+    if not operands:
         raise ArgumentError(f"the filter on {show(field)} has no operator; choose from {', '.join(_OPERATORS)}")
     bounds = {}
-    for key, operand in given.items():
+    for key, operand in operands.items():
         operator = str(key).removeprefix("$")
         if operator in _RANGES:
-            bounds[operator] = _plain(operand)
+            bounds[operator] = _as_stored(operand)
         elif operator == "exists":
             if not isinstance(operand, bool):
                 raise ArgumentError(f"'exists' takes True or False, not {show(operand)}")
@@ -111,7 +114,9 @@ def _conditions(field: str, given: Any) -> Iterator[Within | Group]:
         elif operator in ("contains", "icontains"):
             if not isinstance(operand, str):
                 raise ArgumentError(f"{show(key)} takes a text, not {show(operand)}")
-            yield Within(field, (Interval(TEXT, part=operand, ignores_case=operator == "icontains"),), is_range=True)
+            yield Within(
+                field, (Interval(TEXT, substring=operand, ignores_case=operator == "icontains"),), is_range=True
+            )
         elif operator in _OPERATORS:
             choices = _listed(key, operand) if operator in ("in", "nin") else [operand]
             yield _one_of(field, choices, is_negated=operator in ("ne", "nin"))
@@ -124,8 +129,8 @@ def _conditions(field: str, given: Any) -> Iterator[Within | Group]:
         yield Within(field, (_range(field, bounds),), is_range=True)
 
 
-def _plain(value: object) -> Any:
-    """In the form in which a document's value would be stored."""
+def _as_stored(value: object) -> Any:
+    """Return an operand in the form in which a document's value would be stored."""
     if isinstance(value, np.datetime64) and not np.isnat(value):
         value = value.item() if isinstance(value.item(), date) else str(value)  # A datetime has no nanoseconds.
     elif isinstance(value, np.generic):
@@ -140,7 +145,7 @@ def _plain(value: object) -> Any:
 
 
 def _one_of(field: str, choices: list[Any], is_negated: bool) -> Within | Group:
-    intervals = [one for choice in choices if choice is not None for one in _equal_to(field, _plain(choice))]
+    intervals = [found for choice in choices if choice is not None for found in _equal_to(field, _as_stored(choice))]
     parts: list[Within | Group] = [Within(field, tuple(intervals))]
     if any(choice is None for choice in choices):
         parts.append(Group((Within(field, (Interval(PRESENT),)),), is_negated=True))
@@ -148,6 +153,7 @@ def _one_of(field: str, choices: list[Any], is_negated: bool) -> Within | Group:
 
 
 def _equal_to(field: str, value: Any) -> Iterator[Interval]:
+    """Yield an interval for each kind of stored value that the operand can equal."""
     checkpoint()
     if field == ID:
         yield Interval(TEXT, str(value), str(value))
@@ -163,7 +169,7 @@ def _equal_to(field: str, value: Any) -> Iterator[Interval]:
 
 
 def _first_and_last_moment(value: Any) -> tuple[Moment, Moment] | None:
-    """A day stands for all of it."""
+    """Return the span of a date or time, or None for any other value. A day lasts from its first moment to its last."""
     if isinstance(value, date) and type(value) is not datetime:  # A subclass may have finer digits.
         value = value.isoformat()
     if not (first := values.as_time(value)):
@@ -173,15 +179,18 @@ def _first_and_last_moment(value: Any) -> tuple[Moment, Moment] | None:
 
 
 def _range(field: str, bounds: dict[str, Any]) -> Interval:
+    """Return the interval that gt, gte, lt and lte leave, in the first kind that all the bounds can be read as."""
+    # Read as a certain kind, each bound spans from a first value to a last, or is None. Only a day's two differ.
     spans: dict[str, Any] = {
-        NUMBER: [None if (number := values.as_number(one)) is None else (number, number) for one in bounds.values()],
+        NUMBER: [None if number is None else (number, number) for number in map(values.as_number, bounds.values())],
         TIME: list(map(_first_and_last_moment, bounds.values())),
-        TEXT: [(one, one) if isinstance(one, str) else None for one in bounds.values()],
+        TEXT: [(bound, bound) if isinstance(bound, str) else None for bound in bounds.values()],
     }
-    kind = next((kind for kind, own in spans.items() if all(own)), None)
+    kind = next((kind for kind in spans if all(spans[kind])), None)
     if not kind:
         raise ArgumentError(f"the bounds of {show(field)} must be all numbers, dates or texts, not {show(bounds)}")
     ends = dict(zip(bounds, spans[kind], strict=True))
+    # gt and lte compare with the end of a span, and gte and lt with its start. The tighter of two bounds wins.
     lows = [(ends[name][name == "gt"], name == "gt") for name in ("gt", "gte") if name in ends]
     highs = [(ends[name][name == "lte"], name == "lte") for name in ("lt", "lte") if name in ends]
     (low, excludes_low), (high, includes_high) = max(lows, default=(None, False)), min(highs, default=(None, True))

@@ -22,6 +22,7 @@ _TWO_NUMBERS = re.compile(r"\d[\d.:-]{0,40}\s*(\s(and|or|to)\s|\.\.|[;|])\s*\d[\
 
 
 def parse_typed(texts: Sequence[str]) -> dict[str, Any] | None:
+    """Return the `where` mapping that requires all of some typed filters, or None if there are none."""
     return {"and": list(map(_condition, texts))} if texts else None
 
 
@@ -46,7 +47,10 @@ def _condition(text: str) -> Any:
 
 
 def _value(text: str, typed: str) -> Any:
-    """A decimal stays as it was typed: it then equals a stored number, but tells the texts 3.1 and 3.10 apart."""
+    """Read the right side of a comparison.
+
+    A decimal stays as it was typed: it then equals a stored number, but tells the texts 3.1 and 3.10 apart.
+    """
     with suppress(ValueError, RecursionError):
         if not isinstance(value := json.loads(typed, parse_float=str, parse_constant=str), dict):
             return value

@@ -40,9 +40,9 @@ def test_topics_and_keywords(files):
 
 
 def test_explain_adds_up_to_the_score_of_search(files, cranfield):
-    how = "wing flutter", "--model", "two-poisson", "--weight", "wings", "0.5", "--relevant", "202"
-    (hit,) = objects("search", files[0], *how, "-k", 1)
-    (explained,) = objects("explain", files[0], *how, hit["id"])
+    arguments = "wing flutter", "--model", "two-poisson", "--weight", "wings", "0.5", "--relevant", "202"
+    (hit,) = objects("search", files[0], *arguments, "-k", 1)
+    (explained,) = objects("explain", files[0], *arguments, hit["id"])
     assert explained["score"] == hit["score"] == pytest.approx(sum(term["score"] for term in explained["terms"]))
     assert (
         hit["score"] == cranfield[0].search({"flutter": 1, "wing": 0.5}, model="two-poisson", relevant=[202]).scores[0]
@@ -97,13 +97,13 @@ def test_ids_cannot_drive_the_terminal():
     index.add([{"id": "\x1b[2J", "text": "tea " * 9}, *["pot"] * 20])
     judged = {"\x1b": "tea"}, {"\x1b": {"\x1b[2J": 1}}
     shown = index.explain("tea", "\x1b[2J"), index.term("tea"), evaluate(index, *judged, runs={"\x1b": {"\x1b": {}}})
-    assert all("\\u001b" in str(one) and "\x1b" not in str(one) for one in shown)
+    assert all("\\u001b" in str(item) and "\x1b" not in str(item) for item in shown)
 
 
 def test_the_curves_that_are_drawn():
     line, *_ = lines = plots.plot_saturation().axes[0].lines
     assert (line.get_xdata()[[0, -1]].tolist(), line.get_ydata()[-1]) == ([0, 30], 30)
-    assert [one.get_ydata()[-1] for one in lines[1:]] == pytest.approx([30 * 3 / 32, 3, 30 * 2.2 / 31.2, 2.2])
+    assert [item.get_ydata()[-1] for item in lines[1:]] == pytest.approx([30 * 3 / 32, 3, 30 * 2.2 / 31.2, 2.2])
     flat, *_, steep = plots.plot_length().axes[0].lines
     assert (flat.get_ydata()[-1], steep.get_ydata()[-1]) == pytest.approx((7.5 / 4.5, 7.5 / 9))
 

@@ -8,7 +8,7 @@ from command import eliteness
 from serving import served
 
 from eliteness import Index
-from eliteness.web import guard
+from eliteness.web import middleware
 
 TOKEN = "a-token-for-tests"
 DOCUMENTS = [
@@ -82,7 +82,7 @@ def test_a_bad_request_is_named(running, request_line, body, status, cause):
 
 
 def test_a_large_body_is_refused_however_it_is_sent(running):
-    blocks = [b" " * 2**20] * (guard.MAX_BODY_BYTES // 2**20 + 1)
+    blocks = [b" " * 2**20] * (middleware.MAX_BODY_BYTES // 2**20 + 1)
     for content in b"".join(blocks), iter(blocks):
         assert running[1].post("api/search", content=content).status_code == 413
 

@@ -16,7 +16,7 @@ from serving import running_server
 from eliteness import Index
 from eliteness._util.cancellation import DeadlineError, checkpoint
 from eliteness.query.filters.columns import Column
-from eliteness.web import create_app, schemas, served
+from eliteness.web import create_app, schemas, service
 
 TOKEN = {"authorization": "Bearer token"}
 SLOW = {"q": "tea", "where": {"or": [{"text": {"icontains": f"x{number}"}} for number in range(60)]}}
@@ -44,8 +44,8 @@ async def test_the_work_of_a_request_is_bounded(index, monkeypatch):
         assert (refused.status_code, "at most 25 characters" in refused.text) == (400, True)
 
         calls, within = [], Column.within
-        monkeypatch.setattr(served, "REQUEST_SECONDS", 0.05)
-        monkeypatch.setattr(Column, "within", lambda *given: calls.append(time.sleep(0.02)) or within(*given))
+        monkeypatch.setattr(service, "REQUEST_SECONDS", 0.05)
+        monkeypatch.setattr(Column, "within", lambda *arguments: calls.append(time.sleep(0.02)) or within(*arguments))
         stopped = await client.post("/api/search", json=SLOW)
         assert (stopped.status_code, "at most 0.05 s" in stopped.text, len(calls) < 10) == (503, True, True)
 

@@ -1,4 +1,4 @@
-"""The `eliteness` command. The engine is imported inside each command, so that `--help` is quick."""
+"""The entry point of the `eliteness` command, and its exit statuses. The commands are in `commands/`."""
 
 import gc
 import os
@@ -8,8 +8,8 @@ from typing import Any, NoReturn, cast
 import click
 
 from eliteness import __version__
-from eliteness.cli import commands, evaluation_commands, serve_command, upkeep_commands, word_commands
-from eliteness.cli.terminal import say
+from eliteness.cli.commands import evaluation, index, maintenance, search, serve, words
+from eliteness.cli.terminal import print_message
 from eliteness.errors import ElitenessError
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
@@ -18,11 +18,10 @@ _ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
 
 @click.group(
     commands=[
-        *(commands.index_command, commands.search, commands.similar, commands.explain, commands.run, commands.analyze),
-        *(upkeep_commands.info, upkeep_commands.get, upkeep_commands.delete),
-        *(upkeep_commands.compact, upkeep_commands.check),
-        *(word_commands.term, word_commands.topics, word_commands.keywords, word_commands.plot_command),
-        *(evaluation_commands.evaluate, evaluation_commands.tune, serve_command.serve),
+        *(index.index, search.search, search.similar, search.explain, search.run),
+        *(maintenance.info, maintenance.get, maintenance.delete, maintenance.compact, maintenance.check),
+        *(words.analyze, words.term, words.topics, words.keywords, words.plot),
+        *(evaluation.evaluate, evaluation.tune, serve.serve),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -49,10 +48,10 @@ def main() -> NoReturn:
     except KeyboardInterrupt:
         status = _INTERRUPTED
     except OSError as error:
-        # Or Python would try again to write what is left, as it exits.
+        # Otherwise Python would try again to write what is left, as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = _PIPE_CLOSED if isinstance(error, BrokenPipeError) else _fail(f"cannot write the output: {error}")
-    gc.freeze()  # Or Python would search them all once more as it exits.
+    gc.freeze()  # Otherwise Python would search them all once more as it exits.
     sys.exit(status)
 
 
@@ -64,7 +63,7 @@ def _run() -> int:
         return exit_.exit_code
     except click.UsageError as error:
         _fail(error.format_message())
-        say(f"See '{error.ctx.command_path if error.ctx else 'eliteness'} --help'.")
+        print_message(f"See '{error.ctx.command_path if error.ctx else 'eliteness'} --help'.")
         return error.exit_code
     except ElitenessError as error:
         return _fail(str(error))
@@ -74,5 +73,5 @@ def _run() -> int:
 
 
 def _fail(message: str) -> int:
-    say(f"eliteness: {message}")
+    print_message(f"eliteness: {message}")
     return 1

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from eliteness._util.arguments import path_text
-from eliteness.cli.options import READING, given
-from eliteness.cli.source_output import reporting, say_keys
-from eliteness.cli.terminal import announce_compilation, is_watched
+from eliteness.cli.output.sources import report_keys, reporting
+from eliteness.cli.params import READ_OPTIONS, specified
+from eliteness.cli.terminal import announce_compilation, is_interactive
 from eliteness.errors import ArgumentError
 from eliteness.index import Index, searcher_of
 from eliteness.judgments.judged_queries import JudgedQueries
@@ -23,28 +23,33 @@ from eliteness.storage.store import FolderStore
 
 
 def open_target(target: str, options: dict[str, Any]) -> Index:
-    """An index on disk, or one in memory of the documents at the path."""
+    """Open the index at the path or, if there is none, index the documents there in memory."""
     announce_compilation()
     if target != STANDARD_INPUT and FolderStore(target).holds_index():
-        return open_agreeing(target, options)
+        return open_index(target, options)
     if options["ray"]:
         raise ArgumentError(f"--ray is for an index with shards, and {target} is not an index")
     index = Index(**index_options(options))
     with reporting(source := source_for([target], options), bool(options["verbose"])):
         index.add(source)
-    say_keys(index, source.report, even_if_all_are_searched=False)
+    report_keys(index, source.report, even_if_all_are_searched=False)
     return index
 
 
 def index_options(options: dict[str, Any]) -> dict[str, Any]:
-    own = {name: value for name, value in given(options).items() if name not in (*READING, "strict", "verbose", "ray")}
-    if own.get("stopwords", "").lower() == "none":
-        own["stopwords"] = []
-    elif "stopwords" in own:
-        with Input(own["stopwords"], encoding_named(options.get("encoding"))) as source:
+    """Return the arguments of `Index()` that a command's options set."""
+    arguments = {
+        name: value
+        for name, value in specified(options).items()
+        if name not in (*READ_OPTIONS, "strict", "verbose", "ray")
+    }
+    if arguments.get("stopwords", "").lower() == "none":
+        arguments["stopwords"] = []
+    elif "stopwords" in arguments:
+        with Input(arguments["stopwords"], encoding_named(options.get("encoding"))) as source:
             lines = (line for _, line in Text(source).lines() if not line.lstrip().startswith("#"))
-            own["stopwords"] = [word for line in lines for word in re.findall(r"[^\s,;]+", line)]
-    return own
+            arguments["stopwords"] = [word for line in lines for word in re.findall(r"[^\s,;]+", line)]
+    return arguments
 
 
 def judged_files(queries: str, qrels: str, options: dict[str, Any]) -> tuple[dict[str, str], Qrels]:
@@ -58,6 +63,7 @@ def open_with_models(
     train: tuple[str, str] | None = None,
     subset: bool = False,
 ) -> tuple[Index, list[Model]]:
+    """Open a target and resolve the models' specs, of which None stands for the index's default."""
     named = [None if spec is None else resolve(spec) for spec in specs]  # A mistake shows before a long build.
     index = open_target(target, options)
     models = [model or index.default_model for model in named]
@@ -67,12 +73,12 @@ def open_with_models(
         if not any(model.can_learn for model in models):
             raise ArgumentError("--train is for --model two-poisson, and no other model learns")
         judged = JudgedQueries.load(*judged_files(*train, options), subset)
-        models = [learn_two_poisson(index, *judged, own) if own.can_learn else own for own in models]
+        models = [learn_two_poisson(index, *judged, model) if model.can_learn else model for model in models]
     return index, models
 
 
 def weighted_query(index: Index, text: str, weights: Iterable[tuple[str, float]]) -> Query:
-    """A weight takes the place of the word's count in the text."""
+    """Return the query with `--weight` applied. A weight takes the place of the word's count in the text."""
     if not (weighted := dict(weights)):
         return text
     analyzer = searcher_of(index).reader.analyzer
@@ -82,7 +88,7 @@ def weighted_query(index: Index, text: str, weights: Iterable[tuple[str, float]]
 
 
 def check_plot(path: str | None) -> None:
-    """So that a picture that cannot be made is known of before the work."""
+    """Fail before the work begins if the picture could not be saved."""
     if path is not None:
         from eliteness.plots.canvas import check_destination
 
@@ -90,17 +96,20 @@ def check_plot(path: str | None) -> None:
 
 
 def source_for(paths: list[str], options: dict[str, Any]) -> Source:
-    reading = checked_options(**given({name: options[name] for name in READING}))
-    return Source([path_text("a source", path) for path in paths], reading, bool(options["strict"]), is_watched())
+    reading = checked_options(**specified({name: options[name] for name in READ_OPTIONS}))
+    return Source([path_text("a source", path) for path in paths], reading, bool(options["strict"]), is_interactive())
 
 
-def open_agreeing(path: str, options: dict[str, Any]) -> Index:
+def open_index(path: str, options: dict[str, Any]) -> Index:
+    """Open an index, and refuse options that differ from those that it was created with."""
     index, options = Index.open(path, ray=options.get("ray")), index_options(options)
     if not options:
         return index
-    held = index.info()
-    asked = Index(**{"language": held["language"], **options}).info()
+    existing = index.info()
+    requested = Index(**{"language": existing["language"], **options}).info()
     for name in options:
-        if held[name] != asked[name]:
-            raise ArgumentError(f"{path} was created with {name}={held[name]}, and cannot change to {asked[name]}")
+        if existing[name] != requested[name]:
+            raise ArgumentError(
+                f"{path} was created with {name}={existing[name]}, and cannot change to {requested[name]}"
+            )
     return index

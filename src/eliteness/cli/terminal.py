@@ -1,4 +1,4 @@
-"""Writing to a terminal, where users' text must stay text."""
+"""Messages on standard error."""
 
 import sys
 from typing import Any, cast
@@ -6,17 +6,17 @@ from typing import Any, cast
 from eliteness._util.text import printable
 
 
-def say(message: str) -> None:
+def print_message(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def is_watched() -> bool:
+def is_interactive() -> bool:
     return sys.stderr.isatty()
 
 
 def announce_compilation() -> None:
     """On a terminal, explain the wait if a kernel turns out not to be cached."""
-    if not is_watched():
+    if not is_interactive():
         return
     from numba.core import event
 

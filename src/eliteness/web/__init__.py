@@ -1,4 +1,4 @@
-"""`eliteness serve`: a JSON API, and a page that uses it. The only part that imports FastAPI."""
+"""The HTTP server behind `eliteness serve`: a JSON API, and a page that uses it. Only this package imports FastAPI."""
 
 from eliteness._util.extras import needing
 

@@ -1,4 +1,4 @@
-"""The routes."""
+"""The ASGI application and its routes."""
 
 from collections.abc import Callable
 from importlib.resources import files
@@ -10,35 +10,59 @@ from starlette.responses import Response
 from eliteness import __version__
 from eliteness.errors import ArgumentError
 from eliteness.index import Index
-from eliteness.web import answers, schemas
-from eliteness.web.guard import Guard
-from eliteness.web.replies import failure, handle_errors, reply
-from eliteness.web.served import Bypass, Served
+from eliteness.web import handlers, schemas
+from eliteness.web.middleware import SearchFastPath, SecurityMiddleware
+from eliteness.web.responses import add_error_handlers, error_response, json_response
+from eliteness.web.service import IndexService
 
 _PAGE = {"/": "index.html", **{f"/{name}": name for name in ("page.css", "page.js", "dom.js", "charts.js", "icon.svg")}}
-_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+_MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 _FAILURES: dict[int | str, Any] = {status: {"model": schemas.Failure} for status in ("4XX", 422, 503)}
 # A URL of more than 64 KiB is refused before it reaches the app.
 _FAILURES["4XX"]["content"] = {"text/plain": {}}
 
 
 def create_app(index: Index, *, token: str | None = None, write: bool = False) -> FastAPI:
-    """With a `token`, the API needs it. Without one, the app answers only to localhost, and cannot `write`."""
+    """Return an ASGI application that serves an index's JSON API and search page.
+
+    It follows the commits that other processes make to the index. `/openapi.json` describes its routes.
+
+    Args:
+        index: The index to serve.
+        token: A secret that every route under `/api` but `health` then needs, as `Authorization: Bearer TOKEN`.
+            Without one, the application answers only requests that are addressed to localhost.
+        write: Whether requests may add and delete documents. It needs a token.
+
+    Returns:
+        A FastAPI application, which any ASGI server can run.
+
+    Raises:
+        ArgumentError: The token is not printable ASCII, or `write` is set without a token.
+
+    Example:
+        >>> from fastapi.testclient import TestClient
+        >>> index = Index()
+        >>> index.add([{"id": "a", "text": "wing flutter"}, {"id": "b", "text": "heat transfer"}])
+        2
+        >>> client = TestClient(create_app(index), base_url="http://localhost")
+        >>> [hit["id"] for hit in client.get("/api/search?q=flutter").json()["hits"]]
+        ['a']
+    """
     if token is not None and not (token and token.isascii() and token.isprintable() and token == token.strip()):
         raise ArgumentError("a token must be one or more printable ASCII characters")
     if write and not token:
         raise ArgumentError("writing needs a token: set ELITENESS_TOKEN, or pass token=...")
-    # The usual pages of documentation load their scripts from the network.
+    # FastAPI's documentation pages are off, because they load their scripts from the network.
     app = FastAPI(title="eliteness", version=__version__, docs_url=None, redoc_url=None, redirect_slashes=False)
-    served = app.state.served = Served(index)
-    _add_reading(app.router, served)
-    _add_writing(app.router, served, write)
+    service = app.state.service = IndexService(index)
+    _add_read_routes(app.router, service)
+    _add_write_routes(app.router, service, write)
     for path, name in _PAGE.items():
         page = (files("eliteness.web") / "page" / name).read_bytes()
-        app.router.add_route(path, _file(page, _TYPES[name.rpartition(".")[2]]), include_in_schema=False)
-    handle_errors(app)
-    app.add_middleware(Bypass, served=served)
-    app.add_middleware(Guard, token=token, public_paths=[*_PAGE, "/api/health", "/openapi.json"])
+        app.router.add_route(path, _static_file(page, _MEDIA_TYPES[name.rpartition(".")[2]]), include_in_schema=False)
+    add_error_handlers(app)
+    app.add_middleware(SearchFastPath, service=service)
+    app.add_middleware(SecurityMiddleware, token=token, public_paths=[*_PAGE, "/api/health", "/openapi.json"])
     if token:
         description = app.openapi()
         description["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
@@ -46,77 +70,79 @@ def create_app(index: Index, *, token: str | None = None, write: bool = False) -
     return app
 
 
-def _file(content: bytes, media_type: str) -> Any:
+def _static_file(content: bytes, media_type: str) -> Any:
     async def send(_: object) -> Response:
         return Response(content, media_type=media_type)
 
     return send
 
 
-def _giving(model: Any) -> dict[str, Any]:
+def _returns(model: Any) -> dict[str, Any]:
     return {"response_model": model, "responses": _FAILURES}
 
 
-def _add_reading(router: APIRouter, served: Served) -> None:
-    @router.get("/api/search", **_giving(schemas.Found))
-    async def search(asked: Annotated[schemas.SearchInUrl, Query()]) -> Response:
+def _add_read_routes(router: APIRouter, service: IndexService) -> None:
+    @router.get("/api/search", **_returns(schemas.Found))
+    async def search(request: Annotated[schemas.SearchInUrl, Query()]) -> Response:
         """The best hits for a query."""
-        return served.search(asked)
+        return service.search(request)
 
-    @router.post("/api/search", **_giving(schemas.Found))
-    async def search_by_body(asked: schemas.Search) -> Response:
-        """The same, from a JSON object."""
-        return served.search(asked)
+    @router.post("/api/search", **_returns(schemas.Found))
+    async def search_by_body(request: schemas.Search) -> Response:
+        """The best hits for a query that is sent as a JSON object."""
+        return service.search(request)
 
-    @router.post("/api/batch", **_giving(schemas.FoundForEach))
-    async def search_many(asked: schemas.Batch) -> Response:
+    @router.post("/api/batch", **_returns(schemas.FoundForEach))
+    async def search_many(request: schemas.Batch) -> Response:
         """The hits for each of some queries: at most 100,000 in all, or 1,000 with snippets or documents."""
-        return served.answer(answers.search_many, asked)
+        return service.read(handlers.search_many, request)
 
-    @router.get("/api/explain", **_giving(schemas.Explanation))
-    async def explain(asked: Annotated[schemas.Explain, Query()]) -> Response:
+    @router.get("/api/explain", **_returns(schemas.Explanation))
+    async def explain(request: Annotated[schemas.Explain, Query()]) -> Response:
         """A document's score, term by term."""
-        return served.answer(answers.explain, asked)
+        return service.read(handlers.explain, request)
 
-    @router.get("/api/analyze", **_giving(schemas.Tokens))
+    @router.get("/api/analyze", **_returns(schemas.Tokens))
     async def analyze(text: schemas.QueryText) -> Response:
         """The words of a text, and their terms."""
-        return served.answer(lambda index: [token._asdict() for token in index.analyze(text)])
+        return service.read(lambda index: [token._asdict() for token in index.analyze(text)])
 
-    @router.get("/api/term", **_giving(schemas.Term))
+    @router.get("/api/term", **_returns(schemas.Term))
     async def term(word: schemas.QueryText, k1: Annotated[float, Query(ge=0, le=1000)] = 1.5) -> Response:
         """A word's 2-Poisson fit, and its weight beside BM25's."""
-        return served.answer(answers.term, word, k1)
+        return service.read(handlers.term, word, k1)
 
-    @router.get("/api/documents", **_giving(schemas.Documents))
+    @router.get("/api/documents", **_returns(schemas.Documents))
     async def get_documents(id: Annotated[schemas.Ids, Query()]) -> Response:
         """Documents, by id. Repeat the parameter for more."""
-        return served.answer(answers.documents, id)
+        return service.read(handlers.documents, id)
 
-    @router.get("/api/info", **_giving(schemas.Info))
+    @router.get("/api/info", **_returns(schemas.Info))
     async def info() -> Response:
         """The index's size and options."""
-        return served.answer(answers.info)
+        return service.read(handlers.info)
 
-    @router.get("/api/health", **_giving(schemas.Health))
+    @router.get("/api/health", **_returns(schemas.Health))
     async def health() -> Response:
         """Whether the newest commit can be read. It needs no token."""
-        served.newest()
-        return failure(503, "the newest commit cannot be read") if served.fault else reply({"status": "ok"})
+        service.newest()
+        if service.refresh_error:
+            return error_response(503, "the newest commit cannot be read")
+        return json_response({"status": "ok"})
 
 
-def _add_writing(router: APIRouter, served: Served, is_allowed: bool) -> None:
-    def change(function: Callable[[Index], int]) -> Response:
+def _add_write_routes(router: APIRouter, service: IndexService, is_allowed: bool) -> None:
+    def write(function: Callable[[Index], int]) -> Response:
         if not is_allowed:
             raise HTTPException(403, "this server is read-only: start it with --write and a token")
-        return served.change(lambda index: {"count": function(index)})
+        return service.write(lambda index: {"count": function(index)})
 
-    @router.post("/api/documents", **_giving(schemas.Changed))
-    async def add_documents(asked: schemas.NewDocuments) -> Response:
+    @router.post("/api/documents", **_returns(schemas.Changed))
+    async def add_documents(request: schemas.NewDocuments) -> Response:
         """Add or replace documents, all or none."""
-        return change(lambda index: index.add(asked.documents))
+        return write(lambda index: index.add(request.documents))
 
-    @router.delete("/api/documents", **_giving(schemas.Changed))
+    @router.delete("/api/documents", **_returns(schemas.Changed))
     async def delete_documents(id: Annotated[schemas.Ids, Query()]) -> Response:
         """Delete documents, and say how many there were."""
-        return change(lambda index: index.delete(id))
+        return write(lambda index: index.delete(id))

@@ -12,13 +12,15 @@ from starlette.types import Receive, Scope, Send
 from eliteness._util.caching import cached_property
 from eliteness._util.cancellation import Deadline
 from eliteness.errors import ElitenessError
-from eliteness.web.replies import failure_for, reply
+from eliteness.web.responses import json_response, response_for_error
 
-# More would only wait for the interpreter, each with a workspace of its own.
+# More threads would only wait for the interpreter, each with its own scratch buffers.
 _THREADS = 6
 
 
 class Pool:
+    """A limit on threads, and the deadlines of the requests that are running or waiting for one."""
+
     def __init__(self) -> None:
         self.deadlines: set[Deadline] = set()
 
@@ -32,7 +34,7 @@ class Pool:
 
 
 class PooledResponse(Response):
-    """Its content is made on a thread when it is to be sent, since only then can it see its client leave."""
+    """A response whose content is computed on a thread as it is sent, since only then can it see the client leave."""
 
     def __init__(self, pool: Pool, work: Callable[[], Any], deadline: Deadline) -> None:
         self._pool, self._work, self._deadline, self.background = pool, work, deadline, None
@@ -52,9 +54,9 @@ class PooledResponse(Response):
     def _respond(self) -> Response:
         try:
             with self._deadline.running():
-                return reply(self._work())
+                return json_response(self._work())
         except ElitenessError as error:
-            return failure_for(error)
+            return response_for_error(error)
 
     async def _cancel_when_client_leaves(self, receive: Receive) -> None:
         with suppress(HTTPException):  # A body that nothing has read can still be too large.

@@ -1,4 +1,4 @@
-"""What the API takes and gives, with its limits."""
+"""The API's requests and responses, and their limits. The classes' names and docstrings appear in /openapi.json."""
 
 from types import GenericAlias
 from typing import Annotated, Any, get_type_hints
@@ -89,10 +89,10 @@ class FoundForEach(BaseModel):
     results: list[Found]
 
 
-def _schema_of(kind: type, **changes: Any) -> Any:
-    """Of one of the library's own results."""
-    fields: dict[str, Any] = {name: (hint, ...) for name, hint in (get_type_hints(kind) | changes).items()}
-    return create_model(kind.__name__, **fields)
+def _schema_of(result_type: type, **changes: Any) -> Any:
+    """Return a Pydantic model with the annotated attributes of one of the library's results."""
+    fields: dict[str, Any] = {name: (hint, ...) for name, hint in (get_type_hints(result_type) | changes).items()}
+    return create_model(result_type.__name__, **fields)
 
 
 TermScore, Token = _schema_of(explanation.TermScore), _schema_of(analyzer.Token)

@@ -1,4 +1,4 @@
-"""Listening."""
+"""Runs the application under Uvicorn."""
 
 import asyncio
 import gc
@@ -11,16 +11,16 @@ import uvicorn
 from eliteness.errors import ArgumentError
 from eliteness.index import Index
 from eliteness.web.api import create_app
-from eliteness.web.guard import is_loopback
+from eliteness.web.middleware import is_loopback
 
 _SECONDS_TO_FINISH = 2
 
 
 class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """Requests get a little time to finish. Then their work is cancelled, and soon their connections are closed."""
+        """Give requests a little time to finish, then cancel their work, and then close their connections."""
         loop = asyncio.get_running_loop()
-        loop.call_later(_SECONDS_TO_FINISH, cast(Any, self.config.app).state.served.cancel_all)
+        loop.call_later(_SECONDS_TO_FINISH, cast(Any, self.config.app).state.service.cancel_all)
         loop.call_later(_SECONDS_TO_FINISH + 0.5, self._close_connections)
         await super().shutdown(sockets)
 
@@ -30,6 +30,7 @@ class _Server(uvicorn.Server):
 
 
 def check_address(host: str, token: str | None) -> None:
+    """Raise `ArgumentError` if other machines could reach the host without a token."""
     if not is_loopback(host) and not token:
         raise ArgumentError(f"other machines could read the index at {host}, so it needs a token: set ELITENESS_TOKEN")
 
@@ -43,10 +44,33 @@ def serve(
     write: bool = False,
     on_listening: Callable[[str], object] = lambda _: None,
 ) -> None:
-    """Until the process is interrupted. `on_listening` is given the page's address."""
+    """Serve an index over HTTP, as `eliteness serve` does, until the process is interrupted.
+
+    Args:
+        index: The index to serve.
+        host: The address to listen on. Any but a loopback address needs a token.
+        port: The port to listen on, or 0 for a free one.
+        token: A secret that requests to the API must then carry. See `create_app`.
+        write: Whether requests may add and delete documents. It needs a token.
+        on_listening: A function that is called with the page's URL once the port is open.
+
+    Raises:
+        ArgumentError: A token is needed or is invalid, or the address cannot be listened on.
+
+    Example:
+        This server stops as soon as it listens. Without `on_listening`, the call would block.
+
+        >>> def stop(url):
+        ...     raise SystemExit(url.rpartition(":")[0])
+        >>> try:
+        ...     serve(Index(), port=0, on_listening=stop)
+        ... except SystemExit as stopped:
+        ...     print(stopped)
+        http://127.0.0.1
+    """
     check_address(host, token)
     app = create_app(index, token=token, write=write)
-    index.search("ready")  # So that no request waits for the compiler with the others behind it.
+    index.search("ready")  # This compiles the kernels now, so that no request stalls the others while it does.
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=2048)
@@ -55,8 +79,8 @@ def serve(
     with listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         on_listening(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
-        gc.freeze()  # Or each full collection would stall all requests, over what the imports made.
-        options = uvicorn.Config(
+        gc.freeze()  # Otherwise each full collection would stall all requests to scan what the imports made.
+        config = uvicorn.Config(
             app,
             log_level="warning",
             access_log=False,
@@ -65,4 +89,4 @@ def serve(
             ws="none",
             timeout_graceful_shutdown=_SECONDS_TO_FINISH + 1,
         )
-        _Server(options).run([listener])
+        _Server(config).run([listener])

@@ -1,17 +1,17 @@
-"""The commands that look after an index."""
+"""The commands that inspect and maintain an index."""
 
 from typing import TYPE_CHECKING
 
 import click
 
 from eliteness._util.text import counted, jsonable
-from eliteness.cli import options as option
-from eliteness.cli.terminal import announce_compilation, say
+from eliteness.cli import params
+from eliteness.cli.terminal import announce_compilation, print_message
 
 if TYPE_CHECKING:
     from eliteness.index import Index
 
-_index_argument = click.argument("path", metavar="INDEX", type=option.PATH)
+_index_argument = click.argument("path", metavar="INDEX", type=params.PATH)
 _ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
 
 
@@ -24,16 +24,16 @@ def _open(path: str) -> "Index":
 
 @click.command()
 @_index_argument
-@option.json_option
+@params.json_option
 def info(path: str, as_json: bool) -> None:
     """Show the size and the options of INDEX."""
-    from eliteness.cli.output import print_info, print_json
+    from eliteness.cli.output.results import print_info, print_json
 
-    facts = _open(path).info()
+    details = _open(path).info()
     if as_json:
-        print_json([facts])
+        print_json([details])
     else:
-        print_info(facts)
+        print_info(details)
 
 
 @click.command()
@@ -41,7 +41,7 @@ def info(path: str, as_json: bool) -> None:
 @_ids_argument
 def get(path: str, ids: tuple[str, ...]) -> None:
     """Print documents, as JSON."""
-    from eliteness.cli.output import print_json
+    from eliteness.cli.output.results import print_json
     from eliteness.index import searcher_of
 
     reader = searcher_of(_open(path)).reader
@@ -56,20 +56,20 @@ def delete(path: str, ids: tuple[str, ...]) -> None:
     index = _open(path)
     count = index.delete(ids)
     unknown = len(set(ids)) - count
-    passed_over = f" ({counted(unknown, 'id')} not found)" * bool(unknown)
-    say(f"Deleted {counted(count, 'document')}{passed_over}; {path} holds {len(index):,}.")
+    not_found = f" ({counted(unknown, 'id')} not found)" * bool(unknown)
+    print_message(f"Deleted {counted(count, 'document')}{not_found}; {path} holds {len(index):,}.")
 
 
 @click.command()
 @_index_argument
-@option.threads_option
+@params.threads_option
 def compact(path: str, threads: int | None) -> None:
-    """Reclaim the space, and the text, of deleted documents."""
+    """Merge segments, and erase deleted documents for good."""
     index = _open(path)
     before = index.info()["bytes"]
     index.compact(threads=threads)
     after, segments = index.info()["bytes"], counted(index.info()["segments"], "segment")
-    say(f"{path} went from {before / 1e6:,.2f} MB to {after / 1e6:,.2f} MB, in {segments}.")
+    print_message(f"{path} went from {before / 1e6:,.2f} MB to {after / 1e6:,.2f} MB, in {segments}.")
 
 
 @click.command()

@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""The options and argument types that several commands share."""
 
 import glob
 import os
@@ -17,7 +17,10 @@ COUNT = click.IntRange(min=1)
 
 
 class _Path(click.Path):
-    """The shells of Windows leave ~ to the program. Click would expand it in every argument, queries included."""
+    """A path in which ~ is expanded, which the shells of Windows leave to the program.
+
+    Click's own expansion would apply to every argument, queries included.
+    """
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
         return str(value if os.path.lexists(value) else os.path.expanduser(value))  # noqa: PTH111
@@ -43,40 +46,44 @@ def _where(_context: click.Context, _option: click.Parameter, texts: tuple[str, 
         raise click.BadParameter(f"{error}. In a shell, quote the whole filter") from None
 
 
-model_option = click.option("--model", metavar="SPEC", help="Such as bm25:k1=0.9,b=0.4 or tfidf. Default: the index's.")
-threads_option = click.option("--threads", metavar="N", type=COUNT, help="Default: all cores.")
+model_option = click.option(
+    "--model", "spec", metavar="SPEC", help="Such as bm25:k1=0.9,b=0.4 or tfidf. Default: the index's."
+)
+threads_option = click.option(
+    "--threads", metavar="N", type=COUNT, help="How many threads. Default: one for each core."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
 plot_option = click.option("--plot", metavar="FILE", type=PATH, help="Also save a picture, as .png or .svg.")
 drop_self_option = click.option("--drop-self", is_flag=True, help="Leave out the document that has the query's own id.")
-syntax_option = click.option("--syntax", is_flag=True, help='Read "a phrase", +must, -not, field:word, pre*, word^2.')
+syntax_option = click.option("--syntax", is_flag=True, help='Allow "a phrase", +must, -not, field:word, pre*, word^2.')
 where_option = click.option(
     "--where", metavar="FILTER", multiple=True, callback=_where, help="Such as 'year>=1960', tag=wings, or JSON."
 )
-subset_option = click.option("--subset", is_flag=True, help="Leave out judged queries that are not given.")
+subset_option = click.option("--subset", is_flag=True, help="Ignore judged queries that QUERIES or a run lacks.")
 train_option = click.option(
     "--train",
     metavar="QUERIES QRELS",
     nargs=2,
     type=PATH,
-    help="Other judged queries, from which two-poisson takes p1 and p0.",
+    help="Judged queries from which two-poisson learns p1 and p0.",
 )
 
 
-READING = ("format", "encoding", "split", "include", "exclude", "hidden")
+READ_OPTIONS = ("format", "encoding", "split", "include", "exclude", "hidden")
 _ANALYSIS = [
-    click.option("--language", metavar="NAME", help="Or its ISO code. Default: english."),
+    click.option("--language", metavar="NAME", help="A language's name or ISO code. Default: english."),
     click.option("--code", is_flag=True, default=None, help="Split camelCase and snake_case, and keep whole names."),
     click.option("--lowercase/--no-lowercase", default=None, help="Default: lower case."),
-    click.option("--fold-accents/--no-fold-accents", default=None, help="Default: as the language has it."),
-    click.option("--stopwords", metavar="FILE", type=PATH, help="A list to use instead, or 'none'."),
+    click.option("--fold-accents/--no-fold-accents", default=None, help="Default: depends on the language."),
+    click.option("--stopwords", metavar="FILE", type=PATH, help="A file of stop words, or 'none'."),
     click.option("--stem/--no-stem", default=None, help="Default: stem."),
 ]
 _SOURCES = [
     click.option("--text", "fields", metavar="KEY", multiple=True, help="A column or key to search; repeat for more."),
     click.option("--id", "id_field", metavar="KEY", help="The column or key of the ids."),
-    click.option("--split", metavar="HOW", help="Prose into passages (the default) or lines, or whole files."),
+    click.option("--split", metavar="HOW", help="Split prose into 'passages' (the default), 'lines' or 'files'."),
     click.option("--format", metavar="NAME", help="Such as csv or jsonl, if the file's name does not tell."),
-    click.option("--encoding", metavar="NAME", help="Of files that are not Unicode. Default: cp1252."),
+    click.option("--encoding", metavar="NAME", help="The encoding of files that are not Unicode. Default: cp1252."),
     click.option(
         "--include", metavar="GLOB", multiple=True, help="Read only a folder's files that match; repeat for more."
     ),
@@ -86,8 +93,8 @@ _SOURCES = [
     click.option("--verbose", is_flag=True, default=None, help="Name everything that is skipped."),
     click.option("--ray", metavar="ADDRESS", help="A Ray cluster, or 'local', for an index with shards."),
 ]
-TARGET = (
-    *READING, "strict", "language", "code", "lowercase", "fold_accents", "stopwords", "stem", "fields", "id_field",
+TARGET_OPTIONS = (
+    *READ_OPTIONS, "strict", "language", "code", "lowercase", "fold_accents", "stopwords", "stem", "fields", "id_field",
     "verbose", "ray",
 )  # fmt: skip
 
@@ -108,5 +115,11 @@ def query_options(command: _Command) -> _Command:
     return model_option(syntax_option(weight(relevant(command))))
 
 
-def given(options: dict[str, Any]) -> dict[str, Any]:
+def take(options: dict[str, Any], *names: str) -> dict[str, Any]:
+    """Remove some of a command's options, and return them."""
+    return {name: options.pop(name) for name in names}
+
+
+def specified(options: dict[str, Any]) -> dict[str, Any]:
+    """Return the options that the user has set."""
     return {name: value for name, value in options.items() if value not in (None, ())}

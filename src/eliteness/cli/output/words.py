@@ -1,4 +1,4 @@
-"""Fits, topics and keywords as people and programs read them."""
+"""Prints fits, topics and keywords, as text or as JSON."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from eliteness._util.text import table
-from eliteness.cli.output import print_json
-from eliteness.cli.terminal import say
+from eliteness.cli.output.results import print_json
+from eliteness.cli.terminal import print_message
 from eliteness.words.vocabulary import Topic
 
 if TYPE_CHECKING:
     from eliteness.words.term import TermFit
 
-# Lists that are indexed by tf run to the word's highest count, within these.
+# Lists that are indexed by tf run to the word's highest count, clipped to this range.
 _FEWEST_COUNTS, _MOST_COUNTS = 10, 100_000
 _FIT_KEYS = ("term", "stem", "documents", "df", "cf", "pi", "elite_rate", "non_elite_rate", "log_likelihood", "bic")
 _WEIGHT_KEYS = ("queries", "pairs", "p1", "p0", "limit", "exact_limit", "nearest_k1")
@@ -51,7 +51,7 @@ def fit_as_row(fit: "TermFit") -> dict[str, Any]:
 
 def print_words(words: Sequence[Topic], as_json: bool, if_none: str) -> None:
     if not words:
-        say(if_none)
+        print_message(if_none)
         return
     keys = [key for key in _COLUMNS if hasattr(words[0], key)]
     if as_json:

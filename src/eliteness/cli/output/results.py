@@ -1,4 +1,4 @@
-"""Results as people and programs read them."""
+"""Prints hits and an index's details, as text or as JSON."""
 
 import json
 import os
@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from eliteness._util.text import jsonable, printable
-from eliteness.cli.terminal import is_watched, say
+from eliteness.cli.terminal import is_interactive, print_message
 from eliteness.documents import ID_KEYS
 from eliteness.results.hits import Hit, Hits
 from eliteness.results.snippets import Snippet
@@ -21,28 +21,28 @@ _WIDEST = 110
 
 def show_hits(hits: Hits, first_rank: int, is_stored: bool, as_json: bool) -> None:
     if added := hits.added_terms:
-        say("Added terms: " + ", ".join(f"{term} {amount:.2f}" for term, amount in added.items()))
+        print_message("Added terms: " + ", ".join(f"{term} {weight:.2f}" for term, weight in added.items()))
     if as_json:
         print_json(hit_as_row(rank, hit, is_stored) for rank, hit in enumerate(hits, first_rank))
     else:
         _print_hits(hits, first_rank, is_stored)
-    if not hits and is_watched():
-        say("No hits.")
+    if not hits and is_interactive():
+        print_message("No hits.")
 
 
 def _print_hits(hits: Hits, first_rank: int, is_stored: bool) -> None:
     color = False if os.environ.get("NO_COLOR") else None
     for rank, hit in enumerate(hits, first_rank):
         name, score = click.style(printable(hit.id), fg="cyan"), click.style(f"{hit.score:.4f}", dim=True)
-        place = click.style(printable(_place(hit.id, hit.document)), dim=True) if is_stored else ""
-        click.echo(f"{rank:>2}. {name}  {score}{place}", color=color)
+        location = click.style(printable(_location(hit.id, hit.document)), dim=True) if is_stored else ""
+        click.echo(f"{rank:>2}. {name}  {score}{location}", color=color)
         if is_stored:
             width = min(shutil.get_terminal_size().columns, _WIDEST)
             click.echo(click.wrap_text(_highlighted(hit.snippet), width, _INDENT, _INDENT), color=color)
 
 
-def _place(id_: str, document: dict[str, Any]) -> str:
-    """Where a passage is. Records may have such keys too, and then they mean as much."""
+def _location(id_: str, document: dict[str, Any]) -> str:
+    """Return where a passage is in its file. A record that has the same keys is treated alike."""
     unit = next((unit for unit in ("line", "page", "paragraph") if type(document.get(unit)) is int), None)
     file = document.get("file")
     if not unit or not (isinstance(file, str) or id_.isdecimal()):
@@ -92,13 +92,16 @@ def print_info(info: dict[str, Any]) -> None:
     }
     for name, value in rows.items():
         print(f"{name:<21}{printable(value)}")
-    for number, (path, options) in enumerate(info["sources"].items()):
-        print(f"{'Sources' * (not number):<21}{printable(shlex.join([path, *_as_typed(options)]))}")
+    for position, (path, options) in enumerate(info["sources"].items()):
+        print(f"{'Sources' * (not position):<21}{printable(shlex.join([path, *_as_typed(options)]))}")
 
 
 def _as_typed(options: dict[str, Any]) -> Iterator[str]:
+    """Yield a source's options as the words of a command line."""
     for name, value in options.items():
         if isinstance(value, bool):
             yield from [f"--{name}"] * value
         else:
-            yield from (word for one in (value if isinstance(value, list) else [value]) for word in (f"--{name}", one))
+            yield from (
+                word for item in (value if isinstance(value, list) else [value]) for word in (f"--{name}", item)
+            )

@@ -1,0 +1,75 @@
+"""The index behind the API: when it is refreshed, and on which thread each request runs."""
+
+import logging
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from starlette.responses import Response
+
+from eliteness._util.cancellation import Deadline
+from eliteness.errors import StorageError
+from eliteness.index import Index, searcher_of
+from eliteness.web import handlers, schemas
+from eliteness.web.pool import Pool, PooledResponse
+from eliteness.web.responses import json_response
+
+# This is less than a commit takes, so that a writer's next request sees what it wrote.
+_REFRESH_SECONDS = 0.002
+_SHORT_QUERY_CHARACTERS, _FEW_HITS, _FEW_WORDS = 200, 100, 5000
+# A request that reads has this long, and as long again for every million documents.
+REQUEST_SECONDS = 10.0
+
+
+class IndexService:
+    """Runs handlers on the newest commit of an index."""
+
+    def __init__(self, index: Index) -> None:
+        self._index, self._refreshed_at, self.refresh_error = index, 0.0, ""
+        # Writers have threads of their own, so that those that wait for the lock hold up no search.
+        self._readers, self._writers = Pool(), Pool()
+
+    def cancel_all(self) -> None:
+        self._readers.cancel_all()
+        self._writers.cancel_all()
+
+    def newest(self) -> Index:
+        """Refresh the index and return it. If the newest commit cannot be read, it stays at the last that could be."""
+        if (now := time.monotonic()) - self._refreshed_at > _REFRESH_SECONDS:
+            try:
+                self._index.refresh()
+                self.refresh_error = ""
+            except StorageError as error:
+                if str(error) != self.refresh_error:
+                    logging.getLogger("eliteness").error("%s", error)
+                self.refresh_error = str(error)
+            self._refreshed_at = now
+        return self._index
+
+    def read(self, handler: Callable[..., Any], *arguments: Any) -> Response:
+        """Return a response that calls `handler(index, *arguments)` on a reader's thread, under a deadline."""
+        index = self.newest()
+        deadline = Deadline(REQUEST_SECONDS * (1 + len(index) // 10**6))
+        return PooledResponse(self._readers, partial(handler, index, *arguments), deadline)
+
+    def write(self, handler: Callable[[Index], Any]) -> Response:
+        """Return a response that calls `handler(index)` on a writer's thread.
+
+        A write needs no deadline, since its body's size bounds it. It can be cancelled while it waits for the lock.
+        """
+        return PooledResponse(self._writers, partial(handler, self._index), Deadline())
+
+    def search(self, request: schemas.Search) -> Response:
+        """Search on the event loop if that is quicker than handing over to a thread, and otherwise as `read` does."""
+        searcher = searcher_of(index := self.newest())
+        words = request.k * searcher.corpus.average_length * (request.snippets or request.documents)
+        is_small = (
+            len(request.q) <= _SHORT_QUERY_CHARACTERS
+            and request.k + request.offset <= _FEW_HITS
+            and words <= _FEW_WORDS
+        )
+        is_plain = not (request.model or request.where or request.syntax or request.count or request.relevant)
+        if is_small and is_plain and not searcher.default_model.first_pass_depth:
+            return json_response(handlers.search(index, request))
+        return self.read(handlers.search, request)

@@ -1,1 +1,1 @@
-"""Poisson mixtures and eliteness weights: mathematics on counts, with no knowledge of an index."""
+"""Poisson mixtures and the 2-Poisson weight. They work on counts alone, and know nothing of an index."""

@@ -18,36 +18,59 @@ Classes: TypeAlias = int | Literal["auto"]
 
 MAX_CLASSES = 8
 MAX_COUNT = 2**32
-_MOST_TRACED_STEPS = 10_000
-_LEAST_TRACED_GAIN = 1e-9
+_MAX_TRACED_STEPS = 10_000
+_MIN_TRACED_GAIN = 1e-9
 
 
 def fit_counts(
     counts: ArrayLike, lengths: ArrayLike | None = None, *, classes: Classes = 2, trace: bool = False
 ) -> Fit:
-    """Fit a mixture of Poissons to one count for each document, zeros included.
+    """Fit a mixture of Poissons to a word's counts, without an index.
 
-    With `lengths`, a document's rates are in proportion to its length. With `trace`, the steps of EM are kept.
+    The classic fit has two classes and no lengths. It is the maximum of the likelihood that is reached from pi = 0.1,
+    an elite rate of max(5m, 1) and a non-elite rate of 0.3m + 0.001, where m is the mean count. EM takes two steps and
+    Newton's method finishes, since EM alone can need thousands.
+
+    Args:
+        counts: One whole number for each document, zeros included.
+        lengths: The length of each document. Its rates are then in proportion to its length, and the reported rates
+            are those at average length.
+        classes: How many Poissons to fit, from 1 to 8, or `"auto"` to add classes while BIC falls.
+        trace: Whether to keep the steps of plain EM, up to 10,000.
+
+    Returns:
+        A `Fit`. Print it for a report.
+
+    Raises:
+        ArgumentError: The counts or lengths are not lists of numbers of 0 or more, or they differ in size.
+
+    Example:
+        >>> fit = fit_counts([0] * 90 + [1, 1, 4, 5, 5, 6, 6, 7, 8, 9])
+        >>> round(fit.pi, 2), round(fit.elite_rate, 1)
+        (0.08, 6.2)
+        >>> fit_counts([0] * 50 + [5] * 20 + [40] * 9, classes="auto").classes
+        3
     """
-    tfs = _numbers("counts", counts)
+    tfs = _checked_array("counts", counts)
     if (tfs % 1).any() or tfs.max() > MAX_COUNT:
         wrong = tfs[(tfs % 1 > 0) | (tfs > MAX_COUNT)][0]
         raise ArgumentError(f"counts must be whole numbers of at most {MAX_COUNT:,}, not {wrong:g}")
     scales = np.ones(len(tfs))
     if lengths is not None:
-        scales = _numbers("lengths", lengths)
+        scales = _checked_array("lengths", lengths)
         if len(scales) != len(tfs):
             raise ArgumentError(f"there are {len(tfs):,} counts and {len(scales):,} lengths: give one for each")
         if not scales.any() or tfs[scales == 0].any():
             raise ArgumentError("lengths must be above zero, except for some documents whose counts are zero")
-        scales /= scales.max()  # Or their sum might overflow.
+        scales /= scales.max()  # Otherwise their sum might overflow.
         scales /= scales.mean()
-    pairs, documents = np.unique(tfs + 1j * scales, return_counts=True)  # Much faster than unique rows.
+    # Finding distinct complex numbers is much faster than finding distinct rows.
+    pairs, documents = np.unique(tfs + 1j * scales, return_counts=True)
     rows = np.column_stack([pairs.real, pairs.imag, documents])
     return Fit(**fit_histogram(rows, classes, lengths is not None, trace))
 
 
-def _numbers(name: str, values: ArrayLike) -> Array:
+def _checked_array(name: str, values: ArrayLike) -> Array:
     try:
         array = np.asarray(values)
         numbers: Array = array.astype(np.float64, casting="same_kind")
@@ -59,23 +82,23 @@ def _numbers(name: str, values: ArrayLike) -> Array:
 
 
 def fit_histogram(rows: Array, classes: Classes, is_scaled: bool, trace: bool) -> dict[str, Any]:
-    """The fields of a `Fit`."""
+    """Fit rows of (count, scale, documents), adding one class at a time, and return the fields of a `Fit`."""
     is_auto = isinstance(classes, str) and classes == "auto"
-    most = MAX_CLASSES if is_auto or isinstance(classes, str) else arguments.positive_integer("classes", classes)
-    if most > MAX_CLASSES or (isinstance(classes, str) and not is_auto):
+    if not is_auto and (isinstance(classes, str) or arguments.positive_integer("classes", classes) > MAX_CLASSES):
         raise ArgumentError(f"classes must be from 1 to {MAX_CLASSES}, or 'auto', not {arguments.show(classes)}")
+    max_classes = MAX_CLASSES if is_auto else int(classes)
     histogram = Histograms(rows, np.array([0, len(rows)]), is_scaled)
-    least_gain = max(em.LEAST_GAIN, em.cost_of_a_class(histogram.documents.item()) if is_auto else 0)
+    min_gain = max(em.LEAST_GAIN, em.cost_of_a_class(histogram.documents.item()) if is_auto else 0)
 
     start = best = Mixtures(np.ones((1, 1)), histogram.means[:, None])
     best_gain = 0.0
-    for count in range(2, most + 1):
+    for count in range(2, max_classes + 1):
         starts = [em.two_class_start(histogram)] if count == 2 else _with_one_more_class(best, histogram)
-        tried = [(*em.converge(histogram, start), start) for start in starts]
-        mixture, gains, its_start = max(tried, key=lambda outcome: outcome[1].item())
-        if gains.item() <= best_gain + least_gain:
+        outcomes = [(*em.converge(histogram, start), start) for start in starts]
+        mixture, gains, mixture_start = max(outcomes, key=lambda outcome: outcome[1].item())
+        if gains.item() <= best_gain + min_gain:
             break
-        best, best_gain, start = mixture, gains.item(), its_start
+        best, best_gain, start = mixture, gains.item(), mixture_start
 
     tfs, scales, documents = rows.T
     means = scales * histogram.means
@@ -89,28 +112,28 @@ def fit_histogram(rows: Array, classes: Classes, is_scaled: bool, trace: bool) -
         "mean": histogram.means.item(),
         "one_poisson_log_likelihood": baseline,
         "is_scaled": is_scaled,
-        "trace": tuple(_steps(histogram, start, baseline)) if arguments.boolean("trace", trace) else (),
+        "trace": tuple(_trace(histogram, start, baseline)) if arguments.boolean("trace", trace) else (),
         "_rows": rows,
     }
 
 
 def _with_one_more_class(mixture: Mixtures, histogram: Histograms) -> Iterator[Mixtures]:
-    """Each class split in two, a rare one for the highest count, and one between the lowest two."""
+    """Yield starts with one more class: each class split in two, then a new highest class, then a new low one."""
     (shares,), (rates,) = mixture
-    for place, (share, rate) in enumerate(zip(shares, rates, strict=True)):
-        others = np.delete(shares, place), np.delete(rates, place)
+    for index, (share, rate) in enumerate(zip(shares, rates, strict=True)):
+        others = np.delete(shares, index), np.delete(rates, index)
         yield Mixtures(np.append(others[0], [share / 2] * 2)[None], np.append(others[1], [rate / 2, rate * 1.5])[None])
     highest, scale, _ = histogram.rows[-1]
     for share, rate in (1 / histogram.documents.item(), highest / scale), (shares.min() / 2, rates[:2].mean() / 2):
         yield Mixtures(np.append(shares * (1 - share), share)[None], np.append(rates, rate)[None])
 
 
-def _steps(histogram: Histograms, mixture: Mixtures, baseline: float) -> Iterator[Step]:
+def _trace(histogram: Histograms, mixture: Mixtures, baseline: float) -> Iterator[Step]:
     previous = -np.inf
-    for iteration in range(_MOST_TRACED_STEPS + 1):
-        following, gain = em.step(histogram, mixture)
-        if gain - previous < _LEAST_TRACED_GAIN:
+    for iteration in range(_MAX_TRACED_STEPS + 1):
+        next_mixture, gain = em.step(histogram, mixture)
+        if gain - previous < _MIN_TRACED_GAIN:
             return
         order = mixture.rates[0].argsort()
         yield Step(iteration, *elite_part(mixture.shares[0, order], mixture.rates[0, order]), baseline + gain)
-        mixture, previous = following, gain
+        mixture, previous = next_mixture, gain

@@ -1,4 +1,12 @@
-"""Ranking models: plain NumPy formulas, from which the engine fills its tables."""
+"""Ranking models. Each is a few NumPy formulas, from which the searcher fills its tables.
+
+A score is the sum, over the query's terms that a document has, of a weight times a saturation. In the formulas, N is
+the number of documents, df the number that have the term, cf its count in all of them, and tf its count in this one.
+dl is the document's length, not counting stop words, and avgdl is the average length.
+
+Wherever a model is taken, so is its spec: its name, with any parameters, as in `"bm25:k1=0.9,b=0.4"`. A parameter
+outside its range is an `ArgumentError`.
+"""
 
 from eliteness.models.bim import BIM
 from eliteness.models.bm25 import ATIRE, BM25, BM25L, BM25Plus, Lucene, Robertson

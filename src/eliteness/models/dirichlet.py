@@ -10,9 +10,25 @@ from eliteness.models.model import Corpus, Floats, Grid, Model, Terms
 
 @dataclass(frozen=True)
 class Dirichlet(Model):
-    """Each document is smoothed with `mu` words drawn from the whole corpus.
+    """Query likelihood with Dirichlet smoothing. Its spec is `dirichlet`.
 
-    A match adds ln(1 + tf / expected). The weight is that for one occurrence, and the saturation a multiple of it.
+    A match adds ln(1 + tf / e). The weight is that amount for one occurrence, and the saturation is a multiple of it.
+    The addend counts once for each word of the query that the index knows, so scores are often negative::
+
+        e          = mu cf / (N avgdl)
+        weight     = ln(1 + 1 / e)
+        saturation = ln(1 + tf / e) / weight
+        addend     = ln(mu / (dl + mu))
+
+    Args:
+        mu: How many words drawn from the whole corpus each document is smoothed with, from 0.001 to 1e9.
+
+    Example:
+        >>> index = Index()
+        >>> index.add(["ox ox ox elk", "ox elk", "yak yak yak", "emu", "gnu emu"])
+        5
+        >>> index.search("ox", model=Dirichlet(mu=10))
+        Hits([Hit(id='0', score=0.3054), Hit(id='1', score=0.0800)])
     """
 
     mu: float = 1000.0

@@ -1,4 +1,4 @@
-"""BM25, with what the 2-Poisson model knows of each word, and answers to that model's limits: docs/elite.md."""
+"""The elite models: BM25 with what the 2-Poisson model knows of each word, in one pass or two."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -9,8 +9,8 @@ from eliteness.models.bm25 import BM25
 from eliteness.models.model import Corpus, Floats, Grid, Model, Terms, steps
 from eliteness.models.top import Refinement, Top, ratio, sums
 
-_USUAL_LENGTH = 100
-# So many documents' worth of belief that a word is not bursty.
+_REFERENCE_LENGTH = 100
+# Adding this to both counts pulls the burstiness of rare terms toward 1.
 _PRIOR_DOCUMENTS = 10
 _DEPTH = 50
 _LEAD_WORDS = 10
@@ -21,10 +21,32 @@ _SHORT_QUERY = 10
 
 @dataclass(frozen=True)
 class EliteFast(Model):
-    """`k1` and `b` hold for documents of a hundred words on average, and move with that average by `growth`.
+    """BM25 with more weight for words that cluster in few documents, in one pass. Its spec is `elite-fast`.
 
-    A word's weight is idf to the power `rarity`, times its burstiness to the power `burst`, times `light` if it is
-    a function word. `k3` saturates its repeats in the query.
+    A word's burstiness is the number of documents that one Poisson would spread it over, divided by the number that
+    have it::
+
+        burstiness = (N (1 - exp(-cf / N)) + 10) / (df + 10)
+        weight     = idf^rarity * burstiness^burst * (light, for a function word)
+
+    The idf and the saturation are those of `BM25`. With s = (avgdl / 100)^growth, k1 is multiplied by s, and the odds
+    of b by s^3. A word that the query has n times counts n (k3 + 1) / (n + k3) times.
+
+    Args:
+        k1: BM25's k1 at an average length of 100, from 0 to 1e6.
+        b: BM25's b at an average length of 100, from 0 to 1.
+        growth: How fast k1 and b rise with the average length, from 0 to 1.
+        rarity: The power of idf, from 0 to 4.
+        burst: The power of burstiness, from 0 to 2.
+        light: The factor for a function word, such as "what", from 0 to 1. Only English has a list of them.
+        k3: How slowly a word's repeats in the query stop counting, from 0 to 1e9.
+
+    Example:
+        >>> index = Index()
+        >>> index.add(read("examples"))
+        10
+        >>> index.search("what is flutter", k=2, model=EliteFast()).ids
+        ['flutter', 'divergence']
     """
 
     k1: float = 1.2
@@ -39,8 +61,9 @@ class EliteFast(Model):
     grid: ClassVar[Grid] = {"k1": (0.6, 0.9, 1.2, 1.6, 2.2, 3), "b": steps(0.3, 0.9, 0.15), "burst": steps(0, 1, 0.25)}
 
     def __post_init__(self) -> None:
-        for name, most in {"k1": 1e6, "b": 1, "growth": 1, "rarity": 4, "burst": 2, "light": 1, "k3": 1e9}.items():
-            self._check(name, 0, most)
+        maxima = {"k1": 1e6, "b": 1, "growth": 1, "rarity": 4, "burst": 2, "light": 1, "k3": 1e9}
+        for name, maximum in maxima.items():
+            self._check(name, 0, maximum)
 
     @property
     def query_saturation(self) -> float:
@@ -48,15 +71,21 @@ class EliteFast(Model):
 
     def weight(self, term: Terms, corpus: Corpus) -> Floats:
         df, documents = term.df, corpus.documents
-        # One Poisson would spread the word's occurrences over so many documents. An elite class takes fewer.
+        # One Poisson would spread the word's occurrences over this many documents. An elite class has fewer.
         expected = -documents * np.expm1(-term.cf / documents)
         burstiness = (expected + _PRIOR_DOCUMENTS) / (df + _PRIOR_DOCUMENTS)
         idf = np.log((documents + 1) / (df + 0.5))
         return np.asarray(idf**self.rarity * burstiness**self.burst * np.where(term.is_light, self.light, 1))
 
     def bm25(self, corpus: Corpus) -> BM25:
-        """Long documents repeat their words, so counts saturate later, and length is more often just wordiness."""
-        scale = (corpus.average_length / _USUAL_LENGTH) ** self.growth
+        """Return the BM25 whose saturation this model uses.
+
+        Long documents repeat their words, so k1 and b rise with the average length.
+
+        Args:
+            corpus: The statistics of the index.
+        """
+        scale = (corpus.average_length / _REFERENCE_LENGTH) ** self.growth
         return BM25(self.k1 * scale, self.b * scale**3 / (self.b * scale**3 + (1 - self.b)))
 
     def length_factor(self, length: Floats, corpus: Corpus) -> Floats:
@@ -68,8 +97,42 @@ class EliteFast(Model):
 
 @dataclass(frozen=True)
 class Elite(EliteFast):
-    """The best fifty documents are read. They gain for words that come early (`lead`) or close together (`near`), and
-    for those of documents like them (`neighbours`). Words that the best of them share join the query (`feedback`).
+    """`EliteFast` with a second pass, which rescores the best 50 documents and expands the query. Its spec is `elite`.
+
+    It ranks best of the built-in models, at about a tenth of BM25's speed, and needs `store=True`. Each of the 50
+    documents gains, for each query word, that word's weight times the sum of::
+
+        early words    = lead / (1 + position / 10), at the word's first position, not counting stop words
+        near words     = near x / (x + 1), where x is the sum of 1 / distance to other query words
+                         within eight, divided by the length factor
+        like documents = the rise in saturation when tf gains neighbours times the mean tf in the
+                         other 49, weighted by the cube of their cosines
+
+    Then up to 20 terms join the query, from those that three of the best 20 documents share, or from the documents
+    given as `relevant`. All documents are ranked by the new query, and the 50 keep their gains.
+
+    Args:
+        k1: BM25's k1 at an average length of 100, from 0 to 1e6.
+        b: BM25's b at an average length of 100, from 0 to 1.
+        growth: How fast k1 and b rise with the average length, from 0 to 1.
+        rarity: The power of idf, from 0 to 4.
+        burst: The power of burstiness, from 0 to 2.
+        light: The factor for a function word, such as "what", from 0 to 1. Only English has a list of them.
+        k3: How slowly a word's repeats in the query stop counting, from 0 to 1e9.
+        lead: The gain for words that come early, from 0 to 100.
+        near: The gain for query words that come close together, from 0 to 100.
+        neighbours: The share of its neighbours' counts that a document gains, from 0 to 100.
+        feedback: The most that the new terms add to the best documents, as a multiple of the best score, from 0 to
+            100. They add less for a query of over ten terms.
+
+    Example:
+        >>> index = Index()
+        >>> index.add(read("examples"))
+        10
+        >>> index.search("what is flutter", k=1, model=Elite()).ids
+        ['flutter']
+        >>> list(index.explain("what is flutter", "flutter", model=Elite()).gains)
+        ['early words', 'near words', 'like documents']
     """
 
     lead: float = 1.0

@@ -10,7 +10,24 @@ from eliteness.models.model import Corpus, Floats, Grid, Model, Terms
 
 @dataclass(frozen=True)
 class InL2(Model):
-    """The higher `c`, the less a document's length matters."""
+    """InL2, a model of divergence from randomness. Its spec is `inl2`.
+
+    Each query term that a document has adds its weight times its saturation::
+
+        weight     = log2((N + 1) / (df + 0.5))
+        saturation = t / (t + 1)
+        t          = tf log2(1 + c avgdl / dl)
+
+    Args:
+        c: The length normalisation, from 0.001 to 1e9. The higher it is, the less length matters.
+
+    Example:
+        >>> index = Index()
+        >>> index.add(["ox ox ox elk", "ox elk", "yak yak yak", "emu", "gnu emu"])
+        5
+        >>> index.search("ox", model=InL2())
+        Hits([Hit(id='0', score=0.8468), Hit(id='1', score=0.6721)])
+    """
 
     c: float = 1.0
 

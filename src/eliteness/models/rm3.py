@@ -15,7 +15,28 @@ MAX_FEEDBACK = 1000
 
 @dataclass(frozen=True)
 class RM3(BM25):
-    """The query is mixed with the likeliest `terms` of the best `documents`, and keeps the share `original`."""
+    """BM25 with pseudo-relevance feedback, the standard baseline for query expansion. Its spec is `rm3`.
+
+    A first pass finds the best documents, unless some are given as `relevant`. Their likeliest terms, other than stop
+    words and function words, are mixed into the query for a second pass. It needs `store=True`::
+
+        likelihood = sum over those documents of  score * tf / dl
+        new query  = original * query + (1 - original) * likelihoods, scaled to the query's length
+
+    Args:
+        k1: How slowly the repeats of a word stop adding to the score: 0 or more. At 0, only its presence counts.
+        b: How far length counts against a document, from 0 (not at all) to 1 (in proportion).
+        documents: How many documents to read, a whole number from 1 to 1,000.
+        terms: How many terms to take, a whole number from 1 to 1,000.
+        original: The share of the weight that the original query keeps, from 0 to 1.
+
+    Example:
+        >>> index = Index()
+        >>> index.add(read("examples"))
+        10
+        >>> list(index.search("flutter", model=RM3(terms=3), relevant=["tunnel"]).added_terms)
+        ['wind', 'tunnel', 'model']
+    """
 
     documents: float = 10
     terms: float = 10

@@ -1,4 +1,4 @@
-"""Models by name: `bm25`, or `bm25:k1=0.9,b=0.4`."""
+"""Specs, which name a model and its parameters in text: `bm25`, or `bm25:k1=0.9,b=0.4`."""
 
 import functools
 
@@ -23,9 +23,25 @@ MODELS: dict[str, Model] = {
         *(EliteFast(), Elite(), RM3()),
     )
 }
+"""Each built-in model, with its default parameters, by name."""
 
 
 def resolve(model: Model | str) -> Model:
+    """Turn a spec into a model.
+
+    Args:
+        model: A spec, in any letter case. A model is returned as it is.
+
+    Returns:
+        The model.
+
+    Raises:
+        ArgumentError: The model or a parameter is unknown, or a value is outside its range.
+
+    Example:
+        >>> resolve("bm25:k1=0.9")
+        BM25(k1=0.9, b=0.75)
+    """
     if isinstance(model, str):
         return _parse(model)
     if not isinstance(model, Model):
@@ -38,7 +54,7 @@ def is_built_in(model: Model) -> bool:
 
 
 def spec_of(model: Model) -> str:
-    """A spec that makes the same model again, in any process."""
+    """Return a spec that makes the same model again in any process, or raise `ArgumentError` if there is none."""
     if not is_built_in(model) or not all(isinstance(value, float | None) for value in model.parameters.values()):
         raise ArgumentError(
             f"{model} cannot be saved: an index holds no code, only a built-in model's name and numbers"
@@ -61,5 +77,5 @@ def _parse(spec: str) -> Model:
         try:
             parameters[key] = float(value)
         except ValueError:
-            parameters[key] = value  # The model says what it wants instead.
+            parameters[key] = value  # The model rejects it, and its error gives the legal range.
     return MODELS[name].replace(**parameters)

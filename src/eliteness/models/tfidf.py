@@ -9,7 +9,20 @@ from eliteness.models.model import Corpus, Floats, Model, Terms
 
 @dataclass(frozen=True)
 class TFIDF(Model):
-    """Every occurrence counts in full, so the score grows in a straight line."""
+    """Plain TF-IDF, in which every occurrence counts in full and length does not matter. Its spec is `tfidf`.
+
+    Each query term that a document has adds its weight times its saturation::
+
+        weight     = ln(N / df)
+        saturation = tf
+
+    Example:
+        >>> index = Index()
+        >>> index.add(["ox ox ox elk", "ox elk", "yak yak yak", "emu", "gnu emu"])
+        5
+        >>> index.search("ox", model=TFIDF())
+        Hits([Hit(id='0', score=2.7489), Hit(id='1', score=0.9163)])
+    """
 
     name = "tfidf"
     uses_length = False
@@ -22,6 +35,21 @@ class TFIDF(Model):
 
 
 class LogTFIDF(TFIDF):
+    """TF-IDF with a logarithmic count. Its spec is `tfidf-log`.
+
+    Each query term that a document has adds its weight times its saturation::
+
+        weight     = ln(N / df)
+        saturation = 1 + ln tf
+
+    Example:
+        >>> index = Index()
+        >>> index.add(["ox ox ox elk", "ox elk", "yak yak yak", "emu", "gnu emu"])
+        5
+        >>> index.search("ox", model=LogTFIDF())
+        Hits([Hit(id='0', score=1.9229), Hit(id='1', score=0.9163)])
+    """
+
     name = "tfidf-log"
 
     def saturation(self, tf: Floats, length: Floats, corpus: Corpus) -> Floats:
@@ -29,7 +57,20 @@ class LogTFIDF(TFIDF):
 
 
 class CosineTFIDF(LogTFIDF):
-    """SMART's lnc.ltc."""
+    """The cosine of TF-IDF vectors, which is SMART's lnc.ltc. Its spec is `tfidf-cosine`.
+
+    The score is the dot product of two vectors, each scaled to a length of 1::
+
+        document = 1 + ln tf
+        query    = (1 + ln tf) ln(N / df)
+
+    Example:
+        >>> index = Index()
+        >>> index.add(["ox ox ox elk", "ox elk", "yak yak yak", "emu", "gnu emu"])
+        5
+        >>> index.search("ox", model=CosineTFIDF())
+        Hits([Hit(id='0', score=0.9028), Hit(id='1', score=0.7071)])
+    """
 
     name = "tfidf-cosine"
     is_cosine = True

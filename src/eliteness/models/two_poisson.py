@@ -1,4 +1,4 @@
-"""Ranking by the 2-Poisson weight itself, with each word's own fitted classes."""
+"""Ranking by the 2-Poisson weight itself, from each word's fitted classes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _NO_EVIDENCE = (0.0, 0.0, 0.0)
 
 @dataclass(frozen=True, eq=False)
 class Learned:
-    """What a set of judged queries says of their words: the columns of `Evidence`, by term."""
+    """What a set of judged queries says of their terms: the fields of `Evidence`, by term."""
 
     evidence: Mapping[str, tuple[float, ...]]
 
@@ -27,9 +27,30 @@ class Learned:
 
 @dataclass(frozen=True)
 class TwoPoisson(Model):
-    """With no judgments, p0 is pi, and p1 is `prior` of the way from pi to 1.
+    """The 2-Poisson weight itself, from each word's classic fit. Its spec is `two-poisson`.
 
-    Judgments move both, and the prior counts as `smoothing` of them. `b` scales the rates with length, as in BM25.
+    p1 and p0 are the probabilities that a relevant and any other document are elite. A match adds w(tf), which is
+    reported as a weight, its limit, times a saturation::
+
+        w(tf)    = ln[g(p1, tf) g(p0, 0) / (g(p1, 0) g(p0, tf))]
+        g(p, tf) = p Poisson(tf; elite_rate) + (1 - p) Poisson(tf; non_elite_rate)
+
+    Without judgments, p0 = pi and p1 = pi + prior (1 - pi). Judgments move both. They come from the documents given as
+    `relevant`, or from other queries through `learn_two_poisson`. A word for which BIC prefers one Poisson counts as
+    elite wherever it occurs, which gives it an idf and no use for tf.
+
+    Args:
+        b: From 0 to 1. Both rates are multiplied by BM25's norm, 1 - b + b dl / avgdl.
+        prior: How far p1 is from pi toward 1 without judgments, from 0 to 1.
+        smoothing: How many judgments the prior counts as, from 0 to 1e9.
+        learned: The evidence from judged queries, which `learn_two_poisson` sets.
+
+    Example:
+        >>> index = Index()
+        >>> index.add(["ox ox ox elk", "ox elk", "yak yak yak", "emu", "gnu emu"])
+        5
+        >>> index.search("ox", model=TwoPoisson(b=0.75))
+        Hits([Hit(id='0', score=1.5581), Hit(id='1', score=1.5581)])
     """
 
     b: float = 0.0
@@ -76,16 +97,17 @@ class TwoPoisson(Model):
 
 
 def contrast_of(term: Terms, corpus: Corpus, has_two_classes: Array) -> Contrast:
+    """Return the contrast between each term's two classes, from its classic fit."""
     fit = term.fit
     return Contrast.of(fit.pi, fit.elite_rate, fit.non_elite_rate, term.df / corpus.documents, has_two_classes)
 
 
 def evidence_of(term: Terms, contrast: Contrast) -> Evidence:
-    """From one query's known relevant documents."""
+    """Return the evidence about each term from one query's known relevant documents."""
     ones = np.ones(len(term.names))
     if not term.relevant:
         return Evidence(0 * ones, 0 * ones, 0 * ones)
-    places, tfs = term.relevant_postings
-    with_word = np.bincount(places, contrast.posterior(places, tfs), len(ones))
+    term_indices, tfs = term.relevant_postings
+    with_word = np.bincount(term_indices, contrast.posterior(term_indices, tfs), len(ones))
     without_word = (term.relevant - term.relevant_df) * contrast.posterior(slice(None), 0.0)
     return Evidence(ones, term.relevant * ones, with_word + without_word)

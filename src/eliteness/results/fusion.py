@@ -12,21 +12,40 @@ Ranking: TypeAlias = Iterable[str | int | Hit | tuple[str | int, float]] | Mappi
 
 
 def fuse(*rankings: Ranking, weights: Iterable[float] | None = None, constant: float = 60) -> list[tuple[str, float]]:
-    """(id, score), best first, where a score is the sum over the rankings of weight / (constant + rank).
+    """Combine rankings by reciprocal rank fusion, as for hybrid search.
 
-    A ranking is hits, ids or (id, score) pairs, best first; or a mapping of ids to scores, the highest best.
-    Equal scores come in the order in which the ids are first met.
+    A document's score is the sum, over the rankings that have it, of weight / (constant + rank). Ranks start at 1.
+
+    Args:
+        *rankings: Each is hits, ids or `(id, score)` pairs, best first, or a mapping of ids to scores, highest best.
+        weights: A weight of 0 or more for each ranking. By default, all are 1.
+        constant: A number of 0 or more. The higher it is, the less the top ranks stand out.
+
+    Returns:
+        `(id, score)` pairs, best first. Equal scores come in the order in which the ids are first met.
+
+    Raises:
+        ArgumentError: There is no ranking, one has no order, or there is not one weight for each.
+
+    Example:
+        >>> index = Index()
+        >>> index.add(["Green tea", "Black tea", "Matcha"])
+        3
+        >>> by_embedding = {"2": 0.9, "0": 0.8}
+        >>> [id for id, score in fuse(index.search("green tea"), by_embedding)]
+        ['0', '2', '1']
     """
     constant = arguments.number_within("constant", constant, 0)
-    shares = [1.0] * len(rankings) if weights is None else list(weights) if isinstance(weights, Iterable) else []
-    if not rankings or len(shares) != len(rankings):
+    weights = [1.0] * len(rankings) if weights is None else weights
+    if not rankings or not isinstance(weights, Iterable) or len(weights := list(weights)) != len(rankings):
         raise ArgumentError("fuse takes one or more rankings, and with weights, one for each")
-    parts: dict[str, list[float]] = {}
-    for ranking, share in zip(rankings, shares, strict=True):
-        weight = arguments.number_within("a weight", share, 0)
+    addends: dict[str, list[float]] = {}
+    for ranking, weight in zip(rankings, weights, strict=True):
+        weight = arguments.number_within("a weight", weight, 0)
         for rank, id_ in enumerate(dict.fromkeys(_ids_of(ranking)), 1):
-            parts.setdefault(id_, []).append(weight / (constant + rank))
-    return sorted(((id_, math.fsum(own)) for id_, own in parts.items()), key=lambda pair: -pair[1])
+            addends.setdefault(id_, []).append(weight / (constant + rank))
+    # An exact sum keeps ties from depending on the order of the rankings.
+    return sorted(((id_, math.fsum(values)) for id_, values in addends.items()), key=lambda pair: -pair[1])
 
 
 def _ids_of(ranking: Any) -> list[str]:
@@ -37,8 +56,10 @@ def _ids_of(ranking: Any) -> list[str]:
     if isinstance(ranking, Mapping):
         scores = {id_: arguments.number_within("a score", score, -math.inf) for id_, score in ranking.items()}
         ranking = sorted(scores, key=lambda id_: -scores[id_])
-    ids = (
-        one.id if isinstance(one, Hit) else one[0] if isinstance(one, tuple) and len(one) == 2 else one
-        for one in ranking
-    )
-    return arguments.identifiers("a ranking's ids", ids)
+    return arguments.identifiers("a ranking's ids", map(_id_of, ranking))
+
+
+def _id_of(item: Any) -> Any:
+    if isinstance(item, Hit):
+        return item.id
+    return item[0] if isinstance(item, tuple) and len(item) == 2 else item

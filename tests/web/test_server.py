@@ -38,10 +38,10 @@ def test_it_answers_as_the_library_does(running):
 
     assert client.get("api/search?q=tea").json() == rows(index.search("tea"))
     assert client.get("api/search?q=tea&where=year>1970&count=1").json() == rows(index.search("tea")[1:]) | {"count": 1}
-    asked = {"k": 1, "model": "bm25:b=0", "where": {"year": {"lt": 1970}}}
-    expected = index.search_many(["tea", "milk"], **asked)
-    assert client.post("api/search", json={"q": "tea", **asked}).json() == rows(expected[0])
-    assert client.post("api/batch", json={"queries": ["tea", "milk"], **asked}).json()["results"] == [
+    options = {"k": 1, "model": "bm25:b=0", "where": {"year": {"lt": 1970}}}
+    expected = index.search_many(["tea", "milk"], **options)
+    assert client.post("api/search", json={"q": "tea", **options}).json() == rows(expected[0])
+    assert client.post("api/batch", json={"queries": ["tea", "milk"], **options}).json()["results"] == [
         *map(rows, expected)
     ]
     (hit,) = client.get("api/search?q=green&snippets=true&documents=true").json()["hits"]

@@ -20,8 +20,8 @@ def test_a_dot_product_is_the_score(model, shrink):
     assert ids == list(corpus.live)
     expected = [corpus.whole.score(query, ids, model=model) for query in queries]
     np.testing.assert_allclose((export.queries(queries) @ matrix.T).toarray(), expected, rtol=1e-4, atol=1e-4)
-    places = rng.choices(range(len(ids)), k=5)
-    assert (export.documents([ids[place] for place in places]).matrix != matrix[places]).nnz == 0
+    rows = rng.choices(range(len(ids)), k=5)
+    assert (export.documents([ids[place] for place in rows]).matrix != matrix[rows]).nnz == 0
 
 
 def test_a_terms_column_never_changes(tmp_path):

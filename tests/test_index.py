@@ -1,6 +1,8 @@
 """The Python interface: documents, ids, hits and errors."""
 
+import ast
 import datetime
+import inspect
 import math
 from types import MappingProxyType
 
@@ -18,9 +20,9 @@ def index(request, tmp_path):
 
 
 def test_ids(index):
-    given = [{"_id": 7}, {"docno": "007"}, {"DOC_ID": np.int64(8)}, {"id": "Doc-1", "_id": "no"}, {"id": None}]
+    with_ids = [{"_id": 7}, {"docno": "007"}, {"DOC_ID": np.int64(8)}, {"id": "Doc-1", "_id": "no"}, {"id": None}]
     opaque = ["a b\n", "\0", "é\ud800", "x" * 5000]
-    assert index.add(["tea", *({**row, "text": "tea"} for row in given), "tea"]) == 7
+    assert index.add(["tea", *({**row, "text": "tea"} for row in with_ids), "tea"]) == 7
     index.add({"id": id_, "text": "tea"} for id_ in opaque)
     assert index.search("tea", k=20).ids == ["0", "7", "007", "8", "Doc-1", "1", "2", *opaque]
 
@@ -130,7 +132,7 @@ def test_hits_outlive_later_changes(index):
     assert hits[0].document["text"] == "cat"
 
 
-def test_snippets_show_the_richest_stretch():
+def test_snippets_show_the_best_passage():
     index = Index()
     index.add(["wing " + "filler " * 200 + "the Wings\n\nfluttered badly " + "filler " * 200, "我的猫很可爱"])
     snippet = index.search("the wing flutter")[0].snippet
@@ -242,6 +244,14 @@ def test_progress_goes_to_standard_error(capsys):
     index.search_many(["tea"], progress=True)
     printed = capsys.readouterr()
     assert (printed.out, "Indexing" in printed.err, "Searching" in printed.err) == ("", True, True)
+
+
+def test_type_checkers_see_the_names_that_are_imported_lazily():
+    imports = [node for node in ast.walk(ast.parse(inspect.getsource(eliteness))) if isinstance(node, ast.ImportFrom)]
+    static = {node.module: [alias.name for alias in node.names] for node in imports if "." in node.module}
+    assert sorted(name for names in static.values() for name in names) == sorted(eliteness.__all__)
+    del static["eliteness.errors"]
+    assert static == {f"eliteness.{module}": names for module, names in eliteness._LAZY_IMPORTS.items()}
 
 
 def test_every_public_name_exists():

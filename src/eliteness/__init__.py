@@ -35,37 +35,37 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 __all__ = [
-    "BIM", "BM25", "BM25F", "RM3", "TFIDF", "ArgumentError", "ClusterError",
-    "DamagedIndexError", "Elite", "EliteFast",
+    "BIM", "BM25", "BM25F", "RM3", "TFIDF", "ArgumentError", "ClusterError", "DamagedIndexError", "Elite", "EliteFast",
     "ElitenessError", "Hit", "Hits", "Index", "IndexLockedError", "IndexNotFoundError", "InputError",
     "MissingExtraError", "Model", "NotFoundError", "NotStoredError", "SourceWarning", "SparseExport",
     "StemmerChangedError", "StorageError", "TokenRanker", "TwoPoisson", "evaluate", "evaluate_runs", "fit_counts",
     "fuse", "learn_two_poisson", "read", "read_qrels", "read_queries", "read_run", "to_frame", "tune",
 ]  # fmt: skip
 
-# Imported on first use, so that `eliteness --help` does not wait for NumPy and Numba.
-_HOMES = {
-    **dict.fromkeys(("evaluate", "evaluate_runs", "learn_two_poisson", "tune"), "evaluation"),
-    **dict.fromkeys(("BIM", "BM25", "BM25F", "RM3", "TFIDF", "Elite", "EliteFast", "Model", "TwoPoisson"), "models"),
-    **dict.fromkeys(("Hit", "Hits"), "results.hits"),
-    "read": "sources.source",
-    "read_qrels": "judgments.qrels",
-    "read_queries": "judgments.queries",
-    "read_run": "judgments.runs",
-    "Index": "index",
-    "fuse": "results.fusion",
-    "SparseExport": "sparse",
-    "to_frame": "results.hits",
-    "TokenRanker": "tokens",
-    "fit_counts": "mixture.fitting",
+# These are imported on first use, so that `eliteness --help` does not wait for NumPy and Numba. Type checkers read the
+# imports above instead, and a test keeps the two in step.
+_LAZY_IMPORTS = {
+    "evaluation": ["evaluate", "evaluate_runs", "learn_two_poisson", "tune"],
+    "index": ["Index"],
+    "judgments.qrels": ["read_qrels"],
+    "judgments.queries": ["read_queries"],
+    "judgments.runs": ["read_run"],
+    "mixture.fitting": ["fit_counts"],
+    "models": ["BIM", "BM25", "BM25F", "RM3", "TFIDF", "Elite", "EliteFast", "Model", "TwoPoisson"],
+    "results.fusion": ["fuse"],
+    "results.hits": ["Hit", "Hits", "to_frame"],
+    "sources.source": ["read"],
+    "sparse": ["SparseExport"],
+    "tokens": ["TokenRanker"],
 }
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module 'eliteness' has no attribute {name!r}")
-        return getattr(import_module(f"eliteness.{_HOMES[name]}"), name)
+        for module, names in _LAZY_IMPORTS.items():
+            if name in names:
+                return getattr(import_module(f"eliteness.{module}"), name)
+        raise AttributeError(f"module 'eliteness' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         return __all__

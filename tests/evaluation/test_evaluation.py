@@ -57,7 +57,7 @@ def by_ir_measures(index, queries, qrels, model, measures, k=1000, drop_self=Fal
     for id_, hits in zip(queries, index.search_many(queries.values(), k + 1, model=model), strict=True):
         run[id_] = dict([(hit.id, hit.score) for hit in hits if not (drop_self and hit.id == id_)][:k])
     parsed = [eval(name, dict(ir_measures.measures.registry)) for name in measures]  # Its parser fails on 3.14.
-    values = {(one.query_id, one.measure): one.value for one in ir_measures.iter_calc(parsed, qrels, run)}
+    values = {(row.query_id, row.measure): row.value for row in ir_measures.iter_calc(parsed, qrels, run)}
     return np.array([[values.get((id_, measure), 0) for measure in parsed] for id_ in queries])
 
 
@@ -67,12 +67,12 @@ def test_models_are_measured_as_their_runs_are_ties_included(seed, shrink):
     corpus = RandomCorpus(rng, rng.choice([7, 150, 400]), shrink)
     ids = list(corpus.live)
     queries = {id_: " ".join(corpus.query()[:3]) for id_ in rng.sample(ids, min(len(ids), 20))} | {"none": "unknown"}
-    qrels = {id_: {one: rng.choice([0, 1, 1, 3]) for one in rng.choices([*ids, "absent"], k=40)} for id_ in queries}
-    how = {"k": rng.choice([3, 25, 1000]), "drop_self": rng.random() < 0.5}
+    qrels = {id_: {doc: rng.choice([0, 1, 1, 3]) for doc in rng.choices([*ids, "absent"], k=40)} for id_ in queries}
+    options = {"k": rng.choice([3, 25, 1000]), "drop_self": rng.random() < 0.5}
     for measures in ["nDCG@10", "P@3"], ["AP", "RR", "R@20", "nDCG"]:
-        result = evaluate(corpus.pieced, queries, qrels, ["bm25", "bim"], measures=measures, **how)
+        result = evaluate(corpus.pieced, queries, qrels, ["bm25", "bim"], measures=measures, **options)
         for values, model in zip(result.values, ["bm25", "bim"], strict=True):
-            assert values == pytest.approx(by_ir_measures(corpus.whole, queries, qrels, model, measures, **how))
+            assert values == pytest.approx(by_ir_measures(corpus.whole, queries, qrels, model, measures, **options))
 
 
 def test_the_original_cranfield_and_the_paired_test(cranfield):
@@ -80,7 +80,7 @@ def test_the_original_cranfield_and_the_paired_test(cranfield):
     assert (len(result.queries), result.measures) == (225, ["nDCG@10", "AP"])
     assert result.means["bm25:k1=1.5,b=0.75"]["nDCG@10"] == pytest.approx(0.3729, abs=0.004)
     expected = stats.ttest_rel(result.values[1], result.values[0]).pvalue
-    assert [list(own.values()) for own in result.p_values.values()] == [pytest.approx(expected), [1, 1]]
+    assert [list(by_measure.values()) for by_measure in result.p_values.values()] == [pytest.approx(expected), [1, 1]]
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def test_tuning_is_a_cross_validated_loop_over_the_grid(cranfield, measure):
     index, query_file, qrels_file = cranfield
     queries, qrels = read_queries(query_file), read_qrels(qrels_file)
     settings = [BM25(k1, b) for k1 in (0, 1.2, 4) for b in (0, 0.7)]
-    *values, untuned = (by_ir_measures(index, queries, qrels, one, [measure])[:, 0] for one in [*settings, BM25()])
+    *values, untuned = (by_ir_measures(index, queries, qrels, model, [measure])[:, 0] for model in [*settings, BM25()])
     values = np.array(values)
     tuning = tune(*cranfield, grid={"k1": (0, 1.2, 4), "b": (0, 0.7)}, measure=measure, folds=len(queries))
     assert tuning.surface.ravel() == pytest.approx(values.mean(axis=1))
@@ -162,7 +162,7 @@ def test_tuning_on_noise_reports_no_gain(cranfield):
 
 
 @pytest.mark.parametrize(
-    ("how", "message"),
+    ("options", "message"),
     [
         ({"model": "bim"}, "nothing to tune in bim"),
         ({"grid": {"mu": [1]}}, "no parameter 'mu'"),
@@ -172,9 +172,9 @@ def test_tuning_on_noise_reports_no_gain(cranfield):
         ({"folds": 1}, "2 or more folds"),
     ],
 )
-def test_bad_tuning_is_named(cranfield, how, message):
+def test_bad_tuning_is_named(cranfield, options, message):
     with pytest.raises(ArgumentError, match=message):
-        tune(*cranfield, **how)
+        tune(*cranfield, **options)
 
 
 def test_counts_are_summed_as_in_ir_measures():

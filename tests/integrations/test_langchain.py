@@ -22,8 +22,8 @@ async def test_scores_filters_and_k_for_each_call(tmp_path):
     assert best == Document(
         "tea " * 5, id="d5", metadata=DOCUMENTS[4].metadata | {"score": index.score("tea", "d5")[0]}
     )
-    asked = {"filter": {"$or": [{"n": {"$lt": 3}}, {"n": 3}]}, "model": "bm25:b=0"}
-    assert [one.id for one in await retriever.ainvoke("tea", **asked)] == ["d3", "d1"]
+    options = {"filter": {"$or": [{"n": {"$lt": 3}}, {"n": 3}]}, "model": "bm25:b=0"}
+    assert [document.id for document in await retriever.ainvoke("tea", **options)] == ["d3", "d1"]
     assert retriever.batch(["milk", "teas"]) == [[], []]
     with pytest.raises(ArgumentError, match="not where"):
         retriever.invoke("tea", where={"n": 1})
@@ -31,7 +31,7 @@ async def test_scores_filters_and_k_for_each_call(tmp_path):
 
 def test_texts_and_any_index():
     retriever = ElitenessRetriever.from_texts(["tea", "tea pot"], [{"a": 1}, {"a": 2}], k=1)
-    assert [(one.id, one.metadata["a"]) for one in retriever.invoke("tea")] == [("0", 1)]
+    assert [(document.id, document.metadata["a"]) for document in retriever.invoke("tea")] == [("0", 1)]
     (index := Index()).add({"id": "a", "title": "Tea", "text": "Green", "year": 1961})
     (found,) = ElitenessRetriever(index=index).invoke("tea", filter={"year": 1961})
     assert (found.page_content, set(found.metadata)) == ("Tea\n\nGreen", {"id", "title", "year", "score"})

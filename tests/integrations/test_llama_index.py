@@ -20,7 +20,7 @@ NODES = [
 
 
 def ids(found):
-    return sorted(one.node_id for one in found)
+    return sorted(hit.node_id for hit in found)
 
 
 async def test_nodes_come_back_as_they_were_also_from_disk(tmp_path):
@@ -28,8 +28,8 @@ async def test_nodes_come_back_as_they_were_also_from_disk(tmp_path):
     ElitenessRetriever.from_defaults(docstore=docstore).persist(tmp_path)
     retriever = ElitenessRetriever.from_persist_dir(tmp_path, similarity_top_k=9)
     found = await retriever.aretrieve("tea")
-    assert sorted((one.node for one in found), key=lambda node: node.node_id) == NODES
-    assert [one.score for one in found] == retriever.index.search("tea").scores.tolist()
+    assert sorted((hit.node for hit in found), key=lambda node: node.node_id) == NODES
+    assert [hit.score for hit in found] == retriever.index.search("tea").scores.tolist()
     assert (ids(retriever.retrieve("1961")), ids(retriever.retrieve("1975"))) == (["a"], [])
 
 
@@ -46,12 +46,12 @@ CONDITIONS = [
 def test_filters_agree_with_the_frameworks_own(condition):
     assert {sign for _, sign, _ in CONDITIONS} == {operator.value for operator in FilterOperator}
     retriever, by_id = ElitenessRetriever.from_defaults(nodes=NODES, similarity_top_k=9), {n.node_id: n for n in NODES}
-    singles = [MetadataFilter(key=key, operator=sign, value=value) for key, sign, value in CONDITIONS]
-    for own in [[], *([one] for one in singles), *([one, singles[3]] for one in singles)]:
-        filters = MetadataFilters(filters=own, condition=condition)
+    conditions = [MetadataFilter(key=key, operator=sign, value=value) for key, sign, value in CONDITIONS]
+    for clauses in [[], *([leaf] for leaf in conditions), *([leaf, conditions[3]] for leaf in conditions)]:
+        filters = MetadataFilters(filters=clauses, condition=condition)
         passes = build_metadata_filter_fn(lambda id_: by_id[id_].metadata, filters)
         retriever.filters = MetadataFilters(filters=[filters])
-        assert ids(retriever.retrieve("tea")) == list(filter(passes, by_id)), own
+        assert ids(retriever.retrieve("tea")) == list(filter(passes, by_id)), clauses
 
 
 def test_any_index():

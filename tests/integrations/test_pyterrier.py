@@ -11,7 +11,7 @@ pytestmark = pytest.mark.slow
 def test_an_experiment_agrees_with_evaluate(cranfield):
     index, queries, qrels = cranfield
     topics = pd.DataFrame(read_queries(queries).items(), columns=["qid", "query"])
-    rows = [(query, id_, grade) for query, own in read_qrels(qrels).items() for id_, grade in own.items()]
+    rows = [(query, id_, grade) for query, grades in read_qrels(qrels).items() for id_, grade in grades.items()]
     systems = [Retriever(index), Retriever(index, "tfidf", 1400) >> Reranker(index), Retriever(index, "elite") % 10]
     table = pt.Experiment(systems, topics, pd.DataFrame(rows, columns=["qid", "docno", "label"]), ["ndcg_cut_10"])
     expected = evaluate(index, queries, qrels, ["bm25", "bm25", "elite"], measures="nDCG@10").values.mean(axis=(1, 2))

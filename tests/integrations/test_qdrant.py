@@ -12,7 +12,8 @@ def test_qdrant_ranks_as_the_index_does(cranfield):
     export = SparseExport(index)
     vectors = export.documents().items()
     points = [
-        models.PointStruct(id=int(id_), vector={"bm25": models.SparseVector(**own._asdict())}) for id_, own in vectors
+        models.PointStruct(id=int(id_), vector={"bm25": models.SparseVector(**vector._asdict())})
+        for id_, vector in vectors
     ]
     client.upsert("papers", points)
     for query in list(read_queries(cranfield[1]).values())[:5]:

@@ -40,9 +40,9 @@ def test_rates_that_scale_with_length_are_recovered():
     fit = fit_counts(counts, lengths)
     assert (fit.pi, fit.elite_rate, fit.non_elite_rate) == pytest.approx((0.1, 4, 0.2), rel=0.03)
     assert fit.goodness.p_value > 0.001 > fit_counts(counts).goodness.p_value
-    chances = stats.poisson.pmf(counts[:, None], np.outer(lengths / lengths.mean(), fit.rates)) * fit.shares
-    assert fit.log_likelihood == pytest.approx(np.log(chances.sum(axis=1)).sum())
-    assert fit.posterior(counts, lengths / lengths.mean()) == pytest.approx(chances[:, 1] / chances.sum(axis=1))
+    joint = stats.poisson.pmf(counts[:, None], np.outer(lengths / lengths.mean(), fit.rates)) * fit.shares
+    assert fit.log_likelihood == pytest.approx(np.log(joint.sum(axis=1)).sum())
+    assert fit.posterior(counts, lengths / lengths.mean()) == pytest.approx(joint[:, 1] / joint.sum(axis=1))
 
 
 def test_length_alone_makes_no_elite_class():

@@ -20,9 +20,9 @@ SPECS = [
 ]
 
 
-def hold_to_contract(corpus_indexes, oracle, spec, query, relevant, rng):
-    asked, how = query if isinstance(query, dict) else " ".join(query), {"model": spec, "relevant": relevant}
-    complete = corpus_indexes[0].search(asked, EVERYTHING, **how)
+def check_contract(corpus_indexes, oracle, spec, query, relevant, rng):
+    query_input, options = query if isinstance(query, dict) else " ".join(query), {"model": spec, "relevant": relevant}
+    complete = corpus_indexes[0].search(query_input, EVERYTHING, **options)
     assert np.isfinite(complete.scores).all()
     oracle.check(complete, query, spec, relevant)
     expected, found = oracle.scores(query, spec, relevant), dict(zip(complete.ids, complete.scores, strict=True))
@@ -30,14 +30,14 @@ def hold_to_contract(corpus_indexes, oracle, spec, query, relevant, rng):
     for index in corpus_indexes:
         # Pruning trusts the bounds, so a score above one would go missing at some k.
         for k in (1, 2, 10, rng.randint(3, 300), EVERYTHING):
-            assert index.search(asked, k, **how) == complete[:k]
-        for id_, score in zip(chosen, index.score(asked, chosen, **how), strict=True):
+            assert index.search(query_input, k, **options) == complete[:k]
+        for id_, score in zip(chosen, index.score(query_input, chosen, **options), strict=True):
             value, size, _ = expected[id_]
-            explanation = index.explain(asked, id_, **how)
+            explanation = index.explain(query_input, id_, **options)
             assert explanation.score == score == found.get(id_, score)
-            parts = [term.query_weight * term.idf * term.saturation for term in explanation.terms]
-            assert parts == [term.score for term in explanation.terms]
-            for total in (score, math.fsum(parts) + explanation.addend):
+            products = [term.query_weight * term.idf * term.saturation for term in explanation.terms]
+            assert products == [term.score for term in explanation.terms]
+            for total in (score, math.fsum(products) + explanation.addend):
                 assert abs(total - value) <= 1e-5 * size + 1e-9
 
 
@@ -50,9 +50,11 @@ def test_on_random_corpora(spec, seed, shrink):
     queries.append({word: rng.choice([1, 0.25, 3, 0, -1, -0.01]) for word in corpus.query()})
     for number, query in enumerate(queries):
         relevant = rng.choices(corpus.oracle.ids, k=4) if number % 2 and resolve(spec).takes_relevant else []
-        hold_to_contract([corpus.whole, corpus.pieced], corpus.oracle, spec, query, relevant, rng)
-    asked = [query if isinstance(query, dict) else " ".join(query) for query in queries] * 6
-    assert corpus.pieced.search_many(asked, model=spec) == [corpus.whole.search(one, model=spec) for one in asked]
+        check_contract([corpus.whole, corpus.pieced], corpus.oracle, spec, query, relevant, rng)
+    query_input = [query if isinstance(query, dict) else " ".join(query) for query in queries] * 6
+    assert corpus.pieced.search_many(query_input, model=spec) == [
+        corpus.whole.search(query, model=spec) for query in query_input
+    ]
 
 
 EXTREMES = {
@@ -72,7 +74,7 @@ def test_on_extreme_statistics(spec, documents):
     oracle = BruteForce(named, fit=index.term)
     for query in (["tea"], ["tea", "pot", "tea", "unknown"]):
         for relevant in [[], ["0"], list(named)] if resolve(spec).takes_relevant else [[]]:
-            hold_to_contract([index], oracle, spec, query, relevant, random.Random(0))
+            check_contract([index], oracle, spec, query, relevant, random.Random(0))
         if spec.startswith("bm25f"):
             continue
         ranker, scores = TokenRanker(spec).fit(documents), index.score(" ".join(query), list(named), model=spec)

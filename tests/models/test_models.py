@@ -39,7 +39,7 @@ class InPlainPython(Model):
         return 2.5 * tf / (tf + 1.5)
 
 
-class WithOwnCurves(Model):
+class WithTermCurves(Model):
     def term_parameters(self, term, corpus):
         return (math.log((corpus.documents + 1) / (term.df + 0.5)) + 0 * term.cf * term.fit.pi,)
 
@@ -50,7 +50,7 @@ class WithOwnCurves(Model):
         return idf * BM25().saturation(tf, length, corpus)
 
 
-@pytest.mark.parametrize("model", [WithNumPy(), InPlainPython(), WithOwnCurves()], ids=str)
+@pytest.mark.parametrize("model", [WithNumPy(), InPlainPython(), WithTermCurves()], ids=str)
 @pytest.mark.parametrize("query", ["tea", "tea pot lid unknown"])
 def test_a_users_own_bm25_is_bm25(index, model, query):
     hits, expected = index.search(query, model=model), index.search(query)
@@ -79,7 +79,7 @@ def test_a_users_model_can_be_tuned_but_not_saved(index):
 
 
 @pytest.mark.parametrize(
-    ("part", "formula", "message"),
+    ("method", "formula", "message"),
     [
         ("saturation", lambda tf, length, corpus: 1 / (tf - 3), "saturation of .* is -0.5 for tf = 1"),
         ("saturation", lambda tf, length, corpus: 1 / (tf - 1), "is inf for tf = 1"),
@@ -87,8 +87,8 @@ def test_a_users_model_can_be_tuned_but_not_saved(index):
         ("addend", lambda length, corpus: np.log(length - 1), "addend .* is -inf"),
     ],
 )
-def test_a_formula_that_goes_wrong_is_named(index, part, formula, message):
-    broken = type("Broken", (WithNumPy,), {part: staticmethod(formula)})
+def test_a_formula_that_goes_wrong_is_named(index, method, formula, message):
+    broken = type("Broken", (WithNumPy,), {method: staticmethod(formula)})
     expected = index.search("tea pot")
     with pytest.raises(ArgumentError, match=message):
         index.search("tea pot", model=broken())

@@ -15,7 +15,7 @@ def test_an_index_gives_the_fit_of_its_live_counts(seed, shrink):
     corpus = RandomCorpus(rng, 700, shrink)
     oracle = corpus.oracle
     for word in rng.choices(list(oracle.df), k=4):
-        counts = [own[word] for own in oracle.counts]
+        counts = [doc_counts[word] for doc_counts in oracle.counts]
         for lengths in None, oracle.lengths:
             expected = fit_counts(counts, lengths)
             whole, pieced = (index.term(word, scaled=bool(lengths)) for index in (corpus.whole, corpus.pieced))
@@ -23,9 +23,9 @@ def test_an_index_gives_the_fit_of_its_live_counts(seed, shrink):
             assert whole.log_likelihood == pytest.approx(expected.log_likelihood, abs=1e-6)
             assert str(whole) == str(pieced)
             assert whole.rates.tolist() == pieced.rates.tolist()
-        most = corpus.pieced.term(word).elite_documents(5)
-        assert [one.tf for one in most] == sorted(filter(None, counts), reverse=True)[:5]
-        assert all(corpus.live[one.id].count(word) == one.tf for one in most)
+        best = corpus.pieced.term(word).elite_documents(5)
+        assert [document.tf for document in best] == sorted(filter(None, counts), reverse=True)[:5]
+        assert all(corpus.live[document.id].count(word) == document.tf for document in best)
     assert corpus.whole.topics(None, threads=1) == corpus.pieced.topics(None, threads=3)
     for id_ in rng.choices(oracle.ids, k=3):
         assert corpus.whole.keywords(id_, None) == corpus.pieced.keywords(id_, None)
@@ -53,7 +53,7 @@ def test_keywords_are_what_a_document_is_about(cranfield):
     assert index.keywords("471") == []
 
 
-def test_explanations_give_the_chance_of_being_elite(cranfield):
+def test_explanations_give_the_probability_of_being_elite(cranfield):
     index = cranfield[0]
     for term in index.explain("flutter wing unheard", "202").terms:
         assert term.p_elite == (pytest.approx(index.term(term.term).posterior(term.tf)) if term.df else None)
@@ -66,7 +66,7 @@ def test_a_learned_model_ranks_by_the_judged_weight(cranfield):
     for word in "flutter", "shock":
         judged = index.term(word, queries=queries, qrels=qrels).judged
         hits = index.search(word, 1000, model=model)
-        tfs = {one.id: one.tf for one in index.term(word).elite_documents(1000)}
+        tfs = {document.id: document.tf for document in index.term(word).elite_documents(1000)}
         assert hits.scores == pytest.approx(judged.weight([tfs[id_] for id_ in hits.ids]), rel=1e-5)
     assert index.term("freon", queries=queries, qrels=qrels).judged is None
     assert index.search("freon", model=model) == index.search("freon", model="two-poisson")

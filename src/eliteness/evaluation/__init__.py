@@ -1,4 +1,4 @@
-"""Measuring rankings against judgments, comparing them, and tuning a model by them."""
+"""Measuring rankings against judgments, comparing them, and tuning a model's parameters."""
 
 from eliteness.evaluation.comparison import Evaluation, evaluate, evaluate_runs
 from eliteness.evaluation.tuning import Tuning, learn_two_poisson, tune

@@ -1,4 +1,4 @@
-"""Models and runs side by side."""
+"""Evaluating models and runs side by side."""
 
 import math
 import os
@@ -16,7 +16,7 @@ from eliteness._util.text import counted, table
 from eliteness._util.workers import workers
 from eliteness.errors import ArgumentError, InputError
 from eliteness.evaluation.judged_search import JudgedSearch
-from eliteness.evaluation.measures import UNJUDGED, USUAL_MEASURES, Measures, is_count, paired_test
+from eliteness.evaluation.measures import UNJUDGED, USUAL_MEASURES, MeasureSet, is_count, paired_test
 from eliteness.index import Index, searcher_of
 from eliteness.judgments import judged_queries as judged
 from eliteness.judgments.judged_queries import JudgedQueries, Path, QrelsLike, QueriesLike
@@ -28,48 +28,68 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 RunsLike: TypeAlias = Path | Iterable[Path] | Mapping[str, Path | Mapping[Any, Mapping[Any, float]]]
-"""Files of TREC runs; or by name, files or scores by query and document."""
+"""Files of TREC runs, or a mapping of names to files or to scores by query and document."""
 
-# A run leaves out the queries that had no hits. If it lacks more than this share, and has others, it is misnumbered.
-_MOST_WITHOUT_HITS = 0.1
-# Among this many ranked documents, some would be judged for some query if the ids were of one kind.
+# A run leaves out the queries that had no hits. If it lacks more than this share, and has others, its ids are wrong.
+_MAX_SHARE_WITHOUT_HITS = 0.1
+# If a run ranks this many documents and none is judged for any query, its ids are not those of the judgments.
 _ENOUGH_DOCUMENTS = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
+    """The measures of some systems, as `evaluate` and `evaluate_runs` return them. Print it for a table.
+
+    Attributes:
+        systems: The name of each system: a model's spec, or a run's name or path.
+        queries: The ids of the judged queries.
+        measures: The names of the measures.
+        values: An array of every value, by system, query and measure.
+
+    Example:
+        >>> runs = {"old": {"1": {"a": 2.0, "b": 1.0}}, "new": {"1": {"b": 2.0, "a": 1.0}}}
+        >>> result = evaluate_runs(runs, {"1": {"b": 1}}, measures="RR")
+        >>> result.means
+        {'old': {'RR': 0.5}, 'new': {'RR': 1.0}}
+        >>> result.per_query["old"]["1"]["RR"]
+        0.5
+    """
+
     systems: list[str]
     queries: list[str]
     measures: list[str]
     values: Array
-    """By system, query and measure."""
 
     def _by_measure(self, values: Iterable[float]) -> dict[str, float]:
         return dict(zip(self.measures, map(float, values), strict=True))
 
     @property
     def means(self) -> dict[str, dict[str, float]]:
-        """By system and measure, the mean over the queries or, for a count such as NumRet, the sum."""
+        """The mean over all judged queries, as `means[system][measure]`. A count, such as NumRet, is summed instead."""
         overall = np.where(list(map(is_count, self.measures)), self.values.sum(axis=1), self.values.mean(axis=1))
         return dict(zip(self.systems, map(self._by_measure, overall), strict=True))
 
     @property
     def p_values(self) -> dict[str, dict[str, float]]:
-        """For each system after the first, a paired t-test against the first."""
-        tests = (map(paired_test, own.T, self.values[0].T) for own in self.values[1:])
+        """The p-value of each later system against the first, as `p_values[system][measure]`.
+
+        It comes from a two-sided paired t-test, and is not corrected for several comparisons.
+        """
+        tests = (map(paired_test, system.T, self.values[0].T) for system in self.values[1:])
         return dict(zip(self.systems[1:], map(self._by_measure, tests), strict=True))
 
     @property
     def per_query(self) -> dict[str, dict[str, dict[str, float]]]:
-        tables = (dict(zip(self.queries, map(self._by_measure, own), strict=True)) for own in self.values)
+        """Every value, as `per_query[system][query][measure]`."""
+        tables = (dict(zip(self.queries, map(self._by_measure, system), strict=True)) for system in self.values)
         return dict(zip(self.systems, tables, strict=True))
 
     def to_frame(self) -> "DataFrame":
-        """A row for each system and query, and a column for each measure."""
+        """Return a pandas data frame with a row for each system and query. This needs the extra `frames`."""
         rows = (
             {"system": name, "query": query, **values}
-            for name, own in self.per_query.items()
-            for query, values in own.items()
+            for name, by_query in self.per_query.items()
+            for query, values in by_query.items()
         )
         return notebook.data_frame(list(rows))
 
@@ -99,24 +119,64 @@ def evaluate(
     threads: int | None = None,
     progress: bool = False,
 ) -> Evaluation:
-    """Measure the top `k` of some models, or of the index's default, and then any runs, over the judged queries.
+    """Measure how well models rank an index's documents for judged queries.
 
-    Judged queries that are not in `queries` are an error, unless `subset` leaves them out.
+    Values agree with trec_eval's. As there, equal scores are ordered by id, the greater first. Means are over all
+    judged queries, and one with no hits counts as zero. A judged id may be percent-encoded, as it is in a run.
+
+    Args:
+        index: The index to search.
+        queries: A file of queries, or a mapping of ids to queries.
+        qrels: A file of judgments, or a mapping `{query: {document: grade}}`. A grade of 1 or more is relevant.
+        models: A model or its spec, or several. The default is the index's default model.
+        runs: Runs to measure after the models, as for `evaluate_runs`.
+        measures: One measure or several, as names or as objects of ir-measures. They may be those that trec_eval
+            computes, `RR@k` and `Judged@k`. `AP(rel=2)` sets the lowest relevant grade. The default is `nDCG@10`, `AP`,
+            `RR`, `P@10` and `R@100`.
+        k: How many hits of each query are measured.
+        subset: Whether to leave out judged queries that are not in `queries`. Otherwise they are an error.
+        drop_self: Whether to leave out of a query's hits the document that has the query's own id.
+        threads: How many threads to use. The default is all usable cores.
+        progress: Whether to show a progress bar on standard error.
+
+    Returns:
+        An `Evaluation`, with the models first. Print it for a table.
+
+    Raises:
+        InputError: A file cannot be read, or the ids do not line up, which would otherwise look like a low score:
+            a judged query is not in `queries`, or the index has no judged document.
+        ArgumentError: A model or a measure is unknown.
+
+    Example:
+        >>> index = Index()
+        >>> index.add(read("examples"))
+        10
+        >>> queries = {"1": "why do wings flutter", "2": "a twisting wing"}
+        >>> qrels = {"1": {"flutter": 2, "divergence": 1}, "2": {"divergence": 1}}
+        >>> print(evaluate(index, queries, qrels, ["bm25", "bim"], measures=["nDCG@10", "RR"]))
+                            nDCG@10      RR
+        bm25:k1=1.5,b=0.75   1.0000  1.0000
+        bim                  0.6503  0.5000
+          p                   0.035  <0.001
+        <BLANKLINE>
+        Means over 2 judged queries. p is from a paired t-test against the first row.
     """
-    searcher, measuring, k = searcher_of(index), Measures(measures), arguments.positive_integer("k", k)
+    searcher, measure_set, k = searcher_of(index), MeasureSet(measures), arguments.positive_integer("k", k)
     listed = models if isinstance(models, Iterable) and not isinstance(models, str) else [models]
     rankers = [*map(searcher.model, listed)] or [searcher.default_model]
     loaded = JudgedQueries.load(queries, qrels, arguments.boolean("subset", subset))
-    search = JudgedSearch(
-        searcher, loaded, k, arguments.boolean("drop_self", drop_self), min(map(searcher.batch_size, rankers))
-    )
-    others = _load_runs(runs, loaded.qrels)
-    of_runs = [_measure_run(name, run, loaded.qrels, loaded.queries, measuring, subset) for name, run in others.items()]
+    batch_size = min(map(searcher.batch_size, rankers))
+    search = JudgedSearch(searcher, loaded, k, arguments.boolean("drop_self", drop_self), batch_size)
+    loaded_runs = _load_runs(runs, loaded.qrels)
+    run_values = [
+        _measure_run(name, run, loaded.qrels, loaded.queries, measure_set, subset) for name, run in loaded_runs.items()
+    ]
 
     def grades(task: tuple[int, int]) -> Array:
-        return search.grades(task[1], rankers[task[0]], measuring.depth(k))
+        system, batch = task
+        return search.grades(batch, rankers[system], measure_set.depth(k))
 
-    values = np.zeros((len(rankers), len(loaded.queries), len(measuring.names)))
+    values = np.zeros((len(rankers), len(loaded.queries), len(measure_set.names)))
     tasks = list(np.ndindex(len(rankers), len(search.batches)))
     with (
         progress_bar(progress, "Evaluating", " queries", len(rankers) * len(loaded.queries)) as advance,
@@ -124,58 +184,86 @@ def evaluate(
     ):
         for (system, batch), rankings in zip(tasks, pool.map(grades, tasks), strict=True):
             rows = search.batches[batch]
-            values[system, rows] = measuring.of([search.judgments[row] for row in rows], rankings)
+            values[system, rows] = measure_set.compute([search.judgments[row] for row in rows], rankings)
             advance(len(rows))
-    names = _distinct([*map(str, rankers), *others])
-    return Evaluation(names, list(loaded.queries), measuring.names, np.array([*values, *of_runs]))
+    names = _distinct([*map(str, rankers), *loaded_runs])
+    return Evaluation(names, list(loaded.queries), measure_set.names, np.array([*values, *run_values]))
 
 
 def evaluate_runs(
     runs: RunsLike, qrels: QrelsLike, *, measures: str | Iterable[Any] = USUAL_MEASURES, subset: bool = False
 ) -> Evaluation:
-    """Measure runs. A judged query that a run lacks counts as zero, unless `subset` leaves it out for all runs."""
-    measuring, grades = Measures(measures), judged.load_qrels(qrels)
+    """Measure runs from any system against judgments.
+
+    As in trec_eval, the scores give the order, and a run's ranks are not read. Equal scores are ordered by id, the
+    greater first.
+
+    Args:
+        runs: A file of a TREC run, or several. Or a mapping of names to such files or to `{query: {document: score}}`.
+        qrels: A file of judgments, or a mapping `{query: {document: grade}}`.
+        measures: One measure or several, as for `evaluate`.
+        subset: Whether to leave out, for all runs, the judged queries that any run lacks. Otherwise they count as zero.
+
+    Returns:
+        An `Evaluation`. Print it for a table.
+
+    Raises:
+        InputError: A file cannot be read, or the ids do not line up. That is so if a run has unjudged queries and
+            lacks as many judged ones, or more than a tenth of them. It is also so if a run has 100 documents or
+            more, and none is judged.
+
+    Example:
+        >>> run = {"1": {"a": 2.0, "b": 1.0}, "2": {"c": 1.0}}
+        >>> evaluate_runs({"mine": run}, {"1": {"b": 1}, "2": {"c": 1}}, measures=["RR", "P@1"]).means
+        {'mine': {'RR': 0.75, 'P@1': 0.5}}
+    """
+    measure_set, grades = MeasureSet(measures), judged.load_qrels(qrels)
     if not (loaded := _load_runs(runs, grades)):
         raise ArgumentError("runs must name at least one run")
     for name, run in loaded.items():
         grades = judged.line_up(run, grades, name, arguments.boolean("subset", subset))
-    values = [_measure_run(name, run, grades, grades, measuring, subset) for name, run in loaded.items()]
-    return Evaluation(list(loaded), list(grades), measuring.names, np.array(values))
+    values = [_measure_run(name, run, grades, grades, measure_set, subset) for name, run in loaded.items()]
+    return Evaluation(list(loaded), list(grades), measure_set.names, np.array(values))
 
 
 def _distinct(names: list[str]) -> list[str]:
-    return [
-        name + f" ({times + 1})" * bool(times) for at, name in enumerate(names) for times in [names[:at].count(name)]
-    ]
+    """Number the repeats of a name, as in "bm25 (2)"."""
+    repeats = (names[:index].count(name) for index, name in enumerate(names))
+    return [f"{name} ({repeat + 1})" if repeat else name for name, repeat in zip(names, repeats, strict=True)]
 
 
 def _load_runs(runs: RunsLike, qrels: Qrels) -> dict[str, Run]:
-    """By name, with the queries' ids spelled as in the judgments."""
+    """Return the runs by name, with their query ids spelled as in the judgments."""
     if not isinstance(runs, Mapping):
         listed = runs if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs]
         paths = [arguments.path_text("each of runs", path) for path in listed]
         runs = dict(zip(_distinct(paths), paths, strict=True))
-    spellings, loaded = {one_column(query): query for query in qrels} | {query: query for query in qrels}, {}
-    for name, given in runs.items():
-        run = read_run(given) if isinstance(given, str | os.PathLike) else _checked_run(f"runs[{name!r}]", given)
+    spellings = {one_column(query): query for query in qrels} | {query: query for query in qrels}
+    loaded = {}
+    for name, source in runs.items():
+        run = read_run(source) if isinstance(source, str | os.PathLike) else _checked_run(f"runs[{name!r}]", source)
         loaded[str(name)] = {spellings.get(query, query): scores for query, scores in run.items()}
     return loaded
 
 
-def _checked_run(name: str, given: object) -> Run:
-    run = {query: judged.by_id(f"{name}[{query!r}]", scores) for query, scores in judged.by_id(name, given).items()}
+def _checked_run(name: str, source: object) -> Run:
+    run = {query: judged.by_id(f"{name}[{query!r}]", scores) for query, scores in judged.by_id(name, source).items()}
     for score in (score for scores in run.values() for score in scores.values()):
         if not isinstance(score, Real) or math.isnan(score):
             raise ArgumentError(f"the scores in {name} must be numbers, not {arguments.show(score)}")
     return run
 
 
-def _measure_run(name: str, run: Run, qrels: Qrels, order: Iterable[str], measures: Measures, subset: bool) -> Array:
+def _measure_run(name: str, run: Run, qrels: Qrels, order: Iterable[str], measures: MeasureSet, subset: bool) -> Array:
+    """Check that a run's ids line up with the judgments, and return its values by query and measure."""
     judged.line_up(run, qrels, name, False)
     missing, unjudged = [query for query in qrels if query not in run], len(run.keys() - qrels.keys())
-    if not subset and unjudged and (len(missing) >= unjudged or len(missing) > _MOST_WITHOUT_HITS * len(qrels)):
+    if not subset and unjudged and (len(missing) >= unjudged or len(missing) > _MAX_SHARE_WITHOUT_HITS * len(qrels)):
         raise judged.mismatch(missing, run, qrels, name)
-    spelled = {query: {one_column(id_): grade for id_, grade in own.items()} | own for query, own in qrels.items()}
+    # In a run file, an id that has white space is percent-encoded, so both spellings are accepted.
+    spelled = {
+        query: {one_column(id_): grade for id_, grade in grades.items()} | grades for query, grades in qrels.items()
+    }
     ranked, known = set[str]().union(*run.values()), set[str]().union(*spelled.values())
     if len(ranked) >= _ENOUGH_DOCUMENTS and ranked.isdisjoint(known):
         examples = f"{judged.some(sorted(ranked))} there, and {judged.some(sorted(known))} in the judgments"
@@ -183,7 +271,7 @@ def _measure_run(name: str, run: Run, qrels: Qrels, order: Iterable[str], measur
 
     def grades(query: str) -> Array:
         scores, grade_of = run.get(query, {}), spelled[query].get
-        ranking = sorted(zip(scores.values(), scores, strict=True), reverse=True)  # Of equals, the greater id first.
+        ranking = sorted(zip(scores.values(), scores, strict=True), reverse=True)  # Ties go to the greater id.
         return np.array([grade_of(id_, UNJUDGED) for _, id_ in ranking], np.int16)
 
-    return measures.of([qrels[query] for query in order], map(grades, order))
+    return measures.compute([qrels[query] for query in order], map(grades, order))

@@ -1,6 +1,6 @@
-"""Measures, through ir-measures, and the paired test.
+"""Computing measures through ir-measures, and the paired t-test.
 
-A ranking is given as its documents' grades, in order. So ties are already broken, and no user's id reaches C code.
+A ranking is passed as its documents' grades, in order. So ties are already broken, and no user's id reaches C code.
 """
 
 import ast
@@ -20,21 +20,22 @@ from eliteness.errors import ArgumentError
 from eliteness.judgments.qrels import MAX_GRADE
 
 USUAL_MEASURES = ("nDCG@10", "AP", "RR", "P@10", "R@100")
-# In place of a grade: a document that has none, and the end of a ranking.
+# These stand in place of a grade, for an unjudged document and for the padding after a ranking's last hit.
 UNJUDGED, NO_HIT = -MAX_GRADE - 1, -MAX_GRADE - 2
 
-# Other providers run programs of their own.
+# The other providers of ir-measures run external programs.
 _PROVIDERS = ir_measures.pytrec_eval, ir_measures.judged, ir_measures.msmarco
 _PROVIDER = cast(Any, ir_measures.providers).FallbackProvider(list(_PROVIDERS))
 _SPELLINGS = {name.lower(): name for name in ("nDCG", "AP", "RR", "P", "R", "Rprec", "Bpref", "Success", "Judged")}
 _SPELLINGS |= {"map": "AP", "mrr": "RR", "precision": "P", "recall": "R"}
-_LARGEST_PARAMETER = 10**9
+_MAX_PARAMETER = 10**9
 _NAME = re.compile(r"(\w+)\s*(?:\(([^()]{0,200})\))?\s*(?:@\s*([\d.]{1,20}))?")
 
 
-class Measures:
+class MeasureSet:
+    """The measures to compute, parsed from names such as nDCG@10 or from the objects of ir-measures."""
+
     def __init__(self, names: str | Iterable[Any]) -> None:
-        """From names as in papers, such as nDCG@10, or from the objects of ir-measures."""
         listed = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
         texts = strings("measures", [str(name) if isinstance(name, ir_measures.Measure) else name for name in listed])
         self._measures = list(dict.fromkeys(map(_parse, texts)))
@@ -43,28 +44,28 @@ class Measures:
         self.names = list(map(str, self._measures))
 
     def depth(self, k: int) -> int:
-        """How many of k hits they read."""
-        own = [k if m.params.get("judged_only") else m.params.get("cutoff", k) for m in self._measures]
-        return int(min(k, max(own)))
+        """Return how many of the top k hits the measures read."""
+        cutoffs = [k if m.params.get("judged_only") else m.params.get("cutoff", k) for m in self._measures]
+        return int(min(k, max(cutoffs)))
 
-    def of(self, judgments: Sequence[Mapping[str, int]], rankings: Iterable[Array]) -> Array:
-        """By ranking and measure. Each ranking comes with all its query's judgments."""
+    def compute(self, judgments: Sequence[Mapping[str, int]], rankings: Iterable[Array]) -> Array:
+        """Return the values by ranking and measure. `judgments` has all the grades of each ranking's query."""
         qrels, run = {}, {}
-        for number, (grades, ranking) in enumerate(zip(judgments, rankings, strict=True)):
+        for query_index, (grades, ranking) in enumerate(zip(judgments, rankings, strict=True)):
             if length := int(np.count_nonzero(ranking != NO_HIT)):
                 ranks = np.flatnonzero(ranking > UNJUDGED)
                 found = ranking[ranks].tolist()
                 missed = Counter(grades.values())
                 missed.subtract(found)
                 # Documents are named by their ranks, and those that were missed come after.
-                numbered = [*zip(ranks.tolist(), found, strict=True), *enumerate(missed.elements(), length)]
+                graded = [*zip(ranks.tolist(), found, strict=True), *enumerate(missed.elements(), length)]
                 # To trec_eval a negative grade means not judged, and it can crash on a query that has no others.
-                qrels[str(number)] = {str(rank): max(grade, -1) for rank, grade in numbered}
+                qrels[str(query_index)] = {str(rank): max(grade, -1) for rank, grade in graded}
                 if max(grades.values()) < 0:
-                    qrels[str(number)]["none"] = 0
-                run[str(number)] = _descending(length)
+                    qrels[str(query_index)]["none"] = 0
+                run[str(query_index)] = _descending(length)
         values = np.zeros((len(judgments), len(self._measures)))
-        columns = {id(measure): column for column, measure in enumerate(self._measures)}  # They are slow to hash.
+        columns = {id(measure): column for column, measure in enumerate(self._measures)}  # Measures hash slowly.
         for query, measure, value in _PROVIDER.iter_calc(self._measures, qrels, run) if run else ():
             values[int(query), columns[id(measure)]] = value
         return values
@@ -72,11 +73,12 @@ class Measures:
 
 @functools.lru_cache(16)
 def _descending(length: int) -> dict[str, float]:
+    """Return a run of that many documents, named by their ranks."""
     return {str(rank): float(length - rank) for rank in range(length)}
 
 
 def _parse(name: str) -> Any:
-    """The parser of ir-measures fails on Python 3.14."""
+    """Parse a measure's name. The parser of ir-measures is not used, because it fails on Python 3.14."""
     try:
         family, settings, cutoff = cast(Any, _NAME.fullmatch(name.strip())).groups("")
         measure = ir_measures.measures.registry[_SPELLINGS.get(family.lower(), family)]
@@ -84,7 +86,7 @@ def _parse(name: str) -> Any:
         pairs += [(measure.AT_PARAM, cutoff)] * bool(cutoff)
         measure = measure(**{key.strip(): ast.literal_eval(value.strip()) for key, value in pairs})
         measure.validate_params()
-        is_legal = all(0 < measure.params.get(key, 1) < _LARGEST_PARAMETER for key in ("cutoff", "rel"))
+        is_legal = all(0 < measure.params.get(key, 1) < _MAX_PARAMETER for key in ("cutoff", "rel"))
         if is_legal and "gains" not in measure.params and _PROVIDER.supports(measure):
             return measure
     except (ValueError, SyntaxError, AttributeError, AssertionError, TypeError, KeyError, RecursionError):
@@ -98,7 +100,7 @@ def is_count(name: str) -> bool:
 
 
 def paired_test(values: Array, baseline: Array) -> float:
-    """The two-sided p of Student's paired t-test."""
+    """Return the two-sided p-value of Student's paired t-test."""
     differences = values - baseline
     if len(differences) < 2 or not differences.any():
         return 1.0

@@ -1,1 +1,1 @@
-"""Other frameworks' interfaces over an `Index`. Each module needs the extra of its name."""
+"""Adapters from an `Index` to other frameworks' interfaces. Each module needs the extra of its name."""

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import repeat
+from functools import partial
 from typing import Any, Self
 
 from eliteness._util.extras import needing
@@ -16,11 +16,29 @@ with needing("the LangChain retriever", "langchain", "langchain-core"):
     from pydantic import ConfigDict
 
 _CONTENT = "page_content"
-_COMBINING = ("and", "or", "not")
+_BOOLEAN_OPERATORS = ("and", "or", "not")
 
 
 class ElitenessRetriever(BaseRetriever):
-    """`k`, `model`, `filter` and `syntax` can also be given for one call. A hit's score is `metadata["score"]`."""
+    """A LangChain retriever over an `Index`. It needs the extra `langchain`.
+
+    `invoke` and `ainvoke` also take `k`, `model`, `filter` and `syntax`, for one call.
+
+    Args:
+        index: Any index. To make one from LangChain's documents, use `from_documents` or `from_texts`.
+        k: The most documents to return.
+        model: A model or its spec. The default is the index's.
+        filter: A filter on the keys of the metadata, as for `where` in `Index.search`. If a call has a filter too, both
+            must hold.
+        syntax: Whether to read operators in queries.
+        score_key: The key of the metadata under which each document gets its score.
+
+    Example:
+        >>> retriever = ElitenessRetriever.from_texts(["Green tea", "Black tea"], [{"year": 1961}, {"year": 1975}], k=2)
+        >>> (found,) = retriever.invoke("teas", filter={"year": {"$gt": 1970}})
+        >>> found.page_content, round(found.metadata["score"], 2)
+        ('Black tea', 0.18)
+    """
 
     model_config = ConfigDict(arbitrary_types_allowed=True, extra="forbid")
 
@@ -28,18 +46,22 @@ class ElitenessRetriever(BaseRetriever):
     k: int = 4
     model: Model | str | None = None
     filter: Mapping[str, Any] | None = None
-    """It holds for every call, also for one that has a filter of its own."""
     syntax: bool = False
     score_key: str = "score"
 
     @classmethod
     def from_documents(cls, documents: Iterable[Document], *, path: Any = None, **options: Any) -> Self:
-        """Takes the options of the retriever and of an `Index`. With a `path`, the index is made there."""
-        own = {name: options.pop(name) for name in list(options) if name in cls.model_fields}
-        index = (
-            Index(fields=[_CONTENT], **options) if path is None else Index.create(path, fields=[_CONTENT], **options)
-        )
-        (retriever := cls(index=index, **own)).add_documents(documents)
+        """Index LangChain documents, and return a retriever over them.
+
+        Args:
+            documents: The documents. Their `page_content` is searched.
+            path: A new or empty folder for the index. By default it is in memory.
+            **options: The options of the retriever, and those of `Index` other than `fields`.
+        """
+        settings = {name: options.pop(name) for name in list(options) if name in cls.model_fields}
+        new_index = Index if path is None else partial(Index.create, path)
+        retriever = cls(index=new_index(fields=[_CONTENT], **options), **settings)
+        retriever.add_documents(documents)
         return retriever
 
     @classmethod
@@ -50,49 +72,75 @@ class ElitenessRetriever(BaseRetriever):
         ids: Sequence[str] | None = None,
         **options: Any,
     ) -> Self:
-        listed = [texts] if isinstance(texts, str) else list(texts)
-        given = [list(column) if column is not None else list(repeat(None, len(listed))) for column in (metadatas, ids)]
-        if any(len(column) != len(listed) for column in given):
+        """Index texts, and return a retriever over them.
+
+        Args:
+            texts: The texts.
+            metadatas: The metadata of each text.
+            ids: The id of each text. By default they are numbered.
+            **options: The options of `from_documents`.
+
+        Raises:
+            ArgumentError: `metadatas` or `ids` does not have one item for each text.
+        """
+        texts = [texts] if isinstance(texts, str) else list(texts)
+        columns: list[Any] = [[None] * len(texts) if column is None else list(column) for column in (metadatas, ids)]
+        if any(len(column) != len(texts) for column in columns):
             raise ArgumentError("metadatas and ids must each have one item for each text")
-        rows = zip(listed, *given, strict=True)
-        return cls.from_documents((Document(text, metadata=own or {}, id=id_) for text, own, id_ in rows), **options)
+        rows = zip(texts, *columns, strict=True)
+        documents = (Document(text, metadata=metadata or {}, id=id_) for text, metadata, id_ in rows)
+        return cls.from_documents(documents, **options)
 
     def add_documents(self, documents: Iterable[Document], *, replace: bool = False) -> int:
-        """A known id replaces its document. One that comes twice is an error, unless `replace` keeps the later."""
+        """Add LangChain documents to the index. One with a known id replaces the earlier one.
+
+        Args:
+            documents: The documents.
+            replace: Whether to keep the later of two that have one id. Otherwise they are an error.
+
+        Returns:
+            The number of documents that were taken.
+        """
         key = searcher_of(self.index).reader.fields.plain_key
-        mappings = ({"id": one.id, key: one.page_content, "metadata": one.metadata} for one in documents)
+        mappings = ({"id": doc.id, key: doc.page_content, "metadata": doc.metadata} for doc in documents)
         return self.index.add(mappings, replace=replace)
 
     def _get_relevant_documents(
-        self, query: str, *, run_manager: Any = None, verbose: bool = False, **given: Any
+        self, query: str, *, run_manager: Any = None, verbose: bool = False, **overrides: Any
     ) -> list[Document]:
-        if unknown := given.keys() - {"k", "model", "filter", "syntax"}:
+        if unknown := overrides.keys() - {"k", "model", "filter", "syntax"}:
             raise ArgumentError(f"a call takes k, model, filter and syntax, not {', '.join(sorted(unknown))}")
-        fields, filters = searcher_of(self.index).reader.fields, [self.filter, given.get("filter")]
-        is_ours = fields.plain_key == _CONTENT
-        where = {"and": [_in_metadata(own) if is_ours else own for own in filters if own]} if any(filters) else None
-        how = {name: given.get(name, getattr(self, name)) for name in ("k", "model", "syntax")}
-        hits, found = self.index.search(query, where=where, **how), []
+        fields, filters = searcher_of(self.index).reader.fields, [self.filter, overrides.get("filter")]
+        # An index from `from_documents` has the metadata under one key. In any other, it is the document's own keys.
+        is_nested = fields.plain_key == _CONTENT
+        clauses = [_in_metadata(clause) if is_nested else clause for clause in filters if clause]
+        settings = {name: overrides.get(name, getattr(self, name)) for name in ("k", "model", "syntax")}
+        hits = self.index.search(query, where={"and": clauses} if clauses else None, **settings)
+        found = []
         for id_, score, document in zip(hits.ids, hits.scores.tolist(), hits.documents, strict=True):
-            if is_ours:
+            if is_nested:
                 text, metadata = document[_CONTENT], document.get("metadata", {})
             else:
                 text, metadata = fields.text_and_rest(document)
             found.append(Document(text, id=id_, metadata={**metadata, self.score_key: score}))
         return found
 
-    async def _aget_relevant_documents(self, query: str, *, run_manager: Any = None, **given: Any) -> list[Document]:
-        return await asyncio.to_thread(self._get_relevant_documents, query, **given)
+    async def _aget_relevant_documents(
+        self, query: str, *, run_manager: Any = None, **overrides: Any
+    ) -> list[Document]:
+        return await asyncio.to_thread(self._get_relevant_documents, query, **overrides)
 
 
 def _in_metadata(where: Any) -> Any:
-    """With each key as the documents have it."""
+    """Rewrite a filter on the metadata's keys as one on the stored documents, where they are under `metadata`."""
     if isinstance(where, list | tuple):
         return list(map(_in_metadata, where))
     if not isinstance(where, Mapping):
         return where
-    return {
-        key if is_combining else f"metadata.{key}": _in_metadata(value) if is_combining else value
-        for key, value in where.items()
-        for is_combining in [str(key).removeprefix("$") in _COMBINING]
-    }
+    rewritten = {}
+    for key, value in where.items():
+        if str(key).removeprefix("$") in _BOOLEAN_OPERATORS:
+            rewritten[key] = _in_metadata(value)
+        else:
+            rewritten[f"metadata.{key}"] = value
+    return rewritten

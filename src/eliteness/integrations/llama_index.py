@@ -29,8 +29,8 @@ with needing("the LlamaIndex retriever", "llama-index", "llama-index-core"):
     )
     from llama_index.core.vector_stores.types import MetadataFilter, MetadataFilters
 
-# An index names one of these, and can make nothing else.
-_KINDS: dict[str, Any] = {
+# A stored node names one of these classes, so reading an index can construct nothing else.
+_NODE_CLASSES: dict[str, Any] = {
     kind.__name__: kind for kind in (ImageDocument, Document, Node, IndexNode, ImageNode, TextNode)
 }
 _TEXT = "node_text"
@@ -39,6 +39,25 @@ _OPERATORS |= {"any": "in", "contains": "eq", "text_match": "contains", "text_ma
 
 
 class ElitenessRetriever(BaseRetriever):
+    """A LlamaIndex retriever over an `Index`. It needs the extra `llama-index`.
+
+    Args:
+        index: Any `Index`, which retrievers with different filters can share. To make one from nodes, use
+            `from_defaults`.
+        similarity_top_k: The most nodes to return.
+        filters: Any `MetadataFilters`, which may be nested. `CONTAINS` is for lists, and `TEXT_MATCH` is for parts of
+            a text. A key that no node has is an error.
+        model: A model or its spec. The default is the index's.
+        **options: The options of LlamaIndex's `BaseRetriever`.
+
+    Example:
+        >>> from llama_index.core.schema import TextNode
+        >>> ElitenessRetriever.from_defaults(nodes=[TextNode(text="Green tea")]).persist("nodes.idx")
+        >>> retriever = ElitenessRetriever.from_persist_dir("nodes.idx", similarity_top_k=5)
+        >>> retriever.retrieve("tea")[0].text
+        'Green tea'
+    """
+
     def __init__(
         self,
         index: Index,
@@ -48,7 +67,6 @@ class ElitenessRetriever(BaseRetriever):
         model: Model | str | None = None,
         **options: Any,
     ) -> None:
-        """Any `Index` will do, and retrievers with different filters can share one."""
         self.index, self.similarity_top_k, self.filters, self.model = index, similarity_top_k, filters, model
         super().__init__(**options)
 
@@ -56,31 +74,62 @@ class ElitenessRetriever(BaseRetriever):
     def from_defaults(
         cls, index: Any = None, nodes: Iterable[BaseNode] | None = None, docstore: Any = None, **options: Any
     ) -> Self:
-        """From a LlamaIndex index, nodes or a docstore. Takes the options of the retriever and of an `Index`."""
+        """Index nodes in memory, and return a retriever over them.
+
+        Args:
+            index: A LlamaIndex index, whose docstore has the nodes.
+            nodes: The nodes themselves.
+            docstore: A docstore that has the nodes.
+            **options: The options of the retriever, and the options of analysis that `Index` takes, such as `language`.
+
+        Raises:
+            ArgumentError: Not exactly one of `index`, `nodes` and `docstore` is given.
+        """
         if sum(source is not None for source in (index, nodes, docstore)) != 1:
             raise ArgumentError("pass exactly one of index, nodes and docstore")
         if nodes is None:
             nodes = (index.docstore if docstore is None else docstore).docs.values()
-        own = Index(fields=[_TEXT], **_taken_for_index(options))
-        (retriever := cls(own, **options)).add_nodes(nodes)
+        retriever = cls(Index(fields=[_TEXT], **_pop_analysis_options(options)), **options)
+        retriever.add_nodes(nodes)
         return retriever
 
     def add_nodes(self, nodes: Iterable[BaseNode], *, replace: bool = False) -> int:
-        """A known id replaces its node. One that comes twice needs `replace`. Embeddings are not kept."""
-        if not self._prefix():
+        """Add nodes to the index, without their embeddings. One with a known id replaces the earlier one.
+
+        Args:
+            nodes: The nodes.
+            replace: Whether to keep the later of two that have one id. Otherwise they are an error.
+
+        Returns:
+            The number of nodes that were taken.
+
+        Raises:
+            ArgumentError: The index was not made from nodes.
+        """
+        if not self._metadata_prefix():
             raise ArgumentError("this index was not made from nodes: add documents to it with its own add")
         return self.index.add(map(_document_of, nodes), replace=replace)
 
     def persist(self, path: str | os.PathLike[str]) -> None:
-        """Write the index to a new or empty folder. A retriever that is opened from it commits its changes there."""
+        """Write a copy of the index to disk. It has the nodes, but not the retriever's settings.
+
+        Args:
+            path: A new or empty folder.
+        """
         self.index.save(path)
 
     @classmethod
     def from_persist_dir(cls, path: str | os.PathLike[str], **options: Any) -> Self:
-        return cls(Index.open(path, **_taken_for_index(options)), **options)
+        """Open a persisted index, and return a retriever over it. Its `add_nodes` then commits to that folder.
+
+        Args:
+            path: The folder of the index.
+            **options: The options of the retriever, and any functions that `Index.open` needs.
+        """
+        return cls(Index.open(path, **_pop_analysis_options(options)), **options)
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
-        where = None if self.filters is None else _where(self.filters, self._prefix())
+        where = None if self.filters is None else _where(self.filters, self._metadata_prefix())
         hits = self.index.search(query_bundle.query_str, self.similarity_top_k, model=self.model, where=where)
         found = zip(hits.ids, hits.documents, hits.scores.tolist(), strict=True)
         return [NodeWithScore(node=self._node_of(id_, document), score=score) for id_, document, score in found]
@@ -88,29 +137,29 @@ class ElitenessRetriever(BaseRetriever):
     async def _aretrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         return await asyncio.to_thread(self._retrieve, query_bundle)
 
-    def _prefix(self) -> str:
-        """Nodes have their metadata under one key, and other documents have it among their own."""
+    def _metadata_prefix(self) -> str:
+        """Return the prefix of metadata keys. Nodes have their metadata under one key, and other documents do not."""
         return "metadata." if searcher_of(self.index).reader.fields.plain_key == _TEXT else ""
 
     def _node_of(self, id_: str, document: dict[str, Any]) -> Any:
-        if (kind := _KINDS.get(str(document.get("node_kind")))) is None:
+        if (kind := _NODE_CLASSES.get(str(document.get("node_kind")))) is None:
             text, metadata = searcher_of(self.index).reader.fields.text_and_rest(document)
             return TextNode(id_=id_, text=text, metadata=metadata)
-        own_text = {"text": document[_TEXT]} if issubclass(kind, TextNode) else {}
-        return kind(**{"id_": id_, "metadata": document["metadata"], **own_text, **document["node"]})
+        text_field = {"text": document[_TEXT]} if issubclass(kind, TextNode) else {}
+        return kind(**{"id_": id_, "metadata": document["metadata"], **text_field, **document["node"]})
 
 
-def _taken_for_index(options: dict[str, Any]) -> dict[str, Any]:
+def _pop_analysis_options(options: dict[str, Any]) -> dict[str, Any]:
     return {name: options.pop(name) for name in config.OPTIONS if name in options}
 
 
 def _document_of(node: BaseNode) -> dict[str, Any]:
-    kind = next((name for name, kind in _KINDS.items() if isinstance(node, kind)), None)
+    kind = next((name for name, kind in _NODE_CLASSES.items() if isinstance(node, kind)), None)
     if kind is None:
         raise ArgumentError(f"expected a node with text, not a {type(node).__name__}")
     text, rest = node.get_content(MetadataMode.EMBED), {}
-    # Most of a node is as it would be anyway, and needs no writing.
-    names = {name for name, usual in _defaults(_KINDS[kind]).items() if getattr(node, name) != usual}
+    # Only the fields that differ from their defaults are stored.
+    names = {name for name, default in _defaults(_NODE_CLASSES[kind]).items() if getattr(node, name) != default}
     if names:
         rest = node.model_dump(mode="json", include=names)
     if isinstance(node, TextNode) and node.text != text:
@@ -125,12 +174,11 @@ def _defaults(kind: Any) -> dict[str, Any]:
 
 
 def _where(filters: Any, prefix: str) -> dict[str, Any]:
+    """Translate LlamaIndex's filters into a filter of the index."""
     if not isinstance(filters, MetadataFilter):
-        parts, condition = (
-            [_where(own, prefix) for own in filters.filters],
-            filters.condition.value if filters.condition else "and",
-        )
-        return {"not": {"or": parts}} if condition == "not" else {condition if parts else "and": parts}
+        clauses = [_where(clause, prefix) for clause in filters.filters]
+        condition = filters.condition.value if filters.condition else "and"
+        return {"not": {"or": clauses}} if condition == "not" else {condition if clauses else "and": clauses}
     field, operator = prefix + filters.key, filters.operator.value
     values = filters.value if isinstance(filters.value, list) else [filters.value]
     if operator == "is_empty":

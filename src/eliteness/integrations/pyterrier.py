@@ -1,4 +1,4 @@
-"""PyTerrier transformers. They need no Java."""
+"""PyTerrier transformers, which work in `pt.Experiment` and need no Java. They need the extra `pyterrier`."""
 
 from typing import Any
 
@@ -17,7 +17,23 @@ with needing("the PyTerrier transformers", "pyterrier", "pyterrier"):
 
 
 class Retriever(pt.Transformer):
-    """From queries to results. `metadata` names the stored keys to add as columns."""
+    """A PyTerrier transformer from queries to results.
+
+    Args:
+        index: The index to search. `Index.add` takes a dataset's `get_corpus_iter()`.
+        model: A model or its spec. The default is the index's.
+        num_results: The most results for each query.
+        where: A filter, as for `Index.search`.
+        metadata: The keys of the stored documents to add as columns.
+        threads: How many threads to use. The default is all usable cores.
+
+    Example:
+        >>> index = Index()
+        >>> index.add([{"docno": "a", "text": "Green tea"}, {"docno": "b", "text": "Tea for tea time"}])
+        2
+        >>> Retriever(index, metadata=["text"]).search("green")[["docno", "rank", "text"]].to_numpy().tolist()
+        [['a', 0, 'Green tea']]
+    """
 
     def __init__(
         self,
@@ -33,6 +49,11 @@ class Retriever(pt.Transformer):
         self.where, self.metadata, self.threads = where, metadata, threads
 
     def transform(self, inp: pd.DataFrame) -> pd.DataFrame:
+        """Search for each query, and return a row for each hit, with `docno`, `score` and `rank`.
+
+        Args:
+            inp: A frame with the columns `qid` and `query`.
+        """
         pt.validate.query_frame(inp, ["query"], context=self)
         runs = self.index.search_many(
             inp["query"].tolist(), self.num_results, model=self.model, where=self.where, threads=self.threads
@@ -50,20 +71,43 @@ class Retriever(pt.Transformer):
         return pd.DataFrame({name: column.array.take(rows) for name, column in inp.items()} | columns, copy=False)
 
     def fuse_rank_cutoff(self, k: int) -> "Retriever":
-        how: dict[str, Any] = {"where": self.where, "metadata": self.metadata, "threads": self.threads}
-        return Retriever(self.index, self.model, min(k, self.num_results), **how)
+        """Return a retriever that stops at a rank. PyTerrier calls this when it compiles `retriever % k`.
+
+        Args:
+            k: The most results for each query.
+        """
+        options: dict[str, Any] = {"where": self.where, "metadata": self.metadata, "threads": self.threads}
+        return Retriever(self.index, self.model, min(k, self.num_results), **options)
 
     def __repr__(self) -> str:
         return f"eliteness.Retriever({self.model or self.index.default_model})"
 
 
 class Reranker(pt.Transformer):
-    """Gives results the scores that a search of the index would, by their `docno`."""
+    """A PyTerrier transformer that gives results the scores that a search of the index would, and sorts them again.
+
+    Args:
+        index: An index that has every `docno` of the results as an id.
+        model: A model or its spec. The default is the index's.
+
+    Example:
+        >>> index = Index()
+        >>> index.add([{"docno": "a", "text": "Green tea"}, {"docno": "b", "text": "Tea for tea time"}])
+        2
+        >>> pipeline = Retriever(index, "tfidf", num_results=100) >> Reranker(index, "elite")
+        >>> pipeline.search("green tea")["docno"].tolist()
+        ['a', 'b']
+    """
 
     def __init__(self, index: Index, model: Model | str | None = None) -> None:
         self.index, self.model = index, model
 
     def transform(self, inp: pd.DataFrame) -> pd.DataFrame:
+        """Return the results with new scores and ranks.
+
+        Args:
+            inp: A frame with the columns `qid`, `query` and `docno`.
+        """
         pt.validate.result_frame(inp, ["query"], context=self)
         scores, ids, queries = np.zeros(len(inp)), inp["docno"].to_numpy(), inp["query"].to_numpy()
         for rows in map(np.asarray, inp.groupby(["qid", "query"], dropna=False).indices.values()):

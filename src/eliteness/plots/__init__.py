@@ -1,4 +1,7 @@
-"""Pictures of fits, curves and tuning. Each function returns a matplotlib figure, and saves it if given a path."""
+"""Plots of fits, curves and tuning. They need the extra `plot`.
+
+Each function returns a matplotlib figure, and saves it if given a path.
+"""
 
 from eliteness.plots.curves import plot_length, plot_saturation
 from eliteness.plots.terms import plot_term

@@ -17,10 +17,10 @@ __all__ = ["BLUE", "GREEN", "GREY", "RED", "Destination", "Figure", "check_desti
 
 Destination: TypeAlias = str | os.PathLike[str] | None
 
-# Okabe and Ito's colours, which most kinds of colour blindness tell apart.
+# These are Okabe and Ito's colours, which stay distinct under most kinds of colour blindness.
 BLUE, RED, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#8a8a8a"
 _DOTS_PER_INCH = 110
-_LONGEST_LABEL = 70
+_MAX_LINE = 70
 
 
 def check_destination(path: Destination) -> None:
@@ -33,7 +33,7 @@ def check_destination(path: Destination) -> None:
 
 
 def panels(rows: int, columns: int, width: float, height: float) -> tuple[Figure, Any]:
-    """The figure, and its axes by row and column. The sizes are those of one panel, in inches."""
+    """Return a figure, and its axes by row and column. The sizes are those of one panel, in inches."""
     figure = Figure((width * columns, height * rows), _DOTS_PER_INCH, layout="constrained")
     grid = figure.subplots(rows, columns, squeeze=False)
     for axes in grid.flat:
@@ -41,14 +41,15 @@ def panels(rows: int, columns: int, width: float, height: float) -> tuple[Figure
     return figure, grid
 
 
-def label(axes: Any, title: str, across: str, up: str) -> None:
-    """A word or a model's name may hold a dollar sign, which must not start a formula."""
-    for setter, text in (axes.set_title, title), (axes.set_xlabel, across), (axes.set_ylabel, up):
-        lines = [line if len(line) <= _LONGEST_LABEL else line[:_LONGEST_LABEL] + "…" for line in text.split("\n")]
+def label(axes: Any, title: str, x_label: str, y_label: str) -> None:
+    """Label a panel with plain text, since a dollar sign in a word or a model's name must not start a formula."""
+    for setter, text in (axes.set_title, title), (axes.set_xlabel, x_label), (axes.set_ylabel, y_label):
+        lines = [line[:_MAX_LINE] + "…" if len(line) > _MAX_LINE else line for line in text.split("\n")]
         setter("\n".join(map(printable, lines)), parse_math=False, usetex=False, fontsize=10.5)
 
 
 def finish(figure: Figure, path: Destination) -> Figure:
+    """Save the figure if there is a path, and return it."""
     check_destination(path)
     if path is not None:
         try:

@@ -1,4 +1,4 @@
-"""What k1 and b do, drawn from the models' own formulas."""
+"""Plots of what k1 and b do, drawn from the models' own formulas."""
 
 import numpy as np
 
@@ -11,7 +11,21 @@ _HIGHEST_TF = 30
 
 
 def plot_saturation(path: Destination = None) -> Figure:
-    """TF-IDF's straight line against BM25 at k1 = 1.2 and 2.0, with their ceilings."""
+    """Plot TF-IDF's straight line against BM25's curves at k1 = 1.2 and 2.0, with their ceilings.
+
+    Args:
+        path: Where to save the figure, ending in `.png` or `.svg`. By default it is not saved.
+
+    Returns:
+        The matplotlib figure.
+
+    Raises:
+        ArgumentError: The figure cannot be saved at that path.
+
+    Example:
+        >>> plot_saturation("saturation.png").axes[0].get_title()
+        'More occurrences soon stop adding evidence'
+    """
     figure, [[axes]] = panels(1, 1, 6.4, 4)
     tfs = np.linspace(0, _HIGHEST_TF, 601)
     lengths = np.ones_like(tfs)
@@ -27,7 +41,21 @@ def plot_saturation(path: Destination = None) -> Figure:
 
 
 def plot_length(path: Destination = None) -> Figure:
-    """The effect of b."""
+    """Plot the effect of BM25's b: the score by length for several values of b, and by tf for several lengths.
+
+    Args:
+        path: Where to save the figure, ending in `.png` or `.svg`. By default it is not saved.
+
+    Returns:
+        The matplotlib figure.
+
+    Raises:
+        ArgumentError: The figure cannot be saved at that path.
+
+    Example:
+        >>> len(plot_length("length.svg").axes)
+        2
+    """
     figure, [[by_length, by_tf]] = panels(1, 2, 4.8, 3.8)
     lengths, tfs = np.linspace(0.1, 4, 400), np.linspace(0, 15, 301)
     for b, color in (0, GREY), (0.3, GREEN), (0.75, BLUE), (1, RED):

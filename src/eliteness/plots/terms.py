@@ -1,5 +1,6 @@
-"""A word's counts, its posterior and its weight."""
+"""Plots of a word's counts, its posterior and its weight."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,13 +14,31 @@ from eliteness.words.judged import JudgedWeight
 from eliteness.words.term import TermFit
 
 MAX_WORDS = 20
-_USUAL_K1 = 1.2
-_FEWEST_DOCUMENTS_SHOWN = 0.1
-_MOST_TICKS = 8
+_REFERENCE_K1 = 1.2
+_MIN_DOCUMENTS_SHOWN = 0.1
+_MAX_TICKS = 8
 
 
 def plot_term(fits: Fit | Iterable[Fit], path: Destination = None) -> Figure:
-    """A row for each fit: observed and fitted counts, P(elite | tf) and, given judgments, w(tf) beside BM25."""
+    """Plot the fits of words, a row for each.
+
+    A row shows the observed and fitted counts, and P(elite | tf). With judgments, it also shows w(tf) beside BM25.
+
+    Args:
+        fits: One result of `Index.term` or `fit_counts`, or up to 20.
+        path: Where to save the figure, ending in `.png` or `.svg`. By default it is not saved.
+
+    Returns:
+        The matplotlib figure.
+
+    Raises:
+        ArgumentError: The figure cannot be saved at that path, or there are no fits or too many.
+
+    Example:
+        >>> fit = fit_counts([0] * 90 + [1, 1, 4, 5, 5, 6, 6, 7, 8, 9])
+        >>> [axes.get_ylabel() for axes in plot_term(fit, "fit.png").axes]
+        ['documents', 'P(elite | tf)']
+    """
     listed = list(fits) if isinstance(fits, Iterable) else [fits]
     if not 0 < len(listed) <= MAX_WORDS or not all(isinstance(fit, Fit) for fit in listed):
         raise ArgumentError(f"a plot takes the fits of 1 to {MAX_WORDS} words, not {show(fits)}")
@@ -38,18 +57,18 @@ def plot_term(fits: Fit | Iterable[Fit], path: Destination = None) -> Figure:
 
 
 def _draw_counts(axes: Any, fit: Fit, name: str) -> None:
-    cells = fit.table(round(1.2 * fit.highest_count) + 3)
-    # High counts share cells, so each shows its mean. The last has no end, and is empty.
-    observed, one_poisson, mixture = (column[:-1] / np.diff(cells.counts) for column in cells[1:])
-    places = np.arange(len(observed))
-    axes.bar(places, observed, color="#c8c8c8", label="observed")
-    axes.plot(places, one_poisson, "o--", color=RED, markersize=3, linewidth=1.2, label="one Poisson")
+    table = fit.table(round(1.2 * fit.highest_count) + 3)
+    # High counts share bins, so each bin shows its mean. The last has no end and is empty, so it is left out.
+    observed, one_poisson, mixture = (column[:-1] / np.diff(table.counts) for column in table[1:])
+    positions = np.arange(len(observed))
+    axes.bar(positions, observed, color="#c8c8c8", label="observed")
+    axes.plot(positions, one_poisson, "o--", color=RED, markersize=3, linewidth=1.2, label="one Poisson")
     if fit.classes > 1:
-        axes.plot(places, mixture, "o-", color=BLUE, markersize=3, label=fit.label)
-    lowest = min(_FEWEST_DOCUMENTS_SHOWN, observed[observed > 0].min() / 2)
+        axes.plot(positions, mixture, "o-", color=BLUE, markersize=3, label=fit.label)
+    lowest = min(_MIN_DOCUMENTS_SHOWN, observed[observed > 0].min() / 2)
     axes.set(yscale="log", ylim=(lowest, 4 * observed.max()))
-    ticks = places[:: -(-len(places) // _MOST_TICKS)]
-    axes.set_xticks(ticks, map(str, cells.counts[ticks]))
+    ticks = positions[:: math.ceil(len(positions) / _MAX_TICKS)]
+    axes.set_xticks(ticks, map(str, table.counts[ticks]))
     axes.yaxis.set_major_formatter("{x:,.10g}")
     axes.legend(frameon=False, loc="upper right")
     label(axes, f"{name}documents by count", "tf", "documents")
@@ -64,8 +83,8 @@ def _draw_posterior(axes: Any, fit: Fit, name: str) -> None:
         axes.legend(loc="lower right", edgecolor="none")
     axes.locator_params(axis="x", integer=True)
     axes.set_ylim(-0.03, 1.03)
-    facts = f"π = {fit.pi:.3g}, λE = {fit.elite_rate:.3g}, λN = {round(fit.non_elite_rate, 9):.2g}"
-    label(axes, name + (facts if fit.pi else "no elite class"), "tf", "P(elite | tf)")
+    parameters = f"π = {fit.pi:.3g}, λE = {fit.elite_rate:.3g}, λN = {round(fit.non_elite_rate, 9):.2g}"
+    label(axes, name + (parameters if fit.pi else "no elite class"), "tf", "P(elite | tf)")
 
 
 def _draw_weight(axes: Any, judged: JudgedWeight, tfs: Any, name: str) -> None:
@@ -73,7 +92,7 @@ def _draw_weight(axes: Any, judged: JudgedWeight, tfs: Any, name: str) -> None:
     smooth = np.linspace(0, tfs[-1], 400)
     axes.axhline(judged.exact_limit, color=GREY, linestyle=":", linewidth=1.2, label="limit")
     axes.plot(tfs, judged.weight(tfs), "o-", color=BLUE, markersize=3, label="2-Poisson weight")
-    for k1, color, note in (judged.nearest_k1, GREEN, " (nearest)"), (_USUAL_K1, RED, ""):
+    for k1, color, note in (judged.nearest_k1, GREEN, " (nearest)"), (_REFERENCE_K1, RED, ""):
         axes.plot(smooth, judged.bm25_curve(smooth, k1), "--", color=color, lw=1.2, label=f"BM25, k1 = {k1:g}{note}")
     axes.legend(edgecolor="none", loc="lower right" if judged.exact_limit > 0 else "upper right")
     label(axes, f"{name}p1 = {judged.p1:.3f}, p0 = {judged.p0:.3f}", "tf", "w(tf)")

@@ -1,9 +1,8 @@
-"""What counts as a document: which key is its id, and which keys hold its text."""
+"""What counts as a document: which key is its id, which keys hold its text, and which file it came from."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice, repeat
 from numbers import Integral
-from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 from uuid import UUID
 
@@ -18,51 +17,56 @@ _DETAIL_KEYS = (
     "page_content",
 )  # fmt: skip
 TEXT_KEYS = ("title", *_HEADING_KEYS, *_BODY_KEYS, *_DETAIL_KEYS)
-"""What an index searches unless it is given `fields`."""
+"""The keys that an index searches unless it is given `fields`."""
 MAX_DOCUMENT_BYTES = 128 * 2**20
 MAX_ID_CHARACTERS = 16_384
 MAX_FIELDS = 64
 STREAM = "a stream or data frame"
 """The origin of every pipe and data frame, whose documents have no file to be named after."""
 _BETWEEN_FIELDS = " | "  # Snippets show it.
-_MOST_KEYS_LAID_OUT = 2**16
-_MOST_KEYS_SHOWN = 50
+_MAX_CACHED_KEYS = 2**16
+_MAX_KEYS_SHOWN = 50
 _ADVICE = " Choose other keys with fields=[...] or --text when the index is created"
 
 Layout: TypeAlias = tuple[list[str], list[str], tuple[int, ...]]
-"""Of documents with certain keys: those of the id, those of the texts, and the number of each text's field."""
-Place: TypeAlias = int | str
-"""A line's number, or words such as "page 3"."""
+"""For documents with certain keys, this is the id keys, the text keys, and the ordinal of each text key's field."""
+Location: TypeAlias = int | str
+"""Where a document is in its file: a line number, or words such as "page 3"."""
 
 
-def located(path: str, place: Place) -> str:
-    return f"{path}, line {place}" if isinstance(place, int) else f"{path}, {place}"
+def located(path: str, location: Location) -> str:
+    """Return a path and a location as an error message gives them."""
+    return f"{path}, line {location}" if isinstance(location, int) else f"{path}, {location}"
 
 
 class FileOptions(NamedTuple):
+    """The options in effect for one file."""
+
     format: str | None = None
     encoding: str | None = None
     split: str = "passages"
     replace: bool = False
 
     def key(self) -> str:
-        """Return those that decide a file's documents, as the source registry keeps them."""
+        """Return the options that decide a file's documents, as the source registry stores them."""
         return " ".join(filter(None, (self.format, self.encoding, self.split)))
 
 
 class SourceFile(NamedTuple):
+    """A file or stream that documents are read from."""
+
     path: str
-    """As the user gave it, for messages."""
+    """The path as the user typed it, for messages."""
     name: str
-    """What its documents' ids are made from."""
+    """The name that its documents' ids are made from."""
     real_path: str
-    """Absolute and without links, to tell whose ids are whose."""
+    """The absolute path without links, which segments record as their documents' origin."""
     options: FileOptions = FileOptions()
     size: int = 0
     stamp: str = ""
     """See `FileEntry.stamp`."""
     is_source: bool = False
-    """Whether it was ever asked for by name, and so is read even if it holds a secret."""
+    """Whether it was ever named as a source, and so is read even if it holds a secret."""
     is_named: bool = False
     """Whether this call named it, so that a failure to read it is an error."""
     is_known: bool = False
@@ -70,7 +74,7 @@ class SourceFile(NamedTuple):
 
 
 class Columns:
-    """Documents that have the same keys. A dict for each would take longer to make than the rest of reading."""
+    """Documents with the same keys, held by column. A dict for each would take longer to make than the parsing."""
 
     def __init__(self, by_key: dict[str, list[Any]]) -> None:
         self.by_key = by_key
@@ -78,30 +82,34 @@ class Columns:
     def __len__(self) -> int:
         return len(next(iter(self.by_key.values()), ()))
 
+    def __getitem__(self, rows: slice) -> "Columns":
+        return Columns({key: column[rows] for key, column in self.by_key.items()})
+
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return map(dict, map(zip, repeat(self.by_key), zip(*self.by_key.values(), strict=True)))
 
 
 class Records(NamedTuple):
-    """A run of the documents of one file."""
+    """A batch of consecutive documents of one file."""
 
     file: SourceFile
     first: int | None
-    """The first one's number in the file, or None if it is the whole file."""
-    places: Sequence[Place]
+    """The position of the first document in its file, counted from 1, or None if it is the whole file."""
+    places: Sequence[Location]
     documents: list[dict[str, Any]] | Columns
     is_prose: bool = False
 
-    def name(self, at: int) -> str | None:
-        """A document's id, if none of its keys gives one."""
+    def name(self, index: int) -> str | None:
+        """Return the id that a document gets if none of its keys gives one. A stream's documents have none."""
         if self.file.real_path == STREAM:
             return None
-        return self.file.name if self.first is None else f"{self.file.name}#{self.first + at}"
+        return self.file.name if self.first is None else f"{self.file.name}#{self.first + index}"
 
     def each(self) -> Iterator["Record"]:
-        for at, document in enumerate(self.documents):
+        """Yield the documents as records that know where they were read."""
+        for index, document in enumerate(self.documents):
             record = Record(document)
-            record.run, record.at = self, at
+            record.run, record.at = self, index
             yield record
 
     def each_with_id(self, keys: "Fields") -> Iterator["Record"]:
@@ -117,24 +125,26 @@ class Record(dict[str, Any]):
 
     __slots__ = ("at", "run")
     run: Records
+    """The batch that the record is in."""
     at: int
+    """The record's index in its batch."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A copy need not take the rest of its run along."""
-        run, at = self.run, self.at
-        return _first_of, (
-            run._replace(first=run.first and run.first + at, places=[run.places[at]], documents=[dict(self)]),
-        )
+        """Pickle the record without the rest of its batch."""
+        batch, index = self.run, self.at
+        first = batch.first and batch.first + index
+        return _first_of, (batch._replace(first=first, places=[batch.places[index]], documents=[dict(self)]),)
 
 
-def _first_of(run: Records) -> Record:
-    return next(run.each())
+def _first_of(batch: Records) -> Record:
+    return next(batch.each())
 
 
 class Fields:
-    """Reads the id and the searched text of documents.
+    """Extracts the id and the searched text of documents.
 
-    With `needs_id`, a mapping must have an id's key. With `takes_pairs`, any pairs in a file are ids and texts.
+    With `needs_id`, a mapping must have an id key. With `takes_pairs`, any pairs in a file are ids and texts. `advice`
+    ends the error for a document without text.
     """
 
     def __init__(
@@ -150,11 +160,12 @@ class Fields:
         self._text_names, self._id_names = field_names(text_keys), field_names(self._id_keys)
         self.needs_id, self.takes_pairs, self.id_key = needs_id, takes_pairs, self._id_keys[0]
         self.plain_key = "text" if self.is_text("text") else text_keys[0]
-        """What a document that is only a string is stored under."""
+        """The key under which a document that is only a string is stored."""
         self.plain_numbers = (self._text_names.index(field_name(self.plain_key)),)
         self._secondary = frozenset(_HEADING_KEYS + _DETAIL_KEYS if tuple(text_keys) == TEXT_KEYS else ())
+        # This cache is bounded by its total of keys, since one record can have thousands. `lru_cache` counts entries.
         self._layouts: dict[tuple[Any, ...], Layout] = {}
-        self._keys_laid_out = 0
+        self._cached_keys = 0
 
     def is_text(self, key: str) -> bool:
         return field_name(key) in self._text_names
@@ -168,6 +179,7 @@ class Fields:
         return field_name(key) in self._secondary
 
     def has_id(self, document: Mapping[str, Any]) -> bool:
+        """Return whether a document has an id that is neither None nor NaN."""
         return any(document[key] is not None and document[key] == document[key] for key in self._id_keys_of(document))
 
     def _id_keys_of(self, document: Mapping[str, Any]) -> list[str]:
@@ -180,75 +192,77 @@ class Fields:
         return field_name(key) in self._id_names
 
     def no_text_in(self, keys: Iterable[Any]) -> str:
+        """Return the error message for a document with these keys, of which none is searched."""
         searched = "title, text, description and the like" if self._secondary else ", ".join(self.text_keys)
-        return f"no text found: {_listed(keys)}, and text is read from {searched}.{self._advice}"
+        return f"no text found: {_describe_keys(keys)}, and text is read from {searched}.{self._advice}"
 
     def require_id(self, keys: Iterable[Any]) -> None:
         if not _matching(list(keys), self._id_names):
-            raise InputError(f"it has no {show(self.id_key)} for an id: {_listed(keys)}")
+            raise InputError(f"it has no {show(self.id_key)} for an id: {_describe_keys(keys)}")
 
     def read(self, document: Mapping[str, Any]) -> tuple[str | None, str]:
-        """The id, and all searched fields as one text."""
+        """Return a document's id, and all its searched fields as one text."""
         id_, texts, _ = self.read_apart(document)
         return id_, _BETWEEN_FIELDS.join(filter(None, texts))
 
     def text_and_rest(self, document: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
-        """As other frameworks have documents. A title or a secondary key is in both."""
+        """Return a document as the text and metadata that frameworks expect. Titles and secondary keys are in both."""
         rest = {key: value for key, value in document.items() if not self.is_body(str(key))}
         return "\n\n".join(filter(None, self.read_apart(document)[1])), rest
 
     def read_apart(self, document: Mapping[str, Any]) -> tuple[str | None, list[str], tuple[int, ...]]:
-        """The id, the searched texts, and the number of each one's field."""
+        """Return a document's id, its searched texts, and the ordinal of each text's field."""
         keys = tuple(document)
-        id_keys, text_keys, numbers = self._layouts.get(keys) or self.lay_out(keys)
+        id_keys, text_keys, field_ordinals = self._layouts.get(keys) or self.lay_out(keys)
         if len(text_keys) == 1 and type(text := document[text_keys[0]]) is str:
             texts = [text]
         else:
             texts = [self._text_of(key, document[key]) for key in text_keys]
         for key in id_keys:
             if type(value := document[key]) is str and value:
-                return value, texts, numbers
+                return value, texts, field_ordinals
             if value is not None and value == value:
-                return _id_of(key, value), texts, numbers
-        return None, texts, numbers
+                return _id_of(key, value), texts, field_ordinals
+        return None, texts, field_ordinals
 
     def _text_of(self, key: str, value: object) -> str:
         if type(value) is str or not self.is_secondary(key):
             return _text_of(key, value)
-        return "\n".join(texts_in(value))
+        return "\n".join(nested_strings(value))
 
     def lay_out(self, keys: tuple[Any, ...]) -> Layout:
+        """Return the layout of documents with these keys, or raise `InputError` if none of them is searched."""
         if layout := self._layouts.get(keys):
             return layout
         if not (text_keys := _matching(keys, self._text_names)):
             raise InputError(self.no_text_in(keys))
-        self._keys_laid_out += len(keys)
-        if self._keys_laid_out > _MOST_KEYS_LAID_OUT:
-            self._layouts, self._keys_laid_out = {}, len(keys)
-        numbers = tuple(map(self._text_names.index, map(field_name, text_keys)))
-        layout = self._layouts[keys] = _matching(keys, self._id_names), text_keys, numbers
+        self._cached_keys += len(keys)
+        if self._cached_keys > _MAX_CACHED_KEYS:
+            self._layouts, self._cached_keys = {}, len(keys)
+        field_ordinals = tuple(map(self._text_names.index, map(field_name, text_keys)))
+        layout = self._layouts[keys] = _matching(keys, self._id_names), text_keys, field_ordinals
         return layout
 
 
-def _listed(keys: Iterable[Any]) -> str:
-    return f"its keys are {', '.join(map(show, islice(keys, _MOST_KEYS_SHOWN))) or 'none'}"
+def _describe_keys(keys: Iterable[Any]) -> str:
+    return f"its keys are {', '.join(map(show, islice(keys, _MAX_KEYS_SHOWN))) or 'none'}"
 
 
 def field_name(key: str) -> str:
-    """One spelling for Doc ID, doc-id and doc_id."""
+    """Normalize a key, so that Doc ID, doc-id and doc_id are the same."""
     return "_".join(key.casefold().replace("-", " ").split())
 
 
 def field_names(keys: Iterable[str]) -> list[str]:
-    """A field's number is its place among these."""
+    """Return the distinct normalized keys. A field's ordinal is its position among them."""
     return list(dict.fromkeys(map(field_name, keys)))
 
 
 def _matching(keys: Sequence[Any], names: Iterable[str]) -> list[str]:
-    """The keys that spell one of the names in any letter case, in the order of the names."""
-    order = {name: number for number, name in enumerate(names)}
-    spellings = ((order.get(field_name(key)), key) for key in keys if isinstance(key, str))
-    return [key for _, key in sorted((one for one in spellings if one[0] is not None), key=itemgetter(0))]
+    """Return the keys that normalize to one of the names, in the order of the names."""
+    order = {name: ordinal for ordinal, name in enumerate(names)}
+    matches = [key for key in keys if isinstance(key, str) and field_name(key) in order]
+    return sorted(matches, key=lambda key: order[field_name(key)])
 
 
 def _text_of(key: str, value: object) -> str:
@@ -258,12 +272,12 @@ def _text_of(key: str, value: object) -> str:
         return ""
     if isinstance(value, Integral | float):
         return str(value)
-    if isinstance(value, list | tuple) and not any(isinstance(part, list | tuple) for part in value):
-        return "\n".join(_text_of(key, part) for part in value)
+    if isinstance(value, list | tuple) and not any(isinstance(item, list | tuple) for item in value):
+        return "\n".join(_text_of(key, item) for item in value)
     raise InputError(f"the field {key!r} must be text or a list of texts, not {show(value)}")
 
 
-def texts_in(value: object) -> Iterator[str]:
+def nested_strings(value: object) -> Iterator[str]:
     """Yield the strings at any depth of a value, such as a description in several languages."""
     pending, seen = [value], set()
     while pending:

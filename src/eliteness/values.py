@@ -9,7 +9,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 TEXT, NUMBER, UNQUOTED_NUMBER, BOOLEAN, TIME = "texts", "numbers", "unquoted numbers", "booleans", "dates"
-# Every value is of the second kind, and all but nulls and empty lists of the first.
+# Every value is ANYTHING, and every value but a null or an empty list is PRESENT.
 PRESENT, ANYTHING = "values", "keys"
 
 _NUMBER = re.compile(
@@ -26,6 +26,8 @@ _TIME = re.compile(
 
 
 class Moment(NamedTuple):
+    """A point in time, to any precision."""
+
     time: datetime
     finer_digits: str = ""
     """The digits after the microseconds, which `datetime` drops."""
@@ -48,13 +50,17 @@ def as_number(value: object) -> float | Decimal | None:
 
 
 def as_boolean(value: object) -> bool | None:
+    """Return the boolean that a value is or spells, or None."""
     if isinstance(value, str):
         return {"true": True, "false": False}.get(value.strip().lower())
     return value if isinstance(value, bool) else None
 
 
 def as_time(value: object) -> Moment | None:
-    """A time without a zone is taken to be in UTC, and a day to be its first moment."""
+    """Return the time that a value is or spells, or None.
+
+    Without a zone it is in UTC, and a day is its first moment.
+    """
     finer_digits = ""
     if isinstance(value, str) and (match := _TIME.fullmatch(value)):
         with suppress(ValueError):
@@ -73,7 +79,7 @@ KEYS: dict[str, Callable[[Any], Any]] = {
     PRESENT: lambda value: None if value is None or value != value else 0,
     ANYTHING: lambda _: 0,
 }
-"""What a value sorts by among those of each kind, or None if it is not of that kind."""
+"""For each kind, the function that returns a value's sort key, or None if the value is not of that kind."""
 
 
 def kinds_by_field(documents: list[dict[Any, Any]]) -> Iterator[tuple[str, str]]:
@@ -92,7 +98,7 @@ def kinds_by_field(documents: list[dict[Any, Any]]) -> Iterator[tuple[str, str]]
             # Most texts start with a letter, and need no further look.
             others = [value for value in column if type(value) is not str or not value[:1].isalpha()]
             for kind in TEXT, NUMBER, TIME:
-                if any(found is not None for found in map(KEYS[kind], column if kind == TEXT else others)):
+                if any(sort_key is not None for sort_key in map(KEYS[kind], column if kind == TEXT else others)):
                     yield path, kind
             if nested := [value for value in column if type(value) is dict]:
                 pending.append((f"{path}.", nested))

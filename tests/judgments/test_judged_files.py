@@ -28,8 +28,8 @@ def test_the_traps_of_cranfield(shared):
     assert "turbulent separations" in documents["240"]["author"]
     assert list(read_queries(folder / "cran.qry")) == [str(number) for number in range(1, 226)]
     qrels, copy = read_qrels(folder / "cranqrel"), read_qrels(shared / "data/collections/cranfield/qrels/test.tsv")
-    assert Counter(grade > 0 for own in qrels.values() for grade in own.values()) == {True: 1612, False: 225}
-    assert all(qrels[query][id_] == grade for query, own in copy.items() for id_, grade in own.items())
+    assert Counter(grade > 0 for grades in qrels.values() for grade in grades.values()) == {True: 1612, False: 225}
+    assert all(qrels[query][id_] == grade for query, grades in copy.items() for id_, grade in grades.items())
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])

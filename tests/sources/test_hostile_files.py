@@ -21,7 +21,7 @@ from eliteness import Index, InputError, SourceWarning, read, read_qrels, read_q
 from eliteness.sources.formats import passages
 from eliteness.sources.io import decoding, inputs, isolation
 
-PIECES = [
+FRAGMENTS = [
     *"\n\n\n\r\t\t,,;| \"\"'#{}[]:<>/&\0\x1e\x1fé猫\ufeff", "\r\n", "id", "text", "1", "007", "tea", "sep=",
     '{"text": ', ".I 1\n", ".W\n", "<DOC>", "</DOC>", "<DOCNO>", "<top>", "<p>", "<h1>", "<![", "<!--", "&#99999999;",
     "```", "===", "1 0 a 1\n", "1 Q0 a 1 2 x\n", "id,text\n", "id\ttext\n",
@@ -38,7 +38,7 @@ def small_blocks(monkeypatch):
 def test_any_text_is_read_or_refused(tmp_path, small_blocks, suffix):
     rng, read_well = random.Random(suffix), 0
     for _ in range(400):
-        text = "".join(rng.choices(rng.sample(PIECES, 12), k=rng.randrange(60)))
+        text = "".join(rng.choices(rng.sample(FRAGMENTS, 12), k=rng.randrange(60)))
         path = write(tmp_path / f"a{suffix}", text.encode(rng.choice(["utf-8", "utf-8", "utf-16", "cp1252"]), "ignore"))
         for reader in read_queries, read_qrels, read_run, lambda path: list(read(path)):
             with suppress(InputError), warnings.catch_warnings(action="ignore", category=SourceWarning):
@@ -61,6 +61,17 @@ def test_what_the_csv_module_writes_comes_back(tmp_path, small_blocks, separator
         assert [record.run.places[record.at] for record in records] == lines
 
 
+@pytest.mark.parametrize("end", ["", "\n"])
+@pytest.mark.parametrize("count", [1, 3, 5, 9])
+def test_sampled_lines_are_whole_wherever_the_blocks_end(tmp_path, small_blocks, count, end):
+    for width in range(1, 150):
+        content = "\n".join(letter * width for letter in "abcde") + end
+        with inputs.Input(str(write(tmp_path / "a.txt", content))) as source:
+            text = decoding.Text(source)
+            assert text.first_lines(count) == content.split("\n")[:count]
+            assert list(text.lines()) == list(enumerate(content.splitlines(), 1))
+
+
 def test_passages_hold_every_word_once_and_know_their_lines(tmp_path, monkeypatch):
     monkeypatch.setattr(passages, "PASSAGE_CHARACTERS", 40)
     rng, gaps = random.Random(0), [" "] * 9 + [". ", "\n", "\n\n", "\n# ", "\n---\n", "\n```\n"]
@@ -68,11 +79,11 @@ def test_passages_hold_every_word_once_and_know_their_lines(tmp_path, monkeypatc
         text = "".join(
             f"w{n}{'x' * rng.choice([0] * 30 + [50])}{rng.choice(gaps)}" for n in range(rng.randrange(1, 99))
         )
-        cut = list(read(write(tmp_path / "a.md", text)))
-        assert "".join("".join(one["text"].split()) for one in cut) == "".join(text.split())
-        words = [word.strip(".") for one in cut for word in one["text"].split()]
+        documents = list(read(write(tmp_path / "a.md", text)))
+        assert "".join("".join(document["text"].split()) for document in documents) == "".join(text.split())
+        words = [word.strip(".") for document in documents for word in document["text"].split()]
         assert [word for word in words if word] == text.replace(".", "").split()
-        assert all(one["text"].split()[0] in text.split("\n")[one["line"] - 1] for one in cut)
+        assert all(document["text"].split()[0] in text.split("\n")[document["line"] - 1] for document in documents)
 
 
 def gzip_bomb(unit):
@@ -188,8 +199,8 @@ def test_a_small_file_that_expands_hugely_is_refused_and_the_rest_is_indexed(tmp
     content = BOMBS[name]()
     assert len(content) < 2**19
     folder = tree(tmp_path / "d", {name: content, "z.pdf": pdf("tea")})
-    said = eliteness("index", tmp_path / "index", folder, preexec_fn=cap).stderr
-    assert re.search(f"{name}: .*(which is the limit|ran out of memory)", said), said
+    stderr = eliteness("index", tmp_path / "index", folder, preexec_fn=cap).stderr
+    assert re.search(f"{name}: .*(which is the limit|ran out of memory)", stderr), stderr
     assert Index.open(tmp_path / "index").search("tea").ids == ["z.pdf"]
 
 

@@ -36,6 +36,8 @@ def texts_of(path, content):
         ({"title": "Apples", "authors": [{"born": 1961}]}, {"a.json#1": "Apples"}),
         ({"notes": [{"text": "one"}, {"text": "two"}]}, {"a.json#1": "one", "a.json#2": "two"}),
         ({"name": {"text": "one"}, "other": {"text": "two", "year": 1}}, {"name": "one", "other": "two"}),
+        ({"text": {"text": "one"}, "b": {"title": "two"}}, {"text": "one", "b": "two"}),
+        ({"name": {"first": "Ann"}, "address": {"city": "Oslo"}}, {"a.json#1": "Ann"}),
         ({"title": "Printer jam", "description": "toner leak"}, {"a.json#1": "Printer jam | toner leak"}),
         ({"id": 1, "name": {"first": "Ann", "born": 1961}, "summary": None, "answer": True}, {"1": "Ann"}),
     ],
@@ -43,6 +45,39 @@ def texts_of(path, content):
 )
 def test_the_shapes_of_json(tmp_path, content, texts):
     assert texts_of(tmp_path / "a.json", content) == texts
+
+
+@pytest.mark.parametrize(
+    ("content", "documents"),
+    [
+        (
+            {"id": {"0": "a", "1": "b"}, "text": {"0": "one", "1": "two"}, "year": {"1": 1961}},
+            [{"id": "a", "text": "one", "year": None}, {"id": "b", "text": "two", "year": 1961}],
+        ),
+        (
+            {"year": {"x": 1961}, "name": {"x": "one", "y": "two"}},
+            [{"id": "a.json#1", "year": 1961, "name": "one"}, {"id": "a.json#2", "year": None, "name": "two"}],
+        ),
+        (
+            {"title": {"x": "one"}, "text": {"y": "two"}},
+            [{"id": "a.json#1", "title": "one", "text": None}, {"id": "a.json#2", "title": None, "text": "two"}],
+        ),
+        (
+            {"name": {"0": "one"}, "notes": {"1": "two"}},
+            [{"id": "a.json#1", "name": "one", "notes": None}, {"id": "a.json#2", "name": None, "notes": "two"}],
+        ),
+    ],
+    ids=str,
+)
+def test_the_columns_of_json_may_lack_rows(tmp_path, content, documents):
+    assert list(read(path := write(tmp_path / "a.json", json.dumps(content)))) == documents
+    assert Index().add(read(path)) == len(documents)
+
+
+def test_columns_that_are_nearly_empty_are_not_filled_in(tmp_path):
+    content = {"text": {"0": "tea"}} | {f"column{row}": {str(row): 1} for row in range(1, 1000)}
+    with pytest.raises(InputError, match="the field 'text' must be text"):
+        texts_of(tmp_path / "a.json", content)
 
 
 def test_text_beside_the_records_is_named(tmp_path):

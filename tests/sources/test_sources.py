@@ -27,8 +27,8 @@ EXPECTED = {row["id"]: row for row in ROWS}
 TOO_DEEP = "nested too deeply" if sys.version_info < (3, 14) else "not JSON"
 
 
-def table(separator=",", **how):
-    writer = csv.writer(content := io.StringIO(), **{"delimiter": separator, "lineterminator": "\n"} | how)
+def table(separator=",", **dialect):
+    writer = csv.writer(content := io.StringIO(), **{"delimiter": separator, "lineterminator": "\n"} | dialect)
     writer.writerows([list(ROWS[0]), *(row.values() for row in ROWS)])
     return content.getvalue()
 

@@ -1,4 +1,4 @@
-"""Sharded indexes in one process, and the cutting of sources. `integrations/test_ray.py` has the rest."""
+"""Sharded indexes in one process, and the splitting of sources. `integrations/test_ray.py` has the rest."""
 
 import gzip
 import json
@@ -21,8 +21,8 @@ def sharded(tmp_path, monkeypatch):
     monkeypatch.setattr(shards, "_MOST_AHEAD", 5)
     index, whole = Index.create(tmp_path / "index", shards=3), Index()
     for first in range(0, 60, 10):
-        for one in index, whole:
-            one.add({"id": n % 55, "text": f"tea {'pot ' * (n % 3)}"} for n in range(first, first + 10))
+        for target in index, whole:
+            target.add({"id": n % 55, "text": f"tea {'pot ' * (n % 3)}"} for n in range(first, first + 10))
     return index, whole, tmp_path / "index"
 
 
@@ -38,8 +38,8 @@ def test_each_shard_is_an_index_and_together_they_are_one(sharded, tmp_path):
     for folder in path, tmp_path / "copy":
         (opened := Index.open(folder)).check()
         assert opened.search("tea pot", 99) == whole.search("tea pot", 99)
-        assert all(own := ids_by_shard(folder))
-        assert sorted(id_ for ids in own for id_ in ids) == sorted(whole.search("tea", 99).ids)
+        assert all(shard_ids := ids_by_shard(folder))
+        assert sorted(id_ for ids in shard_ids for id_ in ids) == sorted(whole.search("tea", 99).ids)
     with pytest.raises(StorageError, match="is a shard"):
         Index.open(path / "shard-0").add("tea")
     with pytest.raises(ArgumentError, match="for an index with shards"):
@@ -92,37 +92,39 @@ CONTENTS = {
 }
 
 
-def read_in_pieces(source, count):
+def read_in_splits(source, count):
     keys = Fields(TEXT_KEYS)
     partitions = splits.assign(source.files, count)
-    surveyed = [[one if one.is_whole else splits.survey(one, keys) for one in partition] for partition in partitions]
+    surveyed = [
+        [split if split.is_whole else splits.survey(split, keys) for split in partition] for partition in partitions
+    ]
     return [
-        [record for run in Reader(keys, Report(True)).runs(partition) for record in run.each_with_id(keys)]
+        [record for batch in Reader(keys, Report(True)).runs(partition) for record in batch.each_with_id(keys)]
         for partition in splits.accumulate_offsets(surveyed)
     ]
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 7, 200])
 @pytest.mark.parametrize("name", ["", *CONTENTS])
-def test_pieces_add_up_to_the_source(tmp_path, name, count):
-    for own, content in CONTENTS.items():
-        write(tmp_path / own, content)
+def test_splits_add_up_to_the_source(tmp_path, name, count):
+    for file_name, content in CONTENTS.items():
+        write(tmp_path / file_name, content)
 
     def described(records):
-        return [(one.run.name(one.at), one.run.places[one.at], one) for one in records]
+        return [(record.run.name(record.at), record.run.places[record.at], record) for record in records]
 
-    partitions = read_in_pieces(source := read(tmp_path / name), count)
-    assert described(one for partition in partitions for one in partition) == described(source)
+    partitions = read_in_splits(source := read(tmp_path / name), count)
+    assert described(record for partition in partitions for record in partition) == described(source)
     assert count > 7 or name in ("", "e.md", "g.txt") or all(partitions)
 
 
-def test_a_fault_in_a_later_piece_has_its_own_line(tmp_path):
+def test_a_fault_in_a_later_split_has_its_own_line(tmp_path):
     with pytest.raises(InputError, match="line 41: this is not JSON"):
-        read_in_pieces(read(write(tmp_path / "a.jsonl", '{"text": "tea"}\n' * 40 + "{\n")), 3)
+        read_in_splits(read(write(tmp_path / "a.jsonl", '{"text": "tea"}\n' * 40 + "{\n")), 3)
 
 
-def test_a_linked_file_is_cut_as_its_own_name_says(tmp_path):
+def test_a_linked_file_is_split_as_its_own_name_says(tmp_path):
     (link := tmp_path / "train.csv").symlink_to(write(tmp_path / "blob.txt", CONTENTS["c.csv"]))
-    partitions = read_in_pieces(read(link), 3)
+    partitions = read_in_splits(read(link), 3)
     assert all(partitions)
     assert sum(map(len, partitions)) == len(ROWS)

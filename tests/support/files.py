@@ -1,4 +1,4 @@
-"""Making files of each kind."""
+"""Helpers that make files of each format, and index them."""
 
 import io
 
@@ -13,15 +13,15 @@ def write(path, content):
     return path
 
 
-def indexed(*sources, options=None, **how):
-    """By id, in the order of reading, the documents that hold the word tea."""
+def indexed(*sources, options=None, **read_options):
+    """Index some sources, and return the documents that hold the word "tea", by id and in reading order."""
     index = Index(**options or {})
-    index.add(read(*sources, **how))
+    index.add(read(*sources, **read_options))
     return {hit.id: hit.document for hit in index.search("tea", 10**6, model="bim")}
 
 
 def texts_by_id(index):
-    """Of all the documents of an index."""
+    """Return the searched text of every document of an index, by id."""
     reader = index._searcher.reader
     parts = zip(reader.firsts, index._searcher.snapshot.leaves, strict=True)
     numbers = [first + number for first, part in parts for number in part.live_numbers().tolist()]
@@ -32,12 +32,14 @@ def texts_by_id(index):
 
 
 def tree(folder, files):
+    """Write files, given by their relative paths, into a folder, and return the folder."""
     for name, content in files.items():
         write(folder / name, content)
     return folder
 
 
 def saved(save):
+    """Return the bytes that a function writes to the file that it is given."""
     save(content := io.BytesIO())
     return content.getvalue()
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Mapping
+from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import unquote
 
@@ -22,13 +23,15 @@ _IDS_SHOWN = 3
 
 
 class JudgedQueries(NamedTuple):
+    """Queries and their judgments, whose ids have been checked against each other."""
+
     queries: dict[str, Any]
-    """Only those that have judgments."""
+    """The queries that have judgments, by id."""
     qrels: Qrels
 
     @classmethod
     def load(cls, queries: QueriesLike, qrels: QrelsLike, subset: bool = False) -> "JudgedQueries":
-        """With `subset`, judgments for other queries are left out, and are not an error."""
+        """Load queries and judgments. Judgments for other queries are an error, or with `subset` are left out."""
         texts = (
             by_id("queries", queries) if isinstance(queries, Mapping) else read_queries(path_text("queries", queries))
         )
@@ -38,17 +41,18 @@ class JudgedQueries(NamedTuple):
         return cls({id_: text for id_, text in texts.items() if id_ in grades}, grades)
 
     def document_numbers(self, find: Callable[[list[str]], Array]) -> dict[str, int]:
-        """For each judged id its document's number, or -1. An id may be written as it is in a run."""
+        """Return the doc id of each judged id, or -1. An id may be percent-encoded, as it is in a run."""
         ids = list(dict.fromkeys(id_ for grades in self.qrels.values() for id_ in grades))
-        numbers = find(ids)
-        if absent := [place for place, id_ in enumerate(ids) if "%" in id_ and numbers[place] < 0]:
-            numbers[absent] = find([unquote(ids[place], errors="surrogateescape") for place in absent])
-        if numbers.max(initial=-1) < 0:
+        doc_ids = find(ids)
+        if absent := [index for index, id_ in enumerate(ids) if "%" in id_ and doc_ids[index] < 0]:
+            doc_ids[absent] = find([unquote(ids[index], errors="surrogateescape") for index in absent])
+        if doc_ids.max(initial=-1) < 0:
             raise InputError(f"no judged document is in the index: the judgments have ids such as {some(ids)}")
-        return dict(zip(ids, numbers.tolist(), strict=True))
+        return dict(zip(ids, doc_ids.tolist(), strict=True))
 
 
 def by_id(name: str, values: object) -> dict[str, Any]:
+    """Return a mapping with its keys as string ids. `name` is the argument's name, for errors."""
     if not isinstance(values, Mapping):
         raise ArgumentError(f"{name} must be a mapping by id, not {show(values)}")
     named = {key if type(key) is str else identifier(f"an id in {name}", key): values[key] for key in values}
@@ -58,37 +62,40 @@ def by_id(name: str, values: object) -> dict[str, Any]:
 
 
 def load_qrels(qrels: QrelsLike) -> Qrels:
+    """Return the judgments of a file or a mapping, with string ids and checked grades."""
     if not isinstance(qrels, Mapping):
         return read_qrels(path_text("qrels", qrels))
     loaded: Qrels = {}
     for query, grades in by_id("qrels", qrels).items():
-        for document, given in by_id(f"qrels[{show(query)}]", grades).items():
-            if (grade := as_grade(given)) is None:
-                raise ArgumentError(f"a grade must be a whole number of at most {MAX_GRADE}, not {show(given)}")
+        for document, value in by_id(f"qrels[{show(query)}]", grades).items():
+            if (grade := as_grade(value)) is None:
+                raise ArgumentError(f"a grade must be a whole number of at most {MAX_GRADE}, not {show(value)}")
             loaded.setdefault(query, {})[document] = grade
     if not loaded:
         raise ArgumentError("qrels holds no judgments")
     return loaded
 
 
-def line_up(ids: Collection[str], qrels: Qrels, owner: str, subset: bool) -> Qrels:
-    """The judgments to use for some query ids, which must meet them at all."""
+def line_up(ids: Collection[str], qrels: Qrels, source_name: str, subset: bool) -> Qrels:
+    """Return the judgments to use for some query ids. It is an error if none of the ids is judged."""
     shared = {id_: grades for id_, grades in qrels.items() if id_ in ids}
     if not shared:
-        raise InputError(f"no query id is shared: {some(ids)} in {owner}, and {some(qrels)} in the judgments")
+        raise InputError(f"no query id is shared: {some(ids)} in {source_name}, and {some(qrels)} in the judgments")
     return shared if subset else qrels
 
 
-def mismatch(missing: list[str], ids: Collection[str], qrels: Qrels, owner: str) -> InputError:
+def mismatch(missing: list[str], ids: Collection[str], qrels: Qrels, source_name: str) -> InputError:
+    """Return the error for judged queries that are missing from `ids`."""
     unjudged = [id_ for id_ in ids if id_ not in qrels]
     return InputError(
         f"the query ids do not line up: {len(missing):,} of the {len(qrels):,} judged ones ({some(missing)}) "
-        + f"are not in {owner}"
+        + f"are not in {source_name}"
         + f", and {counted(len(unjudged), 'id')} there ({some(unjudged)}) have no judgments" * bool(unjudged)
         + ". If both are numbered alike, --subset (subset=True) uses only those that they share"
     )
 
 
 def some(ids: Collection[str]) -> str:
-    shown = [show(id_) for id_, _ in zip(ids, range(_IDS_SHOWN), strict=False)]
+    """Return the first few ids, for a message."""
+    shown = list(map(show, islice(ids, _IDS_SHOWN)))
     return ", ".join(shown + ["..."] * (len(ids) > _IDS_SHOWN)) or "none"

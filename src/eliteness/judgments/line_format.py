@@ -1,33 +1,17 @@
-"""Files of short rows, whose cells are parted by white space, tabs, commas or semicolons."""
+"""Reading files with one short row a line, whose cells are separated by white space, tabs, commas or semicolons."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
-from itertools import islice
-from typing import NamedTuple, TypeAlias
+from itertools import chain, islice
+from typing import NamedTuple
 
 from eliteness._util.arguments import show
 from eliteness.errors import InputError
 from eliteness.sources.formats import csv_parser
+from eliteness.sources.formats.separators import WHITESPACE, sniff, split_line
 from eliteness.sources.io.decoding import Text
 
-_Splitter: TypeAlias = Callable[[str], list[str]]
-_Lines: TypeAlias = Iterator[tuple[int, str]]
-_MOST_TITLE_LINES = 5
-
-
-def _split(separator: str, line: str) -> list[str]:
-    cells = (
-        next(csv_parser.reader([line], delimiter=separator, skipinitialspace=True))
-        if '"' in line
-        else line.split(separator)
-    )
-    cells = [cell.strip() for cell in cells]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
-
-
-_BY_TABS, _BY_SEMICOLONS, _BY_COMMAS = (partial(_split, separator) for separator in "\t;,")
+_MAX_TITLE_LINES = 5
+_SEPARATORS = f";,{WHITESPACE}\t"
 
 
 def is_number(cell: str) -> bool:
@@ -38,38 +22,61 @@ def is_number(cell: str) -> bool:
     return True
 
 
-class Layout(NamedTuple):
+class LineFormat(NamedTuple):
+    """How to recognise the header and the rows of judgments, or of a run."""
+
     is_header: Callable[[list[str]], object]
     is_row: Callable[[list[str]], bool]
     expected: str
+    """A description of a row, for error messages."""
 
     def rows(self, text: Text) -> Iterator[tuple[int, list[str]]]:
-        """Each line's number and cells. The first line that can be split into a header or a row decides how all are."""
-        path = text.path
-        lines = ((number, line) for number, line in text.lines() if line.strip(" \t,;") and line[:2] != "# ")
+        """Yield each line's number and cells, from the header or the first row on."""
+        lines = ((line_number, line) for line_number, line in text.lines() if line.strip(" \t,;") and line[:2] != "# ")
+        if not (head := list(islice(lines, _MAX_TITLE_LINES + 1))):
+            return
+        sample = [line for _, line in head]
+
+        def score(separator: str, rows: list[list[str]]) -> tuple[int, int]:
+            """Prefer the separator that finds a header or a row soonest, and then the likeliest for that line."""
+            start = self._start(sample, separator, rows)
+            return -start, -_likely_separators(sample[start]).index(separator) if start < len(sample) else 0
+
         try:
-            for number, line, split in self._find_start(path, lines):
-                yield number, split(line)
-                yield from ((number, split(line)) for number, line in lines)
+            separator, rows = sniff(sample, _SEPARATORS, score)
+            if (start := self._start(sample, separator, rows)) == len(sample):
+                raise InputError(f"{text.path}, line {head[0][0]}: expected {self.expected}, not {show(sample[0])}")
+            for line_number, line in chain(head[start:], lines):
+                yield line_number, line.split() if separator == WHITESPACE else _stripped(split_line(line, separator))
         except csv_parser.Error as error:
-            raise InputError(f"{path}: {error}") from None
+            raise InputError(f"{text.path}: {error}") from None
 
-    def _find_start(self, path: str, lines: _Lines) -> list[tuple[int, str, _Splitter]]:
-        """Lines above it are a title, unless they may be a row that has gone wrong, or a header that is not known."""
-        above: list[tuple[int, str]] = []
-        for number, line in islice(lines, _MOST_TITLE_LINES + 1):
-            # CISI's judgments are aligned with spaces, and have tabs too.
-            has_tabs = "\t" in line and not line.startswith(" ")
-            for split in (_BY_TABS, str.split) if has_tabs else (_BY_SEMICOLONS, _BY_COMMAS, str.split, _BY_TABS):
-                cells = split(line)
-                if self.is_header(cells) or (self.is_row(cells) and all(_is_title(text, split) for _, text in above)):
-                    return [(number, line, split)]
-            above.append((number, line))
-        if above:
-            raise InputError(f"{path}, line {above[0][0]}: expected {self.expected}, not {show(above[0][1])}")
-        return []
+    def _start(self, lines: list[str], separator: str, rows: list[list[str]]) -> int:
+        """Return the index of the header or the first row, or the number of lines if there is neither.
+
+        Only titles may be above a row. Anything else may be a row that has gone wrong, or a header that is not known.
+        """
+        only_titles_above = True
+        for index, (line, cells) in enumerate(zip(lines, map(_stripped, rows), strict=True)):
+            is_candidate = separator in _likely_separators(line)
+            if is_candidate and (self.is_header(cells) or (only_titles_above and self.is_row(cells))):
+                return index
+            if separator == WHITESPACE:
+                only_titles_above &= len(_stripped(split_line(line, "\t"))) == 1 and not any(map(is_number, cells))
+            else:
+                only_titles_above &= len(cells) == 1
+        return len(lines)
 
 
-def _is_title(line: str, split: _Splitter) -> bool:
-    cells = split(line)
-    return len(_BY_TABS(line)) == 1 and not any(map(is_number, cells)) if split is str.split else len(cells) == 1
+def _likely_separators(line: str) -> str:
+    """Return the separators that a line may have, the likeliest first."""
+    # CISI's judgments are indented and aligned with spaces, and have tabs too.
+    return f"\t{WHITESPACE}" if "\t" in line and not line.startswith(" ") else _SEPARATORS
+
+
+def _stripped(cells: list[str]) -> list[str]:
+    """Return the cells without the white space around them, and without empty ones at the end."""
+    cells = list(map(str.strip, cells))
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells

@@ -1,4 +1,4 @@
-"""Relevance judgments, in the layouts of BEIR, TREC and SMART's collections."""
+"""Reading relevance judgments, in the layouts of BEIR, TREC and SMART's collections."""
 
 import os
 import re
@@ -8,67 +8,100 @@ from itertools import chain
 from typing import TypeAlias
 
 from eliteness._util.arguments import path_text, show
-from eliteness.documents import Fields, Place, located
+from eliteness.documents import Fields, Location, located
 from eliteness.errors import InputError
-from eliteness.judgments.line_format import Layout, is_number
-from eliteness.sources.formats.detection import PROSE, Opened
-from eliteness.sources.formats.rows import one_by_one
+from eliteness.judgments.line_format import LineFormat, is_number
+from eliteness.sources.formats.detection import PROSE, DetectedFile
+from eliteness.sources.formats.rows import unbatched
 from eliteness.sources.io.decoding import encoding_named
 from eliteness.sources.io.inputs import Input
 
 Qrels: TypeAlias = dict[str, dict[str, int]]
-"""By query and document, a grade. Those of 1 or more are relevant."""
+"""The grades by query id and document id. A grade of 1 or more is relevant."""
 
 MAX_GRADE = 1000
-_NAMES = (
+_COLUMN_NAMES = (
     ("queryid", "qid", "query", "topic", "topicid"),
     ("corpusid", "docid", "docno", "doc", "document", "documentid", "did", "pid", "passageid"),
     ("score", "relevance", "rel", "grade", "label", "judgment"),
 )
-_KEYS = Fields(_NAMES[2], ("query_id", *_NAMES[0]))
+_KEYS = Fields(_COLUMN_NAMES[2], ("query_id", *_COLUMN_NAMES[0]))
 _EXPECTED = "a query id, a document id and a grade"
 _OR_HEADER = "or a header such as query-id, corpus-id, score"
 _CRANFIELD_CODES = {-1: 0, 1: 4, 2: 3, 3: 2, 4: 1}
 
 
 def read_qrels(path: str | os.PathLike[str], *, encoding: str | None = None) -> Qrels:
-    """Grades by query and document."""
+    r"""Read a file of relevance judgments into `{query_id: {document_id: grade}}`.
+
+    The layout is detected. It may be TREC's four columns, three columns, pairs that are all relevant, or a table or
+    JSON Lines with column names as in BEIR. A grade is a whole number, and is relevant from 1 up. Cranfield's codes,
+    where 1 is best, are converted to grades.
+
+    Args:
+        path: The file, which may be in gzip, or "-" for standard input.
+        encoding: The file's encoding if it is not Unicode. The default is Windows-1252.
+
+    Returns:
+        The grades by query id and document id. All ids are strings.
+
+    Raises:
+        ArgumentError: The encoding is not known.
+        InputError: The file cannot be read, has a malformed row, grades a document in two ways, or is empty.
+
+    Example:
+        >>> from pathlib import Path
+        >>> _ = Path("qrels.txt").write_text("1 0 flutter 2\n1 0 stall 0\n")
+        >>> read_qrels("qrels.txt")
+        {'1': {'flutter': 2, 'stall': 0}}
+    """
     with Input(path_text("path", path), encoding_named(encoding)) as source:
-        opened = Opened.of(source, _KEYS)
-        if opened.text and opened.kind not in ("json", "jsonl"):  # Most are aligned with spaces, whatever their name.
-            return _read(source.path, Layout(_named_columns, _is_row, f"{_EXPECTED}, {_OR_HEADER}").rows(opened.text))
-        if opened.kind in PROSE:
+        detected = DetectedFile.of(source, _KEYS)
+        if detected.text and detected.format not in (
+            "json",
+            "jsonl",
+        ):  # Most are aligned with spaces, whatever their name.
+            line_format = LineFormat(_named_columns, _is_row, f"{_EXPECTED}, {_OR_HEADER}")
+            return _read(source.path, line_format.rows(detected.text))
+        if detected.format in PROSE:
             raise InputError(f"{source.path} is not a table of judgments")
-        return _read(source.path, _from_records(opened))
+        return _read(source.path, _from_records(detected))
 
 
-def _read(path: str, rows: Iterator[tuple[Place, list[str]]]) -> Qrels:
-    line, first = next(rows, (0, []))
-    named = _named_columns(first)
-    if named is None:
-        rows = chain([(line, first)] if first else [], rows)
+def _read(path: str, rows: Iterator[tuple[Location, list[str]]]) -> Qrels:
+    location, first = next(rows, (0, []))
+    named_columns = _named_columns(first)
+    if named_columns is None:
+        rows = chain([(location, first)] if first else [], rows)
     table = list(rows)
     if not table:
         raise InputError(f"{path} holds no judgments")
-    width = len(first) if named else len(table[0][1])
-    for line, cells in table:
-        if not (max(named) < len(cells) <= width if named else len(cells) == width):
-            raise InputError(f"{located(path, line)}: expected {width} columns, as in the first row, not {show(cells)}")
-    query_at, document_at, *grade_at = named or _columns_by_position([cells for _, cells in table])
+    width = len(first) if named_columns else len(table[0][1])
+    for location, cells in table:
+        if not (max(named_columns) < len(cells) <= width if named_columns else len(cells) == width):
+            raise InputError(
+                f"{located(path, location)}: expected {width} columns, as in the first row, not {show(cells)}"
+            )
+    query_column, document_column, *grade_column = named_columns or _columns_by_position([cells for _, cells in table])
 
     qrels: Qrels = {}
-    for line, cells in table:
-        query, document = cells[query_at], cells[document_at]
-        value = as_grade(cells[grade_at[0]]) if grade_at else 1
-        if value is None or not query or not document:
-            whole = f"a whole number from -{MAX_GRADE} to {MAX_GRADE}"
-            raise InputError(f"{located(path, line)}: expected {_EXPECTED} that is {whole}, not {show(cells)}")
-        if qrels.setdefault(query, {}).setdefault(document, value) != value:
-            raise InputError(f"{located(path, line)}: the document {show(document)} has two grades for {show(query)}")
-    return _from_cranfield_codes(qrels) if width == 3 and not named and _has_cranfield_codes(qrels) else qrels
+    for location, cells in table:
+        query, document = cells[query_column], cells[document_column]
+        grade = as_grade(cells[grade_column[0]]) if grade_column else 1
+        if grade is None or not query or not document:
+            grade_range = f"a whole number from -{MAX_GRADE} to {MAX_GRADE}"
+            raise InputError(
+                f"{located(path, location)}: expected {_EXPECTED} that is {grade_range}, not {show(cells)}"
+            )
+        if qrels.setdefault(query, {}).setdefault(document, grade) != grade:
+            raise InputError(
+                f"{located(path, location)}: the document {show(document)} has two grades for {show(query)}"
+            )
+    return _from_cranfield_codes(qrels) if width == 3 and not named_columns and _has_cranfield_codes(qrels) else qrels
 
 
 def as_grade(value: object) -> int | None:
+    """Return the grade that a value is or spells, or None if it is not a whole number within the limits."""
     try:
         number = float(value)  # type: ignore[arg-type]
     except (TypeError, ValueError, OverflowError):
@@ -76,15 +109,16 @@ def as_grade(value: object) -> int | None:
     return int(number) if abs(number) <= MAX_GRADE and number.is_integer() else None
 
 
-def _from_records(opened: Opened) -> Iterator[tuple[Place, list[str]]]:
-    path, keys = opened.source.path, list[str]()
-    for line, row in one_by_one(opened.records(_KEYS, lambda *_: None)):
+def _from_records(detected: DetectedFile) -> Iterator[tuple[Location, list[str]]]:
+    """Yield the keys of a file's records as a header, and then each record as a row."""
+    path, keys = detected.source.path, list[str]()
+    for location, row in unbatched(detected.records(_KEYS, lambda *_: None)):
         if not keys:
             keys = list(row)
             if not _named_columns(keys):
-                raise InputError(f"{located(path, line)}: expected keys such as query-id, corpus-id and score")
-            yield line, keys
-        yield line, ["" if row.get(key) is None else str(row[key]) for key in keys]
+                raise InputError(f"{located(path, location)}: expected keys such as query-id, corpus-id and score")
+            yield location, keys
+        yield location, ["" if row.get(key) is None else str(row[key]) for key in keys]
 
 
 def _is_row(cells: list[str]) -> bool:
@@ -93,14 +127,16 @@ def _is_row(cells: list[str]) -> bool:
 
 
 def _named_columns(header: list[str]) -> list[int] | None:
+    """Return the indexes of the query, the document and any grade in a header, or None if the row is no header."""
     spellings = [re.sub(r"[\W_]", "", cell.lower()) for cell in header]
-    found = [next((spellings.index(name) for name in names if name in spellings), -1) for names in _NAMES]
+    found = [next((spellings.index(name) for name in names if name in spellings), -1) for names in _COLUMN_NAMES]
     if min(found[:2]) < 0 or (found[2] < 0 and len(header) > 2):
         return None
-    return [place for place in found if place >= 0]
+    return [index for index in found if index >= 0]
 
 
 def _columns_by_position(rows: list[list[str]]) -> list[int]:
+    """Return the indexes of the query, the document and any grade in a table without a header."""
     if len(rows[0]) < 4:
         return list(range(len(rows[0])))
     # TREC has the document third. SMART's own files have it second, and then two zeros.
@@ -109,7 +145,7 @@ def _columns_by_position(rows: list[list[str]]) -> list[int]:
 
 
 def _has_cranfield_codes(qrels: Qrels) -> bool:
-    """They run from 1, the best, to 4. Each query also lists the paper that it came from, as -1."""
+    """Return whether the grades run from 1, the best, to 4, and each query lists its source paper as -1."""
     counts = [Counter(grades.values()) for grades in qrels.values()]
     return set().union(*counts) == set(_CRANFIELD_CODES) and all(count[-1] == 1 for count in counts)
 

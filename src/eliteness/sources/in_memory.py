@@ -1,4 +1,4 @@
-"""What `Index.add` takes besides files: one document, many, or a data frame."""
+"""The documents that `Index.add` takes from memory: one document, an iterable of them, or a data frame."""
 
 import os
 from collections.abc import Iterable, Mapping
@@ -10,6 +10,7 @@ from eliteness.sources.formats.arrow import is_frame, read_frame
 
 
 def as_collection(documents: object) -> Iterable[Any]:
+    """Return the argument of `Index.add` as an iterable of documents, or of batches of them."""
     if isinstance(documents, str | Mapping) or (isinstance(documents, tuple) and hasattr(documents, "_asdict")):
         return [documents]
     if is_frame(documents):

@@ -1,4 +1,4 @@
-"""From files to runs of records. A file that cannot be read is reported, and the others still are."""
+"""Reading files into batches of records. A file that cannot be read is reported, and the others are still read."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -10,15 +10,16 @@ from eliteness.documents import STREAM, Fields, Records, SourceFile, located
 from eliteness.errors import InputError
 from eliteness.sources.discovery import secrets
 from eliteness.sources.discovery.walk import NOT_DOCUMENTS
+from eliteness.sources.errors import NoTextError, SkippedFileError, wrap_io_errors, wrap_parser_errors
 from eliteness.sources.formats import passages
-from eliteness.sources.formats.detection import PROSE, Opened
+from eliteness.sources.formats.detection import PROSE, DetectedFile
 from eliteness.sources.formats.hive_partitions import with_partition_columns
-from eliteness.sources.formats.json_records import read_lines
-from eliteness.sources.formats.rows import Rows, in_runs
+from eliteness.sources.formats.json_records import read_json_lines
+from eliteness.sources.formats.rows import Batches, batched
 from eliteness.sources.io.decoding import Text
-from eliteness.sources.io.inputs import BLOCK_BYTES, Input, NoTextError, NotReadError, naming_failures, parsing
+from eliteness.sources.io.inputs import BLOCK_BYTES, Input
 from eliteness.sources.report import Report
-from eliteness.sources.splits import Split, within
+from eliteness.sources.splits import Split, slice_records
 
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
@@ -36,7 +37,7 @@ def digests_of(files: Iterable[SourceFile], keys: Fields, report: Report) -> dic
 
 def digest_of(file: SourceFile, keys: Fields) -> str:
     """Return the hash of a file's content. It runs for every file of a fresh checkout, so it does without buffers."""
-    with naming_failures(file.path):
+    with wrap_io_errors(file.path):
         descriptor = os.open(file.real_path, _OPEN_FLAGS)
         try:
             digest = xxh3_128(head := os.read(descriptor, min(file.size + 1, BLOCK_BYTES)))
@@ -44,7 +45,7 @@ def digest_of(file: SourceFile, keys: Fields) -> str:
                 secrets.refuse_private_key(file.path, head)
             if len(head) == BLOCK_BYTES:  # Opening refuses a large binary file, which then need not be hashed.
                 with Input.of(file) as source:
-                    Opened.of(source, keys, file.options)
+                    DetectedFile.of(source, keys, file.options)
             while len(head) != file.size and (block := os.read(descriptor, BLOCK_BYTES)):
                 digest.update(block)
         finally:
@@ -53,22 +54,26 @@ def digest_of(file: SourceFile, keys: Fields) -> str:
 
 
 class Reader:
-    """With `needs_text`, a file whose first record has none of the searched keys is passed over."""
+    """Reads splits of files, and calls `advance` with each count of bytes read.
+
+    With `needs_text`, a file whose first record has none of the searched keys is skipped.
+    """
 
     def __init__(
         self, keys: Fields, report: Report, advance: Callable[[int], object] = lambda _: None, needs_text: bool = True
     ) -> None:
         self._keys, self._report, self._advance, self._needs_text = keys, report, advance, needs_text
         self.record_files: set[str] = set()
-        """The real paths of those that turned out to hold records, and not prose."""
+        """The real paths of the files that turned out to hold records, and not prose."""
 
     def runs(self, splits: Iterable[Split]) -> Iterator[Records]:
+        """Yield the batches of records of each split in turn."""
         for split in splits:
             try:
-                with parsing(split.file.path):
-                    for run in self._read(split):
-                        self._report.note_keys(run)
-                        yield run
+                with wrap_parser_errors(split.file.path):
+                    for batch in self._read(split):
+                        self._report.note_keys(batch)
+                        yield batch
                         if self._report.gave_nothing(split.file):  # One of its records has been refused.
                             break
             except InputError as error:
@@ -81,36 +86,40 @@ class Reader:
         with Input.of(split.file, self._advance, split.span) as source:
             file = split.file._replace(path=source.path)
             if split.span:
-                lines, records = split.before
-                yield from self._numbered(file, read_lines(Text(source, lines_before=lines)), records + 1)
+                lines, records = split.lines_before, split.records_before
+                yield from self._records(file, read_json_lines(Text(source, lines_before=lines)), records + 1)
                 return
             if not file.is_source:
                 secrets.refuse_private_key(file.path, source.head)
-            opened, skip = Opened.of(source, self._keys, file.options), partial(self._skip_part, file)
-            if opened.kind in PROSE:
-                yield from self._passages(file, *opened.prose(skip))
-            elif opened.kind == "topics" and not file.is_source:
-                raise NotReadError(file.path, NOT_DOCUMENTS)
+            detected, skip = DetectedFile.of(source, self._keys, file.options), partial(self._skip_part, file)
+            if detected.format in PROSE:
+                yield from self._passages(file, *detected.prose(skip))
+            elif detected.format == "topics" and not file.is_source:
+                raise SkippedFileError(file.path, NOT_DOCUMENTS)
             else:
-                rows = opened.records(self._keys, skip)
-                rows = with_partition_columns(rows, file.name) if opened.kind == "parquet" else rows
-                runs = self._numbered(file, rows, 1)
-                yield from within(runs, *split.records) if split.records else runs
+                parsed = detected.records(self._keys, skip)
+                parsed = with_partition_columns(parsed, file.name) if detected.format == "parquet" else parsed
+                batches = self._records(file, parsed, 1)
+                yield from slice_records(batches, *split.records) if split.records else batches
 
     def _passages(self, file: SourceFile, lines: Iterable[passages.Line], unit: str) -> Iterator[Records]:
-        number, name, split = 1, {} if file.real_path == STREAM else {"file": file.name}, file.options.split
-        for places, run in in_runs(passages.cut(lines, split, unit, self._keys.plain_key, file.path)):
-            # Only the last run can be this short, so the passage is the whole file.
-            is_whole = number == len(run) == 1 and split != "lines"
-            yield Records(file, None if is_whole else number, places, [name | passage for passage in run], True)
-            number += len(run)
+        first_number, split = 1, file.options.split
+        name = {} if file.real_path == STREAM else {"file": file.name}
+        for locations, batch in batched(passages.split_prose(lines, split, unit, self._keys.plain_key, file.path)):
+            # Only the last batch can be this short, so the passage is the whole file.
+            is_whole = first_number == len(batch) == 1 and split != "lines"
+            yield Records(
+                file, None if is_whole else first_number, locations, [name | passage for passage in batch], True
+            )
+            first_number += len(batch)
 
-    def _numbered(self, file: SourceFile, rows: Rows, number: int) -> Iterator[Records]:
+    def _records(self, file: SourceFile, parsed: Batches, first_number: int) -> Iterator[Records]:
+        """Number a file's parsed batches, and check that its first record has text."""
         self.record_files.add(file.real_path)
         is_checked = not self._needs_text
-        for places, documents in rows:
+        for locations, documents in parsed:
             if documents:
                 if not is_checked and not any(map(self._keys.is_text, first := next(iter(documents)))):
-                    raise NoTextError(located(file.path, places[0]), self._keys.no_text_in(first))
-                yield Records(file, number, places, documents)
-                number, is_checked = number + len(documents), True
+                    raise NoTextError(located(file.path, locations[0]), self._keys.no_text_in(first))
+                yield Records(file, first_number, locations, documents)
+                first_number, is_checked = first_number + len(documents), True

@@ -1,4 +1,4 @@
-"""What a reading of sources passed over, and why."""
+"""The record of what was skipped while sources were read, and why."""
 
 import sys
 import warnings
@@ -9,42 +9,43 @@ from typing import Any
 from eliteness._util.text import printable
 from eliteness.documents import Columns, Records, SourceFile
 from eliteness.errors import InputError, SourceWarning
-from eliteness.sources.discovery.secrets import SecretError
-from eliteness.sources.io.inputs import NoTextError, NotReadError
+from eliteness.sources.errors import NoTextError, SecretError, SkippedFileError
 
 MOST_LOSSES_NAMED = 20
-_MOST_KEYS = 10_000
+_MAX_KEYS = 10_000
 
 
 class Report:
+    """Collects what one call skipped. With `strict`, a file that cannot be read is an error instead."""
+
     def __init__(self, strict: bool = False) -> None:
         self.strict = strict
         self.skipped: dict[str, str] = {}
         """The reason for each file, folder or part of a file that was not indexed."""
         self.unreadable: dict[str, None] = {}
-        """The files and folders among them that could not be read, or are missing."""
+        """The skipped files and folders that could not be read, or are missing. The dict is an ordered set."""
         self.unsearched: dict[str, None] = {}
-        """The files and parts among them that were read, but whose text is not where an index looks for it."""
+        """The skipped files and parts that were read, but whose text is not where an index looks for it."""
         self.failed: set[str] = set()
         """The real paths of the files that could not be read, and so keep their earlier documents."""
         self.passed_over: set[str] = set()
         """The real paths of the files that were opened and then skipped, such as binary files and private keys."""
         self.keys: dict[Any, None] = {}
-        """Those of the records that were read."""
+        """The keys of the records that were read, in order of first appearance."""
         self.moved: dict[str, str] = {}
         """The new path of each source that has moved, by its old one."""
 
-    def skip(self, what: str, reason: str, is_loss: bool = False) -> None:
-        self.skipped.setdefault(what, reason)
+    def skip(self, item: str, reason: str, is_loss: bool = False) -> None:
+        self.skipped.setdefault(item, reason)
         if is_loss:
-            self.unsearched[what] = None
+            self.unsearched[item] = None
 
-    def skip_unreadable(self, what: str, reason: str) -> None:
-        self.skipped[what], self.unreadable[what] = reason, None
+    def skip_unreadable(self, item: str, reason: str) -> None:
+        self.skipped[item], self.unreadable[item] = reason, None
 
     def fail(self, file: SourceFile, error: InputError) -> None:
         """Note that a file gave no documents, or raise the error if the file had to be read."""
-        is_skipped = isinstance(error, SecretError) or (isinstance(error, NotReadError) and not file.is_known)
+        is_skipped = isinstance(error, SecretError) or (isinstance(error, SkippedFileError) and not file.is_known)
         if file.is_named or (self.strict and not is_skipped):
             raise error
         reason = str(error).removeprefix("cannot read ").removeprefix(file.path).lstrip(",: ")
@@ -56,16 +57,17 @@ class Report:
             self.skip_unreadable(file.path, f"{reason} (its earlier documents are kept)" if file.is_known else reason)
 
     def gave_nothing(self, file: SourceFile) -> bool:
+        """Return whether a file failed, or was skipped after it was opened."""
         return file.real_path in self.failed or file.real_path in self.passed_over
 
-    def note_keys(self, run: Records) -> None:
-        if not run.is_prose and len(self.keys) < _MOST_KEYS:
-            rows: Any = [run.documents.by_key] if isinstance(run.documents, Columns) else run.documents
+    def note_keys(self, batch: Records) -> None:
+        if not batch.is_prose and len(self.keys) < _MAX_KEYS:
+            rows: Any = [batch.documents.by_key] if isinstance(batch.documents, Columns) else batch.documents
             if not set().union(*rows) <= self.keys.keys():
                 self.keys.update((key, None) for row in rows for key in row)
 
     def merge(self, other: "Report") -> None:
-        """Take in what another process has found."""
+        """Add the report of another process to this one."""
         self.skipped = other.skipped | self.skipped
         self.unreadable |= other.unreadable
         self.unsearched |= other.unsearched
@@ -73,13 +75,13 @@ class Report:
         self.passed_over |= other.passed_over
         self.keys |= other.keys
 
-    def losses(self, most_unsearched: int | None = MOST_LOSSES_NAMED) -> Iterator[str]:
+    def losses(self, max_unsearched: int | None = MOST_LOSSES_NAMED) -> Iterator[str]:
         """Yield what the user may miss, with the reasons. A tree of JSON settings can have thousands of such parts."""
-        named = list(islice(self.unsearched, most_unsearched))
-        yield from (f"{what}: {self.skipped[what]}" for what in named)
+        named = list(islice(self.unsearched, max_unsearched))
+        yield from (f"{item}: {self.skipped[item]}" for item in named)
         if others := len(self.unsearched) - len(named):
             yield f"{others:,} more files or parts whose text is not searched: --verbose, or `skipped`, names them all"
-        yield from (f"{what}: {self.skipped[what]}" for what in self.unreadable)
+        yield from (f"{item}: {self.skipped[item]}" for item in self.unreadable)
 
     def warn(self) -> None:
         """Issue the warnings, in the name of the first caller outside this package."""

@@ -1,7 +1,9 @@
-"""`read`: the documents of files, folders and standard input."""
+"""`read`, which gives the documents of files, folders and standard input."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any
 
 from eliteness._util import arguments
 from eliteness._util.progress import progress_bar
@@ -11,9 +13,10 @@ from eliteness.sources.discovery import paths
 from eliteness.sources.discovery.gitignore import compile_globs
 from eliteness.sources.discovery.listing import Listing
 from eliteness.sources.discovery.scope import AUTOMATIC, Request, SourceSettings
-from eliteness.sources.formats.detection import FORMATS, one_of
+from eliteness.sources.errors import wrap_io_errors
+from eliteness.sources.formats.detection import FORMATS
 from eliteness.sources.io.decoding import encoding_named
-from eliteness.sources.io.inputs import STANDARD_INPUT, is_stream, naming_failures
+from eliteness.sources.io.inputs import STANDARD_INPUT, is_stream
 from eliteness.sources.reading import Reader
 from eliteness.sources.report import Report
 from eliteness.sources.splits import Split
@@ -23,19 +26,29 @@ SPLITS = ("passages", "lines", "files")
 
 
 class Source:
-    """The documents of some files and folders. They are read anew, a few at a time, on each iteration.
+    """The documents of some files and folders, as `read` returns them.
 
-    Once it has been given to an index, it has the files and the ids that it has in that index.
+    Each iteration reads the files again, a batch at a time, and yields a dict for each document. Once the source has
+    been given to an index, it has the files and the ids that it has in that index.
+
+    Example:
+        >>> source = read("examples", exclude="*.jsonl")
+        >>> list(source.skipped.values())
+        ['excluded']
     """
 
     def __init__(
-        self, given: Iterable[str], options: ReadOptions = ReadOptions(), strict: bool = False, progress: bool = False
+        self,
+        typed_paths: Iterable[str],
+        options: ReadOptions = ReadOptions(),
+        strict: bool = False,
+        progress: bool = False,
     ) -> None:
         self.options, self.shows_progress = options, progress
         self.named: dict[str, str] = {}
         """The files and folders as they were typed, by real path."""
         self._streams: list[str] = []
-        for path in given:
+        for path in typed_paths:
             if is_stream(path):
                 self._streams.append(path)
             else:
@@ -45,11 +58,15 @@ class Source:
 
     @property
     def is_empty(self) -> bool:
+        """Whether no file, folder or stream was named."""
         return not self.named and not self._streams
 
     @property
     def skipped(self) -> dict[str, str]:
-        """What was passed over, and why. Reading adds the files that turn out to be unreadable or to hold no text."""
+        """The reason for each file, folder or part of a file that was skipped, by its path.
+
+        Reading adds the files that turn out to be unreadable or to hold no text.
+        """
         self._listed()
         return self.report.skipped
 
@@ -69,19 +86,20 @@ class Source:
 
     @property
     def files(self) -> list[SourceFile]:
+        """The files and streams that will be read, in order."""
         return [*self._listed().files.values(), *self.streams()]
 
     def __iter__(self) -> Iterator[Record]:
         files, keys = self.files, Fields(TEXT_KEYS)
         self.report.failed, self.report.passed_over = set(), set()
         with progress_bar(self.shows_progress, "Indexing", "B", sum(file.size for file in files) or None) as advance:
-            for run in Reader(keys, self.report, advance, needs_text=False).runs(map(Split, files)):
-                yield from run.each_with_id(keys)
+            for batch in Reader(keys, self.report, advance, needs_text=False).runs(map(Split, files)):
+                yield from batch.each_with_id(keys)
         self._listed().require_documents()
         self.report.warn()
 
     def __getstate__(self) -> dict[str, object]:
-        """A listing refers to its index, so a copy lists the files again."""
+        """Leave out the listing, which refers to an index. A copy lists the files again."""
         return vars(self) | {"_listing": None}
 
 
@@ -102,58 +120,54 @@ def read(
 
     Args:
         sources: Files, folders, or "-" for standard input.
-        format: The kind of all files, such as "csv". By default, or with "auto", their names and contents tell.
-        encoding: That of files that are not Unicode. By default, or with "auto", it is Windows-1252.
-        split: How prose is cut: into "passages", which is the default, into "lines", or into whole "files".
+        format: The format of all the files: "jsonl", "json", "csv", "tsv", "parquet", "excel", "text", "markdown",
+            "html", "pdf" or "word". By default, or with "auto", it is detected from each file's name and content.
+        encoding: The encoding of files that are not Unicode. By default, or with "auto", it is Windows-1252.
+        split: How prose is split: into "passages", which is the default, into "lines", or into whole "files".
         include: Patterns as in .gitignore. If there are any, only a folder's files that match one are read.
         exclude: Patterns for the files and subfolders to leave out.
         hidden: Whether to read a folder's files and subfolders whose names start with a dot.
         strict: Whether a folder's file that cannot be read is an error, and not a `SourceWarning`.
-        progress: Whether to show a bar on standard error.
+        progress: Whether to show a progress bar on standard error.
 
     Returns:
-        An iterable of dicts, each with its id. Its `skipped` says what was passed over, and why.
+        A `Source`, which is an iterable of dicts, each with its id. Its `skipped` says what was skipped, and why.
 
     Raises:
         ArgumentError: An option has a value that cannot be used.
         InputError: A source does not exist. Reading raises it for a file that is named here and cannot be read.
 
     Example:
-        >>> [document["id"] for document in read("examples", include="*.jsonl")][:1]
-        ['flutter']
+        >>> [document["id"] for document in read("examples", include="*.jsonl")][:2]
+        ['flutter', 'divergence']
+        >>> Index().add(read("examples"))
+        10
     """
     if not sources:
         raise ArgumentError("read needs at least one file or folder")
-    options = checked_options(format, encoding, split, include, exclude, hidden)
-    given = [arguments.path_text("a source", one) for one in sources]
-    for path in given:
-        if path != STANDARD_INPUT:
-            with naming_failures(path):
-                os.stat(path)
-    return Source(given, options, arguments.boolean("strict", strict), progress)
-
-
-def checked_options(
-    format: str | None = None,
-    encoding: str | None = None,
-    split: str | None = None,
-    include: Iterable[str] | str | None = None,
-    exclude: Iterable[str] | str | None = None,
-    hidden: bool | None = None,
-) -> ReadOptions:
-    return ReadOptions(
-        None if format is None else one_of("format", format, (*FORMATS, AUTOMATIC)),
-        encoding if encoding == AUTOMATIC else encoding_named(encoding),
-        None if split is None else one_of("split", split, SPLITS),
-        _checked_globs("include", include),
-        _checked_globs("exclude", exclude),
-        None if hidden is None else arguments.boolean("hidden", hidden),
+    options = checked_options(
+        format=format, encoding=encoding, split=split, include=include, exclude=exclude, hidden=hidden
     )
+    typed_paths = [arguments.path_text("a source", source) for source in sources]
+    for path in typed_paths:
+        if path != STANDARD_INPUT:
+            with wrap_io_errors(path):
+                os.stat(path)
+    return Source(typed_paths, options, arguments.boolean("strict", strict), progress)
 
 
-def _checked_globs(name: str, globs: Iterable[str] | str | None) -> tuple[str, ...] | None:
-    if globs is None:
-        return None
+def checked_options(**options: Any) -> ReadOptions:
+    """Validate and normalize the options of `read` that an index remembers. Those that are None stay unset."""
+    return ReadOptions(**{name: _CHECKS[name](name, value) for name, value in options.items() if value is not None})
+
+
+def _checked_choice(name: str, value: object, choices: tuple[str, ...]) -> str:
+    if not isinstance(value, str) or value.lower() not in choices:
+        raise ArgumentError(f"{name} must be one of {', '.join(choices)}, not {arguments.show(value)}")
+    return value.lower()
+
+
+def _checked_globs(name: str, globs: Iterable[str] | str) -> tuple[str, ...]:
     listed = arguments.strings(name, [globs] if isinstance(globs, str) else globs)
     patterns = tuple(pattern.replace(os.sep, "/") for pattern in listed if pattern)
     try:
@@ -161,3 +175,13 @@ def _checked_globs(name: str, globs: Iterable[str] | str | None) -> tuple[str, .
     except ValueError as error:
         raise ArgumentError(f"{name} takes patterns as in .gitignore, such as *.md or docs/**: {error}") from None
     return patterns
+
+
+_CHECKS: dict[str, Callable[[str, Any], Any]] = {
+    "format": partial(_checked_choice, choices=(*FORMATS, AUTOMATIC)),
+    "encoding": lambda _, value: value if value == AUTOMATIC else encoding_named(value),
+    "split": partial(_checked_choice, choices=SPLITS),
+    "include": _checked_globs,
+    "exclude": _checked_globs,
+    "hidden": arguments.boolean,
+}

@@ -1,32 +1,41 @@
-"""Cutting the files of a source into runs of about equal size, which can be read apart."""
+"""Dividing a source's files into contiguous partitions of about equal size, which separate tasks can read.
 
+It takes three steps. `assign` divides the files by size, `survey` finds the bytes or records of each split, and
+`accumulate_offsets` tells each split how many lines and records come before it.
+"""
+
+import io
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
+from itertools import pairwise
 from typing import NamedTuple
 
-from eliteness.documents import MAX_DOCUMENT_BYTES, Columns, Fields, Records, SourceFile
+from eliteness.documents import MAX_DOCUMENT_BYTES, Fields, Records, SourceFile
 from eliteness.errors import InputError
-from eliteness.sources.formats.detection import PROSE, Opened
-from eliteness.sources.formats.json_records import is_lines
+from eliteness.sources.errors import wrap_io_errors, wrap_parser_errors
+from eliteness.sources.formats.detection import PROSE, DetectedFile
+from eliteness.sources.formats.json_records import is_json_lines
 from eliteness.sources.io.decoding import Text
-from eliteness.sources.io.inputs import Input, naming_failures, parsing
+from eliteness.sources.io.inputs import Input
 
-# A smaller file is not worth cutting, unless there are too few files to go round.
-_LEAST_SHARE = 0.25
+# A file that fills less of a partition than this is not worth splitting.
+_MIN_SPLIT_FRACTION = 0.25
 
 
 class Split(NamedTuple):
+    """A file, or the part of it that one task reads."""
+
     file: SourceFile
     low: float = 0.0
     high: float = 1.0
-    """As shares of the file."""
+    """The split runs from `low` to `high`, as fractions of the file."""
     span: tuple[int, int] | None = None
-    """The bytes of plain JSON Lines, which alone can be entered in the middle."""
+    """The byte range, for uncompressed JSON Lines, which alone can be entered in the middle."""
     records: tuple[int, int] | None = None
-    """Or else which of its records."""
-    before: tuple[int, int] = (0, 0)
-    """How many lines and records come before the span."""
+    """The range of records, for other formats. They are parsed from their start."""
+    lines_before: int = 0
+    records_before: int = 0
+    """These count what precedes the span. Until `accumulate_offsets`, they count what the span itself holds."""
 
     @property
     def is_whole(self) -> bool:
@@ -34,80 +43,83 @@ class Split(NamedTuple):
 
 
 def assign(files: list[SourceFile], count: int) -> list[list[Split]]:
-    """In order, so that documents keep theirs."""
-    sizes = [file.size for file in files]
-    partitions, share, done = [list[Split]() for _ in range(count)], max(sum(sizes), 1) / count, 0
-    for file, size in zip(files, sizes, strict=True):
-        if size < _LEAST_SHARE * share:
-            partitions[min(int((done + size / 2) / share), count - 1)].append(Split(file))
+    """Divide files into `count` partitions, in order, so that the documents keep their order."""
+    partitions = [list[Split]() for _ in range(count)]
+    target_size, offset = max(sum(file.size for file in files), 1) / count, 0
+    for file in files:
+        if file.size < _MIN_SPLIT_FRACTION * target_size:
+            partitions[min(int((offset + file.size / 2) / target_size), count - 1)].append(Split(file))
         else:
-            cuts = [0.0, *(min(max((share * partition - done) / size, 0), 1) for partition in range(1, count)), 1.0]
-            for partition, low, high in zip(partitions, cuts, cuts[1:], strict=False):
-                partition += [Split(file, low, high)] * (low < high)
-        done += size
+            fractions = ((target_size * index - offset) / file.size for index in range(1, count))
+            cuts = [0.0, *(min(max(fraction, 0), 1) for fraction in fractions), 1.0]
+            for partition, (low, high) in zip(partitions, pairwise(cuts), strict=True):
+                if low < high:
+                    partition.append(Split(file, low, high))
+        offset += file.size
     return partitions
 
 
 def survey(split: Split, keys: Fields) -> Split | None:
-    """With its span and what that holds in `before`, or with its records. Prose all goes to its first piece."""
-    whole = None if split.low else Split(split.file)
+    """Return a split with its byte range or its range of records.
+
+    A file that cannot be split, such as prose, goes whole to its first split, and its other splits become None.
+    """
+    file = split.file
+    unsplit = None if split.low else Split(file)
     try:
-        with parsing(split.file.path), Input.of(split.file) as source:
-            opened = Opened.of(source, keys, split.file.options)
-            if opened.kind in PROSE:
-                return whole
-            if not (
-                opened.text
-                and opened.kind in ("json", "jsonl")
-                and source.is_plain_lines()
-                and is_lines(opened.text, opened.kind == "jsonl")
-            ):
-                total = sum(len(rows) for _, rows in opened.records(keys, lambda *_: None))
-                if not total:
-                    return whole
-                return split._replace(records=(round(split.low * total), round(split.high * total)))
-        span = _line_after(split.file.real_path, split.low), _line_after(split.file.real_path, split.high)
-    except InputError:  # The task that reads it will say why.
-        return whole
-    lines = records = 0
-    if split.high < 1:  # No piece needs to know what the last one holds.
-        with suppress(InputError), Input.of(split.file, span=span) as source:
-            for _, some in Text(source).line_blocks():
-                lines, records = lines + len(some), records + len(list(filter(str.strip, some)))
-    return split._replace(span=span, before=(lines, records))
+        with wrap_parser_errors(file.path), Input.of(file) as source:
+            detected = DetectedFile.of(source, keys, file.options)
+            if detected.format in PROSE:
+                return unsplit
+            if not _is_seekable(detected):
+                total = sum(len(documents) for _, documents in detected.records(keys, lambda *_: None))
+                records = round(split.low * total), round(split.high * total)
+                return split._replace(records=records) if total else unsplit
+        span = _next_line_start(file.real_path, split.low), _next_line_start(file.real_path, split.high)
+    except InputError:  # The task that reads the file will report the error.
+        return unsplit
+    line_count = record_count = 0
+    if split.high < 1:  # No split needs to know what the last one holds.
+        with suppress(InputError), Input.of(file, span=span) as source:
+            for _, lines in Text(source).line_batches():
+                line_count += len(lines)
+                record_count += len(list(filter(str.strip, lines)))
+    return split._replace(span=span, lines_before=line_count, records_before=record_count)
 
 
-def _line_after(path: str, share: float) -> int:
-    with naming_failures(path), Path(path).open("rb") as file:
-        if at := round(share * file.seek(0, 2)):
-            file.seek(at - 1)
-            at += len(file.readline(MAX_DOCUMENT_BYTES)) - 1
-        return at
+def _is_seekable(file: DetectedFile) -> bool:
+    if not file.text or file.format not in ("json", "jsonl"):
+        return False
+    return file.source.is_splittable() and is_json_lines(file.text, file.format == "jsonl")
+
+
+def _next_line_start(path: str, fraction: float) -> int:
+    """Return the offset of the first line that starts at or after a fraction of a file."""
+    with wrap_io_errors(path), open(path, "rb") as file:
+        if offset := round(fraction * file.seek(0, io.SEEK_END)):
+            file.seek(offset - 1)
+            offset += len(file.readline(MAX_DOCUMENT_BYTES)) - 1
+        return offset
 
 
 def accumulate_offsets(partitions: list[list[Split | None]]) -> list[list[Split]]:
-    """From what each span holds to what comes before it."""
+    """Replace the counts of each surveyed split with the sums over the earlier splits of its file."""
     totals: dict[SourceFile, tuple[int, int]] = {}
 
-    def placed(split: Split) -> Split:
+    def with_offsets(split: Split) -> Split:
         lines, records = totals.get(split.file, (0, 0))
-        totals[split.file] = lines + split.before[0], records + split.before[1]
-        return split._replace(before=(lines, records))
+        totals[split.file] = lines + split.lines_before, records + split.records_before
+        return split._replace(lines_before=lines, records_before=records)
 
-    return [list(map(placed, filter(None, partition))) for partition in partitions]
+    return [[with_offsets(split) for split in partition if split] for partition in partitions]
 
 
-def within(runs: Iterator[Records], first: int, end: int) -> Iterator[Records]:
-    for run in runs:
-        start = (run.first or 1) - 1
-        if start >= end:
+def slice_records(batches: Iterator[Records], start: int, end: int) -> Iterator[Records]:
+    """Yield a file's records from `start` up to `end`, counted from 0."""
+    for batch in batches:
+        offset = (batch.first or 1) - 1
+        if offset >= end:
             return
-        own = slice(max(first - start, 0), end - start)
-        if places := run.places[own]:
-            rows = run.documents
-            rows = (
-                Columns({key: cells[own] for key, cells in rows.by_key.items()})
-                if isinstance(rows, Columns)
-                else rows[own]
-            )
-            yield run._replace(first=start + own.start + 1, places=places, documents=rows)
+        kept = slice(max(start - offset, 0), end - offset)
+        if locations := batch.places[kept]:
+            yield batch._replace(first=offset + kept.start + 1, places=locations, documents=batch.documents[kept])

@@ -1,4 +1,7 @@
-"""What git ignores. Git itself is asked, since every library that was compared with it differs on some rules."""
+"""Finding what git ignores.
+
+Git itself is asked, since every library that was compared with it differs on some rules.
+"""
 
 import os
 import re
@@ -7,6 +10,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -18,7 +22,7 @@ _SAFE_OPTIONS = ("-c", "core.fsmonitor=false")
 _SAFE_ENVIRONMENT = {"GIT_ALLOW_PROTOCOL": "", "GIT_OPTIONAL_LOCKS": "0"}
 # Git sets these for its hooks, where they name another repository's files.
 _OF_ANOTHER_REPOSITORY = re.compile("GIT_(INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX|.*_PATHSPECS)")
-_MOST_PATHS_NAMED = 100
+_MAX_PATHSPECS = 100
 
 
 def compile_globs(patterns: Iterable[str]) -> Any:
@@ -34,9 +38,10 @@ def compile_globs(patterns: Iterable[str]) -> Any:
 def top_of_rules(folder: str, outermost: str) -> str | None:
     """Return the top of a folder's repository or else, up to `outermost`, the highest folder with a .gitignore."""
     folders = [folder, *paths.ancestors(folder)]
-    tops = (one for one in folders if os.path.lexists(os.path.join(one, ".git")))
-    within = (one for one in reversed(folders) if len(one) >= len(outermost))
-    return next(chain(tops, (one for one in within if os.path.lexists(os.path.join(one, ".gitignore")))), None)
+    repositories = (path for path in folders if os.path.lexists(os.path.join(path, ".git")))
+    inside = (path for path in reversed(folders) if len(path) >= len(outermost))
+    with_rules = (path for path in inside if os.path.lexists(os.path.join(path, ".gitignore")))
+    return next(chain(repositories, with_rules), None)
 
 
 def ignored_in(folder: str, top: str, only: Collection[str] = ()) -> Callable[[str, bool], bool]:
@@ -45,26 +50,26 @@ def ignored_in(folder: str, top: str, only: Collection[str] = ()) -> Callable[[s
     If the repository ignores the folder itself, naming it overrules that, and only the rules inside it apply. The test
     does not reach into nested repositories. If `only` has paths, it is valid just for them and what is below them.
     """
-    named = [paths.relative(one, folder) for one in only] if len(only) <= _MOST_PATHS_NAMED else []
+    pathspecs = [paths.relative(path, folder) for path in only] if len(only) <= _MAX_PATHSPECS else []
     git_dir = os.path.join(top, ".git")
-    ignored = _ask_git(git_dir, top, folder, named) if os.path.lexists(git_dir) else None
+    ignored = _ask_git(git_dir, top, folder, pathspecs) if os.path.lexists(git_dir) else None
     if ignored is None:
         with _empty_repository() as empty:
-            ignored = _ask_git(empty, top, folder, named)
+            ignored = _ask_git(empty, top, folder, pathspecs)
     if ignored is None:
-        rules = _PlainRules(top)
-        return (_PlainRules(folder) if rules.ignores_folder(folder) else rules).is_ignored
+        rules = _FallbackRules(top)
+        return (_FallbackRules(folder) if rules.ignores_folder(folder) else rules).is_ignored
     is_all_ignored = os.path.join(folder, ".") in ignored
     return lambda path, is_folder: is_all_ignored or path in ignored
 
 
-def _ask_git(git_dir: str, top: str, folder: str, named: list[str]) -> set[str] | None:
+def _ask_git(git_dir: str, top: str, folder: str, pathspecs: list[str]) -> set[str] | None:
     """Return the ignored paths below a folder, or None if git is not installed or cannot use the repository."""
     if top != folder and _git(top, git_dir, top, "check-ignore", f"./{paths.relative(folder, top)}"):
         with _empty_repository() as empty:
-            return _ask_git(empty, folder, folder, named)
+            return _ask_git(empty, folder, folder, pathspecs)
     listing = "--literal-pathspecs", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
-    if (output := _git(folder, git_dir, top, *listing, "--", *named)) is None:
+    if (output := _git(folder, git_dir, top, *listing, "--", *pathspecs)) is None:
         return None
     return {paths.joined(folder, name.rstrip("/")) for name in os.fsdecode(output).split("\0") if name}
 
@@ -88,9 +93,9 @@ def _git(folder: str, git_dir: str, work_tree: str, *arguments: str) -> bytes | 
 
 @contextmanager
 def _empty_repository() -> Iterator[str]:
-    """Git reads .gitignore files only for a repository, which a downloaded or copied tree lacks."""
+    """Make a temporary git directory. Git reads .gitignore files only in a repository, which a copied tree lacks."""
     with ExitStack() as stack:
-        folder = os.devnull  # Where nothing is writable, git fails, and the plain rules apply.
+        folder = os.devnull  # Where nothing is writable, git fails, and the fallback rules apply.
         with suppress(OSError):
             folder = stack.enter_context(tempfile.TemporaryDirectory())
             Path(folder, "HEAD").write_text("ref: refs/heads/main\n")
@@ -99,27 +104,24 @@ def _empty_repository() -> Iterator[str]:
         yield folder
 
 
-class _PlainRules:
-    """The .gitignore files alone, for a machine without git, so that what they exclude still stays out."""
+class _FallbackRules:
+    """Applies the .gitignore files on a machine without git, so that what they exclude still stays out."""
 
     def __init__(self, top: str) -> None:
-        self._top, self._by_folder = top, dict[str, list[Any]]()
+        self._top, self._rules_in = top, cache(self._read_rules)
 
-    def _rules_in(self, folder: str) -> list[Any]:
-        if folder not in self._by_folder:
-            rules = self._by_folder[folder] = []
-            for name in (".git/info/exclude", ".gitignore") if folder == self._top else (".gitignore",):
-                lines = []
-                with suppress(OSError):
-                    lines = Path(folder, name).read_text("utf-8-sig", "surrogateescape").splitlines()
-                for line in lines:
-                    with suppress(ValueError):  # Git passes over a bad line too.
+    def _read_rules(self, folder: str) -> list[Any]:
+        rules = []
+        for name in (".git/info/exclude", ".gitignore") if folder == self._top else (".gitignore",):
+            with suppress(OSError):
+                for line in Path(folder, name).read_text("utf-8-sig", "surrogateescape").splitlines():
+                    with suppress(ValueError):  # Git skips a bad line too.
                         rules += compile_globs([line]).patterns
-        return self._by_folder[folder]
+        return rules
 
     def ignores_folder(self, folder: str) -> bool:
         return any(
-            self.is_ignored(one, True) for one in (folder, *paths.ancestors(folder)) if len(one) > len(self._top)
+            self.is_ignored(path, True) for path in (folder, *paths.ancestors(folder)) if len(path) > len(self._top)
         )
 
     def is_ignored(self, path: str, is_folder: bool) -> bool:

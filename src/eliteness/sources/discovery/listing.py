@@ -1,4 +1,4 @@
-"""The files that some sources hold now, and those of an index that have gone.
+"""Listing the files that some sources hold now, and the files of an index that have gone.
 
 A file belongs to the index if any source selects it. The first such source names it, and the innermost one gives its
 options.
@@ -8,15 +8,15 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from msgspec.structs import replace as changed
+from msgspec import structs
 
 from eliteness.documents import FileOptions, SourceFile
 from eliteness.errors import InputError
 from eliteness.sources.discovery import paths, secrets
-from eliteness.sources.discovery.naming import Names
+from eliteness.sources.discovery.naming import NameAllocator
 from eliteness.sources.discovery.scope import Request, Scope
 from eliteness.sources.discovery.walk import Walk
-from eliteness.sources.io.inputs import naming_failures
+from eliteness.sources.errors import wrap_io_errors
 from eliteness.sources.report import Report
 from eliteness.storage.registry import FileEntry, Registry
 
@@ -26,25 +26,29 @@ def missing_reason(path: str) -> str:
 
 
 class Listing:
+    """The result of walking the sources of a request, compared with what the registry knows of them."""
+
     def __init__(self, registry: Registry, request: Request, report: Report, index_folder: str = "") -> None:
         self._registry, self._request, self._report, self._index_folder = registry, request, report, index_folder
         self._scope = Scope(registry, request)
         self.sources = self._scope.sources
         self.deleted_sources: list[str] = []
-        """Those that have gone from inside another source."""
+        """The sources that have gone from inside another source."""
         self.known: dict[str, FileEntry] = {}
         """The index's entries for the part of the file system that the request is about."""
         for root in self._scope.roots:
             self.known |= registry.files.under(root)
         self.files: dict[str, SourceFile] = {}
+        """The files that were found, by real path."""
         self._roots: dict[str, tuple[str, str]] = {}
         """For each file, the first source that selects it, and the innermost."""
         self._selected_by_folder: dict[str, FileOptions] = {}
-        """Of the sources that are files, those that a folder selects anyway, with that folder's options."""
+        """For each source that is a file and that a folder selects anyway, that folder's options."""
         self._unreadable: set[str] = set()
         self._find_files()
         self.gone = {path for path in self.known.keys() - self.files.keys() if self._is_gone(path)}
-        names = Names(registry.files, self.gone, self.files, request.replace)
+        """The real paths of the known files whose documents should be deleted."""
+        names = NameAllocator(registry.files, self.gone, self.files, request.replace)
         for path, file in self.files.items():
             if not file.name:
                 self.files[path] = file._replace(name=names.new_name(file, self._roots[path][0]))
@@ -58,17 +62,20 @@ class Listing:
             if root in absent:
                 self._note_absent(root, absent)
                 continue
-            with naming_failures(shown := self._scope.shown(root)):
+            with wrap_io_errors(display_path := self._scope.display_path(root)):
                 if entry.is_folder:
-                    self._add_folder(root, shown)
+                    self._add_folder(root, display_path)
                 else:
-                    self._add(root, root, shown, self._scope.settings(root).file_options(), os.stat(root))
+                    self._add(root, root, display_path, self._scope.settings(root).file_options(), os.stat(root))
         for root in self._request.named.keys() & self.sources.keys():
             if self._is_part_of_a_folder(root):
                 del self.sources[root]
 
     def _is_absent(self, root: str) -> bool:
-        """An empty folder is absent too, unless it is new or the hidden files that were read from it are there."""
+        """Return whether a source is missing.
+
+        An empty folder counts as missing, unless it is new or the hidden files that were read from it are there.
+        """
         if not self._exists(root):
             return True
         had_files = self._registry.files.under(root) if paths.is_vacant(root) else {}
@@ -80,8 +87,11 @@ class Listing:
         return is_same_kind and os.path.realpath(root) == root
 
     def _note_absent(self, root: str, absent: set[str]) -> None:
-        """What has gone from inside a source that is there has been deleted. Anything else may come back."""
-        above, shown = [root, *paths.ancestors(root)], self._scope.shown(root)
+        """Handle a missing source.
+
+        It was deleted if an enclosing source is still there, and otherwise may come back.
+        """
+        above, display_path = [root, *paths.ancestors(root)], self._scope.display_path(root)
         is_inside = any(folder in self.sources and folder not in absent for folder in above)
         is_known = bool(self._registry.sources.get(root) or self._registry.files.under(root))
         if is_inside and is_known and self._unreadable.isdisjoint(above):
@@ -89,15 +99,16 @@ class Listing:
                 del self.sources[root]
                 self.deleted_sources.append(root)
         elif root in self._request.named and not os.path.exists(root):
-            raise InputError(f"cannot read {shown}: No such file or directory")
+            raise InputError(f"cannot read {display_path}: No such file or directory")
         elif root in self._request.named:
-            raise InputError(f"{shown} holds no documents. It may not be mounted, so nothing was changed")
+            raise InputError(f"{display_path} holds no documents. It may not be mounted, so nothing was changed")
         else:
             self._note_unreadable(
-                root, shown, "it is missing or empty" if self._report.strict else missing_reason(shown)
+                root, display_path, "it is missing or empty" if self._report.strict else missing_reason(display_path)
             )
 
     def _note_unmounted(self, root: str) -> None:
+        """Keep the documents below each of a source's mount points that has nothing mounted now."""
         for name in self.sources[root].mount_points:
             folder, selection = paths.joined(root, name), self._scope.settings(root).selection
             is_wanted = not selection.excludes(folder, True) and folder not in self._request.forgotten
@@ -105,38 +116,38 @@ class Listing:
                 self._unreadable.add(folder)
                 if name:  # A source itself is reported as absent.
                     reason = "it is not mounted, so its documents are kept"
-                    self._note_unreadable(folder, paths.joined(self._scope.shown(root), name), reason)
+                    self._note_unreadable(folder, paths.joined(self._scope.display_path(root), name), reason)
 
-    def _note_unreadable(self, path: str, shown: str, reason: str) -> None:
+    def _note_unreadable(self, path: str, display_path: str, reason: str) -> None:
         if self._report.strict or path in self._request.named:
-            raise InputError(f"cannot read {shown}: {reason}")
+            raise InputError(f"cannot read {display_path}: {reason}")
         self._unreadable.add(path)
-        self._report.skip_unreadable(shown, reason)
+        self._report.skip_unreadable(display_path, reason)
 
-    def _add_folder(self, root: str, shown_root: str) -> None:
-        settings, only = self._scope.settings(root), self._scope.parts.get(root, [])
+    def _add_folder(self, root: str, display_root: str) -> None:
+        settings, only = self._scope.settings(root), self._scope.subpaths.get(root, [])
         walk, options = Walk(root, settings.selection, only, self._index_folder), settings.file_options()
         start = len(os.path.join(root, ""))
-        shown_prefix = os.path.join(Path(shown_root), "").removeprefix(f".{os.sep}")
+        display_prefix = os.path.join(Path(display_root), "").removeprefix(f".{os.sep}")
         for path, status, reason in walk:
-            shown = shown_prefix + path[start:] if path != root else shown_root
+            display_path = display_prefix + path[start:] if path != root else display_root
             if status is None:
-                self._note_unreadable(path, shown, reason)
+                self._note_unreadable(path, display_path, reason)
             elif not reason:
-                self._add(root, path, shown, options, status)
+                self._add(root, path, display_path, options, status)
             elif path not in self.sources:
-                self._report.skip(shown, reason)
+                self._report.skip(display_path, reason)
         entry = self.sources[root]
         kept = [name for name in entry.mount_points if only or paths.joined(root, name) in self._unreadable]
         mount_points = {*kept, *(paths.relative(folder, root) for folder in walk.mount_points)}
-        self.sources[root] = changed(entry, mount_points=tuple(sorted(mount_points)))
+        self.sources[root] = structs.replace(entry, mount_points=tuple(sorted(mount_points)))
 
-    def _add(self, root: str, path: str, shown: str, options: FileOptions, status: os.stat_result) -> None:
+    def _add(self, root: str, path: str, display_path: str, options: FileOptions, status: os.stat_result) -> None:
         first, innermost = self._roots.get(path) or (root, root)
         if len(root) >= len(innermost):
             entry, innermost = self.known.get(path), root
             self.files[path] = SourceFile(
-                shown,
+                display_path,
                 entry.name if entry else "",
                 path,
                 options,
@@ -151,11 +162,11 @@ class Listing:
             self._selected_by_folder[path] = options
 
     def _is_part_of_a_folder(self, path: str) -> bool:
-        """A file that is named only to bring it up to date does not become a source of its own."""
+        """Return whether a named file is read in the same way through its folder, and so need not become a source."""
         if self._registry.sources.get(path) or path not in self._selected_by_folder:
             return False
         with suppress(OSError, InputError), open(path, "rb") as file:
-            secrets.refuse_private_key(path, file.read(secrets.MOST_KEY_FILE_BYTES + 1))
+            secrets.refuse_private_key(path, file.read(secrets.MAX_KEY_FILE_BYTES + 1))
             return self._selected_by_folder[path].key() == self.files[path].options.key()
         return False
 
@@ -177,6 +188,6 @@ class Listing:
         filled.update(*map(paths.ancestors, list(filled)))
         for root in sorted(folders - filled):
             if not any(map(self._registry.sources.get, (root, *paths.ancestors(root)))):
-                shown, skipped = self._request.named[root], reversed(self._report.skipped.items())
-                reasons = (f"; {path}: {why}" for path, why in skipped if Path(path).is_relative_to(shown))
-                raise InputError(f"{shown} is not an index, and holds no documents{next(reasons, '')}")
+                display_path, skipped = self._request.named[root], reversed(self._report.skipped.items())
+                reasons = (f"; {path}: {reason}" for path, reason in skipped if Path(path).is_relative_to(display_path))
+                raise InputError(f"{display_path} is not an index, and holds no documents{next(reasons, '')}")

@@ -1,4 +1,4 @@
-"""The names that ids are made from. A file keeps its first name for as long as an index has it."""
+"""Choosing the file names that ids are made from. A file keeps its first name for as long as an index has it."""
 
 import os
 from collections.abc import Container, Iterator
@@ -10,26 +10,26 @@ from eliteness.sources.discovery import paths
 from eliteness.storage.registry import Entries, FileEntry
 
 
-class Names:
-    """Gives each new file its path within its source. If that is taken, the folders above are added one by one."""
+class NameAllocator:
+    """Names each new file by its path within its source. If that is taken, the folders above are added one by one."""
 
     def __init__(self, known: Entries[FileEntry], gone: Container[str], listed: Container[str], replace: bool) -> None:
         self._known, self._gone, self._listed, self._replace = known, gone, listed, replace
-        self._given: set[str] = set()
+        self._allocated: set[str] = set()
         self.displaced: dict[str, str] = {}
-        """Under `replace`, for each file that has taken the name of one that the call is not about, that other file."""
+        """Under `replace`, this maps each file that took the name of a file outside the call to that other file."""
 
     def new_name(self, file: SourceFile, root: str) -> str:
-        name = next(name for name in _candidates(file, root) if self._take(name, file))
-        self._given.add(name)
+        name = next(name for name in _candidates(file, root) if self._claim(name, file))
+        self._allocated.add(name)
         return name
 
-    def _take(self, name: str, file: SourceFile) -> bool:
-        holders = [holder for holder, _ in self._known.having(name) if holder not in self._gone]
-        if name in self._given or any(not self._replace or holder in self._listed for holder in holders):
+    def _claim(self, name: str, file: SourceFile) -> bool:
+        owners = [owner for owner, _ in self._known.having(name) if owner not in self._gone]
+        if name in self._allocated or any(not self._replace or owner in self._listed for owner in owners):
             return False
-        if holders:
-            self.displaced[file.real_path] = holders[0]
+        if owners:
+            self.displaced[file.real_path] = owners[0]
         return True
 
 

@@ -38,18 +38,21 @@ def absolute_path(typed: str) -> str:
 
 
 def _as_listed(folder: str, name: str) -> str:
+    """Return a name as its folder lists it, which may differ in letter case or Unicode normalization."""
     other_spellings = {name.swapcase(), *(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))} - {name}
     with suppress(OSError):
         is_found_otherwise = any(os.path.lexists(os.path.join(folder, other)) for other in other_spellings)
         if is_found_otherwise and os.path.lexists(os.path.join(folder, name)):
             listed = _names_in(folder, stamp_of(os.stat(folder)) or time.time_ns())
-            return name if name in listed else next((one for one in listed if _folded(one) == _folded(name)), name)
+            return (
+                name if name in listed else next((entry for entry in listed if _folded(entry) == _folded(name)), name)
+            )
     return name
 
 
 @lru_cache(16)
 def _names_in(folder: str, version: object) -> frozenset[str]:
-    """A shell's wildcard can name thousands of files in one folder, which is then listed once."""
+    """List a folder once for each `version`, since a shell's wildcard can name thousands of its files."""
     return frozenset(os.listdir(folder))
 
 
@@ -69,11 +72,12 @@ def relative(path: str, folder: str) -> str:
 
 
 def joined(folder: str, relative_path: str) -> str:
+    """Undo `relative`."""
     return os.path.join(folder, relative_path.replace("/", os.sep)) if relative_path else folder
 
 
 def is_link(status: os.stat_result) -> bool:
-    """Python reports a junction of Windows as a plain folder."""
+    """Return whether a file is a link, or a junction of Windows, which Python reports as a plain folder."""
     return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION_TAG
 
 
@@ -99,7 +103,10 @@ def stamp_of(status: os.stat_result) -> str:
 
 
 def inode_of(folder: str) -> str:
-    """Return what identifies a folder across renames, if anything does. A new one often gets a used inode number."""
+    """Return a text that identifies a folder across renames, or "" if the system has none.
+
+    It includes the time of birth, since a new folder often reuses an inode number.
+    """
     with suppress(OSError, AttributeError):
         if birth := _birth_ns(folder):
             # A folder that was made later in the same tick would otherwise have the same time of birth.

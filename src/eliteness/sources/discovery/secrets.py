@@ -2,7 +2,7 @@
 
 import re
 
-from eliteness.sources.io.inputs import NotReadError
+from eliteness.sources.errors import SecretError
 
 REASON = "it may hold secrets, so it is read only if you name it"
 _STAGES = "local|dev|development|test|testing|stage|staging|prod|production|secrets?|example|sample"
@@ -14,7 +14,7 @@ SECRET_NAME = re.compile(
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
 # A larger file is a text that quotes a key, such as a collection of posts.
-MOST_KEY_FILE_BYTES = 2**16
+MAX_KEY_FILE_BYTES = 2**16
 # The header alone is only a mention. A key has a line of base64 after it.
 _PRIVATE_KEY = re.compile(
     rb"BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY.{0,300}?[A-Za-z0-9+/]{40}|\APuTTY-User-Key-File-|AGE-SECRET-KEY-1[A-Z0-9]{58}",
@@ -22,11 +22,8 @@ _PRIVATE_KEY = re.compile(
 )
 
 
-class SecretError(NotReadError):
-    """A file that holds a private key, whatever its name."""
-
-
 def refuse_private_key(path: str, content: bytes) -> None:
-    may_hold_one = len(content) <= MOST_KEY_FILE_BYTES and (b"KEY" in content or content.startswith(b"PuTTY"))
-    if may_hold_one and _PRIVATE_KEY.search(content):
+    """Raise `SecretError` if the content of a small file includes a private key."""
+    may_hold_key = len(content) <= MAX_KEY_FILE_BYTES and (b"KEY" in content or content.startswith(b"PuTTY"))
+    if may_hold_key and _PRIVATE_KEY.search(content):
         raise SecretError(path, REASON)

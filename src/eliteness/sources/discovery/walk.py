@@ -1,4 +1,4 @@
-"""Walking a folder for its files, less those that its owner would not want searched."""
+"""Walking a folder for its files, and skipping those that its owner would not want searched."""
 
 import os
 import re
@@ -25,6 +25,8 @@ _REASONS_BY_NAME = {
 
 
 class Globs(NamedTuple):
+    """Compiled patterns in the syntax of .gitignore."""
+
     root: str
     """The folder that the patterns are relative to."""
     matcher: Any
@@ -40,26 +42,26 @@ class Selection(NamedTuple):
     exclude: Globs | None = None
     hidden: bool = False
     outermost: str = ""
-    """The source that these choices start from. Outside a repository, its .gitignore files hold for those inside it."""
+    """The outermost enclosing source. Outside a repository, .gitignore files apply from there down."""
 
     def excludes(self, path: str, is_folder: bool) -> bool:
         return bool(self.exclude and self.exclude.match(path, is_folder))
 
 
-class Found(NamedTuple):
-    """A file to read, or else a file or folder with the reason to pass over it."""
+class WalkEntry(NamedTuple):
+    """A file to read, or else a file or folder with the reason to skip it."""
 
     path: str
     status: os.stat_result | None
-    """None if it cannot be looked at, or is a folder that cannot be listed."""
+    """This is None if the path cannot be examined, or is a folder that cannot be listed."""
     reason: str = ""
 
 
 class Walk:
-    """The files of a folder, in order of name.
+    """Iterates over the files of a folder, in order of name.
 
-    With `only`, the walk keeps to those paths and what is below them, and lists no folder above them. `index_folder`
-    is never entered, even before it holds a commit.
+    With `only`, the walk keeps to those paths and what is below them, and lists no folder above them. `index_folder` is
+    never entered, even before it holds a commit.
     """
 
     def __init__(self, root: str, selection: Selection, only: Collection[str] = (), index_folder: str = "") -> None:
@@ -69,16 +71,16 @@ class Walk:
         )
         self._leads_to = _names_leading_to(only, root)
         self.mount_points: list[str] = []
-        """Those that the walk has entered so far."""
+        """The mount points that the walk has entered so far."""
 
-    def __iter__(self) -> Iterator[Found]:
+    def __iter__(self) -> Iterator[WalkEntry]:
         top = gitignore.top_of_rules(self._root, self._selection.outermost or self._root)
         is_ignored = gitignore.ignored_in(self._root, top, self._only) if top else None
         self.mount_points = [self._root] * os.path.ismount(self._root)
         pending = [self._entries(self._root, os.stat(self._root).st_dev, is_ignored)]
-        while pending:  # A stack, since folders can be nested more deeply than calls.
+        while pending:  # Folders can be nested more deeply than Python lets calls recurse.
             for entry in pending[-1]:
-                if not isinstance(entry, Found):
+                if not isinstance(entry, WalkEntry):
                     pending.append(entry)
                     break
                 yield entry
@@ -86,21 +88,21 @@ class Walk:
                 pending.pop()
 
     def _entries(self, folder: str, device: int, is_ignored: Callable[[str, bool], bool] | None) -> Iterator[Any]:
-        """Yield what is found in one folder, and for each subfolder to enter, the iterator of its own entries."""
+        """Yield the entries of one folder. A subfolder to enter is yielded as an iterator of its entries."""
         prefix = os.path.join(folder, "")
         try:
             names = sorted(self._leads_to.get(folder) or os.listdir(folder))
         except OSError as error:
-            yield Found(folder, None, error.strerror or str(error))
+            yield WalkEntry(folder, None, error.strerror or str(error))
             return
         if folder == self._index_folder or _is_index(folder, names):
             if folder == self._root:
                 raise InputError(f"{folder} is an index, not a source")
-            yield Found(folder, os.stat(folder), "an index")
+            yield WalkEntry(folder, os.stat(folder), "an index")
             return
         # A nested repository has only its own rules. Outside any repository, they start at the first .gitignore.
-        signs = (".git",) if is_ignored else (".git", ".gitignore")
-        if folder != self._root and any(os.path.lexists(prefix + sign) for sign in signs):
+        markers = (".git",) if is_ignored else (".git", ".gitignore")
+        if folder != self._root and any(os.path.lexists(prefix + sign) for sign in markers):
             is_ignored = gitignore.ignored_in(folder, folder)
         for name in names:
             try:
@@ -108,14 +110,14 @@ class Walk:
             except (FileNotFoundError, NotADirectoryError):
                 continue
             except OSError as error:
-                yield Found(path, None, error.strerror or str(error))
+                yield WalkEntry(path, None, error.strerror or str(error))
                 continue
             is_folder = stat.S_ISDIR(status.st_mode)
             reason = self._reason_to_skip(name, path, status)
             if not reason and is_ignored and is_ignored(path, is_folder):
                 reason = "ignored by git"
             if reason or not is_folder:
-                yield Found(path, status, reason)
+                yield WalkEntry(path, status, reason)
                 continue
             if status.st_dev != device:
                 self.mount_points.append(path)
@@ -126,7 +128,7 @@ class Walk:
         if name[0] == "." and (not hidden or name in _VERSION_CONTROL):
             return "hidden"
         if not is_file and paths.is_link(status):
-            # What lies inside the folder is read under its own name, and what lies outside was not asked for.
+            # What lies inside the folder is read under its own name, and what lies outside is not part of the source.
             return "a link"
         if not is_file and not stat.S_ISDIR(status.st_mode):
             return "not a file"

@@ -1,4 +1,4 @@
-"""Python's CSV parser, with a limit on a cell's size that is ours alone.
+"""Python's CSV parser, with a private limit on the size of a cell.
 
 The `csv` module has one limit for the whole process. Each instance of its C module has its own, so we load another.
 """
@@ -14,6 +14,6 @@ if TYPE_CHECKING:
     from csv import Error, reader
 else:
     _spec: Any = find_spec("_csv")
-    _spec.loader.exec_module(_own := module_from_spec(_spec))
-    _own.field_size_limit(MAX_DOCUMENT_BYTES)
-    Error, reader = _own.Error, _own.reader
+    _spec.loader.exec_module(_module := module_from_spec(_spec))
+    _module.field_size_limit(MAX_DOCUMENT_BYTES)
+    Error, reader = _module.Error, _module.reader

@@ -1,18 +1,17 @@
-"""Which reader a file is for, by its name or else by its start."""
+"""Detecting a file's format, from its suffix or else its content, and calling the reader for it."""
 
 import re
 from collections.abc import Iterable
 from itertools import chain
 from typing import NamedTuple
 
-from eliteness._util.arguments import show
 from eliteness.documents import Fields, FileOptions
-from eliteness.errors import ArgumentError
-from eliteness.sources.formats import arrow, delimited, excel, html, passages, tagged
+from eliteness.sources.errors import Skip, SkippedFileError
+from eliteness.sources.formats import arrow, delimited, excel, html, passages, pdf, tagged, word
 from eliteness.sources.formats.json_records import read_json
-from eliteness.sources.formats.rows import Rows, Skip, in_runs
+from eliteness.sources.formats.rows import Batches, batched
 from eliteness.sources.io.decoding import Text
-from eliteness.sources.io.inputs import Input, NotReadError
+from eliteness.sources.io.inputs import Input
 from eliteness.sources.io.isolation import isolated
 
 _SUFFIXES = {
@@ -31,72 +30,70 @@ _SUFFIXES = {
 FORMATS = tuple(_SUFFIXES)
 PROSE = ("text", "markdown", "html", "pdf", "word")
 _BY_SUFFIX = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
-_OF_PLAIN_TEXT = (".txt", ".text")
-_OF_ANY_DATA = ("", ".dat", ".data", *_OF_PLAIN_TEXT)
+_TEXT_SUFFIXES = (".txt", ".text")
+_GENERIC_SUFFIXES = ("", ".dat", ".data", *_TEXT_SUFFIXES)
 BINARY_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".ico", ".eps", ".ps", ".mp3", ".mp4", ".rtf"),
     *(".pyc", ".so", ".dll", ".exe", ".jar", ".zip", ".woff", ".woff2", ".ttf"),
 )
-"""Files that need not be opened to be passed over."""
+"""A file with one of these suffixes is skipped without being opened."""
 _BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")
 _BYTES_SNIFFED = 8000
-# A row of a collection without a header. A numbered list or a version starts a line of prose.
+# This matches a row of a collection without a header, but not a line that starts with "1." or a version.
 _ID_AND_TEXT = re.compile(r"(?=\S*\d)[\w-]+\t[^\t]*")
 _STARTS = {"json": re.compile(r'\s*(\[\s*)?\{\s*"'), "html": re.compile(r"\s*<(!doctype html|html)", re.IGNORECASE)}
 
 
-def one_of(name: str, value: object, choices: Iterable[str]) -> str:
-    if not isinstance(value, str) or value.lower() not in choices:
-        raise ArgumentError(f"{name} must be one of {', '.join(choices)}, not {show(value)}")
-    return value.lower()
+class DetectedFile(NamedTuple):
+    """An open file whose format is known. Read it with `prose` if the format is in `PROSE`, or else `records`."""
 
-
-class Opened(NamedTuple):
     source: Input
-    kind: str
-    """One of the formats, or "tagged" or "topics"."""
+    format: str
+    """One of `FORMATS`, or "tagged" or "topics" for the files of SMART and TREC."""
     text: Text | None
+    """The decoded text, if detection needed it."""
 
     @classmethod
-    def of(cls, source: Input, keys: Fields, options: FileOptions = FileOptions()) -> "Opened":
-        # Where one document a line is asked for, a text file is not looked into.
-        named = options.format or ("text" if options.split == "lines" and source.suffix in ("", ".txt") else None)
-        kind = named or _BY_SUFFIX.get(source.suffix) or _binary_kind(source)
-        if kind in ("parquet", "excel", "html", "pdf", "word"):
-            return cls(source, kind, None)
-        if (
-            _is_binary(source)
-            and not named
-            and (source.suffix not in (*_BY_SUFFIX, *_OF_PLAIN_TEXT) or not _is_utf8(source))
-        ):
-            raise NotReadError(source.path, "binary")
+    def of(cls, source: Input, keys: Fields, options: FileOptions = FileOptions()) -> "DetectedFile":
+        # With one document a line, a text file is plain text whatever it looks like.
+        forced = options.format or ("text" if options.split == "lines" and source.suffix in ("", ".txt") else None)
+        format = forced or _BY_SUFFIX.get(source.suffix) or _format_by_magic(source)
+        if format in ("parquet", "excel", "html", "pdf", "word"):
+            return cls(source, format, None)
+        # Under a suffix that promises text, a NUL byte alone does not make a file binary.
+        has_text_suffix = source.suffix in _BY_SUFFIX or source.suffix in _TEXT_SUFFIXES
+        if not forced and _is_binary(source) and not (has_text_suffix and _is_utf8(source)):
+            raise SkippedFileError(source.path, "binary")
         text = Text(source)
-        return cls(source, kind or _text_kind(text, keys, source.suffix), text)
+        return cls(source, format or _format_by_content(text, keys, source.suffix), text)
 
-    def records(self, keys: Fields, skip: Skip) -> Rows:
-        if self.kind == "excel":
+    def records(self, keys: Fields, skip: Skip) -> Batches:
+        if self.format == "excel":
             return isolated(excel.read_workbook, "Excel", self.source, skip, keys)
         if not self.text:
             return isolated(arrow.read_parquet, "Parquet", self.source, skip)
-        if self.kind in ("tagged", "topics"):
-            return in_runs(tagged.read_tagged(self.text))
-        if self.kind in ("csv", "tsv"):
-            return delimited.read_delimited(self.text, keys, self.kind == "csv", skip)
-        return read_json(self.text, keys, self.kind == "jsonl", skip)
+        if self.format in ("tagged", "topics"):
+            return batched(tagged.read_tagged(self.text))
+        if self.format in ("csv", "tsv"):
+            return delimited.read_delimited(self.text, keys, self.format == "csv", skip)
+        return read_json(self.text, keys, self.format == "jsonl", skip)
 
     def prose(self, skip: Skip) -> tuple[Iterable[passages.Line], str]:
-        """Its lines, and what their numbers count."""
-        if self.kind == "html":
+        """Return the lines, and what their numbers count: "line", "page" or "paragraph"."""
+        if self.format == "html":
             return html.read_html(self.text or Text(self.source, html.declared_encoding(self.source.head))), "line"
         if self.text:
-            return passages.lines_of_text(self.text.lines(), self.kind == "markdown"), "line"
-        if self.kind == "pdf":
-            return chain.from_iterable(isolated(html.read_pdf, "PDF", self.source, skip)), "page"
-        return chain.from_iterable(isolated(html.read_word, "Word", self.source, skip)), "paragraph"
+            return passages.lines_of_text(self.text.lines(), self.format == "markdown"), "line"
+        if self.format == "pdf":
+            return chain.from_iterable(isolated(pdf.read_pdf, "PDF", self.source, skip)), "page"
+        return chain.from_iterable(isolated(word.read_word, "Word", self.source, skip)), "paragraph"
 
 
-def _binary_kind(source: Input) -> str | None:
-    """Many files are zip archives, so only one with no suffix is taken for Office's."""
+def _format_by_magic(source: Input) -> str | None:
+    """Return the binary format that the first bytes show, if any.
+
+    Many kinds of file are zip archives, so only one without a suffix is taken for an Office file.
+    """
     head = source.head
     if head.startswith(b"PK\3\4") and not source.suffix:
         return "excel" if b"xl/workbook" in head or b"xl/worksheets" in head else "word" if b"word/" in head else None
@@ -109,23 +106,20 @@ def _is_binary(source: Input) -> bool:
 
 
 def _is_utf8(source: Input) -> bool:
-    """Under a name that says text, a NUL is not enough."""
     return "\ufffd" not in source.head[:_BYTES_SNIFFED].decode(errors="replace")[:-1]
 
 
-def _text_kind(text: Text, keys: Fields, suffix: str) -> str:
-    if kind := tagged.kind_of(text.start, suffix == ".xml"):
-        return kind
-    if suffix not in _OF_ANY_DATA:
+def _format_by_content(text: Text, keys: Fields, suffix: str) -> str:
+    if format := tagged.detect_tagged(text.start, suffix == ".xml"):
+        return format
+    if suffix not in _GENERIC_SUFFIXES:
         return "text"
-    if kind := next((kind for kind, start in _STARTS.items() if start.match(text.start)), None):
-        return kind
+    if format := next((format for format, start in _STARTS.items() if start.match(text.start)), None):
+        return format
     lines = [line for line in text.start[:_BYTES_SNIFFED].split("\n") if line.strip()]
     has_separator = any(separator in line for line in lines[:3] for separator in "\t,;")
     if has_separator and (separator := delimited.separator_of_table(text, keys)):
         return "tsv" if separator == "\t" else "csv"
-    # The last line may be cut short.
-    are_pairs = len(lines) > 1 and all(
-        map(_ID_AND_TEXT.fullmatch, lines[: -1 if len(text.start) > _BYTES_SNIFFED else None])
-    )
+    whole_lines = lines[:-1] if len(text.start) > _BYTES_SNIFFED else lines
+    are_pairs = len(lines) > 1 and all(map(_ID_AND_TEXT.fullmatch, whole_lines))
     return "tsv" if are_pairs and not suffix else "text"

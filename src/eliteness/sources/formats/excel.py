@@ -1,4 +1,4 @@
-"""Excel workbooks, through openpyxl. Each sheet is a table."""
+"""Reading Excel workbooks, through openpyxl. Each sheet is a table."""
 
 import re
 import zipfile
@@ -7,13 +7,15 @@ from datetime import datetime, time
 from itertools import chain, islice
 from typing import IO, Any
 
-from eliteness.documents import Fields, Place
-from eliteness.sources.formats.rows import Rows, Skip, in_runs
-from eliteness.sources.formats.tables import ROWS_SAMPLED, Cells, Grid, documents_in, find_header, trimmed
-from eliteness.sources.io.inputs import BLOCK_BYTES, check_office_file
+from eliteness.documents import Fields, Location
+from eliteness.sources.errors import Skip
+from eliteness.sources.formats.rows import Batches, batched
+from eliteness.sources.formats.tables import ROWS_SAMPLED, Cells, Grid, find_header, table_documents, trimmed
+from eliteness.sources.io.inputs import BLOCK_BYTES
+from eliteness.sources.io.limits import check_office_file
 
 MAX_XML_BYTES = 2**32
-_PADDED = re.compile("0{2,}")
+_ZERO_PADDED = re.compile("0{2,}")
 _COMMENTS = re.compile(r"xl/comments.*\.xml")
 _LONGEST_FORMULA = 2**16
 _UNCALCULATED = re.compile(rb"<c\b([^<>]*)>\s*<f\b[^<>]*(?:/>|>[^<]*</f>)\s*(?:<v\s*/>|<v>\s*</v>)?\s*</c>")
@@ -21,8 +23,8 @@ _TEXT_RESULT, _CELL_NAME = re.compile(rb'\bt="str"'), re.compile(rb'\br="(\w+)"'
 _NO_SAVED_VALUE = "formulas with no saved value start here: open the file in a spreadsheet program, and save it"
 
 
-def read_workbook(content: IO[bytes], path: str, skip: Skip, keys: Fields) -> Rows:
-    """Sheets that are hidden, or that have no text column where others have, are skipped."""
+def read_workbook(content: IO[bytes], path: str, skip: Skip, keys: Fields) -> Batches:
+    """Yield the documents of the visible sheets. A sheet without a text column is skipped if another has one."""
     from openpyxl import load_workbook
 
     check_office_file(path, content, MAX_XML_BYTES)
@@ -43,13 +45,18 @@ def read_workbook(content: IO[bytes], path: str, skip: Skip, keys: Fields) -> Ro
         if has_text and not header.has_text:
             skip(f"sheet {title}", "no text column", True)
             continue
-        padded = ((place, cells + [""] * (len(header.names) - len(cells))) for place, cells in all_rows)
-        yield from documents_in(path, header, ((places, Grid.of(run)) for places, run in in_runs(padded)), keys, skip)
+        padded = ((location, cells + [""] * (len(header.names) - len(cells))) for location, cells in all_rows)
+        yield from table_documents(
+            path, header, ((locations, Grid.of(batch)) for locations, batch in batched(padded)), keys, skip
+        )
 
 
-def _formula_without_value(archive: zipfile.ZipFile, part: str) -> str | None:
-    """Return the first such cell of a sheet. openpyxl could tell only by reading the sheet a second time."""
-    with archive.open(part) as xml:
+def _formula_without_value(archive: zipfile.ZipFile, member: str) -> str | None:
+    """Return the name of a sheet's first formula cell that has no saved value.
+
+    The XML is searched directly, since openpyxl could tell only by parsing the sheet a second time.
+    """
+    with archive.open(member) as xml:
         rest = b""
         while block := xml.read(BLOCK_BYTES):
             for match in _UNCALCULATED.finditer(rest := rest[-_LONGEST_FORMULA:] + block):
@@ -58,22 +65,23 @@ def _formula_without_value(archive: zipfile.ZipFile, part: str) -> str | None:
     return None
 
 
-def _filled_rows(sheet: Any) -> Iterator[tuple[Place, Cells]]:
+def _filled_rows(sheet: Any) -> Iterator[tuple[Location, Cells]]:
     sheet.reset_dimensions()  # Some programs misstate them, which would cut the table short.
-    for number, row in enumerate(sheet.iter_rows(), 1):
-        if cells := trimmed(list(map(_as_shown, row))):
-            yield f"sheet {sheet.title}, row {number}", cells
+    for row_number, row in enumerate(sheet.iter_rows(), 1):
+        if cells := trimmed(list(map(_displayed_value, row))):
+            yield f"sheet {sheet.title}, row {row_number}", cells
 
 
-def _as_shown(cell: Any) -> Any:
+def _displayed_value(cell: Any) -> Any:
+    """Return a cell's value much as Excel shows it, with its leading zeros, and with a date as ISO text."""
     value = cell.value
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         value = int(value)
-    if type(value) is int and _PADDED.fullmatch(cell.number_format or ""):
+    if type(value) is int and _ZERO_PADDED.fullmatch(cell.number_format or ""):
         return str(value).zfill(len(cell.number_format))
     if isinstance(value, datetime):
         return (value.date() if value.time() == time() else value).isoformat()
-    if isinstance(value, str) and "_x" in value:  # How Excel writes a carriage return or another control character.
+    if isinstance(value, str) and "_x" in value:  # Excel escapes control characters, as in _x000D_.
         from openpyxl.utils.escape import unescape
 
         return unescape(value)

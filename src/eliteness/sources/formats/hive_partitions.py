@@ -4,20 +4,22 @@ import re
 from urllib.parse import unquote
 
 from eliteness.documents import Columns
-from eliteness.sources.formats.rows import Rows
+from eliteness.sources.formats.rows import Batches
 
 _PARTITION = re.compile(r"([^/=]+)=([^/]*)/")
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
-def with_partition_columns(rows: Rows, name: str) -> Rows:
-    """Add the columns that a file's name gives. A column of the file itself comes first."""
+def with_partition_columns(batches: Batches, name: str) -> Batches:
+    """Add the columns that a file's path gives, unless the file has columns of the same names."""
     values = {unquote(key): _value(unquote(text)) for key, text in _PARTITION.findall(name)}
-    for places, run in rows:
-        if isinstance(run, Columns):
-            run.by_key |= {key: [value] * len(places) for key, value in values.items() if key not in run.by_key}
-        yield places, run
+    for locations, columns in batches:
+        if isinstance(columns, Columns):
+            columns.by_key |= {
+                key: [value] * len(locations) for key, value in values.items() if key not in columns.by_key
+            }
+        yield locations, columns
 
 
 def _value(text: str) -> int | str | None:

@@ -1,44 +1,44 @@
-"""Where the records are in one JSON value, in the shapes that programs write them."""
+"""Finding the records in one JSON value, in the shapes that programs export them."""
 
 from itertools import chain
 from typing import Any
 
 from eliteness._util.arguments import show
-from eliteness.documents import Fields, field_name, texts_in
-from eliteness.sources.formats.rows import Skip
+from eliteness.documents import Fields, field_name, nested_strings
+from eliteness.sources.errors import Skip
+from eliteness.sources.io.limits import MAX_EXPANSION
 
 # A list under one of these keys is the whole content, and a title beside it names only the file.
 _ENVELOPE_KEYS = ("data", "items", "results", "records", "rows", "documents", "docs", "hits", "value")
-_MOST_ENVELOPES = 8
+_MAX_ENVELOPES = 8
 
 
-def records_in(value: Any, keys: Fields, skip: Skip, depth: int = 0) -> list[Any] | None:
+def find_records(value: Any, keys: Fields, skip: Skip, depth: int = 0) -> list[Any] | None:
     """Return the records of a value, or None if it is itself one."""
     if not isinstance(value, dict):
         return value if isinstance(value, list) else [value]
-    kinds, has_text, has_id = set(map(type, value.values())), any(map(keys.is_text, value)), any(map(keys.is_id, value))
-    if has_text and kinds == {dict} and _are_columns(value):  # As pandas writes a frame.
-        labels = next(iter(value.values()))
-        return [{name: column[label] for name, column in value.items()} for label in labels]
-    if has_text and kinds == {list} and has_id and len(set(map(len, value.values()))) == 1:
+    types, has_text, has_id = set(map(type, value.values())), any(map(keys.is_text, value)), any(map(keys.is_id, value))
+    if has_text and types == {dict} and (labels := _row_labels(value, keys)) is not None:
+        return [{name: column.get(label) for name, column in value.items()} for label in labels]
+    if has_text and types == {list} and has_id and len(set(map(len, value.values()))) == 1:
         return [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]
     has_body = any(isinstance(value[key], str) for key in value if keys.is_body(key))
-    own_keys = [key for key in value if keys.is_text(key) and not _is_table(value[key])]
+    text_keys = [key for key in value if keys.is_text(key) and not _is_table(value[key])]
     # An export may have an id and a name too, but only a record has an id and a title, or a body.
-    is_record = has_body or (has_id and not all(map(keys.is_secondary, own_keys)))
-    if not is_record and (tables := _tables_in(value, keys, bool(own_keys))):
-        return _of_tables(value, tables, keys, skip)
-    if kinds == {dict} and all(any(map(keys.is_text, row)) for row in value.values()):
+    is_record = has_body or (has_id and not all(map(keys.is_secondary, text_keys)))
+    if not is_record and (tables := _tables_in(value, keys, bool(text_keys))):
+        return _records_of_tables(value, tables, keys, skip)
+    if types == {dict} and _all_have_text(value, keys):
         return _by_id(value, keys)
     if has_text:
         return None
     envelope = next((key for key in value if field_name(key) in _ENVELOPE_KEYS and isinstance(value[key], dict)), None)
-    if envelope and depth < _MOST_ENVELOPES and (records := records_in(value[envelope], keys, skip, depth + 1)):
+    if envelope and depth < _MAX_ENVELOPES and (records := find_records(value[envelope], keys, skip, depth + 1)):
         _report_unread({key: rest for key, rest in value.items() if key != envelope}, keys, skip)
         return records
-    if kinds == {dict}:
+    if types == {dict}:
         return _by_id(value, keys)
-    if kinds == {str} and keys.takes_pairs and not has_id:
+    if types == {str} and keys.takes_pairs and not has_id:
         return [{keys.id_key: id_, keys.plain_key: text} for id_, text in value.items()]
     return None
 
@@ -48,35 +48,52 @@ def _by_id(value: dict[str, dict[str, Any]], keys: Fields) -> list[dict[str, Any
     return [row if any(map(keys.is_id, row)) else {keys.id_key: id_, **row} for id_, row in value.items()]
 
 
-def _are_columns(value: dict[str, dict[str, Any]]) -> bool:
-    first, *others = value.values()
-    return all(column.keys() == first.keys() for column in others)
+def _all_have_text(objects: dict[str, dict[str, Any]], keys: Fields) -> bool:
+    return all(any(map(keys.is_text, row)) for row in objects.values())
+
+
+def _row_labels(columns: dict[str, dict[str, Any]], keys: Fields) -> list[str] | None:
+    """Return the row labels of a table that is written by column, as pandas does, or None if this is no such table.
+
+    Columns may lack some rows. They must then be told from records by id, and from one record with nested objects.
+    """
+    labels = list(dict.fromkeys(chain.from_iterable(columns.values())))
+    cells, filled_cells = len(labels) * len(columns), sum(map(len, columns.values()))
+    if filled_cells == cells:
+        return labels
+    if _all_have_text(columns, keys) or cells > MAX_EXPANSION * filled_cells:
+        return None
+    # In one record, as in {"name": {"first": ...}, "address": {"city": ...}}, only a secondary key may hold an object.
+    may_be_record = all(map(keys.is_secondary, filter(keys.is_text, columns)))
+    look_like_labels = filled_cells > len(labels) or all(map(str.isdecimal, labels))
+    return labels if look_like_labels or not may_be_record else None
 
 
 def _is_table(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(type(row) is dict for row in value)
 
 
-def _tables_in(value: dict[str, Any], keys: Fields, has_own_text: bool) -> dict[str, list[dict[str, Any]]]:
+def _tables_in(value: dict[str, Any], keys: Fields, has_text: bool) -> dict[str, list[dict[str, Any]]]:
     """Return the lists of records that have text or, failing that, the one list that the error should be about."""
     tables = {key: rows for key, rows in value.items() if _is_table(rows)}
     with_text = {key: rows for key, rows in tables.items() if any(map(keys.is_text, rows[0]))}
-    return with_text or (tables if len(tables) == 1 and not has_own_text else {})
+    return with_text or (tables if len(tables) == 1 and not has_text else {})
 
 
-def _of_tables(value: dict[str, Any], tables: dict[str, list[Any]], keys: Fields, skip: Skip) -> list[Any]:
-    """Return the records of an object's lists, and then one of what is left, if that has text of its own."""
+def _records_of_tables(value: dict[str, Any], tables: dict[str, list[Any]], keys: Fields, skip: Skip) -> list[Any]:
+    """Return the records of an object's lists. The rest of the object is one more record if it has text."""
     rest = {key: item for key, item in value.items() if key not in tables}
-    own_texts = [field_name(key) for key in rest if keys.is_text(key)]
-    is_envelope = own_texts == ["title"] and all(field_name(key) in _ENVELOPE_KEYS for key in tables)
-    is_record = bool(own_texts) and not is_envelope and not keys.takes_pairs
+    text_names = [field_name(key) for key in rest if keys.is_text(key)]
+    is_envelope = text_names == ["title"] and all(field_name(key) in _ENVELOPE_KEYS for key in tables)
+    is_record = bool(text_names) and not is_envelope and not keys.takes_pairs
     if not is_record:
         _report_unread(rest, keys, skip)
-    return [*chain.from_iterable(_with_distinct_ids(tables, keys)), *[rest] * is_record]
+    records = list(chain.from_iterable(_with_distinct_ids(tables, keys)))
+    return [*records, rest] if is_record else records
 
 
 def _with_distinct_ids(tables: dict[str, list[Any]], keys: Fields) -> list[list[Any]]:
-    """Each list of an export often numbers its records from 1. Their ids then get the list's key, as in posts/1."""
+    """Return the lists of records. If two share an id, all ids get their list's key, as in posts/1."""
     if len(tables) == 1:
         return list(tables.values())
     ids = [{str(row[key]) for row in rows for key in filter(keys.is_id, row)} for rows in tables.values()]
@@ -89,8 +106,8 @@ def _with_distinct_ids(tables: dict[str, list[Any]], keys: Fields) -> list[list[
 
 
 def _report_unread(rest: dict[str, Any], keys: Fields, skip: Skip) -> None:
-    """A title, a status or a date beside the records is no loss, but a sentence or a list may be."""
+    """Report the text beside the records. A title, a status or a date is no loss, but a sentence or a list may be."""
     for key, item in rest.items():
-        if texts := list(texts_in(item)):
+        if texts := list(nested_strings(item)):
             is_loss = not keys.is_text(key) and (_is_table(item) or any(" " in text for text in texts))
             skip(f"key {show(key)}", "outside its records", is_loss)

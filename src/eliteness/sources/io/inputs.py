@@ -1,76 +1,22 @@
-"""The bytes of a file, a pipe or standard input, unpacked if they are gzip."""
+"""The bytes of a file, a pipe or standard input, decompressed if they are gzip."""
 
 import gzip
-import importlib.util
 import io
 import os
 import sys
 import tempfile
-import zipfile
-import zlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
 from eliteness.documents import STREAM, SourceFile
-from eliteness.errors import InputError
+from eliteness.sources.errors import wrap_io_errors
+from eliteness.sources.io.limits import limit_expansion
 
 STANDARD_INPUT = "-"
 BLOCK_BYTES = 2**20
-# Prose packs to a third and logs to a fiftieth. Only what was made to fill a machine goes further.
-MAX_EXPANSION, FREE_EXPANSION_BYTES = 200, 2**26
-_GZIP, _OLD_OFFICE = b"\x1f\x8b", b"\xd0\xcf\x11\xe0"
-
-
-class NotReadError(InputError):
-    """A file that holds no documents for us, as opposed to one that is broken. In a folder it is skipped."""
-
-    def __init__(self, path: str, reason: str = "") -> None:
-        super().__init__(f"{path}: {reason}" if reason else path)
-
-
-class NoTextError(NotReadError):
-    """A file of records that have none of the searched keys."""
-
-
-def cannot_read(path: str, error: Exception) -> InputError:
-    return InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}")
-
-
-@contextmanager
-def naming_failures(path: str) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, EOFError, zlib.error) as error:
-        raise cannot_read(path, error) from error
-
-
-@contextmanager
-def parsing(path: str, kind: str = "") -> Iterator[None]:
-    """Turn whatever a parser raises into an error that names the file."""
-    try:
-        yield
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:
-        cause = str(error) or type(error).__name__
-        raise InputError(f"{path}: it cannot be read{f' as {kind}' * bool(kind)}: {cause}") from error
-
-
-_EXTRAS = {
-    "Parquet": ("arrow", "pyarrow", "pyarrow"),
-    "a data frame": ("arrow", "pyarrow", "pyarrow"),
-    "Excel": ("excel", "openpyxl", "openpyxl"),
-    "PDF": ("pdf", "pypdfium2", "pypdfium2"),
-    "Word": ("word", "docx", "python-docx"),
-}
-
-
-def require_extra(path: str, kind: str) -> None:
-    extra, module, package = _EXTRAS[kind]
-    if not importlib.util.find_spec(module):
-        raise InputError(f"{path}: {kind} needs the extra '{extra}': pip install {package}")
+_GZIP_MAGIC = b"\x1f\x8b"
 
 
 def is_stream(path: str) -> bool:
@@ -78,33 +24,16 @@ def is_stream(path: str) -> bool:
     return path == STANDARD_INPUT or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path))
 
 
-def check_expansion(path: str, packed: int, unpacked: int) -> None:
-    if unpacked > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * packed):
-        raise InputError(f"{path}: it unpacks to more than {MAX_EXPANSION} times its size, which is the limit")
+class _CountingReader(io.RawIOBase):
+    """Reads up to `limit` bytes and reports its progress. It peeks at `magic` without seeking, as a pipe requires."""
 
-
-def within_expansion(path: str, blocks: Iterable[bytes], packed: Callable[[], int]) -> Iterator[bytes]:
-    """Yield unpacked blocks up to the limit. While they are ahead of it, they wait, so no work is spent on them."""
-    held, unpacked = [], 0
-    for block in blocks:
-        held.append(block)
-        check_expansion(path, packed(), unpacked := unpacked + len(block))
-        if unpacked <= MAX_EXPANSION * packed():
-            yield from held
-            held.clear()
-    yield from held
-
-
-class _Counted(io.RawIOBase):
-    """Tells of the bytes that are read, and gives back those that were read to see what they are."""
-
-    def __init__(self, file: IO[bytes], on_bytes: Callable[[int], object], most: int) -> None:
-        self._file, self._on_bytes, self._most, self.count = file, on_bytes, most, 0
-        self.start = file.read(len(_GZIP))
+    def __init__(self, file: IO[bytes], on_bytes: Callable[[int], object], limit: int) -> None:
+        self._file, self._on_bytes, self._limit, self.count = file, on_bytes, limit, 0
+        self.magic = file.read(len(_GZIP_MAGIC))
 
     def read(self, size: int = -1) -> bytes:
-        size = min(size, self._most - self.count)
-        data, self.start = self.start[:size], self.start[size:]
+        size = min(size, self._limit - self.count)
+        data, self.magic = self.magic[:size], self.magic[size:]
         data += self._file.read(size - len(data))
         self.count += len(data)
         self._on_bytes(len(data))
@@ -112,7 +41,10 @@ class _Counted(io.RawIOBase):
 
 
 class Input:
-    """Read it once, in a `with` block."""
+    """An input that is read once, in blocks, inside a `with` statement.
+
+    Entering it reads the first block into `head`, from which the format and the encoding are detected.
+    """
 
     def __init__(
         self,
@@ -120,14 +52,14 @@ class Input:
         encoding: str | None = None,
         on_bytes: Callable[[int], object] = lambda _: 0,
         span: tuple[int, int] | None = None,
-        whole_path: str | None = None,
+        real_path: str | None = None,
     ) -> None:
-        """`span` is the bytes to read, and `whole_path` finds the file from any folder."""
+        """`path` is for messages, and `real_path`, if any, is opened in its place. `span` is a byte range to read."""
         self._span = span or (0, sys.maxsize)
-        self._source, self.encoding, self._on_bytes = whole_path or path, encoding, on_bytes
+        self._source, self.encoding, self._on_bytes = real_path or path, encoding, on_bytes
         self.path = "standard input" if path == STANDARD_INPUT else path
         self.suffix = os.path.splitext(path.lower().removesuffix(".gz"))[1]
-        self._opened = ExitStack()
+        self._resources = ExitStack()
 
     @classmethod
     def of(
@@ -138,53 +70,42 @@ class Input:
         )
 
     def __enter__(self) -> "Input":
-        with naming_failures(self.path), self._opened as opened:
+        with wrap_io_errors(self.path), self._resources as resources:
             is_standard = self._source == STANDARD_INPUT
-            self._file = sys.stdin.buffer if is_standard else opened.enter_context(open(self._source, "rb"))
-            first, end = self._span
-            if first:
-                self._file.seek(first)
-            self._packed = _Counted(self._file, self._on_bytes, end - first)
-            self._content = gzip.GzipFile(fileobj=self._packed) if self._packed.start == _GZIP else self._packed
+            self._file = sys.stdin.buffer if is_standard else resources.enter_context(open(self._source, "rb"))
+            start, end = self._span
+            if start:
+                self._file.seek(start)
+            self._raw = _CountingReader(self._file, self._on_bytes, end - start)
+            self._content = gzip.GzipFile(fileobj=self._raw) if self._raw.magic == _GZIP_MAGIC else self._raw
             self.head = self._read()
-            self._opened = opened.pop_all()
+            self._resources = resources.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._opened.close()
+        self._resources.close()
 
     def _read(self) -> bytes:
-        with naming_failures(self.path):
+        with wrap_io_errors(self.path):
             return self._content.read(BLOCK_BYTES)
 
-    def is_plain_lines(self) -> bool:
-        """Whether a line feed's byte is one wherever it stands, and the text can be read from after any."""
-        return self._content is self._packed and not self.encoding and b"\0" not in self.head
+    def is_splittable(self) -> bool:
+        """Return whether reading can start after any line feed byte, which rules out gzip and UTF-16."""
+        return self._content is self._raw and not self.encoding and b"\0" not in self.head
 
     def blocks(self) -> Iterator[bytes]:
         yield self.head
         if len(self.head) == BLOCK_BYTES:
-            yield from within_expansion(self.path, iter(self._read, b""), lambda: self._packed.count)
+            yield from limit_expansion(self.path, iter(self._read, b""), lambda: self._raw.count)
 
-    def as_file(self) -> tuple[str, int]:
-        """Return the path of a file that has the unpacked content, and how many bytes that came from."""
-        with naming_failures(self.path):
-            if self._content is self._packed and not is_stream(self._source):
+    def materialize(self) -> tuple[str, int]:
+        """Return the path of a seekable file with the decompressed content, and the size of the input in bytes."""
+        with wrap_io_errors(self.path):
+            if self._content is self._raw and not is_stream(self._source):
                 size = self._file.seek(0, io.SEEK_END)
-                self._on_bytes(size - self._packed.count)
+                self._on_bytes(size - self._raw.count)
                 return os.path.abspath(self._source), size
-            copy = Path(self._opened.enter_context(tempfile.TemporaryDirectory()), "content")
+            copy = Path(self._resources.enter_context(tempfile.TemporaryDirectory()), "content")
             with copy.open("wb") as file:
                 file.writelines(self.blocks())
-        return str(copy), self._packed.count
-
-
-def check_office_file(path: str, file: IO[bytes], most_bytes: int) -> None:
-    """Refuse an archive by the sizes that it states, before a library unpacks its parts without asking."""
-    if file.read(len(_OLD_OFFICE)) == _OLD_OFFICE:
-        raise InputError(f"{path}: it has a password, or an old format: save it as plain .xlsx or .docx")
-    with zipfile.ZipFile(file) as archive:
-        unpacked = sum(part.file_size for part in archive.infolist() if part.filename.endswith((".xml", ".rels")))
-        check_expansion(path, file.seek(0, io.SEEK_END), sum(part.file_size for part in archive.infolist()))
-    if unpacked > most_bytes:
-        raise InputError(f"{path}: it unpacks to {unpacked:,} bytes of XML, and the limit is {most_bytes:,}")
+        return str(copy), self._raw.count

@@ -16,23 +16,16 @@ from contextlib import contextmanager, suppress
 from typing import IO, Any, TypeVar, cast
 
 from eliteness.errors import InputError
-from eliteness.sources.formats.rows import Skip
-from eliteness.sources.io.inputs import (
-    MAX_EXPANSION,
-    Input,
-    cannot_read,
-    check_expansion,
-    parsing,
-    require_extra,
-    within_expansion,
-)
+from eliteness.sources.errors import Skip, cannot_read, require_extra, wrap_parser_errors
+from eliteness.sources.io.inputs import Input
+from eliteness.sources.io.limits import MAX_EXPANSION, check_expansion, limit_expansion
 
 # A parser has this much memory and processor time, and more the larger its file is.
 BASE_BYTES, BASE_SECONDS = 2**29, 8.0
 # A dense workbook takes about 6 s a MiB. Large files get a wide margin over that, and small ones a quick refusal.
 SECONDS_FOR_FIRST_MIB, SECONDS_PER_LATER_MIB = 10, 60
-_SECONDS_BETWEEN_LOOKS = 0.01
-_MOST_IDLE_BYTES = 2**28
+_POLL_SECONDS = 0.01
+_MAX_IDLE_BYTES = 2**28
 _SIZE_BYTES = 8
 _ITEM, _SKIPPED, _FAILED = range(3)
 # The child finds its modules where this process does, and not in a folder that it happens to be started in.
@@ -41,6 +34,8 @@ _Item = TypeVar("_Item")
 
 
 class _Worker:
+    """A child process that runs `serve`. Requests and replies are pickles, and each reply follows its length."""
+
     def __init__(self) -> None:
         import multiprocessing.spawn
 
@@ -54,17 +49,17 @@ class _Worker:
         pipe, environment = subprocess.PIPE, os.environ | {"OPENBLAS_NUM_THREADS": "1"}
         self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment)
         self._requests, self._replies = cast(IO[bytes], self._child.stdin), cast(IO[bytes], self._child.stdout)
-        self._faults = psutil.Error, OSError
-        self.limit_passed = ""
-        # On Windows, the Python of a virtual environment is only a launcher, so the worker says who it is.
-        if not (process := self._replies.read(_SIZE_BYTES)):
+        self._process_errors = psutil.Error, OSError
+        self.exceeded_limit = ""
+        # On Windows, the Python of a virtual environment is only a launcher, so the worker sends its own pid.
+        if not (pid := self._replies.read(_SIZE_BYTES)):
             self.close()
             raise OSError(f"its parser could not be started with {python}")
-        self._process = psutil.Process(int.from_bytes(process))
+        self._process = psutil.Process(int.from_bytes(pid))
 
     def is_reusable(self) -> bool:
-        with suppress(*self._faults):
-            return self._child.poll() is None and self._process.memory_info().rss < _MOST_IDLE_BYTES
+        with suppress(*self._process_errors):
+            return self._child.poll() is None and self._process.memory_info().rss < _MAX_IDLE_BYTES
         return False
 
     def replies(self, request: tuple[Any, ...], path: str, size: int) -> Iterator[bytes]:
@@ -78,10 +73,11 @@ class _Worker:
             check_expansion(path, size, length)
             if len(reply := self._replies.read(length)) == length:
                 yield reply
-        raise InputError(f"{path}: {self.limit_passed or 'its parser crashed, or ran out of memory'}")
+        raise InputError(f"{path}: {self.exceeded_limit or 'its parser crashed, or ran out of memory'}")
 
     @contextmanager
     def watched(self, size: int) -> Iterator[None]:
+        """Kill the worker if, during the block, it exceeds the limits for a file of `size` bytes."""
         is_done = threading.Event()
         (watcher := threading.Thread(target=self._watch, args=(size, is_done), daemon=True)).start()
         try:
@@ -91,15 +87,17 @@ class _Worker:
             watcher.join()
 
     def _watch(self, size: int, is_done: threading.Event) -> None:
-        most_bytes, mib = BASE_BYTES + MAX_EXPANSION * size, size / 2**20
-        most_seconds = BASE_SECONDS + SECONDS_FOR_FIRST_MIB * min(mib, 1) + SECONDS_PER_LATER_MIB * max(mib - 1, 0)
-        with suppress(*self._faults):
+        max_bytes, mib = BASE_BYTES + MAX_EXPANSION * size, size / 2**20
+        max_seconds = BASE_SECONDS + SECONDS_FOR_FIRST_MIB * min(mib, 1) + SECONDS_PER_LATER_MIB * max(mib - 1, 0)
+        with suppress(*self._process_errors):
             start = self._seconds_used()
-            while not is_done.wait(_SECONDS_BETWEEN_LOOKS):
-                is_too_large = self._process.memory_info().rss > most_bytes
-                if is_too_large or self._seconds_used() - start > most_seconds:
-                    limit = f"{most_bytes >> 20:,} MiB of memory" if is_too_large else f"{most_seconds:,.0f} s"
-                    self.limit_passed = f"it takes more than {limit} to read, which is the limit for a file of its size"
+            while not is_done.wait(_POLL_SECONDS):
+                is_too_large = self._process.memory_info().rss > max_bytes
+                if is_too_large or self._seconds_used() - start > max_seconds:
+                    limit = f"{max_bytes >> 20:,} MiB of memory" if is_too_large else f"{max_seconds:,.0f} s"
+                    self.exceeded_limit = (
+                        f"it takes more than {limit} to read, which is the limit for a file of its size"
+                    )
                     self._process.kill()
                     return
 
@@ -124,11 +122,11 @@ def _close_idle() -> None:
 
 
 def isolated(
-    parse: Callable[..., Iterator[_Item]], kind: str, source: Input, skip: Skip, *arguments: Any
+    parse: Callable[..., Iterator[_Item]], format_name: str, source: Input, skip: Skip, *arguments: Any
 ) -> Iterator[_Item]:
-    """Yield what `parse(file, path, skip, *arguments)` yields, from a worker process."""
-    require_extra(source.path, kind)
-    file, size = source.as_file()
+    """Run `parse(file, path, skip, *arguments)` in a worker process, and yield what it yields."""
+    require_extra(source.path, format_name)
+    file, size = source.materialize()
     if (worker := _idle.pop(os.getpid(), None)) and not worker.is_reusable():
         worker.close()
         worker = None
@@ -139,12 +137,12 @@ def isolated(
     failure, is_idle = None, False
     try:
         with worker.watched(size):
-            replies = worker.replies((parse, kind, file, source.path, arguments), source.path, size)
-            for reply in within_expansion(source.path, replies, lambda: size):
-                meaning, content = pickle.loads(reply)
-                if meaning == _ITEM:
+            replies = worker.replies((parse, format_name, file, source.path, arguments), source.path, size)
+            for reply in limit_expansion(source.path, replies, lambda: size):
+                tag, content = pickle.loads(reply)
+                if tag == _ITEM:
                     yield content
-                elif meaning == _SKIPPED:
+                elif tag == _SKIPPED:
                     skip(*content)
                 else:
                     failure = content
@@ -165,17 +163,17 @@ def serve() -> None:
         replies.write(data)
         replies.flush()
 
-    def send(meaning: int, content: object) -> None:
+    def send(tag: int, content: object) -> None:
         pickler = pickle.Pickler(buffer := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
         pickler.fast = True  # A text that many cells share is then written each time, and so counts each time.
-        pickler.dump((meaning, content))
+        pickler.dump((tag, content))
         write(buffer.tell().to_bytes(_SIZE_BYTES) + buffer.getvalue())
 
     write(os.getpid().to_bytes(_SIZE_BYTES))
     while cast(io.BufferedReader, sys.stdin.buffer).peek(1):
-        parse, kind, file, path, arguments = pickle.load(sys.stdin.buffer)
+        parse, format_name, file, path, arguments = pickle.load(sys.stdin.buffer)
         try:
-            with parsing(path, kind), open(file, "rb") as content:
+            with wrap_parser_errors(path, format_name), open(file, "rb") as content:
                 for item in parse(content, path, lambda *skipped: send(_SKIPPED, skipped), *arguments):
                     send(_ITEM, item)
         except InputError as error:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import PurePath
 
-from msgspec.structs import replace as changed
+from msgspec import structs
 
 from eliteness.documents import Fields, SourceFile
 from eliteness.errors import InputError
@@ -27,7 +27,9 @@ _FILES_SAMPLED = 32
 _BOILERPLATE = re.compile(r"(.*/)?(licen[cs]e|copying|notice|code_of_conduct)[^/]*", re.IGNORECASE)
 
 
-class Moves:
+class MoveDetector:
+    """Finds moved sources by their links, inodes or content, and changes their paths through a writer."""
+
     def __init__(self, writer: Writer, request: Request) -> None:
         self._writer, self._request = writer, request
         self._keys: Fields = writer.snapshot.settings.keys()
@@ -36,23 +38,23 @@ class Moves:
 
     def follow(self, index_folder: str) -> None:
         """Find the sources that have moved, and record their new places."""
-        home, request = self._writer.snapshot.registry.home, self._request
+        old_folder, request = self._writer.snapshot.registry.home, self._request
         if not self._writer.snapshot.registry.layers:
             return
-        if home and index_folder and home != index_folder:
-            self._follow_index(home, index_folder)
+        if old_folder and index_folder and old_folder != index_folder:
+            self._follow_index(old_folder, index_folder)
         registry = self._writer.snapshot.registry
         for root in request.roots(registry):
             for old, entry in registry.sources.under(root).items():
                 self._follow_links(old, entry)
         for new, typed in request.named.items():
             if not self._writer.snapshot.registry.sources.get(new) and os.path.exists(new):
-                earlier = next((old for old in self._earlier_places(new, typed) if old not in request.forgotten), None)
+                earlier = next((old for old in self._earlier_paths(new, typed) if old not in request.forgotten), None)
                 if earlier:
                     self._move(earlier, new, paths.absolute_path(typed))
 
     def _follow_links(self, old: str, entry: SourceEntry) -> None:
-        """A source may have been named through a link that now leads elsewhere, or have been replaced by a link.
+        """Follow a source that was named through a link that now leads elsewhere, or was replaced by a link.
 
         A link inside another source is not followed out of it, since whoever filled that folder may have made it.
         """
@@ -64,33 +66,33 @@ class Moves:
                     self._move(old, new, path)
                     return
 
-    def _follow_index(self, old_home: str, new_home: str) -> None:
-        """A project that is checked out elsewhere has its sources in the same places beside its index."""
+    def _follow_index(self, old_folder: str, new_folder: str) -> None:
+        """Follow the sources that moved with the index, as they do when a project is checked out elsewhere."""
         for old, entry in sorted(self._writer.snapshot.registry.sources.all().items()):
             with suppress(ValueError):  # On Windows, no relative path leads to another drive.
                 new, typed_path = (
-                    os.path.normpath(os.path.join(new_home, os.path.relpath(path, old_home)))
+                    os.path.normpath(os.path.join(new_folder, os.path.relpath(path, old_folder)))
                     for path in (old, entry.typed_path)
                 )
                 new = paths.real_path(new)
-                files = [paths.joined(new, paths.relative(one, old)) for one in self._files_under(old)]
+                files = [paths.joined(new, paths.relative(path, old)) for path in self._files_under(old)]
                 if new != old and 2 * sum(map(os.path.isfile, files)) >= max(len(files), 1):
                     self._move(old, new, typed_path if paths.real_path(typed_path) == new else new)
 
     def _files_under(self, root: str) -> dict[str, FileEntry]:
         return self._writer.snapshot.registry.files.under(root)
 
-    def _earlier_places(self, new: str, typed: str) -> Iterator[str]:
-        """Yield the sources that a new one turns out to be, the surest first."""
+    def _earlier_paths(self, new: str, typed: str) -> Iterator[str]:
+        """Yield the known sources that a new one may have moved from, the surest first."""
         sources, is_folder = self._writer.snapshot.registry.sources, os.path.isdir(new)
         for old, entry in sources.having(paths.absolute_path(typed).casefold()):
             if paths.real_path(entry.typed_path) == new:
                 yield old
         yield from (old for old, _ in sources.having(paths.inode_of(new) if is_folder else "") if _is_vacated(old))
         for old in self._with_same_content(new, is_folder):
-            if not (found := sources.get(old)) or found.is_folder != is_folder or not _is_vacated(old):
+            if not (known := sources.get(old)) or known.is_folder != is_folder or not _is_vacated(old):
                 continue
-            if not is_folder or self._is_copy(old, found, new):
+            if not is_folder or self._is_copy(old, known, new):
                 yield old
 
     def _with_same_content(self, new: str, is_folder: bool) -> Iterator[str]:
@@ -99,11 +101,8 @@ class Moves:
         seen = set()
         for name in sample:
             for path, _ in self._writer.snapshot.registry.files.having(self._digest(new, name)):
-                old = (
-                    str(PurePath(path).parents[name.count("/")])
-                    if name and path.count(os.sep) > name.count("/")
-                    else path
-                )
+                depth = name.count("/")
+                old = str(PurePath(path).parents[depth]) if name and path.count(os.sep) > depth else path
                 if old not in seen and paths.joined(old, name) == path:
                     seen.add(old)
                     yield old
@@ -120,7 +119,7 @@ class Moves:
         return 2 * same >= len(found) - list(digests.values()).count("") > 0
 
     def _digest(self, root: str, name: str) -> str:
-        """It is empty for a file that says nothing of where it came from."""
+        """Return a file's hash, or "" if the file is empty, unreadable or too common to show where it came from."""
         path = paths.joined(root, name)
         with suppress(OSError, InputError):
             if (size := os.stat(path).st_size) and not _BOILERPLATE.fullmatch(name):
@@ -128,6 +127,7 @@ class Moves:
         return ""
 
     def _move(self, old: str, new: str, typed_path: str) -> None:
+        """Change a source's path, and its files' paths, in the registry and the segments."""
         registry = self._writer.snapshot.registry
         if old in self._request.forgotten or not (moved := registry.sources.get(old)):
             return
@@ -139,14 +139,18 @@ class Moves:
         sources: dict[str, SourceEntry | None] = dict.fromkeys(old_sources)
         for root, entry in old_sources.items():
             if new_path(root) in old_sources or not registry.sources.get(new_path(root)):
-                sources[new_path(root)] = changed(entry, typed_path=typed_path if root == old else new_path(root))
+                sources[new_path(root)] = structs.replace(
+                    entry, typed_path=typed_path if root == old else new_path(root)
+                )
         # A file that the index already has in its new place, through another source, is not needed twice.
-        twice = {path for path in old_files if new_path(path) not in old_files and registry.files.get(new_path(path))}
-        new_paths = {path: new_path(path) for path in old_files if path not in twice}
+        duplicates = {
+            path for path in old_files if new_path(path) not in old_files and registry.files.get(new_path(path))
+        }
+        new_paths = {path: new_path(path) for path in old_files if path not in duplicates}
         files: dict[str, FileEntry | None] = dict.fromkeys(old_files)
         is_renamed = not moved.is_folder and os.path.basename(moved.typed_path) != os.path.basename(typed_path)
-        files |= {to: FileEntry("") if is_renamed else old_files[path] for path, to in new_paths.items()}
-        self._writer.set_parts(without_files(self._writer.snapshot.leaves, twice))
+        files |= {target: FileEntry("") if is_renamed else old_files[path] for path, target in new_paths.items()}
+        self._writer.set_parts(without_files(self._writer.snapshot.leaves, duplicates))
         self._writer.move_files(new_paths)
         self._writer.set_registry(registry.updated(sources, files))
         self.followed[old] = new

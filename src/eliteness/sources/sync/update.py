@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
-from msgspec.structs import replace as changed
+from msgspec import structs
 
 from eliteness._util.progress import progress_bar
 from eliteness._util.text import first_few
@@ -19,7 +19,7 @@ from eliteness.sources.reading import Reader, digests_of
 from eliteness.sources.report import Report
 from eliteness.sources.source import Source
 from eliteness.sources.splits import Split
-from eliteness.sources.sync.moves import Moves
+from eliteness.sources.sync.moves import MoveDetector
 from eliteness.storage.registry import FileEntry, Registry
 from eliteness.storage.segment import SegmentReader
 from eliteness.strings import Strings
@@ -30,15 +30,28 @@ _SOURCES_SHOWN = 5
 
 
 class Synced(NamedTuple):
+    """What `Index.sync` changed.
+
+    Attributes:
+        added: The number of documents that were read from new and changed files.
+        removed: The number of documents that changed, deleted and forgotten files had.
+        unchanged_files: The number of files that did not have to be indexed again.
+
+    Example:
+        >>> index = Index()
+        >>> index.sync("examples")
+        Synced(added=10, removed=0, unchanged_files=0)
+        >>> index.sync()
+        Synced(added=0, removed=0, unchanged_files=1)
+    """
+
     added: int
-    """The documents that were read from new and changed files."""
     removed: int
-    """The documents that changed, deleted and forgotten files had."""
     unchanged_files: int
 
 
 class Builder(Protocol):
-    """The two steps that read files, which a cluster can take over. Both report the files that fail."""
+    """The two steps that read files, hashing and indexing, which a cluster can take over. Both report failures."""
 
     def digests(self, files: list[SourceFile], report: Report) -> dict[str, str]: ...
 
@@ -46,6 +59,8 @@ class Builder(Protocol):
 
 
 class LocalBuilder:
+    """Hashes and indexes files in this process."""
+
     def __init__(self, writer: Writer, threads: int, shows_progress: bool) -> None:
         self._writer, self._threads, self._shows_progress = writer, threads, shows_progress
         self._keys = writer.snapshot.settings.keys()
@@ -64,15 +79,18 @@ class LocalBuilder:
 
 
 class Update:
-    """One call's change to an index. Making it follows the sources that have moved, and lists their files."""
+    """One call's change to an index. Constructing it follows the sources that have moved, and lists their files."""
 
     def __init__(self, writer: Writer, source: Source, replace: bool, threads: int, forget: Sequence[str] = ()) -> None:
         self._writer, self._threads, self._streams = writer, threads, source.streams(replace)
-        home, forgotten = writer.folder, frozenset(_source_named(writer.snapshot.registry, path) for path in forget)
+        index_folder, forgotten = (
+            writer.folder,
+            frozenset(_source_named(writer.snapshot.registry, path) for path in forget),
+        )
         request = Request(source.named, source.options, replace, forgotten, source.is_empty)
-        moves = Moves(writer, request)
-        moves.follow(home)
-        self._listing = source.list_for(writer.snapshot.registry, request, home)
+        moves = MoveDetector(writer, request)
+        moves.follow(index_folder)
+        self._listing = source.list_for(writer.snapshot.registry, request, index_folder)
         self._request, self._report = request, source.report
         self._report.moved = moves.followed
         self._sharing_ids: set[str] = set()
@@ -82,81 +100,86 @@ class Update:
         files = self._in_reading_order(self._listing.files.values())
         new = builder.segments(files, {}, self._report)
         prose = {file.real_path for file in files} - builder.record_files
-        added, _ = self._take_in(new, files, prose, set())
-        self._record({file.real_path: "" for file in files}, files, set())
+        added, _ = self._swap_in(new, files, prose, set())
+        self._update_registry({file.real_path: "" for file in files}, files, set())
         return added
 
     def sync(self, builder: Builder) -> Synced:
         """Read the files that have changed, and drop the documents of those that have gone."""
         files, known, report = self._listing.files, self._listing.known, self._report
-        unsure = [
+        suspects = [
             file
             for path, file in files.items()
-            if path in self._request.forgotten or not _is_as_stamped(file, known.get(path))
+            if path in self._request.forgotten or not _has_same_stamp(file, known.get(path))
         ]
         # Digests are taken before the files are read, so that a change in between is seen the next time.
-        digests = builder.digests(unsure, report)
-        stale = {path for path, digest in digests.items() if not _is_as_read(files[path], digest, known.get(path))}
+        digests = builder.digests(suspects, report)
+        stale = {
+            path for path, digest in digests.items() if not _has_same_content(files[path], digest, known.get(path))
+        }
         gone = self._listing.gone | (report.passed_over & known.keys())
-        for path in self._with_ids_shared(stale | gone):
+        for path in self._files_sharing_ids(stale | gone):
             stale.add(path)
             digests.setdefault(path, known[path].digest)
         unchanged = len(files) - len(stale | report.failed | report.passed_over)
         to_read = self._in_reading_order(file for path, file in files.items() if path in stale)
         new = builder.segments(to_read, digests, report) if to_read else []
         gone |= report.passed_over & known.keys()
-        added, removed = self._take_in(new, to_read, stale, gone)
-        saved = sum(files[path].size + _BYTES_TO_OPEN_A_FILE for path in digests if files[path].stamp)
-        if not (added or removed or saved >= _BYTES_WORTH_A_COMMIT):
+        added, removed = self._swap_in(new, to_read, stale, gone)
+        bytes_saved = sum(files[path].size + _BYTES_TO_OPEN_A_FILE for path in digests if files[path].stamp)
+        if not (added or removed or bytes_saved >= _BYTES_WORTH_A_COMMIT):
             digests = {path: digests[path] for path in digests if path in stale or not known[path].has_source}
-        self._record(digests, to_read, gone)
+        self._update_registry(digests, to_read, gone)
         self._writer.set_registry(
             self._writer.snapshot.registry.updated(dict.fromkeys(self._listing.deleted_sources), {})
         )
         return Synced(added, removed, unchanged)
 
     def _in_reading_order(self, files: Iterable[SourceFile]) -> list[SourceFile]:
-        """Files that the index has come before new ones, so that they keep any ids that a new one also claims."""
+        """Put known files before new ones, so that they keep any ids that a new file also claims."""
         return [*sorted(files, key=lambda file: not file.is_known and not file.options.replace), *self._streams]
 
-    def _with_ids_shared(self, changing: set[str]) -> list[str]:
-        """If a file that shares ids has changed, what it replaced may be needed again. Return what to read for that."""
+    def _files_sharing_ids(self, changing: set[str]) -> list[str]:
+        """Return the files to read again because a file that shares ids has changed.
+
+        The documents that the changed file had replaced may be needed again. Files outside this call are marked stale.
+        """
         known, registry = self._listing.known, self._writer.snapshot.registry
         if not any(known[path].shares_ids for path in changing & known.keys()):
             return []
         sharing = {path: entry for path, entry in registry.files.all().items() if entry.shares_ids}
-        elsewhere = {path: changed(entry, digest="") for path, entry in sharing.items() if path not in known}
+        elsewhere = {path: structs.replace(entry, digest="") for path, entry in sharing.items() if path not in known}
         self._writer.set_registry(registry.updated({}, elsewhere))
         files = (self._listing.files.get(path) for path in sharing)
         return [file.real_path for file in files if file and not self._report.gave_nothing(file)]
 
-    def _take_in(
-        self, new: list[SegmentReader], files: list[SourceFile], whole: set[str], gone: set[str]
+    def _swap_in(
+        self, new: list[SegmentReader], files: list[SourceFile], replaced: set[str], gone: set[str]
     ) -> tuple[int, int]:
-        """Put new segments in place of the documents of the `whole` files that were read, and of those that are gone.
+        """Put new segments in place of the documents of the `replaced` files and of the files that are `gone`.
 
         A file that claims another's id is refused. It then keeps its earlier documents, whose ids may in turn be among
-        those that others claim. So this repeats until there is no clash. Returns the numbers added and removed.
+        those that others claim. So this repeats until there is no clash. The result counts those added and removed.
         """
         writer, report, by_path = self._writer, self._report, {file.real_path: file for file in files}
         before = writer.snapshot.leaves
         while True:
             new = writer.purged(new, report.failed | report.passed_over, self._threads)
-            superseded = whole - report.failed - {STREAM}
+            superseded = replaced - report.failed - {STREAM}
             displaced = self._listing.displaced
             superseded |= {displaced[path] for path in displaced.keys() & superseded if _is_prose(new, by_path[path])}
             old = without_files(before, superseded | gone)
-            replacement = Upsert(old, new)
-            if not self._refuse(replacement.accidents(), by_path):
+            upsert = Upsert(old, new)
+            if not self._refuse_clashes(upsert.accidents(), by_path):
                 break
         self._listing.require_documents()
         added, removed = size_of(new), size_of(before) - size_of(old)
-        writer.set_parts(replacement.result())
+        writer.set_parts(upsert.result())
         if (added or removed) and (before or not writer.snapshot.shards):  # A sharded build stays as its tasks made it.
             writer.merge(self._threads)
         return added, removed
 
-    def _refuse(self, clashes: Iterable[Clash], files: dict[str, SourceFile]) -> set[str]:
+    def _refuse_clashes(self, clashes: Iterable[Clash], files: dict[str, SourceFile]) -> set[str]:
         """Report the files that would take others' ids without `replace`, and return their real paths."""
         refused: set[str] = set()
         self._sharing_ids = set()
@@ -172,14 +195,14 @@ class Update:
                 refused.add(file.real_path)
         return refused
 
-    def _record(self, digests: dict[str, str], were_read: list[SourceFile], gone: set[str]) -> None:
-        """Note the sources, and which content of their files the index now holds."""
+    def _update_registry(self, digests: dict[str, str], files_read: list[SourceFile], gone: set[str]) -> None:
+        """Record the sources, and which content of their files the index now holds."""
         listing, registry = self._listing, self._writer.snapshot.registry
-        known, read_paths = registry.files, {file.real_path for file in were_read}
+        known, read_paths = registry.files, {file.real_path for file in files_read}
         entries: dict[str, FileEntry | None] = dict.fromkeys(gone)
         for path in self._sharing_ids - read_paths - gone:
             if entry := known.get(path):
-                entries[path] = changed(entry, shares_ids=True)
+                entries[path] = structs.replace(entry, shares_ids=True)
         for path, digest in digests.items():
             if (file := listing.files.get(path)) and not self._report.gave_nothing(file):
                 shared_ids = path not in read_paths and listing.known[path].shares_ids
@@ -193,20 +216,20 @@ class Update:
         self._writer.set_registry(registry)
 
 
-def _is_as_stamped(file: SourceFile, entry: FileEntry | None) -> bool:
+def _has_same_stamp(file: SourceFile, entry: FileEntry | None) -> bool:
     return bool(
         entry and file.stamp and entry.stamp == file.stamp and entry.digest and entry.options == file.options.key()
     )
 
 
-def _is_as_read(file: SourceFile, digest: str, entry: FileEntry | None) -> bool:
+def _has_same_content(file: SourceFile, digest: str, entry: FileEntry | None) -> bool:
     return bool(entry and (entry.name, entry.digest, entry.options) == (file.name, digest, file.options.key()))
 
 
-def _is_prose(parts: list[SegmentReader], file: SourceFile) -> bool:
+def _is_prose(leaves: list[SegmentReader], file: SourceFile) -> bool:
     """Return whether a file's documents are named after it, and so stand for all those of a file of the same name."""
     ids = Strings.pack([file.name, f"{file.name}#1"])
-    return any((part.find(ids) >= 0).any() for part in parts)
+    return any((leaf.find(ids) >= 0).any() for leaf in leaves)
 
 
 def _source_named(registry: Registry, path: str) -> str:
@@ -217,5 +240,5 @@ def _source_named(registry: Registry, path: str) -> str:
         return root
     if outer := next(filter(registry.sources.get, paths.ancestors(real)), None):
         raise ArgumentError(f"{path} is not a source, but part of {outer}: to leave it out, index that with --exclude")
-    shown = first_few(list(registry.sources.all()), _SOURCES_SHOWN)
-    raise ArgumentError(f"{path} is not a source of this index, which has {shown or 'none'}")
+    sources = first_few(list(registry.sources.all()), _SOURCES_SHOWN)
+    raise ArgumentError(f"{path} is not a source of this index, which has {sources or 'none'}")

@@ -1,0 +1,45 @@
+"""Limits on how far a compressed file may expand, so that a small file cannot exhaust the machine."""
+
+import io
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO
+
+from eliteness.errors import InputError
+
+# Prose compresses to a third and logs to a fiftieth. Only a decompression bomb goes much further.
+MAX_EXPANSION, FREE_EXPANSION_BYTES = 200, 2**26
+_OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
+
+
+def check_expansion(path: str, compressed_size: int, size: int) -> None:
+    if size > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * compressed_size):
+        raise InputError(f"{path}: it unpacks to more than {MAX_EXPANSION} times its size, which is the limit")
+
+
+def limit_expansion(path: str, blocks: Iterable[bytes], compressed_size: Callable[[], int]) -> Iterator[bytes]:
+    """Yield decompressed blocks, and raise an error once they exceed the limit.
+
+    Blocks are held back while the ratio is too high, so that no work is spent on a file that will be refused.
+    """
+    pending, size = [], 0
+    for block in blocks:
+        pending.append(block)
+        check_expansion(path, compressed_size(), size := size + len(block))
+        if size <= MAX_EXPANSION * compressed_size():
+            yield from pending
+            pending.clear()
+    yield from pending
+
+
+def check_office_file(path: str, file: IO[bytes], max_xml_bytes: int) -> None:
+    """Refuse an archive by the sizes that it declares, before a library decompresses it."""
+    if file.read(len(_OLD_OFFICE_MAGIC)) == _OLD_OFFICE_MAGIC:
+        raise InputError(f"{path}: it has a password, or an old format: save it as plain .xlsx or .docx")
+    with zipfile.ZipFile(file) as archive:
+        xml_bytes = sum(
+            member.file_size for member in archive.infolist() if member.filename.endswith((".xml", ".rels"))
+        )
+        check_expansion(path, file.seek(0, io.SEEK_END), sum(member.file_size for member in archive.infolist()))
+    if xml_bytes > max_xml_bytes:
+        raise InputError(f"{path}: it unpacks to {xml_bytes:,} bytes of XML, and the limit is {max_xml_bytes:,}")

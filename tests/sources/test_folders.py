@@ -195,15 +195,17 @@ def test_ignore_rules_are_those_of_git(tmp_path, start):
 
     for outer, inner in [*((known, []) for known in KNOWN_HARD), *((rules(), rules()) for _ in range(60))]:
         tree(top, {".gitignore": "\n".join(outer), "d/.gitignore": "\n".join(inner)})
-        asked = folder, f"--git-dir={tmp_path / 'git'}", f"--work-tree={top}"
-        kept = {name for name in git(*asked, "ls-files", "-zo", "--exclude-standard").split("\0") if name}
+        git_options = folder, f"--git-dir={tmp_path / 'git'}", f"--work-tree={top}"
+        kept = {name for name in git(*git_options, "ls-files", "-zo", "--exclude-standard").split("\0") if name}
         if folder != top and not subprocess.run(["git", "-C", top, "check-ignore", "-q", "d"]).returncode:
             continue  # Naming an ignored folder overrules the rules above it.
         found = {file.name for file in read(folder).files}
         assert found == {name for name in kept if not name.endswith(".gitignore")}, (outer, inner)
-        some = {str(folder / name) for name in rng.sample(FILES, 3) if (folder / name).is_file()} or {str(folder / "a")}
-        in_part = {path for path, _, reason in Walk(str(folder), Selection(), some) if not reason}
-        assert in_part == some & {str(folder / name) for name in kept}, (outer, inner, some)
+        subset = {str(folder / name) for name in rng.sample(FILES, 3) if (folder / name).is_file()} or {
+            str(folder / "a")
+        }
+        walked = {path for path, _, reason in Walk(str(folder), Selection(), subset) if not reason}
+        assert walked == subset & {str(folder / name) for name in kept}, (outer, inner, subset)
 
 
 def test_every_kind_of_rule_of_a_repository(tmp_path):

@@ -18,8 +18,8 @@ GUIDE = f"# Guide\n\n## Green\n{PARAGRAPH}\n\n```\n# tea\n```\n\n{PARAGRAPH}\n\n
 
 def test_long_prose_is_cut_at_headings_and_paragraphs(tmp_path):
     path = write(tmp_path / "guide.md", GUIDE)
-    places = {id_: (one["file"], one["line"], one["section"]) for id_, one in indexed(path).items()}
-    assert places == {
+    locations = {id_: (one["file"], one["line"], one["section"]) for id_, one in indexed(path).items()}
+    assert locations == {
         "guide.md#1": ("guide.md", 1, "Green"),
         "guide.md#2": ("guide.md", 10, "Green"),
         "guide.md#3": ("guide.md", 12, "Black"),

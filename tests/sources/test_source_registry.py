@@ -234,11 +234,13 @@ def test_a_rename_where_letter_case_is_ignored(index, tmp_path, monkeypatch, sou
         folder, name = os.path.split(path)
         if folder != str(tmp_path / "d") and folder != "d":
             return path
-        return os.path.join(folder, next((one for one in os.listdir(folder) if one.lower() == name.lower()), name))  # noqa: PTH118, PTH208
+        return os.path.join(folder, next((file for file in os.listdir(folder) if file.lower() == name.lower()), name))  # noqa: PTH118, PTH208
 
     for name in "stat", "lstat", "open":
         real = getattr(os, name)
-        monkeypatch.setattr(os, name, lambda path, *more, real=real, **how: real(as_listed(path), *more, **how))
+        monkeypatch.setattr(
+            os, name, lambda path, *more, real=real, **keywords: real(as_listed(path), *more, **keywords)
+        )
     write(tmp_path / "d/Notes.md", "old")
     index.sync(source)
     write((tmp_path / "d/Notes.md").rename("d/notes.md"), "new")

@@ -25,19 +25,19 @@ class Machine:
     """Some trees, an index, and the words that it should hold of each file. No word is ever written twice."""
 
     def __init__(self, rng, root):
-        self.rng, self.root, self.numbers = rng, root, count()
+        self.rng, self.root, self.counter = rng, root, count()
         self.index = Index.create(root / "index") if rng.random() < 0.5 else Index()
         self.trees, self.sources = [self.new_tree() for _ in range(3)], []
-        self.held, self.names = {}, {}
+        self.indexed_words, self.names = {}, {}
         for _ in range(12):
             self.edit()
 
     def words(self, count):
-        return [f"w{next(self.numbers)}" for _ in range(count)]
+        return [f"w{next(self.counter)}" for _ in range(count)]
 
     def new_tree(self):
         """No step touches its first file, so it is never empty."""
-        return write(self.root / f"trees{next(self.numbers)}/notes/first.md", *self.words(1)).parent
+        return write(self.root / f"trees{next(self.counter)}/notes/first.md", *self.words(1)).parent
 
     def some_path(self):
         path = self.rng.choice(self.trees) / self.rng.choice(FOLDERS) / self.rng.choice(NAMES)
@@ -81,7 +81,7 @@ class Machine:
         """A file, or a folder that is no source, gives way to a link to its new place."""
         for path in self.pick(self.files() + self.subfolders()):
             if not self.inside(path):
-                path.symlink_to(path.rename(path.with_name(f"moved{next(self.numbers)}{path.name}")))
+                path.symlink_to(path.rename(path.with_name(f"moved{next(self.counter)}{path.name}")))
 
     def ignore(self):
         write(self.rng.choice(self.trees) / ".gitignore", self.rng.choice(["*.log", ""]))
@@ -98,7 +98,9 @@ class Machine:
         self.name_source(self.rng.choice(self.trees))
 
     def sync_a_subfolder(self):
-        for folder in self.pick([one for one in self.subfolders() if self.is_covered(one) and self.selected(one)]):
+        for folder in self.pick(
+            [candidate for candidate in self.subfolders() if self.is_covered(candidate) and self.selected(candidate)]
+        ):
             self.name_source(folder)
 
     def name_source(self, folder):
@@ -106,8 +108,8 @@ class Machine:
         self.sync([folder], [folder])
 
     def sync_a_file(self):
-        gone = [path for path in self.held if not path.exists() and path.resolve() == path]
-        for path in self.pick([one for one in self.selected() if not self.is_broken(one)] + gone):
+        gone = [path for path in self.indexed_words if not path.exists() and path.resolve() == path]
+        for path in self.pick([candidate for candidate in self.selected() if not self.is_broken(candidate)] + gone):
             self.sync([path], [path])
 
     def move_a_tree(self):
@@ -117,7 +119,7 @@ class Machine:
         self.sync([old], [old])
         if any(map(self.is_broken, self.selected(old))):  # What was never read is no evidence of a copy.
             return
-        (new := self.root / f"trees{next(self.numbers)}/renamed").parent.mkdir()
+        (new := self.root / f"trees{next(self.counter)}/renamed").parent.mkdir()
         shutil.copytree(old, new, symlinks=True)
         shutil.rmtree(old)
 
@@ -125,7 +127,9 @@ class Machine:
             return new / path.relative_to(old) if path.is_relative_to(old) else path
 
         self.trees, self.sources = list(map(moved, self.trees)), list(map(moved, self.sources))
-        self.held, self.names = ({moved(path): one for path, one in own.items()} for own in (self.held, self.names))
+        self.indexed_words, self.names = (
+            {moved(path): value for path, value in table.items()} for table in (self.indexed_words, self.names)
+        )
         self.sync([new], [new])
 
     def unmount_a_tree(self):
@@ -133,13 +137,13 @@ class Machine:
         away = tree.rename(self.root / "away")
         if self.rng.random() < 0.5:
             tree.mkdir()
-        self.sync([], [one for one in self.trees if one != tree])
+        self.sync([], [candidate for candidate in self.trees if candidate != tree])
         with pytest.raises(InputError):
             self.index.sync(tree)
         away.replace(tree)
 
     def forget_a_tree(self):
-        for tree in self.pick([one for one in self.trees if one in self.sources]):
+        for tree in self.pick([candidate for candidate in self.trees if candidate in self.sources]):
             self.sync([], self.trees)
             forgotten = self.inside(tree)
             self.sources = [source for source in self.sources if source not in forgotten]
@@ -175,26 +179,32 @@ class Machine:
             self.index.sync(*named, **options)
         for root in scope:
             self.sources = [
-                one for one in self.sources if one.exists() or one not in (*root.parents, *self.inside(root))
+                candidate
+                for candidate in self.sources
+                if candidate.exists() or candidate not in (*root.parents, *self.inside(root))
             ]
-            before = {path: self.held.pop(path) for path in list(self.held) if path.is_relative_to(root)}
+            before = {
+                path: self.indexed_words.pop(path) for path in list(self.indexed_words) if path.is_relative_to(root)
+            }
             for path in self.selected(root):
                 if not self.is_broken(path):
-                    self.held[path] = words_of(path.read_text())
+                    self.indexed_words[path] = words_of(path.read_text())
                 elif path in before:
-                    self.held[path] = before[path]
+                    self.indexed_words[path] = before[path]
         self.compare()
         if scope == self.trees:
             self.compare_with_a_fresh_build()
 
     def compare(self):
         texts = texts_by_id(self.index)
-        assert words_of(" ".join(texts.values())) == sorted(word for words in self.held.values() for word in words)
+        assert words_of(" ".join(texts.values())) == sorted(
+            word for words in self.indexed_words.values() for word in words
+        )
         assert sorted(map(Path, self.index.info()["sources"])) == sorted(self.sources)
         # A file that was renamed has its words under two names until both places are synced.
         named_words = {(id_.partition("#")[0], word) for id_, text in texts.items() for word in words_of(text)}
-        self.names = {path: name for path, name in self.names.items() if path in self.held}
-        for path, words in self.held.items():
+        self.names = {path: name for path, name in self.names.items() if path in self.indexed_words}
+        for path, words in self.indexed_words.items():
             names = [name for name, word in named_words if word in words[:1]]
             assert not words or path not in self.names or self.names[path] in names
             self.names |= {path: names[0]} if len(names) == 1 else {}
@@ -206,7 +216,8 @@ class Machine:
         (fresh := Index()).sync(*sources)
         query = " ".join(texts_by_id(fresh).values())
         found = [
-            sorted((hit.document["text"], hit.score) for hit in one.search(query, 999)) for one in (self.index, fresh)
+            sorted((hit.document["text"], hit.score) for hit in index.search(query, 999))
+            for index in (self.index, fresh)
         ]
         assert (len(self.index), found[0]) == (len(fresh), found[1])
 

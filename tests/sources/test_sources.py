@@ -115,6 +115,12 @@ def test_data_frames(library):
         assert index.search("cake").ids == ["1e3", "2", "5"]
 
 
+def test_a_bad_row_of_parquet_is_located(tmp_path):
+    rows = [{"id": "" if row == 700 else str(row), "text": "tea"} for row in range(1, 1000)]
+    with pytest.raises(InputError, match=r"a.parquet, row 700: the id"):
+        indexed(write(tmp_path / "a.parquet", parquet(rows)))
+
+
 def test_named_tuples():
     row, index = namedtuple("Row", "doc_id text"), Index()
     index.add([row("a", "tea")])

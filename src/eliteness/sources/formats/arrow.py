@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any, Protocol
 
 from eliteness.documents import STREAM, Columns, Records, SourceFile
@@ -72,7 +72,7 @@ def read_parquet(content: IO[bytes], path: str, skip: Skip) -> Batches:
     labels = {str(index["name"]): iter(range(index["start"], index["stop"], index["step"])) for index in ranges}
     for locations, rows in _with_locations(_arrow_columns(path, _parquet_batches(file))):
         for name in labels.keys() - rows.by_key.keys():
-            rows.by_key[name] = [next(labels[name], None) for _ in locations]
+            rows.by_key[name] = [next(labels[name], None) for _ in range(len(locations))]
         yield locations, rows
 
 
@@ -107,8 +107,21 @@ def _arrow_columns(path: str, batches: Iterable[Any]) -> Iterator[Columns]:
             yield Columns(selected.slice(offset, step).to_pydict())
 
 
-def _with_locations(batches: Iterable[Columns]) -> Iterator[tuple[list[str], Columns]]:
-    rows_before = 0
+class _RowLocations(Sequence[str]):
+    """Locations such as "row 3". Each is made only when an error needs it, which saves a string for every row."""
+
+    def __init__(self, rows: range) -> None:
+        self._rows = rows
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        return _RowLocations(self._rows[index]) if isinstance(index, slice) else f"row {self._rows[index]}"
+
+
+def _with_locations(batches: Iterable[Columns]) -> Iterator[tuple[Sequence[str], Columns]]:
+    row = 1
     for columns in batches:
-        yield [f"row {row}" for row in range(rows_before + 1, rows_before + 1 + len(columns))], columns
-        rows_before += len(columns)
+        yield _RowLocations(range(row, row + len(columns))), columns
+        row += len(columns)

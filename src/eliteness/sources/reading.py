@@ -86,8 +86,8 @@ class Reader:
         with Input.of(split.file, self._advance, split.span) as source:
             file = split.file._replace(path=source.path)
             if split.span:
-                lines, records = split.lines_before, split.records_before
-                yield from self._records(file, read_json_lines(Text(source, lines_before=lines)), records + 1)
+                text = Text(source, lines_before=split.lines_before)
+                yield from self._records(file, read_json_lines(text), split.records_before + 1)
                 return
             if not file.is_source:
                 secrets.refuse_private_key(file.path, source.head)
@@ -108,9 +108,8 @@ class Reader:
         for locations, batch in batched(passages.split_prose(lines, split, unit, self._keys.plain_key, file.path)):
             # Only the last batch can be this short, so the passage is the whole file.
             is_whole = first_number == len(batch) == 1 and split != "lines"
-            yield Records(
-                file, None if is_whole else first_number, locations, [name | passage for passage in batch], True
-            )
+            documents = [name | passage for passage in batch]
+            yield Records(file, None if is_whole else first_number, locations, documents, is_prose=True)
             first_number += len(batch)
 
     def _records(self, file: SourceFile, parsed: Batches, first_number: int) -> Iterator[Records]:

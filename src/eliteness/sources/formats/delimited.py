@@ -8,23 +8,14 @@ from itertools import chain, repeat
 from operator import add
 from typing import TypeAlias
 
-from eliteness.documents import Fields, Location
+from eliteness.documents import Fields, Location, located
 from eliteness.errors import InputError
 from eliteness.sources.errors import Skip
-from eliteness.sources.formats import csv_parser
+from eliteness.sources.formats import csv_parser, tables
 from eliteness.sources.formats.csv_fast_path import split_chunk
 from eliteness.sources.formats.rows import Batches, batched
 from eliteness.sources.formats.separators import sniff, split_rows
-from eliteness.sources.formats.tables import (
-    MAX_TITLE_ROWS,
-    ROWS_SAMPLED,
-    Cells,
-    Grid,
-    Header,
-    find_header,
-    table_documents,
-    trimmed,
-)
+from eliteness.sources.formats.tables import MAX_TITLE_ROWS, ROWS_SAMPLED, Cells, Grid, Header, find_header, trimmed
 from eliteness.sources.io.decoding import Text
 
 _SEPARATORS = ",;\t|"
@@ -79,7 +70,7 @@ def read_delimited(text: Text, keys: Fields, is_csv: bool, skip: Skip) -> Batche
     if len(header.names) == 1 and not text.first_line.endswith(separator):
         separator = _NO_SEPARATOR
     grids = _read_tsv(text, header) if separator == "\t" and not is_csv else _read_csv(text, separator, header)
-    return table_documents(text.path, header, grids, keys, skip)
+    return tables.table_documents(text.path, header, grids, keys, skip)
 
 
 def _read_csv(text: Text, separator: str, header: Header) -> _Grids:
@@ -118,9 +109,7 @@ def _read_tsv(text: Text, header: Header) -> _Grids:
         while pending:
             line_numbers.append(line_number)
             has_quotes = '"' in pending[0] and ('\t"' in pending[0] or pending[0][0] == '"')
-            if has_quotes and (
-                quoted := _quoted_row(f"{text.path}, line {line_number}", pending, line_batches, header)
-            ):
+            if has_quotes and (quoted := _quoted_row(located(text.path, line_number), pending, line_batches, header)):
                 cells, line_count = quoted
                 rows.append(cells)
                 for _ in range(line_count):

@@ -65,9 +65,8 @@ class Input:
     def of(
         cls, file: SourceFile, on_bytes: Callable[[int], object] = lambda _: 0, span: tuple[int, int] | None = None
     ) -> "Input":
-        return cls(
-            file.path, file.options.encoding, on_bytes, span, None if file.real_path == STREAM else file.real_path
-        )
+        real_path = None if file.real_path == STREAM else file.real_path
+        return cls(file.path, file.options.encoding, on_bytes, span, real_path)
 
     def __enter__(self) -> "Input":
         with wrap_io_errors(self.path), self._resources as resources:

@@ -37,9 +37,8 @@ def check_office_file(path: str, file: IO[bytes], max_xml_bytes: int) -> None:
     if file.read(len(_OLD_OFFICE_MAGIC)) == _OLD_OFFICE_MAGIC:
         raise InputError(f"{path}: it has a password, or an old format: save it as plain .xlsx or .docx")
     with zipfile.ZipFile(file) as archive:
-        xml_bytes = sum(
-            member.file_size for member in archive.infolist() if member.filename.endswith((".xml", ".rels"))
-        )
-        check_expansion(path, file.seek(0, io.SEEK_END), sum(member.file_size for member in archive.infolist()))
+        members = archive.infolist()
+    check_expansion(path, file.seek(0, io.SEEK_END), sum(member.file_size for member in members))
+    xml_bytes = sum(member.file_size for member in members if member.filename.endswith((".xml", ".rels")))
     if xml_bytes > max_xml_bytes:
         raise InputError(f"{path}: it unpacks to {xml_bytes:,} bytes of XML, and the limit is {max_xml_bytes:,}")

@@ -82,10 +82,10 @@ def postings_of(index, queries):
     """Of each query's distinct terms, and the bytes that one takes on average."""
     searcher = searcher_of(index)
     batch = searcher.prepare(queries)
-    dfs = dict(zip(batch.terms.names, batch.terms.frequencies, strict=True))
-    size = sum(part.segment.postings.nbytes for part in searcher.snapshot.leaves)
-    total = sum(dfs[term] for terms in batch.queries.terms for term in set(terms))
-    return total, size / searcher.statistics.live_terms().frequencies.sum()
+    dfs = dict(zip(batch.terms.names, batch.terms.doc_freqs, strict=True))
+    size = sum(part.segment.postings.data.nbytes for part in searcher.snapshot.leaves)
+    total = sum(dfs[term] for query in batch.trees for term in set(query.terms))
+    return total, size / searcher.statistics.live_terms().doc_freqs.sum()
 
 
 def print_batches(path, query_sets):

@@ -61,7 +61,7 @@ class Eliteness(Engine):
         return Searches(
             lambda query, k: index.search(query, k, model=model).ids,
             lambda queries, k: index.search_many(queries, k, model=model, threads=threads),
-            lambda: [part.segment.postings[::WORDS_IN_PAGE].max() for part in index._searcher.snapshot.leaves],
+            lambda: [part.segment.postings.data[::WORDS_IN_PAGE].max() for part in index._searcher.snapshot.leaves],
         )
 
 

@@ -3,7 +3,8 @@
 import os
 from contextlib import contextmanager
 
-from eliteness.cluster.runtime import on_loopback, ray
+from eliteness.cluster.ray_internals import on_loopback
+from eliteness.cluster.runtime import ray
 
 
 @contextmanager

@@ -38,7 +38,7 @@ def shrink(monkeypatch):
     def apply(window=64, segment=200, batch_bytes=1000):
         monkeypatch.setattr(builder, "WINDOW", window)
         monkeypatch.setattr(builder, "SEGMENT_DOCUMENTS", segment)
-        monkeypatch.setattr(merge_policy, "MOST_DELETED", 0.6)
+        monkeypatch.setattr(merge_policy, "MAX_DELETED_SHARE", 0.6)
         monkeypatch.setattr(batcher, "BATCH_BYTES", batch_bytes)
 
     return apply

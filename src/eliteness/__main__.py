@@ -1,3 +1,5 @@
+"""Runs the command as `python -m eliteness`."""
+
 from eliteness.cli import main
 
 main()

@@ -89,13 +89,13 @@ class Columns:
         return map(dict, map(zip, repeat(self.by_key), zip(*self.by_key.values(), strict=True)))
 
 
-class Records(NamedTuple):
+class RecordBatch(NamedTuple):
     """A batch of consecutive documents of one file."""
 
     file: SourceFile
     first: int | None
     """The position of the first document in its file, counted from 1, or None if it is the whole file."""
-    places: Sequence[Location]
+    locations: Sequence[Location]
     documents: list[dict[str, Any]] | Columns
     is_prose: bool = False
 
@@ -109,13 +109,13 @@ class Records(NamedTuple):
         """Yield the documents as records that know where they were read."""
         for index, document in enumerate(self.documents):
             record = Record(document)
-            record.run, record.at = self, index
+            record.batch, record.index = self, index
             yield record
 
     def each_with_id(self, keys: "Fields") -> Iterator["Record"]:
         """Yield the records, with the id that an index would give one that has none of its own."""
         for record in self.each():
-            if not keys.has_id(record) and (name := self.name(record.at)):
+            if not keys.has_id(record) and (name := self.name(record.index)):
                 record[keys.id_key] = name
             yield record
 
@@ -123,20 +123,20 @@ class Records(NamedTuple):
 class Record(dict[str, Any]):
     """A document that knows where it was read."""
 
-    __slots__ = ("at", "run")
-    run: Records
+    __slots__ = ("batch", "index")
+    batch: RecordBatch
     """The batch that the record is in."""
-    at: int
+    index: int
     """The record's index in its batch."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the record without the rest of its batch."""
-        batch, index = self.run, self.at
+        batch, index = self.batch, self.index
         first = batch.first and batch.first + index
-        return _first_of, (batch._replace(first=first, places=[batch.places[index]], documents=[dict(self)]),)
+        return _first_of, (batch._replace(first=first, locations=[batch.locations[index]], documents=[dict(self)]),)
 
 
-def _first_of(batch: Records) -> Record:
+def _first_of(batch: RecordBatch) -> Record:
     return next(batch.each())
 
 
@@ -161,7 +161,7 @@ class Fields:
         self.needs_id, self.takes_pairs, self.id_key = needs_id, takes_pairs, self._id_keys[0]
         self.plain_key = "text" if self.is_text("text") else text_keys[0]
         """The key under which a document that is only a string is stored."""
-        self.plain_numbers = (self._text_names.index(field_name(self.plain_key)),)
+        self.plain_ordinals = (self._text_names.index(field_name(self.plain_key)),)
         self._secondary = frozenset(_HEADING_KEYS + _DETAIL_KEYS if tuple(text_keys) == TEXT_KEYS else ())
         # This cache is bounded by its total of keys, since one record can have thousands. `lru_cache` counts entries.
         self._layouts: dict[tuple[Any, ...], Layout] = {}
@@ -185,7 +185,7 @@ class Fields:
     def _id_keys_of(self, document: Mapping[str, Any]) -> list[str]:
         layout = self._layouts.get(keys := tuple(document))
         if not layout and _matching(keys, self._text_names):
-            layout = self.lay_out(keys)
+            layout = self.layout_of(keys)
         return layout[0] if layout else _matching(keys, self._id_names)
 
     def is_id(self, key: str) -> bool:
@@ -202,18 +202,18 @@ class Fields:
 
     def read(self, document: Mapping[str, Any]) -> tuple[str | None, str]:
         """Return a document's id, and all its searched fields as one text."""
-        id_, texts, _ = self.read_apart(document)
+        id_, texts, _ = self.read_fields(document)
         return id_, _BETWEEN_FIELDS.join(filter(None, texts))
 
     def text_and_rest(self, document: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
         """Return a document as the text and metadata that frameworks expect. Titles and secondary keys are in both."""
         rest = {key: value for key, value in document.items() if not self.is_body(str(key))}
-        return "\n\n".join(filter(None, self.read_apart(document)[1])), rest
+        return "\n\n".join(filter(None, self.read_fields(document)[1])), rest
 
-    def read_apart(self, document: Mapping[str, Any]) -> tuple[str | None, list[str], tuple[int, ...]]:
+    def read_fields(self, document: Mapping[str, Any]) -> tuple[str | None, list[str], tuple[int, ...]]:
         """Return a document's id, its searched texts, and the ordinal of each text's field."""
         keys = tuple(document)
-        id_keys, text_keys, field_ordinals = self._layouts.get(keys) or self.lay_out(keys)
+        id_keys, text_keys, field_ordinals = self._layouts.get(keys) or self.layout_of(keys)
         if len(text_keys) == 1 and type(text := document[text_keys[0]]) is str:
             texts = [text]
         else:
@@ -230,7 +230,7 @@ class Fields:
             return _text_of(key, value)
         return "\n".join(nested_strings(value))
 
-    def lay_out(self, keys: tuple[Any, ...]) -> Layout:
+    def layout_of(self, keys: tuple[Any, ...]) -> Layout:
         """Return the layout of documents with these keys, or raise `InputError` if none of them is searched."""
         if layout := self._layouts.get(keys):
             return layout

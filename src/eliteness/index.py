@@ -12,6 +12,7 @@ from msgspec.structs import asdict
 from numpy.typing import NDArray
 
 from eliteness._util import arguments
+from eliteness._util.arrays import Array
 from eliteness._util.progress import progress_bar
 from eliteness.analysis.analyzer import Token, analyzer_for
 from eliteness.analysis.config import Functions, Tokenize, WordFunction, check_functions, config_of
@@ -22,13 +23,14 @@ from eliteness.models import Model, resolve
 from eliteness.models.spec import spec_of
 from eliteness.query.filters.conditions import Where
 from eliteness.query.plain import Query, checked
-from eliteness.results.explanation import Explanation, explain
+from eliteness.results.explanation import Explanation
 from eliteness.results.hits import Hits
 from eliteness.scoring.statistics import NO_DOCUMENTS
-from eliteness.search.asked import Batch
-from eliteness.search.batches import in_batches
+from eliteness.search.context import QueryBatch
+from eliteness.search.explain import explain
 from eliteness.search.manager import SearcherManager
-from eliteness.search.searcher import Request, Searcher
+from eliteness.search.parallel import search_in_batches
+from eliteness.search.searcher import Searcher, SearchOptions
 from eliteness.sources.formats.arrow import Frame
 from eliteness.sources.in_memory import as_collection
 from eliteness.sources.source import Source
@@ -227,10 +229,11 @@ class Index:
             raise ArgumentError(
                 f"ray takes an address or 'local', for an index with shards; not {arguments.show(ray)} for {store.path}"
             )
-        from eliteness.cluster.actors import Actors
-        from eliteness.cluster.searcher import ClusterSearcher
+        from eliteness.cluster.client import Actors
+        from eliteness.cluster.ray_shard import RayShard
 
-        self._manager = SearcherManager(store, snapshot, partial(ClusterSearcher, Actors(ray, store.path)))
+        open_shard = partial(RayShard, Actors(ray, store.path))
+        self._manager = SearcherManager(store, snapshot, partial(Searcher, open_shard=open_shard))
 
     @property
     def _searcher(self) -> Searcher:
@@ -489,8 +492,8 @@ class Index:
             ({'text': 'Green tea'}, None)
         """
         reader = self._searcher.reader
-        number = reader.find([arguments.identifier("id", id)]).item()
-        return reader.document(number) if number >= 0 else None
+        doc_id = reader.find([arguments.identifier("id", id)]).item()
+        return reader.document(doc_id) if doc_id >= 0 else None
 
     def __contains__(self, id: str | int) -> bool:
         return bool(self._searcher.reader.find([arguments.identifier("id", id)]) >= 0)
@@ -581,15 +584,15 @@ class Index:
             ['balance']
         """
         searcher = self._manager.searcher()
-        restrictions = None if where is None else searcher.restrictions(where)  # Once: it may hold an iterator.
+        condition = None if where is None else searcher.parse_filter(where)  # It may hold an iterator: read it once.
         are_usual = type(k) is type(offset) is int and type(relevant) is tuple and syntax is False
-        if are_usual and type(query) is str and not offset and not relevant:
-            shortcut = searcher.shortcuts.of(model, restrictions)
-            if shortcut and (hits := shortcut.search(query, k)) is not None:
+        if are_usual and type(query) is str and not relevant:
+            fast_path = searcher.fast_path(model, condition)
+            if fast_path and (hits := fast_path.search(query, k, offset)) is not None:
                 return hits
         k, offset = arguments.positive_integer("k", k), arguments.whole_number("offset", offset)
-        request = _request(searcher, syntax, relevant)._replace(restrictions=restrictions)
-        return searcher.search([checked(query)], k, searcher.model(model), request, offset)[0]
+        options = SearchOptions(arguments.boolean("syntax", syntax), condition, _relevant_doc_ids(searcher, relevant))
+        return searcher.search([checked(query)], k, searcher.model(model), options, offset)[0]
 
     def count(self, query: Query, *, where: Where | None = None, syntax: bool = False) -> int:
         """Count the documents that match a query. Terms that a second pass would add are not counted.
@@ -610,7 +613,7 @@ class Index:
             (2, 1)
         """
         searcher = self._searcher
-        return searcher.count(checked(query), _request(searcher, syntax, (), where))
+        return searcher.count(checked(query), _options(searcher, syntax, where))
 
     def search_many(
         self,
@@ -649,16 +652,16 @@ class Index:
             raise ArgumentError(f"queries must be a list of strings, not {arguments.show(queries)}")
         searcher, listed = self._searcher, list(queries)
         k, ranker, threads = arguments.positive_integer("k", k), searcher.model(model), arguments.thread_count(threads)
-        request = _request(searcher, syntax, (), where)
+        options = _options(searcher, syntax, where)
         is_plain = listed and not syntax and set(map(type, listed)) == {str}
-        shortcut = searcher.shortcuts.of(model, request.restrictions) if is_plain else None
+        fast_path = searcher.fast_path(model, options.where) if is_plain else None
 
-        def longer_way(batch: list[Any]) -> list[Hits]:
-            return searcher.search(list(map(checked, batch)), k, ranker, request)
+        def general_path(batch: list[Any]) -> list[Hits]:
+            return searcher.search(list(map(checked, batch)), k, ranker, options)
 
-        search = partial(shortcut.search_many, k=k, longer_way=longer_way) if shortcut else longer_way
+        search = partial(fast_path.search_many, k=k, general_path=general_path) if fast_path else general_path
         with progress_bar(progress, "Searching", " queries", len(listed)) as advance:
-            return in_batches(search, listed, searcher.batch_size(ranker, syntax), threads, advance)
+            return search_in_batches(search, listed, searcher.batch_size(ranker, syntax), threads, advance)
 
     def similar(
         self,
@@ -693,9 +696,11 @@ class Index:
             ['heating', 'boundary-layer']
         """
         searcher, k = self._searcher, arguments.positive_integer("k", k)
-        numbers = np.unique(searcher.reader.require(arguments.identifiers("ids", ids)))
-        request = _request(searcher, False, (), where)
-        return searcher.similar(numbers, k, arguments.positive_integer("terms", terms), searcher.model(model), request)
+        doc_ids = np.unique(searcher.reader.require(arguments.identifiers("ids", ids)))
+        condition = _options(searcher, False, where).where
+        return searcher.similar(
+            doc_ids, k, arguments.positive_integer("terms", terms), searcher.model(model), condition
+        )
 
     def score(
         self,
@@ -734,8 +739,8 @@ class Index:
             [0.   0.47 1.45]
         """
         searcher = self._searcher
-        numbers = searcher.reader.require(arguments.identifiers("ids", ids))
-        return searcher.score(*_refined(searcher, query, model, _request(searcher, syntax, relevant, where)), numbers)
+        doc_ids = searcher.reader.require(arguments.identifiers("ids", ids))
+        return searcher.score(*_rewritten(searcher, query, model, _options(searcher, syntax, where, relevant)), doc_ids)
 
     def explain(
         self,
@@ -772,7 +777,7 @@ class Index:
             [('green', 1, 0.98), ('tea', 2, 0.47)]
         """
         searcher, id = self._searcher, arguments.identifier("id", id)
-        return explain(searcher, *_refined(searcher, query, model, _request(searcher, syntax, relevant, where)), id)
+        return explain(searcher, *_rewritten(searcher, query, model, _options(searcher, syntax, where, relevant)), id)
 
     def analyze(self, text: str) -> list[Token]:
         """Show how this index turns a text into terms.
@@ -955,13 +960,19 @@ def _limit(k: int | None) -> int | None:
     return None if k is None else arguments.positive_integer("k", k)
 
 
-def _refined(searcher: Searcher, query: Query, model: Model | str | None, request: Request) -> tuple[Batch, Model]:
+def _rewritten(
+    searcher: Searcher, query: Query, model: Model | str | None, options: SearchOptions
+) -> tuple[QueryBatch, Model]:
     ranker = searcher.model(model)
-    return searcher.refine(searcher.prepare([checked(query)], request), ranker, request.restrictions), ranker
+    return searcher.rewrite(searcher.prepare([checked(query)], options), ranker, options.where), ranker
 
 
-def _request(searcher: Searcher, syntax: bool, relevant: Ids, where: Where | None = None) -> Request:
-    numbers = NO_DOCUMENTS
-    if relevant is not None and (type(relevant) is not tuple or relevant):
-        numbers = np.unique(searcher.reader.require(arguments.identifiers("relevant", relevant)))
-    return Request(arguments.boolean("syntax", syntax), numbers, searcher.restrictions(where))
+def _options(searcher: Searcher, syntax: bool, where: Where | None, relevant: Ids = ()) -> SearchOptions:
+    condition = None if where is None else searcher.parse_filter(where)
+    return SearchOptions(arguments.boolean("syntax", syntax), condition, _relevant_doc_ids(searcher, relevant))
+
+
+def _relevant_doc_ids(searcher: Searcher, relevant: Ids) -> Array:
+    if relevant is None or (type(relevant) is tuple and not relevant):
+        return NO_DOCUMENTS
+    return np.unique(searcher.reader.require(arguments.identifiers("relevant", relevant)))

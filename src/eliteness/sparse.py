@@ -16,7 +16,6 @@ from eliteness._util import arguments
 from eliteness._util.arrays import Array
 from eliteness.errors import ArgumentError, StorageError
 from eliteness.index import Ids, Index, searcher_of
-from eliteness.kernels.plan import FIRST_TERM
 from eliteness.models import Model, formulas
 from eliteness.query.plain import Query, checked
 from eliteness.scoring.statistics import TermStatistics
@@ -137,19 +136,16 @@ class SparseExport:
         """
         searcher, terms = self._current()
         reader = searcher.reader
-        if ids is None:
-            leaves = zip(reader.firsts, searcher.snapshot.leaves, strict=True)
-            live = (doc_base + leaf.live_numbers().astype(np.int64) for doc_base, leaf in leaves)
-            doc_ids = np.concatenate([np.zeros(0, np.int64), *live])
-        else:
-            doc_ids = reader.require(arguments.identifiers("ids", ids))
+        doc_ids = reader.live_doc_ids() if ids is None else reader.require(arguments.identifiers("ids", ids))
         distinct, order = np.unique(doc_ids, return_inverse=True)
         rows = np.zeros(distinct.max(initial=0) + 1, np.int32)
         rows[distinct] = np.arange(len(distinct))
         lengths, norms = reader.lengths(distinct), reader.norms(distinct) if self.model.is_cosine else None
         entries = [(np.zeros(0, np.float32), np.zeros(0, np.int32), np.zeros(0, np.int32))]
-        for chunk in terms.in_chunks(np.minimum(terms.frequencies, len(distinct)), _POSTINGS_PER_CHUNK):
-            term_indices, posting_doc_ids, tfs = chunk.postings_in(None if ids is None else distinct, is_sorted=False)
+        for chunk in terms.in_chunks(np.minimum(terms.doc_freqs, len(distinct)), _POSTINGS_PER_CHUNK):
+            term_indices, posting_doc_ids, tfs = chunk.postings.in_documents(
+                None if ids is None else distinct, is_sorted=False
+            )
             posting_rows = rows[posting_doc_ids]
             parameters = (row[term_indices] for row in formulas.term_parameters(self.model, chunk, searcher.corpus))
             values = formulas.saturations(self.model, searcher.corpus, tfs, lengths[posting_rows], *parameters)
@@ -170,15 +166,11 @@ class SparseExport:
         """
         searcher, _ = self._current()
         batch = searcher.prepare(list(map(checked, [queries] if isinstance(queries, str | dict) else queries)))
-        shape = len(batch.queries.terms), len(self._columns)
-        _, planned, plan = searcher.plan(batch, self.model)
-        if not plan:
+        shape = len(batch.trees), len(self._columns)
+        if not (plan := searcher.plan(batch, self.model)):
             return sparse.csr_array(shape, dtype=np.float32)
-        term_indices, weights = (column[: planned[-1, FIRST_TERM]] for column in plan[:2])
-        columns = self._columns_of([batch.terms.names[index] for index in term_indices.tolist()])
-        return sparse.csr_array(
-            (weights.copy(), columns, planned[:, FIRST_TERM].astype(np.int32)), shape
-        ).sorted_indices()
+        columns = self._columns_of([batch.terms.names[index] for index in plan.terms.tolist()])
+        return sparse.csr_array((plan.weights, columns, plan.offsets.astype(np.int32)), shape).sorted_indices()
 
     def query(self, query: Query) -> Vector:
         """Return the vector of one query.

@@ -2,18 +2,18 @@
 
 import random
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from eliteness._util.arrays import Array, offsets_of
 from eliteness.errors import DamagedIndexError
-from eliteness.kernels import strings as kernels
+from eliteness.kernels.text import strings as kernels
+from eliteness.kernels.text.strings import HashedStrings, PackedStrings
 
 _PADDING = "\0" * (1 + kernels.PADDING)
 _USUAL_STRING_BYTES = 48
 _SLOTS_PER_STRING = 1.5
-# Unknown to whoever wrote the documents, so that they cannot be written to collide.
+# Whoever wrote the documents does not know this, so they cannot be written to collide.
 SEED = random.SystemRandom().getrandbits(32)
 
 
@@ -32,96 +32,94 @@ def decode_packed(data: Array | bytearray) -> str:
         raise DamagedIndexError("the index is damaged: an id, a term or a path in it is not text") from error
 
 
-class Strings(NamedTuple):
-    """See `eliteness.kernels.strings` for the layout."""
+class Strings(PackedStrings):
+    """Strings in two arrays. The id of each is its index."""
 
-    data: Array
-    bounds: Array
+    __slots__ = ()
 
     @classmethod
     def pack(cls, strings: Collection[str]) -> "Strings":
         data = np.frombuffer(encode("\0".join(strings) + _PADDING), np.uint8)
-        bounds = np.empty(len(strings) + 1, np.uint32)
-        if not kernels.find_bounds(data, bounds):  # Some string holds a zero of its own.
-            bounds = offsets_of(np.array([len(encode(string)) + 1 for string in strings], np.uint32))
-        return cls(data, bounds)
+        offsets = np.empty(len(strings) + 1, np.uint32)
+        if not kernels.find_offsets.unchecked(data, offsets):  # Some string holds a zero of its own.
+            offsets = offsets_of(np.array([len(encode(string)) + 1 for string in strings], np.uint32))
+        return cls(data, offsets)
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Strings"]) -> "Strings":
-        data = [part.data[: part.bounds[-1]] for part in parts] + [np.zeros(kernels.PADDING, np.uint8)]
-        return cls(np.concatenate(data), offsets_of(np.concatenate([np.diff(part.bounds) for part in parts])))
+    def concatenate(cls, lists: Sequence["Strings"]) -> "Strings":
+        data = [strings.data[: strings.offsets[-1]] for strings in lists] + [np.zeros(kernels.PADDING, np.uint8)]
+        return cls(np.concatenate(data), offsets_of(np.concatenate([np.diff(strings.offsets) for strings in lists])))
+
+    @property
+    def size(self) -> int:
+        return len(self.offsets) - 1
 
     @property
     def spans(self) -> Array:
-        return np.stack([self.bounds[:-1], self.bounds[1:] - 1], axis=1)
+        return np.stack([self.offsets[:-1], self.offsets[1:] - 1], axis=1)
 
     def hashes(self) -> Array:
-        hashes = np.empty(len(self.bounds) - 1, np.uint64)
-        kernels.hash_all(self.data, self.bounds, SEED, hashes)
+        hashes = np.empty(self.size, np.uint64)
+        kernels.hash_all(self, SEED, hashes)
         return hashes
 
-    def get(self, number: int) -> str:
-        return decode_packed(self.data[self.bounds[number] : self.bounds[number + 1] - 1])
+    def get(self, index: int) -> str:
+        return decode_packed(self.data[self.offsets[index] : self.offsets[index + 1] - 1])
 
-    def select(self, numbers: Array) -> "Strings":
-        bounds = offsets_of(self.bounds[numbers + 1] - self.bounds[numbers])
-        data = np.zeros(int(bounds[-1]) + kernels.PADDING, np.uint8)
-        kernels.gather(self.data, self.bounds, numbers, data)
-        return Strings(data, bounds)
+    def select(self, indexes: Array) -> "Strings":
+        offsets = offsets_of(self.offsets[indexes + 1] - self.offsets[indexes])
+        data = np.zeros(int(offsets[-1]) + kernels.PADDING, np.uint8)
+        kernels.gather(self, indexes, data)
+        return Strings(data, offsets)
 
-    def take(self, numbers: Array) -> list[str]:
-        joined = np.empty(_USUAL_STRING_BYTES * len(numbers), np.uint8)
-        size = kernels.gather(self.data, self.bounds, numbers, joined)
-        if size > len(joined):
-            joined = np.empty(size, np.uint8)
-            kernels.gather(self.data, self.bounds, numbers, joined)
+    def take(self, indexes: Array) -> list[str]:
+        joined = np.empty(_USUAL_STRING_BYTES * len(indexes), np.uint8)
+        if (size := kernels.gather(self, indexes, joined)) > len(joined):
+            kernels.gather(self, indexes, joined := np.empty(size, np.uint8))
         strings = decode_packed(joined[:size]).split("\0")
         strings.pop()
-        return strings if len(strings) == len(numbers) else [self.get(number) for number in numbers.tolist()]
+        return strings if len(strings) == len(indexes) else list(map(self.get, indexes.tolist()))
 
     def starting_with(self, prefix: str) -> list[str]:
         first, *rest = encode(prefix)
-        numbers = np.flatnonzero(self.data[self.bounds[:-1]] == first)
-        for place, byte in enumerate(rest, 1):  # A string that ends drops out at its zero byte.
-            numbers = numbers[self.data[np.minimum(self.bounds[numbers] + place, len(self.data) - 1)] == byte]
-            if not len(numbers):
+        indexes = np.flatnonzero(self.data[self.offsets[:-1]] == first)
+        for position, byte in enumerate(rest, 1):  # A string that ends drops out at its zero byte.
+            indexes = indexes[self.data[np.minimum(self.offsets[indexes] + position, len(self.data) - 1)] == byte]
+            if not len(indexes):
                 break
-        return self.take(numbers.astype(np.uint32))
+        return self.take(indexes.astype(np.uint32))
 
     def is_sound(self) -> bool:
-        bounds = self.bounds
-        return bool(
-            len(bounds) and int(bounds[-1]) + kernels.PADDING <= len(self.data) and (bounds[1:] > bounds[:-1]).all()
-        )
+        data, offsets = self
+        fits = len(offsets) and int(offsets[-1]) + kernels.PADDING <= len(data)
+        return bool(fits and (offsets[1:] > offsets[:-1]).all())
 
 
-class StringTable(NamedTuple):
+class StringTable(HashedStrings):
     """Strings that can be found by value."""
 
-    data: Array
-    bounds: Array
-    slots: Array
-    seed: int
+    __slots__ = ()
 
     @classmethod
-    def build(cls, strings: Strings, room: int = 0) -> "StringTable":
-        """Return a table of the strings, with room for so many more. Of equal strings, it finds the last."""
-        count = len(strings.bounds) - 1
-        table = cls(*strings, np.zeros(int(_SLOTS_PER_STRING * (count + room)) + 1, np.uint32), SEED)
-        kernels.fill_slots(*table)
+    def build(cls, strings: Strings, growth: int = 0) -> "StringTable":
+        """Return a table of the strings, with slots for `growth` more. Of equal strings, it finds the last."""
+        table = cls(*strings, np.zeros(int(_SLOTS_PER_STRING * (strings.size + growth)) + 1, np.uint32), SEED)
+        kernels.fill_slots(table, table.slots)
         return table
 
     @property
     def strings(self) -> Strings:
-        return Strings(self.data, self.bounds)
+        return Strings(self.data, self.offsets)
 
     def find(self, wanted: Strings) -> Array:
-        """Each wanted string's number, or -1."""
-        numbers = np.empty(len(wanted.bounds) - 1, np.int32)
-        kernels.find(*self, *wanted, numbers)
-        return numbers
+        """Return each wanted string's id, or -1."""
+        ids = np.empty(wanted.size, np.int32)
+        kernels.find(self, wanted, ids)
+        return ids
 
     def is_sound(self) -> bool:
-        """Whether the slots are, given that the strings are."""
-        slots = self.slots
-        return bool(len(slots) and slots.min() == 0 and slots.max() < len(self.bounds))
+        """Return whether the slots are sound, given that the strings are."""
+        return bool(len(self.slots) and self.slots.min() == 0 and self.slots.max() < len(self.offsets))
+
+
+NO_STRINGS = Strings(np.zeros(kernels.PADDING, np.uint8), np.zeros(1, np.uint32))

@@ -11,9 +11,9 @@ from eliteness._util.arguments import show
 from eliteness.errors import ArgumentError
 from eliteness.index import Index, searcher_of
 from eliteness.models import Model, resolve
-from eliteness.query.plain import Analyzed
-from eliteness.results.explanation import Document, break_down
-from eliteness.search.asked import Batch
+from eliteness.query.tree import TermsQuery
+from eliteness.search.context import QueryBatch
+from eliteness.search.explain import Document, break_down
 
 Tokens: TypeAlias = Iterable[Hashable]
 _Mapped = TypeVar("_Mapped")
@@ -112,9 +112,10 @@ class TokenRanker:
             raise ArgumentError("the ranker has no documents yet: call fit first")
         return self._fitted
 
-    def _batch(self, tokens: Tokens) -> Batch:
+    def _batch(self, tokens: Tokens) -> QueryBatch:
         index, words = self._require_fitted()
-        return searcher_of(index).prepare_terms(Analyzed([list(filter(None, _map_tokens(tokens, words.get)))]))
+        query = TermsQuery(list(filter(None, _map_tokens(tokens, words.get))))
+        return QueryBatch.of(searcher_of(index).statistics, [query])
 
 
 def _map_tokens(tokens: Tokens, look_up: Callable[[Hashable], _Mapped]) -> list[_Mapped]:

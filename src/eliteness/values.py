@@ -1,8 +1,7 @@
 """The kinds of value that filters compare. A value may be of several: "1961" is a text and a number."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -70,7 +69,7 @@ def as_time(value: object) -> Moment | None:
     return Moment(value if value.utcoffset() is not None else value.replace(tzinfo=UTC), finer_digits)
 
 
-KEYS: dict[str, Callable[[Any], Any]] = {
+SORT_KEYS: dict[str, Callable[[Any], Any]] = {
     TEXT: lambda value: value if isinstance(value, str) else None,
     NUMBER: as_number,
     UNQUOTED_NUMBER: lambda value: None if isinstance(value, str) else as_number(value),
@@ -80,25 +79,3 @@ KEYS: dict[str, Callable[[Any], Any]] = {
     ANYTHING: lambda _: 0,
 }
 """For each kind, the function that returns a value's sort key, or None if the value is not of that kind."""
-
-
-def kinds_by_field(documents: list[dict[Any, Any]]) -> Iterator[tuple[str, str]]:
-    """Yield each dotted path in some documents with `ANYTHING`, and with each ordered kind that it holds."""
-    pending: list[tuple[str, list[Any]]] = [("", documents)]
-    while pending:
-        prefix, mappings = pending.pop()
-        columns = defaultdict[Any, list[Any]](list)
-        for mapping in mappings:
-            for key, value in mapping.items():
-                columns[key].append(value)
-        for key, column in columns.items():
-            while list in set(map(type, column)):
-                column = [item for value in column for item in (value if type(value) is list else [value])]
-            yield (path := f"{prefix}{key}"), ANYTHING
-            # Most texts start with a letter, and need no further look.
-            others = [value for value in column if type(value) is not str or not value[:1].isalpha()]
-            for kind in TEXT, NUMBER, TIME:
-                if any(sort_key is not None for sort_key in map(KEYS[kind], column if kind == TEXT else others)):
-                    yield path, kind
-            if nested := [value for value in column if type(value) is dict]:
-                pending.append((f"{path}.", nested))

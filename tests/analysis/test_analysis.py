@@ -65,7 +65,7 @@ def test_the_compiled_scan_agrees_with_a_regular_expression():
     found = [words.text[start:end].tobytes().decode() for start, end in words.spans]
     for position, text in enumerate(texts):
         expected = re.findall("[a-z0-9]+", text.lower())
-        assert found[words.bounds[position] : words.bounds[position + 1]] == split(text) == expected
+        assert found[words.offsets[position] : words.offsets[position + 1]] == split(text) == expected
 
 
 def test_any_text_finds_itself():
@@ -189,7 +189,7 @@ def test_words_that_skip_python_are_their_own_terms(language):
         "的는aé1"
     ) * 50
     words = ["".join(rng.choices(characters, k=rng.randint(1, 3))) for _ in range(1000)]
-    is_term = analyzer.are_their_own_terms(Strings.pack(words))
+    is_term = analyzer.unchanged_mask(Strings.pack(words))
     skipping = [word for word, skips in zip(words, is_term, strict=True) if skips]
     assert len(skipping) > 300
     assert analyzer.terms(skipping) == skipping
@@ -224,7 +224,7 @@ def test_names_in_code_agree_with_a_regular_expression():
         for name in text.split():
             parts = list(filter(None, re.split("_|(?<=[a1])(?=[BC])|(?=[BC]a)", name)))
             expected += [name] * (parts not in ([], [name])) + parts
-        assert spellings[words.bounds[position] : words.bounds[position + 1]] == expected
+        assert spellings[words.offsets[position] : words.offsets[position + 1]] == expected
 
 
 def test_the_whole_name_ranks_first():

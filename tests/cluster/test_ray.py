@@ -172,7 +172,7 @@ def test_the_commands(cluster, corpus, tmp_path):
 def test_the_loss_of_actors_of_a_node_and_of_a_shard(cluster, corpus, tmp_path, monkeypatch):
     path, queries = corpus
     (index := Index.create(tmp_path / "index", shards=3, ray=cluster.address)).sync(path)
-    expected, actors = index.search_many(queries), searcher_of(index)._shards._actors
+    expected, actors = index.search_many(queries), searcher_of(index).shard._client._actors
 
     def on_actor(shard, function):
         return ray.get(actors[shard].__ray_call__.remote(lambda _: function()))

@@ -58,7 +58,7 @@ RESULTS = {
     "eliteness.results.snippets": ["Snippet"],
     "eliteness.sources.sync.update": ["Synced"],
     "eliteness.sparse": ["DocumentVectors", "Vector"],
-    "eliteness.words.judged": ["JudgedWeight"],
+    "eliteness.words.judged_weight": ["JudgedWeight"],
     "eliteness.words.term": ["EliteDocument", "TermFit"],
     "eliteness.words.vocabulary": ["Keyword", "Topic"],
 }

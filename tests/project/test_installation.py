@@ -29,8 +29,9 @@ def environment(tmp_path_factory):
 def lock_package(environment):
     """Permissions do not stop root, but a file where the cache folder would go stops anyone."""
     (kernels,) = environment.glob("venv/lib/*/site-packages/eliteness/kernels")
-    shutil.rmtree(kernels / "__pycache__", ignore_errors=True)
-    (kernels / "__pycache__").touch()
+    for package in list(kernels.rglob("__init__.py")):
+        shutil.rmtree(package.parent / "__pycache__", ignore_errors=True)
+        (package.parent / "__pycache__").touch()
 
 
 def first_hit(environment, home):
@@ -47,7 +48,7 @@ def test_the_wheel_has_the_page_and_names_a_missing_extra(environment):
 def test_the_wheel_caches_in_the_home_folder(environment, tmp_path):
     lock_package(environment)
     assert first_hit(environment, tmp_path) == first_hit(environment, tmp_path) == "flutter"
-    assert list(tmp_path.rglob("*rank_segment*"))
+    assert list(tmp_path.rglob("*search_segments*"))
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")

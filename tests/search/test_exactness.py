@@ -49,7 +49,7 @@ def test_more_shapes_than_sixteen_bits_can_number():
     documents = {str(n): counts + ["filler"] * n for n in range(450)}
     index = Index(stem=False, stopwords=[], store=False)
     index.add(rows(documents.items()))
-    assert len(index._searcher.snapshot.leaves[0].segment.shapes.repeat_tfs) > 2**16
+    assert len(index._searcher.snapshot.leaves[0].segment.impacts.tfs) > 2**16
     oracle = BruteForce(documents)
     for query in (["w149"], ["w0", "w148", "filler"], ["filler", "w149"]):
         hits = index.search(" ".join(query), EVERYTHING)

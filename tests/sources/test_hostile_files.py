@@ -58,7 +58,7 @@ def test_what_the_csv_module_writes_comes_back(tmp_path, small_blocks, separator
         records = list(read(write(tmp_path / "a.csv", content.getvalue())))
         assert [[cell or "" for cell in record.values()] for record in records] == rows
         lines = [2 + n + sum("".join(row).count("\n") for row in rows[:n]) for n in range(12)]
-        assert [record.run.places[record.at] for record in records] == lines
+        assert [record.batch.locations[record.index] for record in records] == lines
 
 
 @pytest.mark.parametrize("end", ["", "\n"])

@@ -275,7 +275,7 @@ def as_format_1(path, ledger):
     store = FolderStore(path)
     snapshot, content = store.load(), np.frombuffer(json.dumps(ledger).encode(), np.uint8)
     name = store._files.write(Arrays({"files": content}, {}), 9, "ledger")
-    manifest = replace(snapshot.manifest(), ledger=name, registry=(), home="", next_source=0, format=1)
+    manifest = replace(snapshot.manifest(), ledger=name, registry=(), index_path="", next_source=0, format=1)
     store._files.publish("manifest-9.json", manifest, 9)
     store._files.remove_unused()
 

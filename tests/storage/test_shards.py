@@ -18,7 +18,7 @@ from eliteness.storage.files import Folder
 
 @pytest.fixture
 def sharded(tmp_path, monkeypatch):
-    monkeypatch.setattr(shards, "_MOST_AHEAD", 5)
+    monkeypatch.setattr(shards, "_MAX_LEAD", 5)
     index, whole = Index.create(tmp_path / "index", shards=3), Index()
     for first in range(0, 60, 10):
         for target in index, whole:
@@ -99,7 +99,7 @@ def read_in_splits(source, count):
         [split if split.is_whole else splits.survey(split, keys) for split in partition] for partition in partitions
     ]
     return [
-        [record for batch in Reader(keys, Report(True)).runs(partition) for record in batch.each_with_id(keys)]
+        [record for batch in Reader(keys, Report(True)).batches(partition) for record in batch.each_with_id(keys)]
         for partition in splits.accumulate_offsets(surveyed)
     ]
 
@@ -111,7 +111,7 @@ def test_splits_add_up_to_the_source(tmp_path, name, count):
         write(tmp_path / file_name, content)
 
     def described(records):
-        return [(record.run.name(record.at), record.run.places[record.at], record) for record in records]
+        return [(record.batch.name(record.index), record.batch.locations[record.index], record) for record in records]
 
     partitions = read_in_splits(source := read(tmp_path / name), count)
     assert described(record for partition in partitions for record in partition) == described(source)

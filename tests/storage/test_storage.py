@@ -37,7 +37,7 @@ def test_large_files_are_mapped(path, monkeypatch):
     monkeypatch.setattr(files, "MAP_FROM_BYTES", 1)
     Index.create(path).add(["tea"])
     index = Index.open(path)
-    assert isinstance(index._searcher.snapshot.leaves[0].segment.postings.base.obj, mmap.mmap)
+    assert isinstance(index._searcher.snapshot.leaves[0].segment.postings.data.base.obj, mmap.mmap)
     assert index.search("tea")[0].document == {"text": "tea"}
 
 

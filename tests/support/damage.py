@@ -71,7 +71,7 @@ def forged(rng, file, content):
         arrays[name] = arrays[name].copy()
         value = np.array(rng.choice([0, 1, 2, 200, 60_000, 2**32 - 1])).astype(arrays[name].dtype)
         arrays[name][rng.choice([slice(None), -1, *rng.choices(range(len(arrays[name])), k=4)])] = value
-    return b"".join(Arrays(arrays, numbers).file_parts(file.name))
+    return b"".join(Arrays(arrays, numbers).file_chunks(file.name))
 
 
 def outcome_of(action, path):

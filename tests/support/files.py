@@ -23,8 +23,8 @@ def indexed(*sources, options=None, **read_options):
 def texts_by_id(index):
     """Return the searched text of every document of an index, by id."""
     reader = index._searcher.reader
-    parts = zip(reader.firsts, index._searcher.snapshot.leaves, strict=True)
-    numbers = [first + number for first, part in parts for number in part.live_numbers().tolist()]
+    parts = zip(reader.doc_bases, index._searcher.snapshot.leaves, strict=True)
+    numbers = [first + number for first, part in parts for number in part.live_doc_ids().tolist()]
     texts = dict(zip(reader.ids(np.array(numbers, np.uint32)), map(reader.searched_text, numbers), strict=True))
     assert len(texts) == len(index)
     assert all(id_ in index for id_ in texts)

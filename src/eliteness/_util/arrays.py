@@ -1,4 +1,4 @@
-"""Ragged arrays: many lists kept end to end in one array, with the offset at which each starts."""
+"""Small array operations, mostly on ragged arrays: many lists end to end, with the offset at which each starts."""
 
 from typing import Any, TypeAlias
 
@@ -11,11 +11,31 @@ Array: TypeAlias = NDArray[Any]
 def offsets_of(sizes: Array, dtype: type = np.uint32) -> Array:
     """Return where each list starts, and then where the last one ends."""
     offsets: Array = np.zeros(len(sizes) + 1, dtype)
-    np.cumsum(sizes, out=offsets[1:], dtype=dtype)
+    sizes.cumsum(out=offsets[1:], dtype=dtype)
     return offsets
+
+
+def sizes_of(offsets: Array) -> Array:
+    """Return the size of each list. On short arrays this is several times quicker than `np.diff`."""
+    return offsets[1:] - offsets[:-1]
 
 
 def ranges(starts: Array, sizes: Array) -> Array:
     """Return `range(start, start + size)` for each pair, end to end."""
     ends = sizes.cumsum(dtype=np.int64)
-    return np.asarray(np.arange(ends[-1] if len(ends) else 0) + np.repeat(starts - (ends - sizes), sizes))
+    return np.asarray(np.arange(ends[-1] if len(ends) else 0) + (starts - (ends - sizes)).repeat(sizes))
+
+
+def owners(offsets: Array) -> Array:
+    """Return the index of each item's list."""
+    return np.arange(len(offsets) - 1).repeat(sizes_of(offsets))
+
+
+def sums(indexes: Array, values: Array, count: int) -> Array:
+    """Return the total of the values at each index."""
+    return np.bincount(indexes, values, count).astype(np.float64, copy=False)  # Of nothing, bincount gives integers.
+
+
+def ratio(above: Array, below: Array) -> Array:
+    """Divide, giving 0 where the divisor is not positive."""
+    return np.asarray(np.divide(above, below, out=np.zeros(np.broadcast(above, below).shape), where=below > 0))

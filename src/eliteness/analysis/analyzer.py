@@ -62,7 +62,7 @@ class Token(NamedTuple):
     is_stop_word: bool
 
 
-def spelled(term: str) -> str:
+def display_term(term: str) -> str:
     """Return a term as users see it, without its stop mark or escape."""
     return term[1:] if term[0] in (STOP_MARK, _ESCAPE) else term
 
@@ -161,7 +161,7 @@ class Analyzer:
     def terms(self, words: Iterable[str]) -> list[str]:
         return list(map(self.term, words))
 
-    def are_their_own_terms(self, words: Strings) -> Array:
+    def unchanged_mask(self, words: Strings) -> Array:
         """Return a mask of the words that analysis is sure to leave unchanged, so that it can skip them.
 
         They are those of one or two Han characters or Hangul syllables, of which a text has very many.
@@ -203,14 +203,14 @@ class Analyzer:
     def tokens(self, text: str) -> list[Token]:
         words = self.split(text) if self._functions.tokenizer else Scanner(False, self._config.code).split(text)
         return [
-            Token(word, spelled(term), term[0] == STOP_MARK)
+            Token(word, display_term(term), term[0] == STOP_MARK)
             for word, term in zip(words, self.terms(words), strict=True)
         ]
 
     def stop_terms_starting(self, prefix: str) -> list[str]:
         return [term for word, term in self._stop_terms.items() if word.startswith(prefix)]
 
-    def remembered_terms(self, words: list[str]) -> list[str]:
+    def cached_terms(self, words: list[str]) -> list[str]:
         """Return what `terms` does, through a cache."""
         return list(map(self._cached_term, words))
 

@@ -1,11 +1,11 @@
-"""What each character is to a word."""
+"""The class of each character: letter, mark, separator, or letter of a script that has no spaces."""
 
 import unicodedata
 
 import numpy as np
 
 from eliteness._util.arrays import Array
-from eliteness.kernels.words import LETTER, MARK, SEPARATOR, UNSPACED
+from eliteness.kernels.text.tokenize import LETTER, MARK, SEPARATOR, UNSPACED
 
 _DIGIT = 255
 _CLASS_OF_CATEGORY = {"L": LETTER, "N": LETTER, "M": MARK}
@@ -21,7 +21,7 @@ _UNSPACED_RANGES = (
     (0xFF66, 0xFFDC),  # half-width kana and Hangul
     (0x20000, 0x3FFFF),  # Han extensions
 )
-# Not marks by category, but they belong to the character before them.
+# These are not marks by category, but they belong to the character before them.
 _MARK_RANGES = (
     (0x00AD, 0x00AD),  # soft hyphen
     (0x1160, 0x11FF),  # Hangul vowels and final consonants, in decomposed text

@@ -1,7 +1,7 @@
 """Messages on standard error."""
 
+import functools
 import sys
-from typing import Any, cast
 
 from eliteness._util.text import printable
 
@@ -16,23 +16,14 @@ def is_interactive() -> bool:
 
 def announce_compilation() -> None:
     """On a terminal, explain the wait if a kernel turns out not to be cached."""
-    if not is_interactive():
-        return
-    from numba.core import event
+    if is_interactive():
+        from eliteness.kernels.jit.numba_internals import before_compiling
 
-    class Announcer(event.Listener):
-        has_spoken = False
+        before_compiling.append(_say_compiling)
 
-        def on_start(self, _: object) -> None:
-            if not self.has_spoken:
-                self.has_spoken = True
-                from tqdm import tqdm
 
-                tqdm.write(
-                    "Compiling for this processor. It takes some seconds, and is kept for next time.", sys.stderr
-                )
+@functools.cache
+def _say_compiling() -> None:
+    from tqdm import tqdm
 
-        def on_end(self, _: object) -> None:
-            pass
-
-    cast(Any, event).register("numba:compile", Announcer())
+    tqdm.write("Compiling for this processor. It takes some seconds, and is kept for next time.", sys.stderr)

@@ -29,11 +29,11 @@ from eliteness.storage.store import FolderStore
 
 # An update goes to fewer shards than all, rather than leave each a segment smaller than this.
 _LEAST_UPDATE_BYTES = 2**26
-_SECONDS_BETWEEN_LOOKS = 1.0
+_POLL_SECONDS = 1.0
 
 
 class RayBuilder:
-    """The two steps of a `sync` that read files."""
+    """Runs the two steps of a `sync` that read files, as Ray tasks."""
 
     def __init__(self, store: FolderStore, writer: Writer, shows_progress: bool) -> None:
         self._store, self._writer, self._shows_progress = store, writer, shows_progress
@@ -45,9 +45,9 @@ class RayBuilder:
             files[len(files) * partition // count : len(files) * (partition + 1) // count] for partition in range(count)
         ]
         tasks = [partial(_digests, partition, self._keys, report.strict) for partition in partitions if partition]
-        for own_digests, own_report in _run(tasks, "reading the files"):
-            digests |= own_digests
-            report.merge(own_report)
+        for task_digests, task_report in _run(tasks, "reading the files"):
+            digests |= task_digests
+            report.merge(task_report)
         return digests
 
     def segments(self, files: list[SourceFile], digests: dict[str, str], report: Report) -> list[SegmentReader]:
@@ -59,8 +59,8 @@ class RayBuilder:
         count = snapshot.shards
         if snapshot.leaves:
             count = min(count, 1 + sum(file.size for file in files) // _LEAST_UPDATE_BYTES)
-        homes = sorted(shard for _, shard in shards.by_size(snapshot.leaves, snapshot.shards)[:count])
-        homes = homes if count > 1 else [shards.next_shard(snapshot.leaves, snapshot.shards) or 0]
+        targets = sorted(shard for _, shard in shards.by_size(snapshot.leaves, snapshot.shards)[:count])
+        targets = targets if count > 1 else [shards.next_shard(snapshot.leaves, snapshot.shards) or 0]
         partitions = splits.assign(files, count)
         if not all(split.is_whole for split in chain(*partitions)):
             partitions = splits.accumulate_offsets(
@@ -71,28 +71,29 @@ class RayBuilder:
             snapshot.settings, generation=snapshot.generation, functions=snapshot.functions, shards=snapshot.shards
         )
         jobs = [
-            _Job(self._store, blank, home, partition, report.strict, self._key(partition, digests))
-            for home, partition in zip(homes, partitions, strict=True)
+            _Job(self._store, blank, shard, partition, report.strict, self._key(partition, digests))
+            for shard, partition in zip(targets, partitions, strict=True)
             if partition
         ]
         receipts = {job.shard: job.key for job in jobs}
-        unbuilt = [job for job in jobs if self._store.built(job.shard, job.key) is None]
+        unbuilt = [job for job in jobs if self._store.read_receipt(job.shard, job.key) is None]
         with progress_bar(self._shows_progress, "Indexing", " shards", len(unbuilt)) as advance:
             results = _run([job.run for job in unbuilt], "building a shard", advance)
-        for job, (key, own_report) in zip(unbuilt, results, strict=True):
+        for job, (key, task_report) in zip(unbuilt, results, strict=True):
             receipts[job.shard] = key
-            report.merge(own_report)
-        built = [self._store.built(shard, key) for shard, key in receipts.items()]
+            report.merge(task_report)
+        built = [self._store.read_receipt(shard, key) for shard, key in receipts.items()]
         if None in built:
             raise ClusterError(
                 "a shard was built where this machine cannot see it: the nodes must share the index's folder"
             )
-        return [leaf for own in built for leaf in own or ()]
+        return [leaf for leaves in built for leaf in leaves or ()]
 
     def _key(self, partition: list[Split], digests: dict[str, str]) -> str:
-        """The same work has the same key, in a later run too."""
+        """Return a key that the same work has in a later run too."""
         work = [
-            (file.name, file.real_path, file.options.key(), rest, digests[file.real_path]) for file, *rest in partition
+            (file.name, file.real_path, file.options.key(), extent, digests[file.real_path])
+            for file, *extent in partition
         ]
         return xxh3_128_hexdigest(ascii((work, self._writer.snapshot.settings)).encode())
 
@@ -109,7 +110,7 @@ class _Job(NamedTuple):
         """Build the segments, and return the key of their receipt and what was passed over."""
         settings, keys, report = self.snapshot.settings, self.snapshot.settings.keys(), Report(self.strict)
         batches = Batcher(keys, settings.store, 0, on_failure=report.fail).batches(
-            Reader(keys, report).runs(self.partition)
+            Reader(keys, report).batches(self.partition)
         )
         leaves = []
         for segment in build_segments(batches, self.snapshot.analyzer(), settings.store, CALLING_THREAD):
@@ -139,12 +140,12 @@ def _task(work: Callable[[], Any]) -> Any:
         return Failed(error)
 
 
-def _run(works: Sequence[Callable[[], Any]], what: str, advance: Callable[[int], object] = lambda _: None) -> list[Any]:
-    references = waiting = [_task.remote(work) for work in works]
+def _run(tasks: Sequence[Callable[[], Any]], what: str, advance: Callable[[int], object] = lambda _: None) -> list[Any]:
+    references = waiting = [_task.remote(work) for work in tasks]
     results, had_nodes = dict[Any, Any](), time.monotonic()
     try:
         while waiting:
-            done, waiting = ray.wait(waiting, timeout=_SECONDS_BETWEEN_LOOKS)
+            done, waiting = ray.wait(waiting, timeout=_POLL_SECONDS)
             results.update((reference, result_of(reference, what)) for reference in done)
             advance(len(done))
             if done or ray.cluster_resources().get("CPU", 0) >= 1:

@@ -1,16 +1,13 @@
 """Starting or joining Ray, and waiting for it without waiting for ever."""
 
 import logging
-import os
 import socket
 import threading
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple
-from unittest.mock import patch
 
 from eliteness._util.extras import needing
+from eliteness.cluster.ray_internals import on_loopback
 from eliteness.errors import ClusterError, ElitenessError
 
 with needing("a sharded build or search", "ray", "ray"):
@@ -18,41 +15,17 @@ with needing("a sharded build or search", "ray", "ray"):
     from ray import cloudpickle
     from ray.exceptions import ActorUnavailableError, GetTimeoutError, RayError
 
-__all__ = [
-    "LOCAL",
-    "ActorUnavailableError",
-    "Failed",
-    "GetTimeoutError",
-    "RayError",
-    "cloudpickle",
-    "connect",
-    "on_loopback",
-    "ray",
-    "result_of",
-]
+__all__ = ["ActorUnavailableError", "GetTimeoutError", "RayError", "cloudpickle", "ray"]
 
 LOCAL = "local"
-# How long work may wait for a node, before that is taken to mean that there is none.
+# This is how long work may wait for a node, before that is taken to mean that there is none.
 UNREACHABLE_SECONDS = 60.0
 RETRIES = 3
 _connecting, _addresses = threading.Lock(), set[str]()
 
 
-@contextmanager
-def on_loopback() -> Iterator[None]:
-    """For starting a Ray that neither listens to other machines nor speaks to them."""
-    settings = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-    with (
-        patch.dict(os.environ, settings),
-        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-        # Even with no dashboard and no reporting, this process asks the cloud's metadata addresses where it is.
-        patch("ray._private.node.Node.start_api_server"),
-    ):
-        yield
-
-
 def connect(address: str) -> None:
-    """A process has one Ray. If the program has started it, that is the one."""
+    """Start or join Ray. A process has only one, so if the program has started it already, that one is used."""
     with _connecting:
         if ray.is_initialized():
             if _addresses - {address}:
@@ -74,7 +47,7 @@ def connect(address: str) -> None:
 
 
 def _require_listener(address: str) -> None:
-    """Ray itself would go on trying for minutes."""
+    """Fail at once if nothing listens there, since Ray itself would go on trying for minutes."""
     host, _, port = address.rpartition(":")
     if port.isdecimal() and "://" not in host:
         socket.create_connection((host.strip("[]"), int(port)), 10).close()

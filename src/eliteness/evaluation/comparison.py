@@ -18,10 +18,10 @@ from eliteness.errors import ArgumentError, InputError
 from eliteness.evaluation.judged_search import JudgedSearch
 from eliteness.evaluation.measures import UNJUDGED, USUAL_MEASURES, MeasureSet, is_count, paired_test
 from eliteness.index import Index, searcher_of
-from eliteness.judgments import judged_queries as judged
+from eliteness.judgments import judged_queries
 from eliteness.judgments.judged_queries import JudgedQueries, Path, QrelsLike, QueriesLike
 from eliteness.judgments.qrels import Qrels
-from eliteness.judgments.runs import Run, one_column, read_run
+from eliteness.judgments.runs import Run, escape_id, read_run
 from eliteness.models import Model
 
 if TYPE_CHECKING:
@@ -217,11 +217,11 @@ def evaluate_runs(
         >>> evaluate_runs({"mine": run}, {"1": {"b": 1}, "2": {"c": 1}}, measures=["RR", "P@1"]).means
         {'mine': {'RR': 0.75, 'P@1': 0.5}}
     """
-    measure_set, grades = MeasureSet(measures), judged.load_qrels(qrels)
+    measure_set, grades = MeasureSet(measures), judged_queries.load_qrels(qrels)
     if not (loaded := _load_runs(runs, grades)):
         raise ArgumentError("runs must name at least one run")
     for name, run in loaded.items():
-        grades = judged.line_up(run, grades, name, arguments.boolean("subset", subset))
+        grades = judged_queries.matching_qrels(run, grades, name, arguments.boolean("subset", subset))
     values = [_measure_run(name, run, grades, grades, measure_set, subset) for name, run in loaded.items()]
     return Evaluation(list(loaded), list(grades), measure_set.names, np.array(values))
 
@@ -238,7 +238,7 @@ def _load_runs(runs: RunsLike, qrels: Qrels) -> dict[str, Run]:
         listed = runs if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs]
         paths = [arguments.path_text("each of runs", path) for path in listed]
         runs = dict(zip(_distinct(paths), paths, strict=True))
-    spellings = {one_column(query): query for query in qrels} | {query: query for query in qrels}
+    spellings = {escape_id(query): query for query in qrels} | {query: query for query in qrels}
     loaded = {}
     for name, source in runs.items():
         run = read_run(source) if isinstance(source, str | os.PathLike) else _checked_run(f"runs[{name!r}]", source)
@@ -247,7 +247,10 @@ def _load_runs(runs: RunsLike, qrels: Qrels) -> dict[str, Run]:
 
 
 def _checked_run(name: str, source: object) -> Run:
-    run = {query: judged.by_id(f"{name}[{query!r}]", scores) for query, scores in judged.by_id(name, source).items()}
+    run = {
+        query: judged_queries.by_id(f"{name}[{query!r}]", scores)
+        for query, scores in judged_queries.by_id(name, source).items()
+    }
     for score in (score for scores in run.values() for score in scores.values()):
         if not isinstance(score, Real) or math.isnan(score):
             raise ArgumentError(f"the scores in {name} must be numbers, not {arguments.show(score)}")
@@ -256,17 +259,18 @@ def _checked_run(name: str, source: object) -> Run:
 
 def _measure_run(name: str, run: Run, qrels: Qrels, order: Iterable[str], measures: MeasureSet, subset: bool) -> Array:
     """Check that a run's ids line up with the judgments, and return its values by query and measure."""
-    judged.line_up(run, qrels, name, False)
+    judged_queries.matching_qrels(run, qrels, name, False)
     missing, unjudged = [query for query in qrels if query not in run], len(run.keys() - qrels.keys())
     if not subset and unjudged and (len(missing) >= unjudged or len(missing) > _MAX_SHARE_WITHOUT_HITS * len(qrels)):
-        raise judged.mismatch(missing, run, qrels, name)
+        raise judged_queries.mismatch(missing, run, qrels, name)
     # In a run file, an id that has white space is percent-encoded, so both spellings are accepted.
     spelled = {
-        query: {one_column(id_): grade for id_, grade in grades.items()} | grades for query, grades in qrels.items()
+        query: {escape_id(id_): grade for id_, grade in grades.items()} | grades for query, grades in qrels.items()
     }
     ranked, known = set[str]().union(*run.values()), set[str]().union(*spelled.values())
     if len(ranked) >= _ENOUGH_DOCUMENTS and ranked.isdisjoint(known):
-        examples = f"{judged.some(sorted(ranked))} there, and {judged.some(sorted(known))} in the judgments"
+        in_run, in_qrels = judged_queries.show_ids(sorted(ranked)), judged_queries.show_ids(sorted(known))
+        examples = f"{in_run} there, and {in_qrels} in the judgments"
         raise InputError(f"no document of {name} is judged for any query: there are ids such as {examples}")
 
     def grades(query: str) -> Array:

@@ -5,11 +5,10 @@ import numpy as np
 from eliteness._util.arrays import Array
 from eliteness.evaluation.measures import NO_HIT, UNJUDGED
 from eliteness.judgments.judged_queries import JudgedQueries
-from eliteness.kernels.plan import FIRST_RESULT, FOUND
 from eliteness.models import Model
 from eliteness.query.plain import checked
-from eliteness.results.hits import numbers_of, scores_of
-from eliteness.search.asked import Batch
+from eliteness.scoring.top_docs import doc_ids_of, scores_of
+from eliteness.search.context import QueryBatch
 from eliteness.search.searcher import Searcher
 
 # So many hits are read past a measure's cutoff. If even they tie with the last hit inside it, all k are ranked.
@@ -28,7 +27,7 @@ class JudgedSearch:
         self._queries = list(map(checked, judged.queries.values()))
         self.judgments = [judged.qrels[id_] for id_ in judged.queries]
         self._self_doc_ids = searcher.reader.find(list(judged.queries)) if drop_self else None
-        doc_ids = judged.document_numbers(searcher.reader.find)
+        doc_ids = judged.doc_ids(searcher.reader.find)
         # A query's index and a doc id are packed into one integer, so that one binary search finds a grade.
         pairs = sorted(
             ((row << 32) + doc_ids[id_], grade)
@@ -41,7 +40,7 @@ class JudgedSearch:
         """The indices of the queries in each batch."""
         self._prepared = list(map(self._prepare, self.batches))
 
-    def _prepare(self, rows: Array) -> Batch:
+    def _prepare(self, rows: Array) -> QueryBatch:
         return self._searcher.prepare([self._queries[row] for row in rows.tolist()])
 
     def grades(self, batch_index: int, model: Model, depth: int) -> Array:
@@ -61,14 +60,14 @@ class JudgedSearch:
         grades = np.where(self._pairs[indices] == pairs, self._grades[indices], UNJUDGED)
         return np.where(doc_ids == _NO_DOC, NO_HIT, grades).astype(np.int16)
 
-    def _search(self, rows: Array, batch: Batch, model: Model, k: int) -> tuple[Array, Array]:
+    def _search(self, rows: Array, batch: QueryBatch, model: Model, k: int) -> tuple[Array, Array]:
         """Return the scores and doc ids of the top k, by query and rank. Short rows are padded."""
         width = k + (self._self_doc_ids is not None)
-        results, queries, _ = self._searcher.rank(batch, width, model)
-        is_hit = np.arange(width) < queries[:-1, FOUND, None]
-        keys = results[(queries[:-1, FIRST_RESULT, None] + np.arange(width))[is_hit]]
+        top = self._searcher.rank(batch, width, model)
+        is_hit = np.arange(width) < top.counts[:, None]
+        keys = top.hits[(top.starts[:, None] + np.arange(width))[is_hit]]
         scores, doc_ids = np.full(is_hit.shape, -np.inf, np.float32), np.full(is_hit.shape, _NO_DOC)
-        scores[is_hit], doc_ids[is_hit] = scores_of(keys), numbers_of(keys)
+        scores[is_hit], doc_ids[is_hit] = scores_of(keys), doc_ids_of(keys)
         if self._self_doc_ids is None:
             return scores, doc_ids
         # Hits after the query's own document move up one rank.

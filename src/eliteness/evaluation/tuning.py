@@ -21,7 +21,7 @@ from eliteness.index import Index, searcher_of
 from eliteness.judgments.judged_queries import JudgedQueries, QrelsLike, QueriesLike
 from eliteness.models import Model, TwoPoisson
 from eliteness.models.spec import spec_of
-from eliteness.words.judged import learn
+from eliteness.words.judged_weight import learn
 
 MAX_SETTINGS = 100_000
 _TASKS_PER_THREAD = 4

@@ -16,13 +16,13 @@ from eliteness.documents import (
     Columns,
     Fields,
     Record,
-    Records,
+    RecordBatch,
     SourceFile,
     located,
 )
 from eliteness.errors import InputError
 from eliteness.storage.segment import SegmentReader
-from eliteness.storage.stored import serialize, serialize_plain
+from eliteness.storage.stored import serialize, serialize_many
 from eliteness.strings import encode
 
 # An id's origin says where it came from. Any origin but these two is the path of a file.
@@ -69,26 +69,26 @@ class Batcher:
         self,
         fields: Fields,
         store: bool,
-        next_number: int,
+        next_auto_id: int,
         on_progress: Callable[[int], object] = lambda _: None,
         on_failure: Callable[[SourceFile, InputError], object] | None = None,
     ) -> None:
         self._fields, self._store, self._on_progress, self._on_failure = fields, store, on_progress, on_failure
-        self.next_number = next_number
+        self.next_auto_id = next_auto_id
         self.document_count = 0
         """The number of documents in the batches so far."""
         self.record_origins: dict[str, SourceFile] = {}
         """The files of the records that were passed one by one, by real path."""
 
     def batches(self, documents: Iterable[Any]) -> Iterator[Batch]:
-        """Yield batches of the documents. An item may also be `Records`, which are added in bulk."""
+        """Yield batches of the documents. An item may also be `RecordBatch`, which are added in bulk."""
         remaining = iter(documents)
         while (batch := self._fill(Batch(), remaining, BATCH_BYTES)).ids:
             self.document_count += len(batch.ids)
             yield batch
             self._on_progress(len(batch.ids))
 
-    def _add_records(self, batch: Batch, records: Records) -> None:
+    def _add_records(self, batch: Batch, records: RecordBatch) -> None:
         with suppress(ValueError, TypeError, OverflowError, RecursionError):
             if self._add_by_column(batch, records):
                 return
@@ -99,14 +99,14 @@ class Batcher:
                 raise
             self._on_failure(records.file, error)
 
-    def _add_by_column(self, batch: Batch, records: Records) -> bool:
+    def _add_by_column(self, batch: Batch, records: RecordBatch) -> bool:
         """Add records on the fast path, and return whether it applies.
 
         It does if they have the same keys, strings as texts, and strings or integers as ids.
         """
         documents = records.documents
         layouts = {tuple(documents.by_key)} if isinstance(documents, Columns) else set(map(tuple, documents))
-        id_keys, text_keys, field_numbers = self._fields.lay_out(layouts.pop())
+        id_keys, text_keys, field_numbers = self._fields.layout_of(layouts.pop())
         if layouts or not (id_keys or (records.name(0) and (records.is_prose or not self._fields.needs_id))):
             return False
 
@@ -121,7 +121,7 @@ class Batcher:
         columns = [_blanks_for_none(column(key)) for key in text_keys]
         cells = chain.from_iterable(zip(*columns, strict=True)) if len(columns) > 1 else columns[0]
         texts = list(map(str.encode, cells))
-        payloads = serialize_plain(documents) if self._store else []
+        payloads = serialize_many(documents) if self._store else []
         size = max(sum(map(len, texts)), sum(map(len, payloads)))
         if size > MAX_DOCUMENT_BYTES or max(map(len, ids)) > MAX_ID_CHARACTERS:
             return False
@@ -136,11 +136,11 @@ class Batcher:
     def _fill(self, batch: Batch, documents: Iterator[Any], max_bytes: float) -> Batch:
         """Add documents to the batch until it reaches `max_bytes`, or they run out."""
         ids, texts, fields, payloads = batch.ids, batch.texts, batch.fields, batch.payloads
-        read, store, needs_id = self._fields.read_apart, self._store, self._fields.needs_id
+        read, store, needs_id = self._fields.read_fields, self._store, self._fields.needs_id
         size, last_origin = batch.size, batch.last_origin
         for document in documents:
             origin = GIVEN
-            if type(document) is Records:
+            if type(document) is RecordBatch:
                 batch.size = size
                 self._add_records(batch, document)
                 size, last_origin = batch.size, batch.last_origin
@@ -151,12 +151,12 @@ class Batcher:
                 if type(document) is dict:
                     id_, field_texts, field_numbers = read(document)
                 elif isinstance(document, str):
-                    id_, field_texts, field_numbers = None, [document], self._fields.plain_numbers
+                    id_, field_texts, field_numbers = None, [document], self._fields.plain_ordinals
                     document = {self._fields.plain_key: document}
                     origin = NUMBERED
                 elif type(document) is Record:
                     id_, field_texts, field_numbers = self._read_record(document)
-                    origin = document.run.file.real_path
+                    origin = document.batch.file.real_path
                 elif isinstance(document, Mapping) or (isinstance(document, tuple) and hasattr(document, "_asdict")):
                     document = document if isinstance(document, Mapping) else document._asdict()
                     id_, field_texts, field_numbers = read(document)
@@ -165,8 +165,8 @@ class Batcher:
                 if id_ is None and needs_id and origin is GIVEN:
                     self._fields.require_id(document)
                 if id_ is None:
-                    id_, origin = str(self.next_number), NUMBERED
-                    self.next_number += 1
+                    id_, origin = str(self.next_auto_id), NUMBERED
+                    self.next_auto_id += 1
                 if (id_size := len(id_)) > MAX_ID_CHARACTERS:
                     raise InputError(f"its id has {id_size:,} characters, and the limit is {MAX_ID_CHARACTERS:,}")
                 document_size = 0
@@ -182,7 +182,7 @@ class Batcher:
             except InputError as error:
                 location = f"documents[{self.document_count + len(ids)}]"
                 if type(document) is Record:
-                    location = located(document.run.file.path, document.run.places[document.at])
+                    location = located(document.batch.file.path, document.batch.locations[document.index])
                 raise InputError(f"{location}: {error}") from None
             if origin is not last_origin:
                 batch.origins.append((len(ids), last_origin := origin))
@@ -195,12 +195,12 @@ class Batcher:
         return batch
 
     def _read_record(self, record: Record) -> tuple[str | None, list[str], tuple[int, ...]]:
-        records, (id_, texts, field_numbers) = record.run, self._fields.read_apart(record)
+        records, (id_, texts, field_numbers) = record.batch, self._fields.read_fields(record)
         if id_ is None and self._fields.needs_id and not records.is_prose:
             self._fields.require_id(record)
         if records.file.real_path != STREAM:
             self.record_origins[records.file.real_path] = records.file
-        return id_ or records.name(record.at), texts, field_numbers
+        return id_ or records.name(record.index), texts, field_numbers
 
 
 def _blanks_for_none(cells: list[Any]) -> list[Any]:
@@ -213,7 +213,7 @@ def stored_batches(leaves: Iterable[SegmentReader], fields: Fields) -> Iterator[
     for leaf in leaves:
         segment, (codes, origins) = leaf.segment, leaf.segment.origins
         for doc_id, payload in segment.stored.live_payloads(leaf.deleted):
-            _, texts, field_numbers = fields.read_apart(segment.stored.decode(payload))
+            _, texts, field_numbers = fields.read_fields(segment.stored.decode(payload))
             batch.origins.append((len(batch.ids), origins[codes[doc_id]]))
             batch.ids.append(segment.id_strings.get(doc_id))
             batch.texts += map(encode, texts)

@@ -12,14 +12,14 @@ from eliteness._util.workers import CALLING_THREAD
 from eliteness.analysis.analyzer import Analyzer
 from eliteness.analysis.vocabulary import Vocabulary
 from eliteness.indexing.batcher import Batch
-from eliteness.indexing.inversion import Inverted, invert_documents, posting_arrays, sequence_arrays, term_arrays
-from eliteness.kernels.postings import MAX_WINDOW, WINDOW_STEP
+from eliteness.indexing.inversion import Inverted, forward_index_arrays, invert_documents, posting_arrays, term_arrays
+from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE, WINDOW_SIZE_STEP
 from eliteness.storage import stored
 from eliteness.storage.arrays import Arrays
 from eliteness.storage.segment import Segment, origin_arrays
 from eliteness.strings import Strings, StringTable
 
-WINDOW = MAX_WINDOW
+WINDOW = MAX_WINDOW_SIZE
 # A segment ends with the batch that passes any of these. They bound the memory of a build.
 SEGMENT_DOCUMENTS = 2**20
 SEGMENT_WORDS = 2**25
@@ -51,7 +51,7 @@ class _Builder:
         self._origin_codes: list[Array] = []
         # A bytearray grows without a second copy of itself.
         self._tokens = bytearray()
-        # For each text that has words: its document, its field, and how many.
+        # Each text that has words gets a column: its doc id, its field, and how many words it has.
         self._texts: list[Array] = []
         self._blocks = stored.BlockList() if store else None
         self._in_flight: deque[Future[None]] = deque()
@@ -61,7 +61,7 @@ class _Builder:
         previous = self._in_flight[-1] if self._in_flight else None
         # Most adds are one small batch, for which a thread takes longer to start than to work.
         self._pool = self._threads if previous or batch.size > _SMALL_BATCH_BYTES else CALLING_THREAD
-        self._in_flight.append(self._pool.submit(self._digest, batch, self._documents, previous))
+        self._in_flight.append(self._pool.submit(self._analyze, batch, self._documents, previous))
         self._ids.append(Strings.pack(batch.ids))
         codes = [self._origins.setdefault(origin, len(self._origins)) for _, origin in batch.origins]
         self._origin_codes.append(np.repeat(codes, np.diff([*(first for first, _ in batch.origins), len(batch.ids)])))
@@ -70,13 +70,13 @@ class _Builder:
         if len(self._in_flight) > _BATCHES_IN_FLIGHT:
             self._in_flight.popleft().result()
 
-    def _digest(self, batch: Batch, first: int, previous: Future[None] | None) -> None:
+    def _analyze(self, batch: Batch, first: int, previous: Future[None] | None) -> None:
         words, blocks = self._scan(batch.texts), stored.compress(batch.payloads) if self._blocks else []
         if previous:  # Batches share the vocabulary and must stay in order, so they take turns from here.
             previous.result()
         self._tokens += self._vocabulary.add(words).data
         documents = np.repeat(np.arange(first, first + len(batch.ids)), list(map(len, batch.fields)))
-        counts, fields = np.diff(words.bounds), np.fromiter(chain.from_iterable(batch.fields), np.uint32)
+        counts, fields = np.diff(words.offsets), np.fromiter(chain.from_iterable(batch.fields), np.uint32)
         self._texts.append(np.array([documents, fields, counts], np.uint32)[:, counts > 0])
         self._words += len(words.spans)
         if self._blocks:
@@ -92,37 +92,41 @@ class _Builder:
 
     def finish(self) -> Segment:
         self._in_flight[-1].result()
-        documents, numbers, counts = np.concatenate(self._texts, axis=1)
-        fields = np.flatnonzero(np.bincount(numbers)) if len(numbers) else np.zeros(1, np.int64)
-        cells = documents * len(fields) + fields.searchsorted(numbers)
-        bounds = offsets_of(np.bincount(cells, counts, self._documents * len(fields)).astype(np.uint32))
+        documents, field_ids, counts = np.concatenate(self._texts, axis=1)
+        fields = np.flatnonzero(np.bincount(field_ids)) if len(field_ids) else np.zeros(1, np.int64)
+        cells = documents * len(fields) + fields.searchsorted(field_ids)
+        offsets = offsets_of(np.bincount(cells, counts, self._documents * len(fields)).astype(np.uint32))
         tokens = np.frombuffer(self._tokens, np.uint32)
-        inverted = invert_documents(tokens, bounds, fields, self._vocabulary, self._pool)
-        rest = (
-            [self._pool.submit(sequence_arrays, tokens, bounds), self._pool.submit(self._blocks.arrays)]
+        inverted = invert_documents(tokens, offsets, fields, self._vocabulary, self._pool)
+        stored_arrays = (
+            [self._pool.submit(forward_index_arrays, tokens, offsets), self._pool.submit(self._blocks.arrays)]
             if self._blocks
             else []
         )
         ids, origin_codes = Strings.concatenate(self._ids), np.concatenate(self._origin_codes)
-        return assemble(inverted, ids, list(self._origins), origin_codes, rest)
+        return assemble(inverted, ids, list(self._origins), origin_codes, stored_arrays)
 
 
 def assemble(
-    inverted: Inverted, ids: Strings, origins: list[str], origin_codes: Array, rest: Iterable[Future[dict[str, Array]]]
+    inverted: Inverted,
+    ids: Strings,
+    origins: list[str],
+    origin_codes: Array,
+    stored_arrays: Iterable[Future[dict[str, Array]]],
 ) -> Segment:
-    """`rest` are the arrays that only a storing index has, on their way from other threads."""
+    """Make a segment. `stored_arrays` are those that only a storing index has, on their way from other threads."""
     documents, table = len(inverted.lengths), StringTable.build(ids)
-    window = min(WINDOW, -(-documents // WINDOW_STEP) * WINDOW_STEP)
-    arrays = term_arrays(inverted) | posting_arrays(inverted, window)
-    arrays |= {"id_data": table.data, "id_bounds": table.bounds, "id_slots": table.slots}
+    window_size = min(WINDOW, -(-documents // WINDOW_SIZE_STEP) * WINDOW_SIZE_STEP)
+    arrays = term_arrays(inverted) | posting_arrays(inverted, window_size)
+    arrays |= {"id_data": table.data, "id_bounds": table.offsets, "id_slots": table.slots}
     arrays |= origin_arrays(origins)
     arrays["origin_codes"] = origin_codes.astype(np.min_scalar_type(len(origins) - 1))
-    for more in rest:
-        arrays |= more.result()
+    for future in stored_arrays:
+        arrays |= future.result()
     numbers = {
         "documents": documents,
         "total_length": int(inverted.lengths.sum()),
-        "window": window,
+        "window": window_size,
         "seed": table.seed,
     }
     numbers |= {"occurrences": len(inverted.occurrences), "plain_terms": inverted.plain_terms}

@@ -1,4 +1,4 @@
-"""From the words of a segment's documents to its terms, postings, shapes and word order."""
+"""From the words of a segment's documents to its terms, postings, impacts and forward index."""
 
 from concurrent.futures import Executor
 from typing import NamedTuple
@@ -7,16 +7,13 @@ import numpy as np
 
 from eliteness._util.arrays import Array, offsets_of
 from eliteness.analysis.vocabulary import Vocabulary
-from eliteness.kernels import invert, postings
-from eliteness.kernels.match import BYTE_LANES
+from eliteness.kernels.indexing import forward_index, invert
+from eliteness.kernels.indexing.invert import ImpactGrid, Occurrences, PostingsBuffer
+from eliteness.kernels.postings.layout import max_words
 from eliteness.storage.segment import field_term
 from eliteness.strings import Strings, StringTable
 
-# The most that a record takes for a term, and for each of its occurrences (a single in a run of its own).
-_WORDS_PER_TERM = postings.HEADER_WORDS
-_WORDS_PER_OCCURRENCE = postings.RUN_WORDS + 1
-_SEQUENCE_BYTES_PER_TERM = 4
-# Norms are summed as integers, so that they do not depend on how the segment numbers its terms.
+# Norms are summed as integers, so that they do not depend on the order of the segment's terms.
 _NORM_UNIT = 2.0**-32
 
 
@@ -25,31 +22,31 @@ class Inverted(NamedTuple):
 
     terms: Strings
     plain_terms: int
-    """The others come after these, and stand for a term in one field."""
+    """How many terms are whole words. The others come after these, and stand for a word in one field."""
     occurrences: Array
     """For each term in turn, the document of each of its occurrences."""
-    bounds: Array
+    offsets: Array
     is_in_norm: Array
     lengths: Array
-    highest_tfs: Array
+    max_tfs: Array
     """By document: no tf is above this."""
     fields: Array
     field_lengths: Array
     """By document and field."""
 
 
-def invert_documents(tokens: Array, bounds: Array, fields: Array, vocabulary: Vocabulary, pool: Executor) -> Inverted:
-    """Each document has a text for each field. `tokens` holds word numbers, and is left with term numbers."""
+def invert_documents(tokens: Array, offsets: Array, fields: Array, vocabulary: Vocabulary, pool: Executor) -> Inverted:
+    """Each document has a text for each field. `tokens` holds word ids, and is left with term ids."""
     counted: Array
-    totals, counted = np.zeros(vocabulary.terms.count, np.uint32), np.empty(len(bounds) - 1, np.uint32)
+    totals, counted = np.zeros(vocabulary.terms.count, np.uint32), np.empty(len(offsets) - 1, np.uint32)
     word_terms, is_stop = vocabulary.word_terms, vocabulary.stop_flags()
-    invert.count_terms(tokens, bounds, word_terms, is_stop, totals, counted)
-    words, counted = np.diff(bounds).reshape(-1, len(fields)), counted.reshape(-1, len(fields))
-    field_lengths, document_bounds = np.maximum(counted, words > 0), bounds[:: len(fields)].copy()
+    invert.count_terms(tokens, offsets, word_terms, is_stop, totals, counted)
+    words, counted = np.diff(offsets).reshape(-1, len(fields)), counted.reshape(-1, len(fields))
+    field_lengths, doc_offsets = np.maximum(counted, words > 0), offsets[:: len(fields)].copy()
     lengths = np.maximum(counted.sum(axis=1, dtype=np.uint32), words.any(axis=1))
 
     by_frequency, ranks = frequency_order(totals)
-    sorting = pool.submit(_sort, tokens, document_bounds, ranks, totals[by_frequency])
+    sorting = pool.submit(_sort, tokens, doc_offsets, ranks, totals[by_frequency])
     names = vocabulary.terms.strings.select(by_frequency.astype(np.uint32))
     occurrences, totals, is_in_norm = sorting.result(), totals[by_frequency], ~is_stop[by_frequency]
     if len(fields) > 1:
@@ -61,33 +58,33 @@ def invert_documents(tokens: Array, bounds: Array, fields: Array, vocabulary: Vo
         columns, parents = np.divmod(distinct, len(ranks))
         in_fields = list(map(field_term, fields[columns].tolist(), names.take(parents.astype(np.uint32))))
         names = Strings.concatenate([names, Strings.pack(in_fields)])
-        minor_bounds, as_they_are = offsets_of(minor_words.sum(axis=1)), np.arange(len(distinct), dtype=np.uint32)
-        minor = _sort(minor_tokens.astype(np.uint32), minor_bounds, as_they_are, minor_totals)
+        minor_offsets, identity = offsets_of(minor_words.sum(axis=1)), np.arange(len(distinct), dtype=np.uint32)
+        minor = _sort(minor_tokens.astype(np.uint32), minor_offsets, identity, minor_totals)
         occurrences, totals = np.concatenate([occurrences, minor]), np.concatenate([totals, minor_totals])
         is_in_norm = np.concatenate([is_in_norm, np.zeros(len(distinct), np.bool_)])
     by_term = occurrences, offsets_of(totals), is_in_norm
-    return Inverted(names, len(ranks), *by_term, lengths, np.diff(document_bounds), fields, field_lengths)
+    return Inverted(names, len(ranks), *by_term, lengths, np.diff(doc_offsets), fields, field_lengths)
 
 
 def frequency_order(totals: Array) -> tuple[Array, Array]:
-    """Common terms get low numbers: those are short in the word order, and lie together in every table.
+    """Return the old id for each new one, and the new for each old.
 
-    Returns the old number for each new one, and the new for each old.
+    Common terms get low ids, which are short in the forward index and lie together in every table.
     """
     order, ranks = np.argsort(~totals, kind="stable"), np.empty(len(totals), np.uint32)
     ranks[order] = np.arange(len(totals))
     return order, ranks
 
 
-def _sort(tokens: Array, bounds: Array, ranks: Array, totals: Array) -> Array:
+def _sort(tokens: Array, offsets: Array, ranks: Array, totals: Array) -> Array:
     occurrences = np.empty(len(tokens), np.uint32)
-    invert.sort_occurrences(tokens, bounds, ranks, offsets_of(totals), occurrences)
+    invert.sort_occurrences(tokens, offsets, ranks, offsets_of(totals), occurrences)
     return occurrences
 
 
 def term_arrays(inverted: Inverted) -> dict[str, Array]:
     terms = StringTable.build(inverted.terms)
-    arrays = {"term_data": terms.data, "term_bounds": terms.bounds, "term_slots": terms.slots}
+    arrays = {"term_data": terms.data, "term_bounds": terms.offsets, "term_slots": terms.slots}
     arrays["fields"] = inverted.fields.astype(np.uint8)
     if len(inverted.fields) > 1:
         arrays["field_lengths"] = inverted.field_lengths.ravel().astype(
@@ -96,48 +93,46 @@ def term_arrays(inverted: Inverted) -> dict[str, Array]:
     return arrays
 
 
-def posting_arrays(inverted: Inverted, window: int) -> dict[str, Array]:
-    # A grid has a row for each distinct length, with a cell for each tf that such a document could have.
-    occurrences, bounds, lengths = inverted.occurrences, inverted.bounds, inverted.lengths
-    distinct_lengths, length_codes = np.unique(lengths, return_inverse=True)
+def posting_arrays(inverted: Inverted, window_size: int) -> dict[str, Array]:
+    occurrences, doc_count = Occurrences(inverted.occurrences, inverted.offsets), len(inverted.lengths)
+    distinct_lengths, length_codes = np.unique(inverted.lengths, return_inverse=True)
     row_sizes = np.zeros(len(distinct_lengths), np.uint32)
-    np.maximum.at(row_sizes, length_codes, inverted.highest_tfs + 1)
+    np.maximum.at(row_sizes, length_codes, inverted.max_tfs + 1)
     row_starts = offsets_of(row_sizes)
-    grid = np.zeros(row_starts[-1], np.int32)
-    walk = occurrences, bounds, np.empty((2, len(lengths)), np.int64), row_starts[length_codes]
+    grid = ImpactGrid(np.zeros(row_starts[-1], np.int32), row_starts[length_codes])
+    buffer, sums = PostingsBuffer(*np.empty((2, doc_count), np.int64)), np.zeros(doc_count, np.int64)
     squares = (1 + np.log(np.maximum(np.arange(row_sizes.max()), 1))) ** 2 / _NORM_UNIT
-    sums = np.zeros(len(lengths), np.int64)
-    invert.mark_shapes(*walk, grid, inverted.is_in_norm, squares.round().astype(np.int64), sums)
+    invert.mark_impacts(occurrences, grid, buffer, inverted.is_in_norm, squares.round().astype(np.int64), sums)
 
-    cells = np.flatnonzero(grid)
+    cells = np.flatnonzero(grid.cells)
     rows = row_starts.searchsorted(cells, "right") - 1
     tfs = cells - row_starts[rows]
-    # Numbered by tf, so that a term's highest shape tells how high its counts go.
-    repeats = np.flatnonzero(tfs > 1)
-    repeats = repeats[np.argsort(tfs[repeats], kind="stable")]
-    grid[cells] = -1
-    grid[cells[repeats]] = np.arange(len(repeats))
+    # Impacts are in order of tf, so that a term's highest impact tells how high its counts go.
+    impacts = np.flatnonzero(tfs > 1)
+    impacts = impacts[np.argsort(tfs[impacts], kind="stable")]
+    grid.cells[cells] = -1
+    grid.cells[cells[impacts]] = np.arange(len(impacts))
 
-    records = np.zeros(_WORDS_PER_TERM * len(bounds) + _WORDS_PER_OCCURRENCE * len(occurrences), np.uint16)
-    record_bounds = np.empty(len(bounds), np.uint32)
-    invert.write_records(*walk, grid, window, len(repeats), records, record_bounds)
-    records.resize(record_bounds[-1], refcheck=False)
+    postings = np.zeros(max_words(len(inverted.offsets), len(inverted.occurrences)), np.uint16)
+    list_offsets = np.empty(len(inverted.offsets), np.uint32)
+    invert.write_postings(occurrences, grid, buffer, window_size, len(impacts), postings, list_offsets)
+    postings.resize(list_offsets[-1], refcheck=False)
     return {
-        "record_bounds": record_bounds,
+        "record_bounds": list_offsets,
         "lengths": distinct_lengths,
         # More distinct lengths than 16 bits can number would take 2**31 words, far more than a segment has.
         "length_codes": length_codes.astype(np.uint16),
-        "repeat_tfs": tfs[repeats].astype(np.uint32),
-        "repeat_lengths": distinct_lengths[rows[repeats]],
+        "repeat_tfs": tfs[impacts].astype(np.uint32),
+        "repeat_lengths": distinct_lengths[rows[impacts]],
         "norms": np.sqrt(np.maximum(sums * _NORM_UNIT, 1)).astype(np.float32),
-        "postings": records,
+        "postings": postings,
     }
 
 
-def sequence_arrays(tokens: Array, bounds: Array) -> dict[str, Array]:
-    data = np.empty(_SEQUENCE_BYTES_PER_TERM * len(tokens) + BYTE_LANES, np.uint8)
-    data_bounds = np.empty(len(bounds), np.uint32)
-    invert.write_sequences(tokens, bounds, data, data_bounds)
-    data.resize(data_bounds[-1] + BYTE_LANES, refcheck=False)
-    data[-BYTE_LANES:] = 0
-    return {"sequences": data, "sequence_bounds": data_bounds}
+def forward_index_arrays(tokens: Array, token_offsets: Array) -> dict[str, Array]:
+    data = np.empty(forward_index.MAX_BYTES_PER_TERM * len(tokens) + forward_index.PADDING, np.uint8)
+    offsets = np.empty(len(token_offsets), np.uint32)
+    forward_index.write_texts(tokens, token_offsets, data, offsets)
+    data.resize(offsets[-1] + forward_index.PADDING, refcheck=False)
+    data[-forward_index.PADDING :] = 0
+    return {"sequences": data, "sequence_bounds": offsets}

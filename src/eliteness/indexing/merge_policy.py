@@ -10,7 +10,7 @@ from eliteness.storage.segment import SegmentReader
 # from one segment to the next, and a merge always enlarges the largest segment that it rewrites by a good share.
 _SKEW = 4
 # Past this share, deleted documents would slow a search by more than a fifth.
-MOST_DELETED = 0.08
+MAX_DELETED_SHARE = 0.08
 
 
 def plan_merges(leaves: Sequence[SegmentReader], thoroughly: bool = False) -> list[slice]:
@@ -29,7 +29,7 @@ def plan_merges(leaves: Sequence[SegmentReader], thoroughly: bool = False) -> li
             if thoroughly or largest <= _SKEW * (_cost(totals) - largest):
                 start = first
         last = leaves[end - 1]
-        if end - start > 1 or len(last.deleted) > (0 if thoroughly else MOST_DELETED * last.segment.size):
+        if end - start > 1 or len(last.deleted) > (0 if thoroughly else MAX_DELETED_SHARE * last.segment.size):
             merges.append(slice(start, end))
         end = start
     return merges

@@ -86,7 +86,7 @@ class Upsert:
             leaves[match.earlier_ordinal] = leaves[match.earlier_ordinal].without(match.earlier)
         return leaves
 
-    def accidents(self) -> Iterator[Clash]:
+    def clashes(self) -> Iterator[Clash]:
         """Yield a clash for each pair of origins of which one should not replace the other, in the takers' order."""
         for match in self._matches:
             old, new = self._leaves[match.earlier_ordinal].segment, self._leaves[match.later_ordinal].segment

@@ -45,12 +45,12 @@ class Writer:
     def add(self, documents: Iterable[Any], replace: bool, threads: int, advance: Callable[[int], object]) -> int:
         """Add or replace documents, and return how many. `advance` is called with the size of each batch."""
         settings = self.snapshot.settings
-        batcher = Batcher(settings.keys(), settings.store, self.snapshot.next_number, advance)
+        batcher = Batcher(settings.keys(), settings.store, self.snapshot.next_auto_id, advance)
         if new := self.build(batcher, documents, threads):
             upsert = Upsert(self.snapshot.leaves, new)
-            if not replace and (clash := next(upsert.accidents(), None)):
+            if not replace and (clash := next(upsert.clashes(), None)):
                 raise clash.error()
-            self.set_parts(upsert.result())
+            self.set_leaves(upsert.result())
             self.merge(threads)
             self._register_origins(batcher.record_origins.values())
         return batcher.document_count
@@ -66,8 +66,8 @@ class Writer:
     def build(self, batcher: Batcher, documents: Iterable[Any], threads: int) -> list[SegmentReader]:
         """Return segments of the documents, which are not yet part of the index."""
         new = self._build(batcher.batches(documents), self.snapshot.analyzer(), threads)
-        if batcher.next_number != self.snapshot.next_number:
-            self._update(next_number=batcher.next_number)
+        if batcher.next_auto_id != self.snapshot.next_auto_id:
+            self._update(next_auto_id=batcher.next_auto_id)
         return new
 
     def _build(self, batches: Iterator[Batch], analyzer: Analyzer, threads: int) -> list[SegmentReader]:
@@ -94,7 +94,7 @@ class Writer:
             doc_ids = leaf.find(packed)
             leaves.append(leaf.without(doc_ids[doc_ids >= 0]))
         if count := size_of(old) - size_of(leaves):
-            self.set_parts(leaves)
+            self.set_leaves(leaves)
             self.merge(threads)
         return count
 
@@ -105,13 +105,13 @@ class Writer:
             if not new_paths.keys().isdisjoint(origins := leaf.segment.origins[1]):
                 segment = leaf.segment.with_origins([new_paths.get(origin, origin) for origin in origins])
                 leaves[ordinal] = self._spill(SegmentReader(segment, leaf.deleted, shard=leaf.shard))
-        self.set_parts(leaves)
+        self.set_leaves(leaves)
 
     def set_registry(self, registry: Registry) -> None:
         if registry is not self.snapshot.registry:
             self._update(registry=registry)
 
-    def set_parts(self, leaves: Sequence[SegmentReader]) -> None:
+    def set_leaves(self, leaves: Sequence[SegmentReader]) -> None:
         """Replace the index's segments, dropping those that have no live document."""
         if tuple(leaves) != self.snapshot.leaves:
             self._record_deleted_fields(leaf for leaf in leaves if not leaf.size)

@@ -13,11 +13,11 @@ from scipy import sparse
 from eliteness._util.arguments import show, strings
 from eliteness._util.arrays import Array, offsets_of
 from eliteness._util.extras import needing
-from eliteness.analysis.analyzer import STOP_MARK, Analyzer, analyzer_for, spelled
+from eliteness.analysis.analyzer import STOP_MARK, Analyzer, analyzer_for, display_term
 from eliteness.analysis.config import OPTIONS, Tokenize, config_of
-from eliteness.analysis.scan import Words
-from eliteness.analysis.vocabulary import Numbering, Vocabulary
+from eliteness.analysis.vocabulary import StringInterner, Vocabulary
 from eliteness.errors import ArgumentError
+from eliteness.kernels.text.tokenize import Words
 from eliteness.models import BM25, Corpus
 from eliteness.strings import Strings, StringTable, encode
 
@@ -205,7 +205,7 @@ class BM25Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
             input_features: Ignored.
         """
         check_is_fitted(self)
-        return np.array(list(map(spelled, self.vocabulary_)), object)
+        return np.array(list(map(display_term, self.vocabulary_)), object)
 
     def _learn(self, texts: Iterable[str]) -> Any:
         """Fit texts, and return their counts."""
@@ -227,7 +227,7 @@ class BM25Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
     def _known_columns(self, texts: Iterable[str]) -> tuple[Array, Array]:
         """Return the fitted column of each word of the texts, and the offset of each text among those words."""
         check_is_fitted(self)
-        words = Numbering()
+        words = StringInterner()
         tokens, offsets = self._tokens(texts, lambda scanned: words.add(scanned.text, scanned.spans))
         fitted = self._words.find(words.strings)
         word_columns, new = self._word_columns.take(fitted), np.flatnonzero(fitted < 0).astype(np.uint32)
@@ -257,7 +257,7 @@ class BM25Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         while batch := strings("the texts", islice(remaining, _TEXTS_PER_BATCH)):
             words = scanner.scan(list(map(encode, batch)))
             tokens.append(word_ids_of(words))
-            sizes.append(np.diff(words.bounds))
+            sizes.append(np.diff(words.offsets))
         return np.concatenate(tokens), offsets_of(np.concatenate(sizes), np.int64)
 
     def __sklearn_tags__(self) -> Any:

@@ -35,19 +35,19 @@ class JudgedQueries(NamedTuple):
         texts = (
             by_id("queries", queries) if isinstance(queries, Mapping) else read_queries(path_text("queries", queries))
         )
-        grades = line_up(texts, load_qrels(qrels), "the queries", subset)
+        grades = matching_qrels(texts, load_qrels(qrels), "the queries", subset)
         if missing := [id_ for id_ in grades if id_ not in texts]:
             raise mismatch(missing, texts, grades, "the queries")
         return cls({id_: text for id_, text in texts.items() if id_ in grades}, grades)
 
-    def document_numbers(self, find: Callable[[list[str]], Array]) -> dict[str, int]:
+    def doc_ids(self, find: Callable[[list[str]], Array]) -> dict[str, int]:
         """Return the doc id of each judged id, or -1. An id may be percent-encoded, as it is in a run."""
         ids = list(dict.fromkeys(id_ for grades in self.qrels.values() for id_ in grades))
         doc_ids = find(ids)
         if absent := [index for index, id_ in enumerate(ids) if "%" in id_ and doc_ids[index] < 0]:
             doc_ids[absent] = find([unquote(ids[index], errors="surrogateescape") for index in absent])
         if doc_ids.max(initial=-1) < 0:
-            raise InputError(f"no judged document is in the index: the judgments have ids such as {some(ids)}")
+            raise InputError(f"no judged document is in the index: the judgments have ids such as {show_ids(ids)}")
         return dict(zip(ids, doc_ids.tolist(), strict=True))
 
 
@@ -76,11 +76,13 @@ def load_qrels(qrels: QrelsLike) -> Qrels:
     return loaded
 
 
-def line_up(ids: Collection[str], qrels: Qrels, source_name: str, subset: bool) -> Qrels:
+def matching_qrels(ids: Collection[str], qrels: Qrels, source_name: str, subset: bool) -> Qrels:
     """Return the judgments to use for some query ids. It is an error if none of the ids is judged."""
     shared = {id_: grades for id_, grades in qrels.items() if id_ in ids}
     if not shared:
-        raise InputError(f"no query id is shared: {some(ids)} in {source_name}, and {some(qrels)} in the judgments")
+        raise InputError(
+            f"no query id is shared: {show_ids(ids)} in {source_name}, and {show_ids(qrels)} in the judgments"
+        )
     return shared if subset else qrels
 
 
@@ -88,14 +90,14 @@ def mismatch(missing: list[str], ids: Collection[str], qrels: Qrels, source_name
     """Return the error for judged queries that are missing from `ids`."""
     unjudged = [id_ for id_ in ids if id_ not in qrels]
     return InputError(
-        f"the query ids do not line up: {len(missing):,} of the {len(qrels):,} judged ones ({some(missing)}) "
+        f"the query ids do not line up: {len(missing):,} of the {len(qrels):,} judged ones ({show_ids(missing)}) "
         + f"are not in {source_name}"
-        + f", and {counted(len(unjudged), 'id')} there ({some(unjudged)}) have no judgments" * bool(unjudged)
+        + f", and {counted(len(unjudged), 'id')} there ({show_ids(unjudged)}) have no judgments" * bool(unjudged)
         + ". If both are numbered alike, --subset (subset=True) uses only those that they share"
     )
 
 
-def some(ids: Collection[str]) -> str:
+def show_ids(ids: Collection[str]) -> str:
     """Return the first few ids, for a message."""
     shown = list(map(show, islice(ids, _IDS_SHOWN)))
     return ", ".join(shown + ["..."] * (len(ids) > _IDS_SHOWN)) or "none"

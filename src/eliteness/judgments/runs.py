@@ -26,7 +26,7 @@ _RANKS_CACHED = 10_000
 _EXPECTED = "a line of a TREC run: query, Q0, document, rank, score and name"
 
 
-def one_column(id_: str) -> str:
+def escape_id(id_: str) -> str:
     """Percent-encode the white space and control characters of an id, so that it is one column of a run."""
     return _BREAKS_A_RUN.sub(lambda match: quote(encode(match[0])), id_)
 
@@ -42,8 +42,8 @@ def run_lines(query_id: str, ids: list[str], scores: Array, k: int, drop_self: b
     if not (ids := ids[:k]):
         return ""
     if not (joined := "".join(ids)).isprintable() or " " in joined:
-        ids = list(map(one_column, ids))
-    start, end = f"{one_column(query_id)} Q0 ", " eliteness\n"
+        ids = list(map(escape_id, ids))
+    start, end = f"{escape_id(query_id)} Q0 ", " eliteness\n"
     cells = [start] + [end + start] * (4 * len(ids))
     ranks = _rank_cells(max(len(ids), min(k, _RANKS_CACHED)))[: len(ids)]
     cells[1::4], cells[2::4], cells[3::4] = ids, ranks, _format_scores(scores[:k])

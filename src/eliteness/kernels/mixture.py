@@ -7,7 +7,9 @@ left free, and the likelihood is charged for their sum instead, which puts that 
 
 import numpy as np
 
-from eliteness.kernels.compiler import Array, Number, helper, kernel, reads, routine, scalar, section, writes
+from eliteness._util.arrays import Array
+from eliteness.kernels.jit.decorators import inline, inline_early, kernel, subroutine
+from eliteness.kernels.jit.types import F64, I64, Matrix, Mut, Number
 
 COUNT, SCALE, DOCUMENTS = range(3)
 # Shares and rates stay above this, so that their logarithms stay finite.
@@ -28,9 +30,9 @@ _FIRST_DAMPING, _LEAST_DAMPING, _DAMPING_CHANGE = 0.05, 1e-12, 4.0
 _LONGEST_MOVE, _STEEPEST_FALL = 0.5, 0.03
 
 
-@helper
+@inline
 def _add_rows(rows: Array, mixture: Array, classes: Number, vectors: Array, curvature: Array) -> Number:
-    """The E-step: each class's documents and occurrences go to the totals, its mean counts to the information."""
+    """Do the E-step: each class's documents and occurrences go to the totals, its mean counts to the information."""
     rates, row_gradient, totals = vectors[_VALUES, classes:], vectors[_ROW], vectors[_TOTALS]
     log_likelihood = 0.0
     for row in range(len(rows)):
@@ -57,9 +59,9 @@ def _add_rows(rows: Array, mixture: Array, classes: Number, vectors: Array, curv
     return log_likelihood
 
 
-@routine
+@subroutine
 def _evaluate(rows: Array, documents: Number, mixture: Array, vectors: Array, curvature: Array) -> Number:
-    """The log-likelihood less the terms that no parameter changes, with its derivatives and the next step of EM."""
+    """Return the log-likelihood less its constant terms, and write its derivatives and the next step of EM."""
     classes, values, totals = len(mixture) // 2, vectors[_VALUES], vectors[_TOTALS]
     for i in range(len(mixture)):
         values[i], totals[i], vectors[_INFORMATION, i] = np.exp(mixture[i]), 0.0, 0.0
@@ -83,7 +85,7 @@ def _evaluate(rows: Array, documents: Number, mixture: Array, vectors: Array, cu
     return log_likelihood
 
 
-@section
+@inline_early
 def _has_settled(mixture: Array, vectors: Array) -> Number:
     """A rate on its way to zero never stops falling, so its change is weighed by its part of the occurrences."""
     classes, occurrences, largest = len(mixture) // 2, LEAST, 0.0
@@ -95,9 +97,9 @@ def _has_settled(mixture: Array, vectors: Array) -> Number:
     return largest < _TOLERANCE
 
 
-@section
+@inline_early
 def _solve(vectors: Array, matrices: Array, damping: Number, move: Array, lowest_rate: Number) -> Number:
-    """(curvature + damping * information) move = gradient, by Cholesky. Returns whether that leads uphill."""
+    """Solve (curvature + damping * information) move = gradient by Cholesky. Returns whether that leads uphill."""
     factor, is_definite = matrices[_FACTOR], True
     for i in range(len(move)):
         move[i] = vectors[_GRADIENT, i]
@@ -120,7 +122,7 @@ def _solve(vectors: Array, matrices: Array, damping: Number, move: Array, lowest
     return is_definite
 
 
-@section
+@inline_early
 def _take_move(mixture: Array, values: Array, move: Array, lowest_rate: Number) -> None:
     """The lowest rate often belongs at zero, so it moves as its square root, which can get there.
 
@@ -145,8 +147,8 @@ def _take_move(mixture: Array, values: Array, move: Array, lowest_rate: Number) 
         mixture[classes + j] = np.log(max(values[classes + j] * linear_mean / mean * shares / linear_shares, LEAST))
 
 
-@section
-def _converge(rows: Array, mixture: Array, most_steps: Number, vectors: Array, matrices: Array) -> Number:
+@inline_early
+def _converge(rows: Array, mixture: Array, max_steps: Number, vectors: Array, matrices: Array) -> Number:
     """A move of Newton's that lowers the likelihood is taken back for a step of EM, which never does."""
     documents, damping, reached, has_moved = 0.0, _FIRST_DAMPING, -np.inf, False
     for row in range(len(rows)):
@@ -160,7 +162,7 @@ def _converge(rows: Array, mixture: Array, most_steps: Number, vectors: Array, m
             lowest_rate = i if mixture[i] < mixture[lowest_rate] else lowest_rate
         if has_moved and not log_likelihood >= reached - 1e-14 * (abs(reached) + documents):
             following, damping, has_moved = _RETREAT, damping * _DAMPING_CHANGE**2, False
-        elif step > most_steps or _has_settled(mixture, vectors):
+        elif step > max_steps or _has_settled(mixture, vectors):
             return log_likelihood
         elif step > _PLAIN_STEPS:
             has_moved = False
@@ -177,18 +179,15 @@ def _converge(rows: Array, mixture: Array, most_steps: Number, vectors: Array, m
             _take_move(mixture, vectors[_VALUES], vectors[_ROW], lowest_rate)
 
 
-@kernel(
-    reads(np.float64, 2), reads(np.int64), scalar(np.int64), writes(np.float64, 2), writes(np.float64, 3),
-    writes(np.float64, 2), writes(np.float64),
-)  # fmt: skip
+@kernel
 def fit_mixtures(
-    rows: Array, bounds: Array, most_steps: Number, vectors: Array, matrices: Array,
-    mixtures: Array, log_likelihoods: Array,
+    rows: Matrix[F64], offsets: I64, max_steps: int, vectors: Mut[Matrix[F64]], matrices: Mut[Matrix[Matrix[F64]]],
+    mixtures: Mut[Matrix[F64]], log_likelihoods: Mut[F64],
 ) -> None:  # fmt: skip
     """Take each mixture from its start to a maximum of the likelihood of its own rows.
 
     With no steps, it stays where it is, and `vectors[NEXT_STEP]` is left with the last one's step of plain EM.
     """
     for word in range(len(mixtures)):
-        own_rows = rows[bounds[word] : bounds[word + 1]]
-        log_likelihoods[word] = _converge(own_rows, mixtures[word], most_steps, vectors, matrices)
+        word_rows = rows[offsets[word] : offsets[word + 1]]
+        log_likelihoods[word] = _converge(word_rows, mixtures[word], max_steps, vectors, matrices)

@@ -9,21 +9,23 @@ from eliteness._util.arrays import Array
 from eliteness._util.caching import cached_property
 from eliteness.kernels.mixture import COUNT, DOCUMENTS, LEAST, MATRICES, NEXT_STEP, SCALE, VECTORS, fit_mixtures
 
-_MOST_STEPS = 500
+_MAX_STEPS = 500
 # Below this gain in log-likelihood, EM has only found one Poisson twice.
-LEAST_GAIN = 1e-6
+MIN_GAIN = 1e-6
 
 
 @dataclass(frozen=True)
 class Histograms:
+    """How many documents have each count, for each of some words."""
+
     rows: Array
-    """Of (count, scale, documents): that many documents have that count, at that multiple of the average length."""
-    bounds: Array
+    """Each is (count, scale, documents): so many documents have that count, at that multiple of the mean length."""
+    offsets: Array
     """Where each word's rows start, and the last one's end. They are ordered by count, and no word is without any."""
     is_scaled: bool
 
     def total(self, values: Array) -> Array:
-        return np.asarray(np.add.reduceat(values * self.rows[:, DOCUMENTS], self.bounds[:-1]))
+        return np.asarray(np.add.reduceat(values * self.rows[:, DOCUMENTS], self.offsets[:-1]))
 
     @property
     def documents(self) -> Array:
@@ -41,7 +43,7 @@ class Histograms:
     @property
     def repeats(self) -> Array:
         """Whether any document has the word twice."""
-        return np.asarray(self.rows[self.bounds[1:] - 1, COUNT] > 1)
+        return np.asarray(self.rows[self.offsets[1:] - 1, COUNT] > 1)
 
 
 class Mixtures(NamedTuple):
@@ -58,7 +60,7 @@ class TwoClasses(NamedTuple):
     elite_rate: Array
     non_elite_rate: Array
     gain: Array
-    """In log-likelihood, over one Poisson."""
+    """The gain in log-likelihood over one Poisson."""
     is_clear: Array
     """Whether BIC prefers the two classes to one."""
 
@@ -76,28 +78,28 @@ def two_class_start(histograms: Histograms) -> Mixtures:
 
 
 def converge(histograms: Histograms, start: Mixtures) -> tuple[Mixtures, Array]:
-    """The fits, with classes in order of rate, and what each gains in log-likelihood over one Poisson."""
-    (shares, rates), gains, _ = _run(histograms, start, _MOST_STEPS)
+    """Return the fits, with classes in order of rate, and what each gains in log-likelihood over one Poisson."""
+    (shares, rates), gains, _ = _run(histograms, start, _MAX_STEPS)
     order = rates.argsort(axis=1, kind="stable")
     return Mixtures(np.take_along_axis(shares, order, 1), np.take_along_axis(rates, order, 1)), gains
 
 
 def step(histograms: Histograms, mixture: Mixtures) -> tuple[Mixtures, float]:
-    """For one word: where one step of plain EM leads, and the gain of the mixture that it leaves."""
+    """Return where one step of plain EM leads for one word, and the gain of the mixture that it leaves."""
     _, gains, following = _run(histograms, mixture, 0)
     return following, float(gains[0])
 
 
 def fit_two_classes(histograms: Histograms) -> TwoClasses:
     (shares, rates), gains = converge(histograms, two_class_start(histograms))
-    is_mixture = gains > LEAST_GAIN
+    is_mixture = gains > MIN_GAIN
     rates = np.where(is_mixture[:, None], rates, histograms.means[:, None])
-    is_clear = is_mixture & (gains > cost_of_a_class(histograms.documents))
+    is_clear = is_mixture & (gains > bic_penalty(histograms.documents))
     return TwoClasses(shares[:, 1] * is_mixture, rates[:, 1], rates[:, 0], gains * is_mixture, is_clear)
 
 
-def cost_of_a_class(documents: Array | float) -> Array:
-    """What BIC asks of the log-likelihood for one more share and one more rate."""
+def bic_penalty(documents: Array | float) -> Array:
+    """Return what BIC asks of the log-likelihood for one more share and one more rate."""
     return np.asarray(np.log(documents))
 
 
@@ -106,7 +108,7 @@ def _run(histograms: Histograms, start: Mixtures, steps: int) -> tuple[Mixtures,
     words, size = packed.shape
     vectors, log_likelihoods = np.empty((VECTORS, size)), np.empty(words)
     fit_mixtures(
-        histograms.rows, histograms.bounds, steps, vectors, np.empty((MATRICES, size, size)), packed, log_likelihoods
+        histograms.rows, histograms.offsets, steps, vectors, np.empty((MATRICES, size, size)), packed, log_likelihoods
     )
     of_one_poisson = histograms.occurrences * (np.log(np.maximum(histograms.means, LEAST)) - 1)
     return _unpack(packed), log_likelihoods - of_one_poisson, _unpack(vectors[NEXT_STEP, None])

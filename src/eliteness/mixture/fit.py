@@ -16,7 +16,7 @@ from eliteness._util.caching import cached_property
 from eliteness._util.text import counted
 from eliteness.kernels.mixture import COUNT, DOCUMENTS
 from eliteness.mixture import goodness
-from eliteness.mixture.em import cost_of_a_class
+from eliteness.mixture.em import bic_penalty
 
 _Render: TypeAlias = Callable[[list[str], list[list[str]]], str]
 _DEFAULT_LAST_COUNT = 6
@@ -140,14 +140,14 @@ class Fit:
     @property
     def bic(self) -> float:
         """The Bayesian information criterion of the mixture. Lower is better."""
-        return float((2 * self.classes - 1) * cost_of_a_class(self.documents) - 2 * self.log_likelihood)
+        return float((2 * self.classes - 1) * bic_penalty(self.documents) - 2 * self.log_likelihood)
 
     @property
     def note(self) -> str | None:
         """A message that one Poisson explains the counts, or None if BIC prefers the mixture."""
         if self.classes == 1:
             return f"{_ONE_POISSON}: there is no elite class."
-        if self.bic >= cost_of_a_class(self.documents) - 2 * self.one_poisson_log_likelihood:
+        if self.bic >= bic_penalty(self.documents) - 2 * self.one_poisson_log_likelihood:
             return f"{_ONE_POISSON} well enough, by BIC: the elite class may be chance."
         return None
 

@@ -88,7 +88,7 @@ def fit_histogram(rows: Array, classes: Classes, is_scaled: bool, trace: bool) -
         raise ArgumentError(f"classes must be from 1 to {MAX_CLASSES}, or 'auto', not {arguments.show(classes)}")
     max_classes = MAX_CLASSES if is_auto else int(classes)
     histogram = Histograms(rows, np.array([0, len(rows)]), is_scaled)
-    min_gain = max(em.LEAST_GAIN, em.cost_of_a_class(histogram.documents.item()) if is_auto else 0)
+    min_gain = max(em.MIN_GAIN, em.bic_penalty(histogram.documents.item()) if is_auto else 0)
 
     start = best = Mixtures(np.ones((1, 1)), histogram.means[:, None])
     best_gain = 0.0

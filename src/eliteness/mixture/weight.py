@@ -62,7 +62,7 @@ class Evidence(NamedTuple):
     pairs: Array
     elite_pairs: Array
 
-    def chances(self, pi: Array, documents: int, prior_p1: Values, prior_pairs: Values) -> tuple[Array, Array]:
+    def probabilities(self, pi: Array, documents: int, prior_p1: Values, prior_pairs: Values) -> tuple[Array, Array]:
         """Return p1 and p0, smoothed with `prior_pairs` more pairs of each kind.
 
         P(elite) averages pi over all documents, so p0 needs no pass over those that are not relevant.

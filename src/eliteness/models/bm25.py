@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from eliteness.models.bim import relevance_weight
-from eliteness.models.model import Corpus, Floats, Grid, Model, Terms, pivoted, steps
+from eliteness.models.model import Corpus, Floats, Grid, Model, Terms, grid_range, pivoted
 
 _MAX_DELTA = 1000
 
@@ -42,7 +42,7 @@ class BM25(Model):
     b: float = 0.75
 
     name = "bm25"
-    grid: ClassVar[Grid] = {"k1": (*steps(0.2, 3, 0.2), 3.5, 4, 5, 6, 8), "b": steps(0.1, 1, 0.1)}
+    grid: ClassVar[Grid] = {"k1": (*grid_range(0.2, 3, 0.2), 3.5, 4, 5, 6, 8), "b": grid_range(0.1, 1, 0.1)}
     takes_relevant = True
 
     def __post_init__(self) -> None:

@@ -5,16 +5,17 @@ from typing import ClassVar
 
 import numpy as np
 
+from eliteness._util.arrays import ratio, sums
 from eliteness.models.bm25 import BM25
-from eliteness.models.model import Corpus, Floats, Grid, Model, Terms, steps
-from eliteness.models.top import Refinement, Top, ratio, sums
+from eliteness.models.first_pass import FirstPass, SecondPass
+from eliteness.models.model import Corpus, Floats, Grid, Model, Terms, grid_range
 
 _REFERENCE_LENGTH = 100
 # Adding this to both counts pulls the burstiness of rare terms toward 1.
 _PRIOR_DOCUMENTS = 10
 _DEPTH = 50
 _LEAD_WORDS = 10
-_FEEDBACK_DOCUMENTS, _FEEDBACK_TERMS, _FEWEST_SHARING = 20, 20, 3
+_FEEDBACK_DOCUMENTS, _FEEDBACK_TERMS, _MIN_DOCUMENTS_PER_TERM = 20, 20, 3
 _TRUST_POWER = 6
 _SHORT_QUERY = 10
 
@@ -58,7 +59,11 @@ class EliteFast(Model):
     k3: float = 8.0
 
     name = "elite-fast"
-    grid: ClassVar[Grid] = {"k1": (0.6, 0.9, 1.2, 1.6, 2.2, 3), "b": steps(0.3, 0.9, 0.15), "burst": steps(0, 1, 0.25)}
+    grid: ClassVar[Grid] = {
+        "k1": (0.6, 0.9, 1.2, 1.6, 2.2, 3),
+        "b": grid_range(0.3, 0.9, 0.15),
+        "burst": grid_range(0, 1, 0.25),
+    }
 
     def __post_init__(self) -> None:
         maxima = {"k1": 1e6, "b": 1, "growth": 1, "rarity": 4, "burst": 2, "light": 1, "k3": 1e9}
@@ -155,43 +160,44 @@ class Elite(EliteFast):
     def first_pass_depth(self) -> int:
         return _DEPTH
 
-    def refine(self, top: Top, corpus: Corpus) -> Refinement:
+    def refine(self, top: FirstPass, corpus: Corpus) -> SecondPass:
         bm25 = self.bm25(corpus)
         scales = 1 / bm25.length_factor(np.maximum(top.lengths, 1), corpus)
         gains = self._gains(top, bm25, scales)
-        scores = sum(gains.values(), top.scores) * ~top.is_marked
-        saturations = bm25.saturate(top.tfs * scales[top.texts])
-        added, their_scores = self._added(top, np.maximum(scores, 0), saturations)
-        return Refinement(top.amounts + added, scores + their_scores, gains)
+        scores = sum(gains.values(), top.scores) * ~top.is_relevant
+        saturations = bm25.saturate(top.vectors.tfs * scales[top.posting_texts])
+        added_boosts, added_scores = self._expand(top, np.maximum(scores, 0), saturations)
+        return SecondPass(top.boosts + added_boosts, scores + added_scores, gains)
 
-    def _gains(self, top: Top, bm25: BM25, scales: Floats) -> dict[str, Floats]:
-        vectors = (1 + np.log(top.tfs)) * (top.weights * ~top.is_stop)[top.slots]
-        texts, slots, tfs, first_places, nearness, lent = top.evidence(vectors, scales * ~top.is_marked)
-        own, nearness = tfs * scales[texts], nearness * scales[texts]
+    def _gains(self, top: FirstPass, bm25: BM25, scales: Floats) -> dict[str, Floats]:
+        """Return what each text gains, by cause."""
+        values = (1 + np.log(top.vectors.tfs)) * (top.weights * ~top.is_stop)[top.vectors.posting_terms]
+        texts, terms, tfs, first_positions, proximity, neighbour_tfs = top.evidence(values, scales * ~top.is_relevant)
+        scaled_tfs, proximity = tfs * scales[texts], proximity * scales[texts]
 
         def saturate(counts: Floats) -> Floats:
             return ratio(counts * (bm25.k1 + 1), counts + bm25.k1)
 
         by_term = {
-            "early words": self.lead * (tfs > 0) / (1 + first_places / _LEAD_WORDS),
-            "near words": self.near * nearness / (nearness + 1),
-            "like documents": saturate(own + self.neighbours * lent) - saturate(own),
+            "early words": self.lead * (tfs > 0) / (1 + first_positions / _LEAD_WORDS),
+            "near words": self.near * proximity / (proximity + 1),
+            "like documents": saturate(scaled_tfs + self.neighbours * neighbour_tfs) - saturate(scaled_tfs),
         }
-        weights = np.maximum(top.amounts * top.weights, 0)[slots]
+        weights = np.maximum(top.boosts * top.weights, 0)[terms]
         return {cause: sums(texts, weights * gain, len(scales)) for cause, gain in by_term.items()}
 
-    def _added(self, top: Top, scores: Floats, saturations: Floats) -> tuple[Floats, Floats]:
-        """How much more of each slot the query gets, and what that adds to each text."""
-        best = top.most_by_group(scores)
+    def _expand(self, top: FirstPass, scores: Floats, saturations: Floats) -> tuple[Floats, Floats]:
+        """Return the boost that feedback adds to each local term, and the score that this adds to each text."""
+        best, texts, has_relevant = top.max_by_group(scores), top.posting_texts, top.is_relevant.any()
         # A long query already says most of what feedback would.
         share = self.feedback * _SHORT_QUERY / np.maximum(top.query_sizes, _SHORT_QUERY)
-        is_read, fewest = top.best_texts(scores, _FEEDBACK_DOCUMENTS), _FEWEST_SHARING
+        is_read, min_documents = top.best_texts(scores, _FEEDBACK_DOCUMENTS), _MIN_DOCUMENTS_PER_TERM
         trust = is_read * ratio(scores, best[top.text_groups]) ** _TRUST_POWER
-        if top.is_marked.any():
-            trust, is_read, fewest, share = top.is_marked, top.is_marked, 1, 4 * share
-        amounts = top.sum_by_slot(saturations * trust[top.texts]) * ~(top.is_stop | top.is_light)
-        amounts *= top.sum_by_slot(is_read[top.texts]) >= fewest
-        amounts *= top.best_slots(amounts * top.weights, _FEEDBACK_TERMS)
-        by_text = sums(top.texts, saturations * (amounts * top.weights)[top.slots], len(scores))
-        scale = ratio(share * np.where(best > 0, best, top.is_marked.any()), top.most_by_group(by_text * is_read))
-        return amounts * scale[top.slot_groups], by_text * scale[top.text_groups]
+        if has_relevant:
+            trust, is_read, min_documents, share = top.is_relevant, top.is_relevant, 1, 4 * share
+        boosts = top.sum_by_term(saturations * trust[texts]) * ~(top.is_stop | top.is_light)
+        boosts *= top.sum_by_term(is_read[texts]) >= min_documents
+        boosts *= top.best_terms(boosts * top.weights, _FEEDBACK_TERMS)
+        by_text = sums(texts, saturations * (boosts * top.weights)[top.vectors.posting_terms], len(scores))
+        scale = ratio(share * np.where(best > 0, best, has_relevant), top.max_by_group(by_text * is_read))
+        return boosts * scale[top.term_groups], by_text * scale[top.text_groups]

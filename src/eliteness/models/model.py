@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from eliteness._util.arguments import number_within, show
 from eliteness.errors import ArgumentError
 from eliteness.mixture.em import TwoClasses
-from eliteness.models.top import Refinement, Top
+from eliteness.models.first_pass import FirstPass, SecondPass
 
 Floats: TypeAlias = NDArray[np.float64]
 Grid: TypeAlias = Mapping[str, Sequence[float]]
@@ -218,7 +218,7 @@ class Model(ABC):
         """How many of the best documents `refine` reads, or 0 for a model with one pass."""
         return 0
 
-    def refine(self, top: Top, corpus: Corpus) -> Refinement:
+    def refine(self, top: FirstPass, corpus: Corpus) -> SecondPass:
         """Rewrite queries for a second pass, whose terms are weighted and saturated as in the first.
 
         Args:
@@ -228,7 +228,7 @@ class Model(ABC):
         Returns:
             The new queries and, optionally, new scores for the documents that were read.
         """
-        return Refinement(top.amounts)
+        return SecondPass(top.boosts)
 
     def addend(self, length: Floats, corpus: Corpus) -> Floats | float:
         """Compute an amount that depends on a document's length alone.
@@ -289,7 +289,7 @@ class Model(ABC):
         object.__setattr__(self, name, number_within(name, getattr(self, name), low, high))
 
 
-def steps(first: float, last: float, step: float) -> tuple[float, ...]:
+def grid_range(first: float, last: float, step: float) -> tuple[float, ...]:
     """Return evenly spaced values for a grid, rounded as a person would write them."""
     return tuple(round(first + step * index, 10) for index in range(int((last - first) / step + 1e-9) + 1))
 

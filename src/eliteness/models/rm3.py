@@ -5,10 +5,11 @@ from typing import ClassVar
 
 import numpy as np
 
+from eliteness._util.arrays import ratio
 from eliteness.errors import ArgumentError
 from eliteness.models.bm25 import BM25
-from eliteness.models.model import Corpus, Grid, steps
-from eliteness.models.top import Refinement, Top, ratio
+from eliteness.models.first_pass import FirstPass, SecondPass
+from eliteness.models.model import Corpus, Grid, grid_range
 
 MAX_FEEDBACK = 1000
 
@@ -43,7 +44,11 @@ class RM3(BM25):
     original: float = 0.5
 
     name = "rm3"
-    grid: ClassVar[Grid] = {"documents": (3, 5, 10, 20), "terms": (5, 10, 20, 40), "original": steps(0.3, 0.9, 0.2)}
+    grid: ClassVar[Grid] = {
+        "documents": (3, 5, 10, 20),
+        "terms": (5, 10, 20, 40),
+        "original": grid_range(0.3, 0.9, 0.2),
+    }
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -57,12 +62,13 @@ class RM3(BM25):
     def first_pass_depth(self) -> int:
         return int(self.documents)
 
-    def refine(self, top: Top, corpus: Corpus) -> Refinement:
-        trust = top.is_marked if top.is_marked.any() else np.maximum(top.scores, 0)
-        likelihoods = top.sum_by_slot(top.tfs * ratio(trust, top.lengths)[top.texts]) * ~(top.is_stop | top.is_light)
-        likelihoods *= top.best_slots(likelihoods, int(self.terms))
-        # Scaled to the query's length, so that scores are on BM25's scale.
-        lengths = top.sum_by_group(abs(top.amounts)) + (top.query_sizes == 0)
-        scales = ratio(lengths, top.sum_by_group(likelihoods))[top.slot_groups]
-        mixed = self.original * top.amounts + (1 - self.original) * scales * likelihoods
-        return Refinement(np.where(scales > 0, mixed, top.amounts))
+    def refine(self, top: FirstPass, corpus: Corpus) -> SecondPass:
+        trust = top.is_relevant if top.is_relevant.any() else np.maximum(top.scores, 0)
+        likelihoods = top.sum_by_term(top.vectors.tfs * ratio(trust, top.lengths)[top.posting_texts])
+        likelihoods *= ~(top.is_stop | top.is_light)
+        likelihoods *= top.best_terms(likelihoods, int(self.terms))
+        # The added terms are scaled to the query's length, so that scores stay on BM25's scale.
+        lengths = top.sum_by_group(abs(top.boosts)) + (top.query_sizes == 0)
+        scales = ratio(lengths, top.sum_by_group(likelihoods))[top.term_groups]
+        mixed = self.original * top.boosts + (1 - self.original) * scales * likelihoods
+        return SecondPass(np.where(scales > 0, mixed, top.boosts))

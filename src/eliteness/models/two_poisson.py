@@ -10,7 +10,7 @@ from eliteness._util.arguments import show
 from eliteness._util.arrays import Array
 from eliteness.errors import ArgumentError
 from eliteness.mixture.weight import Contrast, Evidence, exact_limit, weight
-from eliteness.models.model import Corpus, Floats, Grid, Model, Terms, pivoted, steps
+from eliteness.models.model import Corpus, Floats, Grid, Model, Terms, grid_range, pivoted
 
 _NO_EVIDENCE = (0.0, 0.0, 0.0)
 
@@ -59,7 +59,7 @@ class TwoPoisson(Model):
     learned: Learned | None = None
 
     name = "two-poisson"
-    grid: ClassVar[Grid] = {"b": steps(0, 1, 0.25), "prior": (0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97)}
+    grid: ClassVar[Grid] = {"b": grid_range(0, 1, 0.25), "prior": (0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97)}
     takes_relevant = True
     can_learn = True
 
@@ -75,12 +75,14 @@ class TwoPoisson(Model):
         return self.b > 0
 
     def term_parameters(self, term: Terms, corpus: Corpus) -> tuple[Floats, ...]:
-        contrast = contrast_of(term, corpus, term.fit.is_clear)
-        evidence = np.array(evidence_of(term, contrast))
+        contrast = term_contrast(term, corpus, term.fit.is_clear)
+        evidence = np.array(term_evidence(term, contrast))
         if self.learned:
             evidence += np.reshape([self.learned.evidence.get(name, _NO_EVIDENCE) for name in term.names], (-1, 3)).T
         judged, prior_p1 = Evidence(*evidence), contrast.pi + self.prior * (1 - contrast.pi)
-        p1, p0 = judged.chances(contrast.pi, corpus.documents, prior_p1, np.where(judged.pairs, self.smoothing, 1))
+        p1, p0 = judged.probabilities(
+            contrast.pi, corpus.documents, prior_p1, np.where(judged.pairs, self.smoothing, 1)
+        )
         return p1, p0, contrast.slope, contrast.gap, exact_limit(p1, p0, contrast.gap)
 
     def weight(self, term: Terms, corpus: Corpus) -> Floats:
@@ -96,13 +98,13 @@ class TwoPoisson(Model):
         return weight(tf, p1, p0, slope, gap * self.length_factor(length, corpus)) / np.where(limit, limit, 1)
 
 
-def contrast_of(term: Terms, corpus: Corpus, has_two_classes: Array) -> Contrast:
+def term_contrast(term: Terms, corpus: Corpus, has_two_classes: Array) -> Contrast:
     """Return the contrast between each term's two classes, from its classic fit."""
     fit = term.fit
     return Contrast.of(fit.pi, fit.elite_rate, fit.non_elite_rate, term.df / corpus.documents, has_two_classes)
 
 
-def evidence_of(term: Terms, contrast: Contrast) -> Evidence:
+def term_evidence(term: Terms, contrast: Contrast) -> Evidence:
     """Return the evidence about each term from one query's known relevant documents."""
     ones = np.ones(len(term.names))
     if not term.relevant:

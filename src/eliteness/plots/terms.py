@@ -10,7 +10,7 @@ from eliteness._util.arguments import show
 from eliteness.errors import ArgumentError
 from eliteness.mixture.fit import Fit
 from eliteness.plots.canvas import BLUE, GREEN, GREY, RED, Destination, Figure, finish, label, panels
-from eliteness.words.judged import JudgedWeight
+from eliteness.words.judged_weight import JudgedWeight
 from eliteness.words.term import TermFit
 
 MAX_WORDS = 20

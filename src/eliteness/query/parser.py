@@ -1,16 +1,15 @@
-"""The opt-in syntax. Its operators only narrow the hits: a score is that of the words, as in plain text."""
+"""The parser of the opt-in syntax. Its operators only narrow the hits: a score is that of the plain words."""
 
 import re
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
 
 from eliteness._util.arguments import show
 from eliteness._util.cancellation import checkpoint, has_deadline
 from eliteness.analysis.analyzer import STOP_MARK, Analyzer
 from eliteness.documents import field_name
 from eliteness.errors import ArgumentError
-from eliteness.kernels.match import ANY_IN_FIELD, ANY_TERM, EVERY_FIELD, PHRASE
 from eliteness.query.plain import MAX_QUERY_WEIGHT
+from eliteness.query.tree import MUST, MUST_NOT, SHOULD, BooleanQuery, Clause, PhraseQuery, TermsQuery
 
 MAX_OPERATORS = 1000
 # A query's operators are applied in one step, which a server cannot interrupt.
@@ -22,7 +21,7 @@ _CLAUSE = re.compile(
     (?: ["“„](?P<phrase>[^"“”]*)(?P<closed>["“”]?) | (?P<word>[^\s"“„^]+) | (?=\^)) (?:\^(?P<boost>\S*))?""",
     re.VERBOSE,
 )
-# Other engines' operators. To read them as words would answer another query than was meant.
+# These are other engines' operators. To read them as words would answer another query than was meant.
 _RESERVED = re.compile(r"\A(AND|OR|NOT)\Z|&&|\|\||[()\[\]{}~]")
 _BOOST = re.compile(r"\d{1,9}(\.\d*)?|\.\d+", re.ASCII)
 # A stem can be shorter than what was typed: "aerodynami*" must find "aerodynam". So these complete a prefix too.
@@ -30,61 +29,46 @@ _SUFFIXES = "ing ed es ies er ly al ical ation ity ness ment ive ize ance ence a
 _ENDINGS = sorted({suffix[start:] for suffix in _SUFFIXES.split() for start in range(len(suffix) + 1)} | set("acinou"))
 
 
-Step: TypeAlias = tuple[int, bool, int, list[str]]
-"""A test, whether a document must pass it or fail it, a field, and terms: see `eliteness.kernels.match`."""
-
-
-class Parsed(NamedTuple):
-    terms: list[str]
-    amounts: list[float]
-    steps: list[Step]
-
-
 class Parser:
-    def __init__(self, analyzer: Analyzer, fields: list[str], complete: Callable[[str, list[str]], list[str]]) -> None:
-        """`complete` gives the index's terms that have a prefix, or are among some others."""
-        self._analyzer, self._fields, self._complete = analyzer, fields, complete
+    """`expand_prefix` gives the index's terms that have a prefix, or are among some others."""
 
-    def parse(self, text: str) -> Parsed:
-        parsed, stop_words = Parsed([], [], []), Parsed([], [], [])
-        operators = expansions = 0
-        most_operators = MAX_OPERATORS_UNDER_DEADLINE if has_deadline() else MAX_OPERATORS
-        for clause in _CLAUSE.finditer(text):
-            checkpoint()
-            sign, field, phrase, closed, word, boost = clause.groups()
-            if word and (reserved := _RESERVED.search(word)):
-                place = clause.start("word") + reserved.start() + 1
-                raise ArgumentError(
-                    f"{show(reserved[0])}, at character {place}, is not an operator. "
-                    'There are +must, -not, "a phrase", field:word, pre* and word^2; to search for it, put it in quotes'
-                )
+    def __init__(
+        self, analyzer: Analyzer, fields: list[str], expand_prefix: Callable[[str, list[str]], list[str]]
+    ) -> None:
+        self._analyzer, self._fields, self._expand_prefix = analyzer, fields, expand_prefix
+
+    def parse(self, text: str) -> BooleanQuery:
+        """Return the query's tree. Optional stop words are left out, unless nothing else would score."""
+        clauses, stop_words, scores, operators, expansions = [], list[Clause](), False, 0, 0
+        terms_of, split, is_interruptible = self._analyzer.cached_terms, self._analyzer.split, has_deadline()
+        max_operators = MAX_OPERATORS_UNDER_DEADLINE if is_interruptible else MAX_OPERATORS
+        for match in _CLAUSE.finditer(text):
+            if is_interruptible:
+                checkpoint()
+            sign, field, phrase, closed, word, boost = match.groups()
+            if word and not (word.isalnum() and word.islower()):
+                _reject_reserved(match)
             if phrase is not None and not closed:
-                raise ArgumentError(f"this phrase has no closing quote: {show(clause[0])}")
-            is_prefix, amount = bool(word) and word[-1] == "*", 1.0 if boost is None else _boost(clause)
-            terms = (
-                self._expand(word)
-                if is_prefix
-                else self._analyzer.remembered_terms(self._analyzer.split(word or phrase or ""))
-            )
-            narrows = bool(sign or field or phrase) and bool(terms or is_prefix)
-            if narrows:
-                number = self._field_number(field)
-                test = PHRASE if len(terms) > 1 and not is_prefix else ANY_TERM if field is None else ANY_IN_FIELD
-                parsed.steps.append((test, sign != "-", number, terms))
-            for term in terms if sign != "-" else ():
-                scored = parsed if narrows or term[0] != STOP_MARK else stop_words
-                scored.terms.append(term)
-                scored.amounts.append(amount)
-            operators, expansions = operators + (narrows or is_prefix), expansions + is_prefix * len(terms)
-            if operators > most_operators:
-                raise ArgumentError(f"a query may have at most {most_operators:,} operators")
-            if expansions > MAX_EXPANSIONS:
+                raise ArgumentError(f"this phrase has no closing quote: {show(match[0])}")
+            boosts, is_prefix = None if boost is None else [_boost(match)], word is not None and word[-1] == "*"
+            terms = self._expand(word) if is_prefix else terms_of(split(word or phrase or ""))
+            if is_prefix and (expansions := expansions + len(terms)) > MAX_EXPANSIONS:
                 raise ArgumentError(f"with {show(word)}, the query's prefixes match more than {MAX_EXPANSIONS:,} words")
-        return parsed if parsed.terms else stop_words._replace(steps=parsed.steps)
+            if (sign or field or phrase) and (terms or is_prefix):
+                kind = PhraseQuery if len(terms) > 1 and not is_prefix else TermsQuery
+                query = kind(terms, boosts and boosts * len(terms), self._field_id(field) if field else None)
+                clauses.append(Clause(MUST_NOT if sign == "-" else MUST, query))
+                scores, operators = scores or (sign != "-" and len(terms) > 0), operators + 1
+            else:
+                kept, operators = [term for term in terms if term[0] != STOP_MARK], operators + is_prefix
+                optional = Clause(SHOULD, TermsQuery(kept or terms, boosts and boosts * len(kept or terms)))
+                (clauses if kept else stop_words).append(optional)
+                scores = scores or len(kept) > 0
+            if operators > max_operators:
+                raise ArgumentError(f"a query may have at most {max_operators:,} operators")
+        return BooleanQuery(clauses if scores else clauses + stop_words)
 
-    def _field_number(self, field: str | None) -> int:
-        if field is None:
-            return EVERY_FIELD
+    def _field_id(self, field: str) -> int:
         if field_name(field) not in self._fields:
             raise ArgumentError(
                 f"{show(field)} is not a searched field; those are {', '.join(self._fields)}. For others, use a filter"
@@ -97,7 +81,15 @@ class Parser:
             raise ArgumentError(f"a prefix must be the start of one word, unlike {show(word)}")
         prefix = fold(stem)
         completed = self._analyzer.terms([prefix + ending for ending in _ENDINGS])
-        return self._complete(prefix, completed + self._analyzer.stop_terms_starting(prefix))
+        return self._expand_prefix(prefix, completed + self._analyzer.stop_terms_starting(prefix))
+
+
+def _reject_reserved(clause: re.Match[str]) -> None:
+    if reserved := _RESERVED.search(clause["word"]):
+        raise ArgumentError(
+            f"{show(reserved[0])}, at character {clause.start('word') + reserved.start() + 1}, is not an operator. "
+            'There are +must, -not, "a phrase", field:word, pre* and word^2; to search for it, put it in quotes'
+        )
 
 
 def _boost(clause: re.Match[str]) -> float:

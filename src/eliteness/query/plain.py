@@ -1,28 +1,18 @@
-"""From what callers pass as queries to terms."""
+"""Queries without operators: plain text, or words with weights."""
 
 from collections.abc import Mapping
-from itertools import chain
-from typing import NamedTuple, TypeAlias
-
-import numpy as np
+from typing import TypeAlias
 
 from eliteness._util.arguments import number_within, show
-from eliteness._util.arrays import Array
 from eliteness.analysis.analyzer import STOP_MARK, Analyzer
 from eliteness.errors import ArgumentError
+from eliteness.query.tree import TermsQuery
 
 Query: TypeAlias = str | Mapping[str, float]
 """Plain text, or words with their weights."""
 
 MAX_QUERY_CHARACTERS = 1_000_000
 MAX_QUERY_WEIGHT = 1e9
-ALL_ONES = np.zeros(0)
-
-
-class Analyzed(NamedTuple):
-    terms: list[list[str]]
-    amounts: Array = ALL_ONES
-    """A weight for each of those, and one unused after each query; or none if all are 1."""
 
 
 def checked(query: object) -> Query:
@@ -39,16 +29,10 @@ def checked(query: object) -> Query:
     return query
 
 
-def analyze(analyzer: Analyzer, queries: list[Query]) -> Analyzed:
-    texts = [query for query in queries if isinstance(query, str)]
-    if len(texts) == len(queries):
-        return Analyzed(list(map(analyzer.query_terms, texts)))
-    weighted = [_weighted(analyzer, {query: 1.0} if isinstance(query, str) else query) for query in queries]
-    amounts = chain.from_iterable([*(amount for _, amount in pairs), 0.0] for pairs in weighted)
-    return Analyzed([[term for term, _ in pairs] for pairs in weighted], np.fromiter(amounts, np.float64))
-
-
-def _weighted(analyzer: Analyzer, query: Mapping[str, float]) -> list[tuple[str, float]]:
-    by_key = zip(map(analyzer.query_terms, query), query.values(), strict=True)
-    pairs = [(term, amount) for terms, amount in by_key for term in terms]
-    return [pair for pair in pairs if pair[0][0] != STOP_MARK] or pairs
+def analyze(analyzer: Analyzer, query: Query) -> TermsQuery:
+    """Return the terms of a query, less its stop words unless it has nothing else."""
+    if isinstance(query, str):
+        return TermsQuery(analyzer.query_terms(query))
+    pairs = [(term, boost) for words, boost in query.items() for term in analyzer.query_terms(words)]
+    pairs = [pair for pair in pairs if pair[0][0] != STOP_MARK] or pairs
+    return TermsQuery([term for term, _ in pairs], [boost for _, boost in pairs])

@@ -6,150 +6,151 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness._util.arrays import Array, offsets_of, ranges
-from eliteness.kernels.keys import DIGITS
-from eliteness.kernels.plan import FIRST_RESULT, FIRST_TERM, FOUND
-from eliteness.kernels.top import count_slots, merge_rescored
+from eliteness._util.arrays import Array, offsets_of, owners, ranges, ratio, sizes_of
+from eliteness.kernels.feedback import SLOT_COLUMNS, TermVectors, build_term_vectors
 from eliteness.models import Model
-from eliteness.models.top import Top, ratio
-from eliteness.query.plain import Analyzed
-from eliteness.rerank.term_vectors import Lexicon
-from eliteness.scoring.statistics import Statistics
+from eliteness.models.first_pass import FirstPass
+from eliteness.query.encoding import EncodedQueries
+from eliteness.query.tree import TermsQuery
+from eliteness.rerank.term_vectors import TermVectorReader
+from eliteness.scoring.plan import plan
+from eliteness.scoring.statistics import IndexStatistics, TermStatistics
+from eliteness.scoring.top_docs import TopDocs, doc_ids_of, scores_of, thresholds_at
 from eliteness.strings import Strings
 
 # Queries are read a few at a time, so that their arrays stay in the processor's cache.
-_WORDS_AT_ONCE = 2**16
+_TOKENS_PER_CHUNK = 2**16
 
 
 class Lists(NamedTuple):
-    """For each query, some terms or documents, each with an amount or a score."""
+    """For each query, some term ids with their boosts, or some doc ids with their scores."""
 
-    items: Array
+    ids: Array
     values: Array
-    bounds: Array
+    offsets: Array
 
     @classmethod
-    def joined(cls, parts: list["Lists"]) -> "Lists":
-        items, values, sizes = zip(*((own.items, own.values, np.diff(own.bounds)) for own in parts), strict=True)
-        return cls(np.concatenate(items), np.concatenate(values), offsets_of(np.concatenate(sizes), np.int64))
+    def concatenate(cls, chunks: list["Lists"]) -> "Lists":
+        if len(chunks) == 1:
+            return chunks[0]
+        ids, values, sizes = zip(*((ids, values, sizes_of(offsets)) for ids, values, offsets in chunks), strict=True)
+        return cls(np.concatenate(ids), np.concatenate(values), offsets_of(np.concatenate(sizes), np.int64))
 
-    def part(self, first: int, end: int) -> "Lists":
-        own = slice(self.bounds[first], self.bounds[end])
-        return Lists(self.items[own], self.values[own], self.bounds[first : end + 1] - own.start)
-
-
-def floors_at(scores: Array) -> Array:
-    """Keys that every document with such a score reaches. Only a positive score makes one."""
-    keys = (scores.view(np.uint32).astype(np.uint64) | np.uint64(2**31)) << np.uint64(32)
-    return np.where(scores > 0, keys.view(np.int64), 0)
+    def of_queries(self, first: int, end: int) -> "Lists":
+        items = slice(self.offsets[first], self.offsets[end])
+        return Lists(self.ids[items], self.values[items], self.offsets[first : end + 1] - items.start)
 
 
 class Rescored(NamedTuple):
+    """The documents that a first pass found and a model scored again, with what they gained by each cause."""
+
     documents: Lists
     gains: dict[str, Array]
 
-    def gains_of(self, document: int) -> dict[str, float]:
-        places = np.flatnonzero(self.documents.items == document).tolist()
-        return {cause: gain.item(place) for place in places for cause, gain in self.gains.items()}
+    def gains_of(self, doc_id: int) -> dict[str, float]:
+        indexes = np.flatnonzero(self.documents.ids == doc_id).tolist()
+        return {cause: gain.item(index) for index in indexes for cause, gain in self.gains.items()}
 
-    def floors(self, k: int) -> Array:
-        """No other document matters unless it reaches the k-th of these."""
-        _, scores, bounds = self.documents
-        floors = np.zeros(len(bounds) - 1, np.int64)
-        if len(full := np.flatnonzero(np.diff(bounds) >= k)):
-            groups = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
-            floors[full] = floors_at(scores[np.lexsort((-scores, groups))[bounds[full] + k - 1]])
-        return floors
-
-    def merge(self, results: Array, queries: Array, k: int) -> tuple[Array, Array]:
-        counts = queries[:-1, FOUND] + np.diff(self.documents.bounds)
-        k, keys = min(k, int(counts.max())), np.empty((2, counts.max() + 1 + DIGITS), np.uint64)
-        merged, merged_queries = np.empty(np.minimum(counts, k).sum(), np.uint64), queries.copy()
-        merge_rescored(results, queries, *self.documents, k, keys, merged, merged_queries)
-        return merged, merged_queries
+    def thresholds(self, k: int) -> Array:
+        """Return each query's k-th best key, since no other document matters unless it reaches that."""
+        _, scores, offsets = self.documents
+        thresholds = np.zeros(len(offsets) - 1, np.int64)
+        if len(full := np.flatnonzero(sizes_of(offsets) >= k)):
+            thresholds[full] = thresholds_at(scores[np.lexsort((-scores, owners(offsets)))[offsets[full] + k - 1]])
+        return thresholds
 
 
-def terms_of(plan: tuple[Array, ...], queries: Array, names: list[str], weights: Array, lexicon: Lexicon) -> Lists:
-    """Each planned query's distinct known terms, with the amounts that its weights stand for."""
-    places, own_weights = (column[: queries[-1, FIRST_TERM]] for column in plan[:2] or np.zeros((2, 0), np.int64))
-    known, numbers = np.unique(places), np.zeros(len(names), np.uint32)
-    numbers[known] = lexicon.number(Strings.pack([names[place] for place in known.tolist()]))
-    return Lists(numbers[places], ratio(own_weights, weights[places]), queries[:, FIRST_TERM].copy())
+class Feedback:
+    """Reads documents for one model."""
 
+    def __init__(self, statistics: IndexStatistics, vectors: TermVectorReader, model: Model) -> None:
+        self._statistics, self._vectors, self._model = statistics, vectors, model
 
-def documents_of(results: Array, queries: Array) -> tuple[Array, Array]:
-    return results[ranges(queries[:-1, FIRST_RESULT], queries[:-1, FOUND])], offsets_of(queries[:-1, FOUND], np.int64)
-
-
-class Reader:
-    def __init__(self, statistics: Statistics, lexicon: Lexicon, model: Model) -> None:
-        self._statistics, self._lexicon, self._model = statistics, lexicon, model
-
-    def refine(self, queries: Lists, best: Lists, marked: Array) -> tuple[Analyzed, Rescored | None]:
-        """Marked documents are for a batch of one query."""
-        new_queries, rescored, gains = [], [], list[dict[str, Array]]()
-        for first, end in self._runs(queries, best):
-            own = best.part(first, end)
-            top, terms, is_ranked = self.read(queries.part(first, end), own, marked)
-            refinement = self._model.refine(top, self._statistics.corpus)
-            is_asked = refinement.amounts != 0
-            is_asked[ranges(top.slot_bounds[:-1], top.query_sizes)] = True  # A word of weight 0 still makes hits.
-            slots = np.flatnonzero(is_asked)
-            new_queries.append(Lists(terms[slots], refinement.amounts[slots], slots.searchsorted(top.slot_bounds)))
-            if refinement.scores is not None:
-                rescored.append(own._replace(values=refinement.scores[is_ranked].astype(np.float32)))
-                gains.append({cause: gain[is_ranked] for cause, gain in (refinement.gains or {}).items()})
-        asked = self._as_queries(Lists.joined(new_queries))
+    def expand(
+        self, encoded: EncodedQueries, terms: TermStatistics, top: TopDocs, relevant: Array
+    ) -> tuple[list[TermsQuery], Rescored | None]:
+        """Return the queries for the second pass, and any new scores. Only a batch of one query has `relevant`."""
+        queries, (hits, offsets) = self._known_terms(encoded, terms), top.flatten()
+        best = Lists(doc_ids_of(hits).astype(np.int64), scores_of(hits), offsets)
+        expanded, rescored, gains = [], [], list[dict[str, Array]]()
+        for first, end in self._chunks(queries, best):
+            documents = best.of_queries(first, end)
+            first_pass, term_ids, is_hit = self._read(queries.of_queries(first, end), documents, relevant)
+            second_pass, term_offsets = (
+                self._model.refine(first_pass, self._statistics.corpus),
+                first_pass.vectors.term_offsets,
+            )
+            is_kept = second_pass.boosts != 0
+            is_kept[ranges(term_offsets[:-1], first_pass.query_sizes)] = True  # A word of weight 0 still makes hits.
+            kept = np.flatnonzero(is_kept)
+            expanded.append(Lists(term_ids[kept], second_pass.boosts[kept], kept.searchsorted(term_offsets)))
+            if second_pass.scores is not None:
+                rescored.append(documents._replace(values=second_pass.scores[is_hit].astype(np.float32)))
+                gains.append({cause: gain[is_hit] for cause, gain in (second_pass.gains or {}).items()})
+        trees = self._as_queries(Lists.concatenate(expanded))
         if not rescored:
-            return asked, None
-        return asked, Rescored(
-            Lists.joined(rescored), {key: np.concatenate([own[key] for own in gains]) for key in gains[0]}
-        )
+            return trees, None
+        all_gains = {cause: np.concatenate([chunk[cause] for chunk in gains]) for cause in gains[0]}
+        return trees, Rescored(Lists.concatenate(rescored), all_gains)
 
-    def telling_terms(self, documents: Array, count: int) -> Analyzed:
-        """Those that score highest in some documents and that others have too, with amounts whose mean is 1."""
+    def interesting_terms(self, doc_ids: Array, count: int) -> TermsQuery:
+        """Return the terms that score highest in some documents and that others have too. Their mean boost is 1."""
         nothing = Lists(np.zeros(0, np.uint32), np.zeros(0), np.zeros(2, np.int64))
-        top, terms, _ = self.read(nothing, nothing, documents)
-        saturations = self._model.saturation(top.tfs, np.maximum(top.lengths, 1)[top.texts], self._statistics.corpus)
-        amounts = top.sum_by_slot(saturations) * ~(top.is_stop | top.is_light)
-        amounts *= self._statistics.look_up(self._lexicon.names(terms)).frequencies > np.bincount(top.slots)
-        slots = np.flatnonzero(top.best_slots(amounts * top.weights, count))
-        return self._as_queries(
-            Lists(terms[slots], ratio(amounts[slots] * len(slots), amounts[slots].sum()), np.array([0, len(slots)]))
+        read, term_ids, _ = self._read(nothing, nothing, doc_ids)
+        lengths = np.maximum(read.lengths, 1)[read.posting_texts]
+        boosts = read.sum_by_term(self._model.saturation(read.vectors.tfs, lengths, self._statistics.corpus))
+        boosts *= ~(read.is_stop | read.is_light)
+        boosts *= self._statistics.look_up(self._vectors.names(term_ids)).doc_freqs > np.bincount(
+            read.vectors.posting_terms
+        )
+        best = np.flatnonzero(read.best_terms(boosts * read.weights, count))
+        return TermsQuery(
+            self._vectors.names(term_ids[best]), ratio(boosts[best] * len(best), boosts[best].sum()).tolist()
         )
 
-    def _as_queries(self, terms: Lists) -> Analyzed:
-        names, bounds = self._lexicon.names(terms.items), terms.bounds
-        return Analyzed(
-            [names[start:end] for start, end in pairwise(bounds.tolist())], np.insert(terms.values, bounds[1:], 0)
-        )
+    def _known_terms(self, queries: EncodedQueries, terms: TermStatistics) -> Lists:
+        """Return each query's distinct terms that the index has, with the boosts that their weights stand for."""
+        weights = terms.weights(self._model)
+        planned = plan(queries, terms.doc_freqs, weights, self._model)
+        known, term_ids = np.unique(planned.terms), np.zeros(len(weights), np.uint32)
+        term_ids[known] = self._vectors.ids_of(Strings.pack([terms.names[index] for index in known.tolist()]))
+        return Lists(term_ids[planned.terms], ratio(planned.weights, weights[planned.terms]), planned.offsets)
 
-    def _runs(self, queries: Lists, best: Lists) -> Iterator[tuple[int, int]]:
-        words = np.diff(best.bounds) * (self._statistics.corpus.average_length + np.diff(queries.bounds))
-        return pairwise([*np.flatnonzero(np.diff(words.cumsum() // _WORDS_AT_ONCE, prepend=-1)).tolist(), len(words)])
+    def _as_queries(self, terms: Lists) -> list[TermsQuery]:
+        names, boosts = self._vectors.names(terms.ids), terms.values.tolist()
+        return [TermsQuery(names[start:end], boosts[start:end]) for start, end in pairwise(terms.offsets.tolist())]
 
-    def read(self, queries: Lists, best: Lists, marked: Array) -> tuple[Top, Array, Array]:
-        """Also gives each slot's term, and whether each text is one of the best."""
-        documents = np.concatenate([best.items, marked])
-        groups = best.bounds + np.arange(len(best.bounds))
-        groups[-1] += len(marked)
-        is_document, is_marked = np.ones(groups[-1], np.bool_), np.arange(groups[-1]) >= groups[-1] - len(marked)
-        is_document[groups[:-1]] = False
-        (starts, sizes), (scores, lengths) = np.zeros((2, groups[-1]), np.int64), np.zeros((2, groups[-1]))
-        words, starts[is_document], sizes[is_document] = self._lexicon.read(documents)
-        starts[groups[:-1]], sizes[groups[:-1]] = len(words) + queries.bounds[:-1], np.diff(queries.bounds)
-        scores[is_document & ~is_marked], lengths[is_document] = (
-            best.values,
-            self._statistics.reader.lengths(documents),
-        )
-        tokens, bounds = np.concatenate([words, queries.items]).take(ranges(starts, sizes)), offsets_of(sizes, np.int64)
+    def _chunks(self, queries: Lists, best: Lists) -> Iterator[tuple[int, int]]:
+        tokens = sizes_of(best.offsets) * (self._statistics.corpus.average_length + sizes_of(queries.offsets))
+        ends = sizes_of(tokens.cumsum() // _TOKENS_PER_CHUNK).nonzero()[0] + 1
+        return pairwise([0, *ends.tolist(), len(tokens)])
 
-        table = np.zeros((2 * min(np.diff(bounds[groups]).max(), self._lexicon.size) + 1, 3), np.uint32)
-        terms, slots, tfs = (np.empty(len(tokens), dtype) for dtype in (np.uint32, np.int64, np.float64))
-        slot_bounds, entry_bounds = np.empty(len(groups), np.int64), np.empty(len(bounds), np.int64)
-        count_slots(tokens, bounds, groups, table, terms, slot_bounds, slots, tfs, entry_bounds)
-        terms, amounts = terms[: slot_bounds[-1]], np.zeros(slot_bounds[-1])
-        amounts[ranges(slot_bounds[:-1], sizes[groups[:-1]])] = queries.values
-        layout = tokens, bounds, groups, slot_bounds, entry_bounds, slots[: entry_bounds[-1]], tfs[: entry_bounds[-1]]
-        top = Top(*layout, scores, lengths, is_marked, amounts, *self._lexicon.weigh(self._model, terms))
-        return top, terms, is_document & ~is_marked
+    def _read(self, queries: Lists, best: Lists, relevant: Array) -> tuple[FirstPass, Array, Array]:
+        """Return what a model is shown, the id of each of its local terms, and whether each text is a hit."""
+        doc_ids, text_offsets = np.concatenate([best.ids, relevant]), best.offsets + np.arange(len(best.offsets))
+        text_offsets[-1] += len(relevant)
+        text_count, query_texts = text_offsets[-1], text_offsets[:-1]
+        is_document, is_relevant = np.ones(text_count, np.bool_), np.arange(text_count) >= text_count - len(relevant)
+        is_document[query_texts] = False
+        (starts, sizes), (scores, lengths) = np.zeros((2, text_count), np.int64), np.zeros((2, text_count))
+        words, starts[is_document], sizes[is_document] = self._vectors.read(doc_ids)
+        starts[query_texts], sizes[query_texts] = len(words) + queries.offsets[:-1], sizes_of(queries.offsets)
+        is_hit = is_document & ~is_relevant
+        scores[is_hit], lengths[is_document] = best.values, self._statistics.reader.lengths(doc_ids)
+
+        tokens = np.concatenate([words, queries.ids]).take(ranges(starts, sizes))
+        vectors, term_ids = self._build_vectors(tokens, offsets_of(sizes, np.int64), text_offsets)
+        boosts = np.zeros(len(term_ids))
+        boosts[ranges(vectors.term_offsets[:-1], sizes[query_texts])] = queries.values
+        weights, is_stop, is_light = self._vectors.weigh(self._model, term_ids)
+        return FirstPass(vectors, scores, lengths, is_relevant, boosts, weights, is_stop, is_light), term_ids, is_hit
+
+    def _build_vectors(self, tokens: Array, token_offsets: Array, text_offsets: Array) -> tuple[TermVectors, Array]:
+        max_terms = min(sizes_of(token_offsets[text_offsets]).max(), self._vectors.max_terms)
+        table, term_ids = np.zeros((2 * max_terms + 1, SLOT_COLUMNS), np.uint32), np.empty(len(tokens), np.uint32)
+        term_offsets, posting_offsets = np.empty_like(text_offsets), np.empty_like(token_offsets)
+        layout = tokens, token_offsets, text_offsets, term_offsets, posting_offsets
+        posting_terms, tfs = np.empty(len(tokens), np.int64), np.empty(len(tokens))
+        build_term_vectors.unchecked(TermVectors(*layout, posting_terms, tfs), table, term_ids)
+        size = posting_offsets[-1]
+        return TermVectors(*layout, posting_terms[:size], tfs[:size]), term_ids[: term_offsets[-1]]

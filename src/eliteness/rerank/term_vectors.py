@@ -1,78 +1,78 @@
-"""Reading documents as terms that have one number in all segments."""
+"""Reading documents from the forward index, as term ids that hold for all segments."""
 
 import threading
 
 import numpy as np
 
 from eliteness._util.arrays import Array, offsets_of, ranges
-from eliteness._util.caching import cached_property
+from eliteness._util.caching import Memo, cached_property
 from eliteness.analysis.analyzer import STOP_MARK
-from eliteness.analysis.vocabulary import Numbering
-from eliteness.kernels.merge import read_sequences
+from eliteness.analysis.vocabulary import StringInterner
+from eliteness.kernels.indexing.forward_index import read_texts
 from eliteness.models import Model
-from eliteness.scoring.scorer import ByModel
-from eliteness.scoring.statistics import Statistics
+from eliteness.scoring.scorer import model_key
+from eliteness.scoring.statistics import IndexStatistics
 from eliteness.strings import Strings
 
-_WEIGHED, _STOP, _LIGHT = 1, 2, 4
+_IS_WEIGHED, _IS_STOP, _IS_LIGHT = 1, 2, 4
+_MODELS_KEPT = 4
 
 
-class Lexicon:
-    """Terms are numbered and weighed as documents bring them, so a commit costs it nothing."""
+class TermVectorReader:
+    """Terms get their ids and weights as documents bring them, so a commit costs it nothing."""
 
-    def __init__(self, statistics: Statistics) -> None:
+    def __init__(self, statistics: IndexStatistics) -> None:
         self._statistics, self._reader, self._lock = statistics, statistics.reader, threading.Lock()
-        self._terms, self.size = Numbering(), sum(leaf.segment.plain_terms for leaf in statistics.leaves)
-        # By segment and its own number: ours plus one. Pages that are never written cost nothing.
-        self._numbers = [np.zeros(leaf.segment.plain_terms, np.uint32) for leaf in statistics.leaves]
-        size = self.size
-        self._weighed = ByModel(lambda _: (np.zeros(size), np.zeros(size, np.uint8)))
+        # Each map gives our id plus one for a segment's term id. Pages that are never written cost nothing.
+        self._term_maps = [np.zeros(leaf.segment.plain_terms, np.uint32) for leaf in self._reader.leaves]
+        self._terms, self.max_terms = StringInterner(), sum(map(len, self._term_maps))
+        self._weights = Memo[tuple[Array, Array]](_MODELS_KEPT)
 
     @cached_property
-    def _unchanged(self) -> Array:
-        return np.arange(max(map(len, self._numbers)), dtype=np.uint32)
+    def _identity(self) -> Array:
+        return np.arange(max(map(len, self._term_maps)), dtype=np.uint32)
 
-    def number(self, terms: Strings) -> Array:
+    def ids_of(self, terms: Strings) -> Array:
         with self._lock:
             return self._terms.add(terms.data, terms.spans)
 
-    def names(self, terms: Array) -> list[str]:
+    def names(self, term_ids: Array) -> list[str]:
         with self._lock:
-            return self._terms.strings.take(terms)
+            return self._terms.strings.take(term_ids)
 
-    def read(self, documents: Array) -> tuple[Array, Array, Array]:
-        """The terms of some documents, in no order of documents, and for each where its own start and how many."""
-        homes = self._reader.homes_of(documents)
-        pieces, (starts, sizes), total = [np.zeros(0, np.uint32)], np.zeros((2, len(documents)), np.int64), 0
-        for home in np.flatnonzero(np.bincount(homes)).tolist():
-            own = np.flatnonzero(homes == home)
-            terms, sizes[own] = self._read_own(home, documents[own] - self._reader.firsts[home])
-            starts[own] = total + offsets_of(sizes[own], np.int64)[:-1]
-            pieces.append(terms)
-            total += len(terms)
-        return np.concatenate(pieces), starts, sizes
+    def read(self, doc_ids: Array) -> tuple[Array, Array, Array]:
+        """Return the tokens of some documents, and for each document where its tokens start and how many they are."""
+        tokens, (starts, sizes), total = [np.zeros(0, np.uint32)], np.zeros((2, len(doc_ids)), np.int64), 0
+        for ordinal, indexes, in_segment in self._reader.group_by_segment(doc_ids):
+            segment_tokens, sizes[indexes] = self._read_segment(ordinal, in_segment)
+            starts[indexes] = total + offsets_of(sizes[indexes], np.int64)[:-1]
+            tokens.append(segment_tokens)
+            total += len(segment_tokens)
+        return np.concatenate(tokens), starts, sizes
 
-    def _read_own(self, home: int, documents: Array) -> tuple[Array, Array]:
-        segment, numbers = self._statistics.leaves[home].segment, self._numbers[home]
-        (data, bounds), fields = segment.sequences, len(segment.fields)
-        texts = ranges(documents * fields, np.full(len(documents), fields))
-        own = np.empty(int((bounds[texts + 1] - bounds[texts]).sum()) + 1, np.uint32)
-        counts = np.empty(len(texts), np.uint32)
-        own = own[: read_sequences(data, bounds, texts, self._unchanged[: len(numbers)], own, counts)]
-        terms = numbers.take(own)
-        if len(unknown := np.flatnonzero(terms == 0)):
-            new = np.unique(own[unknown])
-            numbers[new] = self.number(segment.terms.strings.select(new)) + 1
-            terms[unknown] = numbers[own[unknown]]
-        return terms - 1, counts.reshape(-1, fields).sum(axis=1)
+    def _read_segment(self, ordinal: int, doc_ids: Array) -> tuple[Array, Array]:
+        segment, term_map = self._reader.leaves[ordinal].segment, self._term_maps[ordinal]
+        forward = segment.forward_index
+        texts = ranges(doc_ids * forward.field_count, np.full(len(doc_ids), forward.field_count))
+        stored = np.empty(int((forward.offsets[texts + 1] - forward.offsets[texts]).sum()) + 1, np.uint32)
+        lengths = np.empty(len(texts), np.uint32)
+        stored = stored[: read_texts(forward, texts, self._identity[: len(term_map)], stored, lengths)]
+        tokens = term_map.take(stored)
+        if len(unknown := np.flatnonzero(tokens == 0)):
+            new = np.unique(stored[unknown])
+            term_map[new] = self.ids_of(segment.terms.strings.select(new)) + 1
+            tokens[unknown] = term_map[stored[unknown]]
+        return tokens - 1, lengths.reshape(-1, forward.field_count).sum(axis=1)
 
-    def weigh(self, model: Model, terms: Array) -> tuple[Array, Array, Array]:
-        """Each term's weight, and whether it is a stop word or a light one."""
-        weights, flags = self._weighed.of(model)
-        if len(new := np.unique(terms[flags.take(terms) == 0])):
-            found = self._statistics.look_up(self.names(new))
-            weights[new] = found.weights(model)
-            is_stop = np.array([name[0] == STOP_MARK for name in found.names])
-            flags[new] = _WEIGHED + _STOP * is_stop + _LIGHT * found.is_light  # Last, for other threads.
-        own = flags.take(terms)
-        return weights.take(terms), own & _STOP != 0, own & _LIGHT != 0
+    def weigh(self, model: Model, term_ids: Array) -> tuple[Array, Array, Array]:
+        """Return each term's weight, whether it is a stop word, and whether it is a function word."""
+        size = self.max_terms
+        weights, flags = self._weights.get(model_key(model), lambda: (np.zeros(size), np.zeros(size, np.uint8)))
+        if len(new := np.unique(term_ids[flags.take(term_ids) == 0])):
+            terms = self._statistics.look_up(self.names(new))
+            weights[new] = terms.weights(model)
+            is_stop = np.array([name[0] == STOP_MARK for name in terms.names])
+            # The flags are written last, since they tell other threads that the weights are there.
+            flags[new] = _IS_WEIGHED + _IS_STOP * is_stop + _IS_LIGHT * terms.is_light
+        term_flags = flags.take(term_ids)
+        return weights.take(term_ids), term_flags & _IS_STOP != 0, term_flags & _IS_LIGHT != 0

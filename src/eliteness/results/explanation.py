@@ -3,17 +3,8 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
 from eliteness._util import notebook
-from eliteness._util.arrays import Array
 from eliteness._util.text import printable, table
-from eliteness.analysis.analyzer import spelled
-from eliteness.kernels.plan import END_OF_QUERY, FIRST_TERM
-from eliteness.mixture.weight import Contrast
-from eliteness.models import BM25F, Model, formulas
-from eliteness.search.asked import Batch
-from eliteness.search.searcher import Searcher
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -125,97 +116,3 @@ def _row(term: TermScore) -> list[str]:
     counts = ["+" * term.is_added + term.term, f"{term.query_weight:.4g}", f"{term.tf:,}", f"{term.df:,}"]
     factors = [term.idf, term.length_factor, term.saturation, term.p_elite] if term.df else [None] * 4
     return [*counts, *("-" if value is None else f"{value:.4f}" for value in factors), f"{term.score:.4f}"]
-
-
-class Document(NamedTuple):
-    """What a score depends on. The document need not be in the index."""
-
-    tfs: Array
-    """Of the batch's terms."""
-    length: int
-    norm: float
-    worths: Array | None = None
-    """Under BM25F: the tfs, weighted and normalised by field."""
-
-
-class Breakdown(NamedTuple):
-    """By term of the batch, but for the last."""
-
-    query_weights: Array
-    idfs: Array
-    saturations: Array
-    addend: float
-
-    @property
-    def scores(self) -> Array:
-        return np.asarray(self.query_weights * self.idfs * self.saturations + 0.0)  # Which turns -0.0 into 0.0.
-
-
-def break_down(searcher: Searcher, batch: Batch, model: Model, document: Document) -> Breakdown:
-    """The model's formulas for the batch's one query."""
-    terms, corpus = batch.terms, searcher.corpus
-    is_term = batch.tokens != END_OF_QUERY
-    amounts = batch.queries.amounts[is_term] if len(batch.queries.amounts) else None
-    query_weights = np.bincount(batch.tokens[is_term], amounts, len(terms.names)).astype(np.float64)
-    idfs, saturations = np.zeros((2, len(terms.names)))
-    _, queries, plan = searcher.plan(batch, model)
-    if not plan:
-        return Breakdown(query_weights, idfs, saturations, 0.0)
-
-    known, weights, mass = plan[0][: queries[1, FIRST_TERM]], plan[1][: queries[1, FIRST_TERM]], float(plan[2][0])
-    known, weights = known[known < len(idfs)], weights[known < len(idfs)]  # BM25F has terms of its own.
-    idfs[known] = formulas.weights(model, terms, corpus)[known]
-    if model.is_cosine or model.query_saturation < np.inf:
-        query_weights[known] = weights / np.where(idfs, idfs, 1)[known]
-    held = known[document.tfs[known] > 0]
-    of_term = [values[held] for values in formulas.term_parameters(model, terms, corpus)]
-    saturations[held] = formulas.saturations(model, corpus, document.tfs[held], [document.length] * len(held), *of_term)
-    if isinstance(model, BM25F) and document.worths is not None:
-        saturations = model.saturate(document.worths)
-    saturations /= document.norm if model.is_cosine else 1
-    return Breakdown(query_weights, idfs, saturations, mass * formulas.addends(model, corpus, [document.length]).item())
-
-
-def explain(searcher: Searcher, batch: Batch, model: Model, id_: str) -> Explanation:
-    """The batch has been refined."""
-    reader, terms, corpus = searcher.reader, batch.terms, searcher.corpus
-    typed = set((batch.original or batch).terms.names)
-    numbers = reader.require([id_])
-    document = Document(terms.tfs_in(numbers.item()), reader.lengths(numbers).item(), reader.norms(numbers).item())
-    if isinstance(model, BM25F) and document.tfs.any() and (fielded := searcher.scorers.of(model).fielded):
-        document = document._replace(worths=fielded.worth_in(terms, numbers.item()))
-    parts, rows = break_down(searcher, batch, model, document), []
-    if terms.names:
-        pi, elite_rate, non_elite_rate, *_ = terms.fit
-        posteriors = Contrast.of(pi, elite_rate, non_elite_rate, pi, pi > 0).posterior(slice(None), document.tfs)
-        rows = [
-            TermScore(
-                spelled(name),
-                parts.query_weights.item(place),
-                int(document.tfs[place]),
-                int(terms.frequencies[place]),
-                parts.idfs.item(place),
-                _length_factor(model, document, place, searcher),
-                parts.saturations.item(place),
-                posteriors.item(place) if pi[place] else None,
-                score,
-                name not in typed,
-            )
-            for place, (name, score) in enumerate(zip(terms.names, parts.scores.tolist(), strict=True))
-        ]
-    score = searcher.score(batch, model, numbers).item()
-    gains = batch.rescored.gains_of(numbers.item()) if batch.rescored else {}
-    addend = parts.addend + sum(gains.values()) + 0.0
-    return Explanation(id_, score, str(model), document.length, corpus.average_length, tuple(rows), addend, gains)
-
-
-def _length_factor(model: Model, document: Document, place: int, searcher: Searcher) -> float | None:
-    if isinstance(model, BM25F):
-        worth = 0 if document.worths is None else document.worths[place]
-        return float(document.tfs[place] / worth) if worth else None
-    if model.is_cosine:
-        return document.norm
-    if not document.length:
-        return None
-    factor = model.length_factor(np.array(float(document.length)), searcher.corpus)
-    return None if factor is None else float(factor)

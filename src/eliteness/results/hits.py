@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, repeat
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, Protocol, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,8 @@ from eliteness._util.arrays import Array, ranges
 from eliteness._util.text import counted
 from eliteness.errors import NotStoredError
 from eliteness.results.snippets import Snippet, best_snippet
-from eliteness.search.asked import Asked
+from eliteness.scoring.top_docs import doc_ids_of, scores_of
+from eliteness.storage.reader import IndexReader
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -20,23 +21,28 @@ if TYPE_CHECKING:
 _HITS_IN_REPR, _HITS_IN_HTML = 10, 25
 
 
-def scores_of(keys: Array) -> NDArray[np.float32]:
-    return keys.view(np.float32)[1::2]
+class QueryContext(Protocol):
+    """What hits keep of the search that found them. `query` is whatever tells it which of its queries is meant."""
 
+    reader: IndexReader
 
-def numbers_of(keys: Array) -> Array:
-    return ~keys.astype(np.uint32)
+    def terms(self, query: Any) -> tuple[list[str], list[str]]:
+        """Return the query's terms, with and without those that feedback added."""
+
+    def added_terms(self, query: Any) -> dict[str, float]: ...
+
+    def normalize(self, query: Any, scores: Array) -> Array: ...
 
 
 class _Pickled:
-    """In place of the query and the index, for hits that have left them."""
+    """Stands in for the query context and the reader, in hits that have been pickled."""
 
     is_stored = False
 
     def __init__(self, ids: dict[int, str]) -> None:
         self._ids, self.reader = ids, self
 
-    def ids_of_keys(self, keys: Array) -> list[str]:
+    def ids_of_hits(self, keys: Array) -> list[str]:
         return list(map(self._ids.__getitem__, keys.tolist()))
 
     def __getattr__(self, name: str) -> Any:
@@ -66,11 +72,11 @@ class Hit:
         Green tea | Teas of Japan
     """
 
-    __slots__ = ("_asked", "_number", "_query", "id", "score")
+    __slots__ = ("_context", "_doc_id", "_query", "id", "score")
 
-    def __init__(self, id: str, score: float, number: int, asked: Asked, query: int | str) -> None:
+    def __init__(self, id: str, score: float, doc_id: int, context: QueryContext, query: int | str) -> None:
         self.id, self.score = id, score
-        self._number, self._asked, self._query = number, asked, query
+        self._doc_id, self._context, self._query = doc_id, context, query
 
     @property
     def document(self) -> dict[str, Any]:
@@ -81,7 +87,7 @@ class Hit:
         Raises:
             NotStoredError: The index was created with `store=False`, or the hit was pickled.
         """
-        return self._asked.reader.document(self._number)
+        return self._context.reader.document(self._doc_id)
 
     @property
     def snippet(self) -> Snippet:
@@ -90,22 +96,22 @@ class Hit:
         Raises:
             NotStoredError: The index was created with `store=False`, or the hit was pickled.
         """
-        reader = self._asked.reader
-        return best_snippet(reader.searched_text(self._number), *self._asked.terms(self._query), reader.analyzer)
+        reader = self._context.reader
+        return best_snippet(reader.searched_text(self._doc_id), *self._context.terms(self._query), reader.analyzer)
 
     @property
     def normalized_score(self) -> float:
         """The score on a scale from 0 to 1, as in `Hits.normalized_scores`."""
-        return float(self._asked.normalize(self._query, np.array([self.score]))[0])
+        return float(self._context.normalize(self._query, np.array([self.score]))[0])
 
     def __eq__(self, other: object) -> bool:
         return (self.id, self.score) == (other.id, other.score) if isinstance(other, Hit) else NotImplemented
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Hit, (self.id, self.score, self._number, _Pickled({}), 0)
+        return Hit, (self.id, self.score, self._doc_id, _Pickled({}), 0)
 
     def __copy__(self) -> "Hit":
-        return Hit(self.id, self.score, self._number, self._asked, self._query)
+        return Hit(self.id, self.score, self._doc_id, self._context, self._query)
 
     def __deepcopy__(self, _: object) -> "Hit":
         return self.__copy__()
@@ -137,17 +143,17 @@ class Hits(Sequence[Hit]):
         [0.5  0.24]
     """
 
-    __slots__ = ("_asked", "_ids", "_keys", "_query")
+    __slots__ = ("_context", "_ids", "_keys", "_query")
 
-    def __init__(self, asked: Asked, query: int | str, keys: Array) -> None:
-        self._asked, self._query, self._keys = asked, query, keys
+    def __init__(self, context: QueryContext, query: int | str, keys: Array) -> None:
+        self._context, self._query, self._keys = context, query, keys
         self._ids: list[str] | None = None
 
     @property
     def ids(self) -> list[str]:
         """The ids of the documents, as a new list."""
         if self._ids is None:
-            self._ids = self._asked.reader.ids_of_keys(self._keys)
+            self._ids = self._context.reader.ids_of_hits(self._keys)
         return self._ids.copy()
 
     @property
@@ -158,7 +164,7 @@ class Hits(Sequence[Hit]):
     @property
     def documents(self) -> list[dict[str, Any]]:
         """Copies of all the documents, as in `Hit.document`."""
-        return self._asked.reader.documents(self._numbers)
+        return self._context.reader.documents(self._doc_ids)
 
     def to_frame(self, documents: bool = False) -> "DataFrame":
         """Convert the hits to a pandas data frame. This needs the extra `frames`.
@@ -186,23 +192,23 @@ class Hits(Sequence[Hit]):
         words once, unknown words included. Such a document therefore gets 0.5. A negative score becomes 0, and a cosine
         stays as it is.
         """
-        return self._asked.normalize(self._query, self.scores)
+        return self._context.normalize(self._query, self.scores)
 
     @property
     def added_terms(self) -> dict[str, float]:
         """The terms that feedback added to the query, heaviest first, with their weights. A typed word weighs 1."""
-        return self._asked.added_terms(self._query)
+        return self._context.added_terms(self._query)
 
     @property
-    def _numbers(self) -> Array:
-        return numbers_of(self._keys)
+    def _doc_ids(self) -> Array:
+        return doc_ids_of(self._keys)
 
     def __len__(self) -> int:
         return len(self._keys)
 
     def __iter__(self) -> Iterator[Hit]:
         return map(
-            Hit, self.ids, self.scores.tolist(), self._numbers.tolist(), repeat(self._asked), repeat(self._query)
+            Hit, self.ids, self.scores.tolist(), self._doc_ids.tolist(), repeat(self._context), repeat(self._query)
         )
 
     @overload
@@ -213,7 +219,7 @@ class Hits(Sequence[Hit]):
 
     def __getitem__(self, index: int | slice) -> "Hit | Hits":
         if isinstance(index, slice):
-            return Hits(self._asked, self._query, np.ascontiguousarray(self._keys[index]))
+            return Hits(self._context, self._query, np.ascontiguousarray(self._keys[index]))
         if not -len(self) <= index < len(self):
             raise IndexError(f"there is no hit {index} among {len(self)}")
         return next(iter(self[index : index + 1 or None]))
@@ -237,7 +243,7 @@ class Hits(Sequence[Hit]):
         return f"Hits([{', '.join([*map(repr, self[:_HITS_IN_REPR]), *more])}])"
 
     def _repr_html_(self) -> str:
-        is_stored, shown = self._asked.reader.is_stored, self[:_HITS_IN_HTML]
+        is_stored, shown = self._context.reader.is_stored, self[:_HITS_IN_HTML]
         rows = [
             [str(rank), hit.id, f"{hit.score:.4f}", notebook.marked(hit.snippet.parts if is_stored else ())]
             for rank, hit in enumerate(shown, 1)
@@ -248,8 +254,8 @@ class Hits(Sequence[Hit]):
 
 def ids_of_all(runs: Iterable[Hits]) -> list[str]:
     ids: list[str] = []
-    for reader, own in groupby(runs, lambda hits: hits._asked.reader):
-        ids += reader.ids_of_keys(np.concatenate([hits._keys for hits in own]))
+    for reader, group in groupby(runs, lambda hits: hits._context.reader):
+        ids += reader.ids_of_hits(np.concatenate([hits._keys for hits in group]))
     return ids
 
 

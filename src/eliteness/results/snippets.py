@@ -50,8 +50,8 @@ def best_snippet(text: str, query: list[str], typed: list[str], analyzer: Analyz
     is_typed = dict.fromkeys(query, False) | dict.fromkeys(typed, True)
     low, high = _best_section(text, is_typed, analyzer) if len(text) > _SECTION_CHARACTERS else (0, len(text))
     section = text[low:high]
-    content, terms = encode(section), analyzer.remembered_terms(analyzer.split(section))
-    starts, ends = analyzer.scanner.places(content).T.tolist()
+    content, terms = encode(section), analyzer.cached_terms(analyzer.split(section))
+    starts, ends = analyzer.scanner.word_spans(content).T.tolist()
     matches = [i for i, term in enumerate(terms) if term in is_typed]
     chosen = [i for i in matches if is_typed[terms[i]]] or matches
 
@@ -76,7 +76,7 @@ def _best_section(text: str, is_typed: dict[str, bool], analyzer: Analyzer) -> t
 
     def coverage(section: tuple[int, int]) -> tuple[int, int]:
         checkpoint()
-        found = is_typed.keys() & analyzer.remembered_terms(list(set(analyzer.split(text[slice(*section)]))))
+        found = is_typed.keys() & analyzer.cached_terms(list(set(analyzer.split(text[slice(*section)]))))
         return sum(map(is_typed.__getitem__, found)), len(found)
 
     edges = [0]

@@ -1,4 +1,4 @@
-"""Tables for models in which each term has a curve of its own. They are filled as queries bring terms."""
+"""Tables for models in which each term has a saturation curve of its own. They are filled as queries bring terms."""
 
 import threading
 
@@ -6,23 +6,25 @@ import numpy as np
 
 from eliteness._util.arrays import Array, offsets_of, ranges
 from eliteness.errors import ArgumentError
-from eliteness.kernels.lists import BY_LENGTH, BY_TF
-from eliteness.kernels.rank import CURVE_HEADER
+from eliteness.kernels.postings.accumulate import CURVES_BY_LENGTH, CURVES_BY_TF
+from eliteness.kernels.topk.structs import CURVE_HEADER, ScoringTables
 from eliteness.models import Model, formulas
-from eliteness.scoring.statistics import Statistics, TermStatistics
-from eliteness.scoring.tables import Tables
+from eliteness.scoring.statistics import IndexStatistics, TermWeights
 
 MAX_CELLS = 2**28
-_CELLS_KEPT = {BY_TF: 2**21, BY_LENGTH: 2**25}
+_CELLS_KEPT = {CURVES_BY_TF: 2**21, CURVES_BY_LENGTH: 2**25}
 
 
 class _Arena:
-    """Curves are only ever added, so a thread can rank with some while another writes more."""
+    """Curves are only ever added, so a thread can rank with some while another writes more.
+
+    Each term has a list of where its curve for each segment starts, and then those curves.
+    """
 
     def __init__(self, size: int) -> None:
         self.cells = np.zeros(size, np.float32)
-        self.places: dict[str, tuple[float, ...]] = {}
-        """By term: its weight, and then where its curve for each segment starts."""
+        self.terms: dict[str, tuple[float, int]] = {}
+        """Each term's weight, and where its list starts."""
         self._used, self._lock = 0, threading.Lock()
 
     def reserve(self, size: int) -> int | None:
@@ -31,70 +33,66 @@ class _Arena:
         return end - size if end <= len(self.cells) else None
 
 
-class Curves:
-    def __init__(self, model: Model, statistics: Statistics, tables: list[Tables]) -> None:
-        self._model, self._corpus = model, statistics.corpus
-        self._layout, self._bands = (
-            (BY_LENGTH, statistics.by_length) if model.uses_length else (BY_TF, statistics.by_tf)
-        )
-        self._tables = [
-            own._replace(layout=self._layout, shape_cells=cells.of_shapes)[:-2]
-            for own, cells in zip(tables, self._bands.cells, strict=True)
-        ]
-        self._arena = _Arena(0)
+class TermCurves:
+    def __init__(self, model: Model, statistics: IndexStatistics) -> None:
+        self._model, self._corpus, self._arena = model, statistics.corpus, _Arena(0)
+        self._kind = CURVES_BY_LENGTH if model.uses_length else CURVES_BY_TF
+        self._buckets = statistics.by_length if model.uses_length else statistics.by_tf
 
-    def tables_for(self, terms: TermStatistics) -> tuple[Array, list[Tables]]:
-        """The terms' weights, and each segment's tables."""
-        arena = self._arena
+    def adapt(self, ordinal: int, tables: ScoringTables) -> ScoringTables:
+        return tables._replace(curve_kind=self._kind, impact_bins=self._buckets.bins[ordinal].of_postings.by_impact)
+
+    def weigh(self, terms: TermWeights) -> tuple[Array, Array, Array]:
+        """Return the terms' weights, where their curves start, and the array that has those."""
+        arena, names = self._arena, terms.postings.names
         if terms.relevant:  # These curves serve no other query.
             arena = self._new_arena(terms, 0)
-        elif missing := [place for place, name in enumerate(terms.names) if name not in arena.places]:
+        elif missing := [index for index, name in enumerate(names) if name not in arena.terms]:
             new = terms.take(np.array(missing))
-            if (first := arena.reserve(int(self._sizes(new).sum()))) is None:
-                arena = self._arena = self._new_arena(terms, _CELLS_KEPT[self._layout])
+            if (first := arena.reserve(int((sizes := self._sizes(new)).sum()))) is None:
+                arena = self._arena = self._new_arena(terms, _CELLS_KEPT[self._kind])
             else:
-                self._add(arena, first, new)
-        columns = np.array([*zip(*map(arena.places.__getitem__, terms.names), strict=True)])
-        starts = columns[1:].astype(np.int64)
-        return columns[0], [Tables._make((*own, arena.cells, starts[home])) for home, own in enumerate(self._tables)]
+                self._add(arena, first, new, sizes)
+        weights, starts = zip(*map(arena.terms.__getitem__, names), strict=True)
+        return np.array(weights), np.array(starts), arena.cells
 
-    def _sizes(self, terms: TermStatistics) -> Array:
-        """By segment and term."""
-        return self._bands.sizes(terms.entries) + CURVE_HEADER
+    def _sizes(self, terms: TermWeights) -> Array:
+        """Return, for each term, the size of its list and then of its curve for each segment."""
+        curves = self._buckets.sizes(terms.postings.infos).T + CURVE_HEADER
+        return np.column_stack([np.full(len(curves), curves.shape[1]), curves])
 
-    def _new_arena(self, terms: TermStatistics, spare: int) -> _Arena:
-        size = int(self._sizes(terms).sum())
+    def _new_arena(self, terms: TermWeights, growth: int) -> _Arena:
+        size = int((sizes := self._sizes(terms)).sum())
         if size > MAX_CELLS:
             raise ArgumentError(
-                f"{self._model} would need tables of {size:,} cells for {len(terms.names):,} distinct words, "
+                f"{self._model} would need tables of {size:,} cells for {len(sizes):,} distinct words, "
                 f"and the limit is {MAX_CELLS:,}: ask for fewer words at once"
             )
-        arena = _Arena(size + spare)
+        arena = _Arena(size + growth)
         arena.reserve(size)
-        self._add(arena, 0, terms)
+        self._add(arena, 0, terms, sizes)
         return arena
 
-    def _add(self, arena: _Arena, first: int, terms: TermStatistics) -> None:
-        sizes = self._sizes(terms)
-        starts = offsets_of(sizes.ravel(), np.int64)[:-1].reshape(sizes.shape) + first + CURVE_HEADER
+    def _add(self, arena: _Arena, first: int, terms: TermWeights, sizes: Array) -> None:
+        lists, *curves = offsets_of(sizes.ravel(), np.int64)[:-1].reshape(sizes.shape).T + first
         parameters = terms.parameters(self._model)
-        for home, entries in enumerate(terms.entries):
-            self._fill(arena.cells, starts[home], home, entries, parameters)
-        weights = terms.weights(self._model)
-        arena.places.update(zip(terms.names, zip(weights.tolist(), *starts.tolist(), strict=True), strict=True))
+        for ordinal, (headers, infos) in enumerate(zip(curves, terms.postings.infos, strict=True)):
+            arena.cells.view(np.int32)[lists + ordinal] = starts = headers + CURVE_HEADER
+            self._fill(arena.cells, starts, ordinal, infos, parameters)
+        entries = zip(terms.weights(self._model).tolist(), lists.tolist(), strict=True)
+        arena.terms.update(zip(terms.postings.names, entries, strict=True))
 
-    def _fill(self, table: Array, starts: Array, home: int, entries: Array, parameters: list[Array]) -> None:
-        cells = self._bands.cells[home]
-        if self._layout == BY_LENGTH:  # A term has few of all the shapes, and counting is cheaper than the formula.
-            terms, used, _ = self._bands.tally(home, entries)
-            lengths = self._bands.edges[cells.bands[used]]
+    def _fill(self, cells: Array, starts: Array, ordinal: int, infos: Array, parameters: list[Array]) -> None:
+        bins = self._buckets.bins[ordinal]
+        if self._kind == CURVES_BY_LENGTH:  # A term has few of all the impacts, and counting costs less than a formula.
+            terms, used, _ = self._buckets.count_segment(ordinal, infos)
+            lengths = self._buckets.edges[bins.buckets[used]]
         else:
-            sizes = cells.sizes(entries)
-            terms = np.repeat(np.arange(len(sizes)), sizes)
-            used = ranges(np.zeros_like(sizes), sizes)
+            sizes = bins.sizes(infos)
+            terms, used = np.repeat(np.arange(len(sizes)), sizes), ranges(np.zeros_like(sizes), sizes)
             lengths = np.full(len(used), self._corpus.average_length)
-        tfs, own_starts, of_term = cells.tfs[used], starts[terms], (values[terms] for values in parameters)
+        tfs, term_starts, of_term = bins.tfs[used], starts[terms], (values[terms] for values in parameters)
         values = formulas.saturations(self._model, self._corpus, tfs, lengths, *of_term).astype(np.float32)
-        table[own_starts + used] = values
-        np.maximum.at(table, own_starts - CURVE_HEADER + (tfs > 1), values)
-        table[starts - 1] = np.maximum(table[starts - 1], table[starts - 2])
+        cells[term_starts + used] = values
+        np.maximum.at(cells, term_starts - CURVE_HEADER + (tfs > 1), values)
+        cells[starts - 1] = np.maximum(cells[starts - 1], cells[starts - 2])

@@ -1,104 +1,76 @@
-"""The tables of BM25F: see `eliteness.kernels.fields`."""
-
-from typing import Any
+"""The tables of a model that weights fields, as BM25F does: see `eliteness.kernels.topk.bm25f`."""
 
 import numpy as np
 
 from eliteness._util.arrays import Array
-from eliteness.kernels.fields import MOST_AT_ONCE, SCRATCH_ROWS
-from eliteness.kernels.lists import BY_TF
-from eliteness.kernels.plan import END_OF_QUERY
-from eliteness.kernels.postings import MAX_WINDOW
-from eliteness.kernels.rank import CURVE_HEADER
-from eliteness.models import BM25F
-from eliteness.scoring.statistics import Statistics, TermStatistics
-from eliteness.scoring.tables import Tables, Weighing, with_document_factors
+from eliteness.kernels.postings.accumulate import CURVES_BY_TF
+from eliteness.kernels.topk.structs import FieldTables, ScoringTables
+from eliteness.models.model import FieldWeighting
+from eliteness.scoring.postings import TermPostings
+from eliteness.scoring.tables import with_doc_norms
+from eliteness.storage.reader import IndexReader
 from eliteness.storage.segment import field_term
+from eliteness.strings import Strings
 
-# Room for the rounding of a bound's sum, and a least bound, so that a match always has one.
+# Bounds get some headroom for the rounding of their sum, and a least value, so that a match always has one.
 _HEADROOM, _LEAST_BOUND = 1 + 1e-4, 1e-12
-_BY_CODE = (np.arange(0x7F00, dtype=np.uint32) << 16).view(np.float32)
+_VALUE_OF_CODE = (np.arange(0x7F00, dtype=np.uint32) << 16).view(np.float32)
 
 
-class Fielded:
-    def __init__(self, model: BM25F, statistics: Statistics, tables: list[Tables]) -> None:
-        model.check_fields(statistics.reader.field_names)
-        self._model, self._statistics = model, statistics
-        self._fields, lengths = statistics.field_lengths
-        averages = statistics.field_averages[self._fields]
-        names = [statistics.reader.field_names[field] for field in self._fields]
-        self._factors, self._tables = [], []
-        for home, own_lengths in enumerate(lengths):
-            worth = model.occurrence_weights(names, own_lengths, averages).astype(np.float32)
-            longest = own_lengths.argmax(axis=1)[:, None]
-            factors = np.hstack([np.take_along_axis(worth, longest, 1), worth * (longest != np.arange(len(names)))])
-            self._factors.append(factors)
-            self._tables.append(self._bounds(home, factors, tables[home]))
-        # A field that is always a document's longest has no terms.
-        self._columns = np.flatnonzero(statistics.minor_fields) + 1
+class FieldScorer:
+    def __init__(self, weighting: FieldWeighting, reader: IndexReader, averages: Array) -> None:
+        self._weighting, self._reader, (self._fields, self._lengths) = weighting, reader, reader.field_lengths
+        self._names, self._averages = [reader.field_names[field] for field in self._fields], averages[self._fields]
 
-    def _bounds(self, home: int, factors: Array, tables: Tables) -> Tables:
-        """A curve for words, as if they were all in the longest field, and one for what each other field may add.
+    def _weights(self, lengths: Array) -> Array:
+        """Return what one occurrence counts as, by document: in its longest field, and then in each of the others."""
+        weights = self._weighting.occurrence_weights(self._names, lengths, self._averages).astype(np.float32)
+        longest = lengths.argmax(axis=1)[:, None]
+        return np.hstack([np.take_along_axis(weights, longest, 1), weights * (longest != np.arange(len(self._names)))])
 
-        As always, these are multiples of what one occurrence scores in the document. A repeat's bound holds for all
-        documents of its length. A single's is its document's own, rounded up to the high half of a float32.
+    def prefixes(self, columns: Array | slice) -> Strings:
+        return Strings.pack([field_term(field, "") for field in self._fields[columns].tolist()])
+
+    def adapt(self, ordinal: int, tables: ScoringTables) -> ScoringTables:
+        """Add a curve of bounds for words, as if they were all in the longest field, and one for each minor field.
+
+        As always, these are multiples of what one occurrence scores in the document. An impact's bound holds for all
+        documents of its length. A tf = 1 posting's is its document's own, rounded up to the high half of a float32.
         """
-        leaf = self._statistics.leaves[home]
-        shapes = leaf.segment.shapes
-        saturated = self._model.saturate(factors.T.astype(np.float64))
-        singles = saturated * _HEADROOM
-        singles[1:] -= saturated[0]
-        singles = np.maximum(singles, _LEAST_BOUND)
-        most, least = np.zeros((len(singles), len(shapes.lengths)), np.float32), np.full(len(shapes.lengths), np.inf)
-        for column, own in zip(most, factors.T, strict=True):
-            np.maximum.at(column, shapes.length_codes, own)
-        np.minimum.at(least, shapes.length_codes, singles[0])
-        rows = leaf.segment.repeat_codes
-        repeats = self._model.saturate(shapes.repeat_tfs * most[:, rows].astype(np.float64)) * _HEADROOM + _LEAST_BOUND
-        ratios = repeats / least[rows]
+        leaf, saturate, k1 = self._reader.leaves[ordinal], self._weighting.saturate, self._weighting.k1
+        impacts, codes_of_impacts = leaf.segment.impacts, leaf.segment.impact_length_codes
+        weights = self._weights(self._lengths[ordinal]).take(np.append(0, self._reader.minor_fields + 1), axis=1)
+        saturated = saturate(weights.T.astype(np.float64))
+        tf1 = saturated * _HEADROOM
+        tf1[1:] -= saturated[0]
+        tf1 = np.maximum(tf1, _LEAST_BOUND)
+        max_weights = np.zeros((len(tf1), len(impacts.lengths)), np.float32)
+        for maxima, column in zip(max_weights, weights.T, strict=True):
+            np.maximum.at(maxima, impacts.length_codes, column)
+        min_norms = np.full(len(impacts.lengths), np.inf)
+        np.minimum.at(min_norms, impacts.length_codes, tf1[0])
+        tfn = saturate(impacts.tfs * max_weights[:, codes_of_impacts].astype(np.float64)) * _HEADROOM + _LEAST_BOUND
+        ratios = tfn / min_norms[codes_of_impacts]
         # The less an occurrence scores, the more its repeats add, up to tf times as much.
-        ceiling = (self._model.k1 + 1) * _HEADROOM
-        ratios[0] = _HEADROOM * shapes.repeat_tfs / (1 + (shapes.repeat_tfs - 1) * least[rows] / ceiling)
+        limit = (k1 + 1) * _HEADROOM
+        ratios[0] = _HEADROOM * impacts.tfs / (1 + (impacts.tfs - 1) * min_norms[codes_of_impacts] / limit)
 
-        tops = singles.max(axis=1)
-        headers = np.append(1, tops[1:]), np.maximum(tops, repeats.max(axis=1, initial=0)) / tops[0]
-        curves = np.column_stack([*headers, np.tile(_BY_CODE, (len(tops), 1)), ratios]).astype(np.float32)
-        codes = ((singles[1:] / singles[0]).astype(np.float32, order="C").view(np.uint32) >> 16) + 1
-        return with_document_factors(tables, leaf, singles[0])._replace(
+        tf1_max = tf1.max(axis=1)
+        headers = np.append(1, tf1_max[1:]), np.maximum(tf1_max, tfn.max(axis=1, initial=0)) / tf1_max[0]
+        curves = np.column_stack([*headers, np.tile(_VALUE_OF_CODE, (len(tf1), 1)), ratios]).astype(np.float32)
+        codes = ((tf1[1:] / tf1[0]).astype(np.float32, order="C").view(np.uint32) >> 16) + 1
+        return with_doc_norms(tables, leaf, tf1[0])._replace(
             length_codes=codes.astype(np.uint16).ravel(),
-            layout=BY_TF,
-            shape_cells=np.arange(len(rows), dtype=np.uint32) + len(_BY_CODE),
-            ratios=curves.ravel(),
-            curves=np.arange(len(curves)) * curves.shape[1] + CURVE_HEADER,
+            curve_kind=CURVES_BY_TF,
+            curves=curves.ravel(),
+            impact_bins=np.arange(len(impacts.tfs), dtype=np.uint32) + len(_VALUE_OF_CODE),
+            fields=FieldTables(weights, impacts.tfs, float(k1), curves.shape[1]),
         )
 
-    def _with_fields(self, terms: TermStatistics) -> TermStatistics:
-        """A row of the terms for each column of the factors."""
-        names = [field_term(field, name) for field in self._fields.tolist() for name in terms.names]
-        wanted = (self._columns[:, None] - 1) * len(terms.names) + np.arange(len(terms.names))
-        return terms.extended(names, wanted.ravel())
-
-    def weigh(self, terms: TermStatistics, tokens: Array, amounts: Array) -> Weighing:
-        words, columns = len(terms.names), len(self._fields) + 1
-        weights = np.tile(terms.weights(self._model), columns)
-        spread = np.where(
-            tokens[:, None] == END_OF_QUERY, END_OF_QUERY, tokens[:, None] + words * np.append(0, self._columns)
-        )
-        is_kept = spread != END_OF_QUERY
-        is_kept[:, 0] = True
-        if len(amounts):
-            amounts = np.broadcast_to(amounts[:, None], spread.shape)[is_kept]
-        tables = [own._replace(curves=np.repeat(own.curves, words)) for own in self._tables]
-        scratch = np.empty((SCRATCH_ROWS, MOST_AT_ONCE)), np.empty(MAX_WINDOW, np.uint16)
-        fields: list[Any] = [
-            (factors, leaf.segment.shapes.repeat_tfs, self._model.k1, words, *scratch)
-            for factors, leaf in zip(self._factors, self._statistics.leaves, strict=True)
-        ]
-        return Weighing(self._with_fields(terms), spread[is_kept], amounts, weights, tables, fields)
-
-    def worth_in(self, terms: TermStatistics, number: int) -> Array:
-        """Each term's weighted and normalised tf in a document."""
-        home, own = self._statistics.reader.home_of(number)
-        counts = self._with_fields(terms).tfs_in(number).reshape(-1, len(terms.names))
-        counts[0] -= counts[1:].sum(axis=0)
-        return np.asarray(self._factors[home][own] @ counts)
+    def weighted_tfs(self, names: list[str], doc_id: int) -> Array:
+        """Return each term's tf in a document, weighted and normalised by field."""
+        ordinal = self._reader.ordinal_of(doc_id)
+        lengths = self._lengths[ordinal][doc_id - self._reader.doc_bases[ordinal], None]
+        tfs = TermPostings(self._reader, names, self.prefixes(slice(None))).tfs_in(doc_id).reshape(-1, len(names))
+        tfs[0] -= tfs[1:].sum(axis=0)
+        return np.asarray(self._weights(lengths)[0] @ tfs)

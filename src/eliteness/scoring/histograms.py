@@ -1,4 +1,4 @@
-"""Counting postings by tf and by band of document length."""
+"""Counting postings by tf and by bucket of document length."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,106 +7,107 @@ import numpy as np
 
 from eliteness._util.arrays import Array, offsets_of
 from eliteness._util.caching import cached_property
-from eliteness.kernels import counting
-from eliteness.kernels.postings import SHAPES_USED
+from eliteness.kernels.postings.counts import Bins, fill_histograms
+from eliteness.kernels.postings.dictionary import IMPACTS_USED
 from eliteness.mixture.em import Histograms
 from eliteness.storage.segment import SegmentReader
 
-_NO_CELLS = np.zeros(0, np.uint32)
 
-
-class Cells(NamedTuple):
-    """The (tf, band) pairs of one segment, in that order."""
+class SegmentBins(NamedTuple):
+    """The bins of one segment, which are its distinct (tf, length bucket) pairs in that order."""
 
     tfs: Array
-    bands: Array
-    of_lengths: Array
-    """Where a single falls. Empty if length is ignored, since df then says how many singles there are."""
-    of_shapes: Array
+    buckets: Array
+    of_postings: Bins
     needed: Array
-    """By n: how many cells the singles and the first n shapes fall in."""
+    """By n: how many bins the tf = 1 postings and the first n impacts reach."""
 
-    def sizes(self, entries: Array) -> Array:
-        return np.asarray(self.needed[entries[:, SHAPES_USED]])
+    def sizes(self, infos: Array) -> Array:
+        return np.asarray(self.needed[infos[:, IMPACTS_USED]])
 
 
-class Bands:
-    """Bands that start at the lengths in `edges`. With none, length is ignored."""
+class BinCounts(NamedTuple):
+    """The nonempty bins of some terms, and how many live documents each has."""
+
+    terms: Array
+    tfs: Array
+    buckets: Array
+    documents: Array
+
+
+class LengthBuckets:
+    """Buckets that start at the lengths in `edges`. With none, length is ignored."""
 
     def __init__(self, leaves: Sequence[SegmentReader], edges: Array | None = None) -> None:
-        self._leaves, self._by_length = leaves, edges is not None
+        self._leaves, self.uses_length = leaves, edges is not None
         self.edges = np.zeros(1, np.uint32) if edges is None else edges
 
     @cached_property
-    def cells(self) -> list[Cells]:
-        return list(map(self._cells, self._leaves))
+    def bins(self) -> list[SegmentBins]:
+        return list(map(self._bins_of, self._leaves))
 
-    def _band(self, lengths: Array) -> Array:
+    def _bucket_of(self, lengths: Array) -> Array:
         return self.edges.searchsorted(lengths, "right") - 1
 
-    def _cells(self, leaf: SegmentReader) -> Cells:
-        shapes = leaf.segment.shapes
-        tfs = np.concatenate([np.ones(len(shapes.lengths), np.int64), shapes.repeat_tfs])
-        bands = self._band(np.concatenate([shapes.lengths, shapes.repeat_lengths]))
-        distinct, cells = np.unique(tfs * len(self.edges) + bands, return_inverse=True)
-        of_lengths, of_shapes = np.split(cells.astype(np.uint32), [len(shapes.lengths)])
-        needed = np.maximum.accumulate(cells)[len(of_lengths) - 1 :] + 1
-        return Cells(
-            *np.divmod(distinct, len(self.edges)), of_lengths if self._by_length else _NO_CELLS, of_shapes, needed
-        )
+    def _bins_of(self, leaf: SegmentReader) -> SegmentBins:
+        impacts = leaf.segment.impacts
+        tfs = np.concatenate([np.ones(len(impacts.lengths), np.int64), impacts.tfs])
+        buckets = self._bucket_of(np.concatenate([impacts.lengths, impacts.tf_lengths]))
+        distinct, bins = np.unique(tfs * len(self.edges) + buckets, return_inverse=True)
+        by_length_code, by_impact = np.split(bins.astype(np.uint32), [len(impacts.lengths)])
+        needed = np.maximum.accumulate(bins)[len(by_length_code) - 1 :] + 1
+        # If length is ignored, the doc freq says how many tf = 1 postings there are, so they need not be read.
+        of_postings = Bins(impacts.length_codes, by_length_code[: None if self.uses_length else 0], by_impact)
+        return SegmentBins(*np.divmod(distinct, len(self.edges)), of_postings, needed)
 
     @cached_property
     def _population(self) -> tuple[Array, Array]:
-        """By band: its live documents, and their mean length over that of all."""
-        if not self._by_length:
+        """By bucket: its live documents, and their mean length over that of all."""
+        if not self.uses_length:
             return np.array([sum(leaf.size for leaf in self._leaves)], np.float64), np.ones(1)
         lengths = np.concatenate([np.delete(leaf.lengths(slice(None)), leaf.deleted) for leaf in self._leaves])
-        bands = self._band(lengths)
-        documents, totals = (np.bincount(bands, weights, len(self.edges)) for weights in (None, lengths))
+        buckets = self._bucket_of(lengths)
+        documents, totals = (np.bincount(buckets, weights, len(self.edges)) for weights in (None, lengths))
         return documents.astype(np.float64), totals / np.maximum(documents, 1) / (totals.sum() / len(lengths))
 
-    def sizes(self, entries: list[Array]) -> Array:
-        """By segment and term: how many cells its postings fall among."""
-        return np.array([cells.sizes(own) for cells, own in zip(self.cells, entries, strict=True)])
+    def sizes(self, infos: Array) -> Array:
+        """Return how many bins each term's postings reach, by segment and term."""
+        return np.array(list(map(SegmentBins.sizes, self.bins, infos)))
 
-    def tally(self, home: int, entries: Array) -> tuple[Array, Array, Array]:
-        """The terms, the cells and the numbers of live documents, wherever one segment has any."""
-        leaf, cells = self._leaves[home], self.cells[home]
-        starts = offsets_of(cells.sizes(entries), np.int64)
-        histograms, spare = np.zeros(starts[-1], np.uint32), np.empty(leaf.segment.window, np.uint16)
-        records = leaf.segment.postings, leaf.segment.window, leaf.deleted_bits, entries
-        counting.tally(
-            *records, leaf.segment.shapes.length_codes, cells.of_lengths, cells.of_shapes, starts, spare, histograms
-        )
+    def count_segment(self, ordinal: int, infos: Array) -> tuple[Array, Array, Array]:
+        """Return the term, the bin and the number of live documents, for each nonempty bin of one segment."""
+        leaf, bins = self._leaves[ordinal], self.bins[ordinal]
+        starts = offsets_of(bins.sizes(infos), np.int64)
+        histograms, buffer = np.zeros(starts[-1], np.uint32), np.empty(leaf.segment.window_size, np.uint16)
+        fill_histograms(leaf.lists(infos), bins.of_postings, starts, buffer, histograms)
         filled = np.flatnonzero(histograms != 0)
-        terms = np.repeat(np.arange(len(entries)), np.diff(filled.searchsorted(starts)))
+        terms = np.repeat(np.arange(len(infos)), np.diff(filled.searchsorted(starts)))
         return terms, filled - starts[terms], histograms[filled]
 
-    def tallies(self, entries: list[Array]) -> list[tuple[Array, ...]]:
-        """For each segment: terms, tfs, bands, and their numbers of live documents."""
-        return [
-            (terms, cells.tfs[filled], cells.bands[filled], documents)
-            for home, cells in enumerate(self.cells)
-            for terms, filled, documents in [self.tally(home, entries[home])]
-        ]
+    def count(self, infos: Array) -> list[BinCounts]:
+        counts = []
+        for ordinal, bins in enumerate(self.bins):
+            terms, filled, documents = self.count_segment(ordinal, infos[ordinal])
+            counts.append(BinCounts(terms, bins.tfs[filled], bins.buckets[filled], documents))
+        return counts
 
-    def combine(self, tallies: list[tuple[Array, ...]], frequencies: Array) -> Histograms:
-        """The same rows in the same order, however the documents are spread over segments."""
+    def combine(self, counts: list[BinCounts], doc_freqs: Array) -> Histograms:
+        """Return the terms' histograms, whose rows do not depend on how the documents are spread over segments."""
         population, scales = self._population
-        count, width, pieces = len(frequencies), len(population), list(tallies)
-        terms, _, bands, documents = map(np.concatenate, zip(*pieces, strict=True))
-        present = np.bincount(terms * width + bands, documents, count * width)
-        terms, bands = np.divmod(np.arange(count * width), width)
-        if not self._by_length:
-            pieces.append((terms, np.ones_like(terms), bands, frequencies - present))
-            present = frequencies
-        pieces.append((terms, np.zeros_like(terms), bands, population[bands] - present))
-        terms, tfs, bands, documents = map(np.concatenate, zip(*pieces, strict=True))
+        term_count, width, counts = len(doc_freqs), len(population), list(counts)
+        terms, _, buckets, documents = map(np.concatenate, zip(*counts, strict=True))
+        present = np.bincount(terms * width + buckets, documents, term_count * width)
+        terms, buckets = np.divmod(np.arange(term_count * width), width)
+        if not self.uses_length:
+            counts.append(BinCounts(terms, np.ones_like(terms), buckets, doc_freqs - present))
+            present = doc_freqs
+        counts.append(BinCounts(terms, np.zeros_like(terms), buckets, population[buckets] - present))
+        terms, tfs, buckets, documents = map(np.concatenate, zip(*counts, strict=True))
 
-        keys = (terms * (tfs.max(initial=0) + 1) + tfs) * width + bands
+        keys = (terms * (tfs.max(initial=0) + 1) + tfs) * width + buckets
         order = keys.argsort(kind="stable")
         order = order[documents[order] > 0]
-        firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-        kept = order[firsts]
-        rows = np.column_stack([tfs[kept], scales[bands[kept]], np.add.reduceat(documents[order], firsts)])
-        return Histograms(rows, terms[kept].searchsorted(np.arange(count + 1)), self._by_length)
+        starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+        kept = order[starts]
+        rows = np.column_stack([tfs[kept], scales[buckets[kept]], np.add.reduceat(documents[order], starts)])
+        return Histograms(rows, terms[kept].searchsorted(np.arange(term_count + 1)), self.uses_length)

@@ -1,65 +1,129 @@
-"""A model made ready for one state of an index."""
+"""A model made ready for the segments of one snapshot."""
 
 import copy
-from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+import mmap
+from collections.abc import Hashable
+from itertools import count
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from eliteness._util.arrays import Array
-from eliteness.errors import ArgumentError
-from eliteness.models import BM25F, Model, formulas
-from eliteness.scoring.curves import Curves
-from eliteness.scoring.fields import Fielded
-from eliteness.scoring.statistics import Statistics, TermStatistics
-from eliteness.scoring.tables import Weighing, fill_tables
+from eliteness._util.caching import cached_property
+from eliteness.kernels.jit.packed import Packed
+from eliteness.kernels.postings.dictionary import TERM_INFO_COLUMNS
+from eliteness.kernels.search.structs import ModelParameters, WeightedTerms
+from eliteness.kernels.search.terms import cache_weights
+from eliteness.models import Corpus, Model, formulas
+from eliteness.scoring.curves import TermCurves
+from eliteness.scoring.fields import FieldScorer
+from eliteness.scoring.plan import plan_options
+from eliteness.scoring.postings import TermPostings
+from eliteness.scoring.statistics import IndexStatistics, TermWeights
+from eliteness.scoring.tables import NO_FLOATS, fill_tables
+from eliteness.strings import NO_STRINGS
 
-_Kept = TypeVar("_Kept")
-_MODELS_KEPT = 4
-# How much sooner a term's repeats are added than its singles: they are fewer, and score higher.
-_REPEATS_PRIORITY = 8.0
+# A term's tf > 1 postings are added this much sooner than the rest, since they are fewer and score higher.
+_TFN_PRIORITY = 8.0
+_WEIGHTS_PER_BLOCK = 2**12
+_NO_WEIGHTS, _NO_STARTS = np.zeros(0), np.zeros(0, np.int64)
+_cache_ids = count(1)
+
+
+def model_key(model: Model) -> Hashable:
+    """Return a cache key for a model as it is now, since a user's own may be changed later."""
+    return type(model), *vars(model).values()
 
 
 class Scorer:
-    def __init__(self, model: Model, statistics: Statistics) -> None:
-        self.model, self._corpus = copy.copy(model), statistics.corpus  # The caller may go on to change its own.
-        self.tables = [fill_tables(model, self._corpus, leaf) for leaf in statistics.leaves]
-        self._curves = Curves(self.model, statistics, self.tables) if model.has_term_curves else None
-        self.fielded = Fielded(model, statistics, self.tables) if isinstance(model, BM25F) else None
-        repeats_priority = _REPEATS_PRIORITY
-        if not self._curves:
-            once, twice = formulas.saturations(model, self._corpus, np.array([1.0, 2.0]), np.array([2.0, 2.0]))
-            if np.float32(once) == np.float32(twice):  # A term's two lists stay together, so that ties are exact.
-                repeats_priority = 1.0
-        self.manner = bool(model.is_cosine), float(model.query_saturation), repeats_priority
+    """A shard that has only some of the segments is given the whole index's `field_averages`."""
 
-    def weigh(self, terms: TermStatistics, tokens: Array, amounts: Array) -> Weighing:
-        check_relevant(self.model, terms)
+    def __init__(self, model: Model, statistics: IndexStatistics, field_averages: Array | None = None) -> None:
+        self.model = model = copy.copy(model)
+        reader, corpus, prefixes, tfn_priority = statistics.reader, statistics.corpus, NO_STRINGS, _TFN_PRIORITY
+        self.tables = [fill_tables(model, corpus, leaf) for leaf in reader.leaves]
+        self._curves = TermCurves(model, statistics) if model.has_term_curves else None
+        self._by_doc_freq = None if self._curves else _WeightsByDocFreq(model, corpus)
         if self._curves:
-            return Weighing(terms, tokens, amounts, *self._curves.tables_for(terms))
-        if self.fielded:
-            return self.fielded.weigh(terms, tokens, amounts)
-        return Weighing(terms, tokens, amounts, terms.weights(self.model), self.tables)
+            self.tables = list(map(self._curves.adapt, count(), self.tables))
+        else:
+            once, twice = formulas.saturations(model, corpus, np.array([1.0, 2.0]), np.array([2.0, 2.0]))
+            if np.float32(once) == np.float32(twice):  # A term's two lists stay together, so that ties are exact.
+                tfn_priority = 1.0
+        if weighting := model.field_weighting:
+            model.check_fields(reader.field_names)
+            fields = FieldScorer(
+                weighting, reader, statistics.field_averages if field_averages is None else field_averages
+            )
+            self.tables, prefixes = list(map(fields.adapt, count(), self.tables)), fields.prefixes(reader.minor_fields)
+        self._prefixes = prefixes
+        parameters = ModelParameters(
+            plan_options(model, tfn_priority), prefixes, _NO_WEIGHTS, NO_FLOATS, next(_cache_ids)
+        )
+        self.parameters = Packed(ModelParameters, [parameters])
+        """It is replaced now and then, so a caller must keep the one whose address it uses."""
+
+    def weigh(self, terms: TermWeights) -> WeightedTerms:
+        postings, doc_freqs = terms.postings, terms.doc_freqs
+        if self._prefixes.size:
+            postings = TermPostings(postings.reader, postings.names, self._prefixes)
+            doc_freqs = np.concatenate([doc_freqs, postings.doc_freqs[len(doc_freqs) :]])
+        infos = postings.infos.reshape(-1, TERM_INFO_COLUMNS)
+        if self._curves:
+            return WeightedTerms(doc_freqs, infos, *self._curves.weigh(terms))
+        return WeightedTerms(doc_freqs, infos, terms.weights(self.model), _NO_STARTS, NO_FLOATS)
+
+    def cache_by_doc_freq(self, doc_freqs: Array) -> bool:
+        """Let the kernels find the weights for some doc freqs. Returns False if the weights depend on more."""
+        by_doc_freq, (parameters,) = self._by_doc_freq, self.parameters.rows
+        if not by_doc_freq or not by_doc_freq.fill(doc_freqs):
+            self._by_doc_freq = None
+            return False
+        if parameters.weights_by_doc_freq is not by_doc_freq.table:
+            self.parameters = Packed(ModelParameters, [parameters._replace(weights_by_doc_freq=by_doc_freq.table)])
+        return True
+
+    def cache_by_term(self, terms: WeightedTerms, scratch_address: int) -> None:
+        """Let the kernels find some terms' weights and curves, whenever they work in the same scratch buffers."""
+        (parameters,) = self.parameters.rows
+        if len(parameters.weights_by_doc_freq) or terms.curves is not parameters.curves:
+            parameters = parameters._replace(
+                weights_by_doc_freq=_NO_WEIGHTS, curves=terms.curves, cache_id=next(_cache_ids)
+            )
+            self.parameters = Packed(ModelParameters, [parameters])
+        cache_weights(scratch_address, parameters.cache_id, terms)
 
 
-def check_relevant(model: Model, terms: TermStatistics) -> None:
-    if terms.relevant and not model.takes_relevant:
-        raise ArgumentError(f"{model} has no use for relevant documents: choose bm25, bim, two-poisson, rm3 or elite")
+class _OnlyDocFreqs(NamedTuple):
+    """Terms of which a formula can read nothing else."""
+
+    df: Array
+    relevant: int = 0
 
 
-class ByModel(Generic[_Kept]):
-    """What has been made for the last few models."""
+class _WeightsByDocFreq:
+    """A table that serves even terms that no query has had yet. It is filled a block at a time."""
 
-    def __init__(self, make: Callable[[Model], _Kept]) -> None:
-        self._make, self._kept = make, dict[tuple[Any, ...], _Kept]()
+    def __init__(self, model: Model, corpus: Corpus) -> None:
+        self._model, self._corpus = model, corpus
 
-    def of(self, model: Model) -> _Kept:
-        key = (type(model), *vars(model).values())
-        try:
-            made = self._kept.get(key)
-        except TypeError:  # It holds a list or the like, which may have changed since.
-            return self._make(model)
-        if made is None:
-            made = self._make(model)
-            self._kept = dict([*self._kept.items(), (key, made)][-_MODELS_KEPT:])
-        return made
+    @cached_property
+    def table(self) -> Array:
+        # NumPy would ask for huge pages, each of which takes longer to clear than a search does.
+        return np.frombuffer(mmap.mmap(-1, 8 * (self._corpus.documents + 1), access=mmap.ACCESS_COPY), np.float64)
+
+    def fill(self, doc_freqs: Array) -> bool:
+        """Fill the blocks of some doc freqs. Returns False if the weight is no function of an array of those."""
+        for block in set((doc_freqs // _WEIGHTS_PER_BLOCK).astype(np.int64).tolist()):
+            first = max(block * _WEIGHTS_PER_BLOCK, 1)
+            weights = self.table[first : (block + 1) * _WEIGHTS_PER_BLOCK]
+            if weights[-1:].view(np.int64).all():
+                continue
+            terms: Any = _OnlyDocFreqs(np.arange(first, first + len(weights), dtype=np.float64))
+            try:
+                with np.errstate(all="ignore"):  # A query is refused only for the weights of its own terms.
+                    values = np.asarray(self._model.weight(terms, self._corpus), np.float64)
+                weights[:] = np.where(values == 0, -0.0, values)
+            except Exception:  # If the fault is the formula's own, `weigh` meets it too.
+                return False
+        return True

@@ -1,80 +1,66 @@
-"""Ranking a batch of queries: statistics summed over segments, a plan, then each segment in turn."""
+"""`Searcher`, which takes queries through one snapshot: parsing, any first pass, and collecting from the shards."""
 
+import marshal
+from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache, partial
-from sys import getsizeof
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from eliteness._util.arrays import Array
 from eliteness._util.caching import cached_property
-from eliteness._util.cancellation import checkpoint
 from eliteness.errors import ArgumentError
-from eliteness.kernels.plan import FIRST_RESULT, FLOOR, FOUND, MAX_WEIGHT, plan_queries
-from eliteness.kernels.rank import RANK_SEGMENT
-from eliteness.models import Corpus, EliteFast, Model, formulas, resolve
+from eliteness.kernels.search.plan import Plan
+from eliteness.models import EliteFast, Model, formulas, resolve
+from eliteness.models.spec import is_built_in
+from eliteness.query import tree
 from eliteness.query.filters import conditions
 from eliteness.query.filters.conditions import Group, Where
-from eliteness.query.filters.selection import Selector
-from eliteness.query.parser import Parsed, Parser, Step
-from eliteness.query.plain import Analyzed, Query, analyze
-from eliteness.rerank import feedback
-from eliteness.rerank.term_vectors import Lexicon
-from eliteness.results.hits import Hits, numbers_of, scores_of
-from eliteness.scoring.scorer import ByModel, Scorer
-from eliteness.scoring.statistics import NO_DOCUMENTS, Statistics, TermStatistics
-from eliteness.search.asked import AskedInBatch, Batch, batch_of
-from eliteness.search.matching import Steps
-from eliteness.search.restriction import Among, Restriction, for_all_queries
-from eliteness.search.shortcut import Shortcuts
-from eliteness.search.workspace import USUAL_RESULTS, workspace_for
+from eliteness.query.filters.selection import FilterChecker
+from eliteness.query.parser import Parser
+from eliteness.query.plain import Query, analyze
+from eliteness.query.tree import BooleanQuery, QueryTree, TermsQuery
+from eliteness.rerank.feedback import Feedback
+from eliteness.rerank.term_vectors import TermVectorReader
+from eliteness.results.hits import Hits
+from eliteness.scoring.plan import plan
+from eliteness.scoring.statistics import NO_DOCUMENTS
+from eliteness.scoring.top_docs import TopDocs, doc_ids_of, scores_of
+from eliteness.search.collectors import MAX_SHALLOW_K, Count, TopK
+from eliteness.search.context import BatchContext, QueryBatch
+from eliteness.search.fast_path import FastPath
+from eliteness.search.local_shard import LocalShard
+from eliteness.search.shard import Shard, ShardRequest
 from eliteness.storage.reader import IndexReader
-from eliteness.storage.segment import SegmentReader
 from eliteness.storage.snapshot import Snapshot
 
 # A kernel cannot be interrupted, so batches shrink as the index grows.
 _DOCUMENTS_TIMES_QUERIES = 2**28
-_FEWEST_QUERIES, _MOST_QUERIES, _MOST_WITH_LARGE_CURVES = 16, 1024, 64
-_FILTERS_KEPT, _MOST_FILTER_BYTES_KEPT = 8, 2**24
+_MAX_BATCH_SIZE, _MAX_BATCH_SIZE_WITH_LARGE_CURVES = 1024, 64
+_FILTERS_KEPT, _MAX_CACHED_FILTER_BYTES = 8, 2**18
+# Later versions write the same value in different ways.
+_MARSHAL_VERSION = 2
 
 
-class Ranking(NamedTuple):
-    results: Array
-    queries: Array
-    """See `eliteness.kernels.plan`."""
-    plan: tuple[Array, ...]
-    """It holds until this thread ranks again."""
-
-
-class Request(NamedTuple):
+class SearchOptions(NamedTuple):
     """What a call asks of all its queries."""
 
     syntax: bool = False
+    where: Group | None = None
     relevant: Array = NO_DOCUMENTS
-    restrictions: list[Restriction] | None = None
-
-
-def _restrict(selector: Selector, leaves: tuple[SegmentReader, ...], condition: Group) -> list[Restriction]:
-    return list(map(Restriction, leaves, selector.select(condition)))
 
 
 class Searcher:
-    """Searches one state. Threads share it without locks: whatever two of them both compute is the same."""
+    """Threads share it without locks, since whatever two of them both compute is the same."""
 
-    statistics_kind: type[Statistics] = Statistics
-    selector_kind: type[Selector] = Selector
-    has_shortcuts = True
-
-    def __init__(self, snapshot: Snapshot, corpus: Corpus | None = None) -> None:
-        self.snapshot = snapshot
-        self.reader = IndexReader(snapshot)
-        self.statistics = self.statistics_kind(snapshot.leaves, self.reader, corpus)
-        self.corpus = self.statistics.corpus
-        self.scorers = ByModel(partial(Scorer, statistics=self.statistics))
-        self.shortcuts = Shortcuts(self.statistics, self.scorers, snapshot.model, self.has_shortcuts)
-        self.selector = self.selector_kind(snapshot)
-        self._windows = max((leaf.segment.windows for leaf in snapshot.leaves), default=0)
-        self._restrictions = lru_cache(_FILTERS_KEPT)(partial(_restrict, self.selector, snapshot.leaves))
+    def __init__(self, snapshot: Snapshot, open_shard: Callable[[IndexReader], Shard] = LocalShard) -> None:
+        self.snapshot, self.reader = snapshot, IndexReader(snapshot)
+        self.shard = open_shard(self.reader)
+        self.statistics, self.corpus = self.shard.statistics, self.shard.statistics.corpus
+        self._checker = FilterChecker(snapshot, self.shard)
+        self._parse_marshalled = lru_cache(_FILTERS_KEPT)(partial(_parse_marshalled, self._checker))
+        self._last_fast_path: tuple[object, object, FastPath | None] = (), None, None
 
     @cached_property
     def default_model(self) -> Model:
@@ -84,208 +70,138 @@ class Searcher:
         return self.default_model if model is None else resolve(model)
 
     @cached_property
-    def lexicon(self) -> Lexicon:
+    def _parser(self) -> Parser:
+        return Parser(self.reader.analyzer, self.reader.field_names, self.statistics.expand_prefix)
+
+    @cached_property
+    def _term_vectors(self) -> TermVectorReader:
         self.reader.require_stored("feedback and second passes")
-        return Lexicon(self.statistics)
+        return TermVectorReader(self.statistics)
 
-    def restrictions(self, where: Where | None) -> list[Restriction] | None:
-        if where is None:
-            return None
-        self.selector.check(condition := conditions.parse(where))
-        return self.restrict(condition)
+    def parse_filter(self, where: Where) -> Group:
+        """Parse and check a filter. One that holds only plain values is cached, by their serialised form."""
+        with suppress(ValueError):  # Anything else cannot be serialised, or comes back as bytes, which no filter takes.
+            if len(serialised := marshal.dumps(where, _MARSHAL_VERSION)) <= _MAX_CACHED_FILTER_BYTES:  # type: ignore[arg-type]
+                return self._parse_marshalled(serialised)
+        return self._checker.check(conditions.parse(where))
 
-    def restrict(self, condition: Group) -> list[Restriction]:
-        sizes = (getsizeof(bound) for _, own, _ in conditions.comparisons(condition) for one in own for bound in one)
-        is_kept = sum(sizes) <= _MOST_FILTER_BYTES_KEPT
-        return self._restrictions(condition) if is_kept else _restrict(self.selector, self.snapshot.leaves, condition)
-
-    def passing(self, documents: Array, restrictions: list[Restriction]) -> Array:
-        """Whether each of some ascending documents does."""
-        owned = zip(restrictions, self.reader.by_segment(documents), strict=True)
-        return np.concatenate([restriction.passes[own] for restriction, own in owned])
+    def fast_path(self, model: Model | str | None, where: Group | None) -> FastPath | None:
+        last = self._last_fast_path
+        if last[0] is model and last[1] is where:
+            return last[2]
+        found = self.shard.fast_path(resolved := self.model(model), where)
+        if is_built_in(resolved):  # Others may change between calls.
+            self._last_fast_path = model, where, found
+        return found
 
     def batch_size(self, model: Model, syntax: bool = False) -> int:
-        """Curves by length take much room, and so can the lists of documents that operators leave."""
-        most = _MOST_WITH_LARGE_CURVES if model.has_term_curves and model.uses_length else _MOST_QUERIES
-        return max(
-            min(most, _DOCUMENTS_TIMES_QUERIES // max(self.corpus.documents, 1) // (1 + syntax)), _FEWEST_QUERIES
+        """Return how many queries to rank at once. Curves by length take much memory, and operators much time."""
+        limit = _MAX_BATCH_SIZE_WITH_LARGE_CURVES if model.has_term_curves and model.uses_length else _MAX_BATCH_SIZE
+        affordable = _DOCUMENTS_TIMES_QUERIES // max(self.corpus.documents, 1) // (1 + syntax)
+        return max(min(limit, affordable), self.shard.min_batch_size)
+
+    def parse(self, query: Query, syntax: bool) -> QueryTree:
+        if not syntax:
+            return analyze(self.reader.analyzer, query)
+        if not isinstance(query, str):
+            raise ArgumentError("with syntax=True a query must be a string: write weights as word^2")
+        return self._parser.parse(query)
+
+    def prepare(self, queries: list[Query], options: SearchOptions = SearchOptions()) -> QueryBatch:  # noqa: B008
+        return QueryBatch.of(
+            self.statistics, [self.parse(query, options.syntax) for query in queries], options.relevant
         )
 
-    def prepare(self, queries: list[Query], request: Request = Request()) -> Batch:  # noqa: B008 (it is immutable)
-        if request.syntax:
-            return self._prepare_parsed(self._parse(queries), request)
-        return self.prepare_terms(analyze(self.reader.analyzer, queries), request.relevant)
+    def search(self, queries: list[Query], k: int, model: Model, options: SearchOptions, offset: int = 0) -> list[Hits]:
+        batch = self.rewrite(self.prepare(queries, options), model, options.where)
+        # A second pass has looked its terms up already, and a deep ranking must, to size its arrays.
+        caches_weights = not batch.original and not batch.terms.relevant and k + offset <= MAX_SHALLOW_K
+        top = self.rank(batch, k + offset, model, options.where, caches_weights)
+        context = BatchContext(self.statistics, model, batch)
+        return [Hits(context, index, hits) for index, hits in enumerate(top.split(offset))]
 
-    def _parse(self, queries: list[Query]) -> list[Parsed]:
-        texts = [query for query in queries if isinstance(query, str)]
-        if len(texts) < len(queries):
-            raise ArgumentError("with syntax=True a query must be a string: write weights as word^2")
-        return list(map(Parser(self.reader.analyzer, self.reader.field_names, self.statistics.complete).parse, texts))
+    def count(self, query: Query, options: SearchOptions) -> int:
+        clauses = tree.constraints(self.parse(query, options.syntax), is_exhaustive=True)
+        batch = QueryBatch.of(self.statistics, [BooleanQuery(clauses)])
+        if not self._can_match(batch):
+            return 0
+        return int(self.shard.search(ShardRequest(batch.encoded, None, options.where), batch.terms, Count())[0])
 
-    def _prepare_parsed(self, parsed: list[Parsed], request: Request) -> Batch:
-        amounts = np.array([amount for query in parsed for amount in (*query.amounts, 0.0)])
-        steps = [query.steps for query in parsed]
-        analyzed = Analyzed([query.terms for query in parsed], amounts)
-        return self.prepare_terms(analyzed, request.relevant, steps if any(steps) else None)
+    def similar(self, doc_ids: Array, k: int, term_count: int, model: Model, where: Group | None) -> Hits:
+        """Search for the terms that weigh most in some documents, and leave those documents out."""
+        feedback = Feedback(self.statistics, self._term_vectors, EliteFast())
+        query = feedback.interesting_terms(doc_ids, term_count) if self.corpus.average_length else TermsQuery([])
+        batch = self.rewrite(QueryBatch.of(self.statistics, [query]), model, where)
+        (hits,) = self.rank(batch, k + len(doc_ids), model, where).split()
+        context = BatchContext(self.statistics, model, batch, is_typed=False)
+        return Hits(context, 0, hits[~np.isin(doc_ids_of(hits), doc_ids)][:k])
 
-    def prepare_terms(
-        self, queries: Analyzed, relevant: Array = NO_DOCUMENTS, steps: list[list[Step]] | None = None
-    ) -> Batch:
-        return batch_of(self.statistics, queries, relevant, steps)
+    def score(self, batch: QueryBatch, model: Model, doc_ids: Array) -> Array:
+        """Return the scores of some documents for the batch's one query, whether they match or not."""
+        distinct, indexes = np.unique(doc_ids, return_inverse=True)
+        scores, batch = np.zeros(len(distinct), np.float32), self.without_constraints(self.rewrite(batch, model))
+        (hits,) = self._collect(batch, ShardRequest(batch.encoded, model, doc_ids=distinct), len(distinct) or 1).split()
+        if model.has_addend and (planned := self.plan(batch, model)):
+            scores += planned.boost_sums[0] * formulas.addends(model, self.corpus, self.reader.lengths(distinct))
+        scores[distinct.searchsorted(doc_ids_of(hits))] = scores_of(hits)
+        if batch.rescored:
+            rescored_doc_ids, new_scores, _ = batch.rescored.documents
+            _, ours, theirs = np.intersect1d(distinct, rescored_doc_ids, return_indices=True)
+            scores[ours] = new_scores[theirs]
+        return scores[indexes]
 
-    def refine(self, batch: Batch, model: Model, restrictions: list[Restriction] | None = None) -> Batch:
-        """The batch for the last pass. A first pass keeps to the filter and the operators, and ignores k."""
+    def without_constraints(self, batch: QueryBatch) -> QueryBatch:
+        """Return a batch that has the same scores, but neither requires nor prohibits anything."""
+        if not len(batch.encoded.batch.clauses.rows):
+            return batch
+        trees = list(map(tree.without_constraints, batch.trees))
+        relaxed = QueryBatch.of(self.statistics, trees, batch.terms.relevant_doc_ids)
+        return relaxed._replace(original=batch.original, rescored=batch.rescored)
+
+    def plan(self, batch: QueryBatch, model: Model) -> Plan | None:
+        """Return each query's known terms and their weights, or None if nothing can match."""
+        if not self._can_match(batch):
+            return None
+        return plan(batch.encoded, batch.terms.doc_freqs, batch.terms.weights(model), model)
+
+    def rewrite(self, batch: QueryBatch, model: Model, where: Group | None = None) -> QueryBatch:
+        """Run any first pass, and return the batch for the last. A first pass keeps to the filter and the operators."""
         if not model.first_pass_depth or batch.original:
             return batch
-        lexicon, marked, terms = self.lexicon, batch.terms.relevant_documents, batch.terms.without_relevant()
-        marked = marked[self.passing(marked, restrictions)] if restrictions and len(marked) else marked
-        among = self.match(batch.steps, terms, restrictions) if batch.steps and self.corpus.average_length else None
-        batch = batch._replace(terms=terms)
-        results, queries, plan = self.rank_once(batch, model.first_pass_depth, model, restrictions, among)
-        if not plan and not (len(marked) and self.corpus.average_length):
+        feedback, relevant = Feedback(self.statistics, self._term_vectors, model), batch.terms.relevant_doc_ids
+        if where is not None and len(relevant):
+            relevant = self.shard.filter_documents(where, relevant)
+        batch = batch._replace(terms=batch.terms.without_relevant())
+        if not self._can_match(batch) and not (len(relevant) and self.corpus.average_length):
             return batch._replace(original=batch)
-        asked = feedback.terms_of(plan, queries, terms.names, terms.weights(model), lexicon)
-        keys, bounds = feedback.documents_of(results, queries)
-        best = feedback.Lists(numbers_of(keys).astype(np.int64), scores_of(keys), bounds)
-        analyzed, rescored = feedback.Reader(self.statistics, lexicon, model).refine(asked, best, marked)
-        return self.prepare_terms(analyzed)._replace(original=batch, rescored=rescored, among=among)
+        top = self._collect(batch, ShardRequest(batch.encoded, model, where), model.first_pass_depth)
+        expanded, rescored = feedback.expand(batch.encoded, batch.terms, top, relevant)
+        trees = list(map(tree.with_new_terms, batch.trees, expanded))
+        return QueryBatch.of(self.statistics, trees)._replace(original=batch, rescored=rescored)
 
     def rank(
-        self,
-        batch: Batch,
-        k: int,
-        model: Model,
-        restrictions: list[Restriction] | None = None,
-    ) -> Ranking:
-        """Among those that the steps and the filter leave."""
-        if not model.first_pass_depth:
-            return self.rank_once(batch, k, model, restrictions)
-        batch = self.refine(batch, model, restrictions)
+        self, batch: QueryBatch, k: int, model: Model, where: Group | None = None, caches_weights: bool = False
+    ) -> TopDocs:
+        """Return each query's top k documents, among those that pass its clauses and the filter."""
+        batch = self.rewrite(batch, model, where)
+        request = ShardRequest(batch.encoded, model, where, None, caches_weights)
         if not batch.rescored:
-            return self.rank_once(batch, k, model, restrictions, batch.among)
-        depth, floors = k + model.first_pass_depth, batch.rescored.floors(k)
-        results, queries, plan = self.rank_once(batch, depth, model, restrictions, batch.among, floors)
-        return Ranking(*batch.rescored.merge(results, queries, k), plan)
+            return self._collect(batch, request, k)
+        top = self._collect(batch, request, k + model.first_pass_depth, batch.rescored.thresholds(k))
+        return top.with_rescored(*batch.rescored.documents, k)
 
-    def plan(self, batch: Batch, model: Model) -> Ranking:
-        """With no results."""
-        return self.rank_once(batch, 1, model, among=self.among(batch, NO_DOCUMENTS))
+    def _can_match(self, batch: QueryBatch) -> bool:
+        return bool(self.corpus.average_length and batch.encoded.terms)
 
-    def rank_once(
-        self,
-        batch: Batch,
-        k: int,
-        model: Model,
-        restrictions: list[Restriction] | None = None,
-        among: list[Among] | None = None,
-        floors: Array | None = None,
-    ) -> Ranking:
-        """Among some documents if they are given. `floors` has, for each query, a key that a result must reach."""
-        if not self.corpus.average_length or not batch.terms.names:
-            return Ranking(np.zeros(0, np.uint64), np.zeros((len(batch.queries.terms) + 1, 4), np.int64), ())
-        if batch.steps and among is None:
-            among = self.match(batch.steps, batch.terms, restrictions)
-        return self.rank_segments(batch, k, model, restrictions, among, floors)
+    def _collect(self, batch: QueryBatch, request: ShardRequest, k: int, thresholds: Array | None = None) -> TopDocs:
+        if not self._can_match(batch):
+            return TopDocs.allocate(batch.encoded.size)
+        if batch.terms.relevant and request.model and not request.model.takes_relevant:
+            raise ArgumentError(
+                f"{request.model} has no use for relevant documents: choose bm25, bim, two-poisson, rm3 or elite"
+            )
+        return self.shard.search(request, batch.terms, TopK(min(k, self.corpus.documents), thresholds))
 
-    def rank_segments(
-        self, batch: Batch, k: int, model: Model,
-        restrictions: list[Restriction] | None, among: list[Among] | None, floors: Array | None,
-    ) -> Ranking:  # fmt: skip
-        (analyzed, amounts), tokens, terms = batch[:3]
-        scorer, longest = self.scorers.of(model), max(map(len, analyzed))
-        terms, tokens, amounts, weights, tables, fields = scorer.weigh(terms, tokens, amounts)
-        leaves, frequencies = self.snapshot.leaves, terms.frequencies
-        if k > USUAL_RESULTS:  # No query has more hits than its terms have documents.
-            k = min(k, self.corpus.documents, int(frequencies.sum()))
-        longest = min(longest * len(frequencies) // len(batch.terms.names), len(frequencies))
-        workspace = workspace_for(max(len(tokens), len(frequencies)), longest, k, self._windows)
 
-        queries = np.empty((len(analyzed) + 1, 4), np.int64)
-        room = plan_queries(
-            tokens, amounts, frequencies, weights, *scorer.manner, k, *workspace.planning, *workspace.plan, queries
-        )
-        if room < 0:
-            raise ArgumentError(f"the weights of a query under {model} must be finite, and at most {MAX_WEIGHT:g}")
-        results = np.empty(room, np.uint64)
-        if floors is not None:
-            queries[:-1, FLOOR] = floors
-        rest = *workspace.plan, queries, *workspace.ranking, results
-        for home, (leaf, first, own) in enumerate(zip(leaves, self.reader.firsts, tables, strict=True)):
-            checkpoint()
-            segment, chosen, own_fields = leaf.segment, among[home] if among else None, fields and fields[home]
-            if restrictions and not among:
-                own, chosen = restrictions[home].apply(own, len(analyzed))
-            layout = segment.postings, segment.window, first, terms.entries[home]
-            arguments: tuple[Any, ...] = *layout, *own, *rest, leaf is leaves[-1], chosen, own_fields
-            RANK_SEGMENT[chosen is not None, fields is not None](*arguments)
-        return Ranking(results, queries, workspace.plan)
-
-    def match(self, steps: Steps, terms: TermStatistics, restrictions: list[Restriction] | None) -> list[Among]:
-        leaves = self.snapshot.leaves
-        left_out = [own.left_out for own in restrictions] if restrictions else [leaf.deleted_bits for leaf in leaves]
-        return steps.match(terms, leaves, left_out)
-
-    def search(self, queries: list[Query], k: int, model: Model, request: Request, offset: int = 0) -> list[Hits]:
-        if not request.syntax:
-            return self._hits(self.prepare(queries, request), k, model, request, offset)
-        # Queries that do not narrow their hits are ranked apart, since they can be pruned.
-        parsed, hits = self._parse(queries), dict[int, Hits]()
-        for narrows in False, True:
-            if places := [place for place, query in enumerate(parsed) if bool(query.steps) == narrows]:
-                batch = self._prepare_parsed([parsed[place] for place in places], request)
-                hits.update(zip(places, self._hits(batch, k, model, request, offset), strict=True))
-        return [hits[place] for place in range(len(parsed))]
-
-    def _hits(self, batch: Batch, k: int, model: Model, request: Request, offset: int) -> list[Hits]:
-        batch = self.refine(batch, model, request.restrictions)
-        results, queries, _ = self.rank(batch, k + offset, model, request.restrictions)
-        asked = AskedInBatch(self.reader, self.corpus, model, batch)
-        return [
-            Hits(asked, place, results[start + offset : start + found])
-            for place, (_, start, found, _) in enumerate(queries[:-1].tolist())
-        ]
-
-    def similar(self, documents: Array, k: int, count: int, model: Model, request: Request) -> Hits:
-        """The query is the terms that weigh most in some documents, which are then left out."""
-        lexicon, analyzed = self.lexicon, Analyzed([[]])
-        if self.corpus.average_length:
-            reader = feedback.Reader(self.statistics, lexicon, EliteFast())
-            analyzed = reader.telling_terms(documents, count)
-        batch = self.refine(self.prepare_terms(analyzed), model, request.restrictions)
-        results, queries, _ = self.rank(batch, k + len(documents), model, request.restrictions)
-        keys = results[: queries[0, FOUND]]
-        return Hits(
-            AskedInBatch(self.reader, self.corpus, model, batch, is_typed=False),
-            0,
-            keys[~np.isin(numbers_of(keys), documents)][:k],
-        )
-
-    def count(self, query: Query, request: Request) -> int:
-        batch = self.prepare([query], request)
-        places = {name: place for place, name in enumerate(batch.terms.names)}
-        steps = batch.steps or Steps.of([[]], batch.queries.terms, places.__getitem__)
-        return self.count_among(self.match(steps, batch.terms, request.restrictions))
-
-    def count_among(self, among: list[Among]) -> int:
-        return sum(int(spans[0, 1]) for _, spans in among)
-
-    def among(self, batch: Batch, documents: Array) -> list[Among]:
-        """The same ascending documents for each query."""
-        queries = len(batch.queries.terms)
-        return [for_all_queries(own.astype(np.uint32), queries) for own in self.reader.by_segment(documents)]
-
-    def score(self, batch: Batch, model: Model, documents: Array) -> Array:
-        """The scores of some documents for the batch's one query, whether they match or not."""
-        distinct, places = np.unique(documents, return_inverse=True)
-        scores, batch = np.zeros(len(distinct), np.float32), self.refine(batch, model)
-        results, queries, plan = self.rank_once(batch, max(len(distinct), 1), model, among=self.among(batch, distinct))
-        if plan:
-            _, _, masses, _ = plan
-            scores += masses[0] * formulas.addends(model, self.corpus, self.reader.lengths(distinct))
-            keys = results[queries[0, FIRST_RESULT] : queries[0, FOUND]]
-            scores[distinct.searchsorted(numbers_of(keys))] = scores_of(keys)
-        if batch.rescored:
-            numbers, new_scores, _ = batch.rescored.documents
-            _, own, theirs = np.intersect1d(distinct, numbers, return_indices=True)
-            scores[own] = new_scores[theirs]
-        return scores[places]
+def _parse_marshalled(checker: FilterChecker, serialised: bytes) -> Group:
+    return checker.check(conditions.parse(marshal.loads(serialised)))

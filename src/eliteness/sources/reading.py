@@ -6,7 +6,7 @@ from functools import partial
 
 from xxhash import xxh3_128
 
-from eliteness.documents import STREAM, Fields, Records, SourceFile, located
+from eliteness.documents import STREAM, Fields, RecordBatch, SourceFile, located
 from eliteness.errors import InputError
 from eliteness.sources.discovery import secrets
 from eliteness.sources.discovery.walk import NOT_DOCUMENTS
@@ -66,7 +66,7 @@ class Reader:
         self.record_files: set[str] = set()
         """The real paths of the files that turned out to hold records, and not prose."""
 
-    def runs(self, splits: Iterable[Split]) -> Iterator[Records]:
+    def batches(self, splits: Iterable[Split]) -> Iterator[RecordBatch]:
         """Yield the batches of records of each split in turn."""
         for split in splits:
             try:
@@ -82,7 +82,7 @@ class Reader:
     def _skip_part(self, file: SourceFile, part: str, reason: str, is_loss: bool = False) -> None:
         self._report.skip(f"{file.path}, {part}", reason, is_loss)
 
-    def _read(self, split: Split) -> Iterator[Records]:
+    def _read(self, split: Split) -> Iterator[RecordBatch]:
         with Input.of(split.file, self._advance, split.span) as source:
             file = split.file._replace(path=source.path)
             if split.span:
@@ -102,17 +102,17 @@ class Reader:
                 batches = self._records(file, parsed, 1)
                 yield from slice_records(batches, *split.records) if split.records else batches
 
-    def _passages(self, file: SourceFile, lines: Iterable[passages.Line], unit: str) -> Iterator[Records]:
+    def _passages(self, file: SourceFile, lines: Iterable[passages.Line], unit: str) -> Iterator[RecordBatch]:
         first_number, split = 1, file.options.split
         name = {} if file.real_path == STREAM else {"file": file.name}
         for locations, batch in batched(passages.split_prose(lines, split, unit, self._keys.plain_key, file.path)):
             # Only the last batch can be this short, so the passage is the whole file.
             is_whole = first_number == len(batch) == 1 and split != "lines"
             documents = [name | passage for passage in batch]
-            yield Records(file, None if is_whole else first_number, locations, documents, is_prose=True)
+            yield RecordBatch(file, None if is_whole else first_number, locations, documents, is_prose=True)
             first_number += len(batch)
 
-    def _records(self, file: SourceFile, parsed: Batches, first_number: int) -> Iterator[Records]:
+    def _records(self, file: SourceFile, parsed: Batches, first_number: int) -> Iterator[RecordBatch]:
         """Number a file's parsed batches, and check that its first record has text."""
         self.record_files.add(file.real_path)
         is_checked = not self._needs_text
@@ -120,5 +120,5 @@ class Reader:
             if documents:
                 if not is_checked and not any(map(self._keys.is_text, first := next(iter(documents)))):
                     raise NoTextError(located(file.path, locations[0]), self._keys.no_text_in(first))
-                yield Records(file, first_number, locations, documents)
+                yield RecordBatch(file, first_number, locations, documents)
                 first_number, is_checked = first_number + len(documents), True

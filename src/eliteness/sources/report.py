@@ -7,11 +7,11 @@ from itertools import islice
 from typing import Any
 
 from eliteness._util.text import printable
-from eliteness.documents import Columns, Records, SourceFile
+from eliteness.documents import Columns, RecordBatch, SourceFile
 from eliteness.errors import InputError, SourceWarning
 from eliteness.sources.errors import NoTextError, SecretError, SkippedFileError
 
-MOST_LOSSES_NAMED = 20
+MAX_LOSSES_NAMED = 20
 _MAX_KEYS = 10_000
 
 
@@ -60,7 +60,7 @@ class Report:
         """Return whether a file failed, or was skipped after it was opened."""
         return file.real_path in self.failed or file.real_path in self.passed_over
 
-    def note_keys(self, batch: Records) -> None:
+    def note_keys(self, batch: RecordBatch) -> None:
         if not batch.is_prose and len(self.keys) < _MAX_KEYS:
             rows: Any = [batch.documents.by_key] if isinstance(batch.documents, Columns) else batch.documents
             if not set().union(*rows) <= self.keys.keys():
@@ -75,7 +75,7 @@ class Report:
         self.passed_over |= other.passed_over
         self.keys |= other.keys
 
-    def losses(self, max_unsearched: int | None = MOST_LOSSES_NAMED) -> Iterator[str]:
+    def losses(self, max_unsearched: int | None = MAX_LOSSES_NAMED) -> Iterator[str]:
         """Yield what the user may miss, with the reasons. A tree of JSON settings can have thousands of such parts."""
         named = list(islice(self.unsearched, max_unsearched))
         yield from (f"{item}: {self.skipped[item]}" for item in named)

@@ -93,7 +93,7 @@ class Source:
         files, keys = self.files, Fields(TEXT_KEYS)
         self.report.failed, self.report.passed_over = set(), set()
         with progress_bar(self.shows_progress, "Indexing", "B", sum(file.size for file in files) or None) as advance:
-            for batch in Reader(keys, self.report, advance, needs_text=False).runs(map(Split, files)):
+            for batch in Reader(keys, self.report, advance, needs_text=False).batches(map(Split, files)):
                 yield from batch.each_with_id(keys)
         self._listed().require_documents()
         self.report.warn()

@@ -10,7 +10,7 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
-from eliteness.documents import MAX_DOCUMENT_BYTES, Fields, Records, SourceFile
+from eliteness.documents import MAX_DOCUMENT_BYTES, Fields, RecordBatch, SourceFile
 from eliteness.errors import InputError
 from eliteness.sources.errors import wrap_io_errors, wrap_parser_errors
 from eliteness.sources.formats.detection import PROSE, DetectedFile
@@ -114,12 +114,12 @@ def accumulate_offsets(partitions: list[list[Split | None]]) -> list[list[Split]
     return [[with_offsets(split) for split in partition if split] for partition in partitions]
 
 
-def slice_records(batches: Iterator[Records], start: int, end: int) -> Iterator[Records]:
+def slice_records(batches: Iterator[RecordBatch], start: int, end: int) -> Iterator[RecordBatch]:
     """Yield a file's records from `start` up to `end`, counted from 0."""
     for batch in batches:
         offset = (batch.first or 1) - 1
         if offset >= end:
             return
         kept = slice(max(start - offset, 0), end - offset)
-        if locations := batch.places[kept]:
-            yield batch._replace(first=offset + kept.start + 1, places=locations, documents=batch.documents[kept])
+        if locations := batch.locations[kept]:
+            yield batch._replace(first=offset + kept.start + 1, locations=locations, documents=batch.documents[kept])

@@ -76,7 +76,7 @@ class Arrays:
         if not condition:
             raise DamagedIndexError.of(self.name, cause)
 
-    def file_parts(self, name: str) -> Iterator[bytes | memoryview]:
+    def file_chunks(self, name: str) -> Iterator[bytes | memoryview]:
         """Yield the bytes of a file with that name: a preamble, a JSON header, and then each array, aligned."""
         entries, offset = {}, 0
         for key, array in self._arrays.items():

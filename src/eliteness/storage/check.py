@@ -16,7 +16,7 @@ def check(snapshot: Snapshot) -> None:
         # Each of these verifies the arrays that it reads.
         _ = segment.ids, segment.origins, segment.norms, segment.lengths_of(segment.fields), leaf.total_length
         if snapshot.settings.store:
-            _ = segment.sequences
+            _ = segment.forward_index
             for block, _deleted in segment.stored.blocks(leaf.deleted):
                 segment.stored.split(block)
     snapshot.analyzer()

@@ -13,7 +13,7 @@ from xxhash import xxh32_intdigest
 from eliteness.documents import field_name
 from eliteness.storage.segment import SegmentReader
 from eliteness.strings import encode
-from eliteness.values import ANYTHING, KEYS, NUMBER, TEXT, TIME
+from eliteness.values import ANYTHING, NUMBER, SORT_KEYS, TEXT, TIME
 
 DeletedFields: TypeAlias = frozenset[int] | None
 """A digest for each (field, kind of value). None stands for every field, once there are too many to list."""
@@ -58,7 +58,7 @@ def _field_kinds(documents: list[dict[Any, Any]]) -> Iterator[tuple[str, str]]:
             # A text that spells a number or a date starts with a space, sign, point or digit, which sort before ":".
             candidates = [value for value in column if type(value) is not str or value < ":"]
             for kind in NUMBER, TIME:
-                if any(sort_key is not None for sort_key in map(KEYS[kind], candidates)):
+                if any(sort_key is not None for sort_key in map(SORT_KEYS[kind], candidates)):
                     yield path, kind
             if dict in types:
                 pending.append((f"{path}.", [value for value in column if type(value) is dict]))

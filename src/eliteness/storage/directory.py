@@ -75,7 +75,7 @@ class Directory:
         with self.translating_errors("write"):
             if shard is not None:
                 folder.make()
-            folder.write(name, arrays.file_parts(name))
+            folder.write(name, arrays.file_chunks(name))
             if shard is not None:
                 folder.sync()
         return shards.prefix_of(shard) + name

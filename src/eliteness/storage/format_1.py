@@ -60,7 +60,7 @@ class Ledger:
         """Return the id of each file's first live document, by the file's path."""
         ids: dict[str, str] = {}
         for leaf in self._leaves:
-            (codes, origins), live = leaf.segment.origins, leaf.live_numbers()
+            (codes, origins), live = leaf.segment.origins, leaf.live_doc_ids()
             used, first_positions = np.unique(codes[live], return_index=True)
             ids.update(
                 zip(map(origins.__getitem__, used), leaf.segment.id_strings.take(live[first_positions]), strict=True)

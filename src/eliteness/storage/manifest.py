@@ -45,10 +45,10 @@ class SegmentFiles(msgspec.Struct, frozen=True):
 
 
 class Manifest(msgspec.Struct, frozen=True, omit_defaults=True):
-    """One commit. The attributes' names are the keys of the JSON file."""
+    """One commit. The keys of the JSON file are the attributes' names, unless another is given."""
 
     settings: Settings
-    next_number: Annotated[int, msgspec.Meta(ge=0)]
+    next_auto_id: Annotated[int, msgspec.Meta(ge=0)] = msgspec.field(name="next_number")
     """The id of the next document that is added without one."""
     segments: tuple[SegmentFiles, ...]
     model: str
@@ -60,7 +60,7 @@ class Manifest(msgspec.Struct, frozen=True, omit_defaults=True):
     deleted_fields: frozenset[int] | None = frozenset()
     registry: tuple[_DataFile, ...] = ()
     """The layers of the source registry, oldest first."""
-    home: str = ""
+    index_path: str = msgspec.field(default="", name="home")
     """The index's path at its last sync. It is percent-encoded, since a path need not be Unicode."""
     next_source: int = 0
     """The `order` of the next source that is added."""

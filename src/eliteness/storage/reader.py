@@ -1,8 +1,7 @@
-"""Between a document's number in the whole index and its id, length and content."""
+"""`IndexReader`, which reads all the segments of a snapshot as one index."""
 
 from bisect import bisect_right
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
 from itertools import accumulate
 from typing import Any
 
@@ -14,125 +13,156 @@ from eliteness._util.caching import cached_property
 from eliteness.analysis.analyzer import Analyzer
 from eliteness.documents import field_names
 from eliteness.errors import NotFoundError, NotStoredError
-from eliteness.kernels.ids import IDS, gather_ids
-from eliteness.kernels.strings import PADDING
+from eliteness.kernels.jit.packed import Packed
+from eliteness.kernels.postings.dictionary import Dictionary
+from eliteness.kernels.search.ids import SegmentIds, gather_ids
+from eliteness.kernels.text.strings import PADDING
 from eliteness.storage.segment import Segment, SegmentReader
 from eliteness.storage.snapshot import Snapshot
 from eliteness.strings import Strings, decode_packed
 
 _USUAL_ID_BYTES = 48
-# More would be no quicker to find in memory than to make anew.
-_MOST_IDS_KEPT = 2**15
+# More ids would be no quicker to find in memory than to decode again.
+_MAX_CACHED_IDS = 2**15
 
 
 class IndexReader:
-    """Documents are numbered through the segments, in the order in which they were added."""
+    """Doc ids run through the segments, in the order in which the documents were added.
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    A segment's ordinal is its index in `leaves`, and its doc base is the doc id of its first document. A shard that
+    has only some of an index's segments is given their `doc_bases`.
+    """
+
+    def __init__(self, snapshot: Snapshot, doc_bases: list[int] | None = None) -> None:
         settings = snapshot.settings
-        self._snapshot = snapshot
-        self.fields = settings.keys()
-        self.field_names = field_names(settings.fields)
-        self.is_stored = settings.store
-        self._leaves = snapshot.leaves
-        self._segments = [leaf.segment for leaf in snapshot.leaves]
-        *self.firsts, self._size = accumulate((segment.size for segment in self._segments), initial=0)
+        self.snapshot, self.leaves, self.is_stored = snapshot, snapshot.leaves, settings.store
+        self.fields, self.field_names = settings.keys(), field_names(settings.fields)
+        *bases, self._max_doc = accumulate((leaf.segment.size for leaf in self.leaves), initial=0)
+        self.doc_bases = doc_bases or bases
         self._ids_read = 0
-        self._ids_backward: Array | None = None
+        self._reversed_ids: Array | None = None
 
     @cached_property
     def analyzer(self) -> Analyzer:
-        return self._snapshot.analyzer()
-
-    def ids(self, numbers: Array) -> list[str]:
-        return self.ids_of_keys(~numbers.astype(np.uint64))
-
-    def ids_of_keys(self, keys: Array) -> list[str]:
-        """Of results, as a contiguous array."""
-        if self._ids_backward is not None:  # A key ends in its number's complement, which counts from the end.
-            return self._ids_backward.take(keys.astype(np.int32)).tolist()  # type: ignore[no-any-return]
-        self._ids_read += len(keys)
-        if self._size <= min(self._ids_read, _MOST_IDS_KEPT):  # Keeping all then costs no more than has been spent.
-            self._ids_backward = np.array(self._unpack_ids(~np.arange(self._size, dtype=np.uint64))[::-1], object)
-        return self._unpack_ids(keys)
-
-    def _unpack_ids(self, keys: Array) -> list[str]:
-        if not len(keys):
-            return []
-        gather, joined = self._gather_ids, bytearray(_USUAL_ID_BYTES * len(keys))
-        if (size := gather(keys, joined)) + PADDING > len(joined):
-            gather(keys, joined := bytearray(size + PADDING))
-        del joined[size - 1 :]
-        if len(ids := decode_packed(joined).split("\0")) == len(keys):
-            return ids
-        # Some id holds a zero of its own.
-        return [segment.id_strings.get(own) for segment, own in map(self.locate, (~keys.astype(np.uint32)).tolist())]
+        return self.snapshot.analyzer()
 
     @cached_property
-    def _gather_ids(self) -> Callable[[Array, bytearray], int]:
-        held = IDS.hold([(first, *leaf.id_strings) for first, leaf in zip(self.firsts, self._segments, strict=True)])
-        gather = partial(gather_ids.unchecked, held.address, len(self._segments))
-        vars(gather)["held"] = held  # It must live as long.
-        return gather
+    def dictionaries(self) -> Packed[Dictionary]:
+        return Packed(Dictionary, [leaf.dictionary for leaf in self.leaves])
+
+    @cached_property
+    def field_lengths(self) -> tuple[Array, list[Array]]:
+        """The fields in use, and each segment's lengths by document and field."""
+        fields = np.unique(np.concatenate([leaf.segment.fields for leaf in self.leaves]))
+        for leaf in self.leaves:
+            leaf.segment.arrays.require(leaf.segment.fields[-1] < len(self.field_names), "it has other fields")
+        return fields, [leaf.segment.lengths_of(fields) for leaf in self.leaves]
+
+    @cached_property
+    def minor_fields(self) -> Array:
+        """The indexes of the fields that have terms of their own, since they are not always a document's longest."""
+        fields, lengths = self.field_lengths
+        is_minor = ((sizes > 0) & (sizes.argmax(axis=1)[:, None] != np.arange(len(fields))) for sizes in lengths)
+        return np.flatnonzero(np.any([flags.any(axis=0) for flags in is_minor], axis=0))
+
+    def ids(self, doc_ids: Array) -> list[str]:
+        return self.ids_of_hits(~doc_ids.astype(np.uint64))
+
+    def ids_of_hits(self, hits: Array) -> list[str]:
+        """Return the ids of a contiguous array of hits."""
+        if self._reversed_ids is not None:  # A hit ends in its doc id's complement, which counts from the end.
+            return self._reversed_ids.take(hits.astype(np.int32)).tolist()  # type: ignore[no-any-return]
+        self._ids_read += len(hits)
+        if self._max_doc <= min(self._ids_read, _MAX_CACHED_IDS):  # Caching all then costs no more than has been spent.
+            self._reversed_ids = np.array(self._decode_ids(~np.arange(self._max_doc, dtype=np.uint64))[::-1], object)
+        return self._decode_ids(hits)
+
+    def _decode_ids(self, hits: Array) -> list[str]:
+        if not len(hits):
+            return []
+        (gather, packed), joined = self._packed_ids, bytearray(_USUAL_ID_BYTES * len(hits))
+        if (size := gather(packed.address, len(self.leaves), hits, joined)) + PADDING > len(joined):
+            gather(packed.address, len(self.leaves), hits, joined := bytearray(size + PADDING))
+        del joined[size - 1 :]
+        if len(ids := decode_packed(joined).split("\0")) == len(hits):
+            return ids
+        # Some id holds a zero of its own.
+        return [
+            segment.id_strings.get(doc_id) for segment, doc_id in map(self.locate, (~hits.astype(np.uint32)).tolist())
+        ]
+
+    @cached_property
+    def _packed_ids(self) -> tuple[Callable[..., int], Packed[SegmentIds]]:
+        rows = list(map(SegmentIds, self.doc_bases, (leaf.segment.id_strings for leaf in self.leaves)))
+        return gather_ids.unchecked, Packed(SegmentIds, rows)
 
     def find(self, ids: list[str]) -> Array:
-        """The number of each id's live document, or -1."""
-        wanted, numbers = Strings.pack(ids), np.full(len(ids), -1)
-        for leaf, first in zip(self._leaves, self.firsts, strict=True):
-            own = leaf.find(wanted).astype(np.int64)
-            numbers = np.where(own >= 0, first + own, numbers)
-        return numbers
+        """Return the doc id of each id's live document, or -1."""
+        wanted, doc_ids = Strings.pack(ids), np.full(len(ids), -1)
+        for leaf, doc_base in zip(self.leaves, self.doc_bases, strict=True):
+            found = leaf.find(wanted).astype(np.int64)
+            doc_ids = np.where(found >= 0, doc_base + found, doc_ids)
+        return doc_ids
 
     def require(self, ids: list[str]) -> Array:
-        numbers = self.find(ids)
-        if (numbers < 0).any():
-            raise NotFoundError(f"no document has the id {show(ids[numbers.argmin()])}")
-        return numbers
+        doc_ids = self.find(ids)
+        if (doc_ids < 0).any():
+            raise NotFoundError(f"no document has the id {show(ids[doc_ids.argmin()])}")
+        return doc_ids
 
-    def by_segment(self, numbers: Array) -> list[Array]:
-        """Ascending numbers, as each segment's own."""
-        groups = np.split(numbers, numbers.searchsorted(self.firsts))[1:]
-        return [group - first for group, first in zip(groups, self.firsts, strict=True)]
+    def live_doc_ids(self) -> Array:
+        live = (
+            base + leaf.live_doc_ids().astype(np.int64) for base, leaf in zip(self.doc_bases, self.leaves, strict=True)
+        )
+        return np.concatenate([np.zeros(0, np.int64), *live])
 
-    def lengths(self, numbers: Array) -> Array:
-        return self._from_each(numbers, np.uint32, SegmentReader.lengths)
+    def split_by_segment(self, doc_ids: Array) -> list[Array]:
+        """Return, for each segment, those of some ascending doc ids that it has, less its doc base."""
+        return [
+            doc_ids[slice(*doc_ids.searchsorted((doc_base, doc_base + leaf.segment.size)))] - doc_base
+            for leaf, doc_base in zip(self.leaves, self.doc_bases, strict=True)
+        ]
 
-    def _from_each(self, numbers: Array, dtype: type, read: Callable[[SegmentReader, Array], Array]) -> Array:
-        """What the documents' segments give for them, in their order."""
-        homes = self.homes_of(numbers)
-        values: Array = np.empty(len(numbers), dtype)
-        for home in np.flatnonzero(np.bincount(homes)).tolist():
-            values[homes == home] = read(self._leaves[home], numbers[homes == home] - self.firsts[home])
+    def group_by_segment(self, doc_ids: Array) -> Iterator[tuple[int, Array, Array]]:
+        """Yield each ordinal that has any of some doc ids, their indexes, and those doc ids less its doc base."""
+        ordinals = np.array(self.doc_bases).searchsorted(doc_ids, "right") - 1
+        for ordinal in np.bincount(ordinals).nonzero()[0].tolist():
+            (indexes,) = (ordinals == ordinal).nonzero()
+            yield ordinal, indexes, doc_ids[indexes] - self.doc_bases[ordinal]
+
+    def lengths(self, doc_ids: Array) -> Array:
+        return self._gather(doc_ids, np.uint32, SegmentReader.lengths)
+
+    def norms(self, doc_ids: Array) -> Array:
+        return self._gather(doc_ids, np.float64, lambda leaf, in_segment: leaf.segment.norms[in_segment])
+
+    def _gather(self, doc_ids: Array, dtype: type, read: Callable[[SegmentReader, Array], Array]) -> Array:
+        values: Array = np.empty(len(doc_ids), dtype)
+        for ordinal, indexes, in_segment in self.group_by_segment(doc_ids):
+            values[indexes] = read(self.leaves[ordinal], in_segment)
         return values
 
-    def homes_of(self, numbers: Array) -> Array:
-        return np.asarray(np.searchsorted(self.firsts, numbers, "right") - 1)
+    def ordinal_of(self, doc_id: int) -> int:
+        return bisect_right(self.doc_bases, doc_id) - 1
 
-    def home_of(self, number: int) -> tuple[int, int]:
-        """Which segment has the document, and under what number."""
-        home = bisect_right(self.firsts, number) - 1
-        return home, number - self.firsts[home]
-
-    def locate(self, number: int) -> tuple[Segment, int]:
-        home, own = self.home_of(number)
-        return self._segments[home], own
-
-    def norms(self, numbers: Array) -> Array:
-        return self._from_each(numbers, np.float64, lambda leaf, own: leaf.segment.norms[own])
+    def locate(self, doc_id: int) -> tuple[Segment, int]:
+        """Return the segment that has a document, and its doc id there."""
+        ordinal = self.ordinal_of(doc_id)
+        return self.leaves[ordinal].segment, doc_id - self.doc_bases[ordinal]
 
     def require_stored(self, feature: str = "") -> None:
         if not self.is_stored:
             needed = f"{feature} need the documents, and " if feature else ""
             raise NotStoredError(f"{needed}this index keeps no documents, because it was created with store=False")
 
-    def documents(self, numbers: Array) -> list[dict[str, Any]]:
+    def documents(self, doc_ids: Array) -> list[dict[str, Any]]:
         self.require_stored()
-        return list(map(self.document, numbers.tolist()))
+        return list(map(self.document, doc_ids.tolist()))
 
-    def document(self, number: int) -> dict[str, Any]:
+    def document(self, doc_id: int) -> dict[str, Any]:
         self.require_stored()
-        segment, own = self.locate(number)
-        return segment.stored.get(own)
+        segment, in_segment = self.locate(doc_id)
+        return segment.stored.get(in_segment)
 
-    def searched_text(self, number: int) -> str:
-        return self.fields.read(self.document(number))[1]
+    def searched_text(self, doc_id: int) -> str:
+        return self.fields.read(self.document(doc_id))[1]

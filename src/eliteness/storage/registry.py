@@ -126,7 +126,7 @@ class Entries(Generic[_Entry]):
             merged.update((path, entries[path]) for path in paths[first:end])
         return {path: entry for path, entry in merged.items() if entry}
 
-    def having(self, key: str) -> Iterator[tuple[str, _Entry]]:
+    def with_key(self, key: str) -> Iterator[tuple[str, _Entry]]:
         """Yield the entries that have a key among their `lookup_keys`."""
         for table in self._tables if key else ():
             for path in table.paths_by_key.get(key, ()):
@@ -176,7 +176,7 @@ class Registry(NamedTuple):
     """A stack of layers, oldest first."""
 
     layers: tuple[Layer, ...] = ()
-    home: str = ""
+    index_path: str = ""
     """The index's path at its last sync. Sources that have moved along with the index are found from it."""
     next_order: int = 0
 

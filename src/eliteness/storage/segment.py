@@ -7,8 +7,12 @@ import numpy as np
 
 from eliteness._util.arrays import Array
 from eliteness._util.caching import cached_property
-from eliteness.kernels import counting, postings
-from eliteness.kernels.match import BYTE_LANES
+from eliteness.kernels.indexing import forward_index
+from eliteness.kernels.indexing.forward_index import ForwardIndex
+from eliteness.kernels.postings import counts
+from eliteness.kernels.postings.counts import TermLists
+from eliteness.kernels.postings.dictionary import TERM_INFO_COLUMNS, Dictionary, look_up
+from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE, WINDOW_SIZE_STEP, Postings
 from eliteness.storage.arrays import Arrays
 from eliteness.storage.stored import StoredDocuments
 from eliteness.strings import Strings, StringTable
@@ -16,8 +20,8 @@ from eliteness.strings import Strings, StringTable
 # The term for a word in one field starts with this, which no word does.
 FIELD_MARK = "\x01"
 _NONE_DELETED = np.zeros(0, np.uint32)
-# Terms are numbered by frequency. The rest are verified each time, which costs less than looking them up.
-_TERMS_REMEMBERED = 2**15
+# Term ids go by frequency. Rarer terms are verified each time, which costs less than a cache miss.
+_TERMS_CACHED = 2**15
 
 
 def field_term(field: int, term: str) -> str:
@@ -26,16 +30,19 @@ def field_term(field: int, term: str) -> str:
 
 def origin_arrays(origins: list[str]) -> dict[str, Array]:
     names = Strings.pack(origins)
-    return {"origin_data": names.data, "origin_bounds": names.bounds}
+    return {"origin_data": names.data, "origin_bounds": names.offsets}
 
 
-class Shapes(NamedTuple):
-    """The (tf, length) pairs that occur. Singles have the distinct lengths, and a code for each document."""
+class Impacts(NamedTuple):
+    """The (tf, length) pairs that occur in a segment."""
 
     lengths: Array
+    """The distinct lengths, which are all that a tf = 1 posting needs."""
     length_codes: Array
-    repeat_tfs: Array
-    repeat_lengths: Array
+    """By doc id: the index of its length among those."""
+    tfs: Array
+    """By impact, like `tf_lengths`. All are above 1."""
+    tf_lengths: Array
 
 
 class Segment:
@@ -44,19 +51,28 @@ class Segment:
     def __init__(self, arrays: Arrays) -> None:
         self.arrays = arrays
         self.size = arrays.number("documents")
-        self.window = arrays.number("window")
-        is_legal = 0 < self.window <= postings.MAX_WINDOW and self.window % postings.WINDOW_STEP == 0
+        self.window_size = arrays.number("window")
+        is_legal = 0 < self.window_size <= MAX_WINDOW_SIZE and self.window_size % WINDOW_SIZE_STEP == 0
         arrays.require(
             is_legal and 0 < self.size == len(arrays.unchecked("length_codes", np.uint16)), "its sizes are impossible"
         )
-        self.windows = -(-self.size // self.window)
+        self.window_count = -(-self.size // self.window_size)
         self.occurrences, self.plain_terms = arrays.number("occurrences"), arrays.number("plain_terms")
-        self.postings = arrays.unchecked("postings", np.uint16)
+        self._postings = arrays.unchecked("postings", np.uint16)
+
+    @property
+    def padded_size(self) -> int:
+        """The number of documents, rounded up to whole windows."""
+        return self.window_count * self.window_size
+
+    @cached_property
+    def postings(self) -> Postings:
+        return Postings(self._postings, self.window_size, len(self.impacts.tfs))
 
     @cached_property
     def terms(self) -> StringTable:
         terms = self._table("term", self._strings("term"))
-        self.arrays.require(self.plain_terms < len(terms.bounds), "its terms do not match")
+        self.arrays.require(self.plain_terms < len(terms.offsets), "its terms do not match")
         return terms
 
     def term_names(self) -> list[str]:
@@ -64,37 +80,40 @@ class Segment:
 
     @cached_property
     def fields(self) -> Array:
-        """The numbers of those that have any words, or just 0."""
+        """The ids of the fields that have any words, or just 0."""
         fields = self.arrays.get("fields", np.uint8).astype(np.int64)
         self.arrays.require(len(fields) and (np.diff(fields) > 0).all(), "its fields are out of order")
         return fields
 
     @cached_property
-    def columns(self) -> Array:
-        """By field: its place among the segment's own, or -1."""
-        columns = np.full(256, -1, np.int64)
-        columns[self.fields] = np.arange(len(self.fields))
-        return columns
+    def field_columns(self) -> Array:
+        """By field: its index among the segment's fields, or -1."""
+        field_columns = np.full(256, -1, np.int64)
+        field_columns[self.fields] = np.arange(len(self.fields))
+        return field_columns
 
     def lengths_of(self, fields: Array) -> Array:
-        """By document and field."""
-        own = (
-            self.arrays.get("field_lengths") if len(self.fields) > 1 else self.shapes.lengths[self.shapes.length_codes]
+        """Return the lengths of some fields, by document and field."""
+        lengths = (
+            self.arrays.get("field_lengths")
+            if len(self.fields) > 1
+            else self.impacts.lengths[self.impacts.length_codes]
         )
         self.arrays.require(
-            own.dtype.kind == "u" and len(own) == self.size * len(self.fields), "its fields do not match"
+            lengths.dtype.kind == "u" and len(lengths) == self.size * len(self.fields), "its fields do not match"
         )
-        columns = self.columns[fields]
-        return np.asarray(own.reshape(self.size, -1)[:, columns] * (columns >= 0), np.uint32)
+        field_columns = self.field_columns[fields]
+        return np.asarray(lengths.reshape(self.size, -1)[:, field_columns] * (field_columns >= 0), np.uint32)
 
     @cached_property
-    def sequences(self) -> tuple[Array, Array]:
-        """The terms of each document's fields in order, and where each of those texts starts."""
-        data, bounds = self.arrays.get("sequences", np.uint8), self.arrays.get("sequence_bounds", np.uint32)
-        is_sound = len(bounds) == self.size * len(self.fields) + 1 and int(bounds[-1]) + BYTE_LANES <= len(data)
-        ascends = is_sound and (bounds[1:] >= bounds[:-1]).all()
-        self.arrays.require(ascends and (self.plain_terms or not bounds[-1]), "its word order does not match")
-        return data, bounds
+    def forward_index(self) -> ForwardIndex:
+        data, offsets = self.arrays.get("sequences", np.uint8), self.arrays.get("sequence_bounds", np.uint32)
+        fits = len(offsets) == self.size * len(self.fields) + 1 and int(offsets[-1]) + forward_index.PADDING <= len(
+            data
+        )
+        ascends = fits and (offsets[1:] >= offsets[:-1]).all()
+        self.arrays.require(ascends and (self.plain_terms or not offsets[-1]), "its forward index does not match")
+        return ForwardIndex(data, offsets, len(self.fields), self.field_columns)
 
     @cached_property
     def ids(self) -> StringTable:
@@ -103,29 +122,29 @@ class Segment:
     @cached_property
     def id_strings(self) -> Strings:
         ids = self._strings("id")
-        self.arrays.require(len(ids.bounds) - 1 == self.size, "its ids do not match")
+        self.arrays.require(len(ids.offsets) - 1 == self.size, "its ids do not match")
         return ids
 
     @cached_property
-    def record_bounds(self) -> Array:
-        bounds = self.arrays.get("record_bounds", np.uint32)
-        self.arrays.require(len(bounds) == len(self.terms.bounds), "its terms and postings do not match")
-        return bounds
+    def list_offsets(self) -> Array:
+        offsets = self.arrays.get("record_bounds", np.uint32)
+        self.arrays.require(len(offsets) == len(self.terms.offsets), "its terms and postings do not match")
+        return offsets
 
     @cached_property
-    def shapes(self) -> Shapes:
+    def impacts(self) -> Impacts:
         get = self.arrays.get
-        lengths, tfs, repeat_lengths = (get(name, np.uint32) for name in ("lengths", "repeat_tfs", "repeat_lengths"))
+        lengths, tfs, tf_lengths = (get(name, np.uint32) for name in ("lengths", "repeat_tfs", "repeat_lengths"))
         codes = get("length_codes", np.uint16)
-        is_sound = codes.max() < len(lengths) and (lengths[1:] > lengths[:-1]).all() and len(tfs) == len(repeat_lengths)
-        self.arrays.require(is_sound and (tfs > 1).all() and (tfs[1:] >= tfs[:-1]).all(), "its shapes do not match")
-        return Shapes(lengths, codes, tfs, repeat_lengths)
+        is_sound = codes.max() < len(lengths) and (lengths[1:] > lengths[:-1]).all() and len(tfs) == len(tf_lengths)
+        self.arrays.require(is_sound and (tfs > 1).all() and (tfs[1:] >= tfs[:-1]).all(), "its impacts do not match")
+        return Impacts(lengths, codes, tfs, tf_lengths)
 
     @cached_property
-    def repeat_codes(self) -> Array:
-        """By shape: the code of its length."""
-        lengths = self.shapes.lengths
-        return np.asarray(lengths.searchsorted(self.shapes.repeat_lengths).clip(max=len(lengths) - 1))
+    def impact_length_codes(self) -> Array:
+        """By impact: the code of its length."""
+        lengths = self.impacts.lengths
+        return np.asarray(lengths.searchsorted(self.impacts.tf_lengths).clip(max=len(lengths) - 1))
 
     @cached_property
     def norms(self) -> Array:
@@ -140,9 +159,9 @@ class Segment:
 
     @cached_property
     def origins(self) -> tuple[Array, list[str]]:
-        """For each document a number, and for each number where such a document's id came from."""
+        """A code for each document, and for each code the file, or other origin, from which its id came."""
         codes, names = self.arrays.get("origin_codes"), self._strings("origin")
-        count = len(names.bounds) - 1
+        count = len(names.offsets) - 1
         self.arrays.require(
             codes.dtype.kind == "u" and len(codes) == self.size and codes.max() < count, "its origins do not match"
         )
@@ -191,9 +210,9 @@ class SegmentReader:
         self.segment, self.deleted, self.file, self.deletions_file = segment, deleted, file, deletions_file
         self.size = segment.size - len(deleted)
 
-    def without(self, documents: Array) -> "SegmentReader":
-        """With some more deleted, which need not be distinct or live."""
-        if not len(documents) or not len(new := np.unique(documents[self.is_live(documents)])):
+    def without(self, doc_ids: Array) -> "SegmentReader":
+        """Return this with some more documents deleted, which need not be distinct or live."""
+        if not len(doc_ids) or not len(new := np.unique(doc_ids[self.is_live(doc_ids)])):
             return self
         return SegmentReader(
             self.segment,
@@ -202,24 +221,32 @@ class SegmentReader:
             shard=self.shard,
         )
 
-    def is_live(self, documents: Array) -> Array:
-        numbers = documents.astype(np.uint32)
-        return np.asarray(self.deleted.searchsorted(numbers) == self.deleted.searchsorted(numbers, "right"))
+    def is_live(self, doc_ids: Array) -> Array:
+        doc_ids = doc_ids.astype(np.uint32)
+        return np.asarray(self.deleted.searchsorted(doc_ids) == self.deleted.searchsorted(doc_ids, "right"))
 
-    def live_numbers(self) -> Array:
+    def live_doc_ids(self) -> Array:
         return np.delete(np.arange(self.segment.size, dtype=np.uint32), self.deleted)
 
     def find(self, ids: Strings) -> Array:
-        """The number of each id's document if it is live, or -1."""
-        numbers = self.segment.ids.find(ids)
-        return np.where(self.is_live(numbers), numbers, -1) if len(self.deleted) else numbers
+        """Return the doc id of each id if it is live, or -1."""
+        doc_ids = self.segment.ids.find(ids)
+        return np.where(self.is_live(doc_ids), doc_ids, -1) if len(self.deleted) else doc_ids
 
     def look_up_all(self) -> Array:
-        """Verify every term's record, and say where each is."""
-        terms = self.segment.terms
-        numbers = terms.find(terms.strings)
-        self.segment.arrays.require((numbers == np.arange(len(numbers))).all(), "its terms cannot all be found")
-        return self.look_up(terms.strings, np.zeros(len(numbers)))
+        """Verify every term's postings, and return the term infos."""
+        terms, count = self.segment.terms, self.segment.terms.strings.size
+        self.segment.arrays.require(
+            (terms.find(terms.strings) == np.arange(count)).all(), "its terms cannot all be found"
+        )
+        if not look_up(
+            self.dictionary, terms.strings, infos := np.empty((count, TERM_INFO_COLUMNS), np.int64), np.zeros(count)
+        ):
+            self.report_damaged_postings()
+        return infos
+
+    def report_damaged_postings(self) -> None:
+        self.segment.arrays.require(False, "a term's postings are altered")
 
     @cached_property
     def total_length(self) -> int:
@@ -234,39 +261,36 @@ class SegmentReader:
         """A bitmap through the end of the last window, or nothing if no document is deleted."""
         return self.bitmap(self.deleted) if len(self.deleted) else np.zeros(0, np.uint16)
 
-    def lengths(self, documents: Array | slice) -> Array:
-        shapes = self.segment.shapes
-        return np.asarray(shapes.lengths[shapes.length_codes[documents]])
+    def lengths(self, doc_ids: Array | slice) -> Array:
+        impacts = self.segment.impacts
+        return np.asarray(impacts.lengths[impacts.length_codes[doc_ids]])
 
-    def bitmap(self, documents: Array) -> Array:
-        is_set = np.zeros(self.segment.windows * self.segment.window, np.bool_)
-        is_set[documents] = True
+    def bitmap(self, doc_ids: Array) -> Array:
+        is_set = np.zeros(self.segment.padded_size, np.bool_)
+        is_set[doc_ids] = True
         return np.packbits(is_set, bitorder="little").view(np.uint16)
 
-    def windows_of(self, documents: Array) -> Array:
-        """For each window, whether it holds any of the documents."""
-        return np.bincount(documents // self.segment.window, minlength=self.segment.windows) > 0
+    def windows_of(self, doc_ids: Array) -> Array:
+        """Return for each window whether it holds any of the documents."""
+        return np.bincount(doc_ids // self.segment.window_size, minlength=self.segment.window_count) > 0
 
-    def look_up(self, terms: Strings, frequencies: Array) -> Array:
-        """Where each term's postings are. Adds their live document counts to `frequencies`."""
-        entries = np.empty((len(frequencies), 2), np.int64)
-        if not postings.look_up(*self.dictionary, *terms, entries, frequencies):
-            self.segment.arrays.require(False, "a term's postings are altered")
-        return entries
+    def lists(self, infos: Array, excluded: Array | None = None) -> TermLists:
+        """Return some terms' postings, less the deleted documents or those in another bitmap."""
+        excluded = self.deleted_bits if excluded is None else excluded
+        return TermLists(self.segment.postings, infos, self.segment.impacts.tfs, excluded)
 
-    def add_repeats(self, entries: Array, totals: Array) -> None:
-        """To the terms' live document counts, which makes them counts of occurrences."""
-        segment = self.segment
-        records = segment.postings, segment.window, self.deleted_bits, entries
-        counting.add_repeats(*records, segment.shapes.repeat_tfs, self._repeats_counted, totals)
+    def add_repeat_occurrences(self, infos: Array, totals: Array) -> None:
+        """Add to the terms' live doc freqs what makes them total term freqs."""
+        counts.add_repeat_occurrences(self.lists(infos), self._occurrence_cache, totals)
 
     @cached_property
-    def _repeats_counted(self) -> Array:
-        return np.zeros(min(4 * self.segment.plain_terms + 1, _TERMS_REMEMBERED), np.uint64)
+    def _occurrence_cache(self) -> Array:
+        return np.zeros(min(4 * self.segment.plain_terms + 1, _TERMS_CACHED), np.uint64)
 
     @cached_property
-    def dictionary(self) -> tuple[Array, Array, Array, int, Array, Array, int, int, int, Array, Array]:
+    def dictionary(self) -> Dictionary:
         segment = self.segment
-        verified = np.zeros((min(len(segment.record_bounds), _TERMS_REMEMBERED), 2), np.uint32)
-        sizes = segment.size, segment.window, len(segment.shapes.repeat_tfs)
-        return *segment.terms, segment.postings, segment.record_bounds, *sizes, self.deleted_bits, verified
+        verified = np.zeros((min(len(segment.list_offsets), _TERMS_CACHED), 2), np.uint32)
+        return Dictionary(
+            segment.terms, segment.list_offsets, segment.postings, segment.size, self.deleted_bits, verified
+        )

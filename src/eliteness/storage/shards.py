@@ -15,7 +15,7 @@ SHARD_NAME = re.compile(r"shard-\d{1,4}")
 # A receipt lists the segments that a finished task of an unfinished build has written.
 RECEIPT_NAME = re.compile(r"[0-9a-f]{32}\.built")
 # New documents join the last shard written, where they can merge, until it leads the smallest by this many.
-_MOST_AHEAD = 2**18
+_MAX_LEAD = 2**18
 
 
 def prefix_of(shard: int | None) -> str:
@@ -42,7 +42,7 @@ def next_shard(leaves: Sequence[SegmentReader], count: int) -> int | None:
         return None
     sizes = {shard: size for size, shard in by_size(leaves, count)}
     smallest, last = next(iter(sizes)), leaves[-1].shard if leaves else 0
-    return last if last in sizes and sizes[last] <= sizes[smallest] + _MOST_AHEAD else smallest
+    return last if last in sizes and sizes[last] <= sizes[smallest] + _MAX_LEAD else smallest
 
 
 def shard_manifest(manifest: Manifest, shard: int) -> Manifest:
@@ -58,9 +58,9 @@ def shard_manifest(manifest: Manifest, shard: int) -> Manifest:
         segments=segments,
         ledger=None,
         registry=(),
-        home="",
+        index_path="",
         next_source=0,
-        next_number=0,
+        next_auto_id=0,
         shards=0,
         is_shard=True,
     )

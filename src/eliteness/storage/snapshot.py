@@ -19,7 +19,7 @@ class Snapshot:
 
     settings: Settings
     leaves: tuple[SegmentReader, ...] = ()
-    next_number: int = 0
+    next_auto_id: int = 0
     generation: int = 0
     model: str = "bm25"
     registry: Registry = Registry()  # noqa: RUF009 (it is immutable)
@@ -47,7 +47,7 @@ class Snapshot:
         layers = tuple(str(layer.file) for layer in self.registry.layers)
         return Manifest(
             self.settings,
-            self.next_number,
+            self.next_auto_id,
             files,
             self.model,
             ledger=layers[0] if layers and self.format == 1 else None,
@@ -55,7 +55,7 @@ class Snapshot:
             is_shard=self.is_shard,
             deleted_fields=self.deleted_fields,
             registry=layers if self.format > 1 else (),
-            home=quote(os.fsencode(self.registry.home)),
+            index_path=quote(os.fsencode(self.registry.index_path)),
             next_source=self.registry.next_order,
             format=self.format,
         )

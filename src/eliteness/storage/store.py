@@ -71,7 +71,7 @@ class FolderStore(MemoryStore):
         for leaf in leaves:
             leaf.segment.arrays.verify()
         index_path = os.path.realpath(self.path) if snapshot.registry.layers else ""
-        registry = snapshot.registry.compacted()._replace(home=index_path)
+        registry = snapshot.registry.compacted()._replace(index_path=index_path)
         snapshot = replace(snapshot, leaves=leaves, generation=0, registry=registry, is_shard=False)
         self.begin()
         with self._files.locked(), self._files.translating_errors("create"):
@@ -193,7 +193,7 @@ class FolderStore(MemoryStore):
             (directory := self._files.of_shard(shard)).folder.make()
         directory.publish(f"{key}.built", snapshot.manifest(), 0)
 
-    def built(self, shard: int, key: str) -> list[SegmentReader] | None:
+    def read_receipt(self, shard: int, key: str) -> list[SegmentReader] | None:
         """Return the segments of the build task with that key, or None if it has no sound receipt."""
         name = f"{shards.prefix_of(shard)}{key}.built"
         with suppress(OSError, DamagedIndexError):
@@ -212,7 +212,7 @@ class FolderStore(MemoryStore):
         return Snapshot(
             manifest.settings,
             leaves,
-            manifest.next_number,
+            manifest.next_auto_id,
             generation,
             manifest.model,
             self._open_registry(manifest, leaves, current),
@@ -232,7 +232,7 @@ class FolderStore(MemoryStore):
         layers = (
             open_layers.get(name) or Layer.from_file(name, self._files.arrays(name)) for name in manifest.registry
         )
-        return Registry(tuple(layers), os.fsdecode(unquote_to_bytes(manifest.home)), manifest.next_source)
+        return Registry(tuple(layers), os.fsdecode(unquote_to_bytes(manifest.index_path)), manifest.next_source)
 
     def _open_leaf(self, files: SegmentFiles, current: SegmentReader | None) -> SegmentReader:
         if current and current.deletions_file == files.deletions:

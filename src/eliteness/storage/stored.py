@@ -84,7 +84,7 @@ def serialize(document: Mapping[str, Any]) -> bytes:
         raise InputError(f"it cannot be stored: {error}") from None
 
 
-def serialize_plain(documents: list[dict[str, Any]] | Columns) -> list[bytes]:
+def serialize_many(documents: list[dict[str, Any]] | Columns) -> list[bytes]:
     """Serialize many documents quickly. If one needs the care of `serialize`, the encoder's error is raised."""
     if not isinstance(documents, Columns):
         return list(map(_encode, documents))
@@ -129,7 +129,7 @@ class BlockList:
             self._sizes.append(len(frame))
             self._document_counts.append(documents)
 
-    def take_over(self, segments: Iterable[tuple["StoredDocuments", Array]]) -> None:
+    def extend_from(self, segments: Iterable[tuple["StoredDocuments", Array]]) -> None:
         """Append the live documents of some segments. A well-filled block without deletions is copied as it is."""
         pending: list[bytes] = []
         for stored, deleted in segments:

@@ -9,7 +9,7 @@ import numpy as np
 from eliteness._util import arguments, notebook
 from eliteness._util.arrays import Array
 from eliteness._util.text import counted, printable, table
-from eliteness.analysis.analyzer import spelled
+from eliteness.analysis.analyzer import display_term
 from eliteness.errors import ArgumentError, NotFoundError
 from eliteness.judgments.judged_queries import JudgedQueries
 from eliteness.mixture.fit import Fit
@@ -18,7 +18,7 @@ from eliteness.models import Model, formulas
 from eliteness.query.plain import checked
 from eliteness.scoring.statistics import TermStatistics
 from eliteness.search.searcher import Searcher
-from eliteness.words.judged import JudgedWeight, judge_term
+from eliteness.words.judged_weight import JudgedWeight, judge_term
 
 DOCUMENTS_SHOWN = 5
 
@@ -89,7 +89,7 @@ class TermFit(Fit):
             An `EliteDocument` for each, likeliest first.
         """
         reader = self._searcher.reader
-        _, doc_ids, tfs = self._statistics.postings_in(None)
+        _, doc_ids, tfs = self._statistics.postings.in_documents(None)
         lengths = reader.lengths(doc_ids)
         scales = lengths / self._searcher.corpus.average_length
         # Log odds still tell documents apart where their probabilities have all rounded to 1.
@@ -146,8 +146,8 @@ def fit_term(
     return TermFit(
         **fit_histogram(histogram.rows, classes, scaled, trace),
         term=word,
-        stem=spelled(term),
-        df=int(statistics.frequencies.item()),
+        stem=display_term(term),
+        df=int(statistics.doc_freqs.item()),
         cf=int(histogram.occurrences.item()),
         judged=judge_term(searcher, term, judged) if judged else None,
         _searcher=searcher,
@@ -169,6 +169,6 @@ def _look_up(searcher: Searcher, word: str) -> TermStatistics:
         raise ArgumentError(f"{arguments.show(word)} is not one word: {parts}")
     # A stem, as `topics` lists it, does not always stem to itself.
     for term in (*analyzer.terms(words), *words):
-        if (statistics := searcher.statistics.look_up([term])).frequencies.item():
+        if (statistics := searcher.statistics.look_up([term])).doc_freqs.item():
             return statistics
     raise NotFoundError(f"no document has the word {arguments.show(word)}")

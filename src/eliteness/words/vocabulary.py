@@ -10,8 +10,7 @@ import numpy as np
 
 from eliteness._util.arrays import Array
 from eliteness._util.workers import workers
-from eliteness.analysis.analyzer import STOP_MARK, spelled
-from eliteness.kernels.postings import SHAPES_USED
+from eliteness.analysis.analyzer import STOP_MARK, display_term
 from eliteness.mixture.em import TwoClasses, fit_two_classes
 from eliteness.mixture.weight import Contrast
 from eliteness.scoring.statistics import TermStatistics
@@ -95,10 +94,10 @@ def keywords(searcher: Searcher, id_: str, k: int | None) -> list[Keyword]:
     spellings = _spellings(searcher, [doc_id]) if reader.is_stored else {}
     names = spellings if reader.is_stored else reader.locate(doc_id)[0].term_names()
     terms = searcher.statistics.look_up([name for name in names if name[0] != STOP_MARK])
-    terms, fits, separations = _fit(searcher, terms.take(np.flatnonzero(terms.tfs_in(doc_id))), 1)
+    terms, fits, separations = _fit(searcher, terms.take(np.flatnonzero(terms.postings.tfs_in(doc_id))), 1)
     if not terms.names:
         return []
-    tfs, scale = terms.tfs_in(doc_id), reader.lengths(doc_ids).item() / searcher.corpus.average_length
+    tfs, scale = terms.postings.tfs_in(doc_id), reader.lengths(doc_ids).item() / searcher.corpus.average_length
     pi, elite_rate, non_elite_rate, _, is_clear = fits
     p_elite = Contrast.of(pi, elite_rate, non_elite_rate, pi, is_clear).posterior(slice(None), tfs, scale)
     # The evidence is the log of how much likelier the count is in the elite class than in the whole corpus.
@@ -116,10 +115,10 @@ def _fit(searcher: Searcher, terms: TermStatistics, threads: int) -> tuple[TermS
 
     No other term can have two classes.
     """
-    terms = terms.take(np.flatnonzero(sum(entries[:, SHAPES_USED] for entries in terms.entries)))
+    terms = terms.take(np.flatnonzero(terms.postings.has_repeats))
     if not terms.names:
         return terms, TwoClasses(*np.zeros((5, 0))), np.zeros(0)
-    bins = searcher.statistics.by_band
+    bins = searcher.statistics.by_length_range
 
     def fit_chunk(chunk: TermStatistics) -> tuple[Array, ...]:
         histograms = chunk.histograms(bins)
@@ -127,7 +126,7 @@ def _fit(searcher: Searcher, terms: TermStatistics, threads: int) -> tuple[TermS
         return *fits, fits.gain / histograms.occurrences * np.log(chunk.df)
 
     with workers(threads) as pool:
-        bin_counts = bins.sizes(terms.entries).sum(axis=0) + len(bins.edges)
+        bin_counts = bins.sizes(terms.postings.infos).sum(axis=0) + len(bins.edges)
         chunks = pool.map(fit_chunk, terms.in_chunks(bin_counts, _BINS_PER_CHUNK))
         *fits, separations = map(np.concatenate, zip(*chunks, strict=True))
     return terms, TwoClasses(*fits), separations
@@ -143,8 +142,8 @@ def _topic_rows(
     terms: TermStatistics, fits: TwoClasses, separations: Array, indices: list[int]
 ) -> Iterator[tuple[str, int, float, float, float, float]]:
     """Return the fields of a `Topic` for each of some terms."""
-    stems = [spelled(terms.names[index]) for index in indices]
-    columns = terms.frequencies.astype(np.int64), fits.pi, fits.elite_rate, fits.non_elite_rate, separations
+    stems = [display_term(terms.names[index]) for index in indices]
+    columns = terms.doc_freqs.astype(np.int64), fits.pi, fits.elite_rate, fits.non_elite_rate, separations
     return zip(stems, *(column[indices].tolist() for column in columns), strict=True)
 
 
@@ -158,7 +157,7 @@ def _spellings(searcher: Searcher, doc_ids: list[int]) -> dict[str, str]:
 
 def _spelling(searcher: Searcher, term: str) -> str:
     if not searcher.reader.is_stored:
-        return spelled(term)
-    _, doc_ids, tfs = searcher.statistics.look_up([term]).postings_in(None)
+        return display_term(term)
+    _, doc_ids, tfs = searcher.statistics.look_up([term]).postings.in_documents(None)
     highest_tf = doc_ids[np.argsort(-tfs, kind="stable")[:_DOCUMENTS_READ_FOR_SPELLING]]
     return _spellings(searcher, highest_tf.tolist()).get(term, term)

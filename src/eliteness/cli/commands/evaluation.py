@@ -92,7 +92,7 @@ def _print_comparison(result: "Evaluation", per_query: bool, as_json: bool) -> N
 def _parse_grid(
     _context: click.Context, _option: click.Parameter, settings: tuple[str, ...]
 ) -> dict[str, list[float]] | None:
-    from eliteness.models.model import steps
+    from eliteness.models.model import grid_range
 
     grid: dict[str, list[float]] = {}
     for setting in settings:
@@ -103,7 +103,7 @@ def _parse_grid(
                     first, last, step = numbers
                     if not (math.isfinite(step) and step > 0 and 0 <= (last - first) / step <= _MAX_STEPS):
                         raise ValueError
-                    numbers = list(steps(first, last, step))
+                    numbers = list(grid_range(first, last, step))
                 grid[name] = list(dict.fromkeys([*grid.get(name, []), *numbers]))
         except ValueError:
             raise click.BadParameter(f"{setting!r} is not like k1=0.9,1.2,2 or b=0:1:0.1 (first:last:step)") from None

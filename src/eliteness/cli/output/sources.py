@@ -10,7 +10,7 @@ from eliteness.errors import SourceWarning
 from eliteness.index import Index, searcher_of
 from eliteness.sources.discovery import secrets
 from eliteness.sources.discovery.listing import missing_reason
-from eliteness.sources.report import MOST_LOSSES_NAMED, Report
+from eliteness.sources.report import MAX_LOSSES_NAMED, Report
 from eliteness.sources.source import Source
 
 _PATHS_SHOWN, _KEYS_SHOWN = 5, 20
@@ -28,10 +28,10 @@ def reporting(source: Source, is_verbose: bool) -> Iterator[None]:
         if path not in report.unreadable and path not in report.unsearched:
             by_reason.setdefault(reason, []).append(path)
     for reason, paths in by_reason.items():
-        limit = MOST_LOSSES_NAMED if reason == secrets.REASON else _PATHS_SHOWN
+        limit = MAX_LOSSES_NAMED if reason == secrets.REASON else _PATHS_SHOWN
         for group in [[path] for path in paths] if is_verbose else [paths]:
             print_message(f"Skipped {_abridged(group, limit)}: {reason}")
-    for loss in report.losses(None if is_verbose else MOST_LOSSES_NAMED):
+    for loss in report.losses(None if is_verbose else MAX_LOSSES_NAMED):
         print_message(f"Skipped {loss}")
 
 

@@ -18,7 +18,7 @@ from eliteness._util.cancellation import checkpoint, wait_for
 from eliteness.documents import field_name
 from eliteness.query.filters.conditions import ID, Interval
 from eliteness.storage.segment import Segment
-from eliteness.values import KEYS
+from eliteness.values import SORT_KEYS
 
 # A segment's cached columns may take this much memory, not counting the largest of them.
 MAX_CACHE_BYTES = 2**28
@@ -62,7 +62,7 @@ class Column:
         return doc_ids[offsets[first] : offsets[end]]
 
     def _sort(self, kind: str) -> _SortedKeys:
-        key_of, keys, codes = KEYS[kind], [], []
+        key_of, keys, codes = SORT_KEYS[kind], [], []
         for code, values in enumerate(self._values):
             for value in values:
                 if (key := key_of(value)) is not None:
@@ -135,7 +135,8 @@ def _id_column(segment: Segment) -> Column:
 def _splits(path: str) -> Iterator[tuple[str, str | None]]:
     """Yield each way to split a path into a key and the rest, since a key may itself hold a dot."""
     yield path, None
-    yield from ((path[:index], path[index + 1 :]) for index, character in enumerate(path) if character == ".")
+    if "." in path:
+        yield from ((path[:index], path[index + 1 :]) for index, character in enumerate(path) if character == ".")
 
 
 def _stored_column(segment: Segment, field: str) -> tuple[Column, dict[str, set[str]]]:

@@ -50,7 +50,7 @@ class Within(NamedTuple):
 class Group(NamedTuple):
     """The conjunction or disjunction of some conditions, or the negation of that."""
 
-    parts: tuple["Within | Group", ...]
+    clauses: tuple["Within | Group", ...]
     needs_all: bool = True
     is_negated: bool = False
 
@@ -63,17 +63,17 @@ def parse(where: object, depth: int = 0) -> Group:
         raise ArgumentError(f"a filter must map fields to values, as in {{'year': {{'gte': 1960}}}}, not {show(where)}")
     if depth > MAX_DEPTH:
         raise ArgumentError(f"a filter may be nested at most {MAX_DEPTH} deep")
-    parts: list[Within | Group] = []
+    clauses: list[Within | Group] = []
     for key, operand in where.items():
         checkpoint()
         operator = key.removeprefix("$")
         if operator == "not":
-            parts.append(Group((parse(operand, depth + 1),), is_negated=True))
+            clauses.append(Group((parse(operand, depth + 1),), is_negated=True))
         elif operator in ("and", "or"):
-            parts.append(Group(tuple(parse(item, depth + 1) for item in _listed(key, operand)), operator == "and"))
+            clauses.append(Group(tuple(parse(item, depth + 1) for item in _listed(key, operand)), operator == "and"))
         else:
-            parts += _conditions(key, operand)
-    return Group(tuple(parts))
+            clauses += _conditions(key, operand)
+    return Group(tuple(clauses))
 
 
 def comparisons(condition: Group | Within) -> Iterator[Within]:
@@ -81,7 +81,7 @@ def comparisons(condition: Group | Within) -> Iterator[Within]:
     if isinstance(condition, Within):
         yield condition
     else:
-        for clause in condition.parts:
+        for clause in condition.clauses:
             yield from comparisons(clause)
 
 
@@ -146,10 +146,10 @@ def _as_stored(value: object) -> Any:
 
 def _one_of(field: str, choices: list[Any], is_negated: bool) -> Within | Group:
     intervals = [found for choice in choices if choice is not None for found in _equal_to(field, _as_stored(choice))]
-    parts: list[Within | Group] = [Within(field, tuple(intervals))]
+    clauses: list[Within | Group] = [Within(field, tuple(intervals))]
     if any(choice is None for choice in choices):
-        parts.append(Group((Within(field, (Interval(PRESENT),)),), is_negated=True))
-    return parts[0] if len(parts) == 1 and not is_negated else Group(tuple(parts), False, is_negated)
+        clauses.append(Group((Within(field, (Interval(PRESENT),)),), is_negated=True))
+    return clauses[0] if len(clauses) == 1 and not is_negated else Group(tuple(clauses), False, is_negated)
 
 
 def _equal_to(field: str, value: Any) -> Iterator[Interval]:

@@ -1,6 +1,7 @@
 """The documents that pass a filter."""
 
-from functools import reduce
+from functools import lru_cache, reduce
+from typing import Protocol
 
 import numpy as np
 
@@ -10,71 +11,66 @@ from eliteness._util.cancellation import checkpoint
 from eliteness._util.text import first_few
 from eliteness.errors import ArgumentError, NotStoredError
 from eliteness.query.filters.columns import column_of
-from eliteness.query.filters.conditions import ID, Group, Interval, Within, comparisons
+from eliteness.query.filters.conditions import ID, Group, Within, comparisons
 from eliteness.storage import deleted_fields
 from eliteness.storage.segment import SegmentReader
 from eliteness.storage.snapshot import Snapshot
 from eliteness.strings import Strings
 from eliteness.values import ANYTHING, PRESENT, TEXT
 
-_NAMES_SHOWN, _MOST_CHECKS_KEPT = 30, 1000
+_NAMES_SHOWN, _CHECKS_KEPT = 30, 1000
 
 
-class Selector:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._leaves, self._is_stored, self._deleted_fields = (
-            snapshot.leaves,
-            snapshot.settings.store,
-            snapshot.deleted_fields,
-        )
-        self._held: set[tuple[str, str]] = set()
+class FieldSource(Protocol):
+    """What the stored documents of a whole index say of their fields."""
 
-    def select(self, condition: Group) -> list[Array]:
-        """For each segment, a flag for each live document that passes, through the end of the last window."""
-        masks = [_passing(leaf, condition) for leaf in self._leaves]
-        for leaf, mask in zip(self._leaves, masks, strict=True):
-            mask[leaf.segment.size :] = mask[leaf.deleted] = False
-        return masks
+    def has_field(self, field: str, kind: str) -> bool:
+        """Return whether any document has a value of that kind there, even a deleted one that is still stored."""
 
-    def check(self, condition: Group) -> None:
-        """Refuse a field that no document has ever had, so that a misspelling is not taken for a lack of hits."""
+    def field_names(self, field: str) -> set[str]:
+        """Return some of the documents' fields, as they were seen in reading this one."""
+
+
+class FilterChecker:
+    """Refuses a field that no document has ever had, so that a misspelling is not taken for a lack of hits."""
+
+    def __init__(self, snapshot: Snapshot, source: FieldSource) -> None:
+        self._snapshot, self._source, self._has_field = snapshot, source, lru_cache(_CHECKS_KEPT)(source.has_field)
+
+    def check(self, condition: Group) -> Group:
+        """Return the condition, or raise."""
         for field, intervals, is_range in comparisons(condition):
-            if field != ID and not self._is_stored:
+            if field != ID and not self._snapshot.settings.store:
                 raise NotStoredError(
                     f"this index was created with store=False, so only id can be filtered on, not {show(field)}"
                 )
-            if not self._leaves:
+            if not self._snapshot.leaves:
                 continue
-            if field != ID and not self._has_held(field, ANYTHING):
-                shown = first_few(sorted({ID, *self.names(field)} - {field}), _NAMES_SHOWN)
+            if field != ID and not self._has_had(field, ANYTHING):
+                shown = first_few(sorted({ID, *self._source.field_names(field)} - {field}), _NAMES_SHOWN)
                 raise ArgumentError(f"no document has the field {show(field)}; there are {shown}")
-            if is_range and not self._has_held(field, kind := intervals[0].kind) and self._has_held(field, PRESENT):
+            if is_range and not self._has_had(field, kind := intervals[0].kind) and self._has_field(field, PRESENT):
                 raise ArgumentError(f"the field {show(field)} holds no {kind}, so it cannot be compared with one")
+        return condition
 
-    def _has_held(self, field: str, kind: str) -> bool:
-        if (field, kind) in self._held:
-            return True
-        was_deleted = kind != PRESENT and deleted_fields.includes(self._deleted_fields, field, kind)
-        if (is_held := was_deleted or self.holds(field, kind)) and len(self._held) < _MOST_CHECKS_KEPT:
-            self._held.add((field, kind))
-        return is_held
+    def _has_had(self, field: str, kind: str) -> bool:
+        return deleted_fields.includes(self._snapshot.deleted_fields, field, kind) or self._has_field(field, kind)
 
-    def holds(self, field: str, kind: str) -> bool:
-        """Return whether any document has such a value, even a deleted one that its segment still keeps."""
-        return any(len(column_of(leaf.segment, field).within(Interval(kind))) for leaf in self._leaves)
 
-    def names(self, field: str) -> set[str]:
-        """Some of the documents' fields, as they were seen in reading this one."""
-        return set().union(*(column_of(leaf.segment, field).names for leaf in self._leaves))
+def select(leaf: SegmentReader, condition: Group) -> Array:
+    """Return a flag for each live document that passes, through the end of the last window."""
+    mask = _passing(leaf, condition)
+    mask[leaf.segment.size :] = mask[leaf.deleted] = False
+    return mask
 
 
 def _passing(leaf: SegmentReader, condition: Group | Within) -> Array:
     segment = leaf.segment
-    size = segment.windows * segment.window
+    size = segment.padded_size
     if isinstance(condition, Group):
-        masks = (_passing(leaf, one) for one in condition.parts)
+        masks = (_passing(leaf, one) for one in condition.clauses)
         combine = np.logical_and if condition.needs_all else np.logical_or
-        mask: Array = reduce(combine, masks) if condition.parts else np.full(size, condition.needs_all)
+        mask: Array = reduce(combine, masks) if condition.clauses else np.full(size, condition.needs_all)
         return ~mask if condition.is_negated else mask
     mask = np.zeros(size, np.bool_)
     if condition.field == ID and not condition.is_range and all(one.kind == TEXT for one in condition.intervals):
@@ -84,5 +80,5 @@ def _passing(leaf: SegmentReader, condition: Group | Within) -> Array:
         column = column_of(segment, condition.field)
         for interval in condition.intervals:
             checkpoint()
-            mask[column.within(interval)] = True
+            mask[column.within(interval).astype(np.intp)] = True  # NumPy is slower at converting as it goes.
     return mask

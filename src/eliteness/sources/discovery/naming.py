@@ -25,7 +25,7 @@ class NameAllocator:
         return name
 
     def _claim(self, name: str, file: SourceFile) -> bool:
-        owners = [owner for owner, _ in self._known.having(name) if owner not in self._gone]
+        owners = [owner for owner, _ in self._known.with_key(name) if owner not in self._gone]
         if name in self._allocated or any(not self._replace or owner in self._listed for owner in owners):
             return False
         if owners:

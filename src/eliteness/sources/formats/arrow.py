@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any, Protocol
 
-from eliteness.documents import STREAM, Columns, Records, SourceFile
+from eliteness.documents import STREAM, Columns, RecordBatch, SourceFile
 from eliteness.errors import InputError
 from eliteness.sources.errors import Skip, require_extra, wrap_parser_errors
 from eliteness.sources.formats.rows import Batches
@@ -30,7 +30,7 @@ def is_frame(value: object) -> bool:
     return hasattr(type(value), "__arrow_c_stream__") and not hasattr(type(value), "dtype")
 
 
-def read_frame(frame: object) -> Iterator[Records]:
+def read_frame(frame: object) -> Iterator[RecordBatch]:
     require_extra("the documents", "a data frame")
     with wrap_parser_errors("the documents", "a data frame"):
         from pyarrow import RecordBatchReader
@@ -40,7 +40,7 @@ def read_frame(frame: object) -> Iterator[Records]:
             _pandas_columns(frame) if is_pandas else _arrow_columns(_FRAME.path, RecordBatchReader.from_stream(frame))
         )
         for locations, rows in _with_locations(batches):
-            yield Records(_FRAME, 1, locations, rows)
+            yield RecordBatch(_FRAME, 1, locations, rows)
 
 
 def _pandas_columns(frame: Any) -> Iterator[Columns]:

@@ -38,7 +38,7 @@ class MoveDetector:
 
     def follow(self, index_folder: str) -> None:
         """Find the sources that have moved, and record their new places."""
-        old_folder, request = self._writer.snapshot.registry.home, self._request
+        old_folder, request = self._writer.snapshot.registry.index_path, self._request
         if not self._writer.snapshot.registry.layers:
             return
         if old_folder and index_folder and old_folder != index_folder:
@@ -85,10 +85,10 @@ class MoveDetector:
     def _earlier_paths(self, new: str, typed: str) -> Iterator[str]:
         """Yield the known sources that a new one may have moved from, the surest first."""
         sources, is_folder = self._writer.snapshot.registry.sources, os.path.isdir(new)
-        for old, entry in sources.having(paths.absolute_path(typed).casefold()):
+        for old, entry in sources.with_key(paths.absolute_path(typed).casefold()):
             if paths.real_path(entry.typed_path) == new:
                 yield old
-        yield from (old for old, _ in sources.having(paths.inode_of(new) if is_folder else "") if _is_vacated(old))
+        yield from (old for old, _ in sources.with_key(paths.inode_of(new) if is_folder else "") if _is_vacated(old))
         for old in self._with_same_content(new, is_folder):
             if not (known := sources.get(old)) or known.is_folder != is_folder or not _is_vacated(old):
                 continue
@@ -100,7 +100,7 @@ class MoveDetector:
         sample = islice(_files_in(new, selection_of(new, self._request.options)), _FILES_SAMPLED) if is_folder else [""]
         seen = set()
         for name in sample:
-            for path, _ in self._writer.snapshot.registry.files.having(self._digest(new, name)):
+            for path, _ in self._writer.snapshot.registry.files.with_key(self._digest(new, name)):
                 depth = name.count("/")
                 old = str(PurePath(path).parents[depth]) if name and path.count(os.sep) > depth else path
                 if old not in seen and paths.joined(old, name) == path:
@@ -150,7 +150,7 @@ class MoveDetector:
         files: dict[str, FileEntry | None] = dict.fromkeys(old_files)
         is_renamed = not moved.is_folder and os.path.basename(moved.typed_path) != os.path.basename(typed_path)
         files |= {target: FileEntry("") if is_renamed else old_files[path] for path, target in new_paths.items()}
-        self._writer.set_parts(without_files(self._writer.snapshot.leaves, duplicates))
+        self._writer.set_leaves(without_files(self._writer.snapshot.leaves, duplicates))
         self._writer.move_files(new_paths)
         self._writer.set_registry(registry.updated(sources, files))
         self.followed[old] = new

@@ -71,11 +71,11 @@ class LocalBuilder:
 
     def segments(self, files: list[SourceFile], digests: dict[str, str], report: Report) -> list[SegmentReader]:
         snapshot, size = self._writer.snapshot, sum(file.size for file in files)
-        batcher = Batcher(self._keys, snapshot.settings.store, snapshot.next_number, on_failure=report.fail)
+        batcher = Batcher(self._keys, snapshot.settings.store, snapshot.next_auto_id, on_failure=report.fail)
         with progress_bar(self._shows_progress, "Indexing", "B", size or None) as advance:
             reader = Reader(self._keys, report, advance)
             self.record_files = reader.record_files
-            return self._writer.build(batcher, reader.runs(map(Split, files)), self._threads)
+            return self._writer.build(batcher, reader.batches(map(Split, files)), self._threads)
 
 
 class Update:
@@ -170,11 +170,11 @@ class Update:
             superseded |= {displaced[path] for path in displaced.keys() & superseded if _is_prose(new, by_path[path])}
             old = without_files(before, superseded | gone)
             upsert = Upsert(old, new)
-            if not self._refuse_clashes(upsert.accidents(), by_path):
+            if not self._refuse_clashes(upsert.clashes(), by_path):
                 break
         self._listing.require_documents()
         added, removed = size_of(new), size_of(before) - size_of(old)
-        writer.set_parts(upsert.result())
+        writer.set_leaves(upsert.result())
         if (added or removed) and (before or not writer.snapshot.shards):  # A sharded build stays as its tasks made it.
             writer.merge(self._threads)
         return added, removed
@@ -211,8 +211,8 @@ class Update:
                 if path in listing.displaced:
                     entries[listing.displaced[path]] = FileEntry("")
         registry = registry.updated({**dict.fromkeys(self._request.forgotten), **listing.sources}, entries)
-        if registry.layers and registry.home != self._writer.folder:
-            registry = registry._replace(home=self._writer.folder)
+        if registry.layers and registry.index_path != self._writer.folder:
+            registry = registry._replace(index_path=self._writer.folder)
         self._writer.set_registry(registry)
 
 
@@ -235,7 +235,7 @@ def _is_prose(leaves: list[SegmentReader], file: SourceFile) -> bool:
 def _source_named(registry: Registry, path: str) -> str:
     """Return the key of the source that a path names."""
     real, typed = paths.real_path(path), paths.absolute_path(path)
-    as_typed = (root for root, entry in registry.sources.having(typed.casefold()) if entry.typed_path == typed)
+    as_typed = (root for root, entry in registry.sources.with_key(typed.casefold()) if entry.typed_path == typed)
     if root := real if registry.sources.get(real) else next(as_typed, None):
         return root
     if outer := next(filter(registry.sources.get, paths.ancestors(real)), None):

@@ -1,0 +1,1 @@
+"""Kernels that build a segment: inverting documents, and the forward index."""

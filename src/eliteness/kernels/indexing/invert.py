@@ -1,0 +1,102 @@
+"""From each document's terms in order to each term's postings."""
+
+from typing import NamedTuple
+
+from eliteness._util.arrays import Array
+from eliteness.kernels.jit.decorators import inline, kernel
+from eliteness.kernels.jit.simd import prefetch
+from eliteness.kernels.jit.types import I32, I64, U16, U32, Bools, Mut, Number, int64, uint64
+from eliteness.kernels.postings.layout import Postings, write_list
+from eliteness.kernels.text.strings import PREFETCH_DISTANCE
+
+
+class Occurrences(NamedTuple):
+    """For each term in turn, the doc id of each of its occurrences."""
+
+    doc_ids: U32
+    offsets: U32
+
+
+class ImpactGrid(NamedTuple):
+    """A cell for each (tf, length) pair that could occur: `cells[rows[doc_id] + tf]`. Each length has a row."""
+
+    cells: Mut[I32]
+    rows: U32
+
+
+class PostingsBuffer(NamedTuple):
+    """One term's postings."""
+
+    doc_ids: Mut[I64]
+    tfs: Mut[I64]
+
+
+@kernel
+def count_terms(
+    tokens: Mut[U32], offsets: U32, word_terms: U32, is_stop: Bools, totals: Mut[U32], lengths: Mut[U32]
+) -> None:
+    """Turn word ids into term ids, total each term's occurrences, and measure each text less its stop words."""
+    for text in range(len(lengths)):
+        words = tokens[offsets[text] : offsets[text + 1]]
+        length = len(words)
+        for position in range(len(words)):
+            term = words[position] = word_terms[words[position]]
+            totals[term] += 1
+            length -= is_stop[term]
+        lengths[text] = length
+
+
+@kernel
+def sort_occurrences(tokens: Mut[U32], offsets: U32, term_map: U32, cursors: Mut[U32], doc_ids: Mut[U32]) -> None:
+    """Give terms their new ids, and write the doc id of every occurrence from its term's cursor on."""
+    for position in range(len(tokens)):
+        tokens[position] = term_map[tokens[position]]
+    last = len(tokens) - 1
+    for doc_id in range(len(offsets) - 1):
+        for position in range(int64(offsets[doc_id]), int64(offsets[doc_id + 1])):
+            prefetch(doc_ids, cursors[tokens[uint64(min(position + PREFETCH_DISTANCE, last))]])
+            term = tokens[uint64(position)]
+            doc_ids[cursors[term]] = doc_id
+            cursors[term] += 1
+
+
+@inline
+def _collapse(occurrences: Occurrences, term: Number, buffer: PostingsBuffer) -> tuple[Array, Array]:
+    """Return a term's distinct doc ids and their tfs."""
+    posting, previous, tf = -1, -1, 0
+    for doc_id in occurrences.doc_ids[occurrences.offsets[term] : occurrences.offsets[term + 1]]:
+        is_new = doc_id != previous
+        posting += is_new
+        tf = 1 if is_new else tf + 1
+        buffer.doc_ids[uint64(posting)], buffer.tfs[uint64(posting)] = doc_id, tf
+        previous = doc_id
+    return buffer.doc_ids[: posting + 1], buffer.tfs[: posting + 1]
+
+
+@kernel
+def mark_impacts(
+    occurrences: Occurrences, grid: ImpactGrid, buffer: PostingsBuffer, is_in_norm: Bools, squares: I64, sums: Mut[I64]
+) -> None:
+    """Set every posting's cell of the grid, and add `squares[tf]` to its document's sum for the cosine norm."""
+    for term in range(len(occurrences.offsets) - 1):
+        doc_ids, tfs = _collapse(occurrences, term, buffer)
+        for posting in range(len(doc_ids)):
+            doc_id, tf = uint64(doc_ids[posting]), uint64(tfs[posting])
+            grid.cells[grid.rows[doc_id] + tf] = 1
+            if is_in_norm[term]:
+                sums[doc_id] += squares[tf]
+
+
+@kernel
+def write_postings(
+    occurrences: Occurrences, grid: ImpactGrid, buffer: PostingsBuffer,
+    window_size: int, impact_count: int, data: Mut[U16], list_offsets: Mut[U32],
+) -> None:  # fmt: skip
+    """Write every term's postings list. The grid now holds impacts, and -1 where tf is 1."""
+    postings, end = Postings(data, window_size, impact_count), int64(0)
+    list_offsets[0] = 0
+    for term in range(len(occurrences.offsets) - 1):
+        doc_ids, impacts = _collapse(occurrences, term, buffer)
+        for posting in range(len(doc_ids)):
+            impacts[posting] = grid.cells[uint64(grid.rows[uint64(doc_ids[posting])] + impacts[posting])]
+        end = list_offsets[term + 1] = write_list(postings, end, doc_ids, impacts)

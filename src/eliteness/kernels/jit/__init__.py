@@ -1,0 +1,1 @@
+"""How kernels are declared, compiled and cached. No other package imports Numba."""

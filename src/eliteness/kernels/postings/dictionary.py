@@ -1,0 +1,139 @@
+"""Finding terms in a segment, and verifying each postings list before any other kernel reads it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eliteness._util.arrays import Array
+from eliteness.kernels.jit.decorators import inline, inline_early, kernel, subroutine
+from eliteness.kernels.jit.simd import count_ones, load_64, prefetch
+from eliteness.kernels.jit.types import F64, I64, U16, U32, Matrix, Mut, Number, int64, uint64
+from eliteness.kernels.postings.layout import (
+    WORD_BITS,
+    Postings,
+    has_bit,
+    has_sound_header,
+    impact_at,
+    is_bitmap,
+    next_block,
+    open_list,
+    tf1_postings,
+    tfn_postings,
+)
+from eliteness.kernels.text.strings import HashedStrings, PackedStrings, id_of
+
+# The columns of a term info: where its list starts or -1, its highest impact plus one, and its id in the segment or -1.
+LIST_START, IMPACTS_USED, TERM_ID = range(3)
+TERM_INFO_COLUMNS = 3
+_DAMAGED = -1
+
+
+class Dictionary(NamedTuple):
+    """A segment's terms and their postings."""
+
+    terms: HashedStrings
+    list_offsets: U32
+    postings: Postings
+    doc_count: int
+    deleted: U16
+    verified: Mut[Matrix[U32]]
+    """For the first terms: the live doc freq and the impacts used, each plus one, or zeros until it is verified."""
+
+
+@subroutine
+def _count_offsets(offsets: Array, limit: Number, deleted: Array) -> Number:
+    """Count the live documents, if the offsets ascend and stay under `limit`."""
+    later, disorder = offsets[1:], np.uint16(0)
+    for posting in range(len(later)):
+        disorder |= np.uint16(later[posting] <= offsets[posting])
+    if disorder or (len(offsets) and offsets[-1] >= limit):
+        return _DAMAGED
+    live = len(offsets)
+    if len(deleted):
+        for offset in offsets:
+            live -= int64(has_bit(deleted, offset))
+    return live
+
+
+@inline
+def _count_bitmap(bitmap: Array, limit: Number, deleted: Array) -> Number:
+    """Count the live documents, if no bit from `limit` on is set."""
+    live = 0
+    for at in range(limit // WORD_BITS, len(bitmap)):
+        if bitmap[at] >> max(limit - at * WORD_BITS, 0):
+            return _DAMAGED
+    for at in range(0, len(bitmap), 4):
+        live += count_ones(load_64(bitmap, at) & ~(load_64(deleted, at) if len(deleted) else uint64(0)))
+    return live
+
+
+@inline
+def _highest_impact(postings: Postings, impacts: Array, count: Number) -> Number:
+    highest = np.uint32(0)
+    for posting in range(count):
+        highest = max(highest, np.uint32(impact_at(postings, impacts, posting, count)))
+    return int64(highest)
+
+
+@inline_early
+def _verify(dictionary: Dictionary, start: Number, end: Number) -> tuple[Number, Number]:
+    """Return a list's live doc freq and the impacts that it uses.
+
+    The checksum finds accidents. The other checks keep a forged list from leading a kernel out of bounds.
+    """
+    postings, end = dictionary.postings, min(end, len(dictionary.postings.data))
+    if not has_sound_header(postings.data[start:end]):
+        return _DAMAGED, 0
+    block, live, impacts_used = open_list(postings, start), 0, 0
+    while block.blocks_left:
+        previous, block = block.window, next_block(postings, block)
+        first = block.window * postings.window_size
+        limit, deleted = (
+            min(postings.window_size, dictionary.doc_count - first),
+            dictionary.deleted[first // WORD_BITS :],
+        )
+        if block.window <= previous or limit <= 0 or block.end > end or not block.tf1_count + block.tfn_count:
+            return _DAMAGED, 0
+        if is_bitmap(postings, block.tf1_count):
+            live_tf1 = _count_bitmap(tf1_postings(postings, block), limit, deleted)
+        else:
+            live_tf1 = _count_offsets(tf1_postings(postings, block), limit, deleted)
+        offsets, impacts = tfn_postings(postings, block)
+        live_tfn = _count_offsets(offsets, limit, deleted)
+        if min(live_tf1, live_tfn) < 0:
+            return _DAMAGED, 0
+        live += live_tf1 + live_tfn
+        if block.tfn_count:
+            impacts_used = max(impacts_used, _highest_impact(postings, impacts, block.tfn_count) + 1)
+    return (live if impacts_used <= postings.impact_count else _DAMAGED), impacts_used
+
+
+@kernel
+def look_up(dictionary: Dictionary, terms: PackedStrings, infos: Mut[Matrix[I64]], doc_freqs: Mut[F64]) -> bool:
+    """Write each term's info, and add its live doc freq to `doc_freqs`. Returns False if a list is damaged.
+
+    Threads may verify one list at once, since they write the same values.
+    """
+    offsets, verified = dictionary.list_offsets, dictionary.verified
+    for index in range(len(infos)):
+        infos[index, TERM_ID] = id_of(dictionary.terms, terms, index)
+    # Each step is a cache miss that needs the one before, so all terms take a step together.
+    for index in range(len(infos)):
+        prefetch(dictionary.postings.data, offsets[infos[index, TERM_ID]])
+    for index in range(len(infos)):
+        term, infos[index, LIST_START], infos[index, IMPACTS_USED] = infos[index, TERM_ID], -1, 0
+        if term < 0:
+            continue
+        live = impacts_used = -1
+        if term < len(verified):
+            live, impacts_used = int64(verified[term, 0]) - 1, int64(verified[term, 1]) - 1
+        if min(live, impacts_used) < 0:
+            live, impacts_used = _verify(dictionary, int64(offsets[term]), int64(offsets[term + 1]))
+            if live == _DAMAGED:
+                return False
+            if term < len(verified):
+                verified[term, 0], verified[term, 1] = live + 1, impacts_used + 1
+        if live:
+            infos[index, LIST_START], infos[index, IMPACTS_USED] = offsets[term], impacts_used
+            doc_freqs[index] += live
+    return True

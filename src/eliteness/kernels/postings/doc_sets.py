@@ -1,0 +1,125 @@
+"""A term's documents as a set: listed in order, or marked in a bitmap."""
+
+import numpy as np
+
+from eliteness._util.arrays import Array
+from eliteness.kernels.jit.decorators import inline, subroutine
+from eliteness.kernels.jit.simd import LANES, choose, lanes_equal, prefetch, trailing_zeros
+from eliteness.kernels.jit.types import Number, int64, uint64
+from eliteness.kernels.postings.layout import (
+    MAX_WINDOW_SIZE,
+    WORD_BITS,
+    Postings,
+    decode_tf1,
+    has_bit,
+    is_bitmap,
+    is_kept,
+    next_block,
+    open_list,
+    tf1_postings,
+    tfn_postings,
+)
+
+_PREFETCHED_LINES, WORDS_PER_LINE = 8, 32
+# A list is searched for each candidate if it is this many times longer than they are, and otherwise marked whole.
+_SEARCH_COST = 6
+
+
+@inline
+def search(values: Array, value: Number) -> Number:
+    """Return the index of a value in an ascending array, if it is there. It has no branches, so searches overlap."""
+    low, width = uint64(0), uint64(len(values))
+    while width > uint64(1):
+        half = width >> uint64(1)
+        low = choose(values[low + half] <= value, low + half, low)
+        width -= half
+    return low
+
+
+@inline
+def _lower_bound(doc_ids: Array, doc_id: Number) -> Number:
+    index = int64(search(doc_ids, doc_id))
+    return index + (doc_ids[index] < doc_id)
+
+
+@inline
+def set_bit(bitmap: Array, at: Number, is_set: Number) -> None:
+    bitmap[uint64(at) >> uint64(4)] |= uint64(is_set) << (uint64(at) & uint64(15))
+
+
+@subroutine
+def _mark_offsets(offsets: Array, first: Number, candidates: Array, marks: Array) -> None:
+    if not len(candidates) or len(candidates) * _SEARCH_COST >= len(offsets):
+        for posting in range(len(offsets)):
+            set_bit(marks, first + offsets[posting], True)
+    else:
+        for doc_id in candidates:
+            set_bit(marks, doc_id, offsets[search(offsets, doc_id - first)] == doc_id - first)
+
+
+@inline
+def mark_term(postings: Postings, start: Number, candidates: Array, marks: Array) -> None:
+    """Mark the candidates that have a term, and perhaps others that do. With no candidates, mark all that do."""
+    block = open_list(postings, start)
+    while block.blocks_left:
+        block = next_block(postings, block)
+        first, in_window = block.window * postings.window_size, candidates
+        for line in range(_PREFETCHED_LINES):
+            prefetch(postings.data, block.end + line * WORDS_PER_LINE)
+        if len(candidates):
+            in_window = candidates[
+                _lower_bound(candidates, first) : _lower_bound(candidates, first + postings.window_size)
+            ]
+            if not len(in_window):
+                continue
+        tf1 = tf1_postings(postings, block)
+        if not is_bitmap(postings, block.tf1_count):
+            _mark_offsets(tf1, first, in_window, marks)
+        elif 0 < len(in_window) < LANES:
+            for doc_id in in_window:
+                set_bit(marks, doc_id, has_bit(tf1, doc_id - first))
+        else:
+            target = marks[first // WORD_BITS :]
+            for word in range(len(tf1)):
+                target[word] |= tf1[word]
+        _mark_offsets(tfn_postings(postings, block)[0], first, in_window, marks)
+
+
+@inline
+def drain_marks(marks: Array, excluded: Array, doc_ids: Array) -> Number:
+    """List the marked documents that are not excluded, and clear the marks. Returns how many there are."""
+    count, as_bytes = int64(0), marks.view(np.uint8)
+    for start in range(0, len(as_bytes), LANES):
+        filled = np.uint32(~lanes_equal(as_bytes, start, np.uint8(0)))
+        while filled:
+            at = uint64(start + trailing_zeros(uint64(filled)))
+            bits, as_bytes[at] = uint64(as_bytes[at]), 0
+            filled = np.uint32(filled & filled - 1)
+            while bits:
+                doc_ids[uint64(count)] = doc_id = int64(at) * 8 + trailing_zeros(bits)
+                count += is_kept(excluded, doc_id)
+                bits &= bits - uint64(1)
+    return count
+
+
+@subroutine
+def list_term(postings: Postings, start: Number, excluded: Array, buffer: Array, doc_ids: Array) -> Number:
+    """List a term's documents that are not excluded, and return how many there are.
+
+    Merging each block's two lists without branches is quicker than marking them and draining the marks.
+    """
+    block, count = open_list(postings, start), int64(0)
+    while block.blocks_left:
+        block = next_block(postings, block)
+        tf1_count, offsets = decode_tf1(postings, block, buffer), tfn_postings(postings, block)[0]
+        second_half = buffer[uint64(tf1_count + 1) :]
+        for posting in range(len(offsets)):
+            second_half[posting] = offsets[posting]
+        buffer[tf1_count] = second_half[len(offsets)] = MAX_WINDOW_SIZE
+        tf1, tfn = uint64(0), uint64(tf1_count + 1)
+        for _ in range(tf1_count + len(offsets)):
+            tf1_offset, tfn_offset = buffer[tf1], buffer[tfn]
+            doc_ids[uint64(count)] = doc_id = block.window * postings.window_size + min(tf1_offset, tfn_offset)
+            tf1, tfn = tf1 + uint64(tf1_offset < tfn_offset), tfn + uint64(tf1_offset >= tfn_offset)
+            count += is_kept(excluded, doc_id) and tf1_offset != tfn_offset
+    return count

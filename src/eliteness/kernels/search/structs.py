@@ -1,0 +1,108 @@
+"""What the search kernels are given: the segments, a model, a batch of queries, a collector and scratch buffers."""
+
+from typing import NamedTuple
+
+from eliteness.kernels.jit.types import F32, F64, I64, U32, Address, Matrix, Mut
+from eliteness.kernels.search.match import MatchBuffers
+from eliteness.kernels.search.plan import Plan, PlanOptions
+from eliteness.kernels.text.strings import PackedStrings, StringBuffer
+from eliteness.kernels.topk.merge import HitLists
+from eliteness.kernels.topk.structs import RankBuffers, ScoringTables
+
+# The kinds of collector.
+TOP_K, COUNT_ONLY = range(2)
+# The outcomes of a search, which continue those of query analysis. Segment n is reported damaged as DAMAGED - n.
+DONE, NEEDS_WEIGHTS, NEEDS_LARGER_BUFFERS, ILLEGAL_WEIGHTS, DAMAGED = 0, -4, -5, -6, -7
+
+
+class ScoredSegment(NamedTuple):
+    """A segment under one model and one filter."""
+
+    tables: ScoringTables
+    doc_base: int
+    has_few_docs: bool
+    """Whether so few documents pass the filter that each is looked up in the postings. They are `doc_ids`."""
+    doc_ids: U32
+
+
+class Segments(NamedTuple):
+    """The addresses of packed arrays that have a row for each segment."""
+
+    size: int
+    dictionaries: Address
+    scored: Address
+    """Of `ScoredSegment`, if the collector needs scores."""
+    match_sources: Address
+    """Of `MatchSource`, if the batch has clauses."""
+
+
+class ModelParameters(NamedTuple):
+    """What is the same for a model in all segments."""
+
+    options: PlanOptions
+    field_prefixes: PackedStrings
+    """Under BM25F, what is put before a word to make its term in each field."""
+    weights_by_doc_freq: F64
+    """The weights so far, if they depend on nothing else. Zero bits mean not yet known, so a zero is kept as -0.0."""
+    curves: F32
+    cache_id: int
+    """Otherwise this marks the model's entries in the weight cache. It is not 0, and changes with `curves`."""
+
+
+class Clauses(NamedTuple):
+    """A batch's required and prohibited clauses. Query q has the rows from `offsets[q]` on, if there are offsets."""
+
+    rows: Matrix[I64]
+    offsets: I64
+    tokens: I64
+
+
+class Batch(NamedTuple):
+    """Some queries."""
+
+    terms: PackedStrings
+    tokens: I64
+    """The index of each query's terms in turn, each query ending with END_OF_QUERY."""
+    boosts: F64
+    """By token, or empty if all are 1."""
+    clauses: Clauses
+    is_interruptible: bool
+    """Whether to stop between queries and segments, if the caller's deadline has passed."""
+
+
+class WeightedTerms(NamedTuple):
+    """A batch's terms, looked up and weighed."""
+
+    doc_freqs: F64
+    infos: Matrix[I64]
+    """For each segment in turn, a row for each term."""
+    weights: F64
+    curve_starts: I64
+    """Where each term's curves are in `curves`, if the model gives each term its own."""
+    curves: F32
+
+
+class Collector(NamedTuple):
+    """What to gather for each query: its best k hits, or only how many there are."""
+
+    kind: int
+    k: int
+    lists: HitLists
+
+
+class TermBuffers(NamedTuple):
+    doc_freqs: Mut[F64]
+    infos: Mut[Matrix[I64]]
+    weights: Mut[F64]
+    curve_starts: Mut[I64]
+    field_terms: StringBuffer
+    weight_cache: Mut[Matrix[I64]]
+
+
+class Scratch(NamedTuple):
+    """The buffers in which one thread searches."""
+
+    terms: TermBuffers
+    plan: Plan
+    rank: RankBuffers
+    match: MatchBuffers

@@ -1,0 +1,1 @@
+"""Kernels for text: packed strings, their hash tables, and finding words."""

@@ -1,0 +1,110 @@
+"""From the texts of queries to their terms, through a cache of the words that earlier queries had."""
+
+from typing import NamedTuple
+
+from eliteness._util.arrays import Array
+from eliteness.kernels.jit.decorators import inline, inline_early
+from eliteness.kernels.jit.types import I64, U8, U32, Matrix, Mut, Number, int64, uint64
+from eliteness.kernels.text.strings import PADDING, Interner, StringBuffer, append, find_offsets, intern
+from eliteness.kernels.text.tokenize import Words, find_words, split_identifiers
+
+END_OF_QUERY = -1
+STOP_BYTE = ord(" ")
+# The outcomes. With NEEDS_TERMS, the cache has new words whose terms only Python can work out.
+ANALYZED, UNSUPPORTED_TEXT, NEEDS_TERMS, CACHE_FULL = 0, -1, -2, -3
+# The entries of `QueryAnalysis.sizes`.
+CACHED_WORDS, WORDS_WITH_TERMS, CACHED_TERMS, BATCH_TERMS, BATCH_TOKENS = range(5)
+SIZE_COUNT = 5
+
+
+class QueryAnalysis(NamedTuple):
+    """One analyzer's rules and word cache, and the buffers in which a batch of queries is analysed."""
+
+    classes: U8
+    lowers: bool
+    splits_identifiers: bool
+    sizes: Mut[I64]
+    cached_words: Interner
+    cached_terms: Interner
+    word_terms: Mut[U32]
+    """The id of each cached word's term."""
+    texts: StringBuffer
+    words: Words
+    identifier_spans: Mut[Matrix[U32]]
+    word_ids: Mut[U32]
+    terms: StringBuffer
+    """The batch's distinct terms."""
+    term_ids: Mut[U32]
+    term_indexes: Mut[U32]
+    """By term id: one more than its index among the batch's terms. It is all zeros between batches."""
+    tokens: Mut[I64]
+    """The index of each query's terms in turn, each query ending with END_OF_QUERY."""
+
+
+@inline
+def _copy_strings(joined: bytes, data: Array, offsets: Array) -> bool:
+    """Copy strings that are joined by zero bytes. Returns whether they fit, and are as many as `offsets` is for."""
+    if len(joined) + PADDING >= len(data):
+        return False
+    for at in range(len(joined)):
+        data[at] = joined[at]
+    data[len(joined)] = 0
+    return find_offsets(data[: len(joined) + 1 + PADDING], offsets)
+
+
+@inline_early
+def look_up_words(analysis: QueryAnalysis, text: bytes, query_count: Number) -> int:
+    """Find the words of some queries, which are joined by zero bytes, and give each its id in the cache."""
+    data, offsets = analysis.texts.data[: len(text) + 1 + PADDING], analysis.texts.offsets[: query_count + 1]
+    if query_count >= len(offsets) or not _copy_strings(text, analysis.texts.data, offsets):
+        return UNSUPPORTED_TEXT
+    words, spans, sizes = analysis.words, analysis.words.spans, analysis.sizes
+    if find_words(data, offsets, analysis.classes, analysis.lowers, words):
+        return UNSUPPORTED_TEXT
+    if analysis.splits_identifiers:
+        spans = analysis.identifier_spans
+        split_identifiers(data, offsets, words, spans)
+    spans = spans[: words.offsets[query_count]]
+    done, sizes[CACHED_WORDS] = intern(analysis.cached_words, sizes[CACHED_WORDS], words.text, spans, analysis.word_ids)
+    if done < len(spans):
+        return CACHE_FULL
+    return NEEDS_TERMS if sizes[CACHED_WORDS] > sizes[WORDS_WITH_TERMS] else ANALYZED
+
+
+@inline_early
+def cache_terms(analysis: QueryAnalysis, new_terms: bytes) -> int:
+    """Give the new words their terms, which are joined by zero bytes. The batch's word ids and offsets are kept."""
+    sizes, data, spans = analysis.sizes, analysis.texts.data, analysis.words.spans
+    count = sizes[CACHED_WORDS] - sizes[WORDS_WITH_TERMS]
+    offsets = analysis.terms.offsets[: count + 1]
+    if not _copy_strings(new_terms, data, offsets):
+        return CACHE_FULL
+    for term in range(count):
+        spans[term, 0], spans[term, 1] = offsets[term], offsets[term + 1] - 1
+    term_ids = analysis.word_terms[sizes[WORDS_WITH_TERMS] :]
+    done, sizes[CACHED_TERMS] = intern(analysis.cached_terms, sizes[CACHED_TERMS], data, spans[:count], term_ids)
+    sizes[WORDS_WITH_TERMS] = sizes[CACHED_WORDS]
+    return CACHE_FULL if done < count else ANALYZED
+
+
+@inline_early
+def list_terms(analysis: QueryAnalysis, query_count: Number) -> None:
+    """Write the batch's distinct terms and its tokens. A query keeps its stop words only if it has nothing else."""
+    (data, offsets), cached, indexes = analysis.terms, analysis.cached_terms, analysis.term_indexes
+    size = count = int64(0)
+    for query in range(query_count):
+        first, word_ids = size, analysis.word_ids[analysis.words.offsets[query] : analysis.words.offsets[query + 1]]
+        for keeps_stop_words in range(2):
+            for word in word_ids[: len(word_ids) if size == first else 0]:
+                term = uint64(analysis.word_terms[word])
+                start, end = cached.offsets[term], cached.offsets[term + uint64(1)] - 1
+                if cached.data[start] == STOP_BYTE and not keeps_stop_words:
+                    continue
+                if not indexes[term]:
+                    offsets[uint64(count + 1)] = append(data, int64(offsets[uint64(count)]), cached.data[start:end])
+                    analysis.term_ids[uint64(count)], indexes[term], count = term, count + 1, count + 1
+                analysis.tokens[uint64(size)], size = indexes[term] - 1, size + 1
+        analysis.tokens[uint64(size)], size = END_OF_QUERY, size + 1
+    for term in analysis.term_ids[:count]:
+        indexes[term] = 0
+    analysis.sizes[BATCH_TERMS], analysis.sizes[BATCH_TOKENS] = count, size

@@ -1,0 +1,194 @@
+"""Packed byte strings and their hash tables, for words, terms and ids."""
+
+from typing import NamedTuple
+
+from eliteness._util.arrays import Array
+from eliteness.kernels.jit.decorators import inline, kernel
+from eliteness.kernels.jit.simd import load_64, prefetch
+from eliteness.kernels.jit.types import I32, U8, U32, U64, Matrix, Mut, Number, int64, uint64
+
+PADDING = 8
+PREFETCH_DISTANCE = 12
+MULTIPLIER = uint64(0x9E3779B97F4A7C15)
+
+
+class PackedStrings(NamedTuple):
+    """String n is `data[offsets[n] : offsets[n + 1] - 1]`.
+
+    A zero byte follows each string, and PADDING bytes follow the last, so that they can be read eight bytes at a time.
+    """
+
+    data: U8
+    offsets: U32
+
+
+class StringBuffer(NamedTuple):
+    """Packed strings that a kernel writes."""
+
+    data: Mut[U8]
+    offsets: Mut[U32]
+
+
+class HashedStrings(NamedTuple):
+    """Packed strings with a hash table. A slot holds n + 1, or 0 if it is free, and at least one is free."""
+
+    data: U8
+    offsets: U32
+    slots: U32
+    seed: int
+
+
+class Interner(NamedTuple):
+    """Hashed strings to which a kernel adds."""
+
+    data: Mut[U8]
+    offsets: Mut[U32]
+    slots: Mut[U32]
+    seed: int
+    recent: Mut[U64]
+    """Short strings beside their ids, which takes one read of memory where the table takes three."""
+
+
+@inline
+def mix(state: Number, value: Number) -> Number:
+    product = (state ^ value) * MULTIPLIER
+    return product ^ product >> uint64(32)
+
+
+@inline
+def slot_of(hashed: Number, slot_count: Number) -> Number:
+    """Map a hash to a slot by its high bits, without a division."""
+    return (hashed >> uint64(32)) * uint64(slot_count) >> uint64(32)
+
+
+@inline
+def _load_tail(data: Array, at: Number, length: Number) -> Number:
+    return load_64(data, at) & (uint64(1) << uint64(8 * length)) - uint64(1)
+
+
+@inline
+def _hash(text: Array, start: Number, length: Number, tail: Number, seed: Number) -> Number:
+    state = (uint64(seed) + uint64(length)) * MULTIPLIER
+    for at in range(0, length & -8, 8):
+        state = mix(state, load_64(text, start + at))
+    return mix(state, tail) * MULTIPLIER
+
+
+@kernel
+def hash_all(strings: PackedStrings, seed: int, hashes: Mut[U64]) -> None:
+    data, offsets = strings
+    for index in range(len(hashes)):
+        start, length = int64(offsets[index]), int64(offsets[index + 1]) - int64(offsets[index]) - 1
+        hashes[index] = _hash(data, start, length, _load_tail(data, start + (length & -8), length & 7), seed)
+
+
+@inline
+def _find_slot(table: HashedStrings | Interner, text: Array, start: Number, end: Number) -> Number:
+    """Return the slot that holds `text[start:end]`, or the free one where it belongs."""
+    start, data, offsets, slots = int64(start), table.data, table.offsets, table.slots
+    length = int64(end) - start
+    whole = length & -8
+    tail = _load_tail(text, start + whole, length & 7)
+    slot = slot_of(_hash(text, start, length, tail, table.seed), len(slots))
+    while slots[slot]:
+        entry = uint64(slots[slot])
+        stored = int64(offsets[entry - uint64(1)])
+        if offsets[entry] - stored == length + 1:
+            difference = _load_tail(data, stored + whole, length & 7) ^ tail
+            for at in range(0, whole, 8):
+                difference |= load_64(data, stored + at) ^ load_64(text, start + at)
+            if not difference:
+                break
+        slot = slot + uint64(1) if slot + uint64(1) < uint64(len(slots)) else uint64(0)
+    return slot
+
+
+@inline
+def id_of(table: HashedStrings, strings: PackedStrings, index: Number) -> Number:
+    """Return the table's id for one of the strings, or -1."""
+    slot = _find_slot(table, strings.data, strings.offsets[index], strings.offsets[index + 1] - 1)
+    return int64(table.slots[slot]) - 1
+
+
+@kernel
+def find(table: HashedStrings, strings: PackedStrings, ids: Mut[I32]) -> None:
+    for index in range(len(ids)):
+        ids[index] = id_of(table, strings, index)
+
+
+@kernel
+def fill_slots(table: HashedStrings, slots: Mut[U32]) -> None:
+    """Enter every string in `slots`, which are the table's. A repeat takes over the slot of the one before it."""
+    for index in range(len(table.offsets) - 1):
+        slots[_find_slot(table, table.data, table.offsets[index], table.offsets[index + 1] - 1)] = index + 1
+
+
+@inline
+def _short_key(text: Array, spans: Array, span: Number, recent: Array) -> tuple[Number, Number]:
+    """Return a string of under eight bytes as one number, or else 0; and its position among the recent strings."""
+    start = int64(spans[uint64(span), 0])
+    length = int64(spans[uint64(span), 1]) - start
+    key = (_load_tail(text, start, length & 7) | uint64(length) << uint64(56)) * uint64(length < 8)
+    return key, slot_of(key * MULTIPLIER, len(recent)) & ~uint64(1)
+
+
+@kernel
+def intern(table: Interner, size: int, text: U8, spans: Matrix[U32], ids: Mut[U32]) -> tuple[int, int]:
+    """Give spans of `text` their ids, adding new strings to a table that holds `size` until it is full.
+
+    Returns how many spans were done, and the table's new size.
+    """
+    data, offsets, slots, _, recent = table
+    for span in range(len(spans)):
+        prefetch(recent, _short_key(text, spans, min(span + PREFETCH_DISTANCE, len(spans) - 1), recent)[1])
+        key, position = _short_key(text, spans, span, recent)
+        if key and recent[position] == key:
+            ids[span] = recent[position + uint64(1)]
+            continue
+        start, end = spans[span, 0], spans[span, 1]
+        slot = _find_slot(table, text, start, end)
+        if not slots[slot]:
+            string = text[start:end]
+            if size + 1 == len(offsets) or offsets[size] + len(string) + PADDING >= len(data):
+                return span, size
+            offsets[size + 1] = append(data, int64(offsets[size]), string)
+            size += 1
+            slots[slot] = size
+        ids[span] = slots[slot] - 1
+        recent[position], recent[position + uint64(1)] = key, ids[span]
+    return len(spans), size
+
+
+@inline
+def append(data: Array, at: Number, string: Array) -> Number:
+    """Write a string and its zero byte, and return where the next one goes."""
+    for position in range(len(string)):
+        data[uint64(at + position)] = string[position]
+    data[at + len(string)] = 0
+    return at + len(string) + 1
+
+
+@kernel
+def gather(strings: PackedStrings, indexes: U32, joined: Mut[U8]) -> int:
+    """Copy the chosen strings, each with its zero byte, if they fit. Returns the size that they need."""
+    (data, offsets), size = strings, 0
+    for index in indexes:
+        size += int64(offsets[index + 1] - offsets[index])
+        prefetch(data, offsets[index])
+    if size <= len(joined):
+        at = int64(0)
+        for index in indexes:
+            at = append(joined, at, data[offsets[index] : offsets[index + 1] - 1])
+    return size
+
+
+@kernel
+def find_offsets(data: U8, offsets: Mut[U32]) -> bool:
+    """Cut at the zero bytes. Returns False if that gives more strings than `offsets` is made for."""
+    count = offsets[0] = 0
+    for at in range(len(data) - PADDING):
+        if count + 1 == len(offsets):
+            return False
+        offsets[uint64(count + 1)] = at + 1
+        count += data[at] == 0
+    return True

@@ -1,0 +1,84 @@
+"""BM25F, whose scores are no function of an impact. Its lists give upper bounds, and the best are scored exactly.
+
+In the plan, a word's term is followed by its terms for single fields. Those count it in every field but the
+document's longest, which has whatever they leave of its tf.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eliteness._util.arrays import Array
+from eliteness.kernels.jit.decorators import inline_early, kernel
+from eliteness.kernels.jit.types import F32, F64, I64, U16, Matrix, Mut, float32, uint64
+from eliteness.kernels.postings.accumulate import TF1, TFN, add_tfs, list_size
+from eliteness.kernels.postings.layout import Postings
+from eliteness.kernels.topk.collector import TopK, collect
+from eliteness.kernels.topk.keys import make_key
+from eliteness.kernels.topk.structs import FieldTables, Query
+
+FIELD_SUM_ROWS = 5
+_MIN_GROUP_SIZE, MAX_GROUP_SIZE = 16, 1024
+_LEAST_DIVISOR = 1e-300
+
+
+class FieldWindow(NamedTuple):
+    """One window of a segment, with scratch buffers."""
+
+    postings: Postings
+    fields: FieldTables
+    blocks: Matrix[I64]
+    first: int
+    """Its first doc id in the segment."""
+    positions: Mut[U16]
+    sums: Mut[Matrix[F64]]
+
+
+@inline_early
+def _score(window: FieldWindow, query: Query, offsets: Array, scores: Array) -> None:
+    (field_weights, impact_tfs, k1, _), blocks, first, sums = window.fields, window.blocks, window.first, window.sums
+    tfs, minor_tfs, weighted_tfs, totals, longest_weights = sums[0], sums[1], sums[2], sums[3], sums[4]
+    per_tf, constant = 1 / (k1 + 1), max(k1 / (k1 + 1), _LEAST_DIVISOR)
+    for candidate, offset in enumerate(offsets):
+        minor_tfs[candidate] = weighted_tfs[candidate] = totals[candidate] = 0.0
+        longest_weights[candidate] = field_weights[uint64(first + offset), 0]
+    for term in range(len(query.terms) - 1, -1, -1):
+        if not list_size(blocks, 2 * term + TF1) + list_size(blocks, 2 * term + TFN):
+            continue
+        for candidate in range(len(offsets)):
+            tfs[candidate] = 0.0
+        for list_id in range(2 * term, 2 * term + 2):
+            add_tfs(window.postings, impact_tfs, blocks, list_id, offsets, tfs, window.positions)
+        column, weight = uint64(query.terms[term] // query.word_count), np.float64(query.weights[term])
+        if column:
+            for candidate in range(len(offsets)):
+                if tfs[candidate]:
+                    minor_tfs[candidate] += tfs[candidate]
+                    weighted_tfs[candidate] += (
+                        tfs[candidate] * field_weights[uint64(first + offsets[candidate]), column]
+                    )
+        else:
+            for candidate in range(len(offsets)):
+                tf = weighted_tfs[candidate] + (tfs[candidate] - minor_tfs[candidate]) * longest_weights[candidate]
+                totals[candidate] += weight * tf / (tf * per_tf + constant)
+                minor_tfs[candidate] = weighted_tfs[candidate] = 0.0
+    for candidate in range(len(offsets)):
+        scores[candidate] = float32(totals[candidate])
+
+
+@kernel
+def collect_exactly(
+    window: FieldWindow, query: Query, top: TopK, count: int, threshold: np.uint64,
+    first_doc_id: int, offsets: Mut[U16], bounds: Mut[F32],
+) -> tuple[int, np.uint64]:  # fmt: skip
+    """Do what `collect` does, for candidates that have only bounds. Each group may raise the threshold for the rest."""
+    done, group_size = 0, min(max(top.k, _MIN_GROUP_SIZE), MAX_GROUP_SIZE)
+    while done < len(offsets):
+        size = 0
+        while done < len(offsets) and size < group_size:
+            offsets[uint64(size)] = offset = offsets[uint64(done)]
+            size += make_key(bounds[uint64(done)], first_doc_id + offset) >= threshold
+            done += 1
+        _score(window, query, offsets[:size], bounds)
+        count, threshold = collect(top, count, threshold, first_doc_id, offsets[:size], bounds)
+    return count, threshold

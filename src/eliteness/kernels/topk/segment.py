@@ -1,0 +1,207 @@
+"""One query in one segment: finding its blocks, and then visiting the windows, with pruning or for given documents."""
+
+import numpy as np
+
+from eliteness._util.arrays import Array
+from eliteness.kernels.jit.decorators import inline, inline_early, kernel
+from eliteness.kernels.jit.types import U32, Number, float32, int64, uint64
+from eliteness.kernels.postings.accumulate import (
+    CURVES_BY_LENGTH,
+    FLAT,
+    SHARED_CURVE,
+    TF1,
+    TFN,
+    mark_matches,
+    prefetch_blocks,
+    store_block,
+)
+from eliteness.kernels.postings.dictionary import IMPACTS_USED, LIST_START
+from eliteness.kernels.postings.layout import next_block, open_list
+from eliteness.kernels.topk.bm25f import FieldWindow, collect_exactly
+from eliteness.kernels.topk.collector import TopK, collect
+from eliteness.kernels.topk.first_threshold import estimate_threshold, is_worth_estimating
+from eliteness.kernels.topk.keys import key_id, key_score, make_key, sort
+from eliteness.kernels.topk.maxscore import (
+    add_essential,
+    add_every_list,
+    add_non_essential,
+    candidate_test,
+    candidates_by_scan,
+    candidates_by_walk,
+    make_all_essential,
+    partition_lists,
+)
+from eliteness.kernels.topk.structs import CURVE_HEADER, Leaf, Lists, Query, RankBuffers
+
+# With weights above this, a document matches if and only if its sum is above zero.
+_TINY_WEIGHT = 1e-9
+# Above this score, a document whose sum is not above zero cannot be a hit, whether it matches or not.
+_TINY_SCORE = 1e-20
+_ADDEND_ROUNDING = 1e-6
+
+
+@inline
+def _curve_of(leaf: Leaf, ordinal: Number, query: Query, curve_starts: Array, term: Number) -> tuple[Number, Number]:
+    """Return where a term's curve starts, and where the length codes of its tf = 1 postings do."""
+    tables = leaf.tables
+    if tables.curve_kind == SHARED_CURVE:
+        return 0, FLAT
+    if len(tables.fields.weights):  # Each field has a row of codes, in place of the lengths'.
+        column = term // query.word_count
+        return column * tables.fields.curve_size + CURVE_HEADER, (column - 1) * len(
+            tables.fields.weights
+        ) if column else FLAT
+    # A term's curves follow a list of where each segment's starts, as integers in the floats' bits.
+    start = int64(float32(leaf.scorer.curves[uint64(curve_starts[term] + ordinal)]).view(np.int32))
+    return start, 0 if tables.curve_kind == CURVES_BY_LENGTH else FLAT
+
+
+@inline_early
+def prepare_query(
+    leaf: Leaf, ordinal: Number, query: Query, infos: Array, curve_starts: Array, buffers: RankBuffers
+) -> tuple[Number, Number]:
+    """Fill each window's table of blocks, the lists' weights and max scores, and a key for each window's promise.
+
+    Returns how many windows are worth visiting, and whether a document could match and gain nothing.
+    """
+    postings, tables, order = leaf.scorer.postings, leaf.tables, buffers.window_order
+    list_weights, max_scores, has_tiny_weights = buffers.list_weights, buffers.list_max_scores, False
+    for window in range(len(tables.nonempty_windows)):
+        order[window] = 0
+        for index in range(len(query.terms)):
+            buffers.blocks[window, index, TF1] = buffers.blocks[window, index, TFN] = 0
+    for index in range(len(query.terms)):
+        term, weight, tf1, tfn = query.terms[index], query.weights[index], 2 * index + TF1, 2 * index + TFN
+        has_tiny_weights |= weight < _TINY_WEIGHT
+        if infos[term, LIST_START] < 0:
+            continue
+        curve_start, first_code = _curve_of(leaf, ordinal, query, curve_starts, term)
+        # Under BM25F the lists add bounds, which a negative weight must not lower.
+        list_weights[tfn] = list_weights[tf1] = max(weight, float32(0)) if len(tables.fields.weights) else weight
+        if tables.curve_kind == SHARED_CURVE:
+            tf1_max, any_max = float32(1), tables.max_scores[infos[term, IMPACTS_USED]]
+        else:
+            header = leaf.scorer.curves[curve_start - CURVE_HEADER :]
+            tf1_max, any_max = header[0], header[1] * tables.max_scores[0]
+            if first_code == FLAT:
+                list_weights[tf1] *= tf1_max
+        max_scores[tf1], max_scores[tfn] = max(weight, 0) * tf1_max, max(weight, 0) * any_max
+
+        block, size = open_list(postings, infos[term, LIST_START]), 0
+        while block.blocks_left:
+            block = next_block(postings, block)
+            row = buffers.blocks[uint64(block.window), uint64(index)]
+            store_block(row, block, curve_start, first_code + block.window * postings.window_size)
+            size += block.tf1_count + block.tfn_count
+        block, weight_per_posting = open_list(postings, infos[term, LIST_START]), weight / size
+        while block.blocks_left:
+            block = next_block(postings, block)
+            promise = key_score(order[block.window]) if order[block.window] else 0.0
+            promise += weight_per_posting * (block.tf1_count + block.tfn_count)
+            order[block.window] = make_key(promise, block.window)
+    count = 0
+    for window in range(len(tables.nonempty_windows)):
+        order[count] = order[window]
+        count += order[window] != 0 and tables.nonempty_windows[window]
+    return count, has_tiny_weights
+
+
+@inline_early
+def _collect_candidates(
+    leaf: Leaf, query: Query, window: Number, size: Number,
+    buffers: RankBuffers, top: TopK, count: Number, threshold: Number,
+) -> tuple[Number, Number]:  # fmt: skip
+    """Turn the candidates' sums into scores, collect them, and return the collector's new state."""
+    tables, first = leaf.tables, window * leaf.scorer.postings.window_size
+    offsets, scores = buffers.window.candidates.offsets[:size], buffers.window.candidates.sums
+    length_codes, doc_norms, boost_sum = tables.length_codes[first:], tables.doc_norms[first:], float32(query.boost_sum)
+    if len(doc_norms):
+        for candidate in range(len(offsets)):
+            scores[candidate] *= doc_norms[offsets[candidate]]
+    else:
+        for candidate in range(len(offsets)):
+            scores[candidate] *= tables.length_norms[length_codes[offsets[candidate]]]
+    if len(tables.addends):
+        for candidate in range(len(offsets)):
+            scores[candidate] += boost_sum * tables.addends[length_codes[offsets[candidate]]]
+    if size and len(tables.fields.weights):
+        blocks, positions = buffers.blocks[window], buffers.window.positions
+        fields = FieldWindow(leaf.scorer.postings, tables.fields, blocks, first, positions, buffers.field_sums)
+        return collect_exactly(fields, query, top, count, threshold, leaf.doc_base + first, offsets, scores)
+    return collect(top, count, threshold, leaf.doc_base + first, offsets, scores)
+
+
+@inline
+def _min_competitive_score(threshold: Number, max_added: Number) -> Number:
+    """Return what `norm * sum` must reach."""
+    if not threshold:
+        return 0.0
+    score = np.float64(key_score(threshold))
+    return score - max_added - _ADDEND_ROUNDING * abs(score)
+
+
+@inline_early
+def collect_with_pruning(
+    leaf: Leaf, query: Query, window_count: Number, has_tiny_weights: Number,
+    buffers: RankBuffers, top: TopK, count: Number, threshold: Number,
+) -> tuple[Number, Number]:  # fmt: skip
+    """Visit the windows, most promising first so that the threshold rises early. Returns the collector's new state."""
+    (scorer, tables, _), scratch, order = leaf, buffers.window, buffers.window_order[:window_count]
+    lists = Lists(query.lists, buffers.list_weights, buffers.list_max_scores, buffers.remaining)
+    postings, max_norm, boost_sum = scorer.postings, np.float64(tables.max_scores[0]), float32(query.boost_sum)
+    max_added = np.float64(max(boost_sum * float32(tables.min_addend), boost_sum * float32(tables.max_addend)))
+    sums_bound_scores = not len(tables.addends) and not len(tables.fields.weights)
+    sort(order, top.buffer)
+    for turn in range(len(order)):
+        if turn + 1 < len(order):
+            prefetch_blocks(postings, buffers.blocks[key_id(order[turn + 1])], len(query.terms))
+        window, min_score = key_id(order[turn]), _min_competitive_score(threshold, max_added)
+        blocks, first = buffers.blocks[window], window * postings.window_size
+        norm_bounds = tables.norm_bounds[first : first + postings.window_size]
+        if has_tiny_weights and min_score < _TINY_SCORE:
+            mark_matches(postings, blocks, query.lists, norm_bounds, scratch.sums, scratch.marks)
+            norm_bounds, essential, by_scan = scratch.marks[: postings.window_size], make_all_essential(lists), True
+        else:
+            essential, by_scan = partition_lists(postings, lists, blocks, max_norm, min_score)
+        if not essential:
+            continue
+        estimates = (
+            not threshold and sums_bound_scores and is_worth_estimating(query.lists, blocks, len(norm_bounds), top.k)
+        )
+        by_scan, done = add_essential(scorer, lists, blocks, essential, by_scan | estimates, scratch), int64(0)
+        if estimates:
+            threshold = estimate_threshold(norm_bounds, max_norm, top.k, scratch)
+        while done < len(norm_bounds):
+            min_score = _min_competitive_score(threshold, max_added)
+            test = candidate_test(lists, essential, max_norm, min_score)
+            if by_scan:
+                size, done = candidates_by_scan(test, norm_bounds, done, scratch)
+            else:
+                size, done = (
+                    candidates_by_walk(scorer, lists, blocks, essential, test, norm_bounds, scratch),
+                    len(norm_bounds),
+                )
+            size = add_non_essential(scorer, lists, blocks, essential, max_norm, min_score, scratch, size)
+            count, threshold = _collect_candidates(leaf, query, window, size, buffers, top, count, threshold)
+    return count, threshold
+
+
+@kernel
+def collect_documents(
+    leaf: Leaf, query: Query, doc_ids: U32, has_tiny_weights: bool,
+    buffers: RankBuffers, top: TopK, count: int, threshold: np.uint64,
+) -> tuple[int, np.uint64]:  # fmt: skip
+    """Score some ascending documents, looking each up in every list. Returns the collector's new state."""
+    postings, offsets, done = leaf.scorer.postings, buffers.window.candidates.offsets, 0
+    lists = Lists(query.lists, buffers.list_weights, buffers.list_max_scores, buffers.remaining)
+    while done < len(doc_ids):
+        window, size = doc_ids[done] // postings.window_size, int64(0)
+        first = window * postings.window_size
+        while done < len(doc_ids) and doc_ids[uint64(done)] < first + postings.window_size:
+            offsets[uint64(size)] = doc_ids[uint64(done)] - first
+            size, done = size + 1, done + 1
+        if done < len(doc_ids):
+            prefetch_blocks(postings, buffers.blocks[doc_ids[done] // postings.window_size], len(query.terms))
+        size = add_every_list(leaf.scorer, lists, buffers.blocks[window], has_tiny_weights, buffers.window, size)
+        count, threshold = _collect_candidates(leaf, query, window, size, buffers, top, count, threshold)
+    return count, threshold

@@ -1,0 +1,93 @@
+"""A prepared batch of queries, and what its hits may later ask about it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eliteness._util.arrays import Array, ratio
+from eliteness._util.caching import Memo, cached_property
+from eliteness.analysis.analyzer import display_term
+from eliteness.models import Model, formulas
+from eliteness.query.encoding import EncodedQueries, encode
+from eliteness.query.plain import analyze
+from eliteness.query.tree import QueryTree, scored_terms, scoring_leaves
+from eliteness.rerank.feedback import Rescored
+from eliteness.scoring.statistics import NO_DOCUMENTS, IndexStatistics, TermStatistics
+
+
+class QueryBatch(NamedTuple):
+    """Queries with the statistics of their terms. Any model can rank them, until one has rewritten them."""
+
+    trees: list[QueryTree]
+    encoded: EncodedQueries
+    terms: TermStatistics
+    original: "QueryBatch | None" = None
+    """The batch of the first pass, if this is one for a second."""
+    rescored: Rescored | None = None
+
+    @classmethod
+    def of(cls, statistics: IndexStatistics, trees: list[QueryTree], relevant: Array = NO_DOCUMENTS) -> "QueryBatch":
+        encoded = encode(trees)
+        if encoded.needs_forward_index:
+            statistics.reader.require_stored("phrases and field:word")
+        return cls(trees, encoded, statistics.look_up(encoded.terms, relevant))
+
+
+class BatchContext:
+    """The context of a batch's hits, which name their query by its index. `similar` makes queries that nobody typed."""
+
+    def __init__(self, statistics: IndexStatistics, model: Model, batch: QueryBatch, is_typed: bool = True) -> None:
+        self.reader, self._corpus, self._model, self._is_typed = statistics.reader, statistics.corpus, model, is_typed
+        self._trees, self._original = batch.trees, batch.original or batch
+
+    def terms(self, query: int) -> tuple[list[str], list[str]]:
+        return scored_terms(self._trees[query]), scored_terms(self._original.trees[query])
+
+    def added_terms(self, query: int) -> dict[str, float]:
+        typed = set(self.terms(query)[1] if self._is_typed else ())
+        added = [
+            (display_term(term), boost)
+            for terms, boosts, _ in scoring_leaves(self._trees[query])
+            for term, boost in zip(terms, boosts or (), strict=False)
+            if term not in typed
+        ]
+        return dict(sorted(added, key=lambda pair: -pair[1]))
+
+    def normalize(self, query: int, scores: Array) -> Array:
+        gains = np.maximum(scores.astype(np.float64), 0)
+        if self._model.is_cosine or not len(scores):
+            return np.minimum(gains, 1)
+        return ratio(gains, gains + self._usual_scores[query])
+
+    @cached_property
+    def _usual_scores(self) -> Array:
+        """By query: the score of a document of average length that has each word once, even an unknown one."""
+        encoded, terms, model, corpus = self._original.encoded, self._original.terms, self._model, self._corpus
+        ones, tokens, boosts = np.ones(len(terms.names)), encoded.batch.tokens, encoded.batch.boosts
+        once = formulas.saturations(model, corpus, ones, ones * max(corpus.average_length, 1), *terms.parameters(model))
+        by_token = np.append(terms.weights(model) * once, 0)[tokens] * (boosts if len(boosts) else 1)
+        return np.bincount(encoded.queries_of_tokens(), abs(by_token))
+
+
+class TextContext:
+    """The context of the fast path's hits, which keep only their query's text."""
+
+    def __init__(self, statistics: IndexStatistics, model: Model) -> None:
+        self.reader, self._statistics, self._model = statistics.reader, statistics, model
+
+    @cached_property
+    def _contexts(self) -> Memo[BatchContext]:
+        return Memo(1)
+
+    def terms(self, query: str) -> tuple[list[str], list[str]]:
+        return (terms := self.reader.analyzer.query_terms(query)), terms
+
+    def added_terms(self, query: str) -> dict[str, float]:
+        return {}
+
+    def normalize(self, query: str, scores: Array) -> Array:
+        def prepare() -> BatchContext:
+            batch = QueryBatch.of(self._statistics, [analyze(self.reader.analyzer, query)])
+            return BatchContext(self._statistics, self._model, batch)
+
+        return self._contexts.get(query, prepare).normalize(0, scores)

@@ -1,0 +1,109 @@
+"""Running batches of queries on this process's segments, under one model and one filter."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from eliteness.kernels.jit.packed import Packed
+from eliteness.kernels.search import structs
+from eliteness.kernels.search.driver import search_segments, search_terms
+from eliteness.kernels.search.plan import PlanOptions
+from eliteness.kernels.search.structs import Batch, Collector, ModelParameters, Scratch, Segments
+from eliteness.query.encoding import EncodedQueries
+from eliteness.scoring.plan import illegal_weights
+from eliteness.scoring.scorer import Scorer
+from eliteness.scoring.statistics import TermWeights
+from eliteness.scoring.tables import NO_FLOATS
+from eliteness.search import scratch
+from eliteness.search.doc_filter import DocFilter
+from eliteness.search.scratch import USUAL, Capacity
+from eliteness.storage.reader import IndexReader
+from eliteness.strings import NO_STRINGS
+
+_idle_buffers: list[Packed[Scratch]] = []
+
+
+@cache
+def _no_model() -> Packed[ModelParameters]:
+    return Packed(ModelParameters, [ModelParameters(PlanOptions(False, 0, 0), NO_STRINGS, np.zeros(0), NO_FLOATS, 0)])
+
+
+class Task(NamedTuple):
+    """One attempt to run a batch."""
+
+    segments: Segments
+    buffers: Packed[Scratch]
+    batch: Batch
+    terms: TermWeights
+    collector: Collector
+
+
+class Execution:
+    """Without a scorer, it serves only collectors that need no scores."""
+
+    def __init__(self, reader: IndexReader, doc_filter: DocFilter, scorer: Scorer | None) -> None:
+        self._reader, self._filter, self._scorer = reader, doc_filter, scorer
+        self._scored = doc_filter.apply(scorer.tables) if scorer else None
+        scored_address = self._scored.address if self._scored else 0
+        self.segments = Segments(len(reader.leaves), reader.dictionaries.address, scored_address, 0)
+        self._windows = max((leaf.segment.window_count for leaf in reader.leaves), default=0)
+        self.fits_usual_buffers = self._windows <= USUAL.windows
+
+    def run(self, queries: EncodedQueries, terms: TermWeights, collector: Collector, caches_weights: bool) -> None:
+        """Fill the collector. With `caches_weights`, `terms` is consulted only for weights that are not yet known."""
+        segments, status = self.segments, structs.NEEDS_LARGER_BUFFERS
+        if len(queries.batch.clauses.rows):
+            segments = Segments(*segments[:-1], self._filter.match_sources(queries.needs_forward_index).address)
+        try:
+            buffers = _idle_buffers.pop()
+        except IndexError:
+            buffers = scratch.allocate()
+        search = self._search_with_cache if caches_weights or not self._scorer else self._weigh_and_search
+        if self.fits_usual_buffers and collector.k <= USUAL.k:
+            status = search(Task(segments, buffers, queries.batch, terms, collector))
+        if status == structs.NEEDS_LARGER_BUFFERS:
+            larger = scratch.allocate(self._capacity_for(queries, collector.k), buffers)
+            status = search(Task(segments, larger, queries.batch, terms, collector))
+        _idle_buffers.append(buffers)  # After an exception they are dropped, since they may not be clean.
+        if status == structs.ILLEGAL_WEIGHTS and self._scorer:
+            raise illegal_weights(self._scorer.model)
+        if status != structs.DONE:
+            self._reader.leaves[structs.DAMAGED - status].report_damaged_postings()
+
+    def _search_with_cache(self, task: Task) -> int:
+        status = self._search_terms(task)
+        return self.supply_weights(task) if status == structs.NEEDS_WEIGHTS else status
+
+    def _search_terms(self, task: Task) -> int:
+        model = self._scorer.parameters if self._scorer else _no_model()
+        return search_terms.unchecked(task.segments, model.address, task.buffers.address, task.batch, task.collector)
+
+    def supply_weights(self, task: Task) -> int:
+        """Finish a search whose kernel has looked up the terms and found that it lacks a weight."""
+        doc_freqs = task.buffers.rows[0].terms.doc_freqs[: len(task.batch.terms.offsets) - 1]
+        is_cached = self._scorer and self._scorer.cache_by_doc_freq(doc_freqs)
+        status = self._search_terms(task) if is_cached else structs.NEEDS_WEIGHTS
+        return self._weigh_and_search(task, caches_weights=True) if status == structs.NEEDS_WEIGHTS else status
+
+    def _weigh_and_search(self, task: Task, caches_weights: bool = False) -> int:
+        assert self._scorer
+        (segments, buffers, batch, terms, collector), model = task, self._scorer.parameters
+        weighted = self._scorer.weigh(terms)
+        if caches_weights:
+            self._scorer.cache_by_term(weighted, buffers.address)
+        return search_segments.unchecked(segments, model.address, buffers.address, batch, weighted, collector)
+
+    def _capacity_for(self, queries: EncodedQueries, k: int) -> Capacity:
+        batch, term_count = queries.batch, len(queries.terms)
+        prefixes = self._scorer.parameters.rows[0].field_prefixes if self._scorer else NO_STRINGS
+        columns, longest = len(prefixes.offsets), np.bincount(queries.queries_of_tokens()).max()
+        return Capacity(
+            tokens=columns * max(len(batch.tokens), term_count * max(self.segments.size, 1)),
+            term_bytes=len(batch.terms.data) + term_count * len(prefixes.data),
+            clauses=max(len(batch.clauses.rows), len(batch.clauses.tokens)),
+            query_terms=columns * min(longest, term_count),
+            k=k,
+            windows=self._windows,
+            documents=max(leaf.segment.padded_size for leaf in self._reader.leaves) if len(batch.clauses.rows) else 0,
+        )

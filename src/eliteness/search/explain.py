@@ -1,0 +1,107 @@
+"""Working out an explanation: the model's formulas, applied to one document."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eliteness._util.arrays import Array
+from eliteness.analysis.analyzer import display_term
+from eliteness.kernels.text.query_analysis import END_OF_QUERY
+from eliteness.mixture.weight import Contrast
+from eliteness.models import Corpus, Model, formulas
+from eliteness.results.explanation import Explanation, TermScore
+from eliteness.scoring.fields import FieldScorer
+from eliteness.search.context import QueryBatch
+from eliteness.search.searcher import Searcher
+
+
+class Document(NamedTuple):
+    """What a score depends on. The document need not be in the index."""
+
+    tfs: Array
+    """By term of the batch."""
+    length: int
+    norm: float
+    weighted_tfs: Array | None = None
+    """The tfs, weighted and normalised by field, if the model does that and any is above zero."""
+
+
+class Breakdown(NamedTuple):
+    """The factors of a score, each by term of the batch, and what is added to their products."""
+
+    query_weights: Array
+    idfs: Array
+    saturations: Array
+    addend: float
+
+    @property
+    def scores(self) -> Array:
+        return np.asarray(self.query_weights * self.idfs * self.saturations + 0.0)  # Adding 0.0 turns -0.0 into 0.0.
+
+
+def break_down(searcher: Searcher, batch: QueryBatch, model: Model, document: Document) -> Breakdown:
+    """Apply the model's formulas to the batch's one query."""
+    terms, corpus, tokens, boosts = batch.terms, searcher.corpus, batch.encoded.batch.tokens, batch.encoded.batch.boosts
+    is_term = tokens != END_OF_QUERY
+    query_weights = np.bincount(tokens[is_term], boosts[is_term] if len(boosts) else None, len(terms.names))
+    query_weights, (idfs, saturations) = query_weights.astype(np.float64), np.zeros((2, len(terms.names)))
+    if not (plan := searcher.plan(batch, model)):
+        return Breakdown(query_weights, idfs, saturations, 0.0)
+
+    known = plan.terms
+    idfs[known] = terms.weights(model)[known]
+    if model.is_cosine or model.query_saturation < np.inf:
+        query_weights[known] = plan.weights / np.where(idfs, idfs, 1)[known]
+    present = known[document.tfs[known] > 0]
+    tfs, of_term = document.tfs[present], [values[present] for values in terms.parameters(model)]
+    saturations[present] = formulas.saturations(model, corpus, tfs, [document.length] * len(present), *of_term)
+    if model.field_weighting and document.weighted_tfs is not None:
+        saturations = model.field_weighting.saturate(document.weighted_tfs)
+    saturations /= document.norm if model.is_cosine else 1
+    addend = float(plan.boost_sums[0]) * formulas.addends(model, corpus, [document.length]).item()
+    return Breakdown(query_weights, idfs, saturations, addend)
+
+
+def explain(searcher: Searcher, batch: QueryBatch, model: Model, id_: str) -> Explanation:
+    """Explain a document's score for a batch of one query, which has had any first pass."""
+    reader, corpus, typed = searcher.reader, searcher.corpus, set((batch.original or batch).terms.names)
+    if batch.original and batch.trees is not batch.original.trees:  # Only the new query's own terms are shown.
+        batch = searcher.without_constraints(batch)
+    terms, doc_ids = batch.terms, reader.require([id_])
+    doc_id, score = doc_ids.item(), searcher.score(batch, model, doc_ids).item()
+    document = Document(terms.postings.tfs_in(doc_id), reader.lengths(doc_ids).item(), reader.norms(doc_ids).item())
+    if model.field_weighting and document.tfs.any():
+        fields = FieldScorer(model.field_weighting, reader, searcher.statistics.field_averages)
+        document = document._replace(weighted_tfs=fields.weighted_tfs(terms.names, doc_id))
+    breakdown, rows = break_down(searcher, batch, model, document), []
+    if terms.names:
+        pi, elite_rate, non_elite_rate, *_ = terms.fit
+        posteriors = Contrast.of(pi, elite_rate, non_elite_rate, pi, pi > 0).posterior(slice(None), document.tfs)
+        rows = [
+            TermScore(
+                term=display_term(name),
+                query_weight=breakdown.query_weights.item(index),
+                tf=int(document.tfs[index]),
+                df=int(terms.doc_freqs[index]),
+                idf=breakdown.idfs.item(index),
+                length_factor=_length_factor(model, document, index, corpus),
+                saturation=breakdown.saturations.item(index),
+                p_elite=posteriors.item(index) if pi[index] else None,
+                score=term_score,
+                is_added=name not in typed,
+            )
+            for index, (name, term_score) in enumerate(zip(terms.names, breakdown.scores.tolist(), strict=True))
+        ]
+    gains = batch.rescored.gains_of(doc_id) if batch.rescored else {}
+    addend = breakdown.addend + sum(gains.values()) + 0.0
+    return Explanation(id_, score, str(model), document.length, corpus.average_length, tuple(rows), addend, gains)
+
+
+def _length_factor(model: Model, document: Document, term: int, corpus: Corpus) -> float | None:
+    if model.field_weighting:
+        weighted_tf = 0 if document.weighted_tfs is None else document.weighted_tfs[term]
+        return float(document.tfs[term] / weighted_tf) if weighted_tf else None
+    if model.is_cosine:
+        return document.norm
+    factor = model.length_factor(np.array(float(document.length)), corpus) if document.length else None
+    return None if factor is None else float(factor)

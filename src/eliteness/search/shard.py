@@ -1,0 +1,44 @@
+"""The shard interface: all that a searcher asks of the segments, whether they are in this process or on a cluster."""
+
+from typing import NamedTuple, Protocol, TypeVar
+
+from eliteness._util.arrays import Array
+from eliteness.models import Model
+from eliteness.query.encoding import EncodedQueries
+from eliteness.query.filters.conditions import Group
+from eliteness.query.filters.selection import FieldSource
+from eliteness.scoring.statistics import IndexStatistics, TermWeights
+from eliteness.search.collectors import Collector
+from eliteness.search.fast_path import FastPath
+
+Result = TypeVar("Result")
+
+
+class ShardRequest(NamedTuple):
+    queries: EncodedQueries
+    model: Model | None
+    """None if the collector needs no scores."""
+    where: Group | None = None
+    doc_ids: Array | None = None
+    """Ascending documents to search, in place of a filter."""
+    caches_weights: bool = False
+    """Whether the weights depend on nothing but the model and the index, and have not been worked out already."""
+    field_averages: Array | None = None
+    """Those of the whole index, for a shard that has only some of its segments."""
+
+
+class Shard(FieldSource, Protocol):
+    """Some segments, or all, with the statistics of the whole index. Its doc ids are those of the whole index."""
+
+    statistics: IndexStatistics
+    min_batch_size: int
+    """How many queries it takes to make one request worth its overhead."""
+
+    def search(self, request: ShardRequest, terms: TermWeights, collector: Collector[Result]) -> Result:
+        """Run a batch of queries."""
+
+    def filter_documents(self, where: Group, doc_ids: Array) -> Array:
+        """Return those of some ascending documents that pass a filter."""
+
+    def fast_path(self, model: Model, where: Group | None) -> FastPath | None:
+        """Return a quicker way to search for plain text, if there is one."""

@@ -1,0 +1,206 @@
+"""Plain text takes the fast path, which must give just what the general path does."""
+
+import contextlib
+import random
+
+import numpy as np
+import pytest
+from corpora import ONE_PASS, RandomCorpus
+
+from eliteness import ArgumentError, Index, Model
+from eliteness.index import searcher_of
+from eliteness.scoring import scorer
+from eliteness.search import fast_path
+from eliteness.search.fast_path import MAX_BYTES
+from eliteness.search.searcher import Searcher, SearchOptions
+
+
+@contextlib.contextmanager
+def calls_to(owner, name):
+    calls, function = [], getattr(owner, name)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            owner, name, lambda *arguments, **options: calls.append(arguments) or function(*arguments, **options)
+        )
+        yield calls
+
+
+def general_path():
+    return calls_to(Searcher, "search")
+
+
+def assert_same(index, query, k=10, is_fast=True, model=None, where=None, offset=0):
+    """Fail unless the query takes the expected path, and both paths agree."""
+    with general_path() as calls:
+        alone = index.search(query, k, model=model, where=where, offset=offset)
+    assert len(calls) == (not is_fast)
+    searcher = Searcher(searcher_of(index).snapshot)  # A new one shares no cached weight.
+    options = SearchOptions(where=where and searcher.parse_filter(where))
+    (general,) = searcher.search([query], k, searcher.model(model), options, offset)
+    assert alone == general == index.search(query, k, model=model, where=where, offset=offset)
+    with general_path() as calls:
+        many = index.search_many([query, "", query], k + offset, model=model, where=where)
+    assert [hits[offset:] for hits in many[::2]] == [general, general]
+    assert not calls or not is_fast or len(query.encode("utf-8", "surrogatepass")) > MAX_BYTES // 2 - 1
+    assert alone.normalized_scores.tolist() == general.normalized_scores.tolist()
+    assert [hit.snippet for hit in alone[:2]] == [hit.snippet for hit in general[:2]]
+    return alone
+
+
+@pytest.fixture(autouse=True)
+def empty_word_caches():
+    fast_path._idle_buffers.clear()
+
+
+@pytest.mark.parametrize("name", [*ONE_PASS, "two-poisson:b=0.75", "bm25f:title=3"])
+def test_on_random_corpora(name, shrink, monkeypatch):
+    monkeypatch.setattr(scorer, "_WEIGHTS_PER_BLOCK", 8)
+    rng = random.Random(name)
+    corpus = RandomCorpus(rng, 700, shrink, store=True)
+    ids = list(corpus.live)
+    for index in corpus.whole, corpus.pieced:
+        for where in None, {"id": ids[::2]}, {"id": ids[:1]}, {"id": ids[:1] + ids[-100:]}:
+            for k, offset in (1, 0), (10, 3), (2048, 0):
+                assert_same(index, " ".join(corpus.query()[:120]), k, model=name, where=where, offset=offset)
+
+
+@pytest.mark.parametrize("name", ONE_PASS)
+def test_known_words_need_no_formula(name):
+    index = Index()
+    index.add([{"title": "tea", "text": "green tea pot"}, "tea tea", "pot"])
+    first = index.search("green tea unknown", model=name)
+    with general_path() as general, calls_to(scorer.Scorer, "weigh") as weighings:
+        assert index.search("unknown tea green", model=name).ids == first.ids
+        assert index.search("tea", model=name, where={"id": "1"}).ids == ["1"]
+    assert (general, weighings) == ([], [])
+
+
+def test_new_words_need_no_formula_under_bm25():
+    index = Index()
+    index.add(["green tea", "tea pot"])
+    with general_path() as general, calls_to(scorer.Scorer, "weigh") as weighings:
+        assert [index.search(word).ids for word in ("green", "pot")] == [["0"], ["1"]]
+    assert (general, weighings) == ([], [])
+
+
+def test_weights_are_not_shared_between_models_or_snapshots():
+    index = Index()
+    index.add(["tea tea tea", "tea pot", "pot", "cup"])
+    for _ in range(2):
+        for model in ["dirichlet", "dirichlet:mu=5", "elite-fast", "elite-fast:burst=2"] * 2:
+            assert_same(index, "tea pot", model=model)
+        index.add("tea cup")
+
+
+def test_curves_outlive_their_arena(monkeypatch):
+    monkeypatch.setattr("eliteness.scoring.curves._CELLS_KEPT", dict.fromkeys(range(3), 12))
+    index = Index()
+    index.add(f"w{n} w{n} w{n // 2} w{n // 3}" for n in range(30))
+    for n in [*range(30), *range(30)]:
+        assert assert_same(index, f"w{n} w{n // 2}", model="dirichlet")
+
+
+@pytest.mark.parametrize(
+    ("query", "is_fast"),
+    [
+        ("", True),
+        ("the", True),
+        ("unknown", True),
+        ("東京 café w1", True),
+        ("w1\0w2", False),
+        ("\ud800 w1", True),
+        *((" ".join(f"w{n}" for n in range(count)), count <= 500) for count in (499, 500, 501)),
+        *(("w1" + " 1" * (MAX_BYTES // 2 - 1) + "1" * more, not more) for more in (0, 1)),
+        ("東京" * (MAX_BYTES // 6), True),
+        ("ж" * 30_000, True),
+        ("ﷺ" * 14 + " " + " ".join(f"ﷺ{n}ﷺ" for n in range(5000)), False),
+    ],
+    ids=lambda value: len(value) if isinstance(value, str) else value,
+)
+@pytest.mark.parametrize("options", [{}, {"code": True}, {"language": "turkish"}], ids=str)
+def test_at_the_edges_of_its_buffers(query, is_fast, options):
+    index = Index(**options)
+    index.add(["the café 東京 ж", *(f"w{n} w{n // 2} the" for n in range(600))])
+    index.analyze(query)  # A character is classified when it is first met, which the fast path cannot do.
+    assert_same(index, query, is_fast=is_fast)
+
+
+def test_more_terms_and_segments_than_its_buffers_hold(shrink):
+    shrink(segment=1, batch_bytes=1)
+    index = Index()
+    index.add(f"w{n} w{n + 1}" for n in range(40))
+    assert index.info()["segments"] == 40
+    queries = [" ".join(f"w{n}" for n in range(first, first + 400)) for first in range(0, 4000, 400)]
+    with calls_to(fast_path.FastPath, "search_many") as attempts, general_path() as calls:
+        assert list(map(len, index.search_many(queries * 2, 50, threads=1))) == ([40] + [0] * 9) * 2
+    assert attempts
+    assert calls
+
+
+def test_when_the_word_cache_fills_up(monkeypatch):
+    monkeypatch.setattr(fast_path, "_CACHED_WORDS", 16)
+    index = Index()
+    index.add(f"w{n} w{n // 2}" for n in range(100))
+    queries = [f"w{first} W{first + 1} w{first // 2}" for first in range(0, 100, 3)]
+    expected = [index.search({query: 1}) for query in queries]
+    with general_path() as calls:
+        assert list(map(index.search, queries)) == expected
+    assert 0 < len(calls) < len(queries) // 3
+
+
+def test_threads_give_batches_in_order_and_pass_on_errors(monkeypatch):
+    monkeypatch.setattr("eliteness.search.parallel._WORTH_THREADS_SECONDS", 0)
+    index = Index()
+    index.add(f"w{n}" for n in range(3000))
+    queries = [f"w{n} the" + " x" * 50 for n in range(3000)]
+    for threads in 1, 2, 5:
+        with general_path() as calls:
+            assert [hits.ids for hits in index.search_many(queries, threads=threads)] == [[str(n)] for n in range(3000)]
+        assert not calls
+        with pytest.raises(ArgumentError, match="the limit is"):
+            index.search_many([*queries, "x" * 1_000_001, *queries], threads=threads)
+
+
+class Scaled(Model):
+    def __init__(self, scale):
+        self.scale = scale
+
+    def weight(self, term, corpus):
+        return self.scale / (term.df - 2)
+
+    def saturation(self, tf, length, corpus):
+        return tf
+
+
+def test_a_model_that_changes_or_fails_for_some_counts():
+    index, model = Index(), Scaled(1.0)
+    index.add(["tea pot", "tea pot", "tea"])
+    with general_path() as calls:
+        for model.scale in 1.0, 0.0, 3.0:
+            assert index.search("tea", model=model).scores.tolist() == [model.scale] * 3
+    assert not calls
+    with np.errstate(all="ignore"), pytest.raises(ArgumentError, match="must be finite"):
+        index.search("pot", model=model)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"k": True}, {"k": 0}, {"k": -1, "offset": 5}, {"offset": False}, {"offset": -1}, {"syntax": 0}, {"model": 1}],
+)
+def test_it_lets_no_bad_argument_through(options):
+    index = Index()
+    index.add("tea")
+    assert_same(index, "tea")
+    with pytest.raises(ArgumentError):
+        index.search("tea", **options)
+
+
+def test_a_doc_freq_above_the_number_of_documents_is_not_looked_up_in_the_table():
+    """Only a forged postings list has one."""
+    index = Index()
+    index.add(["tea", "tea", "tea pot"])
+    statistics = searcher_of(index).statistics
+    statistics.corpus = statistics.corpus._replace(documents=2)
+    with general_path() as calls:
+        assert (index.search("pot", 2).ids, index.search("pot tea", 1).ids) == (["2"], ["2"])
+    assert not calls

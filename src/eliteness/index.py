@@ -466,11 +466,9 @@ class Index:
             >>> Index.create("notes.idx").check()
         """
         store, snapshot = self._manager.store, self._searcher.snapshot
-        check(
-            dataclasses.replace(store.load(), functions=snapshot.functions)
-            if isinstance(store, FolderStore)
-            else snapshot
-        )
+        if isinstance(store, FolderStore):
+            snapshot = dataclasses.replace(store.load(), functions=snapshot.functions)
+        check(snapshot)
 
     def get(self, id: str | int) -> dict[str, Any] | None:
         """Fetch a document by its id.
@@ -697,10 +695,8 @@ class Index:
         """
         searcher, k = self._searcher, arguments.positive_integer("k", k)
         doc_ids = np.unique(searcher.reader.require(arguments.identifiers("ids", ids)))
-        condition = _options(searcher, False, where).where
-        return searcher.similar(
-            doc_ids, k, arguments.positive_integer("terms", terms), searcher.model(model), condition
-        )
+        condition, terms = _options(searcher, False, where).where, arguments.positive_integer("terms", terms)
+        return searcher.similar(doc_ids, k, terms, searcher.model(model), condition)
 
     def score(
         self,

@@ -39,6 +39,7 @@ def test_the_benchmark_prints_its_tables(tmp_path):
         ("folders 500", "| 500 files; 10 calls |"),
         ("elite .", "| elite, left out |"),
         ("integrations corpus.jsonl queries.jsonl --rounds 1 --only scikit", "TfidfTransformer |"),
+        (f"versions {ROOT} corpus.jsonl --rounds 1 --long 4 --calls offset explain", "All results are identical."),
         ("quality .", "| bm25, tuned |"),
     ],
 )

@@ -123,6 +123,7 @@ def test_at_the_edges_of_its_buffers(query, is_fast, options):
     index.add(["the café 東京 ж", *(f"w{n} w{n // 2} the" for n in range(600))])
     index.analyze(query)  # A character is classified when it is first met, which the fast path cannot do.
     assert_same(index, query, is_fast=is_fast)
+    assert_same(index, "w1 w2")
 
 
 def test_more_terms_and_segments_than_its_buffers_hold(shrink):

@@ -63,9 +63,8 @@ class RayBuilder:
         targets = targets if count > 1 else [shards.next_shard(snapshot.leaves, snapshot.shards) or 0]
         partitions = splits.assign(files, count)
         if not all(split.is_whole for split in chain(*partitions)):
-            partitions = splits.accumulate_offsets(
-                _run([partial(_survey, partition, self._keys) for partition in partitions], "reading the files")
-            )
+            surveys = [partial(_survey, partition, self._keys) for partition in partitions]
+            partitions = splits.accumulate_offsets(_run(surveys, "reading the files"))
 
         blank = Snapshot(
             snapshot.settings, generation=snapshot.generation, functions=snapshot.functions, shards=snapshot.shards
@@ -109,14 +108,11 @@ class _Job(NamedTuple):
     def run(self) -> tuple[str, Report]:
         """Build the segments, and return the key of their receipt and what was passed over."""
         settings, keys, report = self.snapshot.settings, self.snapshot.settings.keys(), Report(self.strict)
-        batches = Batcher(keys, settings.store, 0, on_failure=report.fail).batches(
-            Reader(keys, report).batches(self.partition)
-        )
-        leaves = []
+        records = Reader(keys, report).batches(self.partition)
+        batches = Batcher(keys, settings.store, 0, on_failure=report.fail).batches(records)
+        leaves, generation = [], self.snapshot.generation + 1
         for segment in build_segments(batches, self.snapshot.analyzer(), settings.store, CALLING_THREAD):
-            leaves.append(
-                self.store.with_segment_file(SegmentReader(segment, shard=self.shard), self.snapshot.generation + 1)
-            )
+            leaves.append(self.store.with_segment_file(SegmentReader(segment, shard=self.shard), generation))
             del segment
         # A receipt does not say which files gave nothing, so a later run must not take up work that had any.
         key = secrets.token_hex(16) if report.failed or report.passed_over or report.unsearched else self.key

@@ -67,9 +67,7 @@ def constraints(query: QueryTree, is_exhaustive: bool = False) -> list[Clause]:
 
     If the query only needs one of its terms, which ranking sees to, there are none unless `is_exhaustive`.
     """
-    clauses = (
-        [] if isinstance(query, TermsQuery) else [clause for clause in query.clauses if clause.occur is not SHOULD]
-    )
+    clauses = [clause for clause in query.clauses if clause.occur is not SHOULD] if type(query) is BooleanQuery else []
     if (clauses or is_exhaustive) and all(occur is MUST_NOT for occur, _ in clauses):
         clauses.append(Clause(FILTER, TermsQuery(list(dict.fromkeys(scored_terms(query))))))
     return clauses

@@ -76,10 +76,8 @@ class Feedback:
         for first, end in self._chunks(queries, best):
             documents = best.of_queries(first, end)
             first_pass, term_ids, is_hit = self._read(queries.of_queries(first, end), documents, relevant)
-            second_pass, term_offsets = (
-                self._model.refine(first_pass, self._statistics.corpus),
-                first_pass.vectors.term_offsets,
-            )
+            second_pass = self._model.refine(first_pass, self._statistics.corpus)
+            term_offsets = first_pass.vectors.term_offsets
             is_kept = second_pass.boosts != 0
             is_kept[ranges(term_offsets[:-1], first_pass.query_sizes)] = True  # A word of weight 0 still makes hits.
             kept = np.flatnonzero(is_kept)
@@ -100,13 +98,11 @@ class Feedback:
         lengths = np.maximum(read.lengths, 1)[read.posting_texts]
         boosts = read.sum_by_term(self._model.saturation(read.vectors.tfs, lengths, self._statistics.corpus))
         boosts *= ~(read.is_stop | read.is_light)
-        boosts *= self._statistics.look_up(self._vectors.names(term_ids)).doc_freqs > np.bincount(
-            read.vectors.posting_terms
-        )
+        names = self._vectors.names(term_ids)
+        boosts *= self._statistics.look_up(names).doc_freqs > np.bincount(read.vectors.posting_terms)
         best = np.flatnonzero(read.best_terms(boosts * read.weights, count))
-        return TermsQuery(
-            self._vectors.names(term_ids[best]), ratio(boosts[best] * len(best), boosts[best].sum()).tolist()
-        )
+        scaled = ratio(boosts[best] * len(best), boosts[best].sum())
+        return TermsQuery([names[index] for index in best.tolist()], scaled.tolist())
 
     def _known_terms(self, queries: EncodedQueries, terms: TermStatistics) -> Lists:
         """Return each query's distinct terms that the index has, with the boosts that their weights stand for."""

@@ -52,14 +52,11 @@ class Scorer:
                 tfn_priority = 1.0
         if weighting := model.field_weighting:
             model.check_fields(reader.field_names)
-            fields = FieldScorer(
-                weighting, reader, statistics.field_averages if field_averages is None else field_averages
-            )
+            averages = statistics.field_averages if field_averages is None else field_averages
+            fields = FieldScorer(weighting, reader, averages)
             self.tables, prefixes = list(map(fields.adapt, count(), self.tables)), fields.prefixes(reader.minor_fields)
-        self._prefixes = prefixes
-        parameters = ModelParameters(
-            plan_options(model, tfn_priority), prefixes, _NO_WEIGHTS, NO_FLOATS, next(_cache_ids)
-        )
+        self._prefixes, options = prefixes, plan_options(model, tfn_priority)
+        parameters = ModelParameters(options, prefixes, _NO_WEIGHTS, NO_FLOATS, next(_cache_ids))
         self.parameters = Packed(ModelParameters, [parameters])
         """It is replaced now and then, so a caller must keep the one whose address it uses."""
 

@@ -16,7 +16,7 @@ from eliteness.analysis.analyzer import Analyzer
 from eliteness.analysis.characters import CLASSES
 from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.search import structs
-from eliteness.kernels.search.driver import TextSearch, search_text
+from eliteness.kernels.search.fast_path import TextSearch, search_text
 from eliteness.kernels.text import query_analysis
 from eliteness.kernels.text.query_analysis import QueryAnalysis
 from eliteness.kernels.text.strings import Interner, StringBuffer
@@ -97,11 +97,9 @@ class FastPath:
 
     def __init__(self, statistics: IndexStatistics, execution: Execution, scorer: Scorer) -> None:
         self._statistics, self._execution, self._segments = statistics, execution, execution.segments
-        self._analyzer, self._scorer, self._context = (
-            statistics.reader.analyzer,
-            scorer,
-            TextContext(statistics, scorer.model),
-        )
+        self._analyzer = statistics.reader.analyzer
+        self._scorer = scorer
+        self._context = TextContext(statistics, scorer.model)
         self._idle, self._search_text = _idle_buffers.setdefault(self._analyzer, []), search_text.unchecked
 
     def search(self, query: str, k: int, offset: int) -> Hits | None:
@@ -113,11 +111,9 @@ class FastPath:
         if (count := self._search_text(self._segments, model.address, buffers.address, text, 1, b"", hits)) < 0:
             count, buffers = self._resume(count, buffers, text, 1, hits)
         self._idle.append(buffers)
-        return (
-            Hits(self._context, query, hits if count == k and not offset else hits[offset:count])
-            if count >= 0
-            else None
-        )
+        if count < 0:
+            return None
+        return Hits(self._context, query, hits if count == k and not offset else hits[offset:count])
 
     def search_many(self, queries: list[str], k: int, general_path: Callable[[list[str]], list[Hits]]) -> list[Hits]:
         """A batch that does not fit is halved, so that one odd query takes few others onto the general path."""
@@ -152,17 +148,13 @@ class FastPath:
     def _resume(self, status: int, buffers: _Buffers, text: bytes, count: int, hits: Array) -> tuple[int, _Buffers]:
         """Give the kernel the terms and then the weights that it lacks, and return its answer."""
         if status == query_analysis.NEEDS_TERMS:
-            new_terms, model = (
-                "\0".join(map(self._analyzer.term, buffers.new_words())).encode(),
-                self._scorer.parameters,
-            )
+            new_terms = "\0".join(map(self._analyzer.term, buffers.new_words())).encode()
+            model = self._scorer.parameters
             status = self._search_text(self._segments, model.address, buffers.address, text, count, new_terms, hits)
         if status == structs.NEEDS_WEIGHTS:
             (names, batch), top = buffers.batch(), TopDocs(hits, buffers.rows[:count])
-            terms, collector = (
-                self._statistics.look_up(names),
-                structs.Collector(structs.TOP_K, len(hits) // count, top),
-            )
+            terms = self._statistics.look_up(names)
+            collector = structs.Collector(structs.TOP_K, len(hits) // count, top)
             status = self._execution.supply_weights(Task(self._segments, buffers.scratch, batch, terms, collector))
             status = int(top.counts[0]) if status == structs.DONE else status
         return status, _Buffers(self._analyzer) if status == query_analysis.CACHE_FULL else buffers

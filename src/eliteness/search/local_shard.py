@@ -1,5 +1,6 @@
 """The shard whose segments are in this process."""
 
+from itertools import chain
 from sys import getsizeof
 
 import numpy as np
@@ -20,7 +21,6 @@ from eliteness.search.shard import Result, ShardRequest
 from eliteness.storage.reader import IndexReader
 
 _MODELS_KEPT, _FILTERS_KEPT, _MAX_CACHED_FILTER_BYTES = 4, 8, 2**24
-_INTERVAL_BYTES = 128
 
 
 class LocalShard:
@@ -52,9 +52,8 @@ class LocalShard:
         return self._fast_paths.get(execution, lambda: FastPath(self.statistics, execution, scorer))
 
     def filter_documents(self, where: Group, doc_ids: Array) -> Array:
-        by_segment = zip(
-            self._filter(where).masks, self._reader.split_by_segment(doc_ids), self._reader.doc_bases, strict=True
-        )
+        masks, reader = self._filter(where).masks, self._reader
+        by_segment = zip(masks, reader.split_by_segment(doc_ids), reader.doc_bases, strict=True)
         return np.concatenate([listed[mask[listed]] + doc_base for mask, listed, doc_base in by_segment])
 
     def has_field(self, field: str, kind: str) -> bool:
@@ -77,8 +76,5 @@ class LocalShard:
             return DocFilter(self._reader, [select(leaf, where) for leaf in self._reader.leaves])
 
         intervals = [interval for _, intervals, _ in comparisons(where) for interval in intervals]
-        size = sum(
-            getsizeof(each.low) + getsizeof(each.high) + getsizeof(each.substring) + _INTERVAL_BYTES
-            for each in intervals
-        )
+        size = sum(map(getsizeof, chain.from_iterable(intervals)))
         return self._filters.get(where, make) if size <= _MAX_CACHED_FILTER_BYTES else make()

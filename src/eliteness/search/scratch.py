@@ -49,16 +49,14 @@ def allocate(capacity: Capacity = USUAL, smaller: Packed[Scratch] | None = None)
     """
     tokens, term_bytes, clauses, query_terms, k, windows, documents = capacity
     key_count, mark_words = max(2 * k + GROUP_SIZE, windows) + RADIX, documents // WORD_BITS + CHUNK
-    cache = (
-        smaller.rows[0].terms.weight_cache if smaller else np.zeros((_CACHED_WEIGHTS, WEIGHT_CACHE_COLUMNS), np.int64)
-    )
+    new_cache = np.zeros((0 if smaller else _CACHED_WEIGHTS, WEIGHT_CACHE_COLUMNS), np.int64)
     terms = TermBuffers(
         doc_freqs=np.empty(tokens),
         infos=np.empty((tokens, TERM_INFO_COLUMNS), np.int64),
         weights=np.empty(tokens),
         curve_starts=np.empty(tokens, np.int64),
         field_terms=StringBuffer(np.empty(term_bytes + PADDING, np.uint8), np.empty(tokens + 1, np.uint32)),
-        weight_cache=cache,
+        weight_cache=smaller.rows[0].terms.weight_cache if smaller else new_cache,
     )
     rank = RankBuffers(
         window=smaller.rows[0].rank.window if smaller else _allocate_window(),

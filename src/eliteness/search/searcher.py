@@ -108,9 +108,8 @@ class Searcher:
         return self._parser.parse(query)
 
     def prepare(self, queries: list[Query], options: SearchOptions = SearchOptions()) -> QueryBatch:  # noqa: B008
-        return QueryBatch.of(
-            self.statistics, [self.parse(query, options.syntax) for query in queries], options.relevant
-        )
+        trees = [self.parse(query, options.syntax) for query in queries]
+        return QueryBatch.of(self.statistics, trees, options.relevant)
 
     def search(self, queries: list[Query], k: int, model: Model, options: SearchOptions, offset: int = 0) -> list[Hits]:
         batch = self.rewrite(self.prepare(queries, options), model, options.where)

@@ -87,9 +87,8 @@ class IndexReader:
         if len(ids := decode_packed(joined).split("\0")) == len(hits):
             return ids
         # Some id holds a zero of its own.
-        return [
-            segment.id_strings.get(doc_id) for segment, doc_id in map(self.locate, (~hits.astype(np.uint32)).tolist())
-        ]
+        located = map(self.locate, (~hits.astype(np.uint32)).tolist())
+        return [segment.id_strings.get(doc_id) for segment, doc_id in located]
 
     @cached_property
     def _packed_ids(self) -> tuple[Callable[..., int], Packed[SegmentIds]]:
@@ -111,10 +110,8 @@ class IndexReader:
         return doc_ids
 
     def live_doc_ids(self) -> Array:
-        live = (
-            base + leaf.live_doc_ids().astype(np.int64) for base, leaf in zip(self.doc_bases, self.leaves, strict=True)
-        )
-        return np.concatenate([np.zeros(0, np.int64), *live])
+        live = (leaf.live_doc_ids().astype(np.int64) for leaf in self.leaves)
+        return np.concatenate([np.zeros(0, np.int64), *map(np.add, live, self.doc_bases)])
 
     def split_by_segment(self, doc_ids: Array) -> list[Array]:
         """Return, for each segment, those of some ascending doc ids that it has, less its doc base."""

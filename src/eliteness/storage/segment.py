@@ -7,8 +7,7 @@ import numpy as np
 
 from eliteness._util.arrays import Array
 from eliteness._util.caching import cached_property
-from eliteness.kernels.indexing import forward_index
-from eliteness.kernels.indexing.forward_index import ForwardIndex
+from eliteness.kernels.indexing.forward_index import PADDING, ForwardIndex
 from eliteness.kernels.postings import counts
 from eliteness.kernels.postings.counts import TermLists
 from eliteness.kernels.postings.dictionary import TERM_INFO_COLUMNS, Dictionary, look_up
@@ -94,11 +93,8 @@ class Segment:
 
     def lengths_of(self, fields: Array) -> Array:
         """Return the lengths of some fields, by document and field."""
-        lengths = (
-            self.arrays.get("field_lengths")
-            if len(self.fields) > 1
-            else self.impacts.lengths[self.impacts.length_codes]
-        )
+        has_one_field, impacts = len(self.fields) == 1, self.impacts
+        lengths = impacts.lengths[impacts.length_codes] if has_one_field else self.arrays.get("field_lengths")
         self.arrays.require(
             lengths.dtype.kind == "u" and len(lengths) == self.size * len(self.fields), "its fields do not match"
         )
@@ -108,9 +104,7 @@ class Segment:
     @cached_property
     def forward_index(self) -> ForwardIndex:
         data, offsets = self.arrays.get("sequences", np.uint8), self.arrays.get("sequence_bounds", np.uint32)
-        fits = len(offsets) == self.size * len(self.fields) + 1 and int(offsets[-1]) + forward_index.PADDING <= len(
-            data
-        )
+        fits = len(offsets) == self.size * len(self.fields) + 1 and int(offsets[-1]) + PADDING <= len(data)
         ascends = fits and (offsets[1:] >= offsets[:-1]).all()
         self.arrays.require(ascends and (self.plain_terms or not offsets[-1]), "its forward index does not match")
         return ForwardIndex(data, offsets, len(self.fields), self.field_columns)
@@ -214,12 +208,8 @@ class SegmentReader:
         """Return this with some more documents deleted, which need not be distinct or live."""
         if not len(doc_ids) or not len(new := np.unique(doc_ids[self.is_live(doc_ids)])):
             return self
-        return SegmentReader(
-            self.segment,
-            np.insert(self.deleted, self.deleted.searchsorted(new.astype(np.uint32)), new),
-            self.file,
-            shard=self.shard,
-        )
+        deleted = np.insert(self.deleted, self.deleted.searchsorted(new.astype(np.uint32)), new)
+        return SegmentReader(self.segment, deleted, self.file, shard=self.shard)
 
     def is_live(self, doc_ids: Array) -> Array:
         doc_ids = doc_ids.astype(np.uint32)
@@ -235,13 +225,10 @@ class SegmentReader:
 
     def look_up_all(self) -> Array:
         """Verify every term's postings, and return the term infos."""
-        terms, count = self.segment.terms, self.segment.terms.strings.size
-        self.segment.arrays.require(
-            (terms.find(terms.strings) == np.arange(count)).all(), "its terms cannot all be found"
-        )
-        if not look_up(
-            self.dictionary, terms.strings, infos := np.empty((count, TERM_INFO_COLUMNS), np.int64), np.zeros(count)
-        ):
+        table, terms = self.segment.terms, self.segment.terms.strings
+        self.segment.arrays.require((table.find(terms) == np.arange(terms.size)).all(), "its terms cannot all be found")
+        infos = np.empty((terms.size, TERM_INFO_COLUMNS), np.int64)
+        if not look_up(self.dictionary, terms, infos, np.zeros(terms.size)):
             self.report_damaged_postings()
         return infos
 

@@ -12,20 +12,9 @@ from eliteness._util.arrays import Array
 from eliteness.kernels.jit.decorators import inline, subroutine
 from eliteness.kernels.jit.simd import LANES, add_where, load_64, prefetch, trailing_zeros
 from eliteness.kernels.jit.types import F32, U8, U16, U32, Mut, Number, float32, uint64
+from eliteness.kernels.postings import layout
 from eliteness.kernels.postings.doc_sets import WORDS_PER_LINE, search
-from eliteness.kernels.postings.layout import (
-    WORD_BITS,
-    Block,
-    Postings,
-    block_at,
-    has_bit,
-    has_narrow_impacts,
-    impact_at,
-    is_bitmap,
-    tf1_postings,
-    tfn_postings,
-    tfn_start,
-)
+from eliteness.kernels.postings.layout import WORD_BITS, Block, Postings
 
 # The columns of `blocks`. The first two hold the sizes of the two lists, and are also the low bit of a list's id.
 TFN, TF1, _START, _CURVE_START, _FIRST_CODE = range(5)
@@ -94,20 +83,20 @@ def list_size(blocks: Array, list_id: Number) -> Number:
 @inline
 def is_dense(postings: Postings, blocks: Array, list_id: Number) -> Number:
     """Return whether a list is a bitmap, which is added by vector operations and probed in constant time."""
-    return is_tf1(list_id) and is_bitmap(postings, list_size(blocks, list_id))
+    return is_tf1(list_id) and layout.is_bitmap(postings, list_size(blocks, list_id))
 
 
 @inline
 def _block_of(blocks: Array, term: Number) -> Block:
-    return block_at(blocks[term, _START], blocks[term, TF1], blocks[term, TFN])
+    return layout.block_at(blocks[term, _START], blocks[term, TF1], blocks[term, TFN])
 
 
 @inline
 def _open(postings: Postings, blocks: Array, list_id: Number) -> tuple[Array, Array]:
     """Return a list's offsets or bitmap, and its block's impacts."""
     block = _block_of(blocks, term_of(list_id))
-    offsets, impacts = tfn_postings(postings, block)
-    return tf1_postings(postings, block) if is_tf1(list_id) else offsets, impacts
+    offsets, impacts = layout.tfn_postings(postings, block)
+    return layout.tf1_postings(postings, block) if is_tf1(list_id) else offsets, impacts
 
 
 @inline
@@ -119,14 +108,14 @@ def _open_curve(scorer: PostingsScorer, blocks: Array, list_id: Number) -> tuple
 
 @inline
 def _tfn_value(scorer: PostingsScorer, curve: Array, impacts: Array, posting: Number, size: Number) -> Number:
-    impact = impact_at(scorer.postings, impacts, uint64(posting), uint64(size))
+    impact = layout.impact_at(scorer.postings, impacts, uint64(posting), uint64(size))
     return curve[impact if scorer.curve_kind == SHARED_CURVE else uint64(scorer.impact_bins[impact])]
 
 
 @inline
 def _has_plain_impacts(scorer: PostingsScorer) -> Number:
     """Return whether `_tfn_value` is just `curve[impacts[posting]]`. LLVM would leave its tests inside a loop."""
-    return scorer.curve_kind == SHARED_CURVE and has_narrow_impacts(scorer.postings)
+    return scorer.curve_kind == SHARED_CURVE and layout.has_narrow_impacts(scorer.postings)
 
 
 @inline
@@ -135,7 +124,7 @@ def prefetch_blocks(postings: Postings, blocks: Array, term_count: Number) -> No
     for term in range(term_count):
         block = _block_of(blocks, term)
         if block.tf1_count + block.tfn_count:
-            middle = tfn_start(postings, block)
+            middle = layout.tfn_start(postings, block)
             for at in range(0, _PREFETCHED_WORDS, WORDS_PER_LINE):
                 prefetch(postings.data, block.start + min(at, block.tf1_count))
                 prefetch(postings.data, middle + min(at, block.tfn_count))
@@ -275,7 +264,7 @@ def add_to_candidates(
     by_length = not is_flat(blocks, list_id)
     if is_dense(scorer.postings, blocks, list_id):
         for candidate in range(len(candidates)):
-            gain = weight * float32(np.int32(has_bit(offsets, candidates[candidate])))
+            gain = weight * float32(np.int32(layout.has_bit(offsets, candidates[candidate])))
             if by_length:
                 gain *= curve[length_codes[candidates[candidate]]]
             sums[candidate] += gain
@@ -301,12 +290,12 @@ def add_tfs(
     offsets, impacts = _open(postings, blocks, list_id)
     if is_dense(postings, blocks, list_id):
         for candidate in range(len(candidates)):
-            tfs[candidate] += np.int32(has_bit(offsets, candidates[candidate]))
+            tfs[candidate] += np.int32(layout.has_bit(offsets, candidates[candidate]))
         return
     by_search = _prepare_probes(offsets, len(candidates), positions)
     for candidate in range(len(candidates) if len(offsets) else 0):
         posting = _probe(offsets, candidates[candidate], by_search, positions)
         tf: Number = np.uint32(offsets[posting] == candidates[candidate])
         if not is_tf1(list_id):
-            tf *= impact_tfs[impact_at(postings, impacts, posting, len(offsets))]
+            tf *= impact_tfs[layout.impact_at(postings, impacts, posting, len(offsets))]
         tfs[candidate] += np.int32(tf)

@@ -8,18 +8,8 @@ from eliteness._util.arrays import Array
 from eliteness.kernels.jit.decorators import inline, inline_early, kernel, subroutine
 from eliteness.kernels.jit.simd import count_ones, load_64, prefetch
 from eliteness.kernels.jit.types import F64, I64, U16, U32, Matrix, Mut, Number, int64, uint64
-from eliteness.kernels.postings.layout import (
-    WORD_BITS,
-    Postings,
-    has_bit,
-    has_sound_header,
-    impact_at,
-    is_bitmap,
-    next_block,
-    open_list,
-    tf1_postings,
-    tfn_postings,
-)
+from eliteness.kernels.postings import layout
+from eliteness.kernels.postings.layout import WORD_BITS, Postings
 from eliteness.kernels.text.strings import HashedStrings, PackedStrings, id_of
 
 # The columns of a term info: where its list starts or -1, its highest impact plus one, and its id in the segment or -1.
@@ -51,7 +41,7 @@ def _count_offsets(offsets: Array, limit: Number, deleted: Array) -> Number:
     live = len(offsets)
     if len(deleted):
         for offset in offsets:
-            live -= int64(has_bit(deleted, offset))
+            live -= int64(layout.has_bit(deleted, offset))
     return live
 
 
@@ -71,7 +61,7 @@ def _count_bitmap(bitmap: Array, limit: Number, deleted: Array) -> Number:
 def _highest_impact(postings: Postings, impacts: Array, count: Number) -> Number:
     highest = np.uint32(0)
     for posting in range(count):
-        highest = max(highest, np.uint32(impact_at(postings, impacts, posting, count)))
+        highest = max(highest, np.uint32(layout.impact_at(postings, impacts, posting, count)))
     return int64(highest)
 
 
@@ -82,23 +72,21 @@ def _verify(dictionary: Dictionary, start: Number, end: Number) -> tuple[Number,
     The checksum finds accidents. The other checks keep a forged list from leading a kernel out of bounds.
     """
     postings, end = dictionary.postings, min(end, len(dictionary.postings.data))
-    if not has_sound_header(postings.data[start:end]):
+    if not layout.has_sound_header(postings.data[start:end]):
         return _DAMAGED, 0
-    block, live, impacts_used = open_list(postings, start), 0, 0
+    block, live, impacts_used = layout.open_list(postings, start), 0, 0
     while block.blocks_left:
-        previous, block = block.window, next_block(postings, block)
+        previous, block = block.window, layout.next_block(postings, block)
         first = block.window * postings.window_size
-        limit, deleted = (
-            min(postings.window_size, dictionary.doc_count - first),
-            dictionary.deleted[first // WORD_BITS :],
-        )
+        limit = min(postings.window_size, dictionary.doc_count - first)
+        deleted = dictionary.deleted[first // WORD_BITS :]
         if block.window <= previous or limit <= 0 or block.end > end or not block.tf1_count + block.tfn_count:
             return _DAMAGED, 0
-        if is_bitmap(postings, block.tf1_count):
-            live_tf1 = _count_bitmap(tf1_postings(postings, block), limit, deleted)
+        if layout.is_bitmap(postings, block.tf1_count):
+            live_tf1 = _count_bitmap(layout.tf1_postings(postings, block), limit, deleted)
         else:
-            live_tf1 = _count_offsets(tf1_postings(postings, block), limit, deleted)
-        offsets, impacts = tfn_postings(postings, block)
+            live_tf1 = _count_offsets(layout.tf1_postings(postings, block), limit, deleted)
+        offsets, impacts = layout.tfn_postings(postings, block)
         live_tfn = _count_offsets(offsets, limit, deleted)
         if min(live_tf1, live_tfn) < 0:
             return _DAMAGED, 0

@@ -6,19 +6,8 @@ from eliteness._util.arrays import Array
 from eliteness.kernels.jit.decorators import inline, subroutine
 from eliteness.kernels.jit.simd import LANES, choose, lanes_equal, prefetch, trailing_zeros
 from eliteness.kernels.jit.types import Number, int64, uint64
-from eliteness.kernels.postings.layout import (
-    MAX_WINDOW_SIZE,
-    WORD_BITS,
-    Postings,
-    decode_tf1,
-    has_bit,
-    is_bitmap,
-    is_kept,
-    next_block,
-    open_list,
-    tf1_postings,
-    tfn_postings,
-)
+from eliteness.kernels.postings import layout
+from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE, WORD_BITS, Postings
 
 _PREFETCHED_LINES, WORDS_PER_LINE = 8, 32
 # A list is searched for each candidate if it is this many times longer than they are, and otherwise marked whole.
@@ -60,29 +49,28 @@ def _mark_offsets(offsets: Array, first: Number, candidates: Array, marks: Array
 @inline
 def mark_term(postings: Postings, start: Number, candidates: Array, marks: Array) -> None:
     """Mark the candidates that have a term, and perhaps others that do. With no candidates, mark all that do."""
-    block = open_list(postings, start)
+    block = layout.open_list(postings, start)
     while block.blocks_left:
-        block = next_block(postings, block)
+        block = layout.next_block(postings, block)
         first, in_window = block.window * postings.window_size, candidates
         for line in range(_PREFETCHED_LINES):
             prefetch(postings.data, block.end + line * WORDS_PER_LINE)
         if len(candidates):
-            in_window = candidates[
-                _lower_bound(candidates, first) : _lower_bound(candidates, first + postings.window_size)
-            ]
+            end = _lower_bound(candidates, first + postings.window_size)
+            in_window = candidates[_lower_bound(candidates, first) : end]
             if not len(in_window):
                 continue
-        tf1 = tf1_postings(postings, block)
-        if not is_bitmap(postings, block.tf1_count):
+        tf1 = layout.tf1_postings(postings, block)
+        if not layout.is_bitmap(postings, block.tf1_count):
             _mark_offsets(tf1, first, in_window, marks)
         elif 0 < len(in_window) < LANES:
             for doc_id in in_window:
-                set_bit(marks, doc_id, has_bit(tf1, doc_id - first))
+                set_bit(marks, doc_id, layout.has_bit(tf1, doc_id - first))
         else:
             target = marks[first // WORD_BITS :]
             for word in range(len(tf1)):
                 target[word] |= tf1[word]
-        _mark_offsets(tfn_postings(postings, block)[0], first, in_window, marks)
+        _mark_offsets(layout.tfn_postings(postings, block)[0], first, in_window, marks)
 
 
 @inline
@@ -97,7 +85,7 @@ def drain_marks(marks: Array, excluded: Array, doc_ids: Array) -> Number:
             filled = np.uint32(filled & filled - 1)
             while bits:
                 doc_ids[uint64(count)] = doc_id = int64(at) * 8 + trailing_zeros(bits)
-                count += is_kept(excluded, doc_id)
+                count += layout.is_kept(excluded, doc_id)
                 bits &= bits - uint64(1)
     return count
 
@@ -108,10 +96,10 @@ def list_term(postings: Postings, start: Number, excluded: Array, buffer: Array,
 
     Merging each block's two lists without branches is quicker than marking them and draining the marks.
     """
-    block, count = open_list(postings, start), int64(0)
+    block, count = layout.open_list(postings, start), int64(0)
     while block.blocks_left:
-        block = next_block(postings, block)
-        tf1_count, offsets = decode_tf1(postings, block, buffer), tfn_postings(postings, block)[0]
+        block = layout.next_block(postings, block)
+        tf1_count, offsets = layout.decode_tf1(postings, block, buffer), layout.tfn_postings(postings, block)[0]
         second_half = buffer[uint64(tf1_count + 1) :]
         for posting in range(len(offsets)):
             second_half[posting] = offsets[posting]
@@ -121,5 +109,5 @@ def list_term(postings: Postings, start: Number, excluded: Array, buffer: Array,
             tf1_offset, tfn_offset = buffer[tf1], buffer[tfn]
             doc_ids[uint64(count)] = doc_id = block.window * postings.window_size + min(tf1_offset, tfn_offset)
             tf1, tfn = tf1 + uint64(tf1_offset < tfn_offset), tfn + uint64(tf1_offset >= tfn_offset)
-            count += is_kept(excluded, doc_id) and tf1_offset != tfn_offset
+            count += layout.is_kept(excluded, doc_id) and tf1_offset != tfn_offset
     return count

@@ -4,17 +4,10 @@ from typing import NamedTuple
 
 from eliteness.kernels.jit.decorators import kernel
 from eliteness.kernels.jit.types import I64, U16, U32, Mut, int64, uint64
+from eliteness.kernels.postings import layout
 from eliteness.kernels.postings.counts import TermLists
 from eliteness.kernels.postings.dictionary import LIST_START
-from eliteness.kernels.postings.layout import (
-    MAX_WINDOW_SIZE,
-    decode_tf1,
-    impact_at,
-    is_kept,
-    next_block,
-    open_list,
-    tfn_postings,
-)
+from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE
 
 
 class MergeTarget(NamedTuple):
@@ -33,28 +26,28 @@ def copy_occurrences(lists: TermLists, term_map: U32, doc_map: U32, buffer: Mut[
     """List each posting's new doc id tf times under its new term. Returns False if a list names a document twice."""
     postings, (cursors, max_tfs, occurrences) = lists.postings, target
     for term in range(len(lists.infos)):
-        block = open_list(postings, lists.infos[term, LIST_START])
+        block = layout.open_list(postings, lists.infos[term, LIST_START])
         if not block.blocks_left:
             continue
         cursor = cursors[term_map[term]]
         while block.blocks_left:
-            block = next_block(postings, block)
-            first, (offsets, impacts) = block.window * postings.window_size, tfn_postings(postings, block)
-            buffer[decode_tf1(postings, block, buffer)] = MAX_WINDOW_SIZE
+            block = layout.next_block(postings, block)
+            first, (offsets, impacts) = block.window * postings.window_size, layout.tfn_postings(postings, block)
+            buffer[layout.decode_tf1(postings, block, buffer)] = MAX_WINDOW_SIZE
             tf1 = int64(0)
             for tfn in range(len(offsets) + 1):
                 following = int64(offsets[tfn]) if tfn < len(offsets) else MAX_WINDOW_SIZE
                 while buffer[uint64(tf1)] < following:
                     doc_id = uint64(first + buffer[uint64(tf1)])
                     tf1 += 1
-                    if is_kept(lists.excluded, doc_id):
+                    if layout.is_kept(lists.excluded, doc_id):
                         if len(occurrences):
                             occurrences[uint64(cursor)] = doc_map[doc_id]
                         cursor += 1
-                if tfn < len(offsets) and is_kept(lists.excluded, first + following):
+                if tfn < len(offsets) and layout.is_kept(lists.excluded, first + following):
                     if buffer[uint64(tf1)] == following:
                         return False
-                    tf = lists.impact_tfs[impact_at(postings, impacts, tfn, len(offsets))]
+                    tf = lists.impact_tfs[layout.impact_at(postings, impacts, tfn, len(offsets))]
                     new_doc_id = doc_map[uint64(first + following)]
                     max_tfs[new_doc_id] = max(max_tfs[new_doc_id], tf)
                     for position in range(cursor, min(cursor + tf, len(occurrences))):

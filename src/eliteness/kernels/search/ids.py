@@ -22,10 +22,8 @@ def _find(segments: Address, count: Number, hit: Number) -> tuple[Array, Array, 
     doc_id, ordinal = key_id(hit), int64(0)
     while count > 1:
         half = count >> 1
-        ordinal, count = (
-            ordinal + half * (unpack(SegmentIds, segments, ordinal + half).doc_base <= doc_id),
-            count - half,
-        )
+        ordinal = ordinal + half * (unpack(SegmentIds, segments, ordinal + half).doc_base <= doc_id)
+        count = count - half
     doc_base, ids = unpack(SegmentIds, segments, ordinal)
     return ids.data, ids.offsets, uint64(doc_id - doc_base)
 

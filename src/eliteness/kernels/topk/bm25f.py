@@ -36,12 +36,12 @@ class FieldWindow(NamedTuple):
 
 @inline_early
 def _score(window: FieldWindow, query: Query, offsets: Array, scores: Array) -> None:
-    (field_weights, impact_tfs, k1, _), blocks, first, sums = window.fields, window.blocks, window.first, window.sums
+    (weights, impact_tfs, k1, _), blocks, first, sums = window.fields, window.blocks, window.first, window.sums
     tfs, minor_tfs, weighted_tfs, totals, longest_weights = sums[0], sums[1], sums[2], sums[3], sums[4]
     per_tf, constant = 1 / (k1 + 1), max(k1 / (k1 + 1), _LEAST_DIVISOR)
     for candidate, offset in enumerate(offsets):
         minor_tfs[candidate] = weighted_tfs[candidate] = totals[candidate] = 0.0
-        longest_weights[candidate] = field_weights[uint64(first + offset), 0]
+        longest_weights[candidate] = weights[uint64(first + offset), 0]
     for term in range(len(query.terms) - 1, -1, -1):
         if not list_size(blocks, 2 * term + TF1) + list_size(blocks, 2 * term + TFN):
             continue
@@ -54,9 +54,7 @@ def _score(window: FieldWindow, query: Query, offsets: Array, scores: Array) -> 
             for candidate in range(len(offsets)):
                 if tfs[candidate]:
                     minor_tfs[candidate] += tfs[candidate]
-                    weighted_tfs[candidate] += (
-                        tfs[candidate] * field_weights[uint64(first + offsets[candidate]), column]
-                    )
+                    weighted_tfs[candidate] += tfs[candidate] * weights[uint64(first + offsets[candidate]), column]
         else:
             for candidate in range(len(offsets)):
                 tf = weighted_tfs[candidate] + (tfs[candidate] - minor_tfs[candidate]) * longest_weights[candidate]

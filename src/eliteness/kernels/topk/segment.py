@@ -17,20 +17,11 @@ from eliteness.kernels.postings.accumulate import (
 )
 from eliteness.kernels.postings.dictionary import IMPACTS_USED, LIST_START
 from eliteness.kernels.postings.layout import next_block, open_list
+from eliteness.kernels.topk import maxscore
 from eliteness.kernels.topk.bm25f import FieldWindow, collect_exactly
 from eliteness.kernels.topk.collector import TopK, collect
 from eliteness.kernels.topk.first_threshold import estimate_threshold, is_worth_estimating
 from eliteness.kernels.topk.keys import key_id, key_score, make_key, sort
-from eliteness.kernels.topk.maxscore import (
-    add_essential,
-    add_every_list,
-    add_non_essential,
-    candidate_test,
-    candidates_by_scan,
-    candidates_by_walk,
-    make_all_essential,
-    partition_lists,
-)
 from eliteness.kernels.topk.structs import CURVE_HEADER, Leaf, Lists, Query, RankBuffers
 
 # With weights above this, a document matches if and only if its sum is above zero.
@@ -48,9 +39,8 @@ def _curve_of(leaf: Leaf, ordinal: Number, query: Query, curve_starts: Array, te
         return 0, FLAT
     if len(tables.fields.weights):  # Each field has a row of codes, in place of the lengths'.
         column = term // query.word_count
-        return column * tables.fields.curve_size + CURVE_HEADER, (column - 1) * len(
-            tables.fields.weights
-        ) if column else FLAT
+        first_code = (column - 1) * len(tables.fields.weights) if column else FLAT
+        return column * tables.fields.curve_size + CURVE_HEADER, first_code
     # A term's curves follow a list of where each segment's starts, as integers in the floats' bits.
     start = int64(float32(leaf.scorer.curves[uint64(curve_starts[term] + ordinal)]).view(np.int32))
     return start, 0 if tables.curve_kind == CURVES_BY_LENGTH else FLAT
@@ -150,7 +140,8 @@ def collect_with_pruning(
     lists = Lists(query.lists, buffers.list_weights, buffers.list_max_scores, buffers.remaining)
     postings, max_norm, boost_sum = scorer.postings, np.float64(tables.max_scores[0]), float32(query.boost_sum)
     max_added = np.float64(max(boost_sum * float32(tables.min_addend), boost_sum * float32(tables.max_addend)))
-    sums_bound_scores = not len(tables.addends) and not len(tables.fields.weights)
+    # With addends or fields, a sum does not tell the least that a document scores.
+    can_estimate = not len(tables.addends) and not len(tables.fields.weights)
     sort(order, top.buffer)
     for turn in range(len(order)):
         if turn + 1 < len(order):
@@ -160,28 +151,26 @@ def collect_with_pruning(
         norm_bounds = tables.norm_bounds[first : first + postings.window_size]
         if has_tiny_weights and min_score < _TINY_SCORE:
             mark_matches(postings, blocks, query.lists, norm_bounds, scratch.sums, scratch.marks)
-            norm_bounds, essential, by_scan = scratch.marks[: postings.window_size], make_all_essential(lists), True
+            norm_bounds = scratch.marks[: postings.window_size]
+            essential = maxscore.make_all_essential(lists)
+            by_scan = True
         else:
-            essential, by_scan = partition_lists(postings, lists, blocks, max_norm, min_score)
+            essential, by_scan = maxscore.partition_lists(postings, lists, blocks, max_norm, min_score)
         if not essential:
             continue
-        estimates = (
-            not threshold and sums_bound_scores and is_worth_estimating(query.lists, blocks, len(norm_bounds), top.k)
-        )
-        by_scan, done = add_essential(scorer, lists, blocks, essential, by_scan | estimates, scratch), int64(0)
+        estimates = can_estimate and not threshold and is_worth_estimating(query.lists, blocks, len(norm_bounds), top.k)
+        by_scan, done = maxscore.add_essential(scorer, lists, blocks, essential, by_scan | estimates, scratch), int64(0)
         if estimates:
             threshold = estimate_threshold(norm_bounds, max_norm, top.k, scratch)
         while done < len(norm_bounds):
             min_score = _min_competitive_score(threshold, max_added)
-            test = candidate_test(lists, essential, max_norm, min_score)
+            test = maxscore.candidate_test(lists, essential, max_norm, min_score)
             if by_scan:
-                size, done = candidates_by_scan(test, norm_bounds, done, scratch)
+                size, done = maxscore.candidates_by_scan(test, norm_bounds, done, scratch)
             else:
-                size, done = (
-                    candidates_by_walk(scorer, lists, blocks, essential, test, norm_bounds, scratch),
-                    len(norm_bounds),
-                )
-            size = add_non_essential(scorer, lists, blocks, essential, max_norm, min_score, scratch, size)
+                size = maxscore.candidates_by_walk(scorer, lists, blocks, essential, test, norm_bounds, scratch)
+                done = len(norm_bounds)
+            size = maxscore.add_non_essential(scorer, lists, blocks, essential, max_norm, min_score, scratch, size)
             count, threshold = _collect_candidates(leaf, query, window, size, buffers, top, count, threshold)
     return count, threshold
 
@@ -202,6 +191,8 @@ def collect_documents(
             size, done = size + 1, done + 1
         if done < len(doc_ids):
             prefetch_blocks(postings, buffers.blocks[doc_ids[done] // postings.window_size], len(query.terms))
-        size = add_every_list(leaf.scorer, lists, buffers.blocks[window], has_tiny_weights, buffers.window, size)
+        size = maxscore.add_every_list(
+            leaf.scorer, lists, buffers.blocks[window], has_tiny_weights, buffers.window, size
+        )
         count, threshold = _collect_candidates(leaf, query, window, size, buffers, top, count, threshold)
     return count, threshold

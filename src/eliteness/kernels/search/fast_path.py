@@ -1,0 +1,50 @@
+"""The kernel of the fast path, which goes from the text of some queries to their hits."""
+
+from typing import NamedTuple
+
+from eliteness.kernels.jit.decorators import kernel
+from eliteness.kernels.jit.packed import unpack
+from eliteness.kernels.jit.types import I64, U64, Address, Matrix, Mut
+from eliteness.kernels.search import structs
+from eliteness.kernels.search.driver import search_terms
+from eliteness.kernels.search.structs import (
+    Batch,
+    Collector,
+    Segments,
+)
+from eliteness.kernels.text import query_analysis
+from eliteness.kernels.text.query_analysis import QueryAnalysis, cache_terms, list_terms, look_up_words
+from eliteness.kernels.text.strings import PackedStrings
+from eliteness.kernels.topk.merge import COUNT, THRESHOLD, HitLists
+
+
+class TextSearch(NamedTuple):
+    """What one thread needs to search for plain text."""
+
+    analysis: QueryAnalysis
+    scratch: Address
+    rows: Mut[Matrix[I64]]
+    empty_batch: Batch
+
+
+@kernel
+def search_text(
+    segments: Segments, model: Address, thread: Address, text: bytes, query_count: int, new_terms: bytes, hits: Mut[U64]
+) -> int:
+    """Analyse some queries, which are joined by zero bytes, and share `hits` equally among them.
+
+    Returns how many hits the first has, or why it stopped. With `new_terms`, it goes on from where it asked for them.
+    """
+    analysis, scratch, rows, empty = unpack(TextSearch, thread, 0)
+    status = cache_terms(analysis, new_terms) if len(new_terms) else look_up_words(analysis, text, query_count)
+    if status != query_analysis.ANALYZED:
+        return status
+    list_terms(analysis, query_count)
+    terms = PackedStrings(analysis.terms.data, analysis.terms.offsets[: analysis.sizes[query_analysis.BATCH_TERMS] + 1])
+    tokens = analysis.tokens[: analysis.sizes[query_analysis.BATCH_TOKENS]]
+    batch = Batch(terms, tokens, empty.boosts, empty.clauses, False)
+    for query in range(query_count):
+        rows[query, COUNT] = rows[query, THRESHOLD] = 0
+    collector = Collector(structs.TOP_K, len(hits) // query_count, HitLists(hits, rows[:query_count]))
+    status = search_terms(segments, model, scratch, batch, collector)
+    return rows[0, COUNT] if status == structs.DONE else status

@@ -21,11 +21,13 @@ MODELS = ("bm25f:title=3", "tfidf-cosine", "bim", "two-poisson", "two-poisson:b=
 TWO_PASSES = ("elite", "rm3")
 
 
-def searches(k=10, spelling="{}", is_batch=False, **options):
+def searches(k=10, spelling="{}", threads=0, **options):
+    """Return a function that searches for some queries: one at a time, or with `threads`, in a batch."""
+
     def run(index, queries):
         queries = [spelling.format(query, " +".join(query.split())) for query in queries]
-        if is_batch:
-            return index.search_many(queries, k, threads=1, **options)
+        if threads:
+            return index.search_many(queries, k, threads=threads, **options)
         found = [index.search(query, k, **options) for query in queries]
         for hits in found:
             _ = hits.ids
@@ -35,7 +37,8 @@ def searches(k=10, spelling="{}", is_batch=False, **options):
 
 
 CALLS = {
-    **{f"batch, k={k}": searches(k, is_batch=True) for k in (10, 100, 1000)},
+    **{f"batch, k={k}": searches(k, threads=1) for k in (10, 100, 1000)},
+    **{f"two threads, k={k}": searches(k, threads=2) for k in (10, 100, 1000)},
     **{f"single, k={k}": searches(k) for k in (10, 100, 1000, 5000)},
     "offset": searches(offset=10),
     "filter, half": searches(where={"shelf": {"lt": SHELVES // 2}}),
@@ -44,13 +47,13 @@ CALLS = {
         index.search(query, where={"shelf": {"lt": 1 + number % SHELVES}}) for number, query in enumerate(queries)
     ],
     "phrase": searches(spelling='"{}"', syntax=True),
-    "phrase, batch": searches(spelling='"{}"', syntax=True, is_batch=True),
+    "phrase, batch": searches(spelling='"{}"', syntax=True, threads=1),
     "all words": searches(spelling="+{1}", syntax=True),
     "weighted words": lambda index, queries: [index.search({query: 2.0, "water": 0.5}) for query in queries],
     "count": lambda index, queries: list(map(index.count, queries)),
     "explain": lambda index, queries: [index.explain(query, "0") for query in queries],
     **{f"{model}, single": searches(model=model) for model in MODELS + TWO_PASSES},
-    **{f"{model}, batch": searches(model=model, is_batch=True) for model in MODELS + TWO_PASSES},
+    **{f"{model}, batch": searches(model=model, threads=1) for model in MODELS + TWO_PASSES},
 }
 
 
@@ -104,7 +107,7 @@ def main():
     with ExitStack() as stack:
         folder, sides = Path(stack.enter_context(tempfile.TemporaryDirectory())), []
         for name, checkout in ("other", options.other), ("this", Path(__file__).parents[1]):
-            sides.append((process := stack.enter_context(process_with(1)), folder / name))
+            sides.append((process := stack.enter_context(process_with(2)), folder / name))
             took = process.submit(build, checkout.resolve() / "src", options.corpus, folder / name).result()
             print(f"Building, {name} checkout: {took:.2f} s\n")
         rows, ratios, differing = [], [], []

@@ -3,7 +3,6 @@
 The functions that take a `LocalShard` run on the actors.
 """
 
-from functools import partial
 from itertools import chain
 from typing import NamedTuple, Self
 
@@ -40,7 +39,8 @@ class RayShard:
             weights = _Weights(terms.doc_freqs, terms.relevant, [terms.weights(model), *parameters])
             averages = self.statistics.field_averages if model.field_weighting else None
             request = request._replace(caches_weights=False, field_averages=averages)
-        return collector.gather(partial(self._client.ask, _search, request, weights), self._client.shard_count)
+        client = self._client
+        return collector.gather(lambda sent: client.ask(_search, request, weights, sent), client.shard_count)
 
     def filter_documents(self, where: Group, doc_ids: Array) -> Array:
         return np.sort(np.concatenate(self._client.ask(LocalShard.filter_documents, where, doc_ids)))
@@ -111,7 +111,7 @@ class _ReceivedWeights:
         return type(self)(self.postings.take(indexes), weights)
 
 
-def _search(shard: LocalShard, request: ShardRequest, weights: _Weights, collector: Collector[Result], /) -> Result:
+def _search(shard: LocalShard, request: ShardRequest, weights: _Weights, collector: Collector[Result]) -> Result:
     postings = TermPostings(shard.statistics.reader, request.queries.terms)
     return shard.search(request, _ReceivedWeights(postings, weights), collector)
 

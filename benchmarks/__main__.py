@@ -41,7 +41,7 @@ def print_cells(race, peers, options):
         ratio = f"{cell.ratio:.2f}x" if cell.ratio >= GOAL else f"**{cell.ratio:.2f}x**"
         return f"{cell.rate:,.0f} ({ratio} {cell.peer.split()[0]}{'~' * _is_approximate(cell.peer)})"
 
-    rows = [[f"{label}, k={k}", *map(shown, own)] for (label, k), own in groupby(cells, lambda cell: cell[1:3])]
+    rows = [[f"{label}, k={k}", *map(shown, group)] for (label, k), group in groupby(cells, lambda cell: cell[1:3])]
     print_table([race.name, *dict.fromkeys(cell.way for cell in cells)], rows)
     print(f"Geometric mean: {geometric_mean(cell.ratio for cell in cells):.2f}x\n")
 
@@ -63,7 +63,9 @@ def print_engines(race, peers, options):
                 rows[-1] += [""] * 3
                 continue
             opened = race.opening(name, label)
-            rate = max(race.rate(name, one, label, 10, WAYS[0], SECONDS_FOR_EACH_ENGINE) for one in engine.variants)
+            rate = max(
+                race.rate(name, variant, label, 10, WAYS[0], SECONDS_FOR_EACH_ENGINE) for variant in engine.variants
+            )
             rows[-1] += f"{1000 * opened['seconds']:,.1f}", f"{opened['memory']:,.0f}", f"{rate:,.{int(rate < 10)}f}"
             race.close()
     header = "Build, s", "Build, MB", "Disk, MB", "Open, ms", "Search, MB", f"Calls a second, {label}"

@@ -35,22 +35,22 @@ def print_calls(path, queries):
     index = Index.open(path)
     queries = [query for query in queries if index.search(query)][: CALLS + SLOW_CALLS]
     hits, few = index.search_many(queries), queries[:SLOW_CALLS]
-    ids, deep = [own.ids[0] for own in hits], index.search_many(few, 1000)
+    ids, deep = [found.ids[0] for found in hits], index.search_many(few, 1000)
     words = [next(term.term for term in index.explain(*pair).terms if term.df) for pair in zip(few, ids, strict=False)]
     models = [BM25(1 + number / CALLS) for number in range(len(few))]
     calls = {
         "`search`, with ids": (lambda query: index.search(query).ids, queries),
-        "Ten documents": (lambda own: own.documents, hits),
-        "Ten snippets": (lambda own: [hit.snippet for hit in own], hits),
+        "Ten documents": (lambda found: found.documents, hits),
+        "Ten snippets": (lambda found: [hit.snippet for hit in found], hits),
         "Opening, and a first search": (lambda query: Index.open(path).search(query).ids, few),
         "A search with a new k1": (lambda query, model: index.search(query, model=model).ids, few, models),
         "`count`": (index.count, queries),
         "`explain`": (index.explain, queries, ids),
-        "`score`, 100 ids": (index.score, few, [own.ids[:100] for own in deep]),
+        "`score`, 100 ids": (index.score, few, [found.ids[:100] for found in deep]),
         "`term`": (index.term, words),
         "`keywords`": (index.keywords, ids[:SLOW_CALLS]),
         "`evaluate`, one query": (lambda query, id_: evaluate(index, {"q": query}, {"q": {id_: 1}}), few, ids),
-        "A run's lines, k = 1000": (lambda own: run_lines("q", own.ids, own.scores, 1000, False), deep),
+        "A run's lines, k = 1000": (lambda found: run_lines("q", found.ids, found.scores, 1000, False), deep),
     }
     rows = []
     for name, (function, *columns) in calls.items():
@@ -83,7 +83,7 @@ def postings_of(index, queries):
     searcher = searcher_of(index)
     batch = searcher.prepare(queries)
     dfs = dict(zip(batch.terms.names, batch.terms.doc_freqs, strict=True))
-    size = sum(part.segment.postings.data.nbytes for part in searcher.snapshot.leaves)
+    size = sum(leaf.segment.postings.data.nbytes for leaf in searcher.snapshot.leaves)
     total = sum(dfs[term] for query in batch.trees for term in set(query.terms))
     return total, size / searcher.statistics.live_terms().doc_freqs.sum()
 

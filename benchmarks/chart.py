@@ -46,7 +46,7 @@ def main():
     pairs = (corpus.split("=", 1) for corpus in options.corpora)
     cells = {label: [Cell(*row) for row in json.loads(Path(path, "cells.json").read_text())] for label, path in pairs}
     draw(cells).savefig(options.picture)
-    print(f"Geometric mean: {geometric_mean(cell.ratio for own in cells.values() for cell in own):.2f}x")
+    print(f"Geometric mean: {geometric_mean(cell.ratio for group in cells.values() for cell in group):.2f}x")
 
 
 if __name__ == "__main__":

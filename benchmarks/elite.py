@@ -46,64 +46,77 @@ def choose(collections, questions, kind, grid):
     """
     settings = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
     note(f"{len(settings)} settings of {kind.name}")
-    means = np.array([one.values([kind(**setting) for setting in settings]).mean(axis=1) for one in collections])
+    means = np.array(
+        [collection.values([kind(**setting) for setting in settings]).mean(axis=1) for collection in collections]
+    )
 
     @cache
-    def is_allowed(place):
-        return all(one.result(kind(**settings[place]))[0] >= one.bm25.mean() - MOST_LOST for one in questions)
+    def is_allowed(index):
+        return all(
+            collection.result(kind(**settings[index]))[0] >= collection.bm25.mean() - MOST_LOST
+            for collection in questions
+        )
 
-    return [settings[next(filter(is_allowed, (own - means.sum(axis=0)).argsort(kind="stable")))] for own in (*means, 0)]
+    return [
+        settings[next(filter(is_allowed, (left_out - means.sum(axis=0)).argsort(kind="stable")))]
+        for left_out in (*means, 0)
+    ]
 
 
 def print_gains(title, collections, rows):
     def cells(results):
-        gains = {one.name: mean / one.bm25.mean() - 1 for one, (mean, _) in zip(collections, results, strict=True)}
+        gains = {
+            collection.name: mean / collection.bm25.mean() - 1
+            for collection, (mean, _) in zip(collections, results, strict=True)
+        }
         marked = [f"{gain:+.1%}" + "*" * bool(p < 0.05) for gain, (_, p) in zip(gains.values(), results, strict=True)]
         others = [gain for name, gain in gains.items() if name != OUTLIER] or [np.nan]
         return [*marked, f"{np.mean(list(gains.values())):+.1%}", f"{np.mean(others):+.1%}"]
 
-    baseline = ["bm25", *(f"{one.bm25.mean():.4f}" for one in collections), "", ""]
-    header = [title, *(one.name for one in collections), "Mean", "Without aila"]
+    baseline = ["bm25", *(f"{collection.bm25.mean():.4f}" for collection in collections), "", ""]
+    header = [title, *(collection.name for collection in collections), "Mean", "Without aila"]
     print_table(header, [baseline, *([name, *cells(results)] for name, results in rows.items())])
 
 
 def print_english(collections, questions):
     def on_each(models):
-        return [one.result(model) for one, model in zip(collections, models, strict=False)]
+        return [collection.result(model) for collection, model in zip(collections, models, strict=False)]
 
     def on_all(model):
         return on_each([model] * len(collections))
 
     first = choose(collections, questions, EliteFast, FIRST_PASS)
     second = choose(collections, questions, Elite, SECOND_PASS)
-    tunings = [tune(one.index, *one.judged, "bm25") for one in collections]
+    tunings = [tune(collection.index, *collection.judged, "bm25") for collection in collections]
     rows = {
         "bm25, tuned on each": [(tuning.score, tuning.p_value) for tuning in tunings],
         "rm3": on_all("rm3"),
         "elite-fast": on_all("elite-fast"),
-        "elite-fast, left out": on_each(EliteFast(**own) for own in first),
+        "elite-fast, left out": on_each(EliteFast(**setting) for setting in first),
         "elite": on_all("elite"),
-        "elite, left out": on_each(Elite(**own, **more) for own, more in zip(first, second, strict=True)),
+        "elite, left out": on_each(Elite(**setting, **more) for setting, more in zip(first, second, strict=True)),
     }
     print_gains("nDCG@10", collections, rows)
     print(f"Best on all: {first[-1] | second[-1]}\n")
-    parts = {f"{name}={value:g}": on_all(Elite(**{name: value})) for name, value in TURNED_OFF.items()}
-    print_gains("elite with", collections, parts)
+    ablations = {f"{name}={value:g}": on_all(Elite(**{name: value})) for name, value in TURNED_OFF.items()}
+    print_gains("elite with", collections, ablations)
 
 
 def print_questions(collections):
-    rows = [["bm25", *(f"{one.bm25.mean():.4f}" for one in collections)]]
+    rows = [["bm25", *(f"{collection.bm25.mean():.4f}" for collection in collections)]]
     for model in "elite-fast", "elite", "elite:near=0", "elite:neighbours=0":
-        rows.append([model, *(f"{one.result(model)[0] - one.bm25.mean():+.4f}" for one in collections)])
-    print_table(["nDCG@10", *(one.name for one in collections)], rows)
+        rows.append(
+            [model, *(f"{collection.result(model)[0] - collection.bm25.mean():+.4f}" for collection in collections)]
+        )
+    print_table(["nDCG@10", *(collection.name for collection in collections)], rows)
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.elite", description=__doc__)
     parser.add_argument("folders", type=Path, nargs="+", help="collections in BEIR's layout")
     collections = list(map(Collection, parser.parse_args().folders))
-    questions = [one for one in collections if one.is_questions]
-    if english := [one for one in collections if not one.is_questions]:
+    questions = [collection for collection in collections if collection.is_questions]
+    if english := [collection for collection in collections if not collection.is_questions]:
         print_english(english, questions)
     if questions:
         print_questions(questions)

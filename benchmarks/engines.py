@@ -61,7 +61,7 @@ class Eliteness(Engine):
         return Searches(
             lambda query, k: index.search(query, k, model=model).ids,
             lambda queries, k: index.search_many(queries, k, model=model, threads=threads),
-            lambda: [part.segment.postings.data[::WORDS_IN_PAGE].max() for part in index._searcher.snapshot.leaves],
+            lambda: [leaf.segment.postings.data[::WORDS_IN_PAGE].max() for leaf in index._searcher.snapshot.leaves],
         )
 
 
@@ -94,7 +94,7 @@ class Bm25s(Engine):
     def open(self, path, variant, threads, ids):
         retriever, ids = self.load(path, variant), np.array(ids, object)
         # It refuses a batch whose first query has no words, so that one gets a rare word.
-        most, (rare, rare_number) = retriever.scores["num_docs"], self._rare_word(retriever)
+        doc_count, (rare, rare_number) = retriever.scores["num_docs"], self._rare_word(retriever)
 
         def tokenize(queries):
             tokens = self.tokenize(queries, return_ids=False)
@@ -107,7 +107,7 @@ class Bm25s(Engine):
             tokenize = partial(tokenizer.tokenize, update_vocab=False, show_progress=False)
 
         def many(queries, k):
-            return retriever.retrieve(tokenize(queries), k=min(k, most), n_threads=threads, show_progress=False)
+            return retriever.retrieve(tokenize(queries), k=min(k, doc_count), n_threads=threads, show_progress=False)
 
         return Searches(lambda query, k: ids[many([query], k).documents[0]].tolist(), many)
 

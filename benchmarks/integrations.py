@@ -77,9 +77,9 @@ def vectorizer(texts):
 
     from eliteness.integrations.sklearn import BM25Vectorizer
 
-    def build(own):
-        own.fit_transform(texts)
-        return own.transform
+    def build(estimator):
+        estimator.fit_transform(texts)
+        return estimator.transform
 
     return lambda: build(BM25Vectorizer()), lambda: build(TfidfVectorizer(stop_words="english"))
 
@@ -91,9 +91,9 @@ def transformer(texts):
 
     counts = CountVectorizer().fit_transform(texts).sorted_indices()
 
-    def build(own):
-        own.fit_transform(counts)
-        return lambda queries: own.transform(counts[: len(queries)])
+    def build(estimator):
+        estimator.fit_transform(counts)
+        return lambda queries: estimator.transform(counts[: len(queries)])
 
     return lambda: build(BM25Transformer()), lambda: build(TfidfTransformer())
 
@@ -116,10 +116,10 @@ def measure(build, queries):
     ask(queries[-1:])
     warm = time.perf_counter()
     ask(queries[-2:-1])
-    some = queries[: max(min(int(SECONDS_OF_QUERIES / (time.perf_counter() - warm)), MOST_QUERIES), 3)]
-    asked = time.perf_counter()
-    ask(some)
-    return built - start, 1000 * (time.perf_counter() - asked) / len(some)
+    timed = queries[: max(min(int(SECONDS_OF_QUERIES / (time.perf_counter() - warm)), MOST_QUERIES), 3)]
+    started = time.perf_counter()
+    ask(timed)
+    return built - start, 1000 * (time.perf_counter() - started) / len(timed)
 
 
 def main():
@@ -142,8 +142,8 @@ def main():
                 [
                     name,
                     *(
-                        f"{own:.3g} / {other:.3g} (**{other / own:.1f}x**)"
-                        for own, other in zip(ours, theirs, strict=True)
+                        f"{figure:.3g} / {other:.3g} (**{other / figure:.1f}x**)"
+                        for figure, other in zip(ours, theirs, strict=True)
                     ),
                 ]
             )

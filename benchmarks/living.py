@@ -33,8 +33,8 @@ def rows_of(corpus, has_titles=False):
         yield {"id": id_, "bucket": rng.randrange(1000), **texts}
 
 
-def build(name, corpus, path, kind, most=None):
-    ENGINES[name]().build(list(rows_of(corpus, kind == "fields"))[:most], path, kind)
+def build(name, corpus, path, kind, limit=None):
+    ENGINES[name]().build(list(rows_of(corpus, kind == "fields"))[:limit], path, kind)
 
 
 def time_task(name, variant, path, task, query_sets, depths):
@@ -67,19 +67,19 @@ def print_tasks(folder, tasks, query_sets, options):
             for name, engine in ENGINES.items():
                 path = folder / f"{name}-{'plain' if task in SHARES else task}"
                 for variant in engine.variants:
-                    own = isolated(time_task, name, variant, path, task, query_sets, options.k)
-                    rates.setdefault((task, variant if name == "eliteness" else name), []).append(own)
+                    figures = isolated(time_task, name, variant, path, task, query_sets, options.k)
+                    rates.setdefault((task, variant if name == "eliteness" else name), []).append(figures)
     cells = [(label, k) for label in query_sets for k in options.k]
-    best = {row: [max(own[cell] for own in rounds) for cell in cells] for row, rounds in rates.items()}
+    best = {row: [max(figures[cell] for figures in rounds) for cell in cells] for row, rounds in rates.items()}
     rows = [
         [
             f"{task}: {name}",
             *(
                 f"{rate:,.0f}" + f" ({rate / peer:.1f}x)" * (name != "tantivy")
-                for rate, peer in zip(own, best[task, "tantivy"], strict=True)
+                for rate, peer in zip(figures, best[task, "tantivy"], strict=True)
             ),
         ]
-        for (task, name), own in best.items()
+        for (task, name), figures in best.items()
     ]
     print_table(["Queries a second", *(f"{label}, k={k}" for label, k in cells)], rows)
 
@@ -101,7 +101,7 @@ def print_commits(folder, corpus):
         for kind, label in ("small", "1,000 documents"), ("plain", "all"):
             seconds = isolated(time_commits, name, shutil.copytree(folder / f"{name}-{kind}", folder / "copy"), corpus)
             rows.append(
-                [f"{name}, {label}", *(f"{1000 * own:.1f}" for own in (median(seconds), mean(seconds), seconds[-1]))]
+                [f"{name}, {label}", *(f"{1000 * took:.1f}" for took in (median(seconds), mean(seconds), seconds[-1]))]
             )
             shutil.rmtree(folder / "copy")
     print_table(["One document's commit, ms", "Median", "Mean", "Longest"], rows)
@@ -132,8 +132,8 @@ def print_ageing(folder, query_sets, options):
             [isolated(time_task, "eliteness", variant, path, "plain", query_sets, options.k) for path in paths]
             for _ in range(options.rounds)
         ]
-        aged, fresh = ([max(own[cell] for own in kind) for cell in cells] for kind in zip(*rounds, strict=True))
-        ratios = (f"{own / other:.0%}" for own, other in zip(aged, fresh, strict=True))
+        aged, fresh = ([max(figures[cell] for figures in kind) for cell in cells] for kind in zip(*rounds, strict=True))
+        ratios = (f"{rate / other:.0%}" for rate, other in zip(aged, fresh, strict=True))
         rows.append([f"{share} deleted, {variant}", *ratios])
     print_table(["Aged over fresh", *(f"{label}, k={k}" for label, k in cells)], rows)
 

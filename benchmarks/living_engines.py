@@ -15,15 +15,15 @@ class LivingEliteness(Eliteness):
 
     def open(self, path, variant, task):
         index = self.library.Index.open(path)
-        how = {"where": {"bucket": {"lt": SHARES[task]}}} if task in SHARES else {}
-        how |= {"model": self.library.BM25F({"title": TITLE_WEIGHT})} if task == "fields" else {}
-        how |= {"syntax": True} if task == "phrases" else {}
+        options = {"where": {"bucket": {"lt": SHARES[task]}}} if task in SHARES else {}
+        options |= {"model": self.library.BM25F({"title": TITLE_WEIGHT})} if task == "fields" else {}
+        options |= {"syntax": True} if task == "phrases" else {}
 
         def search(queries, k):
             texts = [f'"{text}"' for text in queries] if task == "phrases" else queries
             if variant == "batch":
-                return index.search_many(texts, k, threads=1, **how)
-            return [index.search(text, k, **how) for text in texts]
+                return index.search_many(texts, k, threads=1, **options)
+            return [index.search(text, k, **options) for text in texts]
 
         return search
 

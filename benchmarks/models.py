@@ -32,7 +32,9 @@ def print_models(path, query_sets, depths, rounds):
     best = {key: [*map(min, zip(*pairs, strict=True))] for key, pairs in times.items()}
 
     def shares(spec, cell):
-        return " / ".join(f"{base / own:.2f}" for base, own in zip(best["bm25", *cell], best[spec, *cell], strict=True))
+        return " / ".join(
+            f"{base / took:.2f}" for base, took in zip(best["bm25", *cell], best[spec, *cell], strict=True)
+        )
 
     header = ["Speed over BM25's, new / known words", *(f"{label}, k={k}" for label, k in cells)]
     print_table(header, [[spec, *(shares(spec, cell) for cell in cells)] for spec in SPECS[1:]])

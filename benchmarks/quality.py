@@ -28,7 +28,7 @@ def measure(folder):
         model = learn_two_poisson(index, others, qrels, "two-poisson:b=0.75", subset=True)
         learned[fold::FOLDS] = evaluate(index, held_out, qrels, model, measures="nDCG@10", subset=True).values.ravel()
     tuning = tune(index, queries, qrels)
-    rows = {name: (own.mean(), paired_test(own, values["bm25"])) for name, own in values.items()}
+    rows = {name: (scores.mean(), paired_test(scores, values["bm25"])) for name, scores in values.items()}
     return rows | {"bm25, tuned": (tuning.score, tuning.p_value)}
 
 

@@ -97,6 +97,8 @@ class Race(ExitStack):
 
 def _leading(rates, share):
     """The fastest first. Each peer's best variant comes before any peer's second."""
-    ranked = [one for one in sorted(rates, key=rates.get, reverse=True) if rates[one] >= share * max(rates.values())]
+    ranked = [
+        entry for entry in sorted(rates, key=rates.get, reverse=True) if rates[entry] >= share * max(rates.values())
+    ]
     peers = [peer for peer, _ in ranked]
-    return sorted(ranked, key=lambda one: peers[: ranked.index(one)].count(one[0]))[:MOST_FINALISTS]
+    return sorted(ranked, key=lambda entry: peers[: ranked.index(entry)].count(entry[0]))[:MOST_FINALISTS]

@@ -44,7 +44,7 @@ def measure(folder, address, corpus, queries, rounds):
         [
             name,
             f"{builds[name]:.1f}" if name in builds else "",
-            *(f"{len(queries) / one:,.0f}" for one in batches),
+            *(f"{len(queries) / took:,.0f}" for took in batches),
             f"{1000 * mean:.1f} / {1000 * p99:.1f}",
         ]
         for name, (*batches, mean, p99) in zip(ways, times, strict=True)

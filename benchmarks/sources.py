@@ -26,7 +26,7 @@ def best_seconds(builds, rounds):
                 start = time.perf_counter()
                 build(threads=threads)
                 seconds.setdefault(name, {}).setdefault(threads, []).append(time.perf_counter() - start)
-    return {name: [min(own[threads]) for threads in THREADS] for name, own in seconds.items()}
+    return {name: [min(times[threads]) for threads in THREADS] for name, times in seconds.items()}
 
 
 def build(documents, language="english", *, threads):
@@ -52,7 +52,7 @@ def languages(named, rounds):
     seconds = best_seconds({name: partial(build, texts[name], name.partition("=")[0]) for name in named}, rounds)
     sizes = {name: sum(len(text.encode()) for text in texts[name]) / 1e6 for name in named}
     speeds = {
-        f"{name.partition('=')[0]}, {sizes[name]:.1f} MB": [sizes[name] / one for one in seconds[name]]
+        f"{name.partition('=')[0]}, {sizes[name]:.1f} MB": [sizes[name] / took for took in seconds[name]]
         for name in named
     }
     print_beside_first("MB a second", speeds)
@@ -61,8 +61,8 @@ def languages(named, rounds):
 def print_beside_first(title, figures):
     firsts = next(iter(figures.values()))
     rows = [
-        [name, *(f"{one:.1f} ({one / first:.2f}x)" for one, first in zip(own, firsts, strict=True))]
-        for name, own in figures.items()
+        [name, *(f"{figure:.1f} ({figure / first:.2f}x)" for figure, first in zip(row, firsts, strict=True))]
+        for name, row in figures.items()
     ]
     print_table([title, "One thread", "Two threads"], rows)
 

@@ -25,14 +25,14 @@ def with_eliteness(ids, texts, queries, qrels, grid):
 def with_bm25s(ids, texts, queries, qrels, grid, backend):
     """Texts are tokenized once, and the evaluator is made once. Only the index must be built for each setting."""
     peer, evaluator, scores = Bm25s(), ir_measures.evaluator([ir_measures.nDCG @ DEPTH], qrels), []
-    documents, asked = peer.tokenize(texts), peer.tokenize([queries[id_] for id_ in qrels], return_ids=False)
+    documents, query_tokens = peer.tokenize(texts), peer.tokenize([queries[id_] for id_ in qrels], return_ids=False)
     for k1, b in product(grid["k1"], grid["b"]):
         retriever = peer.library.BM25(k1=k1, b=b, backend=backend)
         retriever.index(documents, show_progress=False)
-        found, values = retriever.retrieve(asked, k=min(DEPTH, len(ids)), show_progress=False)
+        found, values = retriever.retrieve(query_tokens, k=min(DEPTH, len(ids)), show_progress=False)
         run = {
-            id_: {ids[number]: value for number, value in zip(numbers, own, strict=True)}
-            for id_, numbers, own in zip(qrels, found.tolist(), values.tolist(), strict=True)
+            id_: {ids[number]: value for number, value in zip(numbers, scores, strict=True)}
+            for id_, numbers, scores in zip(qrels, found.tolist(), values.tolist(), strict=True)
         }
         scores += evaluator.calc_aggregate(run).values()
     return max(scores)
@@ -60,7 +60,7 @@ def main():
     rounds = [[isolated(time_grid, options.folder, *way) for way in ways.values()] for _ in range(options.rounds)]
     best = dict(zip(ways, map(min, zip(*rounds, strict=True)), strict=True))
     rows = [
-        [name, f"{own:.2f}", f"{own / best['eliteness'][0]:.1f}x", f"{top:.4f}"] for name, (own, top) in best.items()
+        [name, f"{took:.2f}", f"{took / best['eliteness'][0]:.1f}x", f"{top:.4f}"] for name, (took, top) in best.items()
     ]
     print_table(["200 settings", "Seconds", "Over eliteness", f"Best nDCG@{DEPTH}"], rows)
 

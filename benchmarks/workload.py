@@ -31,10 +31,10 @@ def long_queries(texts: list[str], count: int) -> list[str]:
     return [" ".join(text.split()[:LONG_QUERY_WORDS]) for text in chosen]
 
 
-def split(queries: list[str], most: int) -> tuple[list[str], list[str]]:
+def split(queries: list[str], limit: int) -> tuple[list[str], list[str]]:
     """Distinct queries, as a warm-up set and a timed set that share none."""
     distinct = list(dict.fromkeys(queries))
     random.Random(0).shuffle(distinct)
-    distinct = distinct[:most]
+    distinct = distinct[:limit]
     cut = max(1, len(distinct) // WARM_UP_SHARE)
     return distinct[:cut], distinct[cut:]

@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness._util.arrays import Array
 from eliteness.kernels.jit.decorators import inline, inline_early, kernel
-from eliteness.kernels.jit.types import F64, I64, U32, Bools, Matrix, Mut, Number, int64, uint64
+from eliteness.kernels.jit.types import F64, I64, U32, Array, Bools, Matrix, Mut, Number, int64, uint64
 from eliteness.kernels.text.strings import MULTIPLIER, slot_of
 
 # The columns of the evidence for a query's term in a document.

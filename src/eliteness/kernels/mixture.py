@@ -7,9 +7,8 @@ left free, and the likelihood is charged for their sum instead, which puts that 
 
 import numpy as np
 
-from eliteness._util.arrays import Array
 from eliteness.kernels.jit.decorators import inline, inline_early, kernel, subroutine
-from eliteness.kernels.jit.types import F64, I64, Matrix, Mut, Number
+from eliteness.kernels.jit.types import F64, I64, Array, Matrix, Mut, Number
 
 COUNT, SCALE, DOCUMENTS = range(3)
 # Shares and rates stay above this, so that their logarithms stay finite.

@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-from eliteness._util.arrays import Array
 from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.simd import LANES, lanes_equal, prefetch, trailing_zeros
-from eliteness.kernels.jit.types import I64, U8, U32, Mut, Number, int64, uint64
+from eliteness.kernels.jit.types import I64, U8, U32, Array, Mut, Number, int64, uint64
 from eliteness.kernels.text.strings import PREFETCH_DISTANCE
 
 MAX_BYTES_PER_TERM = 4

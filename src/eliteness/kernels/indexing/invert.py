@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-from eliteness._util.arrays import Array
 from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.simd import prefetch
-from eliteness.kernels.jit.types import I32, I64, U16, U32, Bools, Mut, Number, int64, uint64
+from eliteness.kernels.jit.types import I32, I64, U16, U32, Array, Bools, Mut, Number, int64, uint64
 from eliteness.kernels.postings.layout import Postings, write_list
 from eliteness.kernels.text.strings import PREFETCH_DISTANCE
 

@@ -4,7 +4,7 @@ import contextlib
 import gc
 import inspect
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import partial, wraps
 from itertools import accumulate
 from typing import Annotated, Any, cast, get_args, get_origin, get_type_hints
 
@@ -184,10 +184,34 @@ def load_struct(_: Any, struct_class: Any, address: Any, index: Any) -> Any:
     return struct(struct_class, types.int64, types.int64), generate
 
 
-def element_pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any, count: int = 0) -> Any:
-    """Emit the address of `array[index]`. Where Numba checks bounds, `count` elements from there on are checked."""
-    members = context.make_array(array_type)(context, builder, array)
-    if count and context.enable_boundscheck:
-        for edge in (index, builder.add(index, index.type(count - 1))):
-            cgutils.do_boundscheck(context, builder, edge, members.nitems)
-    return builder.gep(members.data, [index])
+class Elements:
+    """An array, as the code that an `operation` emits sees it."""
+
+    def __init__(self, context: Any, builder: Any, array_type: Any, value: Any) -> None:
+        self._context, self._builder, self.bit_width = context, builder, array_type.dtype.bitwidth
+        self._array = context.make_array(array_type)(context, builder, value)
+
+    def pointer(self, index: Any, target_type: Any, count: int) -> Any:
+        """Emit a pointer to an element. Where Numba checks bounds, `count` elements from there on are checked."""
+        if count and self._context.enable_boundscheck:
+            for edge in (index, self._builder.add(index, index.type(count - 1))):
+                cgutils.do_boundscheck(self._context, self._builder, edge, self._array.nitems)
+        return self._builder.bitcast(self._builder.gep(self._array.data, [index]), target_type.as_pointer())
+
+
+def operation(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Let kernels call a function that emits LLVM code. A parameter's type is None if it takes any array."""
+
+    def decorate(emit: Callable[..., Any]) -> Callable[..., Any]:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            triples = zip(parameters, signature.args, values, strict=True)
+            arguments = (value if fixed else Elements(context, builder, kind, value) for fixed, kind, value in triples)
+            return emit(builder, *arguments)
+
+        @wraps(emit)
+        def define(_: Any, *argument_types: Any) -> Any:
+            return result(*(fixed or kind for fixed, kind in zip(parameters, argument_types, strict=True))), generate
+
+        return intrinsic(define)
+
+    return decorate

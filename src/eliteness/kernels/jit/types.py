@@ -10,11 +10,13 @@ from typing import Annotated, Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from eliteness._util.arrays import Array
+from eliteness._util import arrays
 
 _Array = TypeVar("_Array")
 MUTABLE, ONE_MORE_DIMENSION = "mutable", "one more dimension"
 
+Array: TypeAlias = arrays.Array
+"""In a function that only kernels call, an array whose type the compiler infers."""
 Bools: TypeAlias = Annotated[Array, np.bool_]
 U8: TypeAlias = Annotated[Array, np.uint8]
 U16: TypeAlias = Annotated[Array, np.uint16]

@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness._util.arrays import Array
 from eliteness.kernels.jit.decorators import inline, subroutine
 from eliteness.kernels.jit.simd import LANES, add_where, load_64, prefetch, trailing_zeros
-from eliteness.kernels.jit.types import F32, U8, U16, U32, Mut, Number, float32, uint64
+from eliteness.kernels.jit.types import F32, U8, U16, U32, Array, Mut, Number, float32, uint64
 from eliteness.kernels.postings import layout
 from eliteness.kernels.postings.doc_sets import WORDS_PER_LINE, search
 from eliteness.kernels.postings.layout import WORD_BITS, Block, Postings

@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness._util.arrays import Array
 from eliteness.kernels.jit.decorators import inline, inline_early, kernel, subroutine
 from eliteness.kernels.jit.simd import count_ones, load_64, prefetch
-from eliteness.kernels.jit.types import F64, I64, U16, U32, Matrix, Mut, Number, int64, uint64
+from eliteness.kernels.jit.types import F64, I64, U16, U32, Array, Matrix, Mut, Number, int64, uint64
 from eliteness.kernels.postings import layout
 from eliteness.kernels.postings.layout import WORD_BITS, Postings
 from eliteness.kernels.text.strings import HashedStrings, PackedStrings, id_of

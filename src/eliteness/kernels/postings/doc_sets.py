@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from eliteness._util.arrays import Array
 from eliteness.kernels.jit.decorators import inline, subroutine
 from eliteness.kernels.jit.simd import LANES, choose, lanes_equal, prefetch, trailing_zeros
-from eliteness.kernels.jit.types import Number, int64, uint64
+from eliteness.kernels.jit.types import Array, Number, int64, uint64
 from eliteness.kernels.postings import layout
 from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE, WORD_BITS, Postings
 

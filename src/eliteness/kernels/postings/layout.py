@@ -17,10 +17,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness._util.arrays import Array
 from eliteness.kernels.jit.decorators import inline, inline_early, subroutine
 from eliteness.kernels.jit.simd import load_64, trailing_zeros
-from eliteness.kernels.jit.types import U16, Number, int64, uint64
+from eliteness.kernels.jit.types import U16, Array, Number, int64, uint64
 from eliteness.kernels.text.strings import mix
 
 MAX_WINDOW_SIZE = 32768

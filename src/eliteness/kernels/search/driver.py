@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from eliteness._util.arrays import Array
 from eliteness.kernels.jit.decorators import checkpoint, inline_early, kernel
 from eliteness.kernels.jit.packed import unpack
 from eliteness.kernels.jit.simd import prefetch
-from eliteness.kernels.jit.types import Address, Number, uint64
+from eliteness.kernels.jit.types import Address, Array, Number, uint64
 from eliteness.kernels.postings.accumulate import PostingsScorer
 from eliteness.kernels.postings.dictionary import LIST_START, Dictionary
 from eliteness.kernels.postings.layout import Postings

@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-from eliteness._util.arrays import Array
 from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.packed import unpack
 from eliteness.kernels.jit.simd import load_64, prefetch, store_64
-from eliteness.kernels.jit.types import U64, Address, Number, int64, uint64
+from eliteness.kernels.jit.types import U64, Address, Array, Number, int64, uint64
 from eliteness.kernels.text.strings import PADDING, PREFETCH_DISTANCE, PackedStrings
 from eliteness.kernels.topk.keys import key_id
 

@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness._util.arrays import Array
 from eliteness.kernels.indexing.forward_index import ForwardIndex, contains, write_term_id
 from eliteness.kernels.jit.decorators import inline_early, kernel, subroutine
 from eliteness.kernels.jit.simd import LANES, prefetch
-from eliteness.kernels.jit.types import F64, I64, U8, U16, U32, U64, Matrix, Mut, Number, int64, uint64
+from eliteness.kernels.jit.types import F64, I64, U8, U16, U32, U64, Array, Matrix, Mut, Number, int64, uint64
 from eliteness.kernels.postings.dictionary import LIST_START, TERM_ID
 from eliteness.kernels.postings.doc_sets import drain_marks, list_term, mark_term, set_bit
 from eliteness.kernels.postings.layout import WORD_BITS, Postings, has_bit

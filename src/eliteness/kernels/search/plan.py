@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness._util.arrays import Array
 from eliteness.kernels.jit.decorators import inline_early, kernel
-from eliteness.kernels.jit.types import F32, F64, I64, U64, Mut, Number, int64
+from eliteness.kernels.jit.types import F32, F64, I64, U64, Array, Mut, Number, int64
 from eliteness.kernels.postings.accumulate import TF1, TFN
 from eliteness.kernels.text.query_analysis import END_OF_QUERY
 from eliteness.kernels.topk.keys import RADIX, key_id, make_key, sort

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from eliteness._util.arrays import Array
 from eliteness.kernels.jit.decorators import inline, inline_early, kernel
 from eliteness.kernels.jit.packed import unpack
-from eliteness.kernels.jit.types import F64, I64, Address, Matrix, Mut, Number, int64, uint64
+from eliteness.kernels.jit.types import F64, I64, Address, Array, Matrix, Mut, Number, int64, uint64
 from eliteness.kernels.postings.dictionary import LIST_START, Dictionary, look_up
 from eliteness.kernels.search.structs import DAMAGED, DONE, ModelParameters, Scratch, TermBuffers, WeightedTerms
 from eliteness.kernels.text.strings import MULTIPLIER, PackedStrings, StringBuffer, append, mix, slot_of

@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-from eliteness._util.arrays import Array
 from eliteness.kernels.jit.decorators import inline, inline_early
-from eliteness.kernels.jit.types import I64, U8, U32, Matrix, Mut, Number, int64, uint64
+from eliteness.kernels.jit.types import I64, U8, U32, Array, Matrix, Mut, Number, int64, uint64
 from eliteness.kernels.text.strings import PADDING, Interner, StringBuffer, append, find_offsets, intern
 from eliteness.kernels.text.tokenize import Words, find_words, split_identifiers
 

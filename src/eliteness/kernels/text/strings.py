@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-from eliteness._util.arrays import Array
 from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.simd import load_64, prefetch
-from eliteness.kernels.jit.types import I32, U8, U32, U64, Matrix, Mut, Number, int64, uint64
+from eliteness.kernels.jit.types import I32, U8, U32, U64, Array, Matrix, Mut, Number, int64, uint64
 
 PADDING = 8
 PREFETCH_DISTANCE = 12

@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness._util.arrays import Array
 from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.simd import load_64, trailing_zeros
-from eliteness.kernels.jit.types import U8, U32, Matrix, Mut, Number, int64, uint64
+from eliteness.kernels.jit.types import U8, U32, Array, Matrix, Mut, Number, int64, uint64
 
 # The classes of characters. An unspaced character belongs to a script that has no spaces between words.
 UNCLASSIFIED, SEPARATOR, UNSPACED, LETTER, MARK = range(5)

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness._util.arrays import Array
 from eliteness.kernels.jit.decorators import inline_early, kernel
-from eliteness.kernels.jit.types import F32, F64, I64, U16, Matrix, Mut, float32, uint64
+from eliteness.kernels.jit.types import F32, F64, I64, U16, Array, Matrix, Mut, float32, uint64
 from eliteness.kernels.postings.accumulate import TF1, TFN, add_tfs, list_size
 from eliteness.kernels.postings.layout import Postings
 from eliteness.kernels.topk.collector import TopK, collect

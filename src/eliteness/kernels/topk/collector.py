@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-from eliteness._util.arrays import Array
 from eliteness.kernels.jit.decorators import inline
-from eliteness.kernels.jit.types import U64, Mut, Number, uint64
+from eliteness.kernels.jit.types import U64, Array, Mut, Number, uint64
 from eliteness.kernels.topk.keys import make_key, select
 
 # Keys enter in groups of at most this many, between checks on whether to prune.

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from eliteness._util.arrays import Array
 from eliteness.kernels.jit.decorators import inline, subroutine
-from eliteness.kernels.jit.types import Number, float32, int64, uint64
+from eliteness.kernels.jit.types import Array, Number, float32, int64, uint64
 from eliteness.kernels.postings.accumulate import list_size
 from eliteness.kernels.topk.keys import make_key
 from eliteness.kernels.topk.maxscore import CHUNK, SLACK

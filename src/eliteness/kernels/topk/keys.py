@@ -6,9 +6,8 @@ So a greater key is a greater score or, among equal scores, a lower id. No two k
 
 import numpy as np
 
-from eliteness._util.arrays import Array
 from eliteness.kernels.jit.decorators import inline, subroutine
-from eliteness.kernels.jit.types import Number, float32, int64, uint64
+from eliteness.kernels.jit.types import Array, Number, float32, int64, uint64
 
 RADIX = 256
 _RADIX_SORT_FROM = 160

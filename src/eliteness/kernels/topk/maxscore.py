@@ -6,10 +6,9 @@ the candidates that can still reach the minimum competitive score.
 
 import numpy as np
 
-from eliteness._util.arrays import Array
 from eliteness.kernels.jit.decorators import inline, subroutine
 from eliteness.kernels.jit.simd import LANES, lanes_reaching, trailing_zeros
-from eliteness.kernels.jit.types import Number, float32, int64, uint64
+from eliteness.kernels.jit.types import Array, Number, float32, int64, uint64
 from eliteness.kernels.postings.accumulate import (
     TF1,
     Candidates,

@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-from eliteness._util.arrays import Array
 from eliteness.kernels.jit.decorators import inline, kernel
-from eliteness.kernels.jit.types import F32, I64, U64, Matrix, Mut, Number, int64
+from eliteness.kernels.jit.types import F32, I64, U64, Array, Matrix, Mut, Number, int64
 from eliteness.kernels.topk.keys import hit_to_key, key_id, key_to_hit, make_key, sort
 
 # The columns of a query's row: where its hits start, how many it has, and the key that a new one must reach.

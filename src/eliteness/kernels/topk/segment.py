@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from eliteness._util.arrays import Array
 from eliteness.kernels.jit.decorators import inline, inline_early, kernel
-from eliteness.kernels.jit.types import U32, Number, float32, int64, uint64
+from eliteness.kernels.jit.types import U32, Array, Number, float32, int64, uint64
 from eliteness.kernels.postings.accumulate import (
     CURVES_BY_LENGTH,
     FLAT,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice, repeat
 from numbers import Integral
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 from uuid import UUID
 
 from eliteness._util.arguments import show
@@ -26,6 +26,7 @@ STREAM = "a stream or data frame"
 _BETWEEN_FIELDS = " | "  # Snippets show it.
 _MAX_CACHED_KEYS = 2**16
 _MAX_KEYS_SHOWN = 50
+_BATCH_ROWS, _BATCH_CHARACTERS = 1024, 2**20
 _ADVICE = " Choose other keys with fields=[...] or --text when the index is created"
 
 Layout: TypeAlias = tuple[list[str], list[str], tuple[int, ...]]
@@ -87,6 +88,26 @@ class Columns:
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return map(dict, map(zip, repeat(self.by_key), zip(*self.by_key.values(), strict=True)))
+
+
+Batches: TypeAlias = Iterator[tuple[Sequence[Location], list[dict[str, Any]] | Columns]]
+"""A reader of records yields these. Each batch is the locations of its documents in their file, and the documents."""
+_Row = TypeVar("_Row", bound=Iterable[Any])
+
+
+def batched(rows: Iterable[tuple[Location, _Row]]) -> Iterator[tuple[list[Location], list[_Row]]]:
+    """Group rows into batches that are small enough to hold and large enough to index in bulk."""
+    locations, batch, size = list[Location](), list[_Row](), 0
+    for location, row in rows:
+        locations.append(location)
+        batch.append(row)
+        cells: Iterable[Any] = row.values() if isinstance(row, dict) else row
+        size += sum(len(cell) for cell in cells if type(cell) is str)
+        if len(batch) == _BATCH_ROWS or size > _BATCH_CHARACTERS:
+            yield locations, batch
+            locations, batch, size = [], [], 0
+    if batch:
+        yield locations, batch
 
 
 class RecordBatch(NamedTuple):

@@ -11,9 +11,7 @@ import numpy as np
 
 from eliteness._util import arguments, notebook
 from eliteness._util.arrays import Array
-from eliteness._util.progress import progress_bar
 from eliteness._util.text import counted, table
-from eliteness._util.workers import workers
 from eliteness.errors import ArgumentError, InputError
 from eliteness.evaluation.judged_search import JudgedSearch
 from eliteness.evaluation.measures import UNJUDGED, USUAL_MEASURES, MeasureSet, is_count, paired_test
@@ -165,27 +163,12 @@ def evaluate(
     listed = models if isinstance(models, Iterable) and not isinstance(models, str) else [models]
     rankers = [*map(searcher.model, listed)] or [searcher.default_model]
     loaded = JudgedQueries.load(queries, qrels, arguments.boolean("subset", subset))
-    batch_size = min(map(searcher.batch_size, rankers))
-    search = JudgedSearch(searcher, loaded, k, arguments.boolean("drop_self", drop_self), batch_size)
+    search = JudgedSearch(searcher, loaded, rankers, k, arguments.boolean("drop_self", drop_self))
     loaded_runs = _load_runs(runs, loaded.qrels)
     run_values = [
         _measure_run(name, run, loaded.qrels, loaded.queries, measure_set, subset) for name, run in loaded_runs.items()
     ]
-
-    def grades(task: tuple[int, int]) -> Array:
-        system, batch = task
-        return search.grades(batch, rankers[system], measure_set.depth(k))
-
-    values = np.zeros((len(rankers), len(loaded.queries), len(measure_set.names)))
-    tasks = list(np.ndindex(len(rankers), len(search.batches)))
-    with (
-        progress_bar(progress, "Evaluating", " queries", len(rankers) * len(loaded.queries)) as advance,
-        workers(arguments.thread_count(threads)) as pool,
-    ):
-        for (system, batch), rankings in zip(tasks, pool.map(grades, tasks), strict=True):
-            rows = search.batches[batch]
-            values[system, rows] = measure_set.compute([search.judgments[row] for row in rows], rankings)
-            advance(len(rows))
+    values = search.measure(measure_set, arguments.thread_count(threads), progress, "Evaluating")
     names = _distinct([*map(str, rankers), *loaded_runs])
     return Evaluation(names, list(loaded.queries), measure_set.names, np.array([*values, *run_values]))
 
@@ -247,10 +230,8 @@ def _load_runs(runs: RunsLike, qrels: Qrels) -> dict[str, Run]:
 
 
 def _checked_run(name: str, source: object) -> Run:
-    run = {
-        query: judged_queries.by_id(f"{name}[{query!r}]", scores)
-        for query, scores in judged_queries.by_id(name, source).items()
-    }
+    by_query = judged_queries.by_id(name, source)
+    run = {query: judged_queries.by_id(f"{name}[{query!r}]", scores) for query, scores in by_query.items()}
     for score in (score for scores in run.values() for score in scores.values()):
         if not isinstance(score, Real) or math.isnan(score):
             raise ArgumentError(f"the scores in {name} must be numbers, not {arguments.show(score)}")
@@ -264,9 +245,7 @@ def _measure_run(name: str, run: Run, qrels: Qrels, order: Iterable[str], measur
     if not subset and unjudged and (len(missing) >= unjudged or len(missing) > _MAX_SHARE_WITHOUT_HITS * len(qrels)):
         raise judged_queries.mismatch(missing, run, qrels, name)
     # In a run file, an id that has white space is percent-encoded, so both spellings are accepted.
-    spelled = {
-        query: {escape_id(id_): grade for id_, grade in grades.items()} | grades for query, grades in qrels.items()
-    }
+    spelled = {query: {escape_id(id_): grades[id_] for id_ in grades} | grades for query, grades in qrels.items()}
     ranked, known = set[str]().union(*run.values()), set[str]().union(*spelled.values())
     if len(ranked) >= _ENOUGH_DOCUMENTS and ranked.isdisjoint(known):
         in_run, in_qrels = judged_queries.show_ids(sorted(ranked)), judged_queries.show_ids(sorted(known))

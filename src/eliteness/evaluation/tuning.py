@@ -7,13 +7,10 @@ from itertools import product
 from typing import Any, cast
 
 import numpy as np
-from xxhash import xxh3_128_digest
 
 from eliteness._util import arguments
 from eliteness._util.arrays import Array
-from eliteness._util.progress import progress_bar
 from eliteness._util.text import printable, table
-from eliteness._util.workers import workers
 from eliteness.errors import ArgumentError
 from eliteness.evaluation.judged_search import JudgedSearch
 from eliteness.evaluation.measures import MeasureSet, paired_test
@@ -24,8 +21,6 @@ from eliteness.models.spec import spec_of
 from eliteness.words.judged_weight import learn
 
 MAX_SETTINGS = 100_000
-_TASKS_PER_THREAD = 4
-_MAX_CACHED_RANKINGS = 2**20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -151,11 +146,9 @@ def tune(
     count = len(loaded.queries)
     if min(arguments.positive_integer("folds", folds), count) < 2:
         raise ArgumentError(f"cross-validation needs 2 or more folds and judged queries, not {folds} and {count}")
-    models = [*settings, baseline]
-    batch_size = min(map(searcher.batch_size, models))
-    search = JudgedSearch(searcher, loaded, k, arguments.boolean("drop_self", drop_self), batch_size)
-    *rows, untuned = _measure_all(search, models, measure_set, k, threads, progress)
-    values = np.array(rows)
+    search = JudgedSearch(searcher, loaded, [*settings, baseline], k, arguments.boolean("drop_self", drop_self))
+    measured = search.measure(measure_set, threads, progress, "Tuning")[:, :, 0]
+    values, untuned = measured[:-1], measured[-1]
 
     # Folds are shuffled, since neighbouring queries often share a subject. The seed makes a result repeatable.
     fold_of = np.random.RandomState(0).permutation(count) % min(folds, count)
@@ -191,37 +184,6 @@ def _axes(model: Model, grid: Mapping[str, Iterable[Any]] | None) -> dict[str, l
     if size > MAX_SETTINGS:
         raise ArgumentError(f"the grid has {size:,} settings, and the limit is {MAX_SETTINGS:,}")
     return axes
-
-
-def _measure_all(
-    search: JudgedSearch, models: list[Model], measures: MeasureSet, k: int, threads: int, progress: bool
-) -> Array:
-    """Return the measure by model and query.
-
-    Nearby settings mostly give a query the same grades in the same order, so each distinct ranking is measured once.
-    """
-    values, depth = np.zeros((len(models), len(search.judgments))), measures.depth(k)
-    tasks, step = list(np.ndindex(len(models), len(search.batches))), _TASKS_PER_THREAD * threads
-    cache: dict[tuple[int, bytes], float] = {}
-
-    def grades(task: tuple[int, int]) -> Array:
-        setting, batch = task
-        return search.grades(batch, models[setting], depth)
-
-    with progress_bar(progress, "Tuning", " queries", values.size) as advance, workers(threads) as pool:
-        for first in range(0, len(tasks), step):
-            chunk = tasks[first : first + step]
-            settings = np.concatenate([np.full(len(search.batches[batch]), setting) for setting, batch in chunk])
-            rows = np.concatenate([search.batches[batch] for _, batch in chunk])
-            rankings = np.concatenate(list(pool.map(grades, chunk)))
-            keys = list(zip(rows.tolist(), map(xxh3_128_digest, rankings), strict=True))
-            cache = cache if len(cache) < _MAX_CACHED_RANKINGS else {}
-            new = {key: position for position, key in enumerate(keys) if key not in cache}
-            measured = measures.compute([search.judgments[row] for row, _ in new], rankings[list(new.values())])
-            cache.update(zip(new, measured[:, 0].tolist(), strict=True))
-            values[settings, rows] = list(map(cache.__getitem__, keys))
-            advance(len(rows))
-    return values
 
 
 def learn_two_poisson(

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from eliteness._util.arguments import identifier, path_text, show
 from eliteness._util.arrays import Array
-from eliteness._util.text import counted
+from eliteness._util.text import counted, first_few
 from eliteness.errors import ArgumentError, InputError
 from eliteness.judgments.qrels import MAX_GRADE, Qrels, as_grade, read_qrels
 from eliteness.judgments.queries import read_queries
@@ -32,9 +32,8 @@ class JudgedQueries(NamedTuple):
     @classmethod
     def load(cls, queries: QueriesLike, qrels: QrelsLike, subset: bool = False) -> "JudgedQueries":
         """Load queries and judgments. Judgments for other queries are an error, or with `subset` are left out."""
-        texts = (
-            by_id("queries", queries) if isinstance(queries, Mapping) else read_queries(path_text("queries", queries))
-        )
+        is_mapping = isinstance(queries, Mapping)
+        texts = by_id("queries", queries) if is_mapping else read_queries(path_text("queries", queries))
         grades = matching_qrels(texts, load_qrels(qrels), "the queries", subset)
         if missing := [id_ for id_ in grades if id_ not in texts]:
             raise mismatch(missing, texts, grades, "the queries")
@@ -99,5 +98,4 @@ def mismatch(missing: list[str], ids: Collection[str], qrels: Qrels, source_name
 
 def show_ids(ids: Collection[str]) -> str:
     """Return the first few ids, for a message."""
-    shown = list(map(show, islice(ids, _IDS_SHOWN)))
-    return ", ".join(shown + ["..."] * (len(ids) > _IDS_SHOWN)) or "none"
+    return first_few([show(id_) for id_ in islice(ids, _IDS_SHOWN + 1)], _IDS_SHOWN) or "none"

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from eliteness._util.arguments import show
 from eliteness.errors import InputError
-from eliteness.sources.formats import csv_parser
-from eliteness.sources.formats.separators import WHITESPACE, sniff, split_line
+from eliteness.sources.formats.separators import WHITESPACE, csv, sniff, split_line, stripped
 from eliteness.sources.io.decoding import Text
 
 _MAX_TITLE_LINES = 5
@@ -47,8 +46,8 @@ class LineFormat(NamedTuple):
             if (start := self._start(sample, separator, rows)) == len(sample):
                 raise InputError(f"{text.path}, line {head[0][0]}: expected {self.expected}, not {show(sample[0])}")
             for line_number, line in chain(head[start:], lines):
-                yield line_number, line.split() if separator == WHITESPACE else _stripped(split_line(line, separator))
-        except csv_parser.Error as error:
+                yield line_number, line.split() if separator == WHITESPACE else stripped(split_line(line, separator))
+        except csv.Error as error:
             raise InputError(f"{text.path}: {error}") from None
 
     def _start(self, lines: list[str], separator: str, rows: list[list[str]]) -> int:
@@ -57,12 +56,12 @@ class LineFormat(NamedTuple):
         Only titles may be above a row. Anything else may be a row that has gone wrong, or a header that is not known.
         """
         only_titles_above = True
-        for index, (line, cells) in enumerate(zip(lines, map(_stripped, rows), strict=True)):
+        for index, (line, cells) in enumerate(zip(lines, map(stripped, rows), strict=True)):
             is_candidate = separator in _likely_separators(line)
             if is_candidate and (self.is_header(cells) or (only_titles_above and self.is_row(cells))):
                 return index
             if separator == WHITESPACE:
-                only_titles_above &= len(_stripped(split_line(line, "\t"))) == 1 and not any(map(is_number, cells))
+                only_titles_above &= len(stripped(split_line(line, "\t"))) == 1 and not any(map(is_number, cells))
             else:
                 only_titles_above &= len(cells) == 1
         return len(lines)
@@ -72,11 +71,3 @@ def _likely_separators(line: str) -> str:
     """Return the separators that a line may have, the likeliest first."""
     # CISI's judgments are indented and aligned with spaces, and have tabs too.
     return f"\t{WHITESPACE}" if "\t" in line and not line.startswith(" ") else _SEPARATORS
-
-
-def _stripped(cells: list[str]) -> list[str]:
-    """Return the cells without the white space around them, and without empty ones at the end."""
-    cells = list(map(str.strip, cells))
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells

@@ -4,17 +4,14 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
 from typing import TypeAlias
 
-from eliteness._util.arguments import path_text, show
+from eliteness._util.arguments import show
 from eliteness.documents import Fields, Location, located
 from eliteness.errors import InputError
 from eliteness.judgments.line_format import LineFormat, is_number
 from eliteness.sources.formats.detection import PROSE, DetectedFile
-from eliteness.sources.formats.rows import unbatched
-from eliteness.sources.io.decoding import encoding_named
-from eliteness.sources.io.inputs import Input
+from eliteness.sources.io.decoding import open_input
 
 Qrels: TypeAlias = dict[str, dict[str, int]]
 """The grades by query id and document id. A grade of 1 or more is relevant."""
@@ -55,12 +52,10 @@ def read_qrels(path: str | os.PathLike[str], *, encoding: str | None = None) -> 
         >>> read_qrels("qrels.txt")
         {'1': {'flutter': 2, 'stall': 0}}
     """
-    with Input(path_text("path", path), encoding_named(encoding)) as source:
+    with open_input(path, encoding) as source:
         detected = DetectedFile.of(source, _KEYS)
-        if detected.text and detected.format not in (
-            "json",
-            "jsonl",
-        ):  # Most are aligned with spaces, whatever their name.
+        # Most files of judgments are aligned with spaces, whatever their suffix says.
+        if detected.text and detected.format not in ("json", "jsonl"):
             line_format = LineFormat(_named_columns, _is_row, f"{_EXPECTED}, {_OR_HEADER}")
             return _read(source.path, line_format.rows(detected.text))
         if detected.format in PROSE:
@@ -69,19 +64,19 @@ def read_qrels(path: str | os.PathLike[str], *, encoding: str | None = None) -> 
 
 
 def _read(path: str, rows: Iterator[tuple[Location, list[str]]]) -> Qrels:
-    location, first = next(rows, (0, []))
-    named_columns = _named_columns(first)
-    if named_columns is None:
-        rows = chain([(location, first)] if first else [], rows)
+    def error_at(location: Location, message: str) -> InputError:
+        return InputError(f"{located(path, location)}: {message}")
+
     table = list(rows)
+    first = table[0][1] if table else []
+    if named_columns := _named_columns(first):
+        del table[0]
     if not table:
         raise InputError(f"{path} holds no judgments")
-    width = len(first) if named_columns else len(table[0][1])
+    width = len(first)
     for location, cells in table:
         if not (max(named_columns) < len(cells) <= width if named_columns else len(cells) == width):
-            raise InputError(
-                f"{located(path, location)}: expected {width} columns, as in the first row, not {show(cells)}"
-            )
+            raise error_at(location, f"expected {width} columns, as in the first row, not {show(cells)}")
     query_column, document_column, *grade_column = named_columns or _columns_by_position([cells for _, cells in table])
 
     qrels: Qrels = {}
@@ -90,14 +85,12 @@ def _read(path: str, rows: Iterator[tuple[Location, list[str]]]) -> Qrels:
         grade = as_grade(cells[grade_column[0]]) if grade_column else 1
         if grade is None or not query or not document:
             grade_range = f"a whole number from -{MAX_GRADE} to {MAX_GRADE}"
-            raise InputError(
-                f"{located(path, location)}: expected {_EXPECTED} that is {grade_range}, not {show(cells)}"
-            )
+            raise error_at(location, f"expected {_EXPECTED} that is {grade_range}, not {show(cells)}")
         if qrels.setdefault(query, {}).setdefault(document, grade) != grade:
-            raise InputError(
-                f"{located(path, location)}: the document {show(document)} has two grades for {show(query)}"
-            )
-    return _from_cranfield_codes(qrels) if width == 3 and not named_columns and _has_cranfield_codes(qrels) else qrels
+            raise error_at(location, f"the document {show(document)} has two grades for {show(query)}")
+    if width == 3 and not named_columns and _has_cranfield_codes(qrels):
+        return {query: {id_: _CRANFIELD_CODES[code] for id_, code in codes.items()} for query, codes in qrels.items()}
+    return qrels
 
 
 def as_grade(value: object) -> int | None:
@@ -112,7 +105,7 @@ def as_grade(value: object) -> int | None:
 def _from_records(detected: DetectedFile) -> Iterator[tuple[Location, list[str]]]:
     """Yield the keys of a file's records as a header, and then each record as a row."""
     path, keys = detected.source.path, list[str]()
-    for location, row in unbatched(detected.records(_KEYS, lambda *_: None)):
+    for location, row in detected.rows(_KEYS):
         if not keys:
             keys = list(row)
             if not _named_columns(keys):
@@ -148,7 +141,3 @@ def _has_cranfield_codes(qrels: Qrels) -> bool:
     """Return whether the grades run from 1, the best, to 4, and each query lists its source paper as -1."""
     counts = [Counter(grades.values()) for grades in qrels.values()]
     return set().union(*counts) == set(_CRANFIELD_CODES) and all(count[-1] == 1 for count in counts)
-
-
-def _from_cranfield_codes(qrels: Qrels) -> Qrels:
-    return {query: {id_: _CRANFIELD_CODES[code] for id_, code in codes.items()} for query, codes in qrels.items()}

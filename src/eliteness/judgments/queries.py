@@ -5,13 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from eliteness._util.arguments import path_text, show
+from eliteness._util.arguments import show
 from eliteness.documents import ID_KEYS, Fields, Location, located
 from eliteness.errors import InputError
 from eliteness.sources.formats.detection import PROSE, DetectedFile
-from eliteness.sources.formats.rows import unbatched
-from eliteness.sources.io.decoding import encoding_named
-from eliteness.sources.io.inputs import Input
+from eliteness.sources.io.decoding import open_input
 
 _KEYS = Fields(("title", "text", "query", "question"), (*ID_KEYS, "qid", "query_id"), advice="", takes_pairs=True)
 _NUMBERED_QUERY = re.compile(r"\s*((?:[A-Za-z]+\d*-)?\d+):(.*)")
@@ -42,7 +40,7 @@ def read_queries(path: str | os.PathLike[str], *, encoding: str | None = None) -
         {'q1': 'wing flutter', 'q2': 'boundary layer'}
     """
     queries: dict[str, str] = {}
-    with Input(path_text("path", path), encoding_named(encoding)) as source:
+    with open_input(path, encoding) as source:
         for location, row in _rows(DetectedFile.of(source, _KEYS)):
             try:
                 id_, text = _KEYS.read(row)
@@ -60,21 +58,16 @@ def _rows(detected: DetectedFile) -> Iterator[tuple[Location, dict[str, Any]]]:
     if detected.text and detected.format == "text" and "\t" in detected.text.first_line.strip():
         detected = detected._replace(format="tsv")
     if detected.format in PROSE:
-        lines, unit = detected.prose(lambda *_: None)
+        lines, unit = detected.prose()
         return _from_lines([(f"{unit} {line.number}", line.text) for line in lines])
-    rows = unbatched(detected.records(_KEYS, lambda *_: None))
+    rows = detected.rows(_KEYS)
     if detected.format == "topics":  # Beside a short query, a topic may have the same need as a question.
-        rows = (
-            (location, {"id": row["id"], "query": row["query"]} if row.get("query") else row) for location, row in rows
-        )
+        rows = ((line, {"id": row["id"], "query": row["query"]} if row.get("query") else row) for line, row in rows)
     return _with_judged_ids(list(rows)) if detected.format in ("tagged", "topics") else rows
 
 
 def _from_lines(lines: list[tuple[str, str]]) -> Iterator[tuple[Location, dict[str, Any]]]:
-    """Yield a query for each line.
-
-    If all start with a number and a colon, as in some TREC tracks, those are the ids.
-    """
+    """Yield a query for each line. If all start with a number and a colon, as in some TREC tracks, that is the id."""
     matches = [match for _, text in lines if (match := _NUMBERED_QUERY.fullmatch(text))]
     # A query can itself start with a time, such as "3:10 to yuma".
     if len(matches) < len(lines) or all(re.match(r"\d\d\b", match[2]) for match in matches):

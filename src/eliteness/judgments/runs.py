@@ -10,11 +10,11 @@ from urllib.parse import quote
 import msgspec
 import numpy as np
 
-from eliteness._util.arguments import path_text, show
+from eliteness._util.arguments import show
 from eliteness._util.arrays import Array
 from eliteness.errors import InputError
 from eliteness.judgments.line_format import LineFormat, is_number
-from eliteness.sources.io.decoding import Text, encoding_named
+from eliteness.sources.io.decoding import Text, open_input
 from eliteness.sources.io.inputs import Input, is_stream
 from eliteness.strings import encode
 
@@ -111,7 +111,7 @@ def read_run(path: str | os.PathLike[str], *, encoding: str | None = None) -> Ru
         >>> read_run("bm25.run")
         {'1': {'flutter': 2.5, 'stall': 0.75}}
     """
-    with Input(path_text("path", path), encoding_named(encoding)) as source:
+    with open_input(path, encoding) as source:
         return _read(Text(source))
 
 

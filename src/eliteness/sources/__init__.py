@@ -1,1 +1,1 @@
-"""Files to documents, queries, judgments and runs."""
+"""Find files, read their documents, and keep an index in step with them."""

@@ -36,14 +36,10 @@ class SecretError(SkippedFileError):
 class Skip(Protocol):
     """A callback for a part of a file that gives no documents.
 
-    // The part is a loss if the user may have expected to find its text.
+    The part is a loss if the user may have expected to find its text.
     """
 
     def __call__(self, part: str, reason: str, is_loss: bool = False, /) -> object: ...
-
-
-def cannot_read(path: str, error: Exception) -> InputError:
-    return InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}")
 
 
 @contextmanager
@@ -52,7 +48,7 @@ def wrap_io_errors(path: str) -> Iterator[None]:
     try:
         yield
     except (OSError, EOFError, zlib.error) as error:
-        raise cannot_read(path, error) from error
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
 
 
 @contextmanager

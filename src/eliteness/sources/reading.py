@@ -1,23 +1,22 @@
 """Reading files into batches of records. A file that cannot be read is reported, and the others are still read."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from xxhash import xxh3_128
 
-from eliteness.documents import STREAM, Fields, RecordBatch, SourceFile, located
+from eliteness.documents import STREAM, Batches, Fields, RecordBatch, SourceFile, batched, located
 from eliteness.errors import InputError
 from eliteness.sources.discovery import secrets
 from eliteness.sources.discovery.walk import NOT_DOCUMENTS
 from eliteness.sources.errors import NoTextError, SkippedFileError, wrap_io_errors, wrap_parser_errors
 from eliteness.sources.formats import passages
+from eliteness.sources.formats.arrow import with_partition_columns
 from eliteness.sources.formats.detection import PROSE, DetectedFile
-from eliteness.sources.formats.hive_partitions import with_partition_columns
 from eliteness.sources.formats.json_records import read_json_lines
-from eliteness.sources.formats.rows import Batches, batched
 from eliteness.sources.io.decoding import Text
-from eliteness.sources.io.inputs import BLOCK_BYTES, Input
+from eliteness.sources.io.inputs import BLOCK_BYTES, Input, OnBytes
 from eliteness.sources.report import Report
 from eliteness.sources.splits import Split, slice_records
 
@@ -59,9 +58,7 @@ class Reader:
     With `needs_text`, a file whose first record has none of the searched keys is skipped.
     """
 
-    def __init__(
-        self, keys: Fields, report: Report, advance: Callable[[int], object] = lambda _: None, needs_text: bool = True
-    ) -> None:
+    def __init__(self, keys: Fields, report: Report, advance: OnBytes = lambda _: 0, needs_text: bool = True) -> None:
         self._keys, self._report, self._advance, self._needs_text = keys, report, advance, needs_text
         self.record_files: set[str] = set()
         """The real paths of the files that turned out to hold records, and not prose."""

@@ -1,4 +1,4 @@
-"""`read`, which gives the documents of files, folders and standard input."""
+"""The documents of files, folders and standard input, as `read` returns them."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator

@@ -71,8 +71,9 @@ def survey(split: Split, keys: Fields) -> Split | None:
             detected = DetectedFile.of(source, keys, file.options)
             if detected.format in PROSE:
                 return unsplit
-            if not _is_seekable(detected):
-                total = sum(len(documents) for _, documents in detected.records(keys, lambda *_: None))
+            text = detected.text if detected.format in ("json", "jsonl") else None
+            if not (text and source.is_splittable() and is_json_lines(text, detected.format == "jsonl")):
+                total = sum(len(documents) for _, documents in detected.records(keys))
                 records = round(split.low * total), round(split.high * total)
                 return split._replace(records=records) if total else unsplit
         span = _next_line_start(file.real_path, split.low), _next_line_start(file.real_path, split.high)
@@ -85,12 +86,6 @@ def survey(split: Split, keys: Fields) -> Split | None:
                 line_count += len(lines)
                 record_count += len(list(filter(str.strip, lines)))
     return split._replace(span=span, lines_before=line_count, records_before=record_count)
-
-
-def _is_seekable(file: DetectedFile) -> bool:
-    if not file.text or file.format not in ("json", "jsonl"):
-        return False
-    return file.source.is_splittable() and is_json_lines(file.text, file.format == "jsonl")
 
 
 def _next_line_start(path: str, fraction: float) -> int:

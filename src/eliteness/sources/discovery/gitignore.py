@@ -120,9 +120,8 @@ class _FallbackRules:
         return rules
 
     def ignores_folder(self, folder: str) -> bool:
-        return any(
-            self.is_ignored(path, True) for path in (folder, *paths.ancestors(folder)) if len(path) > len(self._top)
-        )
+        below_top = (path for path in (folder, *paths.ancestors(folder)) if len(path) > len(self._top))
+        return any(self.is_ignored(path, True) for path in below_top)
 
     def is_ignored(self, path: str, is_folder: bool) -> bool:
         for folder in paths.ancestors(path):

@@ -1,11 +1,13 @@
 """Listing the files that some sources hold now, and the files of an index that have gone.
 
 A file belongs to the index if any source selects it. The first such source names it, and the innermost one gives its
-options.
+options. A file keeps its first name, which its ids are made from, for as long as an index has it.
 """
 
 import os
+from collections.abc import Container, Iterator
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 from msgspec import structs
@@ -13,12 +15,11 @@ from msgspec import structs
 from eliteness.documents import FileOptions, SourceFile
 from eliteness.errors import InputError
 from eliteness.sources.discovery import paths, secrets
-from eliteness.sources.discovery.naming import NameAllocator
 from eliteness.sources.discovery.scope import Request, Scope
 from eliteness.sources.discovery.walk import Walk
 from eliteness.sources.errors import wrap_io_errors
 from eliteness.sources.report import Report
-from eliteness.storage.registry import FileEntry, Registry
+from eliteness.storage.registry import Entries, FileEntry, Registry
 
 
 def missing_reason(path: str) -> str:
@@ -48,7 +49,7 @@ class Listing:
         self._find_files()
         self.gone = {path for path in self.known.keys() - self.files.keys() if self._is_gone(path)}
         """The real paths of the known files whose documents should be deleted."""
-        names = NameAllocator(registry.files, self.gone, self.files, request.replace)
+        names = _NameAllocator(registry.files, self.gone, self.files, request.replace)
         for path, file in self.files.items():
             if not file.name:
                 self.files[path] = file._replace(name=names.new_name(file, self._roots[path][0]))
@@ -87,10 +88,7 @@ class Listing:
         return is_same_kind and os.path.realpath(root) == root
 
     def _note_absent(self, root: str, absent: set[str]) -> None:
-        """Handle a missing source.
-
-        It was deleted if an enclosing source is still there, and otherwise may come back.
-        """
+        """Drop a missing source if an enclosing one is still there. Otherwise keep it, since it may come back."""
         above, display_path = [root, *paths.ancestors(root)], self._scope.display_path(root)
         is_inside = any(folder in self.sources and folder not in absent for folder in above)
         is_known = bool(self._registry.sources.get(root) or self._registry.files.under(root))
@@ -103,9 +101,8 @@ class Listing:
         elif root in self._request.named:
             raise InputError(f"{display_path} holds no documents. It may not be mounted, so nothing was changed")
         else:
-            self._note_unreadable(
-                root, display_path, "it is missing or empty" if self._report.strict else missing_reason(display_path)
-            )
+            reason = "it is missing or empty" if self._report.strict else missing_reason(display_path)
+            self._note_unreadable(root, display_path, reason)
 
     def _note_unmounted(self, root: str) -> None:
         """Keep the documents below each of a source's mount points that has nothing mounted now."""
@@ -176,18 +173,47 @@ class Listing:
         return not self._unreadable or self._unreadable.isdisjoint((path, *paths.ancestors(path)))
 
     def require_documents(self) -> None:
-        """Refuse a new folder that has given nothing, which is more likely a mistake than meant."""
+        """Refuse a new folder that has given nothing, since naming it was probably a mistake."""
         folders = {root for root in self._request.named if root in self.sources and self.sources[root].is_folder}
         if not folders:
             return
-        filled = {
-            os.path.dirname(path)
-            for path, file in self.files.items()
-            if file.is_known or not self._report.gave_nothing(file)
-        }
+        useful = (path for path, file in self.files.items() if file.is_known or not self._report.gave_nothing(file))
+        filled = set(map(os.path.dirname, useful))
         filled.update(*map(paths.ancestors, list(filled)))
         for root in sorted(folders - filled):
             if not any(map(self._registry.sources.get, (root, *paths.ancestors(root)))):
                 display_path, skipped = self._request.named[root], reversed(self._report.skipped.items())
                 reasons = (f"; {path}: {reason}" for path, reason in skipped if Path(path).is_relative_to(display_path))
                 raise InputError(f"{display_path} is not an index, and holds no documents{next(reasons, '')}")
+
+
+class _NameAllocator:
+    """Names each new file by its path within its source. If that is taken, the folders above are added one by one."""
+
+    def __init__(self, known: Entries[FileEntry], gone: Container[str], listed: Container[str], replace: bool) -> None:
+        self._known, self._gone, self._listed, self._replace = known, gone, listed, replace
+        self._allocated: set[str] = set()
+        self.displaced: dict[str, str] = {}
+        """Under `replace`, this maps each file that took the name of a file outside the call to that other file."""
+
+    def new_name(self, file: SourceFile, root: str) -> str:
+        name = next(name for name in _candidates(file, root) if self._claim(name, file))
+        self._allocated.add(name)
+        return name
+
+    def _claim(self, name: str, file: SourceFile) -> bool:
+        owners = [owner for owner, _ in self._known.with_key(name) if owner not in self._gone]
+        if name in self._allocated or any(not self._replace or owner in self._listed for owner in owners):
+            return False
+        if owners:
+            self.displaced[file.real_path] = owners[0]
+        return True
+
+
+def _candidates(file: SourceFile, root: str) -> Iterator[str]:
+    path = file.real_path
+    if root == path:  # A link's own name says more than that of its target.
+        path = os.path.join(root := os.path.dirname(path), os.path.basename(file.path))
+    yield paths.relative(path, root)
+    yield from (paths.relative(path, folder) for folder in paths.ancestors(root))
+    yield from (Path(path).as_posix() + "~" * length for length in count())

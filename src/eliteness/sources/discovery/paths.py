@@ -44,9 +44,8 @@ def _as_listed(folder: str, name: str) -> str:
         is_found_otherwise = any(os.path.lexists(os.path.join(folder, other)) for other in other_spellings)
         if is_found_otherwise and os.path.lexists(os.path.join(folder, name)):
             listed = _names_in(folder, stamp_of(os.stat(folder)) or time.time_ns())
-            return (
-                name if name in listed else next((entry for entry in listed if _folded(entry) == _folded(name)), name)
-            )
+            if name not in listed:
+                return next((entry for entry in listed if _folded(entry) == _folded(name)), name)
     return name
 
 

@@ -89,15 +89,13 @@ class Scope:
         """Return a source's entry with the request's options applied."""
         options = self._request.options
         if entry.is_folder:
-            include, exclude = (
-                _anchored(self.display_path(root), globs) for globs in (options.include, options.exclude)
-            )
+            typed = self.display_path(root)
+            include, exclude = _anchored(typed, options.include), _anchored(typed, options.exclude)
             options = structs.replace(options, include=include, exclude=exclude)
         else:
             options = structs.replace(options, include=None, exclude=None, hidden=None)
-        return structs.replace(
-            entry, options=entry.options.updated(options), replace=entry.replace or self._request.replace
-        )
+        replace = entry.replace or self._request.replace
+        return structs.replace(entry, options=entry.options.updated(options), replace=replace)
 
     def display_path(self, root: str) -> str:
         """Return a source's path as the user knows it."""
@@ -110,10 +108,8 @@ class Scope:
         selection, options, replace = self.settings(outer) if outer else SourceSettings()
         if selection.excludes(root, entry.is_folder):  # Naming it overrules that.
             selection = selection._replace(exclude=None)
-        selection = selection_of(root, entry.options, selection)
-        return SourceSettings(
-            selection, options.updated(entry.options), replace or entry.replace or self._request.replace
-        )
+        replace = replace or entry.replace or self._request.replace
+        return SourceSettings(selection_of(root, entry.options, selection), options.updated(entry.options), replace)
 
 
 def selection_of(root: str, options: ReadOptions, inherited: Selection = Selection()) -> Selection:

@@ -102,7 +102,7 @@ class Walk:
             return
         # A nested repository has only its own rules. Outside any repository, they start at the first .gitignore.
         markers = (".git",) if is_ignored else (".git", ".gitignore")
-        if folder != self._root and any(os.path.lexists(prefix + sign) for sign in markers):
+        if folder != self._root and any(os.path.lexists(prefix + marker) for marker in markers):
             is_ignored = gitignore.ignored_in(folder, folder)
         for name in names:
             try:

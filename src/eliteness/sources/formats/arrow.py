@@ -4,11 +4,11 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any, Protocol
+from urllib.parse import unquote
 
-from eliteness.documents import STREAM, Columns, RecordBatch, SourceFile
+from eliteness.documents import STREAM, Batches, Columns, RecordBatch, SourceFile
 from eliteness.errors import InputError
 from eliteness.sources.errors import Skip, require_extra, wrap_parser_errors
-from eliteness.sources.formats.rows import Batches
 from eliteness.sources.io.limits import check_expansion
 
 _BATCH_ROWS, _BATCH_BYTES = 2048, 2**20
@@ -17,6 +17,9 @@ _PANDAS_ROWS = 2**14
 _FRAME = SourceFile("the data frame", STREAM, STREAM)
 # pandas saves the row labels of a filtered frame under this name. They are not one of its columns.
 _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
+_PARTITION = re.compile(r"([^/=]+)=([^/]*)/")
+_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 class Frame(Protocol):
@@ -36,9 +39,7 @@ def read_frame(frame: object) -> Iterator[RecordBatch]:
         from pyarrow import RecordBatchReader
 
         is_pandas = any(base.__module__.partition(".")[0] == "pandas" for base in type(frame).__mro__)
-        batches = (
-            _pandas_columns(frame) if is_pandas else _arrow_columns(_FRAME.path, RecordBatchReader.from_stream(frame))
-        )
+        batches = _pandas_columns(frame) if is_pandas else _arrow_columns(RecordBatchReader.from_stream(frame))
         for locations, rows in _with_locations(batches):
             yield RecordBatch(_FRAME, 1, locations, rows)
 
@@ -70,7 +71,7 @@ def read_parquet(content: IO[bytes], path: str, skip: Skip) -> Batches:
     indexes = (file.schema_arrow.pandas_metadata or {}).get("index_columns", ())
     ranges = [index for index in indexes if isinstance(index, dict) and index["name"] is not None]
     labels = {str(index["name"]): iter(range(index["start"], index["stop"], index["step"])) for index in ranges}
-    for locations, rows in _with_locations(_arrow_columns(path, _parquet_batches(file))):
+    for locations, rows in _with_locations(_arrow_columns(_parquet_batches(file), path)):
         for name in labels.keys() - rows.by_key.keys():
             rows.by_key[name] = [next(labels[name], None) for _ in range(len(locations))]
         yield locations, rows
@@ -99,7 +100,7 @@ def _require_distinct(path: str, names: list[str]) -> None:
         raise InputError(f"{path} has two columns of one name, among {', '.join(names)}")
 
 
-def _arrow_columns(path: str, batches: Iterable[Any]) -> Iterator[Columns]:
+def _arrow_columns(batches: Iterable[Any], path: str = _FRAME.path) -> Iterator[Columns]:
     for batch in batches:
         _require_distinct(path, names := batch.schema.names)
         selected = batch.select([name for name in names if not _UNNAMED_INDEX.fullmatch(name)])
@@ -125,3 +126,17 @@ def _with_locations(batches: Iterable[Columns]) -> Iterator[tuple[Sequence[str],
     for columns in batches:
         yield _RowLocations(range(row, row + len(columns))), columns
         row += len(columns)
+
+
+def with_partition_columns(batches: Batches, name: str) -> Batches:
+    """Add the columns that a file's path gives, as in `year=1961/part-0.parquet`, unless the file has them itself."""
+    values = {unquote(key): _partition_value(unquote(text)) for key, text in _PARTITION.findall(name)}
+    for locations, columns in batches:
+        if isinstance(columns, Columns):
+            for key, value in values.items():
+                columns.by_key.setdefault(key, [value] * len(locations))
+        yield locations, columns
+
+
+def _partition_value(text: str) -> int | str | None:
+    return int(text) if _INTEGER.fullmatch(text) else None if text == _NULL_PARTITION else text

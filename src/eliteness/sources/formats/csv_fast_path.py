@@ -1,6 +1,6 @@
 """Splitting well-formed CSV with a few passes of `str` methods over a whole chunk.
 
-The `csv` module makes a list for each row and looks at each character in turn, which is what building would wait for.
+The `csv` module makes a list for each row and looks at each character in turn, which would slow indexing down.
 """
 
 import re

@@ -2,26 +2,23 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, repeat
 from operator import add
-from typing import TypeAlias
 
-from eliteness.documents import Fields, Location, located
+from eliteness.documents import Batches, Fields, located
 from eliteness.errors import InputError
 from eliteness.sources.errors import Skip
-from eliteness.sources.formats import csv_parser, tables
+from eliteness.sources.formats import tables
 from eliteness.sources.formats.csv_fast_path import split_chunk
-from eliteness.sources.formats.rows import Batches, batched
-from eliteness.sources.formats.separators import sniff, split_rows
+from eliteness.sources.formats.separators import csv, sniff, split_rows
 from eliteness.sources.formats.tables import MAX_TITLE_ROWS, ROWS_SAMPLED, Cells, Grid, Header, find_header, trimmed
 from eliteness.sources.io.decoding import Text
 
 _SEPARATORS = ",;\t|"
 # In a table of one column, a comma is text, so the parser is given a character that text does not have.
 _NO_SEPARATOR = "\x1f"
-_Grids: TypeAlias = Iterator[tuple[Sequence[Location], Grid]]
 _LINES_CHECKED = 1000
 # Excel takes a first line such as "sep=;" to name the separator.
 _EXCEL_HINT = re.compile(r'\s*"?sep=([\t,;|])"?[\t,;|]*\n', re.IGNORECASE)
@@ -52,7 +49,7 @@ def separator_of_table(text: Text, keys: Fields) -> str | None:
     if sum(line.count(separator) < width - 1 for line in above) > MAX_TITLE_ROWS * has_ids:
         return None
     lines = sample[header.rows_above :]
-    with suppress(csv_parser.Error):
+    with suppress(csv.Error):
         for rows in [line.split(separator) for line in lines], split_rows(lines, separator):
             # The sample may end inside a row.
             body = list(filter(trimmed, rows))[: -1 if len(sample) == _LINES_CHECKED else None]
@@ -73,7 +70,7 @@ def read_delimited(text: Text, keys: Fields, is_csv: bool, skip: Skip) -> Batche
     return tables.table_documents(text.path, header, grids, keys, skip)
 
 
-def _read_csv(text: Text, separator: str, header: Header) -> _Grids:
+def _read_csv(text: Text, separator: str, header: Header) -> tables.Grids:
     """Yield the rows through the fast path, and through the `csv` module from the first chunk that it declines."""
     is_spaced = f"{separator} " in text.first_lines(header.rows_above or 1)[-1]
     chunks, line, rest = (chunk for _, chunk in text.chunks()), 1, ""
@@ -85,7 +82,7 @@ def _read_csv(text: Text, separator: str, header: Header) -> _Grids:
         yield line_numbers[:-1], grid
         line = line_numbers[-1]
     lines = chain.from_iterable(map(add, chunk.split("\n")[:-1], repeat("\n")) for chunk in chain([rest], chunks))
-    reader = csv_parser.reader(lines, delimiter=separator, skipinitialspace=is_spaced, strict=True)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=is_spaced, strict=True)
 
     def rows() -> Iterator[tuple[int, Cells]]:
         start = line
@@ -93,14 +90,14 @@ def _read_csv(text: Text, separator: str, header: Header) -> _Grids:
             for row in reader:
                 yield start, row
                 start = line + reader.line_num
-        except csv_parser.Error as error:
+        except csv.Error as error:
             cause = "a quote is never closed" if "end of data" in str(error) else str(error)
             raise InputError(f'{text.path}, line {start}: {cause}. Inside a quoted cell, write " as ""') from None
 
-    yield from ((locations, Grid.of(batch)) for locations, batch in batched(rows()))
+    yield from tables.grids_of(rows())
 
 
-def _read_tsv(text: Text, header: Header) -> _Grids:
+def _read_tsv(text: Text, header: Header) -> tables.Grids:
     """Yield the rows of TSV. Spreadsheets quote its cells and other programs do not, so each row is judged alone."""
     line_batches, pending = text.line_batches(), deque[str]()
     for line_number, lines in line_batches:
@@ -140,8 +137,8 @@ def _quoted_row(
             yield row_lines[-1] + "\n"
 
     cells = None
-    with suppress(csv_parser.Error):
-        cells = next(csv_parser.reader(lines(), delimiter="\t", strict=True))
+    with suppress(csv.Error):
+        cells = next(csv.reader(lines(), delimiter="\t", strict=True))
     pending.extendleft(reversed(row_lines))
     width = len(header.names)
     if cells is None or (len(row_lines) > 1 and len(trimmed(cells)) > width):

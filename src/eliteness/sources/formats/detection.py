@@ -1,15 +1,14 @@
 """Detecting a file's format, from its suffix or else its content, and calling the reader for it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from eliteness.documents import Fields, FileOptions
+from eliteness.documents import Batches, Fields, FileOptions, Location, batched
 from eliteness.sources.errors import Skip, SkippedFileError
 from eliteness.sources.formats import arrow, delimited, excel, html, passages, pdf, tagged, word
 from eliteness.sources.formats.json_records import read_json
-from eliteness.sources.formats.rows import Batches, batched
 from eliteness.sources.io.decoding import Text
 from eliteness.sources.io.inputs import Input
 from eliteness.sources.io.isolation import isolated
@@ -67,7 +66,7 @@ class DetectedFile(NamedTuple):
         text = Text(source)
         return cls(source, format or _format_by_content(text, keys, source.suffix), text)
 
-    def records(self, keys: Fields, skip: Skip) -> Batches:
+    def records(self, keys: Fields, skip: Skip = lambda *_: None) -> Batches:
         if self.format == "excel":
             return isolated(excel.read_workbook, "Excel", self.source, skip, keys)
         if not self.text:
@@ -78,7 +77,12 @@ class DetectedFile(NamedTuple):
             return delimited.read_delimited(self.text, keys, self.format == "csv", skip)
         return read_json(self.text, keys, self.format == "jsonl", skip)
 
-    def prose(self, skip: Skip) -> tuple[Iterable[passages.Line], str]:
+    def rows(self, keys: Fields) -> Iterator[tuple[Location, dict[str, Any]]]:
+        """Yield the records one by one, each with its location."""
+        for locations, documents in self.records(keys):
+            yield from zip(locations, documents, strict=True)
+
+    def prose(self, skip: Skip = lambda *_: None) -> tuple[Iterable[passages.Line], str]:
         """Return the lines, and what their numbers count: "line", "page" or "paragraph"."""
         if self.format == "html":
             return html.read_html(self.text or Text(self.source, html.declared_encoding(self.source.head))), "line"

@@ -7,10 +7,9 @@ from datetime import datetime, time
 from itertools import chain, islice
 from typing import IO, Any
 
-from eliteness.documents import Fields, Location
+from eliteness.documents import Batches, Fields, Location
 from eliteness.sources.errors import Skip
-from eliteness.sources.formats.rows import Batches, batched
-from eliteness.sources.formats.tables import ROWS_SAMPLED, Cells, Grid, find_header, table_documents, trimmed
+from eliteness.sources.formats.tables import ROWS_SAMPLED, Cells, find_header, grids_of, table_documents, trimmed
 from eliteness.sources.io.inputs import BLOCK_BYTES
 from eliteness.sources.io.limits import check_office_file
 
@@ -46,9 +45,7 @@ def read_workbook(content: IO[bytes], path: str, skip: Skip, keys: Fields) -> Ba
             skip(f"sheet {title}", "no text column", True)
             continue
         padded = ((location, cells + [""] * (len(header.names) - len(cells))) for location, cells in all_rows)
-        yield from table_documents(
-            path, header, ((locations, Grid.of(batch)) for locations, batch in batched(padded)), keys, skip
-        )
+        yield from table_documents(path, header, grids_of(padded), keys, skip)
 
 
 def _formula_without_value(archive: zipfile.ZipFile, member: str) -> str | None:

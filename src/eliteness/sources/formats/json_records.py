@@ -1,20 +1,20 @@
-"""Reading JSON and JSON Lines."""
+"""Reading JSON Lines, and finding the records of JSON in the shapes that programs export them."""
 
 import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import msgspec
 
 from eliteness._util.arguments import show
-from eliteness.documents import Fields, Location
+from eliteness.documents import Batches, Fields, Location, batched, field_name, nested_strings
 from eliteness.errors import InputError
 from eliteness.sources.errors import Skip
-from eliteness.sources.formats.json_shapes import find_records
-from eliteness.sources.formats.rows import Batches, batched
 from eliteness.sources.io.decoding import Text
+from eliteness.sources.io.limits import MAX_EXPANSION
 
 MAX_JSON_CHARACTERS = 2**30
 _decode_lines = msgspec.json.Decoder(dict).decode_lines
@@ -22,6 +22,9 @@ _decode_lines = msgspec.json.Decoder(dict).decode_lines
 _decode_at = json.JSONDecoder(strict=False).raw_decode
 _NOT_SPACE = re.compile(r"\S")
 _SECOND_OBJECT = re.compile(r"\s*\{[^\n]*\}[ \t]*\n\s*\{")
+# A list under one of these keys is the whole content, and a title beside it names only the file.
+_ENVELOPE_KEYS = ("data", "items", "results", "records", "rows", "documents", "docs", "hits", "value")
+_MAX_ENVELOPES = 8
 
 
 def is_json_lines(text: Text, expects_lines: bool) -> bool:
@@ -76,10 +79,110 @@ def _parse_values(path: str, content: str, line: int) -> Iterator[tuple[int, Any
 
 def _read_values(path: str, content: str, keys: Fields, skip: Skip) -> Iterator[tuple[Location, dict[str, Any]]]:
     for line, value in _parse_values(path, content, 1):
-        if (records := find_records(value, keys, skip)) is None:
+        if (records := _find_records(value, keys, skip)) is None:
             yield line, value
             continue
         for position, record in enumerate(records, 1):
             if not isinstance(record, dict | str):
                 raise InputError(f"{path}, record {position}: expected a JSON object or a text, not {show(record)}")
             yield f"record {position}", record if isinstance(record, dict) else {keys.plain_key: record}
+
+
+def _find_records(value: Any, keys: Fields, skip: Skip, depth: int = 0) -> list[Any] | None:
+    """Return the records of a value, or None if it is itself one."""
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else [value]
+    types, has_text, has_id = set(map(type, value.values())), any(map(keys.is_text, value)), any(map(keys.is_id, value))
+    if has_text and types == {dict} and (labels := _row_labels(value, keys)) is not None:
+        return [{name: column.get(label) for name, column in value.items()} for label in labels]
+    if has_text and types == {list} and has_id and len(set(map(len, value.values()))) == 1:
+        return [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]
+    has_body = any(isinstance(value[key], str) for key in value if keys.is_body(key))
+    text_keys = [key for key in value if keys.is_text(key) and not _is_table(value[key])]
+    # An export may have an id and a name too, but only a record has an id and a title, or a body.
+    is_record = has_body or (has_id and not all(map(keys.is_secondary, text_keys)))
+    if not is_record and (tables := _tables_in(value, keys, bool(text_keys))):
+        return _records_of_tables(value, tables, keys, skip)
+    if types == {dict} and _all_have_text(value, keys):
+        return _by_id(value, keys)
+    if has_text:
+        return None
+    envelope = next((key for key in value if field_name(key) in _ENVELOPE_KEYS and isinstance(value[key], dict)), None)
+    if envelope and depth < _MAX_ENVELOPES and (records := _find_records(value[envelope], keys, skip, depth + 1)):
+        _report_unread({key: rest for key, rest in value.items() if key != envelope}, keys, skip)
+        return records
+    if types == {dict}:
+        return _by_id(value, keys)
+    if types == {str} and keys.takes_pairs and not has_id:
+        return [{keys.id_key: id_, keys.plain_key: text} for id_, text in value.items()]
+    return None
+
+
+def _by_id(value: dict[str, dict[str, Any]], keys: Fields) -> list[dict[str, Any]]:
+    """Return the objects of a mapping, each with its key as its id unless it has one."""
+    return [row if any(map(keys.is_id, row)) else {keys.id_key: id_, **row} for id_, row in value.items()]
+
+
+def _all_have_text(objects: dict[str, dict[str, Any]], keys: Fields) -> bool:
+    return all(any(map(keys.is_text, row)) for row in objects.values())
+
+
+def _row_labels(columns: dict[str, dict[str, Any]], keys: Fields) -> list[str] | None:
+    """Return the row labels of a table that is written by column, as pandas does, or None if this is no such table.
+
+    Columns may lack some rows. They must then be told from records by id, and from one record with nested objects.
+    """
+    labels = list(dict.fromkeys(chain.from_iterable(columns.values())))
+    cells, filled_cells = len(labels) * len(columns), sum(map(len, columns.values()))
+    if filled_cells == cells:
+        return labels
+    if _all_have_text(columns, keys) or cells > MAX_EXPANSION * filled_cells:
+        return None
+    # In one record, as in {"name": {"first": ...}, "address": {"city": ...}}, only a secondary key may hold an object.
+    may_be_record = all(map(keys.is_secondary, filter(keys.is_text, columns)))
+    look_like_labels = filled_cells > len(labels) or all(map(str.isdecimal, labels))
+    return labels if look_like_labels or not may_be_record else None
+
+
+def _is_table(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(type(row) is dict for row in value)
+
+
+def _tables_in(value: dict[str, Any], keys: Fields, has_text: bool) -> dict[str, list[dict[str, Any]]]:
+    """Return the lists of records that have text or, failing that, the one list that the error should be about."""
+    tables = {key: rows for key, rows in value.items() if _is_table(rows)}
+    with_text = {key: rows for key, rows in tables.items() if any(map(keys.is_text, rows[0]))}
+    return with_text or (tables if len(tables) == 1 and not has_text else {})
+
+
+def _records_of_tables(value: dict[str, Any], tables: dict[str, list[Any]], keys: Fields, skip: Skip) -> list[Any]:
+    """Return the records of an object's lists. The rest of the object is one more record if it has text."""
+    rest = {key: item for key, item in value.items() if key not in tables}
+    text_names = [field_name(key) for key in rest if keys.is_text(key)]
+    is_envelope = text_names == ["title"] and all(field_name(key) in _ENVELOPE_KEYS for key in tables)
+    is_record = bool(text_names) and not is_envelope and not keys.takes_pairs
+    if not is_record:
+        _report_unread(rest, keys, skip)
+    records = list(chain.from_iterable(_with_distinct_ids(tables, keys)))
+    return [*records, rest] if is_record else records
+
+
+def _with_distinct_ids(tables: dict[str, list[Any]], keys: Fields) -> list[list[Any]]:
+    """Return the lists of records. If two share an id, all ids get their list's key, as in posts/1."""
+    if len(tables) == 1:
+        return list(tables.values())
+    ids = [{str(row[key]) for row in rows for key in filter(keys.is_id, row)} for rows in tables.values()]
+    if sum(map(len, ids)) == len(set().union(*ids)):
+        return list(tables.values())
+    return [
+        [row | {key: f"{name}/{row[key]}" for key in filter(keys.is_id, row) if row[key] is not None} for row in rows]
+        for name, rows in tables.items()
+    ]
+
+
+def _report_unread(rest: dict[str, Any], keys: Fields, skip: Skip) -> None:
+    """Report the text beside the records. A title, a status or a date is no loss, but a sentence or a list may be."""
+    for key, item in rest.items():
+        if texts := list(nested_strings(item)):
+            is_loss = not keys.is_text(key) and (_is_table(item) or any(" " in text for text in texts))
+            skip(f"key {show(key)}", "outside its records", is_loss)

@@ -1,12 +1,20 @@
 """Splitting lines into cells, and detecting the separator of a table, a file of judgments or a run."""
 
 from collections.abc import Callable, Iterable
+from importlib.util import find_spec, module_from_spec
 from typing import Any
 
-from eliteness.sources.formats import csv_parser
+from eliteness.documents import MAX_DOCUMENT_BYTES
 
 WHITESPACE = " "
 """The separator that stands for any number of spaces and tabs."""
+
+# The `csv` module has one limit on the size of a cell for the whole process. Each instance of its C module has its own,
+# so another is loaded here.
+_spec: Any = find_spec("_csv")
+csv = module_from_spec(_spec)
+_spec.loader.exec_module(csv)
+csv.field_size_limit(MAX_DOCUMENT_BYTES)
 
 
 def split_line(line: str, separator: str) -> list[str]:
@@ -15,12 +23,20 @@ def split_line(line: str, separator: str) -> list[str]:
         return line.split()
     if '"' not in line:
         return line.split(separator)
-    return next(csv_parser.reader([line], delimiter=separator, skipinitialspace=True))
+    return list(next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
 
 
 def split_rows(lines: Iterable[str], separator: str) -> list[list[str]]:
     """Return the rows of some lines, where a quoted cell may span lines."""
-    return list(csv_parser.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True))
+    return list(csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True))
+
+
+def stripped(cells: Iterable[Any]) -> list[str]:
+    """Return the cells as texts without the white space around them, and without empty ones at the end."""
+    texts = list(map(str.strip, map(str, cells)))
+    while texts and not texts[-1]:
+        texts.pop()
+    return texts
 
 
 def sniff(
@@ -32,8 +48,8 @@ def sniff(
     """
 
     def rows(separator: str) -> list[list[str]]:
-        return (
-            split_rows(lines, separator) if separator in multiline else [split_line(line, separator) for line in lines]
-        )
+        if separator in multiline:
+            return split_rows(lines, separator)
+        return [split_line(line, separator) for line in lines]
 
     return max(((separator, rows(separator)) for separator in separators), key=lambda candidate: score(*candidate))

@@ -7,10 +7,10 @@ from itertools import accumulate, chain, islice, pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 from eliteness._util.arguments import show
-from eliteness.documents import Columns, Fields, Location, field_name, located
+from eliteness.documents import Batches, Columns, Fields, Location, batched, field_name, located
 from eliteness.errors import InputError
 from eliteness.sources.errors import Skip
-from eliteness.sources.formats.rows import Batches
+from eliteness.sources.formats.separators import stripped
 
 Cells: TypeAlias = list[Any]
 """The cells of a row. An empty cell is the empty string."""
@@ -34,7 +34,13 @@ class Grid(NamedTuple):
         return (self.cells[start:end] for start, end in pairwise(accumulate(self.widths, initial=0)))
 
 
+Grids: TypeAlias = Iterator[tuple[Sequence[Location], Grid]]
+"""Each grid comes with the locations of its rows."""
+
+
 class Header(NamedTuple):
+    """The column names of a table, and where its documents start."""
+
     names: list[str]
     rows_above: int
     """The number of rows above the first document: blank rows, titles and the header itself."""
@@ -58,13 +64,13 @@ def trimmed(cells: Cells) -> Cells:
     return cells[:end]
 
 
-def _stripped(cells: Cells) -> list[str]:
-    return [str(cell).strip() for cell in trimmed(cells)]
+def grids_of(rows: Iterable[tuple[Location, Cells]]) -> Grids:
+    return ((locations, Grid.of(batch)) for locations, batch in batched(rows))
 
 
 def find_header(sample: Sequence[Cells], keys: Fields) -> Header:
     """Find the header among the first rows of a table."""
-    rows = {index: names for index, cells in enumerate(sample) if (names := _stripped(cells))}
+    rows = {index: names for index, cells in enumerate(sample) if (names := stripped(cells))}
     if not rows:
         return Header([], 0, False, False)
     candidates = [index for index in rows if _is_header(index, rows, keys)]
@@ -120,9 +126,7 @@ def _implied_names(cells: list[str], usual_width: int, keys: Fields) -> list[str
     return [keys.id_key, keys.plain_key] if is_pair and max(len(cells), usual_width) == 2 else []
 
 
-def table_documents(
-    path: str, header: Header, grids: Iterable[tuple[Sequence[Location], Grid]], keys: Fields, skip: Skip
-) -> Batches:
+def table_documents(path: str, header: Header, grids: Grids, keys: Fields, skip: Skip) -> Batches:
     """Turn all the rows of a table, from its very first, into documents. An empty cell becomes None."""
     names, rows_to_skip = _distinct_names(path, header.names, keys), header.rows_above
     width, header_row = len(names), header.names if header.is_explicit else [None]
@@ -132,7 +136,7 @@ def table_documents(
         if rows_to_skip or set(grid.widths) != {width} or not any(map(all, columns)) or header_row[0] in columns[0]:
             rows = zip(locations, grid.rows(), strict=True)
             for location, row in islice(rows, rows_to_skip):
-                if _stripped(row) not in ([], header.names):
+                if stripped(row) not in ([], header.names):
                     skip(f"line {location}" if isinstance(location, int) else location, "above the header")
             kept = [(location, row) for location, row in rows if trimmed(row) not in ([], header_row)]
             locations, rows_to_skip = [location for location, _ in kept], max(rows_to_skip - len(grid.widths), 0)

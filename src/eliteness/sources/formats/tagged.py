@@ -92,7 +92,7 @@ def _read_trec(path: str, numbered_lines: Iterator[tuple[int, str]]) -> _Records
         for fragment in _TREC_EDGE.split(line + "\n")
     )
     for first_line, (start, *rest) in _group_records(path, fragments):
-        name = start.strip("<> \t").lower()[:3]
+        is_topic = start.strip("<> \t").lower().startswith("top")
         end = next((index for index, fragment in enumerate(rest) if _TREC_EDGE.fullmatch(fragment)), None)
         if end is None:
             raise InputError(f"{path}, line {first_line}: this {start} is never closed")
@@ -100,14 +100,12 @@ def _read_trec(path: str, numbered_lines: Iterator[tuple[int, str]]) -> _Records
             raise InputError(
                 f"{path}: after the {start} of line {first_line} comes text that is in none: {show(stray)}"
             )
-        fields = (_topic_fields if name == "top" else _document_fields)("".join(rest[:end]))
+        fields = (_topic_fields if is_topic else _document_fields)("".join(rest[:end]))
         for key, *quoted in _ATTRIBUTE.findall(start):
             field = "id" if key.lower() in ("id", "docno", "number", "num") else key.lower()
             fields[field] = fields.get(field) or html.unescape("".join(quoted))
         if not fields.get("id"):
-            raise InputError(
-                f"{path}, line {first_line}: this {start} has no {'<num>' if name == 'top' else '<DOCNO>'}"
-            )
+            raise InputError(f"{path}, line {first_line}: this {start} has no {'<num>' if is_topic else '<DOCNO>'}")
         yield first_line, fields
 
 

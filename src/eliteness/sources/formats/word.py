@@ -37,9 +37,8 @@ def read_word(content: IO[bytes], path: str, skip: Skip) -> Iterator[list[Line]]
             copy.clear()
         fragments: dict[Any, list[str]] = {paragraph: [] for paragraph in root.iter(qn("w:p"))}
         for element in root.iter(*text_of_tag):
-            fragments.get(next(element.iterancestors(qn("w:p")), None), []).append(
-                element.text or text_of_tag[element.tag]
-            )
+            paragraph = next(element.iterancestors(qn("w:p")), None)
+            fragments.get(paragraph, []).append(element.text or text_of_tag[element.tag])
         yield [
             Line(next(paragraph_numbers), text, heading=text if paragraph.style in headings else "")
             for paragraph, texts in fragments.items()

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 
-from eliteness._util.arguments import show
+from eliteness._util.arguments import path_text, show
 from eliteness.documents import MAX_DOCUMENT_BYTES
 from eliteness.errors import ArgumentError, InputError
 from eliteness.sources.io.inputs import BLOCK_BYTES, Input
@@ -26,6 +26,11 @@ def encoding_named(name: object) -> str | None:
     with suppress(LookupError, TypeError, ValueError):
         return None if name is None else io.TextIOWrapper(io.BytesIO(), codecs.lookup(name).name).encoding  # type: ignore[arg-type]
     raise ArgumentError(f"unknown encoding {show(name)}; some are utf-16-le, cp1251, shift_jis and gb18030")
+
+
+def open_input(path: object, encoding: object) -> Input:
+    """Check a caller's path and encoding, and return the input to enter."""
+    return Input(path_text("path", path), encoding_named(encoding))
 
 
 def _detect_encoding(block: bytes, default: str) -> str:
@@ -80,9 +85,6 @@ class Text:
         *lines, rest = self.start.split("\n", count)
         return lines or [rest]
 
-    def _blocks(self) -> Iterator[str]:
-        return chain([self.start], self._unread)
-
     def _decoded(self, blocks: Iterator[bytes]) -> Iterator[str]:
         """Decode the blocks. The first one that is not ASCII settles the encoding."""
         encoding, is_settled = self._encoding or "utf-8", False
@@ -110,20 +112,18 @@ class Text:
             line += block.decode("utf-8", "replace").partition("\ufffd")[0].count("\n")
             raise InputError(f"{self.path}, line {line}: this is neither UTF-8 nor Windows-1252: {_ADVICE}")
 
-    def read_all(self, max_characters: int) -> str:
+    def read_all(self, limit: int) -> str:
         blocks, size = [], 0
-        for block in self._blocks():
+        for block in chain([self.start], self._unread):
             blocks.append(block)
-            if (size := size + len(block)) > max_characters:
-                raise InputError(
-                    f"{self.path} has more than {max_characters:,} characters, which is the limit for its kind"
-                )
+            if (size := size + len(block)) > limit:
+                raise InputError(f"{self.path} has more than {limit:,} characters, which is the limit for its kind")
         return "".join(blocks)
 
     def chunks(self) -> Iterator[tuple[range, str]]:
         """Yield chunks of whole lines, each with its line numbers. Every line ends in a line feed."""
         unfinished, size, line = list[str](), 0, self._lines_before + 1
-        for block in self._blocks():
+        for block in chain([self.start], self._unread):
             if size + (block.find("\n") + 1 or len(block)) > MAX_DOCUMENT_BYTES:
                 raise InputError(f"{self.path}, line {line}: a line may have at most {MAX_DOCUMENT_BYTES:,} characters")
             if end := block.rfind("\n") + 1:

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeAlias
 
 from eliteness.documents import STREAM, SourceFile
 from eliteness.sources.errors import wrap_io_errors
@@ -17,6 +17,8 @@ from eliteness.sources.io.limits import limit_expansion
 STANDARD_INPUT = "-"
 BLOCK_BYTES = 2**20
 _GZIP_MAGIC = b"\x1f\x8b"
+OnBytes: TypeAlias = Callable[[int], object]
+"""A callback that is given each count of bytes read, to show progress."""
 
 
 def is_stream(path: str) -> bool:
@@ -27,7 +29,7 @@ def is_stream(path: str) -> bool:
 class _CountingReader(io.RawIOBase):
     """Reads up to `limit` bytes and reports its progress. It peeks at `magic` without seeking, as a pipe requires."""
 
-    def __init__(self, file: IO[bytes], on_bytes: Callable[[int], object], limit: int) -> None:
+    def __init__(self, file: IO[bytes], on_bytes: OnBytes, limit: int) -> None:
         self._file, self._on_bytes, self._limit, self.count = file, on_bytes, limit, 0
         self.magic = file.read(len(_GZIP_MAGIC))
 
@@ -50,7 +52,7 @@ class Input:
         self,
         path: str,
         encoding: str | None = None,
-        on_bytes: Callable[[int], object] = lambda _: 0,
+        on_bytes: OnBytes = lambda _: 0,
         span: tuple[int, int] | None = None,
         real_path: str | None = None,
     ) -> None:
@@ -62,9 +64,7 @@ class Input:
         self._resources = ExitStack()
 
     @classmethod
-    def of(
-        cls, file: SourceFile, on_bytes: Callable[[int], object] = lambda _: 0, span: tuple[int, int] | None = None
-    ) -> "Input":
+    def of(cls, file: SourceFile, on_bytes: OnBytes = lambda _: 0, span: tuple[int, int] | None = None) -> "Input":
         real_path = None if file.real_path == STREAM else file.real_path
         return cls(file.path, file.options.encoding, on_bytes, span, real_path)
 

@@ -16,7 +16,7 @@ from contextlib import contextmanager, suppress
 from typing import IO, Any, TypeVar, cast
 
 from eliteness.errors import InputError
-from eliteness.sources.errors import Skip, cannot_read, require_extra, wrap_parser_errors
+from eliteness.sources.errors import Skip, require_extra, wrap_io_errors, wrap_parser_errors
 from eliteness.sources.io.inputs import Input
 from eliteness.sources.io.limits import MAX_EXPANSION, check_expansion, limit_expansion
 
@@ -50,7 +50,8 @@ class _Worker:
         self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment)
         self._requests, self._replies = cast(IO[bytes], self._child.stdin), cast(IO[bytes], self._child.stdout)
         self._process_errors = psutil.Error, OSError
-        self.exceeded_limit = ""
+        self._failure = "its parser crashed, or ran out of memory"
+        """The reason to give if the replies end early."""
         # On Windows, the Python of a virtual environment is only a launcher, so the worker sends its own pid.
         if not (pid := self._replies.read(_SIZE_BYTES)):
             self.close()
@@ -63,7 +64,7 @@ class _Worker:
         return False
 
     def replies(self, request: tuple[Any, ...], path: str, size: int) -> Iterator[bytes]:
-        """Yield each reply to a request. An empty one ends them."""
+        """Yield each reply to a request, until the worker sends an empty one."""
         with suppress(OSError):
             self._requests.write(pickle.dumps(request))
             self._requests.flush()
@@ -73,13 +74,14 @@ class _Worker:
             check_expansion(path, size, length)
             if len(reply := self._replies.read(length)) == length:
                 yield reply
-        raise InputError(f"{path}: {self.exceeded_limit or 'its parser crashed, or ran out of memory'}")
+        raise InputError(f"{path}: {self._failure}")
 
     @contextmanager
     def watched(self, size: int) -> Iterator[None]:
         """Kill the worker if, during the block, it exceeds the limits for a file of `size` bytes."""
         is_done = threading.Event()
-        (watcher := threading.Thread(target=self._watch, args=(size, is_done), daemon=True)).start()
+        watcher = threading.Thread(target=self._watch, args=(size, is_done), daemon=True)
+        watcher.start()
         try:
             yield
         finally:
@@ -95,9 +97,7 @@ class _Worker:
                 is_too_large = self._process.memory_info().rss > max_bytes
                 if is_too_large or self._seconds_used() - start > max_seconds:
                     limit = f"{max_bytes >> 20:,} MiB of memory" if is_too_large else f"{max_seconds:,.0f} s"
-                    self.exceeded_limit = (
-                        f"it takes more than {limit} to read, which is the limit for a file of its size"
-                    )
+                    self._failure = f"it takes more than {limit} to read, which is the limit for a file of its size"
                     self._process.kill()
                     return
 
@@ -130,10 +130,8 @@ def isolated(
     if (worker := _idle.pop(os.getpid(), None)) and not worker.is_reusable():
         worker.close()
         worker = None
-    try:
+    with wrap_io_errors(source.path):
         worker = worker or _Worker()
-    except OSError as error:
-        raise cannot_read(source.path, error) from error
     failure, is_idle = None, False
     try:
         with worker.watched(size):

@@ -20,7 +20,7 @@ from eliteness.sources.discovery import paths
 from eliteness.sources.discovery.scope import Request, selection_of
 from eliteness.sources.discovery.walk import Selection, Walk
 from eliteness.sources.reading import digest_of
-from eliteness.storage.registry import FileEntry, SourceEntry
+from eliteness.storage.registry import FileEntry, Registry, SourceEntry
 
 _FILES_SAMPLED = 32
 # Unrelated projects have these in common, word for word.
@@ -36,19 +36,25 @@ class MoveDetector:
         self.followed: dict[str, str] = {}
         """The new path of each source that has moved, by its old one."""
 
+    @property
+    def _registry(self) -> Registry:
+        """The writer's registry, which each move replaces."""
+        return self._writer.snapshot.registry
+
     def follow(self, index_folder: str) -> None:
         """Find the sources that have moved, and record their new places."""
-        old_folder, request = self._writer.snapshot.registry.index_path, self._request
-        if not self._writer.snapshot.registry.layers:
+        old_folder, request = self._registry.index_path, self._request
+        if not self._registry.layers:
             return
         if old_folder and index_folder and old_folder != index_folder:
             self._follow_index(old_folder, index_folder)
-        registry = self._writer.snapshot.registry
+        registry = self._registry
         for root in request.roots(registry):
             for old, entry in registry.sources.under(root).items():
-                self._follow_links(old, entry)
+                if old not in request.named:
+                    self._follow_links(old, entry)
         for new, typed in request.named.items():
-            if not self._writer.snapshot.registry.sources.get(new) and os.path.exists(new):
+            if not self._registry.sources.get(new) and os.path.exists(new):
                 earlier = next((old for old in self._earlier_paths(new, typed) if old not in request.forgotten), None)
                 if earlier:
                     self._move(earlier, new, paths.absolute_path(typed))
@@ -58,33 +64,29 @@ class MoveDetector:
 
         A link inside another source is not followed out of it, since whoever filled that folder may have made it.
         """
-        sources = self._writer.snapshot.registry.sources
-        for path in dict.fromkeys((entry.typed_path, old)) if old not in self._request.named else ():
+        for path in dict.fromkeys((entry.typed_path, old)):
             if (new := paths.real_path(path)) != old and not paths.is_vacant(new):
-                outer = next(filter(sources.get, paths.ancestors(path)), None)
+                outer = next(filter(self._registry.sources.get, paths.ancestors(path)), None)
                 if not outer or outer in paths.ancestors(new):
                     self._move(old, new, path)
                     return
 
     def _follow_index(self, old_folder: str, new_folder: str) -> None:
         """Follow the sources that moved with the index, as they do when a project is checked out elsewhere."""
-        for old, entry in sorted(self._writer.snapshot.registry.sources.all().items()):
+        for old, entry in sorted(self._registry.sources.all().items()):
             with suppress(ValueError):  # On Windows, no relative path leads to another drive.
                 new, typed_path = (
                     os.path.normpath(os.path.join(new_folder, os.path.relpath(path, old_folder)))
                     for path in (old, entry.typed_path)
                 )
                 new = paths.real_path(new)
-                files = [paths.joined(new, paths.relative(path, old)) for path in self._files_under(old)]
+                files = [paths.joined(new, paths.relative(path, old)) for path in self._registry.files.under(old)]
                 if new != old and 2 * sum(map(os.path.isfile, files)) >= max(len(files), 1):
                     self._move(old, new, typed_path if paths.real_path(typed_path) == new else new)
 
-    def _files_under(self, root: str) -> dict[str, FileEntry]:
-        return self._writer.snapshot.registry.files.under(root)
-
     def _earlier_paths(self, new: str, typed: str) -> Iterator[str]:
         """Yield the known sources that a new one may have moved from, the surest first."""
-        sources, is_folder = self._writer.snapshot.registry.sources, os.path.isdir(new)
+        sources, is_folder = self._registry.sources, os.path.isdir(new)
         for old, entry in sources.with_key(paths.absolute_path(typed).casefold()):
             if paths.real_path(entry.typed_path) == new:
                 yield old
@@ -100,7 +102,7 @@ class MoveDetector:
         sample = islice(_files_in(new, selection_of(new, self._request.options)), _FILES_SAMPLED) if is_folder else [""]
         seen = set()
         for name in sample:
-            for path, _ in self._writer.snapshot.registry.files.with_key(self._digest(new, name)):
+            for path, _ in self._registry.files.with_key(self._digest(new, name)):
                 depth = name.count("/")
                 old = str(PurePath(path).parents[depth]) if name and path.count(os.sep) > depth else path
                 if old not in seen and paths.joined(old, name) == path:
@@ -109,7 +111,7 @@ class MoveDetector:
 
     def _is_copy(self, old: str, entry: SourceEntry, new: str) -> bool:
         """Return whether two folders have most of their names in common, and half the new one's files are the same."""
-        known = {paths.relative(path, old): file.digest for path, file in self._files_under(old).items()}
+        known = {paths.relative(path, old): file.digest for path, file in self._registry.files.under(old).items()}
         found = set(_files_in(new, selection_of(new, entry.options)))
         common = [name for name in known if os.path.isfile(paths.joined(new, name))]
         if 2 * len(common) <= max(len(known), len(found)):
@@ -128,7 +130,7 @@ class MoveDetector:
 
     def _move(self, old: str, new: str, typed_path: str) -> None:
         """Change a source's path, and its files' paths, in the registry and the segments."""
-        registry = self._writer.snapshot.registry
+        registry = self._registry
         if old in self._request.forgotten or not (moved := registry.sources.get(old)):
             return
 
@@ -138,19 +140,15 @@ class MoveDetector:
         old_sources, old_files = registry.sources.under(old), registry.files.under(old)
         sources: dict[str, SourceEntry | None] = dict.fromkeys(old_sources)
         for root, entry in old_sources.items():
-            if new_path(root) in old_sources or not registry.sources.get(new_path(root)):
-                sources[new_path(root)] = structs.replace(
-                    entry, typed_path=typed_path if root == old else new_path(root)
-                )
+            if (target := new_path(root)) in old_sources or not registry.sources.get(target):
+                sources[target] = structs.replace(entry, typed_path=typed_path if root == old else target)
         # A file that the index already has in its new place, through another source, is not needed twice.
-        duplicates = {
-            path for path in old_files if new_path(path) not in old_files and registry.files.get(new_path(path))
-        }
-        new_paths = {path: new_path(path) for path in old_files if path not in duplicates}
+        targets = {path: new_path(path) for path in old_files}
+        new_paths = {path: to for path, to in targets.items() if to in old_files or not registry.files.get(to)}
         files: dict[str, FileEntry | None] = dict.fromkeys(old_files)
         is_renamed = not moved.is_folder and os.path.basename(moved.typed_path) != os.path.basename(typed_path)
         files |= {target: FileEntry("") if is_renamed else old_files[path] for path, target in new_paths.items()}
-        self._writer.set_leaves(without_files(self._writer.snapshot.leaves, duplicates))
+        self._writer.set_leaves(without_files(self._writer.snapshot.leaves, old_files.keys() - new_paths.keys()))
         self._writer.move_files(new_paths)
         self._writer.set_registry(registry.updated(sources, files))
         self.followed[old] = new

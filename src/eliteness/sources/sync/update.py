@@ -83,14 +83,11 @@ class Update:
 
     def __init__(self, writer: Writer, source: Source, replace: bool, threads: int, forget: Sequence[str] = ()) -> None:
         self._writer, self._threads, self._streams = writer, threads, source.streams(replace)
-        index_folder, forgotten = (
-            writer.folder,
-            frozenset(_source_named(writer.snapshot.registry, path) for path in forget),
-        )
+        forgotten = frozenset(_source_named(writer.snapshot.registry, path) for path in forget)
         request = Request(source.named, source.options, replace, forgotten, source.is_empty)
         moves = MoveDetector(writer, request)
-        moves.follow(index_folder)
-        self._listing = source.list_for(writer.snapshot.registry, request, index_folder)
+        moves.follow(writer.folder)
+        self._listing = source.list_for(writer.snapshot.registry, request, writer.folder)
         self._request, self._report = request, source.report
         self._report.moved = moves.followed
         self._sharing_ids: set[str] = set()
@@ -107,16 +104,11 @@ class Update:
     def sync(self, builder: Builder) -> Synced:
         """Read the files that have changed, and drop the documents of those that have gone."""
         files, known, report = self._listing.files, self._listing.known, self._report
-        suspects = [
-            file
-            for path, file in files.items()
-            if path in self._request.forgotten or not _has_same_stamp(file, known.get(path))
-        ]
+        forgotten = self._request.forgotten
+        suspects = [file for path, file in files.items() if path in forgotten or not _has_stamp(known.get(path), file)]
         # Digests are taken before the files are read, so that a change in between is seen the next time.
         digests = builder.digests(suspects, report)
-        stale = {
-            path for path, digest in digests.items() if not _has_same_content(files[path], digest, known.get(path))
-        }
+        stale = {path for path, digest in digests.items() if not _has_content(known.get(path), files[path], digest)}
         gone = self._listing.gone | (report.passed_over & known.keys())
         for path in self._files_sharing_ids(stale | gone):
             stale.add(path)
@@ -130,9 +122,8 @@ class Update:
         if not (added or removed or bytes_saved >= _BYTES_WORTH_A_COMMIT):
             digests = {path: digests[path] for path in digests if path in stale or not known[path].has_source}
         self._update_registry(digests, to_read, gone)
-        self._writer.set_registry(
-            self._writer.snapshot.registry.updated(dict.fromkeys(self._listing.deleted_sources), {})
-        )
+        deleted_sources = dict.fromkeys(self._listing.deleted_sources)
+        self._writer.set_registry(self._writer.snapshot.registry.updated(deleted_sources, {}))
         return Synced(added, removed, unchanged)
 
     def _in_reading_order(self, files: Iterable[SourceFile]) -> list[SourceFile]:
@@ -216,13 +207,14 @@ class Update:
         self._writer.set_registry(registry)
 
 
-def _has_same_stamp(file: SourceFile, entry: FileEntry | None) -> bool:
+def _has_stamp(entry: FileEntry | None, file: SourceFile) -> bool:
+    """Return whether a file's stamp shows that it is as the index read it, so that it need not be hashed."""
     return bool(
-        entry and file.stamp and entry.stamp == file.stamp and entry.digest and entry.options == file.options.key()
+        entry and entry.digest and file.stamp and (entry.stamp, entry.options) == (file.stamp, file.options.key())
     )
 
 
-def _has_same_content(file: SourceFile, digest: str, entry: FileEntry | None) -> bool:
+def _has_content(entry: FileEntry | None, file: SourceFile, digest: str) -> bool:
     return bool(entry and (entry.name, entry.digest, entry.options) == (file.name, digest, file.options.key()))
 
 

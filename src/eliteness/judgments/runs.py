@@ -14,8 +14,7 @@ from eliteness._util.arguments import show
 from eliteness._util.arrays import Array
 from eliteness.errors import InputError
 from eliteness.judgments.line_format import LineFormat, is_number
-from eliteness.sources.io.decoding import Text, open_input
-from eliteness.sources.io.inputs import Input, is_stream
+from eliteness.sources.io import decoding, inputs
 from eliteness.strings import encode
 
 Run: TypeAlias = dict[str, dict[str, float]]
@@ -77,10 +76,10 @@ _FORMAT = LineFormat(_is_header, _is_row, _EXPECTED)
 def is_run(path: str) -> bool:
     """Return whether a file starts as a run does. A stream is never one, since looking would consume it."""
     try:
-        if is_stream(path):
+        if inputs.is_stream(path):
             return False
-        with Input(path) as source:
-            if (text := Text(source)).first_line[:1] in "{<.":
+        with inputs.Input(path) as source:
+            if (text := decoding.Text(source)).first_line[:1] in "{<.":
                 return False
             _, cells = next(_FORMAT.rows(text))
     except (InputError, StopIteration):
@@ -111,11 +110,11 @@ def read_run(path: str | os.PathLike[str], *, encoding: str | None = None) -> Ru
         >>> read_run("bm25.run")
         {'1': {'flutter': 2.5, 'stall': 0.75}}
     """
-    with open_input(path, encoding) as source:
-        return _read(Text(source))
+    with decoding.open_input(path, encoding) as source:
+        return _read(decoding.Text(source))
 
 
-def _read(text: Text) -> Run:
+def _read(text: decoding.Text) -> Run:
     path, run = text.path, Run()
     for line, cells in _FORMAT.rows(text):
         try:

@@ -8,13 +8,9 @@ from xxhash import xxh3_128
 
 from eliteness.documents import STREAM, Batches, Fields, RecordBatch, SourceFile, batched, located
 from eliteness.errors import InputError
-from eliteness.sources.discovery import secrets
-from eliteness.sources.discovery.walk import NOT_DOCUMENTS
+from eliteness.sources.discovery import secrets, walk
 from eliteness.sources.errors import NoTextError, SkippedFileError, wrap_io_errors, wrap_parser_errors
-from eliteness.sources.formats import passages
-from eliteness.sources.formats.arrow import with_partition_columns
-from eliteness.sources.formats.detection import PROSE, DetectedFile
-from eliteness.sources.formats.json_records import read_json_lines
+from eliteness.sources.formats import arrow, detection, json_records, passages
 from eliteness.sources.io.decoding import Text
 from eliteness.sources.io.inputs import BLOCK_BYTES, Input, OnBytes
 from eliteness.sources.report import Report
@@ -44,7 +40,7 @@ def digest_of(file: SourceFile, keys: Fields) -> str:
                 secrets.refuse_private_key(file.path, head)
             if len(head) == BLOCK_BYTES:  # Opening refuses a large binary file, which then need not be hashed.
                 with Input.of(file) as source:
-                    DetectedFile.of(source, keys, file.options)
+                    detection.DetectedFile.of(source, keys, file.options)
             while len(head) != file.size and (block := os.read(descriptor, BLOCK_BYTES)):
                 digest.update(block)
         finally:
@@ -84,18 +80,18 @@ class Reader:
             file = split.file._replace(path=source.path)
             if split.span:
                 text = Text(source, lines_before=split.lines_before)
-                yield from self._records(file, read_json_lines(text), split.records_before + 1)
+                yield from self._records(file, json_records.read_json_lines(text), split.records_before + 1)
                 return
             if not file.is_source:
                 secrets.refuse_private_key(file.path, source.head)
-            detected, skip = DetectedFile.of(source, self._keys, file.options), partial(self._skip_part, file)
-            if detected.format in PROSE:
+            detected, skip = detection.DetectedFile.of(source, self._keys, file.options), partial(self._skip_part, file)
+            if detected.format in detection.PROSE:
                 yield from self._passages(file, *detected.prose(skip))
             elif detected.format == "topics" and not file.is_source:
-                raise SkippedFileError(file.path, NOT_DOCUMENTS)
+                raise SkippedFileError(file.path, walk.NOT_DOCUMENTS)
             else:
                 parsed = detected.records(self._keys, skip)
-                parsed = with_partition_columns(parsed, file.name) if detected.format == "parquet" else parsed
+                parsed = arrow.with_partition_columns(parsed, file.name) if detected.format == "parquet" else parsed
                 batches = self._records(file, parsed, 1)
                 yield from slice_records(batches, *split.records) if split.records else batches
 

@@ -9,14 +9,12 @@ from eliteness._util import arguments
 from eliteness._util.progress import progress_bar
 from eliteness.documents import STREAM, TEXT_KEYS, Fields, Record, SourceFile
 from eliteness.errors import ArgumentError
-from eliteness.sources.discovery import paths
-from eliteness.sources.discovery.gitignore import compile_globs
+from eliteness.sources.discovery import gitignore, paths
 from eliteness.sources.discovery.listing import Listing
 from eliteness.sources.discovery.scope import AUTOMATIC, Request, SourceSettings
 from eliteness.sources.errors import wrap_io_errors
 from eliteness.sources.formats.detection import FORMATS
-from eliteness.sources.io.decoding import encoding_named
-from eliteness.sources.io.inputs import STANDARD_INPUT, is_stream
+from eliteness.sources.io import decoding, inputs
 from eliteness.sources.reading import Reader
 from eliteness.sources.report import Report
 from eliteness.sources.splits import Split
@@ -49,7 +47,7 @@ class Source:
         """The files and folders as they were typed, by real path."""
         self._streams: list[str] = []
         for path in typed_paths:
-            if is_stream(path):
+            if inputs.is_stream(path):
                 self._streams.append(path)
             else:
                 self.named.setdefault(paths.real_path(path), path)
@@ -150,7 +148,7 @@ def read(
     )
     typed_paths = [arguments.path_text("a source", source) for source in sources]
     for path in typed_paths:
-        if path != STANDARD_INPUT:
+        if path != inputs.STANDARD_INPUT:
             with wrap_io_errors(path):
                 os.stat(path)
     return Source(typed_paths, options, arguments.boolean("strict", strict), progress)
@@ -171,7 +169,7 @@ def _checked_globs(name: str, globs: Iterable[str] | str) -> tuple[str, ...]:
     listed = arguments.strings(name, [globs] if isinstance(globs, str) else globs)
     patterns = tuple(pattern.replace(os.sep, "/") for pattern in listed if pattern)
     try:
-        compile_globs(patterns)
+        gitignore.compile_globs(patterns)
     except ValueError as error:
         raise ArgumentError(f"{name} takes patterns as in .gitignore, such as *.md or docs/**: {error}") from None
     return patterns
@@ -179,7 +177,7 @@ def _checked_globs(name: str, globs: Iterable[str] | str) -> tuple[str, ...]:
 
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "format": partial(_checked_choice, choices=(*FORMATS, AUTOMATIC)),
-    "encoding": lambda _, value: value if value == AUTOMATIC else encoding_named(value),
+    "encoding": lambda _, value: value if value == AUTOMATIC else decoding.encoding_named(value),
     "split": partial(_checked_choice, choices=SPLITS),
     "include": _checked_globs,
     "exclude": _checked_globs,

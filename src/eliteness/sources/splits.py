@@ -13,8 +13,7 @@ from typing import NamedTuple
 from eliteness.documents import MAX_DOCUMENT_BYTES, Fields, RecordBatch, SourceFile
 from eliteness.errors import InputError
 from eliteness.sources.errors import wrap_io_errors, wrap_parser_errors
-from eliteness.sources.formats.detection import PROSE, DetectedFile
-from eliteness.sources.formats.json_records import is_json_lines
+from eliteness.sources.formats import detection, json_records
 from eliteness.sources.io.decoding import Text
 from eliteness.sources.io.inputs import Input
 
@@ -68,11 +67,11 @@ def survey(split: Split, keys: Fields) -> Split | None:
     unsplit = None if split.low else Split(file)
     try:
         with wrap_parser_errors(file.path), Input.of(file) as source:
-            detected = DetectedFile.of(source, keys, file.options)
-            if detected.format in PROSE:
+            detected = detection.DetectedFile.of(source, keys, file.options)
+            if detected.format in detection.PROSE:
                 return unsplit
             text = detected.text if detected.format in ("json", "jsonl") else None
-            if not (text and source.is_splittable() and is_json_lines(text, detected.format == "jsonl")):
+            if not (text and source.is_splittable() and json_records.is_json_lines(text, detected.format == "jsonl")):
                 total = sum(len(documents) for _, documents in detected.records(keys))
                 records = round(split.low * total), round(split.high * total)
                 return split._replace(records=records) if total else unsplit

@@ -12,8 +12,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from eliteness.documents import FileOptions
-from eliteness.sources.discovery import paths
-from eliteness.sources.discovery.gitignore import compile_globs
+from eliteness.sources.discovery import gitignore, paths
 from eliteness.sources.discovery.walk import Globs, Selection
 from eliteness.storage.registry import ReadOptions, Registry, SourceEntry
 
@@ -123,7 +122,7 @@ def selection_of(root: str, options: ReadOptions, inherited: Selection = Selecti
 
 
 def _globs(root: str, patterns: tuple[str, ...]) -> Globs | None:
-    return Globs(root, compile_globs(patterns)) if patterns else None
+    return Globs(root, gitignore.compile_globs(patterns)) if patterns else None
 
 
 def _anchored(source: str, patterns: Iterable[str] | None) -> tuple[str, ...] | None:

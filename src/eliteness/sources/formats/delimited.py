@@ -10,8 +10,7 @@ from operator import add
 from eliteness.documents import Batches, Fields, located
 from eliteness.errors import InputError
 from eliteness.sources.errors import Skip
-from eliteness.sources.formats import tables
-from eliteness.sources.formats.csv_fast_path import split_chunk
+from eliteness.sources.formats import csv_fast_path, tables
 from eliteness.sources.formats.separators import csv, sniff, split_rows
 from eliteness.sources.formats.tables import MAX_TITLE_ROWS, ROWS_SAMPLED, Cells, Grid, Header, find_header, trimmed
 from eliteness.sources.io.decoding import Text
@@ -76,7 +75,7 @@ def _read_csv(text: Text, separator: str, header: Header) -> tables.Grids:
     chunks, line, rest = (chunk for _, chunk in text.chunks()), 1, ""
     for chunk in () if is_spaced else chunks:
         rest += chunk
-        if not (parsed := split_chunk(rest, separator, line)):
+        if not (parsed := csv_fast_path.split_chunk(rest, separator, line)):
             break
         line_numbers, grid, rest = parsed
         yield line_numbers[:-1], grid

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 from eliteness.documents import Batches, Fields, FileOptions, Location, batched
 from eliteness.sources.errors import Skip, SkippedFileError
-from eliteness.sources.formats import arrow, delimited, excel, html, passages, pdf, tagged, word
-from eliteness.sources.formats.json_records import read_json
+from eliteness.sources.formats import arrow, delimited, excel, html, json_records, passages, pdf, tagged, word
 from eliteness.sources.io.decoding import Text
 from eliteness.sources.io.inputs import Input
 from eliteness.sources.io.isolation import isolated
@@ -75,7 +74,7 @@ class DetectedFile(NamedTuple):
             return batched(tagged.read_tagged(self.text))
         if self.format in ("csv", "tsv"):
             return delimited.read_delimited(self.text, keys, self.format == "csv", skip)
-        return read_json(self.text, keys, self.format == "jsonl", skip)
+        return json_records.read_json(self.text, keys, self.format == "jsonl", skip)
 
     def rows(self, keys: Fields) -> Iterator[tuple[Location, dict[str, Any]]]:
         """Yield the records one by one, each with its location."""

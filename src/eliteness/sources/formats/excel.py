@@ -10,8 +10,7 @@ from typing import IO, Any
 from eliteness.documents import Batches, Fields, Location
 from eliteness.sources.errors import Skip
 from eliteness.sources.formats.tables import ROWS_SAMPLED, Cells, find_header, grids_of, table_documents, trimmed
-from eliteness.sources.io.inputs import BLOCK_BYTES
-from eliteness.sources.io.limits import check_office_file
+from eliteness.sources.io import inputs, limits
 
 MAX_XML_BYTES = 2**32
 _ZERO_PADDED = re.compile("0{2,}")
@@ -26,7 +25,7 @@ def read_workbook(content: IO[bytes], path: str, skip: Skip, keys: Fields) -> Ba
     """Yield the documents of the visible sheets. A sheet without a text column is skipped if another has one."""
     from openpyxl import load_workbook
 
-    check_office_file(path, content, MAX_XML_BYTES)
+    limits.check_office_file(path, content, MAX_XML_BYTES)
     book, tables = load_workbook(content, read_only=True, data_only=True), []
     with zipfile.ZipFile(content) as archive:
         if any(map(_COMMENTS.fullmatch, archive.namelist())):
@@ -55,7 +54,7 @@ def _formula_without_value(archive: zipfile.ZipFile, member: str) -> str | None:
     """
     with archive.open(member) as xml:
         rest = b""
-        while block := xml.read(BLOCK_BYTES):
+        while block := xml.read(inputs.BLOCK_BYTES):
             for match in _UNCALCULATED.finditer(rest := rest[-_LONGEST_FORMULA:] + block):
                 if not _TEXT_RESULT.search(match[1]):  # Its saved value is the empty text.
                     return (_CELL_NAME.search(match[1]) or [b"", b"?"])[1].decode()

@@ -31,9 +31,9 @@ def split_rows(lines: Iterable[str], separator: str) -> list[list[str]]:
     return list(csv.reader((line + "\n" for line in lines), delimiter=separator, skipinitialspace=True))
 
 
-def stripped(cells: Iterable[Any]) -> list[str]:
-    """Return the cells as texts without the white space around them, and without empty ones at the end."""
-    texts = list(map(str.strip, map(str, cells)))
+def stripped(cells: Iterable[str]) -> list[str]:
+    """Return the cells without the white space around them, and without empty ones at the end."""
+    texts = list(map(str.strip, cells))
     while texts and not texts[-1]:
         texts.pop()
     return texts

@@ -70,7 +70,7 @@ def grids_of(rows: Iterable[tuple[Location, Cells]]) -> Grids:
 
 def find_header(sample: Sequence[Cells], keys: Fields) -> Header:
     """Find the header among the first rows of a table."""
-    rows = {index: names for index, cells in enumerate(sample) if (names := stripped(cells))}
+    rows = {index: names for index, cells in enumerate(sample) if (names := stripped(map(str, cells)))}
     if not rows:
         return Header([], 0, False, False)
     candidates = [index for index in rows if _is_header(index, rows, keys)]
@@ -136,7 +136,7 @@ def table_documents(path: str, header: Header, grids: Grids, keys: Fields, skip:
         if rows_to_skip or set(grid.widths) != {width} or not any(map(all, columns)) or header_row[0] in columns[0]:
             rows = zip(locations, grid.rows(), strict=True)
             for location, row in islice(rows, rows_to_skip):
-                if stripped(row) not in ([], header.names):
+                if stripped(map(str, row)) not in ([], header.names):
                     skip(f"line {location}" if isinstance(location, int) else location, "above the header")
             kept = [(location, row) for location, row in rows if trimmed(row) not in ([], header_row)]
             locations, rows_to_skip = [location for location, _ in kept], max(rows_to_skip - len(grid.widths), 0)

@@ -8,23 +8,17 @@ from typing import Any, NoReturn, cast
 import click
 
 from eliteness import __version__
-from eliteness.cli.commands import evaluation, index, maintenance, search, serve, words
+from eliteness.cli.commands import evaluation, maintenance, search, words
 from eliteness.cli.terminal import print_message
 from eliteness.errors import ElitenessError
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
+_MODULES = search, maintenance, words, evaluation
+_COMMANDS = [value for module in _MODULES for value in vars(module).values() if isinstance(value, click.Command)]
 
 
-@click.group(
-    commands=[
-        *(index.index, search.search, search.similar, search.explain, search.run),
-        *(maintenance.info, maintenance.get, maintenance.delete, maintenance.compact, maintenance.check),
-        *(words.analyze, words.term, words.topics, words.keywords, words.plot),
-        *(evaluation.evaluate, evaluation.tune, serve.serve),
-    ],
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+@click.group(commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, message="%(prog)s %(version)s")
 def eliteness() -> None:
     """Exact, fast search with BM25 and the probabilistic models behind it.

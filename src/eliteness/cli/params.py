@@ -3,7 +3,7 @@
 import glob
 import os
 from collections.abc import Callable
-from functools import reduce
+from functools import partial
 from typing import Any, TypeVar
 
 import click
@@ -39,13 +39,37 @@ def expand_wildcards(_context: click.Context, _argument: click.Parameter, paths:
     return [match for path in paths for match in matches(path) or [path]]
 
 
-def _where(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any] | None:
+def _where(_context: click.Context, target_option: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any] | None:
     try:
         return parse_typed(texts)
     except ArgumentError as error:
         raise click.BadParameter(f"{error}. In a shell, quote the whole filter") from None
 
 
+def _collect(context: click.Context, option: click.Parameter, value: Any) -> None:
+    """Put an option that the user has set in the command's `TargetOptions`. `--help` exits before this is called."""
+    from eliteness.cli.targets import TargetOptions
+
+    options = context.ensure_object(TargetOptions)
+    if value not in (None, ()):
+        options[str(option.name)] = value
+
+
+def _stacked(*decorators: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+    def decorate(command: _Command) -> _Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def count_option(name: str, meaning: str, default: int) -> Callable[[_Command], _Command]:
+    return click.option(name, metavar="N", type=COUNT, default=default, help=f"{meaning} Default: {default}.")
+
+
+target_argument = click.argument("target", type=PATH)
+ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
 model_option = click.option(
     "--model", "spec", metavar="SPEC", help="Such as bm25:k1=0.9,b=0.4 or tfidf. Default: the index's."
 )
@@ -67,59 +91,39 @@ train_option = click.option(
     type=PATH,
     help="Judged queries from which two-poisson learns p1 and p0.",
 )
-
-
-READ_OPTIONS = ("format", "encoding", "split", "include", "exclude", "hidden")
-_ANALYSIS = [
-    click.option("--language", metavar="NAME", help="A language's name or ISO code. Default: english."),
-    click.option("--code", is_flag=True, default=None, help="Split camelCase and snake_case, and keep whole names."),
-    click.option("--lowercase/--no-lowercase", default=None, help="Default: lower case."),
-    click.option("--fold-accents/--no-fold-accents", default=None, help="Default: depends on the language."),
-    click.option("--stopwords", metavar="FILE", type=PATH, help="A file of stop words, or 'none'."),
-    click.option("--stem/--no-stem", default=None, help="Default: stem."),
-]
-_SOURCES = [
-    click.option("--text", "fields", metavar="KEY", multiple=True, help="A column or key to search; repeat for more."),
-    click.option("--id", "id_field", metavar="KEY", help="The column or key of the ids."),
-    click.option("--split", metavar="HOW", help="Split prose into 'passages' (the default), 'lines' or 'files'."),
-    click.option("--format", metavar="NAME", help="Such as csv or jsonl, if the file's name does not tell."),
-    click.option("--encoding", metavar="NAME", help="The encoding of files that are not Unicode. Default: cp1252."),
+query_options = _stacked(
+    model_option,
+    syntax_option,
     click.option(
+        "--weight", "weights", metavar="WORD N", type=(str, float), multiple=True, help="Give a word this weight."
+    ),
+    click.option("--relevant", metavar="ID", multiple=True, help="A document known to be relevant."),
+)
+
+# A command gets these options together, as the `TargetOptions` in its first parameter.
+target_option = partial(click.option, expose_value=False, callback=_collect)
+analysis_options = _stacked(
+    click.pass_obj,
+    target_option("--language", metavar="NAME", help="A language's name or ISO code. Default: english."),
+    target_option("--code", is_flag=True, default=None, help="Split camelCase and snake_case, and keep whole names."),
+    target_option("--lowercase/--no-lowercase", default=None, help="Default: lower case."),
+    target_option("--fold-accents/--no-fold-accents", default=None, help="Default: depends on the language."),
+    target_option("--stopwords", metavar="FILE", type=PATH, help="A file of stop words, or 'none'."),
+    target_option("--stem/--no-stem", default=None, help="Default: stem."),
+)
+target_options = _stacked(
+    analysis_options,
+    target_option("--text", "fields", metavar="KEY", multiple=True, help="A column or key to search; repeat for more."),
+    target_option("--id", "id_field", metavar="KEY", help="The column or key of the ids."),
+    target_option("--split", metavar="HOW", help="Split prose into 'passages' (the default), 'lines' or 'files'."),
+    target_option("--format", metavar="NAME", help="Such as csv or jsonl, if the file's name does not tell."),
+    target_option("--encoding", metavar="NAME", help="The encoding of files that are not Unicode. Default: cp1252."),
+    target_option(
         "--include", metavar="GLOB", multiple=True, help="Read only a folder's files that match; repeat for more."
     ),
-    click.option("--exclude", metavar="GLOB", multiple=True, help="Leave out the files and folders that match."),
-    click.option("--hidden/--no-hidden", default=None, help="Read files and folders whose names start with a dot."),
-    click.option("--strict", is_flag=True, default=None, help="Fail if a file in a folder cannot be read."),
-    click.option("--verbose", is_flag=True, default=None, help="Name everything that is skipped."),
-    click.option("--ray", metavar="ADDRESS", help="A Ray cluster, or 'local', for an index with shards."),
-]
-TARGET_OPTIONS = (
-    *READ_OPTIONS, "strict", "language", "code", "lowercase", "fold_accents", "stopwords", "stem", "fields", "id_field",
-    "verbose", "ray",
-)  # fmt: skip
-
-
-def analysis_options(command: _Command) -> _Command:
-    return reduce(lambda decorated, option: option(decorated), reversed(_ANALYSIS), command)
-
-
-def target_options(command: _Command) -> _Command:
-    return analysis_options(reduce(lambda decorated, option: option(decorated), reversed(_SOURCES), command))
-
-
-def query_options(command: _Command) -> _Command:
-    weight = click.option(
-        "--weight", "weights", metavar="WORD N", type=(str, float), multiple=True, help="Give a word this weight."
-    )
-    relevant = click.option("--relevant", metavar="ID", multiple=True, help="A document known to be relevant.")
-    return model_option(syntax_option(weight(relevant(command))))
-
-
-def take(options: dict[str, Any], *names: str) -> dict[str, Any]:
-    """Remove some of a command's options, and return them."""
-    return {name: options.pop(name) for name in names}
-
-
-def specified(options: dict[str, Any]) -> dict[str, Any]:
-    """Return the options that the user has set."""
-    return {name: value for name, value in options.items() if value not in (None, ())}
+    target_option("--exclude", metavar="GLOB", multiple=True, help="Leave out the files and folders that match."),
+    target_option("--hidden/--no-hidden", default=None, help="Read files and folders whose names start with a dot."),
+    target_option("--strict", is_flag=True, default=None, help="Fail if a file in a folder cannot be read."),
+    target_option("--verbose", is_flag=True, default=None, help="Name everything that is skipped."),
+    target_option("--ray", metavar="ADDRESS", help="A Ray cluster, or 'local', for an index with shards."),
+)

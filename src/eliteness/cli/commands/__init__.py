@@ -1,11 +1,5 @@
-"""The commands, grouped by topic.
+"""The commands, grouped by topic. A command's docstring is its help text.
 
-- `index.py`: index
-- `search.py`: search, similar, explain, run
-- `maintenance.py`: info, get, delete, compact, check
-- `words.py`: analyze, term, topics, keywords, plot
-- `evaluation.py`: evaluate, tune
-- `serve.py`: serve
-
-Each imports the engine inside its function, so that `--help` is quick. A command's docstring is its help text.
+So that `--help` is quick, these modules do not import the engine as they load. They reach it through the lazy names of
+`eliteness`, through their `TargetOptions`, or by an import inside a function.
 """

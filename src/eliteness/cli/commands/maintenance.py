@@ -1,25 +1,48 @@
-"""The commands that inspect and maintain an index."""
+"""The commands that create, inspect and maintain an index."""
 
-from typing import TYPE_CHECKING
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import click
 
+import eliteness
 from eliteness._util.text import counted, jsonable
-from eliteness.cli import params
+from eliteness.cli import output, params
 from eliteness.cli.terminal import announce_compilation, print_message
 
 if TYPE_CHECKING:
-    from eliteness.index import Index
+    from eliteness.cli.targets import TargetOptions
+
 
 _index_argument = click.argument("path", metavar="INDEX", type=params.PATH)
-_ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
 
 
-def _open(path: str) -> "Index":
-    from eliteness.index import Index
+def _open(path: str) -> eliteness.Index:
+    announce_compilation()
+    return eliteness.Index.open(path)
+
+
+@click.command()
+@_index_argument
+@click.argument("sources", metavar="[SOURCE]...", nargs=-1, type=params.PATH, callback=params.expand_wildcards)
+@click.option("--forget", metavar="SOURCE", type=params.PATH, multiple=True, help="Drop a source and its documents.")
+@params.target_options
+@params.target_option(
+    "--store/--no-store", default=None, help="Keep documents, for snippets and filters. Default: store."
+)
+@click.option("--replace", is_flag=True, help="If two documents have the same id, keep the later one.")
+@click.option("--shards", metavar="N", type=params.COUNT, help="Build N shards on Ray, which is local unless --ray.")
+@params.threads_option
+def index(options: TargetOptions, path: str, sources: list[str], shards: int | None, **arguments: Any) -> None:
+    """Create INDEX, or bring it up to date with the sources.
+
+    The index remembers its sources and their options. With no SOURCE, it is brought up to date with all of them.
+    """
+    from eliteness.cli.sync import sync_sources
 
     announce_compilation()
-    return Index.open(path)
+    sync_sources(path, sources, options, shards, **arguments)
 
 
 @click.command()
@@ -27,30 +50,27 @@ def _open(path: str) -> "Index":
 @params.json_option
 def info(path: str, as_json: bool) -> None:
     """Show the size and the options of INDEX."""
-    from eliteness.cli.output.results import print_info, print_json
-
     details = _open(path).info()
     if as_json:
-        print_json([details])
+        output.print_json([details])
     else:
-        print_info(details)
+        output.print_info(details)
 
 
 @click.command()
 @_index_argument
-@_ids_argument
+@params.ids_argument
 def get(path: str, ids: tuple[str, ...]) -> None:
     """Print documents, as JSON."""
-    from eliteness.cli.output.results import print_json
     from eliteness.index import searcher_of
 
     reader = searcher_of(_open(path)).reader
-    print_json(map(jsonable, reader.documents(reader.require(list(ids)))))
+    output.print_json(map(jsonable, reader.documents(reader.require(list(ids)))))
 
 
 @click.command()
 @_index_argument
-@_ids_argument
+@params.ids_argument
 def delete(path: str, ids: tuple[str, ...]) -> None:
     """Delete documents."""
     index = _open(path)

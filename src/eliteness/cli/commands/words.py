@@ -1,12 +1,18 @@
 """The commands that show how words are analysed, and what the 2-Poisson model says of them."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import click
 
+import eliteness
 from eliteness._util.text import table
-from eliteness.cli import params
+from eliteness.cli import output, params
 from eliteness.cli.terminal import announce_compilation, print_message
+
+if TYPE_CHECKING:
+    from eliteness.cli.targets import TargetOptions
 
 
 @click.command()
@@ -14,23 +20,19 @@ from eliteness.cli.terminal import announce_compilation, print_message
 @click.option("--index", "path", metavar="INDEX", type=params.PATH, help="Analyse as this index does.")
 @params.analysis_options
 @params.json_option
-def analyze(words: tuple[str, ...], path: str | None, as_json: bool, **options: Any) -> None:
+def analyze(options: TargetOptions, words: tuple[str, ...], path: str | None, as_json: bool) -> None:
     """Show the words of a text, and the term for each."""
-    from eliteness.cli.output.results import print_json
-    from eliteness.cli.targets import index_options, open_index
-    from eliteness.index import Index
-
     announce_compilation()
-    index = Index(**index_options(options)) if path is None else open_index(path, options)
+    index = eliteness.Index(**options.index_arguments()) if path is None else options.open_index(path)
     tokens = index.analyze(" ".join(words))
     if as_json:
-        print_json(token._asdict() for token in tokens)
+        output.print_json(token._asdict() for token in tokens)
     else:
         print(table(["word", "term", ""], [[word, term, "stop word" * is_stop] for word, term, is_stop in tokens], 3))
 
 
 @click.command()
-@click.argument("target", type=params.PATH)
+@params.target_argument
 @click.argument("words", metavar="WORD...", nargs=-1, required=True)
 @click.option("--queries", metavar="FILE", type=params.PATH, help="Judged queries, from which to estimate its weight.")
 @click.option("--qrels", metavar="FILE", type=params.PATH, help="The judgments for --queries.")
@@ -42,26 +44,23 @@ def analyze(words: tuple[str, ...], path: str | None, as_json: bool, **options: 
 @params.json_option
 @params.target_options
 def term(
-    target: str, words: tuple[str, ...], queries: str | None, qrels: str | None, subset: bool,
-    classes: str, plot: str | None, as_json: bool, **options: Any,
+    options: TargetOptions, target: str, words: tuple[str, ...], queries: str | None,
+    qrels: str | None, subset: bool, plot: str | None, as_json: bool, **arguments: Any,
 ) -> None:  # fmt: skip
     """Fit the 2-Poisson model to each word."""
-    from eliteness.cli.output.results import print_json
-    from eliteness.cli.output.words import fit_as_row
-    from eliteness.cli.targets import check_plot, judged_files, open_target
     from eliteness.judgments.judged_queries import JudgedQueries
 
     if (queries is None) != (qrels is None):
         raise click.UsageError("--queries and --qrels go together: give both, or neither.")
-    check_plot(plot)
-    fit_options = params.take(options, "scaled", "trace")
-    fit_options["classes"] = int(classes) if classes.isdecimal() else classes.lower()
+    output.check_plot(plot)
+    classes = arguments["classes"]
+    arguments["classes"] = int(classes) if classes.isdecimal() else classes.lower()
     if queries and qrels:
-        fit_options |= JudgedQueries.load(*judged_files(queries, qrels, options), subset)._asdict()
-    index = open_target(target, options)
-    fits = [index.term(word, **fit_options) for word in words]
+        arguments |= JudgedQueries.load(*options.read_judged(queries, qrels), subset)._asdict()
+    index = options.open(target)
+    fits = [index.term(word, **arguments) for word in words]
     if as_json:
-        print_json(map(fit_as_row, fits))
+        output.print_json(map(output.fit_as_row, fits))
     else:
         print(*fits, sep="\n\n\n")
     for fit in fits:
@@ -74,31 +73,25 @@ def term(
 
 
 @click.command()
-@click.argument("target", type=params.PATH)
-@click.option("-k", metavar="N", type=params.COUNT, default=20, help="How many words. Default: 20.")
+@params.target_argument
+@params.count_option("-k", "How many words.", 20)
 @params.json_option
 @params.target_options
 @params.threads_option
-def topics(target: str, k: int, as_json: bool, threads: int | None, **options: Any) -> None:
+def topics(options: TargetOptions, target: str, k: int, as_json: bool, threads: int | None) -> None:
     """List the words whose elite class stands out most."""
-    from eliteness.cli.output.words import print_words
-    from eliteness.cli.targets import open_target
-
-    print_words(open_target(target, options).topics(k, threads=threads), as_json, "No word has two clear classes.")
+    output.print_words(options.open(target).topics(k, threads=threads), as_json, "No word has two clear classes.")
 
 
 @click.command()
-@click.argument("target", type=params.PATH)
+@params.target_argument
 @click.argument("id_", metavar="ID")
-@click.option("-k", metavar="N", type=params.COUNT, default=10, help="How many words. Default: 10.")
+@params.count_option("-k", "How many words.", 10)
 @params.json_option
 @params.target_options
-def keywords(target: str, id_: str, k: int, as_json: bool, **options: Any) -> None:
+def keywords(options: TargetOptions, target: str, id_: str, k: int, as_json: bool) -> None:
     """List the words for which a document is elite."""
-    from eliteness.cli.output.words import print_words
-    from eliteness.cli.targets import open_target
-
-    print_words(open_target(target, options).keywords(id_, k), as_json, "The document is elite for no word.")
+    output.print_words(options.open(target).keywords(id_, k), as_json, "The document is elite for no word.")
 
 
 @click.command()

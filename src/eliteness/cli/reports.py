@@ -46,14 +46,12 @@ def report_keys(index: Index, report: Report, even_if_all_are_searched: bool) ->
     reader, keys = searcher_of(index).reader, list(map(str, report.keys))
     searched = list(filter(reader.fields.is_text, keys))
     others = [key for key in keys if not reader.fields.is_text(key) and not reader.fields.is_id(key)]
+    message = f"Searching {_abridged(searched, _KEYS_SHOWN)}."
     if others:
         treatment = "Only storing" if reader.is_stored else "Leaving out"
-        advice = "a new index searches those that --text names"
-        print_message(
-            f"Searching {_abridged(searched, _KEYS_SHOWN)}. {treatment} {_abridged(others, _KEYS_SHOWN)}; {advice}."
-        )
-    elif searched and even_if_all_are_searched:
-        print_message(f"Searching {_abridged(searched, _KEYS_SHOWN)}.")
+        message += f" {treatment} {_abridged(others, _KEYS_SHOWN)}; a new index searches those that --text names."
+    if others or (searched and even_if_all_are_searched):
+        print_message(message)
 
 
 def _abridged(names: list[str], limit: int) -> str:

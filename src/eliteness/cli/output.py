@@ -1,0 +1,178 @@
+"""Prints the commands' results, as text or as JSON."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from eliteness._util.text import jsonable, printable, table
+from eliteness.cli.terminal import is_interactive, print_message
+from eliteness.documents import ID_KEYS
+
+if TYPE_CHECKING:
+    from eliteness import Hit, Hits
+    from eliteness.evaluation import Evaluation
+    from eliteness.words.term import TermFit
+    from eliteness.words.vocabulary import Topic
+
+_INDENT = "    "
+_WIDEST = 110
+# Lists that are indexed by tf run to the word's highest count, clipped to this range.
+_FEWEST_COUNTS, _MOST_COUNTS = 10, 100_000
+_FIT_KEYS = ("term", "stem", "documents", "df", "cf", "pi", "elite_rate", "non_elite_rate", "log_likelihood", "bic")
+_WEIGHT_KEYS = ("queries", "pairs", "p1", "p0", "limit", "exact_limit", "nearest_k1")
+_COLUMNS = {
+    "word": ("word", ""),
+    "tf": ("tf", ","),
+    "p_elite": ("P(elite)", ".3f"),
+    "df": ("df", ","),
+    "pi": ("pi", ".3g"),
+    "elite_rate": ("elite rate", ".2f"),
+    "non_elite_rate": ("non-elite rate", ".4f"),
+    "separation": ("separation", ".2f"),
+}
+
+
+def print_hits(hits: Hits, first_rank: int, is_stored: bool, as_json: bool) -> None:
+    if added := hits.added_terms:
+        print_message("Added terms: " + ", ".join(f"{term} {weight:.2f}" for term, weight in added.items()))
+    if as_json:
+        print_json(_hit_as_row(rank, hit, is_stored) for rank, hit in enumerate(hits, first_rank))
+    else:
+        _print_hit_list(hits, first_rank, is_stored)
+    if not hits and is_interactive():
+        print_message("No hits.")
+
+
+def _print_hit_list(hits: Hits, first_rank: int, is_stored: bool) -> None:
+    color = False if os.environ.get("NO_COLOR") else None
+    for rank, hit in enumerate(hits, first_rank):
+        name, score = click.style(printable(hit.id), fg="cyan"), click.style(f"{hit.score:.4f}", dim=True)
+        location = click.style(printable(_location(hit.id, hit.document)), dim=True) if is_stored else ""
+        click.echo(f"{rank:>2}. {name}  {score}{location}", color=color)
+        if is_stored:
+            width = min(shutil.get_terminal_size().columns, _WIDEST)
+            click.echo(click.wrap_text(_highlighted(hit.snippet.parts), width, _INDENT, _INDENT), color=color)
+
+
+def _location(id_: str, document: dict[str, Any]) -> str:
+    """Return where a passage is in its file. A record that has the same keys is treated alike."""
+    unit = next((unit for unit in ("line", "page", "paragraph") if type(document.get(unit)) is int), None)
+    file = document.get("file")
+    if not unit or not (isinstance(file, str) or id_.isdecimal()):
+        return ""
+    return f"  {file}, {unit} {document[unit]}" if file and not id_.startswith(file) else f"  {unit} {document[unit]}"
+
+
+def _highlighted(parts: Iterable[tuple[str, bool]]) -> str:
+    return "".join(
+        click.style(printable(text), fg="yellow", bold=True) if is_match else printable(text)
+        for text, is_match in parts
+    )
+
+
+def _hit_as_row(rank: int, hit: Hit, is_stored: bool) -> dict[str, Any]:
+    row: dict[str, Any] = {"rank": rank, "id": hit.id, "score": hit.score, "normalized_score": hit.normalized_score}
+    if is_stored:
+        row |= {"snippet": str(hit.snippet), "document": jsonable(hit.document)}
+    return row
+
+
+def print_json(rows: Iterable[object]) -> None:
+    for row in rows:
+        print(printable(json.dumps(row, ensure_ascii=False)))
+
+
+def print_info(info: dict[str, Any]) -> None:
+    rows = {
+        "Documents": f"{info['documents']:,}",
+        "Deleted, still kept": f"{info['deleted']:,}",
+        "Average length": f"{info['average_length']:,.1f} words, less stop words",
+        "Size": f"{info['bytes'] / 1e6:,.2f} MB",
+        "Segments": f"{info['segments']:,}" + f", in {info['shards']:,} shards" * bool(info["shards"]),
+        "Language": info["language"] + (", stemmed" if info["stem"] else ", not stemmed"),
+        "Folded": ", ".join(["case"] * info["lowercase"] + ["accents"] * info["fold_accents"]) or "nothing",
+        "Names in code": "split" if info["code"] else "not split",
+        "Stop words": f"{len(info['stopwords']):,}",
+        "Searched fields": ", ".join(info["fields"]),
+        "Ids from": info["id_field"] or ", ".join(ID_KEYS),
+        "Documents stored": "yes" if info["store"] else "no",
+        "Default model": info["model"],
+        "Format": str(info["format"]),
+    }
+    for name, value in rows.items():
+        print(f"{name:<21}{printable(value)}")
+    for position, (path, options) in enumerate(info["sources"].items()):
+        print(f"{'Sources' * (not position):<21}{printable(shlex.join([path, *_as_typed(options)]))}")
+
+
+def _as_typed(options: dict[str, Any]) -> Iterator[str]:
+    """Yield a source's options as the words of a command line."""
+    for name, value in options.items():
+        if value is True:
+            yield f"--{name}"
+        elif value is not False:
+            for item in value if isinstance(value, list) else [value]:
+                yield from (f"--{name}", item)
+
+
+def fit_as_row(fit: TermFit) -> dict[str, Any]:
+    tfs = range(min(max(fit.highest_count, _FEWEST_COUNTS), _MOST_COUNTS) + 1)
+    row = {key: getattr(fit, key) for key in _FIT_KEYS} | {
+        "scaled": fit.is_scaled,
+        "shares": fit.shares.tolist(),
+        "rates": fit.rates.tolist(),
+        "note": fit.note,
+        "posterior": fit.posterior(tfs).tolist(),
+        "table": {name: column.tolist() for name, column in fit.table()._asdict().items()},
+        "goodness": fit.goodness._asdict(),
+        "one_poisson_goodness": fit.one_poisson_goodness._asdict(),
+        "elite_documents": [document._asdict() for document in fit.elite_documents()],
+    }
+    if fit.trace:
+        row["trace"] = [step._asdict() for step in fit.trace]
+    if fit.judged:
+        row |= {key: getattr(fit.judged, key) for key in _WEIGHT_KEYS} | {"weight": fit.judged.weight(tfs).tolist()}
+    return row
+
+
+def print_words(words: Sequence[Topic], as_json: bool, if_none: str) -> None:
+    if not words:
+        print_message(if_none)
+        return
+    keys = [key for key in _COLUMNS if hasattr(words[0], key)]
+    if as_json:
+        print_json({key: getattr(word, key) for key in (*keys, "stem")} for word in words)
+    else:
+        rows = [[format(getattr(word, key), _COLUMNS[key][1]) for key in keys] for word in words]
+        print(table([_COLUMNS[key][0] for key in keys], rows))
+
+
+def print_comparison(result: Evaluation, per_query: bool, as_json: bool) -> None:
+    by_system = result.per_query if per_query else {}
+    scores = [(query, name, values) for name, by_query in by_system.items() for query, values in by_query.items()]
+    if as_json:
+        p_values = result.p_values
+        print_json({"system": name, "query": query, **values} for query, name, values in scores)
+        print_json({"system": name, **means, "p": p_values.get(name)} for name, means in result.means.items())
+        return
+    if per_query:
+        positions = {query: position for position, query in enumerate(result.queries)}
+        rows = [[query, name, *(f"{value:.4f}" for value in values.values())] for query, name, values in scores]
+        rows.sort(key=lambda row: positions[row[0]])
+        print(table(["query", "", *result.measures], rows, names=2), end="\n\n")
+    print(result)
+
+
+def check_plot(path: str | None) -> None:
+    """Fail before the work begins if the picture could not be saved."""
+    if path is not None:
+        from eliteness.plots.canvas import check_destination
+
+        check_destination(path)

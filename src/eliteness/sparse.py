@@ -142,10 +142,9 @@ class SparseExport:
         rows[distinct] = np.arange(len(distinct))
         lengths, norms = reader.lengths(distinct), reader.norms(distinct) if self.model.is_cosine else None
         entries = [(np.zeros(0, np.float32), np.zeros(0, np.int32), np.zeros(0, np.int32))]
+        candidates = None if ids is None else distinct
         for chunk in terms.in_chunks(np.minimum(terms.doc_freqs, len(distinct)), _POSTINGS_PER_CHUNK):
-            term_indices, posting_doc_ids, tfs = chunk.postings.in_documents(
-                None if ids is None else distinct, is_sorted=False
-            )
+            term_indices, posting_doc_ids, tfs = chunk.postings.in_documents(candidates, is_sorted=False)
             posting_rows = rows[posting_doc_ids]
             parameters = (row[term_indices] for row in formulas.term_parameters(self.model, chunk, searcher.corpus))
             values = formulas.saturations(self.model, searcher.corpus, tfs, lengths[posting_rows], *parameters)
@@ -189,14 +188,14 @@ class SparseExport:
         with self._lock:
             if not self._latest or self._latest[0] is not searcher:
                 terms = searcher.statistics.live_terms()
-                self._extend(terms.names)
+                self._columns = {term: column for column, term in enumerate(self._extended(terms.names))}
                 self._latest = searcher, terms
             return self._latest
 
-    def _extend(self, names: list[str]) -> None:
+    def _extended(self, names: list[str]) -> list[str]:
+        """Return the vocabulary with the new terms at its end, after saving it if there is a path."""
         if not self._path:
-            self._columns = _columns_by_term([*self._columns, *sorted(set(names).difference(self._columns))])
-            return
+            return [*self._columns, *sorted(set(names).difference(self._columns))]
         folder, name = Folder(self._path.parent), self._path.name
         try:
             if set(names).difference(saved := self._read(self._path)):
@@ -207,7 +206,7 @@ class SparseExport:
                     folder.publish(name, content, f"{name}.{secrets.token_hex(4)}.pending")
         except OSError as error:
             raise StorageError(f"cannot keep the vocabulary at {self._path}: {error.strerror or error}") from error
-        self._columns = _columns_by_term(saved)
+        return saved
 
     def _read(self, path: Path) -> list[str]:
         """Return the saved vocabulary, which must start with the terms that already have columns."""
@@ -223,7 +222,3 @@ class SparseExport:
         if terms[: len(self._columns)] != list(self._columns):
             raise StorageError(f"{path} has been replaced by another vocabulary")
         return terms
-
-
-def _columns_by_term(terms: list[str]) -> dict[str, int]:
-    return dict(zip(terms, range(len(terms)), strict=True))

@@ -28,14 +28,10 @@ def whole_number(name: str, value: object, minimum: int = 0) -> int:
 
 
 def number_within(name: str, value: object, low: float, high: float = math.inf) -> float:
-    with suppress(OverflowError):
-        if (
-            isinstance(value, Real)
-            and not isinstance(value, bool)
-            and math.isfinite(value)
-            and low <= float(value) <= high
-        ):
-            return float(value)
+    if isinstance(value, Real) and not isinstance(value, bool):
+        with suppress(OverflowError):
+            if math.isfinite(value) and low <= float(value) <= high:
+                return float(value)
     legal = f"of {low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
     raise ArgumentError(f"{name} must be a finite number {legal}, not {show(value)}")
 

@@ -145,9 +145,8 @@ class Analyzer:
                 terms = self.terms(self.split(f"{_PROBES} {_PROBES_FOR_FUNCTIONS}"))
         else:
             terms = list(map(self._stem, _PROBES.split()))
-        return (
-            f"{' and '.join(components)} ({xxh3_64_hexdigest(encode(' '.join(terms)))[:8]})" if components else "none"
-        )
+        digest = xxh3_64_hexdigest(encode(" ".join(terms)))[:8]
+        return f"{' and '.join(components)} ({digest})" if components else "none"
 
     def term(self, word: str) -> str:
         """Return the term of a word that the scanner found."""
@@ -202,10 +201,8 @@ class Analyzer:
 
     def tokens(self, text: str) -> list[Token]:
         words = self.split(text) if self._functions.tokenizer else Scanner(False, self._config.code).split(text)
-        return [
-            Token(word, display_term(term), term[0] == STOP_MARK)
-            for word, term in zip(words, self.terms(words), strict=True)
-        ]
+        terms = zip(words, self.terms(words), strict=True)
+        return [Token(word, display_term(term), term[0] == STOP_MARK) for word, term in terms]
 
     def stop_terms_starting(self, prefix: str) -> list[str]:
         return [term for word, term in self._stop_terms.items() if word.startswith(prefix)]

@@ -1,4 +1,4 @@
-"""The class of each character: letter, mark, separator, or letter of a script that has no spaces."""
+"""The table that gives the tokenizer each character's class: letter, mark, separator, or unspaced letter."""
 
 import unicodedata
 
@@ -7,6 +7,7 @@ import numpy as np
 from eliteness._util.arrays import Array
 from eliteness.kernels.text.tokenize import LETTER, MARK, SEPARATOR, UNSPACED
 
+# Digits run together in every script, so they have this class until the unspaced ranges have been applied.
 _DIGIT = 255
 _CLASS_OF_CATEGORY = {"L": LETTER, "N": LETTER, "M": MARK}
 _UNSPACED_RANGES = (
@@ -35,20 +36,18 @@ CLASSES = np.zeros(0x110000, np.uint8)
 CLASSES[:128] = [LETTER if chr(code).isalnum() else SEPARATOR for code in range(128)]
 
 
-def classify_around(code_point: int, count: int) -> None:
-    first = code_point // count * count
-    categories = list(map(unicodedata.category, map(chr, range(first, first + count))))
-    # Digits run together in every script.
-    class_of = {
-        name: _DIGIT if name == "Nd" else _CLASS_OF_CATEGORY.get(name[0], SEPARATOR) for name in set(categories)
-    }
+def classify_block(code_point: int, block_size: int) -> None:
+    """Fill in `CLASSES` for the aligned block of code points that holds one of them."""
+    start = code_point // block_size * block_size
+    categories = list(map(unicodedata.category, map(chr, range(start, start + block_size))))
+    class_of = {name: _CLASS_OF_CATEGORY.get(name[0], SEPARATOR) for name in set(categories)} | {"Nd": _DIGIT}
     classes = np.frombuffer(bytearray(map(class_of.__getitem__, categories)), np.uint8)
 
     def within(low: int, high: int) -> Array:
-        return classes[max(low - first, 0) : max(high + 1 - first, 0)]
+        return classes[max(low - start, 0) : max(high + 1 - start, 0)]
 
     for low, high in _UNSPACED_RANGES:
         within(low, high)[within(low, high) == LETTER] = UNSPACED
     for low, high in _MARK_RANGES:
         within(low, high)[:] = MARK
-    CLASSES[first : first + count] = np.where(classes == _DIGIT, LETTER, classes)
+    CLASSES[start : start + block_size] = np.where(classes == _DIGIT, LETTER, classes)

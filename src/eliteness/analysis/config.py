@@ -49,11 +49,9 @@ def config_of(
     if not is_built_in and (code or not callable(tokenizer)):
         raise ArgumentError(f"tokenizer must be a function from a text to its tokens, without code: {show(tokenizer)}")
     functions = Functions(tokenizer, **{name: stage for name, stage in stages.items() if callable(stage)})
-    defaults, flags = {"lowercase": True, "fold_accents": LANGUAGES[language].folds_accents, "stem": True}, {}
-    for name, stage in stages.items():
-        flags[name] = (
-            (defaults[name] and is_built_in) if stage is None else (not callable(stage) and boolean(name, stage))
-        )
+    flags = dict.fromkeys(stages, is_built_in)
+    flags["fold_accents"] &= LANGUAGES[language].folds_accents
+    flags |= {name: not callable(stage) and boolean(name, stage) for name, stage in stages.items() if stage is not None}
     flags["stem"] &= LANGUAGES[language].is_stemmed
     if stopwords is None:  # In code, "if", "not" and "for" are what one looks for.
         stopwords = STOP_WORDS[language].split() if is_built_in and not code else ()

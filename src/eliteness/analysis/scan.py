@@ -8,14 +8,15 @@ import numpy as np
 
 from eliteness._util.arguments import strings
 from eliteness._util.arrays import Array, offsets_of
-from eliteness.analysis.characters import CLASSES, classify_around
+from eliteness.analysis.characters import CLASSES, classify_block
 from eliteness.kernels.text.strings import PADDING
 from eliteness.kernels.text.tokenize import LETTER, Words, find_words, split_identifiers
 from eliteness.strings import Strings, decode, encode
 
 _PAGE, _PLANE = 0x100, 0x10000
 _ASCII_LETTERS_AND_SPACES = bytes(code if CLASSES[code] == LETTER else ord(" ") for code in range(256))
-_FARTHEST_TOKEN = 256
+# A user's token is looked for up to this many bytes after the previous one.
+_MAX_TOKEN_GAP = 256
 
 
 class Scanner:
@@ -26,14 +27,15 @@ class Scanner:
         self._ascii = _ASCII_LETTERS_AND_SPACES.lower() if lowers else _ASCII_LETTERS_AND_SPACES
 
     def scan(self, texts: list[bytes]) -> Words:
+        """Return the words of some UTF-8 texts."""
         joined = np.frombuffer(b"".join([*texts, bytes(PADDING)]), np.uint8)
         text_offsets = np.fromiter(accumulate(map(len, texts), initial=0), np.uint32, len(texts) + 1)
         # No text has more words than bytes. Pages that are never written cost nothing.
         spans = np.empty((len(joined), 2), np.uint32)
         words = Words(np.empty(len(joined), np.uint8), spans, np.empty(len(text_offsets), np.uint32))
         while unclassified := find_words(joined, text_offsets, CLASSES, self.lowers, words):
-            # Classify many characters if starting again is dear, and few if someone is waiting for a query.
-            classify_around(unclassified, _PLANE if len(joined) > _PLANE else _PAGE)
+            # The scan starts again each time, so a long text gets a large block. A query waits only for a small one.
+            classify_block(unclassified, _PLANE if len(joined) > _PLANE else _PAGE)
         if self.splits_identifiers:
             split_identifiers(joined, text_offsets, words, spans := np.empty((2 * len(joined), 2), np.uint32))
         return Words(words.text, spans[: words.offsets[-1]], words.offsets)
@@ -47,12 +49,12 @@ class Scanner:
         return [decode(lowered[start:end]) for start, end in words.spans.tolist()]
 
     def word_spans(self, content: bytes) -> Array:
-        """Return the start and end of each word of one text."""
+        """Return the start and end of each word of one text, in bytes."""
         return self.scan([content]).spans
 
 
 class Tokenizer(Scanner):
-    """A user's tokenizer."""
+    """A scanner that calls a user's tokenizer."""
 
     def __init__(self, tokenize: Callable[[str], Iterable[str]]) -> None:
         self._tokenize, self._lock = tokenize, threading.Lock()  # Many tokenizers have state.
@@ -67,11 +69,11 @@ class Tokenizer(Scanner):
         return Words(packed.data, packed.spans, offsets_of(np.fromiter(map(len, tokens), np.uint32)))
 
     def word_spans(self, content: bytes) -> Array:
-        """Look for each token just after the last, since a tokenizer gives no spans. A missing one is empty."""
+        """Find each token just after the last, since a tokenizer gives no spans. One that is not there is empty."""
         words = self.scan([content])
-        tokens, lowered, at, word_spans = words.text.tobytes().lower(), content.lower(), 0, []
+        tokens, lowered, position, spans = words.text.tobytes().lower(), content.lower(), 0, []
         for start, end in words.spans.tolist():
-            found = lowered.find(tokens[start:end], at, at + end - start + _FARTHEST_TOKEN)
-            word_spans.append((at, at) if found < 0 else (found, found + end - start))
-            at = word_spans[-1][1]
-        return np.array(word_spans, np.uint32).reshape(-1, 2)
+            found = lowered.find(tokens[start:end], position, position + end - start + _MAX_TOKEN_GAP)
+            spans.append((position, position) if found < 0 else (found, found + end - start))
+            position = spans[-1][1]
+        return np.array(spans, np.uint32).reshape(-1, 2)

@@ -1,4 +1,4 @@
-"""Ids for the words and terms of some texts. At most a word's first occurrence reaches Python."""
+"""The vocabulary of a new segment, which gives ids to words and terms. Each distinct word is analysed once."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from eliteness.kernels.text.strings import PADDING, Interner, intern
 from eliteness.kernels.text.tokenize import Words
 from eliteness.strings import SEED, Strings, StringTable
 
-_FIRST_STRINGS, _USUAL_BYTES = 256, 16
+_INITIAL_CAPACITY, _USUAL_BYTES = 256, 16
 
 
 class StringInterner:
@@ -16,10 +16,10 @@ class StringInterner:
 
     def __init__(self) -> None:
         self.count = 0
-        data, offsets = np.empty(_FIRST_STRINGS * _USUAL_BYTES, np.uint8), np.zeros(_FIRST_STRINGS, np.uint32)
-        self._use(StringTable(data, offsets, np.zeros(2 * _FIRST_STRINGS, np.uint32), SEED))
+        data, offsets = np.empty(_INITIAL_CAPACITY * _USUAL_BYTES, np.uint8), np.zeros(_INITIAL_CAPACITY, np.uint32)
+        self._set_table(StringTable(data, offsets, np.zeros(2 * _INITIAL_CAPACITY, np.uint32), SEED))
 
-    def _use(self, table: StringTable) -> None:
+    def _set_table(self, table: StringTable) -> None:
         self.table, self._interner = table, Interner(*table, np.zeros(4 * len(table.offsets), np.uint64))
 
     @property
@@ -27,7 +27,7 @@ class StringInterner:
         return Strings(self.table.data, self.table.offsets[: self.count + 1])
 
     def add(self, text: Array, spans: Array) -> Array:
-        """Return the id of each span of a text."""
+        """Return the id of each span of a text. The kernel stops whenever the table has to grow."""
         ids, done = np.empty(len(spans), np.uint32), 0
         while True:
             interned, self.count = intern(self._interner, self.count, text, spans[done:], ids[done:])
@@ -41,7 +41,7 @@ class StringInterner:
         new_offsets = np.empty(capacity, np.uint32)
         new_data[: offsets[-1]], new_offsets[: len(offsets)] = data[: offsets[-1]], offsets
         table = StringTable.build(Strings(new_data, new_offsets[: len(offsets)]), capacity)
-        self._use(table._replace(offsets=new_offsets))
+        self._set_table(table._replace(offsets=new_offsets))
 
 
 class Vocabulary:
@@ -53,21 +53,23 @@ class Vocabulary:
         self._word_terms = [np.zeros(0, np.uint32)]
 
     def add(self, words: Words) -> Array:
-        """Return the id of each word."""
-        known, word_ids = self.words.count, self.words.add(words.text, words.spans)
+        """Return the id of each word, and give a term to each that is new."""
+        old_count, word_ids = self.words.count, self.words.add(words.text, words.spans)
         data, offsets = self.words.strings
-        new = Strings(data, offsets[known:])
-        is_term, term_ids = self._analyzer.unchanged_mask(new), np.empty(new.size, np.uint32)
-        others = Strings.pack(self._analyzer.terms(new.take(np.flatnonzero(~is_term).astype(np.uint32))))
-        term_ids[is_term] = self.terms.add(data, new.spans[is_term])
-        term_ids[~is_term] = self.terms.add(others.data, others.spans)
+        new = Strings(data, offsets[old_count:])
+        is_unchanged, term_ids = self._analyzer.unchanged_mask(new), np.empty(new.size, np.uint32)
+        analyzed = Strings.pack(self._analyzer.terms(new.take(np.flatnonzero(~is_unchanged).astype(np.uint32))))
+        term_ids[is_unchanged] = self.terms.add(data, new.spans[is_unchanged])
+        term_ids[~is_unchanged] = self.terms.add(analyzed.data, analyzed.spans)
         self._word_terms.append(term_ids)
         return word_ids
 
     @property
     def word_terms(self) -> Array:
+        """The term id of each word id."""
         return np.concatenate(self._word_terms)
 
     def stop_flags(self) -> Array:
+        """Return for each term whether it is that of a stop word."""
         data, offsets = self.terms.strings
         return np.asarray(data[offsets[:-1]] == ord(STOP_MARK))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain, repeat
+from itertools import chain
 from operator import itemgetter
 from typing import Any
 
@@ -43,12 +43,8 @@ class Batch:
     """For each document, the field of each of its texts."""
     payloads: list[bytes] = field(default_factory=list)
     origins: list[tuple[int, str]] = field(default_factory=list)
-    """A pair (position of a document, origin) wherever the origin changes."""
+    """A pair (position of a document, origin) at least wherever the origin changes."""
     size: int = 0
-
-    @property
-    def last_origin(self) -> str | None:
-        return self.origins[-1][1] if self.origins else None
 
     def extend(self, other: "Batch") -> None:
         self.origins += [(len(self.ids) + first, origin) for first, origin in other.origins]
@@ -83,32 +79,34 @@ class Batcher:
     def batches(self, documents: Iterable[Any]) -> Iterator[Batch]:
         """Yield batches of the documents. An item may also be `RecordBatch`, which are added in bulk."""
         remaining = iter(documents)
-        while (batch := self._fill(Batch(), remaining, BATCH_BYTES)).ids:
+        while (batch := self._fill(remaining, BATCH_BYTES)).ids:
             self.document_count += len(batch.ids)
             yield batch
             self._on_progress(len(batch.ids))
 
-    def _add_records(self, batch: Batch, records: RecordBatch) -> None:
+    def _batch_of(self, records: RecordBatch) -> Batch:
+        """Return a batch of some records. It is empty if their file has been reported to `on_failure`."""
         with suppress(ValueError, TypeError, OverflowError, RecursionError):
-            if self._add_by_column(batch, records):
-                return
+            if batch := self._batch_by_column(records):
+                return batch
         try:  # Taken one by one, an unusual record is either accepted or named in an error.
-            batch.extend(self._fill(Batch(), records.each(), math.inf))
+            return self._fill(records.each(), math.inf)
         except InputError as error:
             if not self._on_failure:
                 raise
             self._on_failure(records.file, error)
+            return Batch()
 
-    def _add_by_column(self, batch: Batch, records: RecordBatch) -> bool:
-        """Add records on the fast path, and return whether it applies.
+    def _batch_by_column(self, records: RecordBatch) -> Batch | None:
+        """Return a batch of some records by the fast path, or None if it does not apply.
 
         It does if they have the same keys, strings as texts, and strings or integers as ids.
         """
         documents = records.documents
         layouts = {tuple(documents.by_key)} if isinstance(documents, Columns) else set(map(tuple, documents))
-        id_keys, text_keys, field_numbers = self._fields.layout_of(layouts.pop())
+        id_keys, text_keys, field_ids = self._fields.layout_of(layouts.pop())
         if layouts or not (id_keys or (records.name(0) and (records.is_prose or not self._fields.needs_id))):
-            return False
+            return None
 
         def column(key: str) -> list[Any]:
             return documents.by_key[key] if isinstance(documents, Columns) else list(map(itemgetter(key), documents))
@@ -116,7 +114,7 @@ class Batcher:
         ids: list[Any] = column(id_keys[0]) if id_keys else list(map(records.name, range(len(documents))))
         kinds = set(map(type, ids))
         if not kinds <= {str, int} or "" in ids:
-            return False
+            return None
         ids = list(map(str, ids)) if int in kinds else ids
         columns = [_blanks_for_none(column(key)) for key in text_keys]
         cells = chain.from_iterable(zip(*columns, strict=True)) if len(columns) > 1 else columns[0]
@@ -124,42 +122,37 @@ class Batcher:
         payloads = serialize_many(documents) if self._store else []
         size = max(sum(map(len, texts)), sum(map(len, payloads)))
         if size > MAX_DOCUMENT_BYTES or max(map(len, ids)) > MAX_ID_CHARACTERS:
-            return False
-        batch.origins.append((len(batch.ids), records.file.real_path))
-        batch.ids += ids
-        batch.texts += texts
-        batch.fields += repeat(field_numbers, len(ids))
-        batch.payloads += payloads
-        batch.size += size + sum(map(len, ids)) + _DOCUMENT_OVERHEAD * len(ids)
-        return True
+            return None
+        size += sum(map(len, ids)) + _DOCUMENT_OVERHEAD * len(ids)
+        return Batch(ids, texts, [field_ids] * len(ids), payloads, [(0, records.file.real_path)], size)
 
-    def _fill(self, batch: Batch, documents: Iterator[Any], max_bytes: float) -> Batch:
-        """Add documents to the batch until it reaches `max_bytes`, or they run out."""
+    def _fill(self, documents: Iterator[Any], max_bytes: float) -> Batch:
+        """Return a batch of the next documents, which ends when it reaches `max_bytes` or they run out."""
+        batch = Batch()
         ids, texts, fields, payloads = batch.ids, batch.texts, batch.fields, batch.payloads
         read, store, needs_id = self._fields.read_fields, self._store, self._fields.needs_id
-        size, last_origin = batch.size, batch.last_origin
+        size, last_origin = 0, None
         for document in documents:
             origin = GIVEN
             if type(document) is RecordBatch:
-                batch.size = size
-                self._add_records(batch, document)
-                size, last_origin = batch.size, batch.last_origin
+                batch.extend(records := self._batch_of(document))
+                size, last_origin = size + records.size, None
                 if size >= max_bytes:
                     break
                 continue
             try:
                 if type(document) is dict:
-                    id_, field_texts, field_numbers = read(document)
+                    id_, field_texts, field_ids = read(document)
                 elif isinstance(document, str):
-                    id_, field_texts, field_numbers = None, [document], self._fields.plain_ordinals
+                    id_, field_texts, field_ids = None, [document], self._fields.plain_ordinals
                     document = {self._fields.plain_key: document}
                     origin = NUMBERED
                 elif type(document) is Record:
-                    id_, field_texts, field_numbers = self._read_record(document)
+                    id_, field_texts, field_ids = self._read_record(document)
                     origin = document.batch.file.real_path
                 elif isinstance(document, Mapping) or (isinstance(document, tuple) and hasattr(document, "_asdict")):
                     document = document if isinstance(document, Mapping) else document._asdict()
-                    id_, field_texts, field_numbers = read(document)
+                    id_, field_texts, field_ids = read(document)
                 else:
                     raise InputError(f"a document must be a string, a mapping or a named tuple, not {show(document)}")
                 if id_ is None and needs_id and origin is GIVEN:
@@ -187,7 +180,7 @@ class Batcher:
             if origin is not last_origin:
                 batch.origins.append((len(ids), last_origin := origin))
             ids.append(id_)
-            fields.append(field_numbers)
+            fields.append(field_ids)
             size += document_size + id_size + _DOCUMENT_OVERHEAD
             if size >= max_bytes:
                 break
@@ -195,12 +188,12 @@ class Batcher:
         return batch
 
     def _read_record(self, record: Record) -> tuple[str | None, list[str], tuple[int, ...]]:
-        records, (id_, texts, field_numbers) = record.batch, self._fields.read_fields(record)
+        records, (id_, texts, field_ids) = record.batch, self._fields.read_fields(record)
         if id_ is None and self._fields.needs_id and not records.is_prose:
             self._fields.require_id(record)
         if records.file.real_path != STREAM:
             self.record_origins[records.file.real_path] = records.file
-        return id_ or records.name(record.index), texts, field_numbers
+        return id_ or records.name(record.index), texts, field_ids
 
 
 def _blanks_for_none(cells: list[Any]) -> list[Any]:
@@ -213,11 +206,11 @@ def stored_batches(leaves: Iterable[SegmentReader], fields: Fields) -> Iterator[
     for leaf in leaves:
         segment, (codes, origins) = leaf.segment, leaf.segment.origins
         for doc_id, payload in segment.stored.live_payloads(leaf.deleted):
-            _, texts, field_numbers = fields.read_fields(segment.stored.decode(payload))
+            _, texts, field_ids = fields.read_fields(segment.stored.decode(payload))
             batch.origins.append((len(batch.ids), origins[codes[doc_id]]))
             batch.ids.append(segment.id_strings.get(doc_id))
             batch.texts += map(encode, texts)
-            batch.fields.append(field_numbers)
+            batch.fields.append(field_ids)
             batch.payloads.append(payload)
             batch.size += len(payload) + _DOCUMENT_OVERHEAD
             if batch.size >= BATCH_BYTES:

@@ -20,7 +20,7 @@ from eliteness.storage.segment import Segment, origin_arrays
 from eliteness.strings import Strings, StringTable
 
 WINDOW = MAX_WINDOW_SIZE
-# A segment ends with the batch that passes any of these. They bound the memory of a build.
+# A segment ends with the batch that passes any of these limits, which bound the memory of a build.
 SEGMENT_DOCUMENTS = 2**20
 SEGMENT_WORDS = 2**25
 SEGMENT_DISTINCT_WORDS = 2**21
@@ -30,6 +30,7 @@ _SMALL_BATCH_BYTES = 2**18
 
 
 def build_segments(batches: Iterable[Batch], analyzer: Analyzer, store: bool, pool: Executor) -> Iterator[Segment]:
+    """Yield segments of the batches' documents, in order. The batches are read only as the segments are."""
     builder = None
     for batch in batches:
         builder = builder or _Builder(analyzer, store, pool)
@@ -37,97 +38,86 @@ def build_segments(batches: Iterable[Batch], analyzer: Analyzer, store: bool, po
         if builder.is_full():
             full, builder = builder.finish(), None
             yield full
-            del full  # Or it would stay in memory while the next is built.
+            del full  # Otherwise it would stay in memory while the next is built.
     if builder:
         yield builder.finish()
 
 
 class _Builder:
+    """Collects the batches of one segment."""
+
     def __init__(self, analyzer: Analyzer, store: bool, pool: Executor) -> None:
-        self._threads = self._pool = pool
+        self._pool = self._executor = pool
         self._scan, self._vocabulary = analyzer.scanner.scan, Vocabulary(analyzer)
         self._ids: list[Strings] = []
         self._origins: dict[str, int] = {}
         self._origin_codes: list[Array] = []
-        # A bytearray grows without a second copy of itself.
         self._tokens = bytearray()
-        # Each text that has words gets a column: its doc id, its field, and how many words it has.
+        """The word id of each token. Unlike an array, a bytearray grows without a second copy of itself."""
         self._texts: list[Array] = []
+        """For each batch, a column for each text that has tokens: its doc id, its field, and its number of tokens."""
         self._blocks = stored.BlockList() if store else None
         self._in_flight: deque[Future[None]] = deque()
-        self._documents = self._words = self._bytes = 0
+        self._doc_count = self._token_count = self._byte_count = 0
 
     def add(self, batch: Batch) -> None:
         previous = self._in_flight[-1] if self._in_flight else None
         # Most adds are one small batch, for which a thread takes longer to start than to work.
-        self._pool = self._threads if previous or batch.size > _SMALL_BATCH_BYTES else CALLING_THREAD
-        self._in_flight.append(self._pool.submit(self._analyze, batch, self._documents, previous))
+        self._executor = self._pool if previous or batch.size > _SMALL_BATCH_BYTES else CALLING_THREAD
+        self._in_flight.append(self._executor.submit(self._analyze, batch, self._doc_count, previous))
         self._ids.append(Strings.pack(batch.ids))
         codes = [self._origins.setdefault(origin, len(self._origins)) for _, origin in batch.origins]
-        self._origin_codes.append(np.repeat(codes, np.diff([*(first for first, _ in batch.origins), len(batch.ids)])))
-        self._documents += len(batch.ids)
-        self._bytes += batch.size
+        self._origin_codes.append(np.repeat(codes, np.diff([*(start for start, _ in batch.origins), len(batch.ids)])))
+        self._doc_count += len(batch.ids)
+        self._byte_count += batch.size
         if len(self._in_flight) > _BATCHES_IN_FLIGHT:
             self._in_flight.popleft().result()
 
-    def _analyze(self, batch: Batch, first: int, previous: Future[None] | None) -> None:
+    def _analyze(self, batch: Batch, doc_base: int, previous: Future[None] | None) -> None:
         words, blocks = self._scan(batch.texts), stored.compress(batch.payloads) if self._blocks else []
         if previous:  # Batches share the vocabulary and must stay in order, so they take turns from here.
             previous.result()
         self._tokens += self._vocabulary.add(words).data
-        documents = np.repeat(np.arange(first, first + len(batch.ids)), list(map(len, batch.fields)))
-        counts, fields = np.diff(words.offsets), np.fromiter(chain.from_iterable(batch.fields), np.uint32)
-        self._texts.append(np.array([documents, fields, counts], np.uint32)[:, counts > 0])
-        self._words += len(words.spans)
+        doc_ids = np.repeat(np.arange(doc_base, doc_base + len(batch.ids)), list(map(len, batch.fields)))
+        counts, field_ids = np.diff(words.offsets), np.fromiter(chain.from_iterable(batch.fields), np.uint32)
+        self._texts.append(np.array([doc_ids, field_ids, counts], np.uint32)[:, counts > 0])
+        self._token_count += len(words.spans)
         if self._blocks:
             self._blocks.extend(blocks)
 
     def is_full(self) -> bool:
         return (
-            self._documents >= SEGMENT_DOCUMENTS
-            or self._words >= SEGMENT_WORDS
+            self._doc_count >= SEGMENT_DOCUMENTS
+            or self._token_count >= SEGMENT_WORDS
             or self._vocabulary.words.count >= SEGMENT_DISTINCT_WORDS
-            or self._bytes >= SEGMENT_BYTES
+            or self._byte_count >= SEGMENT_BYTES
         )
 
     def finish(self) -> Segment:
         self._in_flight[-1].result()
-        documents, field_ids, counts = np.concatenate(self._texts, axis=1)
+        doc_ids, field_ids, counts = np.concatenate(self._texts, axis=1)
         fields = np.flatnonzero(np.bincount(field_ids)) if len(field_ids) else np.zeros(1, np.int64)
-        cells = documents * len(fields) + fields.searchsorted(field_ids)
-        offsets = offsets_of(np.bincount(cells, counts, self._documents * len(fields)).astype(np.uint32))
-        tokens = np.frombuffer(self._tokens, np.uint32)
-        inverted = invert_documents(tokens, offsets, fields, self._vocabulary, self._pool)
-        stored_arrays = (
-            [self._pool.submit(forward_index_arrays, tokens, offsets), self._pool.submit(self._blocks.arrays)]
-            if self._blocks
-            else []
-        )
+        # From here on, each document has one text for each field in use, which may be empty.
+        text_ids = doc_ids * len(fields) + fields.searchsorted(field_ids)
+        offsets = offsets_of(np.bincount(text_ids, counts, self._doc_count * len(fields)).astype(np.uint32))
+        tokens, submit = np.frombuffer(self._tokens, np.uint32), self._executor.submit
+        inverted = invert_documents(tokens, offsets, fields, self._vocabulary, self._executor)
+        pending = [submit(forward_index_arrays, tokens, offsets), submit(self._blocks.arrays)] if self._blocks else []
         ids, origin_codes = Strings.concatenate(self._ids), np.concatenate(self._origin_codes)
-        return assemble(inverted, ids, list(self._origins), origin_codes, stored_arrays)
+        return assemble(inverted, ids, list(self._origins), origin_codes, pending)
 
 
 def assemble(
-    inverted: Inverted,
-    ids: Strings,
-    origins: list[str],
-    origin_codes: Array,
-    stored_arrays: Iterable[Future[dict[str, Array]]],
+    inverted: Inverted, ids: Strings, origins: list[str], origin_codes: Array, pending: list[Future[dict[str, Array]]]
 ) -> Segment:
-    """Make a segment. `stored_arrays` are those that only a storing index has, on their way from other threads."""
-    documents, table = len(inverted.lengths), StringTable.build(ids)
-    window_size = min(WINDOW, -(-documents // WINDOW_SIZE_STEP) * WINDOW_SIZE_STEP)
+    """Make a segment. `pending` has the forward index and the stored fields, if any, which other threads are making."""
+    doc_count, table = len(inverted.lengths), StringTable.build(ids)
+    window_size = min(WINDOW, -(-doc_count // WINDOW_SIZE_STEP) * WINDOW_SIZE_STEP)
     arrays = term_arrays(inverted) | posting_arrays(inverted, window_size)
-    arrays |= {"id_data": table.data, "id_bounds": table.offsets, "id_slots": table.slots}
-    arrays |= origin_arrays(origins)
+    arrays |= {"id_data": table.data, "id_bounds": table.offsets, "id_slots": table.slots} | origin_arrays(origins)
     arrays["origin_codes"] = origin_codes.astype(np.min_scalar_type(len(origins) - 1))
-    for future in stored_arrays:
+    for future in pending:
         arrays |= future.result()
-    numbers = {
-        "documents": documents,
-        "total_length": int(inverted.lengths.sum()),
-        "window": window_size,
-        "seed": table.seed,
-    }
-    numbers |= {"occurrences": len(inverted.occurrences), "plain_terms": inverted.plain_terms}
+    numbers = {"documents": doc_count, "total_length": int(inverted.lengths.sum()), "window": window_size}
+    numbers |= {"seed": table.seed, "occurrences": len(inverted.occurrences), "plain_terms": inverted.plain_terms}
     return Segment(Arrays(arrays, numbers))

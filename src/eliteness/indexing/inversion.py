@@ -1,4 +1,4 @@
-"""From the words of a segment's documents to its terms, postings, impacts and forward index."""
+"""Inversion, which turns the tokens of a segment's documents into its terms, postings, impacts and forward index."""
 
 from concurrent.futures import Executor
 from typing import NamedTuple
@@ -18,56 +18,58 @@ _NORM_UNIT = 2.0**-32
 
 
 class Inverted(NamedTuple):
-    """Some documents, term by term. A build and a merge both lead here."""
+    """The occurrences of each term in some documents. A build and a merge both make a segment from this."""
 
     terms: Strings
     plain_terms: int
-    """How many terms are whole words. The others come after these, and stand for a word in one field."""
+    """The number of ordinary terms. The terms after these each stand for a word in one field."""
     occurrences: Array
-    """For each term in turn, the document of each of its occurrences."""
+    """For each term in turn, the doc id of each of its occurrences."""
     offsets: Array
     is_in_norm: Array
+    """For each term, whether it counts in a document's cosine norm. Stop words and terms of one field do not."""
     lengths: Array
     max_tfs: Array
-    """By document: no tf is above this."""
+    """For each document, an upper bound on its tfs."""
     fields: Array
     field_lengths: Array
-    """By document and field."""
+    """The lengths, with a row for each document and a column for each of `fields`."""
 
 
 def invert_documents(tokens: Array, offsets: Array, fields: Array, vocabulary: Vocabulary, pool: Executor) -> Inverted:
-    """Each document has a text for each field. `tokens` holds word ids, and is left with term ids."""
-    counted: Array
-    totals, counted = np.zeros(vocabulary.terms.count, np.uint32), np.empty(len(offsets) - 1, np.uint32)
-    word_terms, is_stop = vocabulary.word_terms, vocabulary.stop_flags()
-    invert.count_terms(tokens, offsets, word_terms, is_stop, totals, counted)
-    words, counted = np.diff(offsets).reshape(-1, len(fields)), counted.reshape(-1, len(fields))
-    field_lengths, doc_offsets = np.maximum(counted, words > 0), offsets[:: len(fields)].copy()
-    lengths = np.maximum(counted.sum(axis=1, dtype=np.uint32), words.any(axis=1))
+    """Invert documents that each have one text for each field. The word ids in `tokens` are replaced by term ids."""
+    totals, text_lengths = np.zeros(vocabulary.terms.count, np.uint32), np.empty(len(offsets) - 1, np.uint32)
+    is_stop = vocabulary.stop_flags()
+    invert.count_terms(tokens, offsets, vocabulary.word_terms, is_stop, totals, text_lengths)
+    # Both tables are by document and field. A length leaves out stop words, but is at least 1 if there is any token.
+    token_counts, content_counts = np.diff(offsets).reshape(-1, len(fields)), text_lengths.reshape(-1, len(fields))
+    field_lengths, doc_offsets = np.maximum(content_counts, token_counts > 0), offsets[:: len(fields)].copy()
+    lengths = np.maximum(content_counts.sum(axis=1, dtype=np.uint32), token_counts.any(axis=1))
 
     by_frequency, ranks = frequency_order(totals)
     sorting = pool.submit(_sort, tokens, doc_offsets, ranks, totals[by_frequency])
-    names = vocabulary.terms.strings.select(by_frequency.astype(np.uint32))
+    terms = vocabulary.terms.strings.select(by_frequency.astype(np.uint32))
     occurrences, totals, is_in_norm = sorting.result(), totals[by_frequency], ~is_stop[by_frequency]
     if len(fields) > 1:
-        # A document's longest field has no postings of its own: its counts are what the others leave.
-        minor_words = words * (np.arange(len(fields)) != field_lengths.argmax(axis=1)[:, None])
-        columns = np.repeat(np.tile(np.arange(len(fields)), len(words)), minor_words.ravel())
-        keys = columns * len(ranks) + tokens[np.repeat(minor_words.ravel() > 0, words.ravel())]
-        distinct, minor_tokens, minor_totals = np.unique(keys, return_inverse=True, return_counts=True)
-        columns, parents = np.divmod(distinct, len(ranks))
-        in_fields = list(map(field_term, fields[columns].tolist(), names.take(parents.astype(np.uint32))))
-        names = Strings.concatenate([names, Strings.pack(in_fields)])
-        minor_offsets, identity = offsets_of(minor_words.sum(axis=1)), np.arange(len(distinct), dtype=np.uint32)
-        minor = _sort(minor_tokens.astype(np.uint32), minor_offsets, identity, minor_totals)
-        occurrences, totals = np.concatenate([occurrences, minor]), np.concatenate([totals, minor_totals])
+        # A document's longest field has no postings, since its tfs are what the other, minor, fields leave.
+        minor_counts = token_counts * (np.arange(len(fields)) != field_lengths.argmax(axis=1)[:, None])
+        columns = np.repeat(np.tile(np.arange(len(fields)), len(token_counts)), minor_counts.ravel())
+        # Each distinct pair of a field and a term becomes a new term.
+        pairs = columns * len(ranks) + tokens[np.repeat(minor_counts.ravel() > 0, token_counts.ravel())]
+        distinct, minor_tokens, minor_totals = np.unique(pairs, return_inverse=True, return_counts=True)
+        columns, term_ids = np.divmod(distinct, len(ranks))
+        field_terms = list(map(field_term, fields[columns].tolist(), terms.take(term_ids.astype(np.uint32))))
+        terms = Strings.concatenate([terms, Strings.pack(field_terms)])
+        minor_offsets, identity = offsets_of(minor_counts.sum(axis=1)), np.arange(len(distinct), dtype=np.uint32)
+        minor_occurrences = _sort(minor_tokens.astype(np.uint32), minor_offsets, identity, minor_totals)
+        occurrences, totals = np.concatenate([occurrences, minor_occurrences]), np.concatenate([totals, minor_totals])
         is_in_norm = np.concatenate([is_in_norm, np.zeros(len(distinct), np.bool_)])
-    by_term = occurrences, offsets_of(totals), is_in_norm
-    return Inverted(names, len(ranks), *by_term, lengths, np.diff(doc_offsets), fields, field_lengths)
+    term_offsets, max_tfs = offsets_of(totals), np.diff(doc_offsets)
+    return Inverted(terms, len(ranks), occurrences, term_offsets, is_in_norm, lengths, max_tfs, fields, field_lengths)
 
 
 def frequency_order(totals: Array) -> tuple[Array, Array]:
-    """Return the old id for each new one, and the new for each old.
+    """Order terms by falling total, and return the old term id for each new one, and the new for each old.
 
     Common terms get low ids, which are short in the forward index and lie together in every table.
     """
@@ -77,6 +79,7 @@ def frequency_order(totals: Array) -> tuple[Array, Array]:
 
 
 def _sort(tokens: Array, offsets: Array, ranks: Array, totals: Array) -> Array:
+    """Renumber the tokens in place by `ranks`, and return their doc ids grouped by term."""
     occurrences = np.empty(len(tokens), np.uint32)
     invert.sort_occurrences(tokens, offsets, ranks, offsets_of(totals), occurrences)
     return occurrences
@@ -87,15 +90,16 @@ def term_arrays(inverted: Inverted) -> dict[str, Array]:
     arrays = {"term_data": terms.data, "term_bounds": terms.offsets, "term_slots": terms.slots}
     arrays["fields"] = inverted.fields.astype(np.uint8)
     if len(inverted.fields) > 1:
-        arrays["field_lengths"] = inverted.field_lengths.ravel().astype(
-            np.min_scalar_type(inverted.field_lengths.max())
-        )
+        lengths = inverted.field_lengths.ravel()
+        arrays["field_lengths"] = lengths.astype(np.min_scalar_type(lengths.max()))
     return arrays
 
 
 def posting_arrays(inverted: Inverted, window_size: int) -> dict[str, Array]:
+    """Return the postings, and the impacts, lengths and norms that they refer to."""
     occurrences, doc_count = Occurrences(inverted.occurrences, inverted.offsets), len(inverted.lengths)
     distinct_lengths, length_codes = np.unique(inverted.lengths, return_inverse=True)
+    # The grid has a row for each distinct length and a cell for each tf. The first pass marks the pairs that occur.
     row_sizes = np.zeros(len(distinct_lengths), np.uint32)
     np.maximum.at(row_sizes, length_codes, inverted.max_tfs + 1)
     row_starts = offsets_of(row_sizes)

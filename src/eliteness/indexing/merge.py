@@ -1,4 +1,4 @@
-"""Merging: one segment from the live documents of several, in their order."""
+"""Merging, which makes one segment from the live documents of several, and keeps their order."""
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
@@ -16,8 +16,8 @@ from eliteness.storage.segment import FIELD_MARK, Segment, SegmentReader
 from eliteness.strings import Strings, StringTable
 
 
-class _Source:
-    """One of the segments that are being merged."""
+class _MergeReader:
+    """Reads the live documents of one of the segments that are being merged, under their new doc ids."""
 
     def __init__(self, leaf: SegmentReader, doc_base: int) -> None:
         self.leaf, self.segment, self.live = leaf, leaf.segment, leaf.live_doc_ids()
@@ -32,7 +32,7 @@ class _Source:
         self.segment.arrays.require(is_sound, "its postings overlap")
 
     def texts(self, fields: Array, term_map: Array) -> tuple[Array, Array]:
-        """Return the live documents' terms in order, and how many each of their fields has."""
+        """Return the live documents' tokens as new term ids, and the number of tokens in each of their fields."""
         forward, columns = self.segment.forward_index, self.segment.field_columns[fields]
         texts = np.where(columns < 0, -1, self.live[:, None].astype(np.int64) * forward.field_count + columns)
         tokens, lengths = np.empty(len(forward.data), np.uint32), np.empty(texts.size, np.uint32)
@@ -40,61 +40,63 @@ class _Source:
 
 
 def merge(leaves: Sequence[SegmentReader], store: bool, pool: Executor) -> Segment:
+    """Return a segment of the live documents of the leaves. Their postings are copied, and no text is analysed."""
     doc_bases = offsets_of(np.array([leaf.size for leaf in leaves])).tolist()
-    sources = list(map(_Source, leaves, doc_bases))
-    blocks = pool.submit(_blocks, sources) if store else None
-    inverted, term_maps = _invert(sources)
-    stored_arrays = [pool.submit(_forward_index, sources, inverted.fields, term_maps), blocks] if blocks else []
-    ids = Strings.concatenate([source.segment.id_strings.select(source.live) for source in sources])
+    readers = list(map(_MergeReader, leaves, doc_bases))
+    blocks = pool.submit(_blocks, readers) if store else None
+    inverted, term_maps = _invert(readers)
+    pending = [pool.submit(_forward_index, readers, inverted.fields, term_maps), blocks] if blocks else []
+    ids = Strings.concatenate([reader.segment.id_strings.select(reader.live) for reader in readers])
     origins: dict[str, int] = {}
     origin_codes = []
-    for source in sources:
-        codes, names = source.segment.origins
-        used, indexes = np.unique(codes[source.live], return_inverse=True)
-        origin_codes.append(
-            np.array([origins.setdefault(names[code], len(origins)) for code in used.tolist()])[indexes]
-        )
-    return assemble(inverted, ids, list(origins), np.concatenate(origin_codes), stored_arrays)
+    for reader in readers:
+        codes, names = reader.segment.origins
+        used, indexes = np.unique(codes[reader.live], return_inverse=True)
+        new_codes = np.array([origins.setdefault(names[code], len(origins)) for code in used.tolist()])
+        origin_codes.append(new_codes[indexes])
+    return assemble(inverted, ids, list(origins), np.concatenate(origin_codes), pending)
 
 
-def _invert(sources: list[_Source]) -> tuple[Inverted, list[Array]]:
-    """Return the merged occurrences, and for each source the new ids of its terms."""
-    names = Strings.concatenate([source.segment.terms.strings for source in sources])
-    cuts = np.cumsum([source.segment.terms.strings.size for source in sources])[:-1]
+def _invert(readers: list[_MergeReader]) -> tuple[Inverted, list[Array]]:
+    """Return the merged occurrences, and for each reader the new ids of its terms."""
+    names = Strings.concatenate([reader.segment.terms.strings for reader in readers])
+    term_bases = np.cumsum([reader.segment.terms.strings.size for reader in readers])[:-1]
     # Equal terms take the id of the last of them.
     term_ids = StringTable.build(names).find(names).astype(np.uint32)
-    lengths = np.concatenate([source.leaf.lengths(source.live) for source in sources])
+    lengths = np.concatenate([reader.leaf.lengths(reader.live) for reader in readers])
     totals, max_tfs = np.zeros(len(term_ids), np.int64), np.ones(len(lengths), np.uint32)
-    allowed = 0
-    for source, term_map in zip(sources, np.split(term_ids, cuts), strict=True):
-        source.copy_occurrences(term_map, MergeTarget(totals, max_tfs, np.zeros(0, np.uint32)))
-        allowed += source.segment.occurrences
-        source.segment.arrays.require(totals.sum() <= allowed < 2**32, "its counts do not add up")
+    # The first pass only counts. It finds each term's total, which gives the terms their order and their offsets.
+    max_total = 0
+    for reader, term_map in zip(readers, np.split(term_ids, term_bases), strict=True):
+        reader.copy_occurrences(term_map, MergeTarget(totals, max_tfs, np.zeros(0, np.uint32)))
+        max_total += reader.segment.occurrences
+        reader.segment.arrays.require(totals.sum() <= max_total < 2**32, "its counts do not add up")
 
-    marks = names.data[names.offsets[:-1]]
-    is_plain = (marks != ord(FIELD_MARK)) & (totals > 0)
+    first_bytes = names.data[names.offsets[:-1]]
+    is_plain = (first_bytes != ord(FIELD_MARK)) & (totals > 0)
+    # Ordinary terms come before those of one field, and terms that are left with no occurrence are dropped.
     order, ranks = frequency_order(totals + (is_plain << np.int64(32)))
     order = order[: np.count_nonzero(totals)].astype(np.uint32)
-    term_maps, offsets = np.split(ranks[term_ids], cuts), offsets_of(totals[order])
+    term_maps, offsets = np.split(ranks[term_ids], term_bases), offsets_of(totals[order])
     cursors, occurrences = offsets.astype(np.int64), np.empty(offsets[-1], np.uint32)
-    for source, term_map in zip(sources, term_maps, strict=True):
-        source.copy_occurrences(term_map, MergeTarget(cursors, max_tfs, occurrences))
+    for reader, term_map in zip(readers, term_maps, strict=True):
+        reader.copy_occurrences(term_map, MergeTarget(cursors, max_tfs, occurrences))
 
-    fields = np.unique(np.concatenate([source.segment.fields for source in sources]))
-    field_lengths = np.concatenate([source.segment.lengths_of(fields)[source.live] for source in sources])
+    fields = np.unique(np.concatenate([reader.segment.fields for reader in readers]))
+    field_lengths = np.concatenate([reader.segment.lengths_of(fields)[reader.live] for reader in readers])
     in_use = field_lengths.any(axis=0) if field_lengths.any() else [0]
-    by_term = occurrences, offsets, (is_plain & (marks != ord(STOP_MARK)))[order]
+    by_term = occurrences, offsets, (is_plain & (first_bytes != ord(STOP_MARK)))[order]
     by_document = lengths, max_tfs, fields[in_use], field_lengths[:, in_use]
     return Inverted(names.select(order), int(is_plain.sum()), *by_term, *by_document), term_maps
 
 
-def _forward_index(sources: list[_Source], fields: Array, term_maps: list[Array]) -> dict[str, Array]:
-    texts = [source.texts(fields, term_map) for source, term_map in zip(sources, term_maps, strict=True)]
+def _forward_index(readers: list[_MergeReader], fields: Array, term_maps: list[Array]) -> dict[str, Array]:
+    texts = [reader.texts(fields, term_map) for reader, term_map in zip(readers, term_maps, strict=True)]
     tokens, counts = map(np.concatenate, zip(*texts, strict=True))
     return forward_index_arrays(tokens, offsets_of(counts))
 
 
-def _blocks(sources: list[_Source]) -> dict[str, Array]:
+def _blocks(readers: list[_MergeReader]) -> dict[str, Array]:
     blocks = stored.BlockList()
-    blocks.extend_from((source.segment.stored, source.leaf.deleted) for source in sources)
+    blocks.extend_from((reader.segment.stored, reader.leaf.deleted) for reader in readers)
     return blocks.arrays()

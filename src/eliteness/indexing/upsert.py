@@ -27,10 +27,8 @@ class Clash(NamedTuple):
     taker: str
 
     def error(self, advice: str = "Each needs an id of its own") -> InputError:
-        owner, taker = (
-            _ORIGIN_DESCRIPTIONS.get(origin, f"a document of {origin}") for origin in (self.owner, self.taker)
-        )
-        both = f"{owner} and {taker}"
+        origins = self.owner, self.taker
+        both = " and ".join(_ORIGIN_DESCRIPTIONS.get(origin, f"a document of {origin}") for origin in origins)
         if self.owner == self.taker:
             both = "two of the documents" if self.owner == GIVEN else f"two documents of {self.owner}"
         return InputError(f"the id {show(self.id)} belongs to {both}. {advice}")

@@ -13,25 +13,15 @@ from eliteness.index import Index, searcher_of
 from eliteness.models import Model
 
 with needing("the LlamaIndex retriever", "llama-index", "llama-index-core"):
+    from llama_index.core import schema
     from llama_index.core.constants import DEFAULT_SIMILARITY_TOP_K
     from llama_index.core.retrievers import BaseRetriever
-    from llama_index.core.schema import (
-        BaseNode,
-        Document,
-        ImageDocument,
-        ImageNode,
-        IndexNode,
-        MetadataMode,
-        Node,
-        NodeWithScore,
-        QueryBundle,
-        TextNode,
-    )
+    from llama_index.core.schema import BaseNode, MetadataMode, NodeWithScore, QueryBundle, TextNode
     from llama_index.core.vector_stores.types import MetadataFilter, MetadataFilters
 
 # A stored node names one of these classes, so reading an index can construct nothing else.
-_NODE_CLASSES: dict[str, Any] = {
-    kind.__name__: kind for kind in (ImageDocument, Document, Node, IndexNode, ImageNode, TextNode)
+_NODE_CLASSES = {
+    name: getattr(schema, name) for name in ("ImageDocument", "Document", "Node", "IndexNode", "ImageNode", "TextNode")
 }
 _TEXT = "node_text"
 _OPERATORS = {"==": "eq", "!=": "ne", ">": "gt", ">=": "gte", "<": "lt", "<=": "lte", "in": "in", "nin": "nin"}
@@ -157,11 +147,10 @@ def _document_of(node: BaseNode) -> dict[str, Any]:
     kind = next((name for name, kind in _NODE_CLASSES.items() if isinstance(node, kind)), None)
     if kind is None:
         raise ArgumentError(f"expected a node with text, not a {type(node).__name__}")
-    text, rest = node.get_content(MetadataMode.EMBED), {}
+    text = node.get_content(MetadataMode.EMBED)
     # Only the fields that differ from their defaults are stored.
     names = {name for name, default in _defaults(_NODE_CLASSES[kind]).items() if getattr(node, name) != default}
-    if names:
-        rest = node.model_dump(mode="json", include=names)
+    rest = node.model_dump(mode="json", include=names) if names else {}
     if isinstance(node, TextNode) and node.text != text:
         rest["text"] = node.text
     return {"id": node.id_, _TEXT: text, "metadata": node.metadata, "node_kind": kind, "node": rest}

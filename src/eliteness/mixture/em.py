@@ -16,15 +16,16 @@ MIN_GAIN = 1e-6
 
 @dataclass(frozen=True)
 class Histograms:
-    """How many documents have each count, for each of some words."""
+    """The number of documents that have each count, for each of some words."""
 
     rows: Array
-    """Each is (count, scale, documents): so many documents have that count, at that multiple of the mean length."""
+    """A row is (count, scale, documents): that many documents have the count, at that multiple of the mean length."""
     offsets: Array
-    """Where each word's rows start, and the last one's end. They are ordered by count, and no word is without any."""
+    """The offsets of each word's rows. A word has at least one row, and its rows are in order of count."""
     is_scaled: bool
 
     def total(self, values: Array) -> Array:
+        """Return for each word the sum over its documents, given a value for each row."""
         return np.asarray(np.add.reduceat(values * self.rows[:, DOCUMENTS], self.offsets[:-1]))
 
     @property
@@ -37,24 +38,19 @@ class Histograms:
 
     @cached_property
     def means(self) -> Array:
-        """The rate of one Poisson."""
+        """The rate of one Poisson, for each word."""
         return np.asarray(self.occurrences / np.maximum(self.total(self.rows[:, SCALE]), LEAST))
-
-    @property
-    def repeats(self) -> Array:
-        """Whether any document has the word twice."""
-        return np.asarray(self.rows[self.offsets[1:] - 1, COUNT] > 1)
 
 
 class Mixtures(NamedTuple):
-    """A row for each word and a column for each class."""
+    """The shares and rates of some mixtures, with a row for each word and a column for each class."""
 
     shares: Array
     rates: Array
 
 
 class TwoClasses(NamedTuple):
-    """An entry for each word. Where no mixture does better than one Poisson, pi is 0 and the rates are equal."""
+    """The 2-Poisson fit of each of some words. Where one Poisson does as well, pi is 0 and the rates are equal."""
 
     pi: Array
     elite_rate: Array
@@ -66,7 +62,10 @@ class TwoClasses(NamedTuple):
 
 
 def two_class_start(histograms: Histograms) -> Mixtures:
-    """The classic fit has its published start. A word that never repeats starts where it will end, as one class."""
+    """Return the mixtures from which EM starts.
+
+    The classic fit has its published start. A word that never repeats starts where it will end, as one class.
+    """
     mean, counts = histograms.means, histograms.rows[:, COUNT]
     pi, rates = np.full(len(mean), 0.1), [0.3 * mean + 0.001, np.maximum(5 * mean, 1)]
     if histograms.is_scaled:
@@ -74,20 +73,21 @@ def two_class_start(histograms: Histograms) -> Mixtures:
         exposure = np.maximum(histograms.total(counts * histograms.rows[:, SCALE]), LEAST)
         rates = [0.5 * mean, np.maximum(1.5 * histograms.total(counts * (counts - 1)) / exposure, 2 * mean + LEAST)]
         pi = 0.5 * mean / (rates[1] - rates[0])
-    return Mixtures(np.column_stack([1 - pi, pi]), np.where(histograms.repeats, rates, mean).T)
+    has_repeats = counts[histograms.offsets[1:] - 1] > 1
+    return Mixtures(np.column_stack([1 - pi, pi]), np.where(has_repeats, rates, mean).T)
 
 
 def converge(histograms: Histograms, start: Mixtures) -> tuple[Mixtures, Array]:
     """Return the fits, with classes in order of rate, and what each gains in log-likelihood over one Poisson."""
-    (shares, rates), gains, _ = _run(histograms, start, _MAX_STEPS)
+    (shares, rates), gains, _ = _optimize(histograms, start, _MAX_STEPS)
     order = rates.argsort(axis=1, kind="stable")
     return Mixtures(np.take_along_axis(shares, order, 1), np.take_along_axis(rates, order, 1)), gains
 
 
 def step(histograms: Histograms, mixture: Mixtures) -> tuple[Mixtures, float]:
     """Return where one step of plain EM leads for one word, and the gain of the mixture that it leaves."""
-    _, gains, following = _run(histograms, mixture, 0)
-    return following, float(gains[0])
+    _, gains, next_mixture = _optimize(histograms, mixture, 0)
+    return next_mixture, float(gains[0])
 
 
 def fit_two_classes(histograms: Histograms) -> TwoClasses:
@@ -99,21 +99,21 @@ def fit_two_classes(histograms: Histograms) -> TwoClasses:
 
 
 def bic_penalty(documents: Array | float) -> Array:
-    """Return what BIC asks of the log-likelihood for one more share and one more rate."""
+    """Return the gain in log-likelihood that BIC requires of one more class, which has a share and a rate."""
     return np.asarray(np.log(documents))
 
 
-def _run(histograms: Histograms, start: Mixtures, steps: int) -> tuple[Mixtures, Array, Mixtures]:
-    packed = np.log(np.maximum(np.hstack(start), LEAST), order="C")
+def _optimize(histograms: Histograms, start: Mixtures, steps: int) -> tuple[Mixtures, Array, Mixtures]:
+    """Take up to that many steps. Return the mixtures, their gains, and the last word's next step of plain EM."""
+    packed, rows = np.log(np.maximum(np.hstack(start), LEAST), order="C"), histograms.rows
     words, size = packed.shape
-    vectors, log_likelihoods = np.empty((VECTORS, size)), np.empty(words)
-    fit_mixtures(
-        histograms.rows, histograms.offsets, steps, vectors, np.empty((MATRICES, size, size)), packed, log_likelihoods
-    )
-    of_one_poisson = histograms.occurrences * (np.log(np.maximum(histograms.means, LEAST)) - 1)
-    return _unpack(packed), log_likelihoods - of_one_poisson, _unpack(vectors[NEXT_STEP, None])
+    vectors, matrices, log_likelihoods = np.empty((VECTORS, size)), np.empty((MATRICES, size, size)), np.empty(words)
+    fit_mixtures(rows, histograms.offsets, steps, vectors, matrices, packed, log_likelihoods)
+    one_poisson = histograms.occurrences * (np.log(np.maximum(histograms.means, LEAST)) - 1)
+    return _unpack(packed), log_likelihoods - one_poisson, _unpack(vectors[NEXT_STEP, None])
 
 
 def _unpack(packed: Array) -> Mixtures:
+    """Return the mixtures that the kernel holds as log shares followed by log rates."""
     values, classes = np.exp(packed), packed.shape[1] // 2
     return Mixtures(values[:, :classes], values[:, classes:])

@@ -9,11 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, logsumexp
 
-from eliteness._util import notebook, text
-from eliteness._util.arguments import positive_integer
+from eliteness._util import arguments, notebook, text
 from eliteness._util.arrays import Array
 from eliteness._util.caching import cached_property
-from eliteness._util.text import counted
 from eliteness.kernels.mixture import COUNT, DOCUMENTS
 from eliteness.mixture import goodness
 from eliteness.mixture.em import bic_penalty
@@ -182,8 +180,8 @@ class Fit:
         Returns:
             A `CountTable`.
         """
-        starts = goodness.bin_starts(max(self.highest_count, 1) if last is None else positive_integer("last", last))
-        return self._binned(starts)
+        last = max(self.highest_count, 1) if last is None else arguments.positive_integer("last", last)
+        return self._binned(goodness.bin_starts(last))
 
     def _binned(self, starts: Array) -> CountTable:
         one_poisson = goodness.expected_documents(self._rows, starts, np.ones(1), np.array([self.mean]))
@@ -270,4 +268,4 @@ class Fit:
         steps = [step for n, step in enumerate(self.trace) if n < _FIRST_STEPS_SHOWN or n == last or n.bit_count() == 1]
         rows = [[str(n), f"{pi:.4f}", f"{high:.4g}", f"{low:.4f}", f"{fit:,.2f}"] for n, pi, high, low, fit in steps]
         header = ["iteration", "pi", "elite rate", "non-elite rate", "log-likelihood"]
-        return f"{text.table(header, rows)}\nEM took {counted(last, 'step')}."
+        return f"{text.table(header, rows)}\nEM took {text.counted(last, 'step')}."

@@ -59,15 +59,11 @@ def plot_length(path: Destination = None) -> Figure:
     figure, [[by_length, by_tf]] = panels(1, 2, 4.8, 3.8)
     lengths, tfs = np.linspace(0.1, 4, 400), np.linspace(0, 15, 301)
     for b, color in (0, GREY), (0.3, GREEN), (0.75, BLUE), (1, RED):
-        by_length.plot(
-            lengths, BM25(b=b).saturation(np.full(400, 3.0), lengths, _CORPUS), color=color, label=f"b = {b}"
-        )
+        curve = BM25(b=b).saturation(np.full_like(lengths, 3), lengths, _CORPUS)
+        by_length.plot(lengths, curve, color=color, label=f"b = {b}")
     label(by_length, "Three occurrences, by length", "length / average length", "score / idf")
-    for length, color, name in (
-        (0.25, GREEN, "a quarter of the average"),
-        (1, BLUE, "average length"),
-        (4, RED, "four times the average"),
-    ):
+    names = "a quarter of the average", "average length", "four times the average"
+    for length, color, name in zip((0.25, 1, 4), (GREEN, BLUE, RED), names, strict=True):
         curve = BM25().saturation(tfs, np.full_like(tfs, length), _CORPUS)
         by_tf.plot(tfs, curve, color=color, label=name)
     by_tf.axhline(BM25().k1 + 1, color=GREY, linestyle=":", linewidth=1.2)

@@ -97,10 +97,9 @@ class ArrayFile(Arrays):
         try:
             magic, size, expected = _PREAMBLE.unpack_from(content)
             end = _PREAMBLE.size + size
-            self.require(
-                magic == _MAGIC and checksum(content[_PREAMBLE.size : end]) == expected, "its header is altered"
-            )
-            header = msgspec.json.decode(content[_PREAMBLE.size : end], type=_Header)
+            encoded = content[_PREAMBLE.size : end]
+            self.require(magic == _MAGIC and checksum(encoded) == expected, "its header is altered")
+            header = msgspec.json.decode(encoded, type=_Header)
             start = end + len(_padding(end))
             arrays = {
                 name: np.frombuffer(content, entry.dtype, entry.count, start + entry.offset)

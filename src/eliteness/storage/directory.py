@@ -4,23 +4,17 @@ import re
 import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 from eliteness.errors import StorageError
 from eliteness.storage import shards
 from eliteness.storage.arrays import ArrayFile, Arrays
 from eliteness.storage.files import Folder
-from eliteness.storage.manifest import (
-    DATA_STEM,
-    MANIFEST_NAME,
-    Manifest,
-    decode_manifest,
-    encode_manifest,
-    manifest_name,
-)
+from eliteness.storage.manifest import DATA_NAME, DATA_STEM, MANIFEST_NAME, Manifest, manifest_name
 
 _LOCK_NAME = "write.lock"
 _PENDING_NAME = re.compile(rf"{DATA_STEM}\.pending")
-_DATA_NAME = re.compile(rf"{DATA_STEM}\.(segment|deletions|registry|ledger|pending)")
+_DATA_NAME = re.compile(rf"{DATA_NAME}|{_PENDING_NAME.pattern}")
 
 # File managers and version control leave these in folders that their owners see as empty.
 _CLUTTER = re.compile(
@@ -31,11 +25,11 @@ _CLUTTER = re.compile(
 class Directory:
     """The folder of an index or of one of its shards. It knows the kinds of file, and `Folder` does the I/O."""
 
-    def __init__(self, folder: Folder) -> None:
-        self.folder, self.path = folder, folder.path
+    def __init__(self, path: Path) -> None:
+        self.path, self.folder = path, Folder(path)
 
     def of_shard(self, shard: int | None) -> "Directory":
-        return self if shard is None else Directory(Folder(self.path / shards.prefix_of(shard)))
+        return self if shard is None else Directory(self.path / shards.prefix_of(shard))
 
     @contextmanager
     def translating_errors(self, verb: str) -> Iterator[None]:
@@ -64,7 +58,7 @@ class Directory:
         return self.read_manifest(manifest_name(generation))
 
     def read_manifest(self, name: str) -> Manifest:
-        return decode_manifest(str(self.path / name), self.folder.read(name)[:])
+        return Manifest.decode(str(self.path / name), self.folder.read(name)[:])
 
     def arrays(self, name: str) -> ArrayFile:
         return ArrayFile(self.path / name, self.folder.read(name))
@@ -82,7 +76,7 @@ class Directory:
 
     def publish(self, name: str, manifest: Manifest, generation: int) -> None:
         with self.translating_errors("write"):
-            self.folder.publish(name, encode_manifest(manifest), _new_name(generation, "pending"))
+            self.folder.publish(name, manifest.encode(), _new_name(generation, "pending"))
 
     def remove_unused(self) -> None:
         """Remove the files that the newest commit does not name, and bring the shards' manifests up to date."""
@@ -102,12 +96,10 @@ class Directory:
         self.remove_unused()
 
     def remove_all_but(self, used: set[str | None]) -> None:
-        index_files = (
-            name for name in self.folder.names() if _DATA_NAME.fullmatch(name) or MANIFEST_NAME.fullmatch(name)
-        )
-        if unused := [name for name in index_files if name not in used]:
+        names = self.folder.names()
+        if unused := {name for name in names if _DATA_NAME.fullmatch(name) or MANIFEST_NAME.fullmatch(name)} - used:
             self.folder.sync()  # An older commit may go only once the newest is certain to outlive a crash.
-        for name in unused:
+        for name in sorted(unused):
             with suppress(OSError):  # Windows keeps a mapped file; a later commit removes it.
                 self.folder.remove(name)
 
@@ -136,7 +128,7 @@ class Directory:
         """Remove the index's files, except those from which a sharded build can resume."""
         self.remove_all_but(set())
         for name in filter(self._is_unfinished_shard, self.folder.names()):
-            shard = Directory(Folder(self.path / name))
+            shard = Directory(self.path / name)
             shard.remove_all_but({*shard._receipted_files()})
             if not shard.folder.names():
                 shard.path.rmdir()

@@ -38,12 +38,11 @@ class Ledger:
             for root in roots:
                 options[root][digest.partition(" ")[2]] += bool(digest)
         # The ledger has no order of sources. Outer ones come first, and all before any that are added later.
-        return {
-            root: SourceEntry(
-                order, root not in self._entries, root, _options(options[root].most_common(1)[0][0].split())
-            )
-            for order, root in enumerate(sorted(options), -len(options))
-        }
+        sources = {}
+        for order, root in enumerate(sorted(options), -len(options)):
+            commonest, _ = options[root].most_common(1)[0]
+            sources[root] = SourceEntry(order, root not in self._entries, root, _options(commonest.split()))
+        return sources
 
     def _files(self) -> dict[str, FileEntry]:
         first_ids = self._first_ids()
@@ -62,9 +61,8 @@ class Ledger:
         for leaf in self._leaves:
             (codes, origins), live = leaf.segment.origins, leaf.live_doc_ids()
             used, first_positions = np.unique(codes[live], return_index=True)
-            ids.update(
-                zip(map(origins.__getitem__, used), leaf.segment.id_strings.take(live[first_positions]), strict=True)
-            )
+            first_ids = leaf.segment.id_strings.take(live[first_positions])
+            ids.update(zip((origins[code] for code in used), first_ids, strict=True))
         return ids
 
 

@@ -16,10 +16,9 @@ MAX_SHARDS = 4096
 MANIFEST_NAME = re.compile(r"manifest-(\d{1,18})\.json")
 # The name of every data file starts with a generation and a random suffix.
 DATA_STEM = r"\d+-[0-9a-f]{8}"
+DATA_NAME = rf"{DATA_STEM}\.(segment|deletions|registry|ledger)"
 # A manifest can name nothing outside its folder.
-_DataFile = Annotated[
-    str, msgspec.Meta(pattern=rf"\A(shard-\d{{1,4}}/)?{DATA_STEM}\.(segment|deletions|registry|ledger)\Z")
-]
+_DataFile = Annotated[str, msgspec.Meta(pattern=rf"\A(shard-\d{{1,4}}/)?{DATA_NAME}\Z")]
 
 
 class Settings(msgspec.Struct, frozen=True):
@@ -34,9 +33,8 @@ class Settings(msgspec.Struct, frozen=True):
 
     def keys(self) -> Fields:
         """Return the reader of documents' ids and searched texts."""
-        return Fields(
-            self.fields, None if self.id_field is None else [self.id_field], needs_id=self.id_field is not None
-        )
+        id_keys = None if self.id_field is None else [self.id_field]
+        return Fields(self.fields, id_keys, needs_id=id_keys is not None)
 
 
 class SegmentFiles(msgspec.Struct, frozen=True):
@@ -66,6 +64,25 @@ class Manifest(msgspec.Struct, frozen=True, omit_defaults=True):
     """The `order` of the next source that is added."""
     format: int = 1
 
+    def encode(self) -> bytes:
+        body = msgspec.json.encode(self, order="deterministic")
+        return msgspec.json.encode(_Envelope(self.format, checksum(body), msgspec.Raw(body))) + b"\n"
+
+    @staticmethod
+    def decode(name: str, content: bytes) -> "Manifest":
+        try:
+            version = msgspec.json.decode(content, type=_Version).format
+            if not 1 <= version <= FORMAT:
+                raise StorageError(
+                    f"{name} is in index format {version}, and this eliteness reads formats up to {FORMAT}: upgrade it"
+                )
+            envelope = msgspec.json.decode(content, type=_Envelope)
+            if checksum(bytes(envelope.index)) != envelope.checksum:
+                raise DamagedIndexError.of(name, "its checksum does not match")
+            return msgspec.json.decode(envelope.index, type=Manifest)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise DamagedIndexError.of(name, error) from error
+
 
 class _Version(msgspec.Struct):
     format: int
@@ -86,23 +103,3 @@ def is_manifest(path: Path) -> bool:
 
 def manifest_name(generation: int) -> str:
     return f"manifest-{generation}.json"
-
-
-def encode_manifest(manifest: Manifest) -> bytes:
-    body = msgspec.json.encode(manifest, order="deterministic")
-    return msgspec.json.encode(_Envelope(manifest.format, checksum(body), msgspec.Raw(body))) + b"\n"
-
-
-def decode_manifest(name: str, content: bytes) -> Manifest:
-    try:
-        version = msgspec.json.decode(content, type=_Version).format
-        if not 1 <= version <= FORMAT:
-            raise StorageError(
-                f"{name} is in index format {version}, and this eliteness reads formats up to {FORMAT}: upgrade it"
-            )
-        envelope = msgspec.json.decode(content, type=_Envelope)
-        if checksum(bytes(envelope.index)) != envelope.checksum:
-            raise DamagedIndexError.of(name, "its checksum does not match")
-        return msgspec.json.decode(envelope.index, type=Manifest)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise DamagedIndexError.of(name, error) from error

@@ -6,8 +6,6 @@ The top-level manifest is the commit. Each shard gets a manifest derived from it
 import re
 from collections.abc import Sequence
 
-import msgspec
-
 from eliteness.storage.manifest import Manifest, SegmentFiles
 from eliteness.storage.segment import SegmentReader
 
@@ -53,14 +51,5 @@ def shard_manifest(manifest: Manifest, shard: int) -> Manifest:
         for files in manifest.segments
         if files.segment.startswith(prefix)
     )
-    return msgspec.structs.replace(
-        manifest,
-        segments=segments,
-        ledger=None,
-        registry=(),
-        index_path="",
-        next_source=0,
-        next_auto_id=0,
-        shards=0,
-        is_shard=True,
-    )
+    shared = {name: getattr(manifest, name) for name in ("settings", "model", "deleted_fields", "format")}
+    return Manifest(next_auto_id=0, segments=segments, is_shard=True, **shared)

@@ -12,6 +12,9 @@ from eliteness.storage.manifest import FORMAT, Manifest, SegmentFiles, Settings
 from eliteness.storage.registry import Registry
 from eliteness.storage.segment import SegmentReader
 
+MANIFEST_FIELDS = "settings", "next_auto_id", "model", "shards", "is_shard", "deleted_fields", "format"
+"""The attributes that a snapshot and its manifest have in the same form."""
+
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -46,16 +49,10 @@ class Snapshot:
         files = tuple(SegmentFiles(str(leaf.file), leaf.deletions_file) for leaf in self.leaves)
         layers = tuple(str(layer.file) for layer in self.registry.layers)
         return Manifest(
-            self.settings,
-            self.next_auto_id,
-            files,
-            self.model,
+            **{name: getattr(self, name) for name in MANIFEST_FIELDS},
+            segments=files,
             ledger=layers[0] if layers and self.format == 1 else None,
-            shards=self.shards,
-            is_shard=self.is_shard,
-            deleted_fields=self.deleted_fields,
             registry=layers if self.format > 1 else (),
             index_path=quote(os.fsencode(self.registry.index_path)),
             next_source=self.registry.next_order,
-            format=self.format,
         )

@@ -2,7 +2,7 @@
 
 import gc
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -17,11 +17,11 @@ from eliteness.errors import DamagedIndexError, IndexNotFoundError, StorageError
 from eliteness.storage import format_1, shards
 from eliteness.storage.arrays import Arrays
 from eliteness.storage.directory import Directory
-from eliteness.storage.files import MAP_FROM_BYTES, Folder
+from eliteness.storage.files import MAP_FROM_BYTES
 from eliteness.storage.manifest import FORMAT, Manifest, SegmentFiles, manifest_name
 from eliteness.storage.registry import Layer, Registry
 from eliteness.storage.segment import Segment, SegmentReader
-from eliteness.storage.snapshot import Snapshot
+from eliteness.storage.snapshot import MANIFEST_FIELDS, Snapshot
 
 # A smaller segment stays in memory until its commit, since it may well be merged before that.
 _SPILL_BYTES = 2**24
@@ -59,7 +59,7 @@ class FolderStore(MemoryStore):
     def __init__(self, path: str | os.PathLike[str]) -> None:
         # The path is absolute, so that the index stays where it is when the process changes folder.
         self.path = Path(path_text("path", path)).absolute()
-        self._files = Directory(Folder(self.path))
+        self._files = Directory(self.path)
 
     def holds_index(self) -> bool:
         with self._files.translating_errors("read"):
@@ -144,9 +144,8 @@ class FolderStore(MemoryStore):
             gc.collect()
         for name in sorted(stale):
             try:
-                self._files.folder.remove(name)
-            except FileNotFoundError:
-                pass
+                with suppress(FileNotFoundError):
+                    self._files.folder.remove(name)
             except OSError as error:
                 raise StorageError(
                     f"the index is compacted, but {self.path / name} may still hold deleted text, and cannot be "
@@ -209,23 +208,11 @@ class FolderStore(MemoryStore):
         if any(leaf.shard is not None and leaf.shard >= manifest.shards for leaf in leaves):
             raise DamagedIndexError.of(self.path / manifest_name(generation), "it names a shard that it does not have")
         functions = current.functions if current else Functions()
-        return Snapshot(
-            manifest.settings,
-            leaves,
-            manifest.next_auto_id,
-            generation,
-            manifest.model,
-            self._open_registry(manifest, leaves, current),
-            functions,
-            manifest.shards,
-            manifest.is_shard,
-            manifest.deleted_fields,
-            manifest.format,
-        )
+        registry = self._open_registry(manifest, leaves, current)
+        shared = {name: getattr(manifest, name) for name in MANIFEST_FIELDS}
+        return Snapshot(leaves=leaves, generation=generation, registry=registry, functions=functions, **shared)
 
-    def _open_registry(
-        self, manifest: Manifest, leaves: tuple[SegmentReader, ...], current: Snapshot | None
-    ) -> Registry:
+    def _open_registry(self, manifest: Manifest, leaves: Sequence[SegmentReader], current: Snapshot | None) -> Registry:
         if manifest.ledger:
             return Registry((format_1.Ledger(self._files.arrays(manifest.ledger), leaves).as_layer(manifest.ledger),))
         open_layers = {layer.file: layer for layer in current.registry.layers} if current else {}
@@ -238,12 +225,12 @@ class FolderStore(MemoryStore):
         if current and current.deletions_file == files.deletions:
             return current
         segment = current.segment if current else Segment(self._files.arrays(files.segment))
+        shard = shards.shard_of(files.segment)
         if not files.deletions:
-            return SegmentReader(segment, file=files.segment, shard=shards.shard_of(files.segment))
+            return SegmentReader(segment, file=files.segment, shard=shard)
         arrays = self._files.arrays(files.deletions)
         deleted = arrays.get("deleted", np.uint32)
-        arrays.require(
-            (deleted < segment.size).all() and (deleted[1:] > deleted[:-1]).all(), "it names no such documents"
-        )
+        is_ascending = (deleted[1:] > deleted[:-1]).all()
+        arrays.require(is_ascending and (deleted < segment.size).all(), "it names no such documents")
         arrays.verify()
-        return SegmentReader(segment, deleted, files.segment, files.deletions, shards.shard_of(files.segment))
+        return SegmentReader(segment, deleted, files.segment, files.deletions, shard)

@@ -107,7 +107,7 @@ def compress(documents: list[bytes]) -> list[Block]:
     """Group serialized documents into blocks, and compress each."""
     starts = offsets_of(np.fromiter(map(len, documents), np.int64, len(documents)), np.int64)[:-1]
     doc_bases = np.flatnonzero(np.diff(starts // _BLOCK_BYTES, prepend=-1)).tolist()
-    groups = [documents[first:last] for first, last in zip(doc_bases, [*doc_bases[1:], len(documents)], strict=True)]
+    groups = [documents[start:end] for start, end in pairwise([*doc_bases, len(documents)])]
     blocks = [b"".join([b"\xdd" + len(group).to_bytes(4), *group]) for group in groups]  # a MessagePack array
     # One call takes all blocks, since a thread that took the GIL back after each would mostly wait.
     compressor: Any = zstandard.ZstdCompressor(level=_LEVEL, write_checksum=True)
@@ -138,7 +138,7 @@ class BlockList:
                 size = stored.content_size(frame)
                 is_copied = not deleted_positions and size >= _BLOCK_BYTES // 2
                 if not is_copied:
-                    pending += [payload for _, payload in _without(stored.split(block), deleted_positions)]
+                    pending += stored.payloads(block, deleted_positions).values()
                 if pending and (is_copied or size > _LARGE_BLOCK_BYTES or len(pending) > _MAX_PENDING):
                     self.extend(compress(pending))
                     pending = []
@@ -173,12 +173,6 @@ def _content_size(frame: memoryview) -> int:
 def _decompress(frame: memoryview) -> bytes:
     _content_size(frame)
     return _decompressor.decompress(frame)
-
-
-def _without(payloads: list[Any], positions: list[int]) -> list[tuple[int, bytes]]:
-    """Return a block's serialized documents with their positions, less those at some positions."""
-    skipped = set(positions)
-    return [(position, bytes(payload)) for position, payload in enumerate(payloads) if position not in skipped]
 
 
 class StoredDocuments:
@@ -230,11 +224,15 @@ class StoredDocuments:
         for block, (start, end) in enumerate(pairwise(offsets.tolist())):
             yield block, positions[start:end].tolist()
 
+    def payloads(self, block: int, deleted_positions: list[int]) -> dict[int, bytes]:
+        """Return a block's serialized documents by doc id, less those at some positions in it."""
+        base, deleted, payloads = self._doc_base_view[block], set(deleted_positions), enumerate(self.split(block))
+        return {base + position: bytes(payload) for position, payload in payloads if position not in deleted}
+
     def live_payloads(self, deleted: Array) -> Iterator[tuple[int, bytes]]:
         """Yield the doc id and the serialized form of each document that is not deleted."""
         for block, positions in self.blocks(deleted):
-            for position, payload in _without(self.split(block), positions):
-                yield self._doc_base_view[block] + position, payload
+            yield from self.payloads(block, positions).items()
 
     def get_many(self, doc_ids: Array) -> Iterator[dict[str, Any]]:
         """Yield the documents with some ascending doc ids, decompressing each block once."""

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, FastAPI, HTTPException, Query
 from starlette.responses import Response
+from starlette.routing import Route
 
 from eliteness import __version__
 from eliteness.errors import ArgumentError
@@ -58,8 +59,9 @@ def create_app(index: Index, *, token: str | None = None, write: bool = False) -
     _add_read_routes(app.router, service)
     _add_write_routes(app.router, service, write)
     for path, name in _PAGE.items():
-        page = (files("eliteness.web") / "page" / name).read_bytes()
-        app.router.add_route(path, _static_file(page, _MEDIA_TYPES[name.rpartition(".")[2]]), include_in_schema=False)
+        content, media_type = (files("eliteness.web") / "page" / name).read_bytes(), _MEDIA_TYPES[name.split(".")[1]]
+        # A response is itself an ASGI application, which sends the same content each time.
+        app.routes.append(Route(path, Response(content, media_type=media_type), methods=["GET"]))
     add_error_handlers(app)
     app.add_middleware(SearchFastPath, service=service)
     app.add_middleware(SecurityMiddleware, token=token, public_paths=[*_PAGE, "/api/health", "/openapi.json"])
@@ -68,13 +70,6 @@ def create_app(index: Index, *, token: str | None = None, write: bool = False) -
         description["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         description["security"], description["paths"]["/api/health"]["get"]["security"] = [{"token": []}], []
     return app
-
-
-def _static_file(content: bytes, media_type: str) -> Any:
-    async def send(_: object) -> Response:
-        return Response(content, media_type=media_type)
-
-    return send
 
 
 def _returns(model: Any) -> dict[str, Any]:

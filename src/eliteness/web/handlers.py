@@ -25,10 +25,8 @@ class _DocumentBudget:
     def convert(self, document: dict[str, Any]) -> object:
         checkpoint()
         self._characters += sum(len(value if isinstance(value, str) else str(value)) for value in document.values())
-        if self._characters > schemas.MAX_DOCUMENT_CHARACTERS:
-            raise ArgumentError(
-                f"the documents of one response may have at most {schemas.MAX_DOCUMENT_CHARACTERS:,} characters"
-            )
+        if self._characters > (limit := schemas.MAX_DOCUMENT_CHARACTERS):
+            raise ArgumentError(f"the documents of one response may have at most {limit:,} characters")
         return jsonable(document)
 
 
@@ -38,10 +36,8 @@ def _ranking_options(request: schemas.Ranking) -> dict[str, Any]:
     condition = None if where is None else conditions.parse(where)
     comparisons = conditions.comparisons(condition) if condition else ()
     tests = sum(interval.substring is not None for comparison in comparisons for interval in comparison.intervals)
-    if tests > schemas.MAX_SUBSTRING_TESTS:
-        raise ArgumentError(
-            f"a filter may have at most {schemas.MAX_SUBSTRING_TESTS} of contains and icontains, not {tests:,}"
-        )
+    if tests > (limit := schemas.MAX_SUBSTRING_TESTS):
+        raise ArgumentError(f"a filter may have at most {limit} of contains and icontains, not {tests:,}")
     return {"model": request.model, "where": condition, "syntax": request.syntax}
 
 
@@ -69,10 +65,8 @@ def search_many(index: Index, request: schemas.Batch) -> dict[str, Any]:
         raise ArgumentError(
             f"this batch may ask for at most {max_hits:,} hits, not {len(request.queries):,} times {request.k:,}"
         )
-    results, budget = (
-        index.search_many(request.queries, request.k, threads=1, **_ranking_options(request)),
-        _DocumentBudget(),
-    )
+    results = index.search_many(request.queries, request.k, threads=1, **_ranking_options(request))
+    budget = _DocumentBudget()
     return {"results": [_hits_body(hits, request, budget) for hits in results]}
 
 
@@ -102,10 +96,9 @@ def documents(index: Index, ids: list[str]) -> dict[str, Any]:
 
 def info(index: Index) -> dict[str, Any]:
     details = index.info()
-    usable = (
-        model for model in (*MODELS.values(), index.default_model) if details["store"] or not model.first_pass_depth
-    )
     models = {
-        model.name: {key: value for key, value in model.parameters.items() if type(value) is float} for model in usable
+        model.name: {key: value for key, value in model.parameters.items() if type(value) is float}
+        for model in (*MODELS.values(), index.default_model)
+        if details["store"] or not model.first_pass_depth
     }
     return {key: details[key] for key in schemas.Info.model_fields if key in details} | {"models": models}

@@ -96,7 +96,7 @@ class SearchFastPath:
     """Answers valid searches itself, since FastAPI's routing would cost twice the search. All else passes through."""
 
     def __init__(self, app: ASGIApp, service: IndexService) -> None:
-        self._app, self._served = app, service
+        self._app, self._service = app, service
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
@@ -104,11 +104,11 @@ class SearchFastPath:
             with suppress(ValidationError, ElitenessError):
                 if scope["method"] == "GET":
                     pairs = parse_qsl(scope["query_string"].decode("latin-1"), keep_blank_values=True)
-                    app = self._served.search(schemas.SearchInUrl.model_validate(dict(pairs)))
+                    app = self._service.search(schemas.SearchInUrl.model_validate(dict(pairs)))
                 elif scope["method"] == "POST" and _is_small_json(dict(scope["headers"])):
                     receive = partial(_replay, [message := await receive()], receive)
                     if not message.get("more_body"):
-                        app = self._served.search(schemas.Search.model_validate_json(message.get("body", b"")))
+                        app = self._service.search(schemas.Search.model_validate_json(message.get("body", b"")))
         await app(scope, receive, send)
 
 

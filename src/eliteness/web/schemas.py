@@ -17,6 +17,7 @@ MAX_DOCUMENT_CHARACTERS = 2**28
 
 QueryText = Annotated[str, Field(max_length=MAX_QUERY_CHARACTERS)]
 Ids = Annotated[list[str], Field(max_length=MAX_BATCH)]
+TypedFilters = Annotated[list[QueryText], Field(max_length=100)]
 
 
 class Strict(BaseModel):
@@ -25,7 +26,7 @@ class Strict(BaseModel):
 
 class Ranking(Strict):
     model: Annotated[str, Field(max_length=1000)] | None = Field(None, examples=["bm25:k1=1.2,b=0.5", "elite"])
-    where: dict[str, Any] | Annotated[list[QueryText], Field(max_length=100)] | None = Field(
+    where: dict[str, Any] | TypedFilters | None = Field(
         None, description="A filter, or conditions as they are typed, such as year>=1960. In a URL, repeat it."
     )
     syntax: bool = Field(False, description='Read "a phrase", +must, -not, field:word, pre* and word^2.')
@@ -47,9 +48,7 @@ class Search(Results):
 class SearchInUrl(Search):
     model_config = ConfigDict(strict=False)
 
-    where: Annotated[list[QueryText], Field(max_length=100)] = Field(
-        default_factory=list, description="Such as year>=1960, or JSON."
-    )
+    where: TypedFilters = Field(default_factory=list, description="Such as year>=1960, or JSON.")
 
 
 class Batch(Results):
@@ -61,7 +60,7 @@ class Explain(Ranking):
 
     q: QueryText
     id: str
-    where: Annotated[list[QueryText], Field(max_length=100)] = []
+    where: TypedFilters = []
 
 
 class NewDocuments(Strict):

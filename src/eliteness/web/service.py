@@ -64,12 +64,14 @@ class IndexService:
         """Search on the event loop if that is quicker than handing over to a thread, and otherwise as `read` does."""
         searcher = searcher_of(index := self.newest())
         words = request.k * searcher.corpus.average_length * (request.snippets or request.documents)
-        is_small = (
-            len(request.q) <= _SHORT_QUERY_CHARACTERS
-            and request.k + request.offset <= _FEW_HITS
-            and words <= _FEW_WORDS
-        )
+        is_short, has_few_hits = len(request.q) <= _SHORT_QUERY_CHARACTERS, request.k + request.offset <= _FEW_HITS
         is_plain = not (request.model or request.where or request.syntax or request.count or request.relevant)
-        if is_small and is_plain and not searcher.default_model.first_pass_depth:
+        if (
+            is_short
+            and has_few_hits
+            and words <= _FEW_WORDS
+            and is_plain
+            and not searcher.default_model.first_pass_depth
+        ):
             return json_response(handlers.search(index, request))
         return self.read(handlers.search, request)

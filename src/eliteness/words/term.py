@@ -116,21 +116,16 @@ class TermFit(Fit):
 
     def _html_parts(self) -> list[str | None]:
         judged = notebook.Markup(f"<pre>{html.escape(str(self.judged))}</pre>") if self.judged else None
-        return [
-            self._title(),
-            *super()._html_parts(),
-            notebook.html_table(*self._most_elite()) if self.pi else None,
-            judged,
-        ]
+        documents = notebook.html_table(*self._most_elite()) if self.pi else None
+        return [self._title(), *super()._html_parts(), documents, judged]
 
     def _title(self) -> str:
         name = self.term if self.stem == self.term else f"{self.term} ({self.stem})"
         return f"{printable(name)}: {counted(self.cf, 'occurrence')} in {self.df:,} of {self.documents:,} documents"
 
     def _most_elite(self) -> tuple[list[str], list[list[str]]]:
-        rows = [
-            [id_, f"{tf:,}", f"{length:,}", f"{p:.3f}"] for id_, tf, length, p in self.elite_documents(DOCUMENTS_SHOWN)
-        ]
+        documents = self.elite_documents(DOCUMENTS_SHOWN)
+        rows = [[id_, f"{tf:,}", f"{length:,}", f"{p:.3f}"] for id_, tf, length, p in documents]
         return ["most elite documents", "tf", "length", "P(elite)"], rows
 
 

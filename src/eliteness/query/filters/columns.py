@@ -53,9 +53,8 @@ class Column:
         kind, low, high, excludes_low, excludes_high, substring, ignores_case = interval
         keys, offsets, doc_ids = self._by_kind.get(kind) or self._by_kind.setdefault(kind, self._sort(kind))
         if substring is not None:
-            substring, texts = (
-                (substring.casefold(), map(str.casefold, keys)) if ignores_case else (substring, iter(keys))
-            )
+            texts = map(str.casefold, keys) if ignores_case else keys
+            substring = substring.casefold() if ignores_case else substring
             return doc_ids[np.repeat(np.array([substring in text for text in texts], np.bool_), np.diff(offsets))]
         first = 0 if low is None else (bisect_right if excludes_low else bisect_left)(keys, low)
         end = len(keys) if high is None else (bisect_left if excludes_high else bisect_right)(keys, high)

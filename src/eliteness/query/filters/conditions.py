@@ -114,9 +114,8 @@ def _conditions(field: str, operands: Any) -> Iterator[Within | Group]:
         elif operator in ("contains", "icontains"):
             if not isinstance(operand, str):
                 raise ArgumentError(f"{show(key)} takes a text, not {show(operand)}")
-            yield Within(
-                field, (Interval(TEXT, substring=operand, ignores_case=operator == "icontains"),), is_range=True
-            )
+            interval = Interval(TEXT, substring=operand, ignores_case=operator == "icontains")
+            yield Within(field, (interval,), is_range=True)
         elif operator in _OPERATORS:
             choices = _listed(key, operand) if operator in ("in", "nin") else [operand]
             yield _one_of(field, choices, is_negated=operator in ("ne", "nin"))

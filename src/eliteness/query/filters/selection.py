@@ -68,17 +68,18 @@ def _passing(leaf: SegmentReader, condition: Group | Within) -> Array:
     segment = leaf.segment
     size = segment.padded_size
     if isinstance(condition, Group):
-        masks = (_passing(leaf, one) for one in condition.clauses)
+        masks = (_passing(leaf, clause) for clause in condition.clauses)
         combine = np.logical_and if condition.needs_all else np.logical_or
         mask: Array = reduce(combine, masks) if condition.clauses else np.full(size, condition.needs_all)
         return ~mask if condition.is_negated else mask
     mask = np.zeros(size, np.bool_)
-    if condition.field == ID and not condition.is_range and all(one.kind == TEXT for one in condition.intervals):
-        found = segment.ids.find(Strings.pack([one.low for one in condition.intervals]))
+    field, intervals, is_range = condition
+    if field == ID and not is_range and all(interval.kind == TEXT for interval in intervals):
+        found = segment.ids.find(Strings.pack([interval.low for interval in intervals]))
         mask[found[found >= 0]] = True
     else:
-        column = column_of(segment, condition.field)
-        for interval in condition.intervals:
+        column = column_of(segment, field)
+        for interval in intervals:
             checkpoint()
             mask[column.within(interval).astype(np.intp)] = True  # NumPy is slower at converting as it goes.
     return mask

@@ -3,7 +3,6 @@
 import json
 import os
 import secrets
-import threading
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -14,6 +13,7 @@ from scipy import sparse
 
 from eliteness._util import arguments
 from eliteness._util.arrays import Array
+from eliteness._util.locks import ProcessLock
 from eliteness.errors import ArgumentError, StorageError
 from eliteness.index import Ids, Index, searcher_of
 from eliteness.models import Model, formulas
@@ -112,7 +112,7 @@ class SparseExport:
         if self.model.first_pass_depth or self.model.field_weighting or self.model.has_addend:
             raise ArgumentError(f"the score of {self.model.name} is not a dot product: choose a model such as bm25")
         self._columns: dict[str, int] = {}
-        self._lock = threading.Lock()
+        self._lock = ProcessLock()
         self._latest: tuple[Searcher, TermStatistics] | None = None
         self._current()
 
@@ -185,7 +185,7 @@ class SparseExport:
     def _current(self) -> tuple[Searcher, TermStatistics]:
         """Return the index's current searcher and its terms, after giving each new term a column."""
         searcher = searcher_of(self._index)
-        with self._lock:
+        with self._lock():
             if not self._latest or self._latest[0] is not searcher:
                 terms = searcher.statistics.live_terms()
                 self._columns = {term: column for column, term in enumerate(self._extended(terms.names))}

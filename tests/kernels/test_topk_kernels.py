@@ -23,7 +23,7 @@ from eliteness.kernels.search.structs import (
     TOP_K,
     Batch,
     Clauses,
-    Collector,
+    CollectorArrays,
     ModelParameters,
     ScoredSegment,
     Segments,
@@ -149,7 +149,7 @@ class Search:
         lists = empty_lists(len(queries), k * len(queries) if hit_count is None else hit_count)
         lists.rows[:, THRESHOLD] = thresholds
         segments = Segments(len(self.segments), self._dictionaries.address, self._scored.address, 0)
-        collector = Collector(TOP_K, k, lists)
+        collector = CollectorArrays(TOP_K, k, lists)
         status = search_segments(segments, self._parameters.address, buffers.address, batch, self._terms, collector)
         return status, lists
 

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from eliteness import BM25, Index
+from eliteness._util.caching import cached_property
 
 
 def texts(count, words, seed):
@@ -87,3 +88,45 @@ def test_two_processes_take_turns_to_write(tmp_path):
     writers = [subprocess.Popen([sys.executable, "-c", program, tmp_path / "i"]) for _ in range(2)]
     assert [writer.wait(120) for writer in writers] == [0, 0]
     assert Index.open(tmp_path / "i").search("tea", k=100).ids == [str(n) for n in range(31)]
+
+
+def test_a_cached_value_is_never_replaced():
+    """Kernels hold the addresses of such values, so a replaced one would be freed under them."""
+    both_computing = threading.Barrier(2)
+
+    class Owner:
+        @cached_property
+        def value(self):
+            both_computing.wait(10)
+            return object()
+
+    owner = Owner()
+    with ThreadPoolExecutor(2) as pool:
+        assert set(pool.map(lambda _: owner.value, range(2))) == {owner.value}
+
+
+FORKS = """
+import os, signal, sys, threading, time
+from eliteness import Index
+index = Index(**{"tokenizer": lambda text: time.sleep(0.0005) or text.split()} if sys.argv[1] == "tokenizer" else {})
+index.add(" ".join(f"w{n * step % 3000}" for step in range(60)) for n in range(100))
+expected = index.search("w1 w2", model="rm3")
+def search():
+    while True:
+        index.search("w1 w2", model="rm3")
+threading.Thread(target=search, daemon=True).start()
+for _ in range(60):
+    time.sleep(0.001)
+    if not (child := os.fork()):
+        signal.alarm(20)
+        os._exit(index.search("w1 w2", model="rm3") != expected)
+    if os.waitpid(child, 0)[1]:
+        os._exit(1)
+os._exit(0)
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.parametrize("analysis", ["built-in", "tokenizer"])
+def test_a_child_can_search_if_another_thread_was_searching_at_the_fork(analysis):
+    assert subprocess.run([sys.executable, "-c", FORKS, analysis]).returncode == 0

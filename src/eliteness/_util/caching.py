@@ -1,6 +1,5 @@
-"""Caches that take no lock. Two threads may both compute a value, and then one of the two is kept."""
+"""Caches that take no lock. Two threads may both compute a value, and then the first is kept."""
 
-import sys
 from collections.abc import Callable, Hashable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -9,12 +8,15 @@ __all__ = ["Memo", "cached_property"]
 
 _Value = TypeVar("_Value")
 
-if TYPE_CHECKING or sys.version_info >= (3, 12):
+if TYPE_CHECKING:
     from functools import cached_property
 else:
 
     class cached_property:  # noqa: N801
-        """Python 3.11 shares one lock among all instances, so a writer stalls readers, and a fork can inherit it."""
+        """Unlike that of `functools`, it takes no lock, and threads that race all get the value that came first.
+
+        So a value is never replaced while a kernel is using its memory.
+        """
 
         def __init__(self, function):
             self._function, self.__doc__ = function, function.__doc__

@@ -15,6 +15,7 @@ from xxhash import xxh3_64_hexdigest, xxh3_128_hexdigest
 from eliteness._util.arguments import show
 from eliteness._util.arrays import Array
 from eliteness._util.caching import cached_property
+from eliteness._util.locks import ProcessLock
 from eliteness.analysis.config import AnalyzerConfig, Functions, WordFunction
 from eliteness.analysis.folding import Folding
 from eliteness.analysis.languages import LANGUAGES, language_named
@@ -226,10 +227,10 @@ def _compose(stages: list[WordFunction]) -> WordFunction:
 
 def _user_stage(function: WordFunction) -> WordFunction:
     """Wrap a user's function, which may not be thread-safe and may return anything."""
-    lock = threading.Lock()
+    lock = ProcessLock()
 
     def apply(word: str) -> str:
-        with lock:
+        with lock():
             result = function(word)
         if not isinstance(result, str):
             raise ArgumentError(f"{show(function)} must give a string, and gave {show(result)} for {show(word)}")

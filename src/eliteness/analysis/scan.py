@@ -1,6 +1,5 @@
 """Tokenizing: finding the words of some texts, by the built-in rules or by a user's function."""
 
-import threading
 from collections.abc import Callable, Iterable
 from itertools import accumulate, chain
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from eliteness._util.arguments import strings
 from eliteness._util.arrays import Array, offsets_of
+from eliteness._util.locks import ProcessLock
 from eliteness.analysis.characters import CLASSES, classify_block
 from eliteness.kernels.text.strings import PADDING
 from eliteness.kernels.text.tokenize import LETTER, Words, find_words, split_identifiers
@@ -57,10 +57,10 @@ class Tokenizer(Scanner):
     """A scanner that calls a user's tokenizer."""
 
     def __init__(self, tokenize: Callable[[str], Iterable[str]]) -> None:
-        self._tokenize, self._lock = tokenize, threading.Lock()  # Many tokenizers have state.
+        self._tokenize, self._lock = tokenize, ProcessLock()  # Many tokenizers have state.
 
     def split(self, text: str) -> list[str]:
-        with self._lock:
+        with self._lock():
             return list(filter(None, strings("the tokenizer's result", self._tokenize(text))))
 
     def scan(self, texts: list[bytes]) -> Words:

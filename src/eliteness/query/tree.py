@@ -39,6 +39,8 @@ SHOULD, MUST, FILTER, MUST_NOT = Occur
 
 
 class Clause(NamedTuple):
+    """An optional clause only scores its terms, so it is never a phrase, nor tied to a field."""
+
     occur: Occur
     query: TermsQuery | PhraseQuery
 

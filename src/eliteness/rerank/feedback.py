@@ -22,7 +22,7 @@ from eliteness.strings import Strings
 _TOKENS_PER_CHUNK = 2**16
 
 
-class Lists(NamedTuple):
+class ByQuery(NamedTuple):
     """For each query, some term ids with their boosts, or some doc ids with their scores."""
 
     ids: Array
@@ -30,21 +30,21 @@ class Lists(NamedTuple):
     offsets: Array
 
     @classmethod
-    def concatenate(cls, chunks: list["Lists"]) -> "Lists":
+    def concatenate(cls, chunks: list["ByQuery"]) -> "ByQuery":
         if len(chunks) == 1:
             return chunks[0]
         ids, values, sizes = zip(*((ids, values, sizes_of(offsets)) for ids, values, offsets in chunks), strict=True)
         return cls(np.concatenate(ids), np.concatenate(values), offsets_of(np.concatenate(sizes), np.int64))
 
-    def of_queries(self, first: int, end: int) -> "Lists":
+    def of_queries(self, first: int, end: int) -> "ByQuery":
         items = slice(self.offsets[first], self.offsets[end])
-        return Lists(self.ids[items], self.values[items], self.offsets[first : end + 1] - items.start)
+        return ByQuery(self.ids[items], self.values[items], self.offsets[first : end + 1] - items.start)
 
 
 class Rescored(NamedTuple):
     """The documents that a first pass found and a model scored again, with what they gained by each cause."""
 
-    documents: Lists
+    documents: ByQuery
     gains: dict[str, Array]
 
     def gains_of(self, doc_id: int) -> dict[str, float]:
@@ -71,7 +71,7 @@ class Feedback:
     ) -> tuple[list[TermsQuery], Rescored | None]:
         """Return the queries for the second pass, and any new scores. Only a batch of one query has `relevant`."""
         queries, (hits, offsets) = self._known_terms(encoded, terms), top.flatten()
-        best = Lists(doc_ids_of(hits).astype(np.int64), scores_of(hits), offsets)
+        best = ByQuery(doc_ids_of(hits).astype(np.int64), scores_of(hits), offsets)
         expanded, rescored, gains = [], [], list[dict[str, Array]]()
         for first, end in self._chunks(queries, best):
             documents = best.of_queries(first, end)
@@ -81,19 +81,19 @@ class Feedback:
             is_kept = second_pass.boosts != 0
             is_kept[ranges(term_offsets[:-1], first_pass.query_sizes)] = True  # A word of weight 0 still makes hits.
             kept = np.flatnonzero(is_kept)
-            expanded.append(Lists(term_ids[kept], second_pass.boosts[kept], kept.searchsorted(term_offsets)))
+            expanded.append(ByQuery(term_ids[kept], second_pass.boosts[kept], kept.searchsorted(term_offsets)))
             if second_pass.scores is not None:
                 rescored.append(documents._replace(values=second_pass.scores[is_hit].astype(np.float32)))
                 gains.append({cause: gain[is_hit] for cause, gain in (second_pass.gains or {}).items()})
-        trees = self._as_queries(Lists.concatenate(expanded))
+        trees = self._as_queries(ByQuery.concatenate(expanded))
         if not rescored:
             return trees, None
         all_gains = {cause: np.concatenate([chunk[cause] for chunk in gains]) for cause in gains[0]}
-        return trees, Rescored(Lists.concatenate(rescored), all_gains)
+        return trees, Rescored(ByQuery.concatenate(rescored), all_gains)
 
     def interesting_terms(self, doc_ids: Array, count: int) -> TermsQuery:
         """Return the terms that score highest in some documents and that others have too. Their mean boost is 1."""
-        nothing = Lists(np.zeros(0, np.uint32), np.zeros(0), np.zeros(2, np.int64))
+        nothing = ByQuery(np.zeros(0, np.uint32), np.zeros(0), np.zeros(2, np.int64))
         read, term_ids, _ = self._read(nothing, nothing, doc_ids)
         lengths = np.maximum(read.lengths, 1)[read.posting_texts]
         boosts = read.sum_by_term(self._model.saturation(read.vectors.tfs, lengths, self._statistics.corpus))
@@ -104,24 +104,24 @@ class Feedback:
         scaled = ratio(boosts[best] * len(best), boosts[best].sum())
         return TermsQuery([names[index] for index in best.tolist()], scaled.tolist())
 
-    def _known_terms(self, queries: EncodedQueries, terms: TermStatistics) -> Lists:
+    def _known_terms(self, queries: EncodedQueries, terms: TermStatistics) -> ByQuery:
         """Return each query's distinct terms that the index has, with the boosts that their weights stand for."""
         weights = terms.weights(self._model)
         planned = plan(queries, terms.doc_freqs, weights, self._model)
         known, term_ids = np.unique(planned.terms), np.zeros(len(weights), np.uint32)
         term_ids[known] = self._vectors.ids_of(Strings.pack([terms.names[index] for index in known.tolist()]))
-        return Lists(term_ids[planned.terms], ratio(planned.weights, weights[planned.terms]), planned.offsets)
+        return ByQuery(term_ids[planned.terms], ratio(planned.weights, weights[planned.terms]), planned.offsets)
 
-    def _as_queries(self, terms: Lists) -> list[TermsQuery]:
+    def _as_queries(self, terms: ByQuery) -> list[TermsQuery]:
         names, boosts = self._vectors.names(terms.ids), terms.values.tolist()
         return [TermsQuery(names[start:end], boosts[start:end]) for start, end in pairwise(terms.offsets.tolist())]
 
-    def _chunks(self, queries: Lists, best: Lists) -> Iterator[tuple[int, int]]:
+    def _chunks(self, queries: ByQuery, best: ByQuery) -> Iterator[tuple[int, int]]:
         tokens = sizes_of(best.offsets) * (self._statistics.corpus.average_length + sizes_of(queries.offsets))
         ends = sizes_of(tokens.cumsum() // _TOKENS_PER_CHUNK).nonzero()[0] + 1
         return pairwise([0, *ends.tolist(), len(tokens)])
 
-    def _read(self, queries: Lists, best: Lists, relevant: Array) -> tuple[FirstPass, Array, Array]:
+    def _read(self, queries: ByQuery, best: ByQuery, relevant: Array) -> tuple[FirstPass, Array, Array]:
         """Return what a model is shown, the id of each of its local terms, and whether each text is a hit."""
         doc_ids, text_offsets = np.concatenate([best.ids, relevant]), best.offsets + np.arange(len(best.offsets))
         text_offsets[-1] += len(relevant)

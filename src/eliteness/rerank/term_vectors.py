@@ -1,11 +1,10 @@
 """Reading documents from the forward index, as term ids that hold for all segments."""
 
-import threading
-
 import numpy as np
 
 from eliteness._util.arrays import Array, offsets_of, ranges
 from eliteness._util.caching import Memo, cached_property
+from eliteness._util.locks import no_fork
 from eliteness.analysis.analyzer import STOP_MARK
 from eliteness.analysis.vocabulary import StringInterner
 from eliteness.kernels.indexing.forward_index import read_texts
@@ -22,7 +21,7 @@ class TermVectorReader:
     """Terms get their ids and weights as documents bring them, so a commit costs it nothing."""
 
     def __init__(self, statistics: IndexStatistics) -> None:
-        self._statistics, self._reader, self._lock = statistics, statistics.reader, threading.Lock()
+        self._statistics, self._reader = statistics, statistics.reader
         # Each map gives our id plus one for a segment's term id. Pages that are never written cost nothing.
         self._term_maps = [np.zeros(leaf.segment.plain_terms, np.uint32) for leaf in self._reader.leaves]
         self._terms, self.max_terms = StringInterner(), sum(map(len, self._term_maps))
@@ -33,11 +32,11 @@ class TermVectorReader:
         return np.arange(max(map(len, self._term_maps)), dtype=np.uint32)
 
     def ids_of(self, terms: Strings) -> Array:
-        with self._lock:
+        with no_fork:
             return self._terms.add(terms.data, terms.spans)
 
     def names(self, term_ids: Array) -> list[str]:
-        with self._lock:
+        with no_fork:
             return self._terms.strings.take(term_ids)
 
     def read(self, doc_ids: Array) -> tuple[Array, Array, Array]:

@@ -1,10 +1,9 @@
 """Tables for models in which each term has a saturation curve of its own. They are filled as queries bring terms."""
 
-import threading
-
 import numpy as np
 
 from eliteness._util.arrays import Array, offsets_of, ranges
+from eliteness._util.locks import no_fork
 from eliteness.errors import ArgumentError
 from eliteness.kernels.postings.accumulate import CURVES_BY_LENGTH, CURVES_BY_TF
 from eliteness.kernels.topk.structs import CURVE_HEADER, ScoringTables
@@ -18,17 +17,20 @@ _CELLS_KEPT = {CURVES_BY_TF: 2**21, CURVES_BY_LENGTH: 2**25}
 class _Arena:
     """Curves are only ever added, so a thread can rank with some while another writes more.
 
-    Each term has a list of where its curve for each segment starts, and then those curves.
+    Each term has these cells, and each curve has a value for each bin of its segment:
+
+        for each segment: where its curve starts, as an int32 in the bits of a cell
+        for each segment: the highest value for tf = 1, the highest value of all, and then the curve
     """
 
     def __init__(self, size: int) -> None:
         self.cells = np.zeros(size, np.float32)
         self.terms: dict[str, tuple[float, int]] = {}
         """Each term's weight, and where its list starts."""
-        self._used, self._lock = 0, threading.Lock()
+        self._used = 0
 
     def reserve(self, size: int) -> int | None:
-        with self._lock:
+        with no_fork:
             self._used = end = self._used + size
         return end - size if end <= len(self.cells) else None
 

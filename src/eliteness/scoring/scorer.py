@@ -1,4 +1,9 @@
-"""A model made ready for the segments of one snapshot."""
+"""A model made ready for the segments of one snapshot.
+
+A kernel gets a term's weight in one of three ways. If the weight depends on the doc freq alone, it is in a table by doc
+freq. Otherwise it is in a cache by term, once a query has had the term. And if it holds only for this query, as with
+relevant documents, or comes from another process, it is passed in.
+"""
 
 import copy
 import mmap

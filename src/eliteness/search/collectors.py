@@ -24,10 +24,10 @@ _OUT_OF_REACH = thresholds_at(np.array([np.finfo(np.float32).max]))
 
 
 class Collector(Protocol[_Result]):
-    def start(self, queries: EncodedQueries, terms: TermWeights) -> structs.Collector:
+    def start(self, queries: EncodedQueries, terms: TermWeights) -> structs.CollectorArrays:
         """Return the arrays that the kernels fill."""
 
-    def finish(self, filled: structs.Collector) -> _Result:
+    def finish(self, filled: structs.CollectorArrays) -> _Result:
         """Return the result that those arrays hold."""
 
     def gather(self, search: Callable[["Collector[_Result]"], list[_Result]], shard_count: int) -> _Result:
@@ -37,10 +37,10 @@ class Collector(Protocol[_Result]):
 class Count:
     """Counts each query's matches. It needs no model, but every query must have a required clause."""
 
-    def start(self, queries: EncodedQueries, terms: TermWeights) -> structs.Collector:
-        return structs.Collector(structs.COUNT_ONLY, 0, TopDocs.allocate(queries.size))
+    def start(self, queries: EncodedQueries, terms: TermWeights) -> structs.CollectorArrays:
+        return structs.CollectorArrays(structs.COUNT_ONLY, 0, TopDocs.allocate(queries.size))
 
-    def finish(self, filled: structs.Collector) -> Array:
+    def finish(self, filled: structs.CollectorArrays) -> Array:
         return TopDocs(*filled.lists).counts
 
     def gather(self, search: Callable[[Collector[Array]], list[Array]], shard_count: int) -> Array:
@@ -53,7 +53,7 @@ class TopK(NamedTuple):
     k: int
     thresholds: Array | None = None
 
-    def start(self, queries: EncodedQueries, terms: TermWeights) -> structs.Collector:
+    def start(self, queries: EncodedQueries, terms: TermWeights) -> structs.CollectorArrays:
         k, size = self.k, self.k * queries.size
         if k > MAX_SHALLOW_K:  # No query has more hits than its terms have postings.
             tokens = queries.batch.tokens
@@ -62,9 +62,9 @@ class TopK(NamedTuple):
         top = TopDocs.allocate(queries.size, size)
         if self.thresholds is not None:
             top.rows[:, THRESHOLD] = self.thresholds
-        return structs.Collector(structs.TOP_K, k, top)
+        return structs.CollectorArrays(structs.TOP_K, k, top)
 
-    def finish(self, filled: structs.Collector) -> TopDocs:
+    def finish(self, filled: structs.CollectorArrays) -> TopDocs:
         return TopDocs(*filled.lists)
 
     def gather(self, search: Callable[[Collector[TopDocs]], list[TopDocs]], shard_count: int) -> TopDocs:

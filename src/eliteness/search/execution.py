@@ -9,7 +9,7 @@ from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.search import structs
 from eliteness.kernels.search.driver import search_segments, search_terms
 from eliteness.kernels.search.plan import PlanOptions
-from eliteness.kernels.search.structs import Batch, Collector, ModelParameters, Scratch, Segments
+from eliteness.kernels.search.structs import Batch, CollectorArrays, ModelParameters, Scratch, Segments
 from eliteness.query.encoding import EncodedQueries
 from eliteness.scoring.plan import illegal_weights
 from eliteness.scoring.scorer import Scorer
@@ -36,7 +36,7 @@ class Task(NamedTuple):
     buffers: Packed[Scratch]
     batch: Batch
     terms: TermWeights
-    collector: Collector
+    collector: CollectorArrays
 
 
 class Execution:
@@ -50,7 +50,9 @@ class Execution:
         self._windows = max((leaf.segment.window_count for leaf in reader.leaves), default=0)
         self.fits_usual_buffers = self._windows <= USUAL.windows
 
-    def run(self, queries: EncodedQueries, terms: TermWeights, collector: Collector, caches_weights: bool) -> None:
+    def run(
+        self, queries: EncodedQueries, terms: TermWeights, collector: CollectorArrays, caches_weights: bool
+    ) -> None:
         """Fill the collector. With `caches_weights`, `terms` is consulted only for weights that are not yet known."""
         segments, status = self.segments, structs.NEEDS_LARGER_BUFFERS
         if len(queries.batch.clauses.rows):
@@ -68,8 +70,9 @@ class Execution:
         _idle_buffers.append(buffers)  # After an exception they are dropped, since they may not be clean.
         if status == structs.ILLEGAL_WEIGHTS and self._scorer:
             raise illegal_weights(self._scorer.model)
-        if status != structs.DONE:
+        if status <= structs.DAMAGED:
             self._reader.leaves[structs.DAMAGED - status].report_damaged_postings()
+        assert status == structs.DONE
 
     def _search_with_cache(self, task: Task) -> int:
         status = self._search_terms(task)

@@ -154,7 +154,7 @@ class FastPath:
         if status == structs.NEEDS_WEIGHTS:
             (names, batch), top = buffers.batch(), TopDocs(hits, buffers.rows[:count])
             terms = self._statistics.look_up(names)
-            collector = structs.Collector(structs.TOP_K, len(hits) // count, top)
+            collector = structs.CollectorArrays(structs.TOP_K, len(hits) // count, top)
             status = self._execution.supply_weights(Task(self._segments, buffers.scratch, batch, terms, collector))
             status = int(top.counts[0]) if status == structs.DONE else status
         return status, _Buffers(self._analyzer) if status == query_analysis.CACHE_FULL else buffers

@@ -1,9 +1,7 @@
 """The decorators that declare compiled functions."""
 
 import functools
-import os
 import pkgutil
-import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar, cast
@@ -12,18 +10,13 @@ import xxhash
 
 from eliteness._util import cancellation
 from eliteness._util.caching import cached_property
+from eliteness._util.locks import no_fork
 from eliteness.kernels.jit import numba_internals
 from eliteness.kernels.jit.numba_internals import CHECKS_BOUNDS, Compiled, intrinsic, jit, numba_type
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-
-_compiling = threading.RLock()
-if hasattr(os, "register_at_fork"):  # Otherwise a child could inherit the compiler's locks from a thread that it lacks.
-    os.register_at_fork(
-        before=_compiling.acquire, after_in_parent=_compiling.release, after_in_child=_compiling.release
-    )
 
 
 def inline(function: _Function) -> _Function:
@@ -68,7 +61,7 @@ class Kernel(Generic[_Parameters, _Result]):
         return cast(Callable[_Parameters, _Result], compiled.checked if CHECKS_BOUNDS else compiled.unchecked)
 
     def address(self) -> int:
-        with cancellation.off_the_clock(), _compiling:  # LLVM has a lock of its own, which a fork must not find taken.
+        with cancellation.off_the_clock(), no_fork:  # LLVM has a lock of its own, which a fork must not find taken.
             return self._compile().address()
 
     def _signature(self) -> Any:
@@ -76,7 +69,7 @@ class Kernel(Generic[_Parameters, _Result]):
         return result(*parameters)
 
     def _compile(self) -> Compiled:
-        with cancellation.off_the_clock(), _compiling:
+        with cancellation.off_the_clock(), no_fork:
             if not self._compiled:
                 # Numba names cache files after the function, and watches only the function's own file.
                 function, signature = self._function, self._signature()

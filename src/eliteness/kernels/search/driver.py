@@ -14,7 +14,7 @@ from eliteness.kernels.search.match import MatchSource, match_clauses
 from eliteness.kernels.search.plan import plan_queries
 from eliteness.kernels.search.structs import (
     Batch,
-    Collector,
+    CollectorArrays,
     ModelParameters,
     ScoredSegment,
     Scratch,
@@ -23,20 +23,20 @@ from eliteness.kernels.search.structs import (
 )
 from eliteness.kernels.search.terms import find_weights, look_up_terms
 from eliteness.kernels.text.strings import PADDING
-from eliteness.kernels.topk.collector import GROUP_SIZE, TopK, prune
+from eliteness.kernels.topk.collector import GROUP_SIZE, TopKeys, prune
 from eliteness.kernels.topk.keys import RADIX, copy, key_to_hit, sort
 from eliteness.kernels.topk.merge import COUNT, START, THRESHOLD, HitLists
 from eliteness.kernels.topk.segment import collect_documents, collect_with_pruning, prepare_query
-from eliteness.kernels.topk.structs import Leaf, Query, RankBuffers
+from eliteness.kernels.topk.structs import Leaf, PlannedQuery, RankBuffers
 
 
 @inline_early
 def _collect_top_k(
-    leaf: Leaf, query: Query, window_count: Number, has_tiny_weights: Number, doc_ids: Array,
+    leaf: Leaf, query: PlannedQuery, window_count: Number, has_tiny_weights: Number, doc_ids: Array,
     buffers: RankBuffers, best: Array, row: Array,
 ) -> None:  # fmt: skip
     """Bring a query's best keys and its row up to date with one more segment, or with just some of its documents."""
-    top, count, threshold = TopK(buffers.keys, buffers.sort_buffer, len(best)), row[COUNT], uint64(row[THRESHOLD])
+    top, count, threshold = TopKeys(buffers.keys, buffers.sort_buffer, len(best)), row[COUNT], uint64(row[THRESHOLD])
     copy(best[:count], top.keys)
     if len(doc_ids):
         count, threshold = collect_documents(leaf, query, doc_ids, has_tiny_weights, buffers, top, count, threshold)
@@ -51,7 +51,9 @@ def _collect_top_k(
 
 
 @inline_early
-def _plan(model: ModelParameters, batch: Batch, terms: WeightedTerms, collector: Collector, scratch: Scratch) -> int:
+def _plan(
+    model: ModelParameters, batch: Batch, terms: WeightedTerms, collector: CollectorArrays, scratch: Scratch
+) -> int:
     """Plan the queries, and give each the start of its hits."""
     plan, (hits, rows), columns = scratch.plan, collector.lists, len(model.field_prefixes.offsets)
     if max(len(batch.tokens) * columns, len(terms.doc_freqs)) > len(plan.terms):
@@ -86,7 +88,9 @@ def _rank(
     leaf = Leaf(scorer, tables, segment.doc_base)
     boost_sum = plan.boost_sums[index]
     order = plan.lists[2 * first : 2 * end]
-    query = Query(plan.terms[first:end], plan.weights[first:end], np.float64(boost_sum), order, len(terms.weights))
+    query = PlannedQuery(
+        plan.terms[first:end], plan.weights[first:end], np.float64(boost_sum), order, len(terms.weights)
+    )
     window_count, has_tiny_weights = prepare_query(leaf, ordinal, query, infos, terms.curve_starts, buffers)
     if window_count:
         best = lists.hits[row[START] : row[START] + plan.max_hits[index]]
@@ -95,7 +99,7 @@ def _rank(
 
 @kernel
 def search_segments(
-    segments: Segments, model: Address, buffers: Address, batch: Batch, terms: WeightedTerms, collector: Collector
+    segments: Segments, model: Address, buffers: Address, batch: Batch, terms: WeightedTerms, collector: CollectorArrays
 ) -> int:
     """Collect each query's hits from every segment. The collector's rows start with no hits, and any thresholds."""
     scratch, (hits, rows), (clauses, offsets, tokens) = unpack(Scratch, buffers, 0), collector.lists, batch.clauses
@@ -137,7 +141,7 @@ def search_segments(
 
 @kernel
 def search_terms(
-    segments: Segments, model_address: Address, scratch: Address, batch: Batch, collector: Collector
+    segments: Segments, model_address: Address, scratch: Address, batch: Batch, collector: CollectorArrays
 ) -> int:
     """Look up a batch's terms, and search if their weights are known."""
     model, buffers = unpack(ModelParameters, model_address, 0), unpack(Scratch, scratch, 0).terms

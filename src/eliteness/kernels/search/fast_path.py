@@ -9,7 +9,7 @@ from eliteness.kernels.search import structs
 from eliteness.kernels.search.driver import search_terms
 from eliteness.kernels.search.structs import (
     Batch,
-    Collector,
+    CollectorArrays,
     Segments,
 )
 from eliteness.kernels.text import query_analysis
@@ -45,6 +45,6 @@ def search_text(
     batch = Batch(terms, tokens, empty.boosts, empty.clauses, False)
     for query in range(query_count):
         rows[query, COUNT] = rows[query, THRESHOLD] = 0
-    collector = Collector(structs.TOP_K, len(hits) // query_count, HitLists(hits, rows[:query_count]))
+    collector = CollectorArrays(structs.TOP_K, len(hits) // query_count, HitLists(hits, rows[:query_count]))
     status = search_terms(segments, model, scratch, batch, collector)
     return rows[0, COUNT] if status == structs.DONE else status

@@ -94,7 +94,7 @@ def match_clauses(
 ) -> int:
     """Write the doc ids that satisfy one query's clauses to `buffers.matches`, and return how many there are.
 
-    At least one clause must be a required ANY_TERM.
+    At least one clause must be a required ANY_TERM. `eliteness.query.encoding` adds those for the other kinds.
     """
     postings, excluded, matches, count, last_required = source.postings, source.excluded, buffers.matches, 0, -1
     mark_words = -(-source.padded_size // WORD_BITS // LANES) * LANES
@@ -105,10 +105,11 @@ def match_clauses(
             if terms[0] == last_required:  # A phrase has the word twice.
                 continue
             last_required = terms[0]
-        if count == 0 and len(terms) == 1:
+        is_first = count == 0  # A later clause is reached only if some documents are left.
+        if is_first and len(terms) == 1:
             count = list_term(postings, infos[terms[0], LIST_START], excluded, buffers.block, matches)
         else:
-            marks = buffers.marks if count else buffers.first_marks[:mark_words]
+            marks = buffers.first_marks[:mark_words] if is_first else buffers.marks
             for doc_id in candidates:
                 marks[doc_id >> 4] = 0
             if clause[KIND] == ANY_TERM:
@@ -122,7 +123,8 @@ def match_clauses(
                         doc_ids, start = buffers.term_docs, infos[phrase[0], LIST_START]
                         doc_ids = doc_ids[: list_term(postings, start, excluded, buffers.block, doc_ids)]
                     _mark_phrase(source.forward, clause[FIELD], infos, phrase, doc_ids, buffers.pattern, marks)
-            count = 0 if count else drain_marks(marks, excluded, matches)
+            # The first clause lists its marks. A later one keeps the candidates that it marked, or that it did not.
+            count = drain_marks(marks, excluded, matches) if is_first else 0
             for doc_id in candidates:
                 matches[uint64(count)] = doc_id
                 count += has_bit(marks, doc_id) == clause[IS_REQUIRED]

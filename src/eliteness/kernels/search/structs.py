@@ -11,7 +11,11 @@ from eliteness.kernels.topk.structs import RankBuffers, ScoringTables
 
 # The kinds of collector.
 TOP_K, COUNT_ONLY = range(2)
-# The outcomes of a search, which continue those of query analysis. Segment n is reported damaged as DAMAGED - n.
+# A kernel that cannot go on returns a negative status. These continue those of `query_analysis`.
+#   NEEDS_WEIGHTS         `Execution.supply_weights` works them out, caches them, and searches again.
+#   NEEDS_LARGER_BUFFERS  `Execution.run` allocates some and searches again. The fast path gives up.
+#   ILLEGAL_WEIGHTS       `Execution.run` raises the error. The fast path gives up.
+#   DAMAGED - n           Likewise, for a postings list of segment n.
 DONE, NEEDS_WEIGHTS, NEEDS_LARGER_BUFFERS, ILLEGAL_WEIGHTS, DAMAGED = 0, -4, -5, -6, -7
 
 
@@ -82,7 +86,7 @@ class WeightedTerms(NamedTuple):
     curves: F32
 
 
-class Collector(NamedTuple):
+class CollectorArrays(NamedTuple):
     """What to gather for each query: its best k hits, or only how many there are."""
 
     kind: int

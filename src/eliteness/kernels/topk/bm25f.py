@@ -12,9 +12,9 @@ from eliteness.kernels.jit.decorators import inline_early, kernel
 from eliteness.kernels.jit.types import F32, F64, I64, U16, Array, Matrix, Mut, float32, uint64
 from eliteness.kernels.postings.accumulate import TF1, TFN, add_tfs, list_size
 from eliteness.kernels.postings.layout import Postings
-from eliteness.kernels.topk.collector import TopK, collect
+from eliteness.kernels.topk.collector import TopKeys, collect
 from eliteness.kernels.topk.keys import make_key
-from eliteness.kernels.topk.structs import FieldTables, Query
+from eliteness.kernels.topk.structs import FieldTables, PlannedQuery
 
 FIELD_SUM_ROWS = 5
 _MIN_GROUP_SIZE, MAX_GROUP_SIZE = 16, 1024
@@ -34,7 +34,7 @@ class FieldWindow(NamedTuple):
 
 
 @inline_early
-def _score(window: FieldWindow, query: Query, offsets: Array, scores: Array) -> None:
+def _score(window: FieldWindow, query: PlannedQuery, offsets: Array, scores: Array) -> None:
     (weights, impact_tfs, k1, _), blocks, first, sums = window.fields, window.blocks, window.first, window.sums
     tfs, minor_tfs, weighted_tfs, totals, longest_weights = sums[0], sums[1], sums[2], sums[3], sums[4]
     per_tf, constant = 1 / (k1 + 1), max(k1 / (k1 + 1), _LEAST_DIVISOR)
@@ -65,7 +65,7 @@ def _score(window: FieldWindow, query: Query, offsets: Array, scores: Array) -> 
 
 @kernel
 def collect_exactly(
-    window: FieldWindow, query: Query, top: TopK, count: int, threshold: np.uint64,
+    window: FieldWindow, query: PlannedQuery, top: TopKeys, count: int, threshold: np.uint64,
     first_doc_id: int, offsets: Mut[U16], bounds: Mut[F32],
 ) -> tuple[int, np.uint64]:  # fmt: skip
     """Do what `collect` does, for candidates that have only bounds. Each group may raise the threshold for the rest."""

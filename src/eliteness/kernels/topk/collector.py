@@ -10,7 +10,7 @@ from eliteness.kernels.topk.keys import make_key, select
 GROUP_SIZE = 128
 
 
-class TopK(NamedTuple):
+class TopKeys(NamedTuple):
     """Both arrays must hold 2k + GROUP_SIZE keys.
 
     Its state is a pair that callers keep in registers: how many keys it has, and the threshold, which is the key that
@@ -23,14 +23,14 @@ class TopK(NamedTuple):
 
 
 @inline
-def prune(top: TopK, count: Number) -> tuple[Number, Number]:
+def prune(top: TopKeys, count: Number) -> tuple[Number, Number]:
     """Keep the best k, and return the new state."""
     return top.k, select(top.keys[:count], top.k, top.buffer)
 
 
 @inline
 def collect(
-    top: TopK, count: Number, threshold: Number, first_doc_id: Number, offsets: Array, scores: Array
+    top: TopKeys, count: Number, threshold: Number, first_doc_id: Number, offsets: Array, scores: Array
 ) -> tuple[Number, Number]:
     """Take in the documents whose keys reach the threshold, and return the new state."""
     for start in range(0, len(offsets), GROUP_SIZE):

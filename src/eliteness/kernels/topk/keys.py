@@ -2,6 +2,7 @@
 
 A key holds a score's float32 bits, recoded to sort as an unsigned number, above the complement of an id.
 So a greater key is a greater score or, among equal scores, a lower id. No two keys are equal, and none is 0.
+A threshold is a key that others must reach. A finished key is turned into a hit, whose score is a plain float32.
 """
 
 import numpy as np

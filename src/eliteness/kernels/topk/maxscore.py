@@ -25,7 +25,7 @@ from eliteness.kernels.postings.accumulate import (
     term_of,
 )
 from eliteness.kernels.postings.layout import Postings
-from eliteness.kernels.topk.structs import MAX_NORM_BOUND, Lists, WindowBuffers
+from eliteness.kernels.topk.structs import MAX_NORM_BOUND, QueryLists, WindowBuffers
 
 # Lists are summed in groups of this many, counted from the last. Carrying the earlier groups in float64
 # keeps the score of a very long query within 1e-5. Only lists of the last group can be non-essential.
@@ -47,7 +47,7 @@ _CANDIDATE_COST, _SKIPPED_COST = 8, 0.25
 
 @inline
 def partition_lists(
-    postings: Postings, lists: Lists, blocks: Array, max_norm: Number, min_score: Number
+    postings: Postings, lists: QueryLists, blocks: Array, max_norm: Number, min_score: Number
 ) -> tuple[Number, Number]:
     """Return how many lists are essential (none if the window cannot matter), and whether to scan for candidates.
 
@@ -86,14 +86,14 @@ def partition_lists(
 
 
 @inline
-def make_all_essential(lists: Lists) -> Number:
+def make_all_essential(lists: QueryLists) -> Number:
     """Stand in for `partition_lists`, so that any sum passes the test if its norm bound is not zero."""
     lists.remaining[len(lists.order), _FLAT], lists.remaining[len(lists.order), _OTHER] = np.inf, 0
     return len(lists.order)
 
 
 @inline
-def candidate_test(lists: Lists, added: Number, max_norm: Number, min_score: Number) -> tuple[Number, Number]:
+def candidate_test(lists: QueryLists, added: Number, max_norm: Number, min_score: Number) -> tuple[Number, Number]:
     """Return (bonus, target). After `added` lists, a document needs `(sum + bonus) * norm_bound >= target`."""
     target = (min_score * (1 - SLACK) - lists.remaining[added, _OTHER]) * MAX_NORM_BOUND / max_norm
     return lists.remaining[added, _FLAT], float32(max(target, _LEAST_TARGET))
@@ -101,7 +101,7 @@ def candidate_test(lists: Lists, added: Number, max_norm: Number, min_score: Num
 
 @inline
 def add_essential(
-    scorer: PostingsScorer, lists: Lists, blocks: Array, essential: Number, by_scan: Number, buffers: WindowBuffers
+    scorer: PostingsScorer, lists: QueryLists, blocks: Array, essential: Number, by_scan: Number, buffers: WindowBuffers
 ) -> Number:
     """Add the essential lists to the sums, and return whether to scan, which a bitmap always calls for.
 
@@ -121,7 +121,7 @@ def add_essential(
 
 
 @inline
-def _first_deferred(lists: Lists, blocks: Array, essential: Number) -> Number:
+def _first_deferred(lists: QueryLists, blocks: Array, essential: Number) -> Number:
     """Return where the last essential term's lists start. They share no document, so each adds last to its own."""
     order, index = lists.order, essential - 1
     while index and (
@@ -132,7 +132,7 @@ def _first_deferred(lists: Lists, blocks: Array, essential: Number) -> Number:
 
 
 @inline
-def _carry_before(lists: Lists, index: Number, sums: Array, carried: Array) -> None:
+def _carry_before(lists: QueryLists, index: Number, sums: Array, carried: Array) -> None:
     left = len(lists.order) - index
     if index and not left % _LISTS_IN_FLOAT32:
         _carry(sums, carried, left == _LISTS_IN_FLOAT32)
@@ -177,7 +177,7 @@ def candidates_by_scan(
 
 @inline
 def candidates_by_walk(
-    scorer: PostingsScorer, lists: Lists, blocks: Array, essential: Number,
+    scorer: PostingsScorer, lists: QueryLists, blocks: Array, essential: Number,
     test: tuple[Number, Number], norm_bounds: Array, buffers: WindowBuffers,
 ) -> Number:  # fmt: skip
     """Test and clear the sums that the essential lists name. Returns the number of candidates.
@@ -210,7 +210,7 @@ def _keep_passing(candidates: Candidates, count: Number, test: tuple[Number, Num
 
 @inline
 def add_non_essential(
-    scorer: PostingsScorer, lists: Lists, blocks: Array, essential: Number,
+    scorer: PostingsScorer, lists: QueryLists, blocks: Array, essential: Number,
     max_norm: Number, min_score: Number, buffers: WindowBuffers, count: Number,
 ) -> Number:  # fmt: skip
     """Complete the candidates' sums, dropping each as soon as it cannot reach the score. Returns how many stay."""
@@ -225,7 +225,12 @@ def add_non_essential(
 
 @inline
 def add_every_list(
-    scorer: PostingsScorer, lists: Lists, blocks: Array, has_tiny_weights: Number, buffers: WindowBuffers, count: Number
+    scorer: PostingsScorer,
+    lists: QueryLists,
+    blocks: Array,
+    has_tiny_weights: Number,
+    buffers: WindowBuffers,
+    count: Number,
 ) -> Number:
     """Sum the candidates from nothing, and drop those that do not match. Returns how many stay.
 

@@ -18,10 +18,10 @@ from eliteness.kernels.postings.dictionary import IMPACTS_USED, LIST_START
 from eliteness.kernels.postings.layout import next_block, open_list
 from eliteness.kernels.topk import maxscore
 from eliteness.kernels.topk.bm25f import FieldWindow, collect_exactly
-from eliteness.kernels.topk.collector import TopK, collect
+from eliteness.kernels.topk.collector import TopKeys, collect
 from eliteness.kernels.topk.first_threshold import estimate_threshold, is_worth_estimating
 from eliteness.kernels.topk.keys import key_id, key_score, make_key, sort
-from eliteness.kernels.topk.structs import CURVE_HEADER, Leaf, Lists, Query, RankBuffers
+from eliteness.kernels.topk.structs import CURVE_HEADER, Leaf, PlannedQuery, QueryLists, RankBuffers
 
 # With weights above this, a document matches if and only if its sum is above zero.
 _TINY_WEIGHT = 1e-9
@@ -31,7 +31,9 @@ _ADDEND_ROUNDING = 1e-6
 
 
 @inline
-def _curve_of(leaf: Leaf, ordinal: Number, query: Query, curve_starts: Array, term: Number) -> tuple[Number, Number]:
+def _curve_of(
+    leaf: Leaf, ordinal: Number, query: PlannedQuery, curve_starts: Array, term: Number
+) -> tuple[Number, Number]:
     """Return where a term's curve starts, and where the length codes of its tf = 1 postings do."""
     tables = leaf.tables
     if tables.curve_kind == SHARED_CURVE:
@@ -47,7 +49,7 @@ def _curve_of(leaf: Leaf, ordinal: Number, query: Query, curve_starts: Array, te
 
 @inline_early
 def prepare_query(
-    leaf: Leaf, ordinal: Number, query: Query, infos: Array, curve_starts: Array, buffers: RankBuffers
+    leaf: Leaf, ordinal: Number, query: PlannedQuery, infos: Array, curve_starts: Array, buffers: RankBuffers
 ) -> tuple[Number, Number]:
     """Fill each window's table of blocks, the lists' weights and max scores, and a key for each window's promise.
 
@@ -97,8 +99,8 @@ def prepare_query(
 
 @inline_early
 def _collect_candidates(
-    leaf: Leaf, query: Query, window: Number, size: Number,
-    buffers: RankBuffers, top: TopK, count: Number, threshold: Number,
+    leaf: Leaf, query: PlannedQuery, window: Number, size: Number,
+    buffers: RankBuffers, top: TopKeys, count: Number, threshold: Number,
 ) -> tuple[Number, Number]:  # fmt: skip
     """Turn the candidates' sums into scores, collect them, and return the collector's new state."""
     tables, first = leaf.tables, window * leaf.scorer.postings.window_size
@@ -131,12 +133,12 @@ def _min_competitive_score(threshold: Number, max_added: Number) -> Number:
 
 @inline_early
 def collect_with_pruning(
-    leaf: Leaf, query: Query, window_count: Number, has_tiny_weights: Number,
-    buffers: RankBuffers, top: TopK, count: Number, threshold: Number,
+    leaf: Leaf, query: PlannedQuery, window_count: Number, has_tiny_weights: Number,
+    buffers: RankBuffers, top: TopKeys, count: Number, threshold: Number,
 ) -> tuple[Number, Number]:  # fmt: skip
     """Visit the windows, most promising first so that the threshold rises early. Returns the collector's new state."""
     (scorer, tables, _), scratch, order = leaf, buffers.window, buffers.window_order[:window_count]
-    lists = Lists(query.lists, buffers.list_weights, buffers.list_max_scores, buffers.remaining)
+    lists = QueryLists(query.lists, buffers.list_weights, buffers.list_max_scores, buffers.remaining)
     postings, max_norm, boost_sum = scorer.postings, np.float64(tables.max_scores[0]), float32(query.boost_sum)
     max_added = np.float64(max(boost_sum * float32(tables.min_addend), boost_sum * float32(tables.max_addend)))
     # With addends or fields, a sum does not tell the least that a document scores.
@@ -176,12 +178,12 @@ def collect_with_pruning(
 
 @kernel
 def collect_documents(
-    leaf: Leaf, query: Query, doc_ids: U32, has_tiny_weights: bool,
-    buffers: RankBuffers, top: TopK, count: int, threshold: np.uint64,
+    leaf: Leaf, query: PlannedQuery, doc_ids: U32, has_tiny_weights: bool,
+    buffers: RankBuffers, top: TopKeys, count: int, threshold: np.uint64,
 ) -> tuple[int, np.uint64]:  # fmt: skip
     """Score some ascending documents, looking each up in every list. Returns the collector's new state."""
     postings, offsets, done = leaf.scorer.postings, buffers.window.candidates.offsets, 0
-    lists = Lists(query.lists, buffers.list_weights, buffers.list_max_scores, buffers.remaining)
+    lists = QueryLists(query.lists, buffers.list_weights, buffers.list_max_scores, buffers.remaining)
     while done < len(doc_ids):
         window, size = doc_ids[done] // postings.window_size, int64(0)
         first = window * postings.window_size

@@ -60,7 +60,7 @@ class Leaf(NamedTuple):
     doc_base: int
 
 
-class Query(NamedTuple):
+class PlannedQuery(NamedTuple):
     """One planned query."""
 
     terms: I64
@@ -84,7 +84,7 @@ class WindowBuffers(NamedTuple):
     candidates: Candidates
 
 
-class Lists(NamedTuple):
+class QueryLists(NamedTuple):
     """A query's lists in one segment."""
 
     order: U64

@@ -1,9 +1,7 @@
 """Columns, each with one field's values in one segment. They are read from the stored documents on first use."""
 
 import math
-import os
 import sys
-import threading
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -15,6 +13,7 @@ import numpy as np
 
 from eliteness._util.arrays import Array, offsets_of, ranges
 from eliteness._util.cancellation import checkpoint, wait_for
+from eliteness._util.locks import ProcessLock
 from eliteness.documents import field_name
 from eliteness.query.filters.conditions import ID, Interval
 from eliteness.storage.segment import Segment
@@ -82,7 +81,7 @@ class _ColumnCache:
         self._columns: dict[str, Column] = {}
         self._spellings: dict[str, set[str]] = {}
         """For each top-level key that has been read, by its `field_name`, how the documents spell it."""
-        self._lock, self._process = threading.Lock(), os.getpid()
+        self._lock = ProcessLock()
 
     def _key(self, field: str) -> str:
         """Return one key for all the ways to write a field that give the same column."""
@@ -97,15 +96,13 @@ class _ColumnCache:
         return repr(splits)
 
     def get(self, segment: Segment, field: str) -> Column:
-        if self._process != os.getpid():  # A thread of the parent may have held the lock.
-            self._lock, self._process = threading.Lock(), os.getpid()
         if not (column := self._columns.get(self._key(field))):
             # Threads take turns, since each would otherwise hold a copy of the same column.
-            wait_for(lambda seconds: self._lock.acquire(timeout=seconds), math.inf)
+            wait_for(lambda seconds: self._lock().acquire(timeout=seconds), math.inf)
             try:
                 column = self._columns.get(self._key(field)) or self._read(segment, field)
             finally:
-                self._lock.release()
+                self._lock().release()
         return column
 
     def _read(self, segment: Segment, field: str) -> Column:

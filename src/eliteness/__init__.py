@@ -42,7 +42,7 @@ __all__ = [
     "fuse", "learn_two_poisson", "read", "read_qrels", "read_queries", "read_run", "to_frame", "tune",
 ]  # fmt: skip
 
-# These are imported on first use, so that `eliteness --help` does not wait for NumPy and Numba. Type checkers read the
+# These are imported on first use, so that `eliteness --help` does not wait for NumPy. Type checkers read the
 # imports above instead, and a test keeps the two in step.
 _LAZY_IMPORTS = {
     "evaluation": ["evaluate", "evaluate_runs", "learn_two_poisson", "tune"],

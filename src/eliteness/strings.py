@@ -41,7 +41,7 @@ class Strings(PackedStrings):
     def pack(cls, strings: Collection[str]) -> "Strings":
         data = np.frombuffer(encode("\0".join(strings) + _PADDING), np.uint8)
         offsets = np.empty(len(strings) + 1, np.uint32)
-        if not kernels.find_offsets.unchecked(data, offsets):  # Some string holds a zero of its own.
+        if not kernels.find_offsets.native(data, offsets):  # Some string holds a zero of its own.
             offsets = offsets_of(np.array([len(encode(string)) + 1 for string in strings], np.uint32))
         return cls(data, offsets)
 

@@ -2,16 +2,20 @@
 
 import copy
 import pickle
+import sys
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 from tiny_segment import hash_table, pack
 
+from eliteness.kernels.jit import prebuilt
 from eliteness.kernels.jit.decorators import kernel
 from eliteness.kernels.jit.packed import Packed, unpack
 from eliteness.kernels.jit.types import F32, F64, I64, U8, Address, Matrix, Mut
 from eliteness.kernels.text.strings import find
+
+compiles = pytest.mark.skipif(bool(prebuilt.best_target()), reason="a wheel has only the package's own kernels")
 
 
 class Scalars(NamedTuple):
@@ -37,8 +41,8 @@ def append_value(values: Mut[F64], size: int, value: float) -> int:
 
 
 @kernel
-def read_row(address: Address, index: int, values: Mut[F64]) -> tuple[int, Scalars]:
-    """Copy a row's arrays, element by element. Return how many elements they have, and the row's scalars."""
+def read_row(address: Address, index: int, values: Mut[F64]) -> int:
+    """Copy a row's arrays, element by element. Then copy its scalars, and return how many values there are."""
     (scalars, vector, matrix, cube), size = unpack(Row, address, index), 0
     for i in range(len(vector)):
         size = append_value(values, size, vector[i])
@@ -46,7 +50,9 @@ def read_row(address: Address, index: int, values: Mut[F64]) -> tuple[int, Scala
         size = append_value(values, size, matrix[i, j])
     for i, j, k in np.ndindex(cube.shape):
         size = append_value(values, size, cube[i, :, k][j])  # Only a view with gaps reads the strides.
-    return size, scalars
+    for value in np.float64(scalars.flag), np.float64(scalars.integer), scalars.real, np.float64(scalars.key):
+        size = append_value(values, size, value)
+    return size
 
 
 def random_row(rng, sizes):
@@ -55,20 +61,21 @@ def random_row(rng, sizes):
     return Row(scalars, vector, matrix, rng.integers(-99, 99, sizes))
 
 
+@compiles
 def test_packed_rows_come_back_as_they_went_in():
     rng = np.random.default_rng(0)
     rows = [random_row(rng, sizes) for sizes in [(2, 3, 4), (5, 2, 3), (1, 1, 1), (3, 0, 2), (0, 2, 2)]]
     packed, values = Packed(Row, rows), np.empty(100)
     for index, row in enumerate(rows):
-        size, scalars = read_row(packed.address, index, values)
-        assert scalars == row.scalars
-        assert values[:size].tolist() == [*row.vector, *row.matrix.flat, *row.cube.flat]
+        size = read_row(packed.address, index, values)
+        assert values[:size].tolist() == [*row.vector, *row.matrix.flat, *row.cube.flat, *map(float, row.scalars)]
 
 
+@compiles
 def test_packed_rows_keep_their_arrays_alive_and_do_not_copy_them():
     packed, values = Packed(Row, [random_row(np.random.default_rng(0), (2, 2, 2))]), np.empty(100)
     packed.rows[0].vector[:] = 11, 22
-    read_row.unchecked(packed.address, 0, values)
+    read_row(packed.address, 0, values)
     assert values[:2].tolist() == [11, 22]
 
 
@@ -78,12 +85,14 @@ def test_addresses_cannot_be_copied(duplicate):
         duplicate(Packed(Row, []))
 
 
+@compiles
 def test_an_error_passes_through_the_kernel_that_called():
     packed = Packed(Row, [random_row(np.random.default_rng(0), (2, 2, 2))])
-    with pytest.raises(OverflowError, match="the values are full"):
+    with pytest.raises(IndexError, match="a check failed in the kernel append_value"):
         read_row(packed.address, 0, np.empty(5))
 
 
+@compiles
 def test_python_can_call_a_kernel_that_kernels_call():
     assert append_value(values := np.zeros(2), 1, 2.5) == 2
     assert values.tolist() == [0, 2.5]
@@ -92,6 +101,9 @@ def test_python_can_call_a_kernel_that_kernels_call():
 WRONG_ARRAYS = {
     "another dtype": lambda array: array.astype(np.int16),
     "not contiguous": lambda array: np.repeat(array, 2, axis=-1)[..., ::2],
+    "the other byte order": lambda array: array.astype(array.dtype.newbyteorder()),
+    "floats": lambda array: array.astype(f"f{array.itemsize}"),
+    "a list": lambda array: array.tolist(),
     "another dimension": lambda array: array[None],
 }
 
@@ -99,16 +111,16 @@ WRONG_ARRAYS = {
 @pytest.mark.parametrize("spoil", WRONG_ARRAYS.values(), ids=WRONG_ARRAYS)
 def test_a_wrong_array_in_a_named_tuple_is_refused(spoil):
     table, row = hash_table([b"a", b"b"]), random_row(np.random.default_rng(0), (2, 3, 4))
-    with pytest.raises(TypeError, match="No matching definition"):
+    with pytest.raises(TypeError, match="wrong type"):
         find(table._replace(slots=spoil(table.slots)), pack([b"b"]), np.empty(1, np.int32))
-    with pytest.raises(TypeError, match="No matching definition"):
+    with pytest.raises(TypeError, match="wrong type"):
         Packed(Row, [row._replace(cube=spoil(row.cube))])
 
 
 def test_a_tuple_with_other_members_is_refused():
     table = hash_table([b"a"])
-    for strings in (tuple(pack([b"a"])), table):
-        with pytest.raises(TypeError, match="No matching definition"):
+    for strings in (list(pack([b"a"])), table, None):
+        with pytest.raises(TypeError, match="wrong type"):
             find(table, strings, np.empty(1, np.int32))
 
 
@@ -118,5 +130,25 @@ def test_a_read_only_array_serves_only_where_nothing_is_written():
     find(table, pack([b"b"]), ids)
     assert ids.tolist() == [1]
     ids.setflags(write=False)
-    with pytest.raises(TypeError, match="No matching definition"):
+    with pytest.raises(TypeError, match="wrong type"):
         find(table, pack([b"b"]), ids)
+
+
+@pytest.mark.parametrize("seed", [None, "7", 1.5, 2**70])
+def test_a_wrong_number_is_refused(seed):
+    with pytest.raises(TypeError, match=r"find was given the wrong type for table\.seed"):
+        find(hash_table([b"a"])._replace(seed=seed), pack([b"a"]), np.empty(1, np.int32))
+
+
+def test_a_wrong_count_of_arguments_is_refused():
+    with pytest.raises(TypeError, match="find takes 3 arguments"):
+        find(hash_table([b"a"]), pack([b"a"]))
+
+
+def test_a_call_leaks_no_reference():
+    table, strings, ids = hash_table([b"a"]), pack([b"a"]), np.empty(1, np.int32)
+    watched = table, table.slots, strings, ids
+    before = list(map(sys.getrefcount, watched))
+    for _ in range(100):
+        find(table, strings, ids)
+    assert list(map(sys.getrefcount, watched)) == before

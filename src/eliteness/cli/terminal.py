@@ -17,7 +17,7 @@ def is_interactive() -> bool:
 def announce_compilation() -> None:
     """On a terminal, explain the wait if a kernel turns out not to be cached."""
     if is_interactive():
-        from eliteness.kernels.jit.numba_internals import before_compiling
+        from eliteness.kernels.jit.runtime import before_compiling
 
         before_compiling.append(_say_compiling)
 

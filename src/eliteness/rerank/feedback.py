@@ -147,6 +147,6 @@ class Feedback:
         term_offsets, posting_offsets = np.empty_like(text_offsets), np.empty_like(token_offsets)
         layout = tokens, token_offsets, text_offsets, term_offsets, posting_offsets
         posting_terms, tfs = np.empty(len(tokens), np.int64), np.empty(len(tokens))
-        build_term_vectors.unchecked(TermVectors(*layout, posting_terms, tfs), table, term_ids)
+        build_term_vectors.native(TermVectors(*layout, posting_terms, tfs), table, term_ids)
         size = posting_offsets[-1]
         return TermVectors(*layout, posting_terms[:size], tfs[:size]), term_ids[: term_offsets[-1]]

@@ -37,7 +37,7 @@ def plan(queries: EncodedQueries, doc_freqs: Array, weights: Array, model: Model
     """Return the plan that a search would make, with its offsets, terms and weights cut to size."""
     tokens, boosts = queries.batch.tokens, queries.batch.boosts
     planned = allocate_plan(max(len(tokens), len(doc_freqs)), len(doc_freqs))
-    if plan_queries.unchecked(tokens, boosts, doc_freqs, weights, plan_options(model), planned) < 0:
+    if plan_queries.native(tokens, boosts, doc_freqs, weights, plan_options(model), planned) < 0:
         raise illegal_weights(model)
     offsets = planned.offsets[: queries.size + 1]
     return Plan(offsets, planned.terms[: offsets[-1]], planned.weights[: offsets[-1]], *planned[3:])

@@ -32,7 +32,7 @@ class TermPostings:
         doc_freqs = np.empty(words.size * (1 + prefixes.size))
         infos = np.empty((len(reader.leaves), len(doc_freqs), TERM_INFO_COLUMNS), np.int64)
         dictionaries, rows = reader.dictionaries.address, infos.reshape(-1, TERM_INFO_COLUMNS)
-        status = look_up_terms.unchecked(dictionaries, len(infos), words, prefixes, buffer, rows, doc_freqs)
+        status = look_up_terms.native(dictionaries, len(infos), words, prefixes, buffer, rows, doc_freqs)
         if status != DONE:
             reader.leaves[DAMAGED - status].report_damaged_postings()
         return infos, doc_freqs

@@ -80,7 +80,7 @@ class Execution:
 
     def _search_terms(self, task: Task) -> int:
         model = self._scorer.parameters if self._scorer else _no_model()
-        return search_terms.unchecked(task.segments, model.address, task.buffers.address, task.batch, task.collector)
+        return search_terms.native(task.segments, model.address, task.buffers.address, task.batch, task.collector)
 
     def supply_weights(self, task: Task) -> int:
         """Finish a search whose kernel has looked up the terms and found that it lacks a weight."""
@@ -95,7 +95,7 @@ class Execution:
         weighted = self._scorer.weigh(terms)
         if caches_weights:
             self._scorer.cache_by_term(weighted, buffers.address)
-        return search_segments.unchecked(segments, model.address, buffers.address, batch, weighted, collector)
+        return search_segments.native(segments, model.address, buffers.address, batch, weighted, collector)
 
     def _capacity_for(self, queries: EncodedQueries, k: int) -> Capacity:
         batch, term_count = queries.batch, len(queries.terms)

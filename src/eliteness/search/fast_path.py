@@ -100,7 +100,7 @@ class FastPath:
         self._analyzer = statistics.reader.analyzer
         self._scorer = scorer
         self._context = TextContext(statistics, scorer.model)
-        self._idle, self._search_text = _idle_buffers.setdefault(self._analyzer, []), search_text.unchecked
+        self._idle, self._search_text = _idle_buffers.setdefault(self._analyzer, []), search_text.native
 
     def search(self, query: str, k: int, offset: int) -> Hits | None:
         """Return None if the query must take the general path."""

@@ -93,7 +93,7 @@ class IndexReader:
     @cached_property
     def _packed_ids(self) -> tuple[Callable[..., int], Packed[SegmentIds]]:
         rows = list(map(SegmentIds, self.doc_bases, (leaf.segment.id_strings for leaf in self.leaves)))
-        return gather_ids.unchecked, Packed(SegmentIds, rows)
+        return gather_ids.native, Packed(SegmentIds, rows)
 
     def find(self, ids: list[str]) -> Array:
         """Return the doc id of each id's live document, or -1."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness.kernels.jit.decorators import inline, inline_early, kernel
+from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.types import F64, I64, U32, Array, Bools, Matrix, Mut, Number, int64, uint64
 from eliteness.kernels.text.strings import MULTIPLIER, slot_of
 
@@ -85,7 +85,7 @@ def build_term_vectors(vectors: TermVectors, table: Mut[Matrix[U32]], terms: Mut
         term_offsets[group + 1] = term_count
 
 
-@inline_early
+@inline
 def _read_positions(
     tokens: Array, is_stop: Array, first_term: Number, weights: Array, recent: Array, rows: Array
 ) -> None:
@@ -108,7 +108,7 @@ def _read_positions(
         position += term < len(weights) or not is_stop[token]
 
 
-@inline_early
+@inline
 def _multiply(terms: Array, values: Array, offsets: Array, buffers: EvidenceBuffers) -> None:
     """Fill the dot product of each document with itself and with each before it."""
     latest, links, _, products = buffers
@@ -126,7 +126,7 @@ def _multiply(terms: Array, values: Array, offsets: Array, buffers: EvidenceBuff
                     linked = links[uint64(linked), 0]
 
 
-@inline_early
+@inline
 def _average_neighbours(products: Array, scales: Array, rows: Array, term_count: Number) -> None:
     """Fill the mean of the other documents' scaled tfs, weighted by the cube of the cosine.
 

@@ -7,7 +7,7 @@ left free, and the likelihood is charged for their sum instead, which puts that 
 
 import numpy as np
 
-from eliteness.kernels.jit.decorators import inline, inline_early, kernel, subroutine
+from eliteness.kernels.jit.decorators import inline, kernel, subroutine
 from eliteness.kernels.jit.types import F64, I64, Array, Matrix, Mut, Number
 
 COUNT, SCALE, DOCUMENTS = range(3)
@@ -84,7 +84,7 @@ def _evaluate(rows: Array, documents: Number, mixture: Array, vectors: Array, cu
     return log_likelihood
 
 
-@inline_early
+@inline
 def _has_settled(mixture: Array, vectors: Array) -> Number:
     """A rate on its way to zero never stops falling, so its change is weighed by its part of the occurrences."""
     classes, occurrences, largest = len(mixture) // 2, LEAST, 0.0
@@ -96,7 +96,7 @@ def _has_settled(mixture: Array, vectors: Array) -> Number:
     return largest < _TOLERANCE
 
 
-@inline_early
+@inline
 def _solve(vectors: Array, matrices: Array, damping: Number, move: Array, lowest_rate: Number) -> Number:
     """Solve (curvature + damping * information) move = gradient by Cholesky. Returns whether that leads uphill."""
     factor, is_definite = matrices[_FACTOR], True
@@ -121,7 +121,7 @@ def _solve(vectors: Array, matrices: Array, damping: Number, move: Array, lowest
     return is_definite
 
 
-@inline_early
+@inline
 def _take_move(mixture: Array, values: Array, move: Array, lowest_rate: Number) -> None:
     """The lowest rate often belongs at zero, so it moves as its square root, which can get there.
 
@@ -146,7 +146,7 @@ def _take_move(mixture: Array, values: Array, move: Array, lowest_rate: Number) 
         mixture[classes + j] = np.log(max(values[classes + j] * linear_mean / mean * shares / linear_shares, LEAST))
 
 
-@inline_early
+@inline
 def _converge(rows: Array, mixture: Array, max_steps: Number, vectors: Array, matrices: Array) -> Number:
     """A move of Newton's that lowers the likelihood is taken back for a step of EM, which never does."""
     documents, damping, reached, has_moved = 0.0, _FIRST_DAMPING, -np.inf, False

@@ -61,10 +61,7 @@ def inline(function: _Function) -> _Function:
 
 
 def inline_early(function: _Function) -> _Function:
-    """Like `inline`, but the function is never compiled alone.
-
-    That saves seconds for a large function with one caller, and lets a function return an array.
-    """
+    """Like `inline`, for a function that returns an array, which Numba would not compile alone."""
     return cast(_Function, Declaration(function, inline="always"))
 
 

@@ -103,8 +103,8 @@ class Emitter:
         first, *shape = (
             builder.load(self.word(address, _WORD(next(indexes)))) for _ in range(1 + getattr(value_type, "ndim", 0))
         )
-        if value_type == types.float64:
-            return builder.bitcast(first, ir.DoubleType())
+        if isinstance(value_type, types.Float):
+            return context.cast(builder, builder.bitcast(first, ir.DoubleType()), types.float64, value_type)
         if not shape:
             return context.cast(builder, first, types.int64, value_type)
         array = context.make_array(value_type)(context, builder)
@@ -130,6 +130,8 @@ class Emitter:
         if declared == types.none:
             return []
         value = context.cast(builder, value, value_type, declared)
+        if declared == types.float32:
+            value = builder.fpext(value, ir.DoubleType())
         return [builder.zext(value, _WORD) if declared == types.boolean else builder.bitcast(value, _WORD)]
 
     def store(self, address: Any, words: list[Any]) -> None:
@@ -222,9 +224,15 @@ def _call_of_kernel(callee: Kernel[..., Any], argument_types: tuple[Any, ...]) -
 
 
 class _ModuleOnly(core.codegen.JITCodeLibrary):  # type: ignore[misc,name-defined]
-    """A library that is optimised, but of which Numba makes no machine code."""
+    """A library that Numba only links. It would optimise each helper, and then each of its callers twice more."""
 
     codegen = SimpleNamespace(set_env=lambda *_: None)
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
@@ -244,6 +252,9 @@ def _without_garbage_collection() -> Iterator[None]:
     try:
         yield
     finally:
+        if not gc.get_freeze_count():  # This moves them all to the oldest generation, which is seldom collected.
+            gc.freeze()
+            gc.unfreeze()
         if was_enabled:
             gc.enable()
 
@@ -261,12 +272,13 @@ def compile_kernel(kernel: Kernel[..., Any], is_for_linking: bool) -> bytes:
         )
         with compiled.target_context.push_code_library(library):
             library.add_ir_module(_entry_point(kernel, compiled))
-        library._final_module.get_function(compiled.fndesc.mangled_name).linkage = "internal"
         library.finalize()
         module, machine = library._final_module, context.codegen()._tm
         for value in (*module.functions, *module.global_variables):
             if not value.is_declaration and value.name not in (kernel.symbol, bridge.TABLE_SYMBOL):
                 value.linkage = "internal"
+        passes, builder = context.codegen()._module_pass_manager()
+        passes.run(module, builder)
         if is_for_linking:
             options = {"cpu": core.config.CPU_NAME or "", "opt": 3, "reloc": "pic", "codemodel": "default"}
             machine = llvm.Target.from_triple(module.triple).create_target_machine(**options)

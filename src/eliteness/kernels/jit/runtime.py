@@ -15,8 +15,8 @@ from eliteness.kernels.jit.decorators import KERNELS, Kernel
 from eliteness.kernels.jit.signature import array_type, leaves, members, word_count
 
 _METH_FASTCALL = 0x80
-_KINDS = {int: bridge.INT, np.uint64: bridge.UINT, float: bridge.FLOAT, bool: bridge.BOOL}
-_KINDS |= {bytes: bridge.BYTES, bytearray: bridge.BYTEARRAY}
+_KINDS = {int: bridge.INT, np.uint64: bridge.UINT, float: bridge.FLOAT, np.float32: bridge.FLOAT}
+_KINDS |= {bool: bridge.BOOL, bytes: bridge.BYTES, bytearray: bridge.BYTEARRAY}
 
 before_compiling: list[Callable[[], None]] = []
 """Functions to call whenever a kernel has to be compiled."""

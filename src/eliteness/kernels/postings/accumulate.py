@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness.kernels.jit.decorators import inline, subroutine
+from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.simd import LANES, add_where, load_64, prefetch, trailing_zeros
-from eliteness.kernels.jit.types import F32, U8, U16, U32, Array, Mut, Number, float32, uint64
+from eliteness.kernels.jit.types import F32, I64, U8, U16, U32, U64, Array, Matrix, Mut, Number, float32, uint64
 from eliteness.kernels.postings import layout
 from eliteness.kernels.postings.doc_sets import WORDS_PER_LINE, search
 from eliteness.kernels.postings.layout import WORD_BITS, Block, Postings
@@ -168,9 +168,9 @@ def _add_flat(offsets: Array, as_bitmap: Number, weight: Number, sums: Array) ->
         add_where(sums, at * WORD_BITS + LANES, bits >> uint64(LANES), weight)
 
 
-@subroutine
+@kernel
 def _add_by_length(
-    offsets: Array, as_bitmap: Number, curve: Array, length_codes: Array, weight: Number, sums: Array
+    offsets: U16, as_bitmap: bool, curve: F32, length_codes: U16, weight: np.float32, sums: Mut[F32]
 ) -> None:
     if not as_bitmap:
         for posting in range(len(offsets)):
@@ -184,9 +184,9 @@ def _add_by_length(
             bits &= bits - uint64(1)
 
 
-@subroutine
+@kernel
 def mark_matches(
-    postings: Postings, blocks: Array, lists: Array, norm_bounds: Array, sums: Array, marks: Array
+    postings: Postings, blocks: Matrix[I64], lists: U64, norm_bounds: U8, sums: Mut[F32], marks: Mut[U8]
 ) -> None:
     """Give `marks` the norm bounds of the documents that are in any list, and zero for the others."""
     for list_id in lists:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness.kernels.jit.decorators import inline, inline_early, kernel, subroutine
+from eliteness.kernels.jit.decorators import inline, kernel, subroutine
 from eliteness.kernels.jit.simd import count_ones, load_64, prefetch
 from eliteness.kernels.jit.types import F64, I64, U16, U32, Array, Matrix, Mut, Number, int64, uint64
 from eliteness.kernels.postings import layout
@@ -64,7 +64,7 @@ def _highest_impact(postings: Postings, impacts: Array, count: Number) -> Number
     return int64(highest)
 
 
-@inline_early
+@inline
 def _verify(dictionary: Dictionary, start: Number, end: Number) -> tuple[Number, Number]:
     """Return a list's live doc freq and the impacts that it uses.
 

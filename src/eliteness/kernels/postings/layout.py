@@ -189,7 +189,7 @@ def _write_block(postings: Postings, block: Block, doc_ids: Array, impacts: Arra
             tf1 += 1
 
 
-@inline_early
+@inline
 def write_list(postings: Postings, start: Number, doc_ids: Array, impacts: Array) -> Number:
     """Write ascending documents and their impacts (-1 where tf is 1) over zeros. Returns where the list ends."""
     words, posting, count = postings.data[start:], int64(0), int64(0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eliteness.kernels.jit.decorators import checkpoint, inline_early, kernel
+from eliteness.kernels.jit.decorators import checkpoint, inline, kernel
 from eliteness.kernels.jit.packed import unpack
 from eliteness.kernels.jit.simd import prefetch
 from eliteness.kernels.jit.types import Address, Array, Number, uint64
@@ -30,7 +30,7 @@ from eliteness.kernels.topk.segment import collect_documents, collect_with_pruni
 from eliteness.kernels.topk.structs import Leaf, PlannedQuery, RankBuffers
 
 
-@inline_early
+@inline
 def _collect_top_k(
     leaf: Leaf, query: PlannedQuery, window_count: Number, has_tiny_weights: Number, doc_ids: Array,
     buffers: RankBuffers, best: Array, row: Array,
@@ -50,7 +50,7 @@ def _collect_top_k(
     row[COUNT], row[THRESHOLD] = count, threshold
 
 
-@inline_early
+@inline
 def _plan(
     model: ModelParameters, batch: Batch, terms: WeightedTerms, collector: CollectorArrays, scratch: Scratch
 ) -> int:
@@ -70,7 +70,7 @@ def _plan(
     return structs.DONE if start <= len(hits) else structs.NEEDS_LARGER_BUFFERS
 
 
-@inline_early
+@inline
 def _rank(
     postings: Postings, segment: ScoredSegment, ordinal: Number, doc_ids: Array,
     index: Number, terms: WeightedTerms, scratch: Scratch, lists: HitLists,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness.kernels.jit.decorators import inline_early, kernel
+from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.types import F32, F64, I64, U64, Array, Mut, Number, int64
 from eliteness.kernels.postings.accumulate import TF1, TFN
 from eliteness.kernels.text.query_analysis import END_OF_QUERY
@@ -40,7 +40,7 @@ class Plan(NamedTuple):
     sort_buffer: Mut[U64]
 
 
-@inline_early
+@inline
 def _weigh(plan: Plan, options: PlanOptions, first: Number, end: Number, term_weights: Array) -> tuple[Number, Number]:
     """Fill one query's weights. Returns the sum of its boosts, and whether the weights are legal."""
     counts, boosts, words = plan.term_counts, plan.term_boosts, len(term_weights)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eliteness.kernels.jit.decorators import inline, inline_early, kernel
+from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.packed import unpack
 from eliteness.kernels.jit.types import F64, I64, Address, Array, Matrix, Mut, Number, int64, uint64
 from eliteness.kernels.postings.dictionary import LIST_START, Dictionary, look_up
@@ -14,7 +14,7 @@ _CACHE_ID, _TERM_KEY, _WEIGHT_BITS, _CURVE_START = range(4)
 WEIGHT_CACHE_COLUMNS = 4
 
 
-@inline_early
+@inline
 def _add_prefix(prefix: Array, words: PackedStrings, buffer: StringBuffer) -> None:
     at = buffer.offsets[0] = 0
     for index in range(len(words.offsets) - 1):
@@ -55,7 +55,7 @@ def _cache_entry(
     return cache[slot_of(mix(uint64(cache_id), uint64(key)) * MULTIPLIER, len(cache))], key
 
 
-@inline_early
+@inline
 def find_weights(
     model: ModelParameters, infos: Array, doc_freqs: Array, word_count: Number, buffers: TermBuffers
 ) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from eliteness.kernels.jit.decorators import inline, inline_early
+from eliteness.kernels.jit.decorators import inline
 from eliteness.kernels.jit.types import I64, U8, U32, Array, Matrix, Mut, Number, int64, uint64
 from eliteness.kernels.text.strings import PADDING, Interner, StringBuffer, append, find_offsets, intern
 from eliteness.kernels.text.tokenize import Words, find_words, split_identifiers
@@ -51,7 +51,7 @@ def _copy_strings(joined: bytes, data: Array, offsets: Array) -> bool:
     return find_offsets(data[: len(joined) + 1 + PADDING], offsets)
 
 
-@inline_early
+@inline
 def look_up_words(analysis: QueryAnalysis, text: bytes, query_count: Number) -> int:
     """Find the words of some queries, which are joined by zero bytes, and give each its id in the cache."""
     data, offsets = analysis.texts.data[: len(text) + 1 + PADDING], analysis.texts.offsets[: query_count + 1]
@@ -70,7 +70,7 @@ def look_up_words(analysis: QueryAnalysis, text: bytes, query_count: Number) -> 
     return NEEDS_TERMS if sizes[CACHED_WORDS] > sizes[WORDS_WITH_TERMS] else ANALYZED
 
 
-@inline_early
+@inline
 def cache_terms(analysis: QueryAnalysis, new_terms: bytes) -> int:
     """Give the new words their terms, which are joined by zero bytes. The batch's word ids and offsets are kept."""
     sizes, data, spans = analysis.sizes, analysis.texts.data, analysis.words.spans
@@ -86,7 +86,7 @@ def cache_terms(analysis: QueryAnalysis, new_terms: bytes) -> int:
     return CACHE_FULL if done < count else ANALYZED
 
 
-@inline_early
+@inline
 def list_terms(analysis: QueryAnalysis, query_count: Number) -> None:
     """Write the batch's distinct terms and its tokens. A query keeps its stop words only if it has nothing else."""
     (data, offsets), cached, indexes = analysis.terms, analysis.cached_terms, analysis.term_indexes

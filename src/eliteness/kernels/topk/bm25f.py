@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness.kernels.jit.decorators import inline_early, kernel
+from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.types import F32, F64, I64, U16, Array, Matrix, Mut, float32, uint64
 from eliteness.kernels.postings.accumulate import TF1, TFN, add_tfs, list_size
 from eliteness.kernels.postings.layout import Postings
@@ -33,7 +33,7 @@ class FieldWindow(NamedTuple):
     sums: Mut[Matrix[F64]]
 
 
-@inline_early
+@inline
 def _score(window: FieldWindow, query: PlannedQuery, offsets: Array, scores: Array) -> None:
     (weights, impact_tfs, k1, _), blocks, first, sums = window.fields, window.blocks, window.first, window.sums
     tfs, minor_tfs, weighted_tfs, totals, longest_weights = sums[0], sums[1], sums[2], sums[3], sums[4]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from eliteness.kernels.jit.decorators import inline, subroutine
-from eliteness.kernels.jit.types import Array, Number, float32, int64, uint64
+from eliteness.kernels.jit.decorators import inline, kernel
+from eliteness.kernels.jit.types import F32, U8, Array, Mut, Number, float32, int64, uint64
 from eliteness.kernels.postings.accumulate import list_size
 from eliteness.kernels.topk.keys import make_key
 from eliteness.kernels.topk.maxscore import CHUNK, SLACK
@@ -32,8 +32,8 @@ def estimate_threshold(norm_bounds: Array, max_norm: Number, k: Number, buffers:
     return make_key(score, int64(-1)) if score > _LEAST_SCORE else uint64(0)
 
 
-@subroutine
-def _kth_maximum(sums: Array, norm_bounds: Array, k: Number, maxima: Array) -> Number:
+@kernel
+def _kth_maximum(sums: F32, norm_bounds: U8, k: int, maxima: Mut[F32]) -> np.float32:
     """Split the documents into groups, and return a value that the best of k groups reach.
 
     A norm is above its bound less one, so that gives a lower bound on each score.

@@ -7,8 +7,8 @@ A threshold is a key that others must reach. A finished key is turned into a hit
 
 import numpy as np
 
-from eliteness.kernels.jit.decorators import inline, subroutine
-from eliteness.kernels.jit.types import Array, Number, float32, int64, uint64
+from eliteness.kernels.jit.decorators import inline, kernel, subroutine
+from eliteness.kernels.jit.types import U64, Array, Mut, Number, float32, int64, uint64
 
 RADIX = 256
 _RADIX_SORT_FROM = 160
@@ -109,7 +109,12 @@ def sort(keys: Array, buffer: Array) -> None:
         for key in keys:
             buffer[_rank(keys, key)] = key
         copy(buffer[: len(keys)], keys)
-        return
+    else:
+        _radix_sort(keys, buffer)
+
+
+@kernel
+def _radix_sort(keys: Mut[U64], buffer: Mut[U64]) -> None:
     varying = uint64(0)
     for key in keys:
         varying |= key ^ keys[0]

@@ -6,9 +6,9 @@ the candidates that can still reach the minimum competitive score.
 
 import numpy as np
 
-from eliteness.kernels.jit.decorators import inline, subroutine
+from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.simd import LANES, lanes_reaching, trailing_zeros
-from eliteness.kernels.jit.types import Array, Number, float32, int64, uint64
+from eliteness.kernels.jit.types import F32, F64, I64, U8, Array, Matrix, Mut, Number, float32, int64, uint64
 from eliteness.kernels.postings.accumulate import (
     TF1,
     Candidates,
@@ -138,8 +138,8 @@ def _carry_before(lists: QueryLists, index: Number, sums: Array, carried: Array)
         _carry(sums, carried, left == _LISTS_IN_FLOAT32)
 
 
-@subroutine
-def _carry(sums: Array, carried: Array, is_last: Number) -> None:
+@kernel
+def _carry(sums: Mut[F32], carried: Mut[F64], is_last: bool) -> None:
     for offset in range(len(sums)):
         total = carried[offset] + sums[offset]
         sums[offset] = total if is_last else 0.0
@@ -175,11 +175,11 @@ def candidates_by_scan(
     return count, start
 
 
-@inline
+@kernel
 def candidates_by_walk(
-    scorer: PostingsScorer, lists: QueryLists, blocks: Array, essential: Number,
-    test: tuple[Number, Number], norm_bounds: Array, buffers: WindowBuffers,
-) -> Number:  # fmt: skip
+    scorer: PostingsScorer, lists: QueryLists, blocks: Matrix[I64], essential: int,
+    test: tuple[np.float32, np.float32], norm_bounds: U8, buffers: WindowBuffers,
+) -> int:  # fmt: skip
     """Test and clear the sums that the essential lists name. Returns the number of candidates.
 
     All are gathered before any is tested, so that no read of memory waits for a test. They are far fewer than a window.
@@ -208,11 +208,11 @@ def _keep_passing(candidates: Candidates, count: Number, test: tuple[Number, Num
     return kept
 
 
-@inline
+@kernel
 def add_non_essential(
-    scorer: PostingsScorer, lists: QueryLists, blocks: Array, essential: Number,
-    max_norm: Number, min_score: Number, buffers: WindowBuffers, count: Number,
-) -> Number:  # fmt: skip
+    scorer: PostingsScorer, lists: QueryLists, blocks: Matrix[I64], essential: int,
+    max_norm: float, min_score: float, buffers: WindowBuffers, count: int,
+) -> int:  # fmt: skip
     """Complete the candidates' sums, dropping each as soon as it cannot reach the score. Returns how many stay."""
     offsets, sums, _ = buffers.candidates
     for index in range(essential, len(lists.order)):

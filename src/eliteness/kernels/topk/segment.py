@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eliteness.kernels.jit.decorators import inline, inline_early, kernel
+from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.types import U32, Array, Number, float32, int64, uint64
 from eliteness.kernels.postings.accumulate import (
     CURVES_BY_LENGTH,
@@ -47,7 +47,7 @@ def _curve_of(
     return start, 0 if tables.curve_kind == CURVES_BY_LENGTH else FLAT
 
 
-@inline_early
+@inline
 def prepare_query(
     leaf: Leaf, ordinal: Number, query: PlannedQuery, infos: Array, curve_starts: Array, buffers: RankBuffers
 ) -> tuple[Number, Number]:
@@ -97,7 +97,7 @@ def prepare_query(
     return count, has_tiny_weights
 
 
-@inline_early
+@inline
 def _collect_candidates(
     leaf: Leaf, query: PlannedQuery, window: Number, size: Number,
     buffers: RankBuffers, top: TopKeys, count: Number, threshold: Number,
@@ -131,7 +131,7 @@ def _min_competitive_score(threshold: Number, max_added: Number) -> Number:
     return score - max_added - _ADDEND_ROUNDING * abs(score)
 
 
-@inline_early
+@inline
 def collect_with_pruning(
     leaf: Leaf, query: PlannedQuery, window_count: Number, has_tiny_weights: Number,
     buffers: RankBuffers, top: TopKeys, count: Number, threshold: Number,
@@ -171,7 +171,8 @@ def collect_with_pruning(
             else:
                 size = maxscore.candidates_by_walk(scorer, lists, blocks, essential, test, norm_bounds, scratch)
                 done = len(norm_bounds)
-            size = maxscore.add_non_essential(scorer, lists, blocks, essential, max_norm, min_score, scratch, size)
+            if size and essential < len(query.lists):
+                size = maxscore.add_non_essential(scorer, lists, blocks, essential, max_norm, min_score, scratch, size)
             count, threshold = _collect_candidates(leaf, query, window, size, buffers, top, count, threshold)
     return count, threshold
 

@@ -75,7 +75,9 @@ def print_engines(race, peers, options):
 def print_commands(race, peers, options):
     race.build(OURS, "stored")
     commands = time_commands(race.path(OURS, "stored"), race.corpus, next(iter(race.query_sets.values()))[1][0])
-    print_table(["Command", "Seconds"], [[name, f"{seconds:.2f}"] for name, seconds in commands.items()])
+    first = next(iter(commands.values()))
+    rows = [[name, f"{seconds:.3f}", f"{seconds / first:.1f}x"] for name, seconds in commands.items()]
+    print_table(["Whole process", "Seconds", "Over the first"], rows)
 
 
 TABLES = {"cells": print_cells, "engines": print_engines, "commands": print_commands}

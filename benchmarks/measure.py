@@ -21,7 +21,8 @@ from benchmarks.references import REFERENCES
 from benchmarks.workload import load_corpus
 
 WARM_UP_DOCUMENTS = 1000
-COMMAND_RUNS = 5
+COMMAND_RUNS = 15
+TWO_TEXTS = "import eliteness; index = eliteness.Index(); index.add(['Green tea', 'Coffee']); index.search('tea').ids"
 FEWEST_TIMED = 8
 EVERY_ENGINE = ENGINES | REFERENCES
 
@@ -130,17 +131,20 @@ def time_search(
 
 
 def time_commands(index: Path, corpus: Path, query: str) -> dict[str, float]:
-    """Seconds for whole processes, on all cores."""
+    """Seconds for whole processes, on all cores and with no home folder. The short ones take turns."""
 
-    def run(*arguments, **environment):
-        command = [sys.executable, "-m", "eliteness", *arguments]
-        return seconds(subprocess.run, command, check=True, capture_output=True, env=os.environ | environment)
+    def run(*arguments):
+        return seconds(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True, env=environment)
 
-    search = "search", index, "--", query
+    environment = os.environ | {"HOME": os.devnull}
+    commands = {
+        "Importing NumPy": ("-c", "import numpy"),
+        "`eliteness --help`": ("-m", "eliteness", "--help"),
+        "`eliteness search`, saved index": ("-m", "eliteness", "search", index, "--", query),
+        "A program that indexes two texts and searches them": ("-c", TWO_TEXTS),
+    }
+    rounds = [[run(*arguments) for arguments in commands.values()] for _ in range(COMMAND_RUNS)]
     with tempfile.TemporaryDirectory() as folder:
-        return {
-            "`eliteness --help`": median(run("--help") for _ in range(COMMAND_RUNS)),
-            "`eliteness search`, saved index": median(run(*search) for _ in range(COMMAND_RUNS)),
-            "The same, the first time ever": run(*search, NUMBA_CACHE_DIR=folder),
-            "`eliteness index`, from the file": run("index", Path(folder, "index"), corpus),
-        }
+        building = run("-m", "eliteness", "index", Path(folder, "index"), corpus)
+    medians = map(median, zip(*rounds, strict=True))
+    return {**dict(zip(commands, medians, strict=True)), "`eliteness index`, from the file": building}

@@ -1,18 +1,20 @@
 """`Index`, the class through which documents are added, kept and searched."""
 
+from __future__ import annotations
+
 import dataclasses
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack, cast
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypedDict, Unpack, cast
 
 import numpy as np
 from msgspec.structs import asdict
 from numpy.typing import NDArray
 
 from eliteness._util import arguments
-from eliteness._util.arrays import Array
+from eliteness._util.arrays import Array, distinct
 from eliteness._util.progress import progress_bar
 from eliteness.analysis.analyzer import Token, analyzer_for
 from eliteness.analysis.config import Functions, Tokenize, WordFunction, check_functions, config_of
@@ -23,28 +25,28 @@ from eliteness.models import Model, resolve
 from eliteness.models.spec import spec_of
 from eliteness.query.filters.conditions import Where
 from eliteness.query.plain import Query, checked
-from eliteness.results.explanation import Explanation
 from eliteness.results.hits import Hits
 from eliteness.scoring.statistics import NO_DOCUMENTS
 from eliteness.search.context import QueryBatch
-from eliteness.search.explain import explain
-from eliteness.search.manager import SearcherManager
+from eliteness.search.manager import CLOSED, SearcherManager
 from eliteness.search.parallel import search_in_batches
 from eliteness.search.searcher import Searcher, SearchOptions
 from eliteness.sources.formats.arrow import Frame
-from eliteness.sources.in_memory import as_collection
-from eliteness.sources.source import Source
-from eliteness.sources.sync.update import Builder, LocalBuilder, Synced, Update
+from eliteness.sources.in_memory import as_collection, is_source
+from eliteness.storage import bundle
 from eliteness.storage.check import check
 from eliteness.storage.manifest import MAX_SHARDS, Settings
 from eliteness.storage.snapshot import Snapshot
 from eliteness.storage.store import FolderStore, MemoryStore
-from eliteness.words.vocabulary import Keyword, Topic, keywords, topics
 
-if TYPE_CHECKING:  # These bring in SciPy, which a search need not wait for.
+if TYPE_CHECKING:  # A search need not wait for these to be imported.
     from eliteness.judgments.judged_queries import QrelsLike, QueriesLike
     from eliteness.mixture.fitting import Classes
+    from eliteness.results.explanation import Explanation
+    from eliteness.sources.source import Source
+    from eliteness.sources.sync.update import Builder, Synced
     from eliteness.words.term import TermFit
+    from eliteness.words.vocabulary import Keyword, Topic
 
 Ids: TypeAlias = Iterable[str | int]
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -75,6 +77,9 @@ class Index:
     Each call that writes is atomic, and on disk it is durable when it returns. One writer works at a time, across
     threads and processes. Any number of threads may search, also during a write and after a fork. After any changes,
     hits and scores are those of a fresh build of the documents that are left.
+
+    An index can be pickled, and so sent to other processes. One on disk is pickled by its path, and the copy opens the
+    newest commit. One in memory is pickled whole, and the copy is independent. Any functions must be picklable too.
 
     Args:
         language: A name, such as `"german"`, or an ISO code, such as `"de"`, `"deu"` or `"pt-BR"`. It sets the
@@ -149,7 +154,7 @@ class Index:
         shards: int | None = None,
         ray: str | None = None,
         **options: Unpack[Options],
-    ) -> "Index":
+    ) -> Index:
         """Create an empty index on disk, and commit it.
 
         Args:
@@ -186,7 +191,7 @@ class Index:
         fold_accents: WordFunction | None = None,
         stem: WordFunction | None = None,
         ray: str | None = None,
-    ) -> "Index":
+    ) -> Index:
         """Open the newest commit of an index on disk.
 
         The files are memory-mapped. The index stays at this commit until `refresh` or its own next write. An index
@@ -215,11 +220,14 @@ class Index:
             >>> Index.open("code.idx", tokenizer=str.split).search("C++").ids
             ['0']
         """
-        index, store = cls.__new__(cls), FolderStore(path)
-        snapshot, functions = store.load(), Functions(tokenizer, lowercase, fold_accents, stem)
-        check_functions(snapshot.settings.analysis, functions)
-        index._attach(store, dataclasses.replace(snapshot, functions=functions), ray)
+        index = cls.__new__(cls)
+        index._open(path, Functions(tokenizer, lowercase, fold_accents, stem), ray)
         return index
+
+    def _open(self, path: PathLike, functions: Functions, ray: str | None) -> None:
+        snapshot = (store := FolderStore(path)).load()
+        check_functions(snapshot.settings.analysis, functions)
+        self._attach(store, dataclasses.replace(snapshot, functions=functions), ray)
 
     def _attach(self, store: FolderStore, snapshot: Snapshot, ray: str | None) -> None:
         self._ray, self._manager = ray, SearcherManager(store, snapshot)
@@ -256,9 +264,51 @@ class Index:
             >>> len(Index.open("copy.idx"))
             1
         """
-        store, copy = FolderStore(path), Writer(MemoryStore(), self._searcher.snapshot)
-        copy.merge(arguments.thread_count(None), thoroughly=True)  # Or it would carry the text of deleted documents.
-        store.create(copy.snapshot)
+        FolderStore(path).create(self._compact_copy())
+
+    def _compact_copy(self) -> Snapshot:
+        """Any other copy would carry the text of deleted documents."""
+        copy = Writer(MemoryStore(), self._searcher.snapshot)
+        copy.merge(arguments.thread_count(None), thoroughly=True)
+        return copy.snapshot
+
+    def close(self) -> None:
+        """Release the index's files, memory and Ray actors. Leaving a `with` block does the same.
+
+        Every write is committed when it returns, so an index that is never closed loses nothing. Calls that are under
+        way finish, and later ones raise `StorageError`. Hits stay readable, and keep their files open until they are
+        dropped. Closing twice does no harm.
+
+        Example:
+            >>> with Index.create("notes.idx") as index:
+            ...     index.add("Green tea")
+            1
+            >>> index
+            <closed Index>
+        """
+        self._manager = CLOSED
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        store, snapshot = self._manager.store, self._searcher.snapshot
+        state = {"functions": snapshot.functions._asdict(), "ray": self._ray}
+        if isinstance(store, FolderStore):
+            return state | {"path": str(store.path)}
+        has_deletions = any(len(leaf.deleted) for leaf in snapshot.leaves)
+        return state | {"files": bundle.pack(self._compact_copy() if has_deletions else snapshot)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        functions = Functions(**state["functions"])
+        if "path" in state:
+            self._open(state["path"], functions, state["ray"])
+        else:
+            snapshot = dataclasses.replace(bundle.unpack(state["files"]), functions=functions)
+            self._manager = SearcherManager(MemoryStore(), snapshot)
 
     def refresh(self) -> bool:
         """Move to the newest commit, which another process or `Index` may have made.
@@ -324,7 +374,9 @@ class Index:
             10
         """
         replace, threads = arguments.boolean("replace", replace), arguments.thread_count(threads)
-        if isinstance(documents, Source):
+        if is_source(documents):
+            from eliteness.sources.sync.update import LocalBuilder, Update
+
             with self._manager.change() as writer:
                 builder = LocalBuilder(writer, threads, progress or documents.shows_progress)
                 added = Update(writer, documents, replace, threads).add(builder)
@@ -386,6 +438,9 @@ class Index:
             >>> index.sync("examples").added, index.sync().unchanged_files, index.sync(forget="examples").removed
             (10, 1, 10)
         """
+        from eliteness.sources.source import Source
+        from eliteness.sources.sync.update import Update
+
         replace, threads = arguments.boolean("replace", replace), arguments.thread_count(threads)
         if len(sources) == 1 and isinstance(sources[0], Source):
             source = sources[0]
@@ -400,13 +455,15 @@ class Index:
 
     def _builder(self, writer: Writer, source: Source, threads: int) -> Builder:
         if self._ray is None:
+            from eliteness.sources.sync.update import LocalBuilder
+
             return LocalBuilder(writer, threads, source.shows_progress)
         from eliteness.cluster.building import RayBuilder
 
         return RayBuilder(cast(FolderStore, self._manager.store), writer, source.shows_progress)
 
     @contextmanager
-    def transaction(self) -> Iterator["Index"]:
+    def transaction(self) -> Iterator[Index]:
         """Commit the changes of a `with` block together, or none of them if it raises.
 
         A transaction belongs to the thread, and under asyncio to the task, that opened it. Nothing else sees its
@@ -694,7 +751,7 @@ class Index:
             ['heating', 'boundary-layer']
         """
         searcher, k = self._searcher, arguments.positive_integer("k", k)
-        doc_ids = np.unique(searcher.reader.require(arguments.identifiers("ids", ids)))
+        doc_ids = distinct(searcher.reader.require(arguments.identifiers("ids", ids)))
         condition, terms = _options(searcher, False, where).where, arguments.positive_integer("terms", terms)
         return searcher.similar(doc_ids, k, terms, searcher.model(model), condition)
 
@@ -772,6 +829,8 @@ class Index:
             >>> [(term.term, term.df, round(term.score, 2)) for term in explanation.terms]
             [('green', 1, 0.98), ('tea', 2, 0.47)]
         """
+        from eliteness.search.explain import explain
+
         searcher, id = self._searcher, arguments.identifier("id", id)
         return explain(searcher, *_rewritten(searcher, query, model, _options(searcher, syntax, where, relevant)), id)
 
@@ -796,13 +855,13 @@ class Index:
         self,
         word: str,
         *,
-        classes: "Classes" = 2,
+        classes: Classes = 2,
         scaled: bool = False,
         trace: bool = False,
-        queries: "QueriesLike | None" = None,
-        qrels: "QrelsLike | None" = None,
+        queries: QueriesLike | None = None,
+        qrels: QrelsLike | None = None,
         subset: bool = False,
-    ) -> "TermFit":
+    ) -> TermFit:
         """Fit a mixture of Poissons to a word's counts in all the documents.
 
         Args:
@@ -862,6 +921,8 @@ class Index:
             >>> [topic.word for topic in index.topics(1)]
             ['flutter']
         """
+        from eliteness.words.vocabulary import topics
+
         return topics(self._searcher, _limit(k), arguments.thread_count(threads))
 
     def keywords(self, id: str | int, k: int | None = 10) -> list[Keyword]:
@@ -887,6 +948,8 @@ class Index:
             >>> [(keyword.word, keyword.tf) for keyword in index.keywords("99")]
             [('flutter', 9)]
         """
+        from eliteness.words.vocabulary import keywords
+
         return keywords(self._searcher, arguments.identifier("id", id), _limit(k))
 
     def info(self) -> dict[str, Any]:
@@ -931,7 +994,7 @@ class Index:
         return self._searcher.corpus.documents
 
     def __repr__(self) -> str:
-        return f"<Index of {len(self):,} documents>"
+        return "<closed Index>" if self._manager is CLOSED else f"<Index of {len(self):,} documents>"
 
 
 def begin(path: PathLike, shards: int | None, ray: str | None, options: Options) -> Index:
@@ -971,4 +1034,4 @@ def _options(searcher: Searcher, syntax: bool, where: Where | None, relevant: Id
 def _relevant_doc_ids(searcher: Searcher, relevant: Ids) -> Array:
     if relevant is None or (type(relevant) is tuple and not relevant):
         return NO_DOCUMENTS
-    return np.unique(searcher.reader.require(arguments.identifiers("relevant", relevant)))
+    return distinct(searcher.reader.require(arguments.identifiers("relevant", relevant)))

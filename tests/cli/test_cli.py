@@ -10,6 +10,7 @@ from command import COMMAND, eliteness
 from conftest import ROOT
 
 from eliteness import Index, read
+from eliteness.kernels.jit.prebuilt import best_target
 
 SAMPLE = ROOT / "examples" / "flight.jsonl"
 
@@ -150,6 +151,7 @@ def test_help_does_not_load_the_engine():
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(bool(best_target()), reason="a wheel compiles nothing")
 def test_the_first_search_says_why_it_waits(tmp_path):
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     first, second = (on_terminal("search", SAMPLE, "flutter", env=env) for _ in range(2))

@@ -10,6 +10,9 @@ from uuid import UUID
 
 from eliteness.errors import ArgumentError
 
+STANDARD_INPUT = "-"
+"""The path that stands for it."""
+
 _brief = reprlib.Repr()
 _brief.maxstring = _brief.maxother = 120
 show = _brief.repr

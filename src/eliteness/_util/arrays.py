@@ -31,6 +31,12 @@ def owners(offsets: Array) -> Array:
     return np.arange(len(offsets) - 1).repeat(sizes_of(offsets))
 
 
+def distinct(values: Array) -> Array:
+    """Return the distinct values in order. `np.unique` is slower, and its first call imports `numpy.ma`."""
+    ordered = np.sort(values, axis=None)
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
+
+
 def sums(indexes: Array, values: Array, count: int) -> Array:
     """Return the total of the values at each index."""
     return np.bincount(indexes, values, count).astype(np.float64, copy=False)  # Of nothing, bincount gives integers.

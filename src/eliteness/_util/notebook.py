@@ -1,6 +1,5 @@
 """Results as data frames, and as HTML for a notebook, where users' text must stay text."""
 
-import html
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +22,8 @@ def data_frame(data: Any, columns: Sequence[str] | None = None) -> "DataFrame":
 
 
 def escaped(text: str) -> Markup:
+    import html  # Its table of entities is slow to load.
+
     return text if isinstance(text, Markup) else Markup(html.escape(printable(text)))
 
 

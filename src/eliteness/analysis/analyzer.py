@@ -5,7 +5,6 @@ import re
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
-from importlib import metadata
 from typing import NamedTuple
 
 import numpy as np
@@ -139,7 +138,7 @@ class Analyzer:
         """
         components = ["functions of its own"] if self.has_functions else []
         if self._config.stem:
-            components.append("PyStemmer " + ".".join(metadata.version("PyStemmer").split(".")[:2]))
+            components.append("PyStemmer " + ".".join(Stemmer.version().split(".")[:2]))
         terms: list[str] = []
         if self.has_functions:
             with suppress(Exception):  # They may know only the words that they were made for.

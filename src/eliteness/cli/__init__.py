@@ -34,7 +34,7 @@ def eliteness() -> None:
 
 def main() -> NoReturn:
     cast(Any, sys.stdout).reconfigure(encoding="utf-8")
-    # Importing Numba makes a great many objects that will never be garbage.
+    # Importing and compiling make a great many objects that will never be garbage.
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     try:
         status = _run()

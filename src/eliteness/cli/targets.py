@@ -1,26 +1,25 @@
 """Turning a command's paths and options into an index, sources and models."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import eliteness
-from eliteness._util.arguments import path_text
-from eliteness.cli.reports import report_keys, reporting
+from eliteness._util.arguments import STANDARD_INPUT, path_text
 from eliteness.cli.terminal import announce_compilation, is_interactive
 from eliteness.errors import ArgumentError
 from eliteness.index import Index
-from eliteness.judgments.judged_queries import JudgedQueries
-from eliteness.judgments.qrels import Qrels, read_qrels
-from eliteness.judgments.queries import read_queries
 from eliteness.models import Model, resolve
-from eliteness.sources.io.decoding import Text, encoding_named
-from eliteness.sources.io.inputs import STANDARD_INPUT, Input
-from eliteness.sources.source import Source, checked_options
 from eliteness.storage.store import FolderStore
+
+if TYPE_CHECKING:  # A search of an index need not wait for the readers to be imported.
+    from eliteness.judgments.qrels import Qrels
+    from eliteness.sources.source import Source
 
 _READ_OPTIONS = ("format", "encoding", "split", "include", "exclude", "hidden")
 
@@ -35,6 +34,8 @@ class TargetOptions(dict[str, Any]):
             return self.open_index(target)
         if self.get("ray"):
             raise ArgumentError(f"--ray is for an index with shards, and {target} is not an index")
+        from eliteness.cli.reports import report_keys, reporting
+
         index = Index(**self.index_arguments())
         with reporting(source := self.source([target]), "verbose" in self):
             index.add(source)
@@ -62,6 +63,8 @@ class TargetOptions(dict[str, Any]):
         if train:
             if not any(model.can_learn for model in models):
                 raise ArgumentError("--train is for --model two-poisson, and no other model learns")
+            from eliteness.judgments.judged_queries import JudgedQueries
+
             judged = JudgedQueries.load(*self.read_judged(*train), subset)
             learn = partial(eliteness.learn_two_poisson, index, *judged)
             models = [learn(model) if model.can_learn else model for model in models]
@@ -74,18 +77,23 @@ class TargetOptions(dict[str, Any]):
         if self.get("stopwords", "").lower() == "none":
             arguments["stopwords"] = []
         elif "stopwords" in self:
+            from eliteness.sources.io.decoding import Text, encoding_named
+            from eliteness.sources.io.inputs import Input
+
             with Input(self["stopwords"], encoding_named(self.get("encoding"))) as file:
                 lines = (line for _, line in Text(file).lines() if not line.lstrip().startswith("#"))
                 arguments["stopwords"] = [word for line in lines for word in re.findall(r"[^\s,;]+", line)]
         return arguments
 
     def source(self, paths: list[str]) -> Source:
+        from eliteness.sources.source import Source, checked_options
+
         reading = checked_options(**{name: self[name] for name in _READ_OPTIONS if name in self})
         return Source([path_text("a source", path) for path in paths], reading, "strict" in self, is_interactive())
 
     def read_judged(self, queries: str, qrels: str) -> tuple[dict[str, str], Qrels]:
         encoding = self.get("encoding")
-        return read_queries(queries, encoding=encoding), read_qrels(qrels, encoding=encoding)
+        return eliteness.read_queries(queries, encoding=encoding), eliteness.read_qrels(qrels, encoding=encoding)
 
     @staticmethod
     def require_index(target: str, option: str) -> None:

@@ -5,7 +5,7 @@ from concurrent.futures import Executor
 
 import numpy as np
 
-from eliteness._util.arrays import Array, offsets_of
+from eliteness._util.arrays import Array, distinct, offsets_of
 from eliteness.analysis.analyzer import STOP_MARK
 from eliteness.indexing.builder import assemble
 from eliteness.indexing.inversion import Inverted, forward_index_arrays, frequency_order
@@ -82,7 +82,7 @@ def _invert(readers: list[_MergeReader]) -> tuple[Inverted, list[Array]]:
     for reader, term_map in zip(readers, term_maps, strict=True):
         reader.copy_occurrences(term_map, MergeTarget(cursors, max_tfs, occurrences))
 
-    fields = np.unique(np.concatenate([reader.segment.fields for reader in readers]))
+    fields = distinct(np.concatenate([reader.segment.fields for reader in readers]))
     field_lengths = np.concatenate([reader.segment.lengths_of(fields)[reader.live] for reader in readers])
     in_use = field_lengths.any(axis=0) if field_lengths.any() else [0]
     by_term = occurrences, offsets, (is_plain & (first_bytes != ord(STOP_MARK)))[order]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eliteness._util.arguments import show
-from eliteness._util.arrays import Array
+from eliteness._util.arrays import Array, distinct
 from eliteness.documents import STREAM
 from eliteness.errors import InputError, StorageError
 from eliteness.indexing.batcher import GIVEN, NUMBERED
@@ -72,7 +72,7 @@ class Upsert:
             return [np.arange(segment.size, dtype=np.uint32) for segment in new]
         hashes = np.concatenate([leaf.segment.id_strings.hashes() for leaf in self._leaves])
         hashes.sort()
-        repeated = np.unique(hashes[1:][hashes[1:] == hashes[:-1]])
+        repeated = distinct(hashes[1:][hashes[1:] == hashes[:-1]])
         del hashes
         masks = (np.isin(segment.id_strings.hashes(), repeated) if len(repeated) else () for segment in new)
         return [np.flatnonzero(mask).astype(np.uint32) for mask in masks]

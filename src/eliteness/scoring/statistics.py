@@ -7,7 +7,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from eliteness._util.arrays import Array
+from eliteness._util.arrays import Array, distinct
 from eliteness._util.caching import cached_property
 from eliteness.documents import MAX_FIELDS
 from eliteness.mixture.em import Histograms, TwoClasses, fit_two_classes
@@ -17,7 +17,7 @@ from eliteness.scoring.postings import TermPostings
 from eliteness.storage.reader import IndexReader
 
 NO_DOCUMENTS = np.zeros(0, np.int64)
-_BUCKET_EDGES = np.unique(np.append(0, np.ceil(1.4 ** np.arange(66)))).astype(np.uint32)
+_BUCKET_EDGES = distinct(np.append(0, np.ceil(1.4 ** np.arange(66)))).astype(np.uint32)
 
 
 def corpus_of(reader: IndexReader) -> Corpus:
@@ -60,7 +60,7 @@ class IndexStatistics:
     def by_length(self) -> LengthBuckets:
         """A bucket for each length."""
         lengths = np.concatenate([leaf.segment.impacts.lengths for leaf in self.reader.leaves])
-        return LengthBuckets(self.reader.leaves, np.unique(lengths))
+        return LengthBuckets(self.reader.leaves, distinct(lengths))
 
     @cached_property
     def by_length_range(self) -> LengthBuckets:

@@ -6,10 +6,11 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from typing import NoReturn, cast
 from weakref import WeakSet
 
 from eliteness._util.cancellation import wait_for
-from eliteness.errors import IndexLockedError
+from eliteness.errors import IndexLockedError, StorageError
 from eliteness.indexing.writer import Writer
 from eliteness.search.searcher import Searcher
 from eliteness.storage import files
@@ -173,6 +174,15 @@ class SearcherManager:
             self._active.belongs_to_parent = isinstance(self.store, FolderStore)
         else:
             self._active, self._write_lock = None, threading.Lock()
+
+
+class _Closed:
+    def __getattr__(self, _: str) -> NoReturn:
+        raise StorageError("this index is closed: open it again")
+
+
+CLOSED = cast(SearcherManager, _Closed())
+"""Takes the place of a closed index's manager, so that an open one pays for no check."""
 
 
 def _after_fork() -> None:

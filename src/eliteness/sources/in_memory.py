@@ -1,12 +1,21 @@
 """The documents that `Index.add` takes from memory: one document, an iterable of them, or a data frame."""
 
 import os
+import sys
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from eliteness._util.arguments import show
 from eliteness.errors import ArgumentError
 from eliteness.sources.formats.arrow import is_frame, read_frame
+
+if TYPE_CHECKING:
+    from eliteness.sources.source import Source
+
+
+def is_source(value: object) -> "TypeGuard[Source]":
+    """Return whether a value came from `read`, without importing the readers if nobody has."""
+    return isinstance(value, getattr(sys.modules.get("eliteness.sources.source"), "Source", ()))
 
 
 def as_collection(documents: object) -> Iterable[Any]:

@@ -148,7 +148,7 @@ def read(
     )
     typed_paths = [arguments.path_text("a source", source) for source in sources]
     for path in typed_paths:
-        if path != inputs.STANDARD_INPUT:
+        if path != arguments.STANDARD_INPUT:
             with wrap_io_errors(path):
                 os.stat(path)
     return Source(typed_paths, options, arguments.boolean("strict", strict), progress)

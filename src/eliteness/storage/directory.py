@@ -1,7 +1,7 @@
 """The files of an index's folder: how they are named, which manifest is the newest, and which can be removed."""
 
+import os
 import re
-import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -25,8 +25,8 @@ _CLUTTER = re.compile(
 class Directory:
     """The folder of an index or of one of its shards. It knows the kinds of file, and `Folder` does the I/O."""
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.folder = path, Folder(path)
+    def __init__(self, path: Path, folder: Folder | None = None) -> None:
+        self.path, self.folder = path, folder or Folder(path)
 
     def of_shard(self, shard: int | None) -> "Directory":
         return self if shard is None else Directory(self.path / shards.prefix_of(shard))
@@ -154,4 +154,4 @@ class Directory:
 
 def _new_name(generation: int, kind: str) -> str:
     # The random part keeps clear of what a failed writer left, and of an earlier index at the same path.
-    return f"{generation}-{secrets.token_hex(4)}.{kind}"
+    return f"{generation}-{os.urandom(4).hex()}.{kind}"

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from eliteness._util.arguments import show
-from eliteness._util.arrays import Array
+from eliteness._util.arrays import Array, distinct
 from eliteness._util.caching import cached_property
 from eliteness.analysis.analyzer import Analyzer
 from eliteness.documents import field_names
@@ -53,7 +53,7 @@ class IndexReader:
     @cached_property
     def field_lengths(self) -> tuple[Array, list[Array]]:
         """The fields in use, and each segment's lengths by document and field."""
-        fields = np.unique(np.concatenate([leaf.segment.fields for leaf in self.leaves]))
+        fields = distinct(np.concatenate([leaf.segment.fields for leaf in self.leaves]))
         for leaf in self.leaves:
             leaf.segment.arrays.require(leaf.segment.fields[-1] < len(self.field_names), "it has other fields")
         return fields, [leaf.segment.lengths_of(fields) for leaf in self.leaves]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness._util.arrays import Array
+from eliteness._util.arrays import Array, distinct
 from eliteness._util.caching import cached_property
 from eliteness.kernels.indexing.forward_index import PADDING, ForwardIndex
 from eliteness.kernels.postings import counts
@@ -206,7 +206,7 @@ class SegmentReader:
 
     def without(self, doc_ids: Array) -> "SegmentReader":
         """Return this with some more documents deleted, which need not be distinct or live."""
-        if not len(doc_ids) or not len(new := np.unique(doc_ids[self.is_live(doc_ids)])):
+        if not len(doc_ids) or not len(new := distinct(doc_ids[self.is_live(doc_ids)])):
             return self
         deleted = np.insert(self.deleted, self.deleted.searchsorted(new.astype(np.uint32)), new)
         return SegmentReader(self.segment, deleted, self.file, shard=self.shard)

@@ -1,7 +1,7 @@
 """The state of an index at one moment."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import quote
 
 from eliteness.analysis.analyzer import Analyzer, analyzer_for
@@ -32,6 +32,12 @@ class Snapshot:
     deleted_fields: DeletedFields = frozenset()
     format: int = FORMAT
     """The format of the commit that it was read from. Every new commit is written in the newest format."""
+
+    def detached(self, index_path: str = "") -> "Snapshot":
+        """Return the same documents and sources as a snapshot that names no files, for another store to take."""
+        leaves = tuple(SegmentReader(leaf.segment, leaf.deleted, shard=leaf.shard) for leaf in self.leaves)
+        registry = self.registry.compacted()._replace(index_path=index_path)
+        return replace(self, leaves=leaves, generation=0, registry=registry, is_shard=False)
 
     def analyzer(self) -> Analyzer:
         """Return the analyzer, or raise `StemmerChangedError` if it no longer gives the terms that were indexed."""

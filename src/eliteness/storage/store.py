@@ -17,7 +17,7 @@ from eliteness.errors import DamagedIndexError, IndexNotFoundError, StorageError
 from eliteness.storage import format_1, shards
 from eliteness.storage.arrays import Arrays
 from eliteness.storage.directory import Directory
-from eliteness.storage.files import MAP_FROM_BYTES
+from eliteness.storage.files import MAP_FROM_BYTES, Folder
 from eliteness.storage.manifest import FORMAT, Manifest, SegmentFiles, manifest_name
 from eliteness.storage.registry import Layer, Registry
 from eliteness.storage.segment import Segment, SegmentReader
@@ -56,10 +56,10 @@ class MemoryStore:
 class FolderStore(MemoryStore):
     """The store of an index on disk."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], folder: Folder | None = None) -> None:
         # The path is absolute, so that the index stays where it is when the process changes folder.
         self.path = Path(path_text("path", path)).absolute()
-        self._files = Directory(self.path)
+        self._files = Directory(self.path, folder)
 
     def holds_index(self) -> bool:
         with self._files.translating_errors("read"):
@@ -67,12 +67,9 @@ class FolderStore(MemoryStore):
 
     def create(self, snapshot: Snapshot) -> Snapshot:
         """Commit a copy of a snapshot as a new index."""
-        leaves = tuple(SegmentReader(leaf.segment, leaf.deleted, shard=leaf.shard) for leaf in snapshot.leaves)
-        for leaf in leaves:
+        for leaf in snapshot.leaves:
             leaf.segment.arrays.verify()
-        index_path = os.path.realpath(self.path) if snapshot.registry.layers else ""
-        registry = snapshot.registry.compacted()._replace(index_path=index_path)
-        snapshot = replace(snapshot, leaves=leaves, generation=0, registry=registry, is_shard=False)
+        snapshot = snapshot.detached(os.path.realpath(self.path) if snapshot.registry.layers else "")
         self.begin()
         with self._files.locked(), self._files.translating_errors("create"):
             self._files.refuse_if_occupied()

@@ -6,7 +6,6 @@ Its content starts with a checksum, so a damaged one is compiled again.
 
 import contextlib
 import os
-import secrets
 import sys
 from collections.abc import Callable
 from importlib import metadata
@@ -63,7 +62,7 @@ class OnDemandLibrary:
         for folder in self._folders:  # If none is writable, every process compiles.
             with contextlib.suppress(OSError):
                 folder.mkdir(parents=True, exist_ok=True)
-                (pending := folder / f"{name}.{secrets.token_hex(8)}").write_bytes(xxhash.xxh3_128_digest(code) + code)
+                (pending := folder / f"{name}.{os.urandom(8).hex()}").write_bytes(xxhash.xxh3_128_digest(code) + code)
                 pending.replace(folder / name)
                 break
         return code

@@ -54,4 +54,4 @@ def _kth_maximum(sums: F32, norm_bounds: U8, k: int, maxima: Mut[F32]) -> np.flo
         for group in range(len(maxima)):
             reaching = np.int32(reaching + np.int32(maxima[group] >= low + step))
         low += step * float32(reaching >= k)
-    return low
+    return np.float32(low)

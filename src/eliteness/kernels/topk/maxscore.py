@@ -192,7 +192,7 @@ def candidates_by_walk(
             count = drain_list(
                 scorer, blocks, list_id, weight, is_added, buffers.sums, norm_bounds, buffers.candidates, count
             )
-    return _keep_passing(buffers.candidates, count, test)
+    return int(_keep_passing(buffers.candidates, count, test))
 
 
 @inline

@@ -10,11 +10,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, TypeAlias
 
+from eliteness._util.arguments import STANDARD_INPUT
 from eliteness.documents import STREAM, SourceFile
 from eliteness.sources.errors import wrap_io_errors
 from eliteness.sources.io.limits import limit_expansion
 
-STANDARD_INPUT = "-"
 BLOCK_BYTES = 2**20
 _GZIP_MAGIC = b"\x1f\x8b"
 OnBytes: TypeAlias = Callable[[int], object]

@@ -4,7 +4,6 @@ import os
 import platform
 import subprocess
 import sys
-import sysconfig
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -53,6 +52,9 @@ class KernelsHook(BuildHookInterface):
     def initialize(self, version, build_data):
         self._folder = tempfile.TemporaryDirectory()
         folder = Path(self._folder.name)
+        if sys.platform == "darwin":
+            # Numba compiles only for the running processor, but a universal Python would link and tag for both.
+            os.environ["ARCHFLAGS"] = f"-arch {platform.machine()}"
         if version == "editable" or not (linker := find_linker(folder)):
             build_data["dependencies"].extend(self.metadata.core.optional_dependencies["jit"])
             return
@@ -61,7 +63,8 @@ class KernelsHook(BuildHookInterface):
                 build_data["force_include"][str(library)] = f"eliteness/kernels/jit/native/{library.name}"
         # The libraries do not link to Python, so one wheel serves all its versions.
         build_data["pure_python"] = False
-        build_data["tag"] = "py3-none-" + sysconfig.get_platform().replace("-", "_").replace(".", "_")
+        _, _, platform_tag = self.build_config.builder.get_best_matching_tag().split("-")
+        build_data["tag"] = f"py3-none-{platform_tag}"
 
     def finalize(self, version, build_data, artifact_path):
         self._folder.cleanup()

@@ -3,7 +3,6 @@
 import random
 import re
 
-import ir_measures
 import numpy as np
 import pytest
 from corpora import RandomCorpus
@@ -22,7 +21,10 @@ from eliteness import (
     tune,
 )
 
-TREC_EVAL_NAMES = {"map": "AP", "recip_rank": "RR", "Rprec": "Rprec", "bpref": "Bpref"}
+TREC_EVAL_NAMES = {"map": "AP", "recip_rank": "RR", "Rprec": "Rprec", "bpref": "Bpref", "infAP": "infAP"}
+TREC_EVAL_NAMES |= {"set_P": "SetP", "set_recall": "SetR", "set_map": "SetAP", "set_F": "SetF"}
+TREC_EVAL_NAMES |= {"set_relative_P": "SetRelP", "num_rel_ret": "NumRelRet", "success_5": "Success@5"}
+TREC_EVAL_NAMES |= {"map_cut_100": "AP@100"}
 TREC_EVAL_NAMES |= {
     f"{name}_{k}": f"{ours}@{k}" for name, ours in [("P", "P"), ("recall", "R")] for k in (5, 100, 1000)
 }
@@ -53,7 +55,7 @@ def test_agreement_with_trec_eval(shared, output, qrels, run, level):
 
 
 def by_ir_measures(index, queries, qrels, model, measures, k=1000, drop_self=False):
-    run = {}
+    ir_measures, run = pytest.importorskip("ir_measures"), {}
     for id_, hits in zip(queries, index.search_many(queries.values(), k + 1, model=model), strict=True):
         run[id_] = dict([(hit.id, hit.score) for hit in hits if not (drop_self and hit.id == id_)][:k])
     parsed = [eval(name, dict(ir_measures.measures.registry)) for name in measures]  # Its parser fails on 3.14.
@@ -178,6 +180,7 @@ def test_bad_tuning_is_named(cranfield, options, message):
 
 
 def test_counts_are_summed_as_in_ir_measures():
+    ir_measures = pytest.importorskip("ir_measures")
     qrels, run = {"1": {"a": 1, "b": 1}, "2": {"c": 1}}, {"1": {"a": 2.0, "x": 1.0}, "2": {"c": 1.0, "y": 0.5}}
     measures = [ir_measures.NumQ, ir_measures.NumRet, ir_measures.NumRel, ir_measures.NumRelRet, ir_measures.AP]
     expected = {str(measure): value for measure, value in ir_measures.calc_aggregate(measures, qrels, run).items()}

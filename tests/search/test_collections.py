@@ -4,7 +4,6 @@ import json
 import re
 
 import bm25s
-import ir_measures
 import numpy as np
 import pytest
 import Stemmer
@@ -38,6 +37,7 @@ def test_scores_agree_with_bm25s_on_the_same_tokens(shared, k1, b):
 
 @pytest.mark.parametrize(("name", "baseline"), [("cranfield", 0.3729), ("scifact", 0.6863)])
 def test_ndcg_is_within_one_percent_of_the_baseline(shared, name, baseline):
+    ir_measures = pytest.importorskip("ir_measures")
     folder = shared / "data/collections" / name
     run = ir_measures.read_trec_run(
         eliteness("run", folder / "corpus.jsonl", folder / "queries.jsonl", "-k", 100).stdout

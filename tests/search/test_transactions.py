@@ -7,6 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import filelock
 import pytest
 from files import texts_by_id
 
@@ -113,6 +114,8 @@ def test_a_child_cannot_write_to_its_parents_transaction(tmp_path, monkeypatch):
             if process := os.fork():  # This child leaves the block, which must neither commit nor clean up.
                 assert os.waitpid(process, 0)[1] == 0
                 assert len(Index.open(tmp_path)) == 0
+                with pytest.raises(filelock.Timeout):
+                    filelock.FileLock(tmp_path / "write.lock").acquire(0)
     except IndexLockedError:
         if os.getpid() != parent:
             os._exit(0)

@@ -1,35 +1,57 @@
-"""Computing measures through ir-measures, and the paired t-test.
+"""Naming measures as ir-measures does, computing them for many rankings, and the paired t-test.
 
-A ranking is passed as its documents' grades, in order. So ties are already broken, and no user's id reaches C code.
+A ranking is passed as its documents' grades, in order, so ties are already broken.
 """
 
 import ast
-import functools
+import inspect
 import re
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, cast
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, cast
 
-import ir_measures
 import numpy as np
 from scipy.special import stdtr
 
 from eliteness._util.arguments import show, strings
 from eliteness._util.arrays import Array
 from eliteness.errors import ArgumentError
+from eliteness.evaluation.formulas import COUNTS, FORMULAS, Ranking
 from eliteness.judgments.qrels import MAX_GRADE
 
 USUAL_MEASURES = ("nDCG@10", "AP", "RR", "P@10", "R@100")
 # These stand in place of a grade, for an unjudged document and for the padding after a ranking's last hit.
 UNJUDGED, NO_HIT = -MAX_GRADE - 1, -MAX_GRADE - 2
 
-# The other providers of ir-measures run external programs.
-_PROVIDERS = ir_measures.pytrec_eval, ir_measures.judged, ir_measures.msmarco
-_PROVIDER = cast(Any, ir_measures.providers).FallbackProvider(list(_PROVIDERS))
-_SPELLINGS = {name.lower(): name for name in ("nDCG", "AP", "RR", "P", "R", "Rprec", "Bpref", "Success", "Judged")}
-_SPELLINGS |= {"map": "AP", "mrr": "RR", "precision": "P", "recall": "R"}
+# Each spelling, in lower case, gives a formula's name and the parameters that it implies.
+_SPELLINGS: dict[str, tuple[str, dict[str, Any]]] = {family.lower(): (family, {}) for family in FORMULAS} | {
+    "map": ("AP", {}),
+    "mrr": ("RR", {}),
+    "precision": ("P", {}),
+    "recall": ("R", {}),
+    "numrelret": ("NumRet", {"rel": 1}),
+    "setrelp": ("SetP", {"relative": True}),
+}
 _MAX_PARAMETER = 10**9
+_IS_LEGAL: dict[str, Callable[[Any], bool]] = {
+    "cutoff": lambda value: isinstance(value, int) and 0 < value < _MAX_PARAMETER,
+    "rel": lambda value: isinstance(value, int) and 0 < value < _MAX_PARAMETER,
+    "beta": lambda value: 0 <= value < _MAX_PARAMETER,
+    "recall": lambda value: 0 <= value <= 1,
+    "relative": lambda value: isinstance(value, bool),
+    "judged_only": lambda value: isinstance(value, bool),
+    "dcg": lambda value: value == "log2",
+}
 _NAME = re.compile(r"(\w+)\s*(?:\(([^()]{0,200})\))?\s*(?:@\s*([\d.]{1,20}))?")
+
+
+class _Measure(NamedTuple):
+    name: str
+    family: str
+    parameters: dict[str, Any]
+    is_judged_only: bool
+
+    def value(self, ranking: Ranking) -> float:
+        return FORMULAS[self.family](ranking.assessed_only() if self.is_judged_only else ranking, **self.parameters)
 
 
 class MeasureSet:
@@ -37,66 +59,62 @@ class MeasureSet:
 
     def __init__(self, names: str | Iterable[Any]) -> None:
         listed = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
-        texts = strings("measures", [str(name) if isinstance(name, ir_measures.Measure) else name for name in listed])
-        self._measures = list(dict.fromkeys(map(_parse, texts)))
-        if not self._measures:
+        texts = [str(name) if type(name).__module__.startswith("ir_measures.") else name for name in listed]
+        by_name = {measure.name: measure for measure in map(_parse, strings("measures", texts))}
+        if not by_name:
             raise ArgumentError("measures must name at least one measure")
-        self.names = list(map(str, self._measures))
+        self.names, self._measures = list(by_name), list(by_name.values())
 
     def depth(self, k: int) -> int:
         """Return how many of the top k hits the measures read."""
-        cutoffs = [k if m.params.get("judged_only") else m.params.get("cutoff", k) for m in self._measures]
+        cutoffs = [k if measure.is_judged_only else measure.parameters.get("cutoff", k) for measure in self._measures]
         return int(min(k, max(cutoffs)))
 
     def compute(self, judgments: Sequence[Mapping[str, int]], rankings: Iterable[Array]) -> Array:
         """Return the values by ranking and measure. `judgments` has all the grades of each ranking's query."""
-        qrels, run = {}, {}
-        for query_index, (grades, ranking) in enumerate(zip(judgments, rankings, strict=True)):
-            if length := int(np.count_nonzero(ranking != NO_HIT)):
-                ranks = np.flatnonzero(ranking > UNJUDGED)
-                found = ranking[ranks].tolist()
-                missed = Counter(grades.values())
-                missed.subtract(found)
-                # Documents are named by their ranks, and those that were missed come after.
-                graded = [*zip(ranks.tolist(), found, strict=True), *enumerate(missed.elements(), length)]
-                # To trec_eval a negative grade means not judged, and it can crash on a query that has no others.
-                qrels[str(query_index)] = {str(rank): max(grade, -1) for rank, grade in graded}
-                if max(grades.values()) < 0:
-                    qrels[str(query_index)]["none"] = 0
-                run[str(query_index)] = _descending(length)
         values = np.zeros((len(judgments), len(self._measures)))
-        columns = {id(measure): column for column, measure in enumerate(self._measures)}  # Measures hash slowly.
-        for query, measure, value in _PROVIDER.iter_calc(self._measures, qrels, run) if run else ():
-            values[int(query), columns[id(measure)]] = value
+        for row, (grades, ranked_grades) in enumerate(zip(judgments, rankings, strict=True)):
+            if length := int(np.count_nonzero(ranked_grades != NO_HIT)):
+                (indices,) = (ranked_grades > UNJUDGED).nonzero()
+                hits = list(zip((indices + 1).tolist(), ranked_grades[indices].tolist(), strict=True))
+                ranking = Ranking(length, hits, sorted(grades.values(), reverse=True))
+                values[row] = [measure.value(ranking) for measure in self._measures]
         return values
 
 
-@functools.lru_cache(16)
-def _descending(length: int) -> dict[str, float]:
-    """Return a run of that many documents, named by their ranks."""
-    return {str(rank): float(length - rank) for rank in range(length)}
-
-
-def _parse(name: str) -> Any:
-    """Parse a measure's name. The parser of ir-measures is not used, because it fails on Python 3.14."""
+def _parse(name: str) -> _Measure:
+    """Parse a name of the form `Family(parameter=value, ...)@cutoff`."""
     try:
-        family, settings, cutoff = cast(Any, _NAME.fullmatch(name.strip())).groups("")
-        measure = ir_measures.measures.registry[_SPELLINGS.get(family.lower(), family)]
+        spelling, settings, after_at = cast(Any, _NAME.fullmatch(name.strip())).groups("")
+        family, implied = _SPELLINGS[spelling.lower()]
         pairs = [setting.split("=") for setting in filter(str.strip, settings.split(","))]
-        pairs += [(measure.AT_PARAM, cutoff)] * bool(cutoff)
-        measure = measure(**{key.strip(): ast.literal_eval(value.strip()) for key, value in pairs})
-        measure.validate_params()
-        is_legal = all(0 < measure.params.get(key, 1) < _MAX_PARAMETER for key in ("cutoff", "rel"))
-        if is_legal and "gains" not in measure.params and _PROVIDER.supports(measure):
-            return measure
-    except (ValueError, SyntaxError, AttributeError, AssertionError, TypeError, KeyError, RecursionError):
+        pairs += [(_parameter_after_at(family), after_at)] * bool(after_at)
+        given = implied | {key.strip(): ast.literal_eval(value.strip()) for key, value in pairs}
+        parameters = {key: value for key, value in given.items() if key != "judged_only"}
+        inspect.signature(FORMULAS[family]).bind(None, **parameters)
+        if all(_IS_LEGAL[key](value) for key, value in given.items()):
+            return _Measure(_standard_name(family, given), family, parameters, given.get("judged_only", False))
+    except (ValueError, SyntaxError, AttributeError, TypeError, KeyError, RecursionError):
         pass
     raise ArgumentError(f"unknown measure {show(name)}; write one like {', '.join(USUAL_MEASURES)} or AP(rel=2)")
 
 
+def _parameter_after_at(family: str) -> str:
+    return "recall" if family == "IPrec" else "cutoff"
+
+
+def _standard_name(family: str, given: dict[str, Any]) -> str:
+    """Return the name that ir-measures prints, which leaves out the parameters that have their default values."""
+    defaults = {"judged_only": False} | (FORMULAS[family].__kwdefaults__ or {})
+    changed = {key: value for key, value in given.items() if value != defaults.get(key)}
+    after_at = changed.pop(_parameter_after_at(family), None)
+    settings = ",".join(f"{key}={value!r}" for key, value in changed.items())
+    return family + (f"({settings})" if settings else "") + ("" if after_at is None else f"@{after_at}")
+
+
 def is_count(name: str) -> bool:
     """Return whether a measure is summed over queries, as NumQ, NumRet, NumRel and NumRelRet are in trec_eval."""
-    return isinstance(_parse(name).aggregator(), ir_measures.measures.base.SumAgg)
+    return _parse(name).family in COUNTS
 
 
 def paired_test(values: Array, baseline: Array) -> float:

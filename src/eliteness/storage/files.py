@@ -91,9 +91,12 @@ class Folder:
     @contextmanager
     def locked(self, name: str, resource: object) -> Iterator[None]:
         """Hold a lock file, which excludes other processes and threads. Errors name the `resource`."""
-        import filelock  # Slow to import, and readers never need it.
+        # These are slow to import, and readers never need them.
+        import filelock
 
-        lock = filelock.FileLock(self.path / name, thread_local=False, fallback_to_soft=False)
+        from eliteness.storage.lock_file import lock_file
+
+        lock = lock_file(self.path / name)
 
         def attempt(seconds: float) -> bool:
             with suppress(filelock.Timeout):
@@ -110,7 +113,7 @@ class Folder:
             yield
         finally:
             del _lock_holders[key]
-            lock.release()  # In a forked child, filelock leaves the parent's lock alone.
+            lock.release()
 
     def rename(self, name: str, new_name: str) -> None:
         (self.path / name).replace(self.path / new_name)  # On Windows, `rename` refuses a name that exists.

@@ -2,6 +2,7 @@
 
 import multiprocessing
 from functools import partial
+from operator import methodcaller
 
 import dask
 import pytest
@@ -9,6 +10,7 @@ from conftest import ROOT
 
 from benchmarks.ray_cluster import cluster_of
 from eliteness import Index, read
+from eliteness.cluster import runtime
 from eliteness.cluster.runtime import ray
 from eliteness.integrations import langchain, llama_index, pyterrier
 
@@ -22,9 +24,13 @@ def calls(tmp_path_factory):
     calls = []
     for index in indexes:
         index.add(read(ROOT / "examples"))
-        retrievers = langchain.ElitenessRetriever(index=index), llama_index.ElitenessRetriever(index)
-        calls += index.search, retrievers[0].invoke, retrievers[1].retrieve, pyterrier.Retriever(index).search
-    return [partial(call, QUERY) for call in calls]
+        calls += [
+            partial(methodcaller("search", QUERY), index),
+            partial(methodcaller("invoke", QUERY), langchain.ElitenessRetriever(index=index)),
+            partial(methodcaller("retrieve", QUERY), llama_index.ElitenessRetriever(index)),
+            partial(methodcaller("search", QUERY), pyterrier.Retriever(index)),
+        ]
+    return calls
 
 
 def shown(results):
@@ -41,7 +47,8 @@ def by_dask(calls):
 
 
 def by_ray(calls):
-    with cluster_of(1):
+    with cluster_of(1) as cluster:
+        runtime.connect(cluster.address)
         return ray.get(ray.remote(lambda calls: [call() for call in calls]).remote(calls))
 
 

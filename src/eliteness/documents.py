@@ -1,8 +1,10 @@
 """What counts as a document: which key is its id, which keys hold its text, and which file it came from."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import date
 from itertools import islice, repeat
-from numbers import Integral
+from numbers import Integral, Number
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 from uuid import UUID
 
@@ -17,7 +19,16 @@ _DETAIL_KEYS = (
     "page_content",
 )  # fmt: skip
 TEXT_KEYS = ("title", *_HEADING_KEYS, *_BODY_KEYS, *_DETAIL_KEYS)
-"""The keys that an index searches unless it is given `fields`."""
+"""The keys that are searched in every document, unless an index is given `fields`."""
+FILE_FIELDS = ("file", "section", "breadcrumbs", "tags", "other")
+"""The further fields of a passage or a row. The last has the text of all its keys that are no field of their own."""
+DEFAULT_FIELDS = (*TEXT_KEYS, *FILE_FIELDS)
+UNITS = ("line", "page", "paragraph", "cell", "row")
+"""A document that has `file` and one of these keys, which says where in the file it is, is a passage or a row."""
+_MAIN_KEYS = ("title", *_BODY_KEYS, "passage", "page_content")
+ORIGIN_KEYS = ("file", "sheet", "breadcrumbs", "row")
+"""The keys that say where a row is from."""
+_PASSAGE_KEYS = ("file", "section", "breadcrumbs", "spellings", "is_code", "defines", *UNITS)
 MAX_DOCUMENT_BYTES = 128 * 2**20
 MAX_ID_CHARACTERS = 16_384
 MAX_FIELDS = 64
@@ -177,6 +188,9 @@ class Fields:
         needs_id: bool = False,
         takes_pairs: bool = False,
     ) -> None:
+        self.searches_files_whole = tuple(text_keys) == DEFAULT_FIELDS
+        """Whether all the keys of a passage or a row are searched, as they are in a new index without `fields`."""
+        text_keys = TEXT_KEYS if self.searches_files_whole else text_keys
         self.text_keys, self._id_keys, self._advice = text_keys, id_keys or ID_KEYS, advice
         self._text_names, self._id_names = field_names(text_keys), field_names(self._id_keys)
         self.needs_id, self.takes_pairs, self.id_key = needs_id, takes_pairs, self._id_keys[0]
@@ -198,6 +212,25 @@ class Fields:
     def is_secondary(self, key: str) -> bool:
         """Return whether a key is one of the defaults, such as name, that may also hold something other than text."""
         return field_name(key) in self._secondary
+
+    def is_reserved(self, key: str, value: object) -> bool:
+        """Return whether a key of a file's own would clash with those that its passages get, or could not be read."""
+        if self.is_text(key) and not self.is_secondary(key):
+            return self.is_body(key) or not isinstance(value, str)
+        return self.is_id(key) or field_name(key) in _PASSAGE_KEYS
+
+    def searches_all_columns(self, names: Iterable[Any]) -> bool:
+        """Return whether a table is searched in all its columns, since none of them is plainly its text."""
+        return self.searches_files_whole and not _matching(list(names), _MAIN_KEYS)
+
+    def searched_among(self, keys: Iterable[Any]) -> list[str]:
+        """Return those of a document's keys that are searched."""
+        keys = tuple(keys)
+        return (
+            self.layout_of(keys)[1]
+            if self.searches_files_whole and _unit_of(keys)
+            else _matching(keys, self._text_names)
+        )
 
     def has_id(self, document: Mapping[str, Any]) -> bool:
         """Return whether a document has an id that is neither None nor NaN."""
@@ -222,14 +255,22 @@ class Fields:
             raise InputError(f"it has no {show(self.id_key)} for an id: {_describe_keys(keys)}")
 
     def read(self, document: Mapping[str, Any]) -> tuple[str | None, str]:
-        """Return a document's id, and all its searched fields as one text."""
-        id_, texts, _ = self.read_fields(document)
-        return id_, _BETWEEN_FIELDS.join(filter(None, texts))
+        """Return a document's id, and its searched fields as one text, without what only says where it is from."""
+        id_, texts = self._own_texts(document)
+        return id_, _BETWEEN_FIELDS.join(texts)
 
     def text_and_rest(self, document: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
         """Return a document as the text and metadata that frameworks expect. Titles and secondary keys are in both."""
         rest = {key: value for key, value in document.items() if not self.is_body(str(key))}
-        return "\n\n".join(filter(None, self.read_fields(document)[1])), rest
+        return "\n\n".join(self._own_texts(document)[1]), rest
+
+    def _own_texts(self, document: Mapping[str, Any]) -> tuple[str | None, list[str]]:
+        id_, texts, _ = self.read_fields(document)
+        if _unit_of(keys := tuple(document)):
+            named = list(zip(self.layout_of(keys)[1], texts, strict=True))
+            is_passage = self.plain_key in document
+            texts = [text for key, text in named if (key == self.plain_key if is_passage else key not in ORIGIN_KEYS)]
+        return id_, list(filter(None, texts))
 
     def read_fields(self, document: Mapping[str, Any]) -> tuple[str | None, list[str], tuple[int, ...]]:
         """Return a document's id, its searched texts, and the ordinal of each text's field."""
@@ -247,22 +288,42 @@ class Fields:
         return None, texts, field_ordinals
 
     def _text_of(self, key: str, value: object) -> str:
-        if type(value) is str or not self.is_secondary(key):
-            return _text_of(key, value)
-        return "\n".join(nested_strings(value))
+        if type(value) is str:
+            return value
+        if self.is_text(key):
+            return "\n".join(nested_strings(value)) if self.is_secondary(key) else _text_of(key, value)
+        if isinstance(value, Number | date) and not isinstance(value, bool):
+            return str(value) if value == value else ""
+        is_vector = isinstance(value, list) and bool(value) and isinstance(value[0], float)
+        return "" if is_vector else "\n".join(nested_strings(value))
 
     def layout_of(self, keys: tuple[Any, ...]) -> Layout:
         """Return the layout of documents with these keys, or raise `InputError` if none of them is searched."""
         if layout := self._layouts.get(keys):
             return layout
-        if not (text_keys := _matching(keys, self._text_names)):
+        fields = [(self._text_names.index(field_name(key)), key) for key in _matching(keys, self._text_names)]
+        if self.searches_files_whole and (unit := _unit_of(keys)):
+            rest = [key for key in keys if isinstance(key, str) and not (self.is_text(key) or self.is_id(key))]
+            fields += sorted(((_file_field(key), key) for key in rest if key != unit), key=itemgetter(0))
+        if not fields:
             raise InputError(self.no_text_in(keys))
         self._cached_keys += len(keys)
         if self._cached_keys > _MAX_CACHED_KEYS:
             self._layouts, self._cached_keys = {}, len(keys)
-        field_ordinals = tuple(map(self._text_names.index, map(field_name, text_keys)))
+        text_keys, field_ordinals = [key for _, key in fields], tuple(ordinal for ordinal, _ in fields)
         layout = self._layouts[keys] = _matching(keys, self._id_names), text_keys, field_ordinals
         return layout
+
+
+def _unit_of(keys: Sequence[Any]) -> str | None:
+    """Return the key that says where in its file a passage or a row is. It follows any such column of the table's."""
+    return next((key for key in reversed(keys) if key in UNITS), None) if "file" in keys else None
+
+
+def _file_field(key: str) -> int:
+    """Return the ordinal of the field that has a key of a passage or a row."""
+    name = field_name(key)
+    return DEFAULT_FIELDS.index(name if name in FILE_FIELDS else FILE_FIELDS[-1])
 
 
 def _describe_keys(keys: Iterable[Any]) -> str:

@@ -18,7 +18,7 @@ from eliteness._util.arrays import Array, distinct
 from eliteness._util.progress import progress_bar
 from eliteness.analysis.analyzer import Token, analyzer_for
 from eliteness.analysis.config import Functions, Tokenize, WordFunction, check_functions, config_of
-from eliteness.documents import MAX_FIELDS, TEXT_KEYS
+from eliteness.documents import DEFAULT_FIELDS, MAX_FIELDS
 from eliteness.errors import ArgumentError
 from eliteness.indexing.writer import Writer
 from eliteness.models import Model, resolve
@@ -137,7 +137,7 @@ class Index:
             language, code, stopwords, tokenizer, lowercase=lowercase, fold_accents=fold_accents, stem=stem
         )
         fields = [fields] if isinstance(fields, str) else fields
-        fields = TEXT_KEYS if fields is None else arguments.strings("fields", fields)
+        fields = DEFAULT_FIELDS if fields is None else arguments.strings("fields", fields)
         if not 0 < len(fields) <= MAX_FIELDS:
             raise ArgumentError(f"fields must name at least one key and at most {MAX_FIELDS}, not {len(fields):,}")
         if not isinstance(id_field, str | None):
@@ -383,7 +383,7 @@ class Index:
             documents.report.warn()
             return added
         total = len(documents) if isinstance(documents, Sized) and not isinstance(documents, str | Mapping) else None
-        documents = as_collection(documents)
+        documents = as_collection(documents, self._searcher.reader.fields)
         with self._manager.change() as writer, progress_bar(progress, "Indexing", " documents", total) as advance:
             return writer.add(documents, replace, threads, advance)
 

@@ -6,6 +6,7 @@ import json
 import os
 import shlex
 import shutil
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ import click
 
 from eliteness._util.text import jsonable, printable, table
 from eliteness.cli.terminal import is_interactive, print_message
-from eliteness.documents import ID_KEYS
+from eliteness.documents import ID_KEYS, UNITS
 
 if TYPE_CHECKING:
     from eliteness import Hit, Hits
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from eliteness.words.vocabulary import Topic
 
 _INDENT = "    "
-_WIDEST = 110
+_WIDEST, _HEADING_WIDTH = 110, 60
 # Lists that are indexed by tf run to the word's highest count, clipped to this range.
 _FEWEST_COUNTS, _MOST_COUNTS = 10, 100_000
 _FIT_KEYS = ("term", "stem", "documents", "df", "cf", "pi", "elite_rate", "non_elite_rate", "log_likelihood", "bic")
@@ -58,23 +59,32 @@ def _print_hit_list(hits: Hits, first_rank: int, is_stored: bool) -> None:
         click.echo(f"{rank:>2}. {name}  {score}{location}", color=color)
         if is_stored:
             width = min(shutil.get_terminal_size().columns, _WIDEST)
-            click.echo(click.wrap_text(_highlighted(hit.snippet.parts), width, _INDENT, _INDENT), color=color)
+            text = _highlighted(hit.snippet.parts)
+            is_code = hit.document.get("is_code") is True
+            click.echo(
+                textwrap.indent(text, _INDENT) if is_code else click.wrap_text(text, width, _INDENT, _INDENT),
+                color=color,
+            )
 
 
 def _location(id_: str, document: dict[str, Any]) -> str:
     """Return where a passage is in its file. A record that has the same keys is treated alike."""
-    unit = next((unit for unit in ("line", "page", "paragraph") if type(document.get(unit)) is int), None)
+    unit = next((unit for unit in UNITS if type(document.get(unit)) is int), None)
     file = document.get("file")
     if not unit or not (isinstance(file, str) or id_.isdecimal()):
         return ""
-    return f"  {file}, {unit} {document[unit]}" if file and not id_.startswith(file) else f"  {unit} {document[unit]}"
+    place = [file] if file and not id_.startswith(file) else []
+    place += [f"sheet {document['sheet']}"] if unit == "row" and document.get("sheet") else []
+    # A snippet leaves out the headings, though they may be what matched.
+    heading = document.get("section") or document.get("title") if file else None
+    shown = f"  {textwrap.shorten(heading, _HEADING_WIDTH, placeholder='…')}" if isinstance(heading, str) else ""
+    return "  " + ", ".join([*place, f"{unit} {document[unit]}"]) + shown
 
 
 def _highlighted(parts: Iterable[tuple[str, bool]]) -> str:
-    return "".join(
-        click.style(printable(text), fg="yellow", bold=True) if is_match else printable(text)
-        for text, is_match in parts
-    )
+    """Return a snippet for a terminal. Only source code has line breaks and tabs, and it keeps them."""
+    safe = (("\n".join(map(printable, text.replace("\t", _INDENT).split("\n"))), is_match) for text, is_match in parts)
+    return "".join(click.style(text, fg="yellow", bold=True) if is_match else text for text, is_match in safe)
 
 
 def _hit_as_row(rank: int, hit: Hit, is_stored: bool) -> dict[str, Any]:

@@ -31,6 +31,10 @@ def reporting(source: Source, is_verbose: bool) -> Iterator[None]:
         limit = MAX_LOSSES_NAMED if reason == secrets.REASON else _PATHS_SHOWN
         for group in [[path] for path in paths] if is_verbose else [paths]:
             print_message(f"Skipped {_abridged(group, limit)}: {reason}")
+    for encoding in dict.fromkeys(report.encodings.values()):
+        paths = [path for path, guessed in report.encodings.items() if guessed == encoding]
+        names = _abridged(paths, len(paths) if is_verbose else _PATHS_SHOWN)
+        print_message(f"Guessed the encoding {encoding} for {names}. If that is wrong, name it with --encoding.")
     for loss in report.losses(None if is_verbose else MAX_LOSSES_NAMED):
         print_message(f"Skipped {loss}")
 
@@ -44,8 +48,8 @@ def report_missing(index: Index, report: Report) -> None:
 
 def report_keys(index: Index, report: Report, even_if_all_are_searched: bool) -> None:
     reader, keys = searcher_of(index).reader, list(map(str, report.keys))
-    searched = list(filter(reader.fields.is_text, keys))
-    others = [key for key in keys if not reader.fields.is_text(key) and not reader.fields.is_id(key)]
+    searched = [key for key in keys if key in report.searched_keys]
+    others = [key for key in keys if key not in report.searched_keys and not reader.fields.is_id(key)]
     message = f"Searching {_abridged(searched, _KEYS_SHOWN)}."
     if others:
         treatment = "Only storing" if reader.is_stored else "Leaving out"

@@ -58,8 +58,8 @@ def _rows(detected: DetectedFile) -> Iterator[tuple[Location, dict[str, Any]]]:
     if detected.text and detected.format == "text" and "\t" in detected.text.first_line.strip():
         detected = detected._replace(format="tsv")
     if detected.format in PROSE:
-        lines, unit = detected.prose()
-        return _from_lines([(f"{unit} {line.number}", line.text) for line in lines])
+        texts = detected.prose(_KEYS)
+        return _from_lines([(f"{prose.unit} {line.number}", line.text) for prose in texts for line in prose.lines])
     rows = detected.rows(_KEYS)
     if detected.format == "topics":  # Beside a short query, a topic may have the same need as a question.
         rows = ((line, {"id": row["id"], "query": row["query"]} if row.get("query") else row) for line, row in rows)

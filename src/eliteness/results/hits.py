@@ -97,7 +97,8 @@ class Hit:
             NotStoredError: The index was created with `store=False`, or the hit was pickled.
         """
         reader = self._context.reader
-        return best_snippet(reader.searched_text(self._doc_id), *self._context.terms(self._query), reader.analyzer)
+        document, terms = reader.document(self._doc_id), self._context.terms(self._query)
+        return best_snippet(reader.fields.read(document)[1], *terms, reader.analyzer, document.get("is_code") is True)
 
     @property
     def normalized_score(self) -> float:

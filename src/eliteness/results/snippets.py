@@ -41,10 +41,11 @@ class Snippet:
         return "".join(text for text, _ in self.parts)
 
 
-def best_snippet(text: str, query: list[str], typed: list[str], analyzer: Analyzer) -> Snippet:
+def best_snippet(text: str, query: list[str], typed: list[str], analyzer: Analyzer, is_code: bool = False) -> Snippet:
     """Return the best passage of a text, with all the terms of `query` marked.
 
     If the text has any of the terms that the user `typed`, they alone choose the passage, not those from feedback.
+    Source code keeps its line breaks and indentation.
     """
     checkpoint()
     is_typed = dict.fromkeys(query, False) | dict.fromkeys(typed, True)
@@ -59,13 +60,16 @@ def best_snippet(text: str, query: list[str], typed: list[str], analyzer: Analyz
     first_match = _best_start([starts[i] for i in chosen], [terms[i] for i in chosen])
     earliest = min(first_match - _BYTES_BEFORE_MATCH, len(content) - _PASSAGE_BYTES)
     start = min(first_match, *starts[bisect_left(starts, earliest) :][:1], len(content)) if earliest > 0 else 0
+    if is_code and first_match - (line_start := content.rfind(b"\n", 0, first_match) + 1) < _PASSAGE_BYTES // 2:
+        start = min(line_start, content.find(b"\n", start - 1) + 1 or line_start) if start else 0
     end = len(content)
     if end > start + _PASSAGE_BYTES:
         last = bisect_left(starts, start + _PASSAGE_BYTES)
         end = max(start, *ends[max(last - 2, 0) : last], 0)
-    parts = _split(content, start, end, [(starts[i], min(ends[i], end)) for i in matches if start <= starts[i] < end])
+    spans = [(starts[i], min(ends[i], end)) for i in matches if start <= starts[i] < end]
+    parts = _split(content, start, end, spans, is_code)
     if start > 0 or low > 0:
-        parts.insert(0, ("… ", False))
+        parts.insert(0, ("…\n" if is_code else "… ", False))
     if end < len(content) or high < len(text):
         parts.append((" …", False))
     return Snippet(tuple(parts))
@@ -103,8 +107,10 @@ def _best_start(offsets: list[int], terms: list[str]) -> int:
     return best
 
 
-def _split(content: bytes, start: int, end: int, matches: list[tuple[int, int]]) -> list[tuple[str, bool]]:
-    """Split a passage at the edges of its matches, and collapse its white space."""
+def _split(
+    content: bytes, start: int, end: int, matches: list[tuple[int, int]], is_code: bool
+) -> list[tuple[str, bool]]:
+    """Split a passage at the edges of its matches, and collapse its white space unless it is code."""
     edges = [start]
     for low, high in matches:
         if len(edges) > 1 and low <= edges[-1]:  # Matches overlap in scripts without spaces, and in names in code.
@@ -112,11 +118,11 @@ def _split(content: bytes, start: int, end: int, matches: list[tuple[int, int]])
         else:
             edges += low, high
     parts, passage = [], decode(content[start:end])
-    is_tidy = passage.isprintable() and "  " not in passage
+    is_tidy = is_code or (passage.isprintable() and "  " not in passage)
     for index, (low, high) in enumerate(pairwise([*edges, end])):
         text = decode(content[low:high])
         text = text if is_tidy else _WHITE_SPACE.sub(" ", text)
-        text = text.lstrip() if low == start else text
+        text = text.lstrip() if low == start and not is_code else text
         text = text.rstrip() if high == end else text
         if len(text) > _MAX_PART_CHARACTERS:
             text = text[:_MAX_PART_CHARACTERS] + "…"

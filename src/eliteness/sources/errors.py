@@ -8,15 +8,6 @@ from typing import Protocol
 
 from eliteness.errors import InputError
 
-# Each format has its extra, the module that it imports, and the package that provides the module.
-_EXTRAS = {
-    "Parquet": ("arrow", "pyarrow", "pyarrow"),
-    "a data frame": ("arrow", "pyarrow", "pyarrow"),
-    "Excel": ("excel", "openpyxl", "openpyxl"),
-    "PDF": ("pdf", "pypdfium2", "pypdfium2"),
-    "Word": ("word", "docx", "python-docx"),
-}
-
 
 class SkippedFileError(InputError):
     """The file is not broken, but holds no documents. In a folder it is skipped."""
@@ -64,8 +55,7 @@ def wrap_parser_errors(path: str, format_name: str = "") -> Iterator[None]:
         raise InputError(f"{path}: it cannot be read{as_format}: {cause}") from error
 
 
-def require_extra(path: str, format_name: str) -> None:
-    """Raise an error that says what to install, unless the library for a format is there."""
-    extra, module, package = _EXTRAS[format_name]
-    if not importlib.util.find_spec(module):
-        raise InputError(f"{path}: {format_name} needs the extra '{extra}': pip install {package}")
+def require_pyarrow(path: str, format_name: str) -> None:
+    """Raise an error that says what to install, unless pyarrow is there."""
+    if not importlib.util.find_spec("pyarrow"):
+        raise InputError(f"{path}: {format_name} needs the extra 'arrow': pip install pyarrow")

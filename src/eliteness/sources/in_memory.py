@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeGuard
 
 from eliteness._util.arguments import show
+from eliteness.documents import Fields
 from eliteness.errors import ArgumentError
 from eliteness.sources.formats.arrow import is_frame, read_frame
 
@@ -18,12 +19,12 @@ def is_source(value: object) -> "TypeGuard[Source]":
     return isinstance(value, getattr(sys.modules.get("eliteness.sources.source"), "Source", ()))
 
 
-def as_collection(documents: object) -> Iterable[Any]:
+def as_collection(documents: object, keys: Fields) -> Iterable[Any]:
     """Return the argument of `Index.add` as an iterable of documents, or of batches of them."""
     if isinstance(documents, str | Mapping) or (isinstance(documents, tuple) and hasattr(documents, "_asdict")):
         return [documents]
     if is_frame(documents):
-        return read_frame(documents)
+        return read_frame(documents, keys)
     if hasattr(type(documents), "columns"):  # Iterating over a table gives its column names.
         raise ArgumentError(
             "this table has no Arrow stream interface: collect it, upgrade its library, or pass its rows"

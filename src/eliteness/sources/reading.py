@@ -10,7 +10,7 @@ from eliteness.documents import STREAM, Batches, Fields, RecordBatch, SourceFile
 from eliteness.errors import InputError
 from eliteness.sources.discovery import secrets, walk
 from eliteness.sources.errors import NoTextError, SkippedFileError, wrap_io_errors, wrap_parser_errors
-from eliteness.sources.formats import arrow, detection, json_records, passages
+from eliteness.sources.formats import detection, json_records, passages
 from eliteness.sources.io.decoding import Text
 from eliteness.sources.io.inputs import BLOCK_BYTES, Input, OnBytes
 from eliteness.sources.report import Report
@@ -56,8 +56,6 @@ class Reader:
 
     def __init__(self, keys: Fields, report: Report, advance: OnBytes = lambda _: 0, needs_text: bool = True) -> None:
         self._keys, self._report, self._advance, self._needs_text = keys, report, advance, needs_text
-        self.record_files: set[str] = set()
-        """The real paths of the files that turned out to hold records, and not prose."""
 
     def batches(self, splits: Iterable[Split]) -> Iterator[RecordBatch]:
         """Yield the batches of records of each split in turn."""
@@ -65,7 +63,7 @@ class Reader:
             try:
                 with wrap_parser_errors(split.file.path):
                     for batch in self._read(split):
-                        self._report.note_keys(batch)
+                        self._report.note_keys(batch, self._keys)
                         yield batch
                         if self._report.gave_nothing(split.file):  # One of its records has been refused.
                             break
@@ -86,19 +84,21 @@ class Reader:
                 secrets.refuse_private_key(file.path, source.head)
             detected, skip = detection.DetectedFile.of(source, self._keys, file.options), partial(self._skip_part, file)
             if detected.format in detection.PROSE:
-                yield from self._passages(file, *detected.prose(skip))
+                yield from self._passages(file, detected.prose(self._keys, skip))
             elif detected.format == "topics" and not file.is_source:
                 raise SkippedFileError(file.path, walk.NOT_DOCUMENTS)
             else:
-                parsed = detected.records(self._keys, skip)
-                parsed = arrow.with_partition_columns(parsed, file.name) if detected.format == "parquet" else parsed
-                batches = self._records(file, parsed, 1)
+                batches = self._records(file, detected.records(self._keys, skip), 1)
                 yield from slice_records(batches, *split.records) if split.records else batches
+            if source.guessed_encoding:
+                self._report.encodings[file.path] = source.guessed_encoding
 
-    def _passages(self, file: SourceFile, lines: Iterable[passages.Line], unit: str) -> Iterator[RecordBatch]:
-        first_number, split = 1, file.options.split
+    def _passages(self, file: SourceFile, texts: Iterable[passages.Prose]) -> Iterator[RecordBatch]:
+        first_number, split, key = 1, file.options.split, self._keys.plain_key
         name = {} if file.real_path == STREAM else {"file": file.name}
-        for locations, batch in batched(passages.split_prose(lines, split, unit, self._keys.plain_key, file.path)):
+        for locations, batch in batched(
+            p for prose in texts for p in passages.split_prose(prose, split, key, file.path)
+        ):
             # Only the last batch can be this short, so the passage is the whole file.
             is_whole = first_number == len(batch) == 1 and split != "lines"
             documents = [name | passage for passage in batch]
@@ -107,11 +107,11 @@ class Reader:
 
     def _records(self, file: SourceFile, parsed: Batches, first_number: int) -> Iterator[RecordBatch]:
         """Number a file's parsed batches, and check that its first record has text."""
-        self.record_files.add(file.real_path)
+        self._report.record_files.add(file.real_path)
         is_checked = not self._needs_text
         for locations, documents in parsed:
             if documents:
-                if not is_checked and not any(map(self._keys.is_text, first := next(iter(documents)))):
+                if not is_checked and not self._keys.searched_among(first := next(iter(documents))):
                     raise NoTextError(located(file.path, locations[0]), self._keys.no_text_in(first))
                 yield RecordBatch(file, first_number, locations, documents)
                 first_number, is_checked = first_number + len(documents), True

@@ -7,9 +7,10 @@ from itertools import islice
 from typing import Any
 
 from eliteness._util.text import printable
-from eliteness.documents import Columns, RecordBatch, SourceFile
+from eliteness.documents import ORIGIN_KEYS, Columns, Fields, RecordBatch, SourceFile
 from eliteness.errors import InputError, SourceWarning
 from eliteness.sources.errors import NoTextError, SecretError, SkippedFileError
+from eliteness.sources.io.decoding import WESTERN
 
 MAX_LOSSES_NAMED = 20
 _MAX_KEYS = 10_000
@@ -32,6 +33,12 @@ class Report:
         """The real paths of the files that were opened and then skipped, such as binary files and private keys."""
         self.keys: dict[Any, None] = {}
         """The keys of the records that were read, in order of first appearance."""
+        self.searched_keys: set[str] = set()
+        """Those of the keys that are searched in some record."""
+        self.record_files: set[str] = set()
+        """The real paths of the files that turned out to hold records, and not prose."""
+        self.encodings: dict[str, str] = {}
+        """The encoding of each file for which it had to be guessed."""
         self.moved: dict[str, str] = {}
         """The new path of each source that has moved, by its old one."""
 
@@ -60,20 +67,27 @@ class Report:
         """Return whether a file failed, or was skipped after it was opened."""
         return file.real_path in self.failed or file.real_path in self.passed_over
 
-    def note_keys(self, batch: RecordBatch) -> None:
+    def note_keys(self, batch: RecordBatch, fields: Fields) -> None:
         if not batch.is_prose and len(self.keys) < _MAX_KEYS:
             rows: Any = [batch.documents.by_key] if isinstance(batch.documents, Columns) else batch.documents
-            if not set().union(*rows) <= self.keys.keys():
-                self.keys.update((key, None) for row in rows for key in row)
+            for keys in dict.fromkeys(map(tuple, rows)):
+                searched = fields.searched_among(keys)
+                own = [key for key in keys if key not in ORIGIN_KEYS] if "file" in searched else keys
+                self.keys |= dict.fromkeys(own)
+                self.searched_keys.update(searched)
 
     def merge(self, other: "Report") -> None:
         """Add the report of another process to this one."""
-        self.skipped = other.skipped | self.skipped
+        for item, reason in other.skipped.items():
+            self.skipped.setdefault(item, reason)
         self.unreadable |= other.unreadable
         self.unsearched |= other.unsearched
         self.failed |= other.failed
         self.passed_over |= other.passed_over
         self.keys |= other.keys
+        self.searched_keys |= other.searched_keys
+        self.record_files |= other.record_files
+        self.encodings |= other.encodings
 
     def losses(self, max_unsearched: int | None = MAX_LOSSES_NAMED) -> Iterator[str]:
         """Yield what the user may miss, with the reasons. A tree of JSON settings can have thousands of such parts."""
@@ -90,3 +104,6 @@ class Report:
             level, frame = level + 1, frame.f_back
         for loss in self.losses():
             warnings.warn(printable(f"skipped {loss}"), SourceWarning, level)
+        for path, encoding in islice((item for item in self.encodings.items() if item[1] != WESTERN), MAX_LOSSES_NAMED):
+            message = f"guessed that {path} is in {encoding}: if it is not, pass encoding=..."
+            warnings.warn(printable(message), SourceWarning, level)

@@ -7,17 +7,16 @@ from typing import Any
 
 from eliteness._util import arguments
 from eliteness._util.progress import progress_bar
-from eliteness.documents import STREAM, TEXT_KEYS, Fields, Record, SourceFile
+from eliteness.documents import DEFAULT_FIELDS, STREAM, Fields, Record, SourceFile
 from eliteness.errors import ArgumentError
 from eliteness.sources.discovery import gitignore, paths
 from eliteness.sources.discovery.listing import Listing
 from eliteness.sources.discovery.scope import AUTOMATIC, Request, SourceSettings
 from eliteness.sources.errors import wrap_io_errors
-from eliteness.sources.formats.detection import FORMATS
+from eliteness.sources.formats.kinds import FORMATS
 from eliteness.sources.io import decoding, inputs
-from eliteness.sources.reading import Reader
+from eliteness.sources.parallel import read_files
 from eliteness.sources.report import Report
-from eliteness.sources.splits import Split
 from eliteness.storage.registry import ReadOptions, Registry
 
 SPLITS = ("passages", "lines", "files")
@@ -68,6 +67,11 @@ class Source:
         self._listed()
         return self.report.skipped
 
+    @property
+    def encodings(self) -> dict[str, str]:
+        """The encoding that was guessed for each file that has been read and is not Unicode, by its path."""
+        return self.report.encodings
+
     def streams(self, replace: bool = False) -> list[SourceFile]:
         """Return standard input and the pipes, which can be read only once and have no name to be known by."""
         options = SourceSettings(options=self.options, replace=replace).file_options()
@@ -88,10 +92,10 @@ class Source:
         return [*self._listed().files.values(), *self.streams()]
 
     def __iter__(self) -> Iterator[Record]:
-        files, keys = self.files, Fields(TEXT_KEYS)
+        files, keys = self.files, Fields(DEFAULT_FIELDS)
         self.report.failed, self.report.passed_over = set(), set()
         with progress_bar(self.shows_progress, "Indexing", "B", sum(file.size for file in files) or None) as advance:
-            for batch in Reader(keys, self.report, advance, needs_text=False).batches(map(Split, files)):
+            for batch in read_files(files, keys, self.report, advance, arguments.thread_count(None), needs_text=False):
                 yield from batch.each_with_id(keys)
         self._listed().require_documents()
         self.report.warn()
@@ -119,8 +123,9 @@ def read(
     Args:
         sources: Files, folders, or "-" for standard input.
         format: The format of all the files: "jsonl", "json", "csv", "tsv", "parquet", "excel", "text", "markdown",
-            "html", "pdf" or "word". By default, or with "auto", it is detected from each file's name and content.
-        encoding: The encoding of files that are not Unicode. By default, or with "auto", it is Windows-1252.
+            "code", "notebook", "html", "mail", "pdf", "word", "powerpoint", "opendocument", "rtf" or "epub". By
+            default, or with "auto", it is detected from each file's name and content.
+        encoding: The encoding of files that are not Unicode. By default, or with "auto", it is guessed.
         split: How prose is split: into "passages", which is the default, into "lines", or into whole "files".
         include: Patterns as in .gitignore. If there are any, only a folder's files that match one are read.
         exclude: Patterns for the files and subfolders to leave out.

@@ -71,7 +71,8 @@ def survey(split: Split, keys: Fields) -> Split | None:
             if detected.format in detection.PROSE:
                 return unsplit
             text = detected.text if detected.format in ("json", "jsonl") else None
-            if not (text and source.is_splittable() and json_records.is_json_lines(text, detected.format == "jsonl")):
+            is_lines = text and source.is_splittable() and json_records.is_json_lines(text, detected.format == "jsonl")
+            if not (text and is_lines and json_records.starts_with_text(text, keys)):
                 total = sum(len(documents) for _, documents in detected.records(keys))
                 records = round(split.low * total), round(split.high * total)
                 return split._replace(records=records) if total else unsplit

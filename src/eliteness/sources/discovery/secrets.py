@@ -22,8 +22,12 @@ _PRIVATE_KEY = re.compile(
 )
 
 
-def refuse_private_key(path: str, content: bytes) -> None:
-    """Raise `SecretError` if the content of a small file includes a private key."""
+def holds_private_key(content: bytes) -> bool:
+    """Return whether the content of a small file includes a private key."""
     may_hold_key = len(content) <= MAX_KEY_FILE_BYTES and (b"KEY" in content or content.startswith(b"PuTTY"))
-    if may_hold_key and _PRIVATE_KEY.search(content):
+    return may_hold_key and bool(_PRIVATE_KEY.search(content))
+
+
+def refuse_private_key(path: str, content: bytes) -> None:
+    if holds_private_key(content):
         raise SecretError(path, REASON)

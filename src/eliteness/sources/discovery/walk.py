@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from eliteness.errors import InputError
 from eliteness.sources.discovery import gitignore, paths, secrets
-from eliteness.sources.formats.detection import BINARY_SUFFIXES
+from eliteness.sources.formats.kinds import REASON_BY_SUFFIX
 from eliteness.storage.manifest import is_manifest
 
 NOT_DOCUMENTS = "not the collection's documents"
@@ -138,8 +138,8 @@ class Walk:
             return "not included"
         if self._is_beir and name not in _BEIR_CORPUS:
             return NOT_DOCUMENTS
-        if is_file and name.lower().endswith(BINARY_SUFFIXES):
-            return "binary"
+        if is_file and (kind := REASON_BY_SUFFIX.get(name[name.rfind(".") :].lower())):
+            return kind
         for reason, pattern in _REASONS_BY_NAME.items():
             if pattern.fullmatch(name):
                 return reason

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any, Protocol
 from urllib.parse import unquote
 
-from eliteness.documents import STREAM, Batches, Columns, RecordBatch, SourceFile
+from eliteness.documents import STREAM, Batches, Columns, Fields, RecordBatch, SourceFile
 from eliteness.errors import InputError
-from eliteness.sources.errors import Skip, require_extra, wrap_parser_errors
+from eliteness.sources.errors import Skip, require_pyarrow, wrap_parser_errors
+from eliteness.sources.formats.rows import with_origin
 from eliteness.sources.io.limits import check_expansion
 
 _BATCH_ROWS, _BATCH_BYTES = 2048, 2**20
@@ -33,14 +34,14 @@ def is_frame(value: object) -> bool:
     return hasattr(type(value), "__arrow_c_stream__") and not hasattr(type(value), "dtype")
 
 
-def read_frame(frame: object) -> Iterator[RecordBatch]:
-    require_extra("the documents", "a data frame")
+def read_frame(frame: object, keys: Fields) -> Iterator[RecordBatch]:
+    require_pyarrow("the documents", "a data frame")
     with wrap_parser_errors("the documents", "a data frame"):
         from pyarrow import RecordBatchReader
 
         is_pandas = any(base.__module__.partition(".")[0] == "pandas" for base in type(frame).__mro__)
         batches = _pandas_columns(frame) if is_pandas else _arrow_columns(RecordBatchReader.from_stream(frame))
-        for locations, rows in _with_locations(batches):
+        for locations, rows in with_origin(_with_locations(batches), keys, None):
             yield RecordBatch(_FRAME, 1, locations, rows)
 
 
@@ -61,7 +62,11 @@ def _pandas_columns(frame: Any) -> Iterator[Columns]:
             yield Columns({name: column[start : start + _BATCH_ROWS] for name, column in columns.items()})
 
 
-def read_parquet(content: IO[bytes], path: str, skip: Skip) -> Batches:
+def read_parquet(content: IO[bytes], path: str, skip: Skip, keys: Fields, name: str | None) -> Batches:
+    return with_origin(_with_partition_columns(_read_parquet(content, path), name or ""), keys, name)
+
+
+def _read_parquet(content: IO[bytes], path: str) -> Batches:
     from pyarrow.parquet import ParquetFile
 
     file = ParquetFile(content, buffer_size=_BATCH_BYTES, pre_buffer=False)
@@ -128,7 +133,7 @@ def _with_locations(batches: Iterable[Columns]) -> Iterator[tuple[Sequence[str],
         row += len(columns)
 
 
-def with_partition_columns(batches: Batches, name: str) -> Batches:
+def _with_partition_columns(batches: Batches, name: str) -> Batches:
     """Add the columns that a file's path gives, as in `year=1961/part-0.parquet`, unless the file has them itself."""
     values = {unquote(key): _partition_value(unquote(text)) for key, text in _PARTITION.findall(name)}
     for locations, columns in batches:

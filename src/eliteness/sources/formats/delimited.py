@@ -66,7 +66,7 @@ def read_delimited(text: Text, keys: Fields, is_csv: bool, skip: Skip) -> Batche
     if len(header.names) == 1 and not text.first_line.endswith(separator):
         separator = _NO_SEPARATOR
     grids = _read_tsv(text, header) if separator == "\t" and not is_csv else _read_csv(text, separator, header)
-    return tables.table_documents(text.path, header, grids, keys, skip)
+    return tables.table_documents(text.path, header, grids, keys, skip, text.name)
 
 
 def _read_csv(text: Text, separator: str, header: Header) -> tables.Grids:

@@ -2,44 +2,53 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from typing import Any, NamedTuple
 
-from eliteness.documents import Batches, Fields, FileOptions, Location, batched
-from eliteness.sources.errors import Skip, SkippedFileError
-from eliteness.sources.formats import arrow, delimited, excel, html, json_records, passages, pdf, tagged, word
-from eliteness.sources.io.decoding import Text
+from eliteness.documents import MAX_DOCUMENT_BYTES, Batches, Fields, FileOptions, Location, batched
+from eliteness.sources.errors import Skip, SkippedFileError, require_pyarrow
+from eliteness.sources.formats import arrow, code, delimited, excel, html, json_records, mail, office, pdf, tagged
+from eliteness.sources.formats.kinds import FORMAT_BY_SUFFIX, REASON_BY_SUFFIX
+from eliteness.sources.formats.passages import Prose
+from eliteness.sources.formats.text import read_notebook, read_text
+from eliteness.sources.io.decoding import Text, detect_encoding
 from eliteness.sources.io.inputs import Input
-from eliteness.sources.io.isolation import isolated
+from eliteness.sources.io.isolation import isolated, isolated_file
 
-_SUFFIXES = {
-    "jsonl": ".jsonl .ndjson .jsonlines",
-    "json": ".json",
-    "csv": ".csv",
-    "tsv": ".tsv .tab",
-    "parquet": ".parquet .pq",
-    "excel": ".xlsx .xlsm .xls",
-    "text": ".rst",
-    "markdown": ".md .markdown .mdx",
-    "html": ".html .htm .xhtml",
-    "pdf": ".pdf",
-    "word": ".docx .doc",
+# Each format has its name in errors, and its reader.
+_BINARY_PROSE: dict[str, tuple[str, mail.ProseReader]] = {
+    "pdf": ("PDF", pdf.read_pdf),
+    "word": ("Word", office.read_word),
+    "powerpoint": ("PowerPoint", office.read_powerpoint),
+    "opendocument": ("OpenDocument", office.read_opendocument),
+    "rtf": ("RTF", office.read_rtf),
+    "epub": ("EPUB", office.read_epub),
 }
-FORMATS = tuple(_SUFFIXES)
-PROSE = ("text", "markdown", "html", "pdf", "word")
-_BY_SUFFIX = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_ATTACHMENTS = {suffix: _BINARY_PROSE[name][1] for suffix, name in FORMAT_BY_SUFFIX.items() if name in _BINARY_PROSE}
+PROSE = ("text", "markdown", "code", "notebook", "html", "mail", *_BINARY_PROSE)
+BINARY = ("parquet", "excel", *_BINARY_PROSE)
 _TEXT_SUFFIXES = (".txt", ".text")
 _GENERIC_SUFFIXES = ("", ".dat", ".data", *_TEXT_SUFFIXES)
-BINARY_SUFFIXES = (
-    *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".ico", ".eps", ".ps", ".mp3", ".mp4", ".rtf"),
-    *(".pyc", ".so", ".dll", ".exe", ".jar", ".zip", ".woff", ".woff2", ".ttf"),
-)
-"""A file with one of these suffixes is skipped without being opened."""
 _BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")
 _BYTES_SNIFFED = 8000
 # This matches a row of a collection without a header, but not a line that starts with "1." or a version.
 _ID_AND_TEXT = re.compile(r"(?=\S*\d)[\w-]+\t[^\t]*")
-_STARTS = {"json": re.compile(r'\s*(\[\s*)?\{\s*"'), "html": re.compile(r"\s*<(!doctype html|html)", re.IGNORECASE)}
+_STARTS = {
+    "json": re.compile(r'\s*(\[\s*)?\{\s*"'),
+    "html": re.compile(r"\s*<(!doctype html|html)", re.IGNORECASE),
+    "code": re.compile("#! ?/"),
+}
+_MAGIC = {b"%PDF-": "pdf", b"PAR1\x15": "parquet", b"{\\rtf": "rtf"}
+_IN_ARCHIVE = {
+    b"opendocument.spreadsheet": "excel", b"vnd.oasis.opendocument": "opendocument", b"application/epub": "epub",
+    b"ppt/": "powerpoint", b"xl/work": "excel", b"word/": "word",
+}  # fmt: skip
+# A mailbox often has no suffix, and a message in a Maildir has a meaningless one.
+_MAIL = re.compile(
+    rb"(?:From \S+ .*\n)?(?=(?:.+\n)*?From: )(?=(?:.+\n)*?(?:Message-ID|MIME-Version|Received): )"
+    rb"[\w-]+:.*\n(?:(?:[\w-]+:|[ \t]).*\n)+(?:\r?\n|.*\Z)",
+    re.IGNORECASE,
+)
+_HEADER_BYTES = 2**15
 
 
 class DetectedFile(NamedTuple):
@@ -47,7 +56,7 @@ class DetectedFile(NamedTuple):
 
     source: Input
     format: str
-    """One of `FORMATS`, or "tagged" or "topics" for the files of SMART and TREC."""
+    """One of `kinds.FORMATS`, or "tagged" or "topics" for the files of SMART and TREC."""
     text: Text | None
     """The decoded text, if detection needed it."""
 
@@ -55,21 +64,23 @@ class DetectedFile(NamedTuple):
     def of(cls, source: Input, keys: Fields, options: FileOptions = FileOptions()) -> "DetectedFile":
         # With one document a line, a text file is plain text whatever it looks like.
         forced = options.format or ("text" if options.split == "lines" and source.suffix in ("", ".txt") else None)
-        format = forced or _BY_SUFFIX.get(source.suffix) or _format_by_magic(source)
-        if format in ("parquet", "excel", "html", "pdf", "word"):
+        if not forced and source.suffix in REASON_BY_SUFFIX:
+            raise SkippedFileError(source.path, REASON_BY_SUFFIX[source.suffix])
+        format = forced or _format_by_bytes(source) or FORMAT_BY_SUFFIX.get(source.suffix)
+        if format in BINARY or format in ("html", "mail"):
             return cls(source, format, None)
-        # Under a suffix that promises text, a NUL byte alone does not make a file binary.
-        has_text_suffix = source.suffix in _BY_SUFFIX or source.suffix in _TEXT_SUFFIXES
-        if not forced and _is_binary(source) and not (has_text_suffix and _is_utf8(source)):
+        if not forced and _is_binary(source, format not in (None, "code") or source.suffix in _TEXT_SUFFIXES):
             raise SkippedFileError(source.path, "binary")
         text = Text(source)
         return cls(source, format or _format_by_content(text, keys, source.suffix), text)
 
     def records(self, keys: Fields, skip: Skip = lambda *_: None) -> Batches:
+        source = self.source
         if self.format == "excel":
-            return isolated(excel.read_workbook, "Excel", self.source, skip, keys)
+            return isolated_file(excel.read_workbook, "Excel", source, skip, keys, source.name)
         if not self.text:
-            return isolated(arrow.read_parquet, "Parquet", self.source, skip)
+            require_pyarrow(source.path, "Parquet")
+            return isolated_file(arrow.read_parquet, "Parquet", source, skip, keys, source.name)
         if self.format in ("tagged", "topics"):
             return batched(tagged.read_tagged(self.text))
         if self.format in ("csv", "tsv"):
@@ -81,35 +92,47 @@ class DetectedFile(NamedTuple):
         for locations, documents in self.records(keys):
             yield from zip(locations, documents, strict=True)
 
-    def prose(self, skip: Skip = lambda *_: None) -> tuple[Iterable[passages.Line], str]:
-        """Return the lines, and what their numbers count: "line", "page" or "paragraph"."""
+    def prose(self, keys: Fields, skip: Skip = lambda *_: None) -> Iterable[Prose]:
+        """Return the text of the file, or of each message in it."""
+        source = self.source
+        if self.format in _BINARY_PROSE:
+            name, reader = _BINARY_PROSE[self.format]
+            return isolated_file(reader, name, source, skip)
+        if self.format == "mail":
+            return isolated_file(mail.read_mail, "mail", source, skip, _ATTACHMENTS)
+        text = self.text or Text(source, html.declared_encoding(source.head))
         if self.format == "html":
-            return html.read_html(self.text or Text(self.source, html.declared_encoding(self.source.head))), "line"
-        if self.text:
-            return passages.lines_of_text(self.text.lines(), self.format == "markdown"), "line"
-        if self.format == "pdf":
-            return chain.from_iterable(isolated(pdf.read_pdf, "PDF", self.source, skip)), "page"
-        return chain.from_iterable(isolated(word.read_word, "Word", self.source, skip)), "paragraph"
+            page = text.read_all(MAX_DOCUMENT_BYTES)
+            return isolated(html.read_html, "HTML", source.path, source.bytes_read, None, page)
+        if self.format == "notebook":
+            content = text.read_all(json_records.MAX_JSON_CHARACTERS)
+            return isolated(read_notebook, "a notebook", source.path, source.bytes_read, None, content)
+        if self.format == "code":
+            return [code.read_code(text, source.suffix)]
+        return [read_text(text, keys, self.format == "markdown")]
 
 
-def _format_by_magic(source: Input) -> str | None:
-    """Return the binary format that the first bytes show, if any.
+def _format_by_bytes(source: Input) -> str | None:
+    """Return the format that the first bytes show, if any. Word also opens RTF and HTML under its own suffix."""
+    head, suffix = source.head, source.suffix
+    if suffix in (".doc", ".xls") and _STARTS["html"].match(head[:100].decode("utf-8-sig", "ignore")):
+        return "html"
+    if suffix in FORMAT_BY_SUFFIX and suffix != ".doc":
+        return None
+    # Many kinds of file are zip archives, so only one without a suffix is taken for a document.
+    if head.startswith(b"PK\3\4") and not suffix:
+        return next((format for mark, format in _IN_ARCHIVE.items() if mark in head), None)
+    if suffix not in (".patch", ".diff") and _MAIL.match(head, 0, _HEADER_BYTES):
+        return "mail"
+    return next((format for magic, format in _MAGIC.items() if head.startswith(magic)), None)
 
-    Many kinds of file are zip archives, so only one without a suffix is taken for an Office file.
-    """
-    head = source.head
-    if head.startswith(b"PK\3\4") and not source.suffix:
-        return "excel" if b"xl/workbook" in head or b"xl/worksheets" in head else "word" if b"word/" in head else None
-    return "pdf" if head.startswith(b"%PDF-") else "parquet" if head.startswith(b"PAR1\x15") else None
 
-
-def _is_binary(source: Input) -> bool:
-    may_be_wide = source.encoding or source.head.startswith(_BYTE_ORDER_MARKS)
-    return source.suffix in BINARY_SUFFIXES or (b"\0" in source.head[:_BYTES_SNIFFED] and not may_be_wide)
-
-
-def _is_utf8(source: Input) -> bool:
-    return "\ufffd" not in source.head[:_BYTES_SNIFFED].decode(errors="replace")[:-1]
+def _is_binary(source: Input, has_text_suffix: bool) -> bool:
+    """Return whether a file has a NUL byte that neither its encoding nor a suffix that promises text explains."""
+    head = source.head[:_BYTES_SNIFFED]
+    if b"\0" not in head or source.encoding or head.startswith(_BYTE_ORDER_MARKS):
+        return False
+    return not (has_text_suffix and detect_encoding(head).startswith("utf"))
 
 
 def _format_by_content(text: Text, keys: Fields, suffix: str) -> str:

@@ -1,11 +1,14 @@
-"""Reading Excel workbooks, through openpyxl. Each sheet is a table."""
+"""Reading workbooks, in which each sheet is a table.
+
+openpyxl reads .xlsx, since it alone tells a cell's number format. calamine reads .xls, .xlsb and .ods.
+"""
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, time
 from itertools import chain, islice
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 from eliteness.documents import Batches, Fields, Location
 from eliteness.sources.errors import Skip
@@ -19,14 +22,29 @@ _LONGEST_FORMULA = 2**16
 _UNCALCULATED = re.compile(rb"<c\b([^<>]*)>\s*<f\b[^<>]*(?:/>|>[^<]*</f>)\s*(?:<v\s*/>|<v>\s*</v>)?\s*</c>")
 _TEXT_RESULT, _CELL_NAME = re.compile(rb'\bt="str"'), re.compile(rb'\br="(\w+)"')
 _NO_SAVED_VALUE = "formulas with no saved value start here: open the file in a spreadsheet program, and save it"
+_Rows: TypeAlias = Iterator[tuple[Location, Cells]]
 
 
-def read_workbook(content: IO[bytes], path: str, skip: Skip, keys: Fields) -> Batches:
-    """Yield the documents of the visible sheets. A sheet without a text column is skipped if another has one."""
+def read_workbook(content: IO[bytes], path: str, skip: Skip, keys: Fields, name: str | None) -> Batches:
+    """Yield the documents of the visible sheets. One with nothing to search is skipped if another has something."""
+    is_archive = limits.check_archive(path, content, MAX_XML_BYTES)
+    is_xlsx = is_archive and "xl/workbook.xml" in zipfile.ZipFile(content).namelist()
+    tables = []
+    for title, rows in (_xlsx_sheets if is_xlsx else _other_sheets)(content, skip):
+        if sample := list(islice(rows, ROWS_SAMPLED)):
+            tables.append((title, find_header([cells for _, cells in sample], keys), chain(sample, rows)))
+    has_text = any(header.has_text for _, header, _ in tables)
+    for title, header, all_rows in tables:
+        if has_text and not header.has_text and not keys.searches_files_whole:
+            skip(f"sheet {title}", "no text column", True)
+        else:
+            yield from table_documents(path, header, grids_of(all_rows), keys, skip, name, title)
+
+
+def _xlsx_sheets(content: IO[bytes], skip: Skip) -> Iterator[tuple[str, _Rows]]:
     from openpyxl import load_workbook
 
-    limits.check_office_file(path, content, MAX_XML_BYTES)
-    book, tables = load_workbook(content, read_only=True, data_only=True), []
+    book = load_workbook(content, read_only=True, data_only=True)
     with zipfile.ZipFile(content) as archive:
         if any(map(_COMMENTS.fullmatch, archive.namelist())):
             skip("the comments on its cells", "not read", True)
@@ -36,15 +54,21 @@ def read_workbook(content: IO[bytes], path: str, skip: Skip, keys: Fields) -> Ba
                 continue
             if cell := _formula_without_value(archive, sheet._worksheet_path):
                 skip(f"sheet {sheet.title}, cell {cell}", _NO_SAVED_VALUE, True)
-            if sample := list(islice(rows := _filled_rows(sheet), ROWS_SAMPLED)):
-                tables.append((sheet.title, find_header([cells for _, cells in sample], keys), chain(sample, rows)))
-    has_text = any(header.has_text for _, header, _ in tables)
-    for title, header, all_rows in tables:
-        if has_text and not header.has_text:
-            skip(f"sheet {title}", "no text column", True)
-            continue
-        padded = ((location, cells + [""] * (len(header.names) - len(cells))) for location, cells in all_rows)
-        yield from table_documents(path, header, grids_of(padded), keys, skip)
+            sheet.reset_dimensions()  # Some programs misstate them, which would cut the table short.
+            yield sheet.title, _filled_rows(sheet.title, (map(_xlsx_value, row) for row in sheet.iter_rows()))
+
+
+def _other_sheets(content: IO[bytes], skip: Skip) -> Iterator[tuple[str, _Rows]]:
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    content.seek(0)
+    book = CalamineWorkbook.from_filelike(content)
+    for sheet in book.sheets_metadata:
+        if sheet.visible != SheetVisibleEnum.Visible:
+            skip(f"sheet {sheet.name}", "hidden")
+        elif sheet.typ == SheetTypeEnum.WorkSheet:
+            rows = book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(skip_empty_area=False)
+            yield sheet.name, _filled_rows(sheet.name, (map(_plain_value, row) for row in rows))
 
 
 def _formula_without_value(archive: zipfile.ZipFile, member: str) -> str | None:
@@ -61,24 +85,28 @@ def _formula_without_value(archive: zipfile.ZipFile, member: str) -> str | None:
     return None
 
 
-def _filled_rows(sheet: Any) -> Iterator[tuple[Location, Cells]]:
-    sheet.reset_dimensions()  # Some programs misstate them, which would cut the table short.
-    for row_number, row in enumerate(sheet.iter_rows(), 1):
-        if cells := trimmed(list(map(_displayed_value, row))):
-            yield f"sheet {sheet.title}, row {row_number}", cells
+def _filled_rows(title: str, rows: Iterable[Iterable[Any]]) -> _Rows:
+    for row_number, row in enumerate(rows, 1):
+        if cells := trimmed(list(row)):
+            yield f"sheet {title}, row {row_number}", cells
 
 
-def _displayed_value(cell: Any) -> Any:
-    """Return a cell's value much as Excel shows it, with its leading zeros, and with a date as ISO text."""
-    value = cell.value
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
-        value = int(value)
+def _xlsx_value(cell: Any) -> Any:
+    """Return a cell's value much as Excel shows it, with its leading zeros."""
+    value = _plain_value(cell.value)
     if type(value) is int and _ZERO_PADDED.fullmatch(cell.number_format or ""):
         return str(value).zfill(len(cell.number_format))
-    if isinstance(value, datetime):
-        return (value.date() if value.time() == time() else value).isoformat()
     if isinstance(value, str) and "_x" in value:  # Excel escapes control characters, as in _x000D_.
         from openpyxl.utils.escape import unescape
 
         return unescape(value)
+    return value
+
+
+def _plain_value(value: object) -> Any:
+    """Return a value as text or a number. A date becomes ISO text."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return int(value)
+    if isinstance(value, datetime):
+        return (value.date() if value.time() == time() else value).isoformat()
     return "" if value is None else value if isinstance(value, str | int | float) else str(value)

@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
@@ -13,6 +13,7 @@ from eliteness._util.arguments import show
 from eliteness.documents import Batches, Fields, Location, batched, field_name, nested_strings
 from eliteness.errors import InputError
 from eliteness.sources.errors import Skip
+from eliteness.sources.formats.rows import with_origin
 from eliteness.sources.io.decoding import Text
 from eliteness.sources.io.limits import MAX_EXPANSION
 
@@ -33,10 +34,27 @@ def is_json_lines(text: Text, expects_lines: bool) -> bool:
     return bool(_SECOND_OBJECT.match(text.start) or (expects_lines and first != "{" and not first.startswith("[")))
 
 
+def starts_with_text(text: Text, keys: Fields) -> bool:
+    """Return whether the first object of JSON Lines has a searched key, so that the lines need no further keys."""
+    return any(map(keys.is_text, _parse_line(text.path, 1, next(filter(str.strip, text.first_lines(100)), "{}"))))
+
+
 def read_json(text: Text, keys: Fields, expects_lines: bool, skip: Skip) -> Batches:
     if is_json_lines(text, expects_lines):
-        return read_json_lines(text)
-    return batched(_read_values(text.path, text.read_all(MAX_JSON_CHARACTERS), keys, skip))
+        batches = read_json_lines(text)
+    else:
+        batches = batched(_read_values(text.path, text.read_all(MAX_JSON_CHARACTERS), keys, skip))
+    for first in batches:
+        if first[1]:
+            batches = chain([first], batches)
+            return with_origin(batches, keys, text.name) if _lack_text(first[1], keys) else batches
+    return batches
+
+
+def _lack_text(records: Iterable[dict[str, Any]], keys: Fields) -> bool:
+    """Return whether some records are rows with no searched key. A single object is more likely a file of settings."""
+    first = list(islice(records, 2))
+    return keys.searches_files_whole and len(first) > 1 and not any(map(keys.is_text, first[0] | first[1]))
 
 
 def read_json_lines(text: Text) -> Batches:

@@ -1,18 +1,17 @@
-"""Splitting prose into passages, at headings and paragraphs."""
+"""Splitting prose and source code into passages, at headings and paragraphs."""
 
 import re
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 from eliteness.documents import MAX_DOCUMENT_BYTES, Location
 from eliteness.errors import InputError
 
 PASSAGE_CHARACTERS = 2000
-_HEADING_CHARACTERS = 200
-_LIKE_A_HEADING = re.compile(r" {0,3}#{1,6}\s+(.*\S)")
-_UNDERLINE = re.compile(r" {0,3}([=~-])\1{2,}\s*")
-_FENCE = re.compile(r"\s*(```|~~~)")
+HEADING_CHARACTERS = 200
+UNDERLINE = re.compile(r" {0,3}([=~-])\1{2,}\s*")
+_MAX_HEADINGS = 8
 _REST_OF_WORD = re.compile(r"[0-9A-Za-z]+")
 # A line that is too long is broken after a sentence, or else at a space, or else at punctuation.
 _BREAKS = [re.compile(rf"(?s).*{end}") for end in (r"(?:[.!?]\s|[\u3002\uff01\uff1f\u0964])", r"\s", r"\W")]
@@ -22,87 +21,105 @@ class Line(NamedTuple):
     """A line of prose, or a paragraph in formats that have no lines."""
 
     number: int
-    """The line, page or paragraph at which a reader would find it."""
+    """The line, page, paragraph or cell at which a reader would find it."""
     text: str
     starts_paragraph: bool = True
     heading: str = ""
+    level: int = 0
+    """Unless this is 0, the line ends the sections whose level is as high or higher, and starts its heading's."""
+    spellings: tuple[str, ...] = ()
+    """Other readings of the words that a hyphen breaks."""
 
 
-def lines_of_text(lines: Iterable[tuple[int, str]], is_markdown: bool) -> Iterator[Line]:
-    """Yield the lines that are not blank, with their headings and paragraphs marked.
+class Prose(NamedTuple):
+    """The text of a file, or of one message in it."""
 
-    A line that starts with # is a heading only in Markdown. Elsewhere it is more likely a comment.
-    """
-    previous, fence, after_blank = None, "", True
-    for number, text in lines:
-        if not text.strip():
-            after_blank = True
-            continue
-        line = Line(number, text, after_blank)
-        if is_markdown and (mark := _FENCE.match(text)):
-            fence = "" if mark[1] == fence else fence or mark[1]
-        elif is_markdown and not fence and (heading := _LIKE_A_HEADING.match(text)):
-            line = Line(number, text, True, heading[1].rstrip("# "))
-        elif previous and previous.starts_paragraph and not (after_blank or fence) and _UNDERLINE.fullmatch(text):
-            previous = previous._replace(heading=previous.heading or previous.text.strip())
-        if previous:
-            yield previous
-        previous, after_blank = line, False
-    if previous:
-        yield previous
+    lines: Iterable[Line]
+    unit: str
+    """What the lines' numbers count: "line", "page", "paragraph" or "cell"."""
+    fields: Mapping[str, Any] = {}
+    """What each passage says of the whole, such as its title."""
+    is_verbatim: bool = False
+    """Whether the lines are the file's own. Passages then keep its blank lines, so that lines can be counted."""
 
 
-def split_prose(
-    lines: Iterable[Line], split: str, unit: str, text_key: str, path: str
-) -> Iterator[tuple[Location, dict[str, Any]]]:
-    """Yield a document for each passage, line or file, as `split` says.
+def titled(lines: list[Line], unit: str, title: str | None, **fields: Any) -> Prose:
+    """Return prose with a title. One that has no other text has the title as its text."""
+    if title := " ".join((title or "").split()):
+        return Prose(lines or [Line(1, title)], unit, {"title": title[:PASSAGE_CHARACTERS], **fields})
+    return Prose(lines, unit, fields)
 
-    A document has its text, its heading if any, and the `unit` (line, page or paragraph) at which it starts.
-    """
+
+def renumbered(lines: Iterable[Line], number: int | None = None) -> list[Line]:
+    """Give all the lines one number, or else number them from 1."""
+    return [Line(number or position, *line[1:]) for position, line in enumerate(lines, 1)]
+
+
+def split_prose(prose: Prose, split: str, text_key: str, path: str) -> Iterator[tuple[Location, dict[str, Any]]]:
+    """Yield a document for each passage, line or file, as `split` says."""
+    groups: Iterable[tuple[list[str], list[Line]]]
     if split == "lines":
-        groups: Iterable[tuple[str, list[Line]]] = (("", [line]) for line in lines)
+        groups = (([], [line]) for line in prose.lines)
     elif split == "files":
-        groups = [("", _all_lines(lines, path))]
+        groups = [([], _all_lines(prose.lines, path))]
     else:
-        groups = _passages(iter(lines), unit == "page")
-    for heading, group in groups:
-        if group:
-            text = "".join(("\n\n" if line.starts_paragraph else "\n") + line.text for line in group).lstrip("\n")
-            section = {"section": heading[:_HEADING_CHARACTERS]} if heading else {}
-            yield f"{unit} {group[0].number}", {text_key: text, unit: group[0].number, **section}
+        groups = _passages(iter(prose.lines), prose)
+    for headings, lines in filter(lambda group: group[1], groups):
+        document = {text_key: _joined(lines, prose.is_verbatim), prose.unit: lines[0].number, **prose.fields}
+        if headings:
+            document["section"] = headings[-1]
+        if outer := [heading for heading in headings[-_MAX_HEADINGS:-1] if heading != document.get("title")]:
+            document["breadcrumbs"] = outer
+        if spellings := [spelling for line in lines for spelling in line.spellings]:
+            document["spellings"] = spellings
+        yield f"{prose.unit} {lines[0].number}", document
+
+
+def _joined(lines: list[Line], is_verbatim: bool) -> str:
+    if is_verbatim:
+        rest = ["\n" * (line.number - previous.number) + line.text for previous, line in pairwise(lines)]
+    else:
+        rest = [("\n\n" if line.starts_paragraph else "\n") + line.text for line in lines[1:]]
+    return lines[0].text + "".join(rest)
 
 
 def _all_lines(lines: Iterable[Line], path: str) -> list[Line]:
     collected, size = [], 0
     for line in lines:
         collected.append(line)
-        if (size := size + len(line.text) + 1) > MAX_DOCUMENT_BYTES:
+        if (size := size + len(line.text) + 1) + line.number > MAX_DOCUMENT_BYTES:
             raise InputError(f"{path}: a document may have at most {MAX_DOCUMENT_BYTES:,} bytes")
     return collected
 
 
-def _passages(lines: Iterator[Line], by_page: bool) -> Iterator[tuple[str, list[Line]]]:
-    """Yield each passage's heading and lines."""
+def _passages(lines: Iterator[Line], prose: Prose) -> Iterator[tuple[list[str], list[Line]]]:
+    """Yield the headings that each passage is under, outermost first, and its lines."""
+    # A passage never spans two pages, nor thousands of blank lines.
+    max_span = 0 if prose.unit == "page" else PASSAGE_CHARACTERS if prose.is_verbatim else MAX_DOCUMENT_BYTES
     head, size = [], 0
     for line in lines:
         head.append(line)
-        if (size := size + len(line.text)) > PASSAGE_CHARACTERS or (by_page and line.number != head[0].number):
+        if (size := size + len(line.text)) > PASSAGE_CHARACTERS or line.number - head[0].number > max_span:
             break
     else:  # A short file is one document, whatever headings it has.
-        yield "", head
+        yield [], head
         return
 
-    heading, passage, size, has_body = "", list[Line](), 0, False
+    is_code = prose.fields.get("is_code", False)
+    headings, passage, size, has_body = dict[int, str](), list[Line](), 0, False
     for paragraph, length in _paragraphs(chain(head, lines)):
         start = paragraph[0]
         is_full = size + length > PASSAGE_CHARACTERS and (has_body or size > PASSAGE_CHARACTERS)
-        if passage and (is_full or (start.heading and has_body) or (by_page and start.number != passage[0].number)):
-            yield heading, passage
+        if passage and (is_full or (start.level and has_body) or start.number - passage[0].number > max_span):
+            yield list(headings.values()), passage
             passage, size, has_body = [], 0, False
+        if start.level:
+            headings = {level: heading for level, heading in headings.items() if level < start.level}
+            headings |= {start.level: start.heading[:HEADING_CHARACTERS]} if start.heading else {}
         passage += paragraph
-        heading, size = start.heading or heading, size + length
-        has_body = has_body or any(not (line.heading or _UNDERLINE.fullmatch(line.text)) for line in paragraph)
-    yield heading, passage
+        size += length
+        has_body = has_body or is_code or not all(line.heading or UNDERLINE.fullmatch(line.text) for line in paragraph)
+    yield list(headings.values()), passage
 
 
 def _paragraphs(lines: Iterable[Line]) -> Iterator[tuple[list[Line], int]]:
@@ -125,7 +142,7 @@ def _split_long_line(line: Line) -> Iterator[Line]:
         end = next((match.end() for pattern in _BREAKS if (match := pattern.match(text, low, high))), 0)
         if not end:  # No word is cut in two, unless its script has no spaces.
             end = rest.end() if (rest := _REST_OF_WORD.match(text, high)) else high
-        yield Line(line.number, text[start:end], line.starts_paragraph or bool(start), "" if start else line.heading)
+        yield Line(line.number, text[start:end]) if start else line._replace(text=text[:end])
         start = end
     if text[start:].strip():
         yield Line(line.number, text[start:])

@@ -2,15 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, chain, islice, pairwise
+from statistics import multimode
 from typing import Any, NamedTuple, TypeAlias
 
 from eliteness._util.arguments import show
 from eliteness.documents import Batches, Columns, Fields, Location, batched, field_name, located
 from eliteness.errors import InputError
 from eliteness.sources.errors import Skip
+from eliteness.sources.formats.rows import with_origin
 from eliteness.sources.formats.separators import stripped
+from eliteness.sources.io.limits import check_expansion
 
 Cells: TypeAlias = list[Any]
 """The cells of a row. An empty cell is the empty string."""
@@ -82,10 +85,16 @@ def find_header(sample: Sequence[Cells], keys: Fields) -> Header:
     # No row names a text column, so the first that is not a title is either a document or an unknown header.
     widths = Counter(map(len, rows.values()))
     index = next(index for index, cells in rows.items() if len(cells) > 1 or len(widths) == 1 or _starts_with_id(cells))
-    cells = rows[index]
-    if names := _implied_names(cells, widths.most_common(1)[0][0], keys):
+    usual_width = widths.most_common(1)[0][0]
+    if names := _implied_names(rows[index], usual_width, keys):
         return Header(names, index, False, False)
-    return Header(cells, index + 1, True, False)
+    # A title, or a line such as "Date: 3 May", fills fewer cells than the header, which may lack only its first name.
+    filled = {index: sum(map(bool, cells)) + (len(cells) > 1 and not cells[0]) for index, cells in rows.items()}
+    usual_filled = max(multimode(filled.values()))
+    index = next(index for index in rows if filled[index] >= min(usual_filled, 1 + usual_filled * 3 // 4))
+    if index == max(rows) and len(rows) == 1:
+        return Header([""] * len(rows[index]), index, False, False)
+    return Header(rows[index], index + 1, True, False)
 
 
 def _starts_with_id(cells: list[str]) -> bool:
@@ -126,8 +135,32 @@ def _implied_names(cells: list[str], usual_width: int, keys: Fields) -> list[str
     return [keys.id_key, keys.plain_key] if is_pair and max(len(cells), usual_width) == 2 else []
 
 
-def table_documents(path: str, header: Header, grids: Grids, keys: Fields, skip: Skip) -> Batches:
+def table_documents(
+    path: str, header: Header, grids: Grids, keys: Fields, skip: Skip, name: str | None, sheet: str = ""
+) -> Batches:
     """Turn all the rows of a table, from its very first, into documents. An empty cell becomes None."""
+    titles: list[str] = []
+    is_whole = keys.searches_all_columns(header.names) and name is not None
+
+    def on_title(location: Location, cells: list[str]) -> None:
+        if is_whole:
+            titles.append(" ".join(filter(None, cells)))
+        else:
+            skip(f"line {location}" if isinstance(location, int) else location, "above the header")
+
+    # A sheet shows which column each cell is in, and where all are searched, a misplaced one is still found.
+    may_be_ragged = bool(sheet) or (is_whole and not header.has_text)
+    return with_origin(_columns(path, header, grids, keys, on_title, may_be_ragged), keys, name, sheet, titles)
+
+
+def _columns(
+    path: str,
+    header: Header,
+    grids: Grids,
+    keys: Fields,
+    on_title: Callable[[Location, list[str]], None],
+    may_be_ragged: bool,
+) -> Batches:
     names, rows_to_skip = _distinct_names(path, header.names, keys), header.rows_above
     width, header_row = len(names), header.names if header.is_explicit else [None]
     for locations, grid in grids:
@@ -136,10 +169,15 @@ def table_documents(path: str, header: Header, grids: Grids, keys: Fields, skip:
         if rows_to_skip or set(grid.widths) != {width} or not any(map(all, columns)) or header_row[0] in columns[0]:
             rows = zip(locations, grid.rows(), strict=True)
             for location, row in islice(rows, rows_to_skip):
-                if stripped(map(str, row)) not in ([], header.names):
-                    skip(f"line {location}" if isinstance(location, int) else location, "above the header")
+                if (cells := stripped(map(str, row))) not in ([], header.names):
+                    on_title(location, cells)
             kept = [(location, row) for location, row in rows if trimmed(row) not in ([], header_row)]
             locations, rows_to_skip = [location for location, _ in kept], max(rows_to_skip - len(grid.widths), 0)
+            if may_be_ragged:
+                width = max([width, *(len(trimmed(row)) for _, row in kept)])
+                check_expansion(path, len(grid.cells), 8 * width * len(kept))
+                names = _distinct_names(path, names + [""] * (width - len(names)), keys)
+                kept = [(location, row + [""] * (width - len(row))) for location, row in kept]
             fitted = (_fit_to_width(path, location, row, width) for location, row in kept)
             columns = list(map(list, zip(*fitted, strict=True)))
         by_key = dict(zip(names, columns, strict=False))

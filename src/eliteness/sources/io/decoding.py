@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,11 +12,13 @@ from eliteness.documents import MAX_DOCUMENT_BYTES
 from eliteness.errors import ArgumentError, InputError
 from eliteness.sources.io.inputs import BLOCK_BYTES, Input
 
-_WESTERN = "cp1252"
+WESTERN = "cp1252"
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
+_OTHER_SCRIPTS = ("cp1251", "koi8-r", "cp1253", "cp1255", "cp1256", "cp874")
+_OTHER_SCRIPTS += ("cp932", "euc_jis_2004", "gb18030", "cp949", "big5hkscs")
+# Only text with such a run can be in another script. Otherwise "café" or "£5" alone would be guessed to be Thai.
+_FOREIGN_WORD = re.compile(rb"([\x80-\xff])(?!\1)[\x80-\xff]{2}|(?:[\x81-\x83][\x40-\x7e]){2}")
 _ADVICE = "name its encoding with --encoding (encoding=...)"
-# Western words have few such bytes in a row. Other scripts, and UTF-8 with a bad byte in it, have little else.
-_NOT_WESTERN = re.compile(rb"([\x80-\xff])(?!\1)[\x80-\xff]{2,}|[\xc2-\xdf][\x80-\xbf]")
-_ASCII = bytes(range(128))
 _MAX_SAMPLE_CHARACTERS = 2**24
 
 
@@ -33,24 +34,32 @@ def open_input(path: object, encoding: object) -> Input:
     return Input(path_text("path", path), encoding_named(encoding))
 
 
-def _detect_encoding(block: bytes, default: str) -> str:
-    """Return the Unicode encoding of a block, or else `default`.
+def web_encoding(label: str | None) -> str | None:
+    """Return the encoding that browsers use for a label in a page or a message, unless it is unknown or Unicode."""
+    from webencodings import lookup
 
-    Other encodings are not guessed, since that goes wrong on short files.
-    """
-    from charset_normalizer import from_bytes
-
-    if len(block) == BLOCK_BYTES:  # A full block may end inside a character, so cut it at a boundary.
-        ends = (end for end in range(len(block) - 4, 0, -4) if _starts_character(block[end], block[end + 1]))
-        block = block[: next(ends, None)]
-    candidates = ["utf_8", "utf_16", "utf_32"]
-    match = from_bytes(block, 1, 16, math.inf, cp_isolation=candidates, preemptive_behaviour=False).best()
-    return match.encoding if match else default
+    name = str(encoding.codec_info.name) if (encoding := lookup(label or "")) else "utf"
+    return "gb18030" if name == "gbk" else None if name.startswith(("utf", "x-user", "replacement")) else name
 
 
-def _starts_character(first: int, second: int) -> bool:
-    """Return whether two bytes can start a character in UTF-8 and in UTF-16 of either byte order."""
-    return first & 0xC0 != 0x80 and 0xDC not in (first & 0xFC, second & 0xFC)
+def detect_encoding(block: bytes, stated: str | None = None) -> str:
+    """Return the Unicode encoding of a block, or else the stated one, or else the likeliest."""
+    text = codecs.getincrementaldecoder("utf-8")("replace").decode(block, final=len(block) < BLOCK_BYTES)
+    # UTF-8 with a few bad bytes is still UTF-8. Any other reading would garble all its other characters.
+    bad = text.count("\ufffd") - block.count("\ufffd".encode()) if "\ufffd" in text else 0
+    if "\0" not in text and (not bad or (not stated and len(text) - len(text.encode("ascii", "ignore")) >= 3 * bad)):
+        return "utf-8"
+    import chardet
+
+    candidates = (*_UNICODE, WESTERN, *(_OTHER_SCRIPTS if _FOREIGN_WORD.search(block) else ()))
+    found = encoding_named(chardet.detect(block, max_bytes=len(block), include_encodings=candidates)["encoding"])
+    return found if found and found in _UNICODE else stated or found or (WESTERN if bad else "utf-8")
+
+
+def decode(content: bytes, declared: str | None = None) -> str:
+    """Decode a part of a file. As in browsers, bytes that its encoding lacks become replacement characters."""
+    encoding = declared or "ascii" if content.isascii() else detect_encoding(content, declared)
+    return content.decode(encoding, "replace")
 
 
 class Text:
@@ -60,10 +69,9 @@ class Text:
     """
 
     def __init__(self, source: Input, declared: str | None = None, lines_before: int = 0) -> None:
-        self.path, self._encoding = source.path, source.encoding or declared
+        self.path, self.name, self._encoding = source.path, source.name, source.encoding or declared
+        self._source, self._errors = source, "replace" if declared and not source.encoding else "strict"
         self._lines_decoded = self._lines_before = lines_before
-        if 3 * source.head.count(0) > len(source.head) and not self._encoding and source.head.isascii():
-            raise InputError(f"{self.path}: it is binary, or UTF-16 without a byte-order mark: if so, {_ADVICE}")
         self._unread = self._decoded(source.blocks())
         self.start = next(self._unread).removeprefix("\ufeff")
         """The text that has been decoded ahead, to detect the format from."""
@@ -91,11 +99,11 @@ class Text:
         decoder, newlines = codecs.getincrementaldecoder(encoding)(), io.IncrementalNewlineDecoder(None, True)
         for block in chain(blocks, [b""]):
             line = self._lines_decoded + 1
-            if not is_settled and not block.isascii():
-                encoding, is_settled = _detect_encoding(block, self._encoding or _WESTERN), True
-                decoder = codecs.getincrementaldecoder(encoding)()
-                if encoding == _WESTERN and not self._encoding:
-                    self._require_western(block, line)
+            if not is_settled and (not block.isascii() or (line == 1 and b"\0" in block)):
+                encoding, is_settled = detect_encoding(block, self._encoding), True
+                decoder = codecs.getincrementaldecoder(encoding)(self._errors)
+                if not self._encoding and encoding not in _UNICODE:
+                    self._source.guessed_encoding = encoding
             try:
                 text = newlines.decode(decoder.decode(block, not block), not block)
             except UnicodeError as error:
@@ -104,13 +112,6 @@ class Text:
                 raise InputError(f"{self.path}, line {line}: this is not {encoding} text: {_ADVICE}") from None
             self._lines_decoded += text.count("\n")
             yield text
-
-    def _require_western(self, block: bytes, line: int) -> None:
-        """Refuse a block that would decode as Windows-1252, but plainly into nonsense."""
-        foreign = sum(len(match[0]) for match in _NOT_WESTERN.finditer(block))
-        if 2 * foreign > len(block.translate(None, _ASCII)) or 3 * block.count(0) > len(block):
-            line += block.decode("utf-8", "replace").partition("\ufffd")[0].count("\n")
-            raise InputError(f"{self.path}, line {line}: this is neither UTF-8 nor Windows-1252: {_ADVICE}")
 
     def read_all(self, limit: int) -> str:
         blocks, size = [], 0

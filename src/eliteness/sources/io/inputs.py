@@ -26,6 +26,10 @@ def is_stream(path: str) -> bool:
     return path == STANDARD_INPUT or (os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path))
 
 
+def suffix_of(path: str) -> str:
+    return os.path.splitext(path.lower().removesuffix(".gz"))[1]
+
+
 class _CountingReader(io.RawIOBase):
     """Reads up to `limit` bytes and reports its progress. It peeks at `magic` without seeking, as a pipe requires."""
 
@@ -60,13 +64,23 @@ class Input:
         self._span = span or (0, sys.maxsize)
         self._source, self.encoding, self._on_bytes = real_path or path, encoding, on_bytes
         self.path = "standard input" if path == STANDARD_INPUT else path
-        self.suffix = os.path.splitext(path.lower().removesuffix(".gz"))[1]
+        self.suffix = suffix_of(path)
+        self.name: str | None = None
+        """The name that the file has in an index. A stream has none."""
+        self.guessed_encoding: str | None = None
+        """The encoding that its text was decoded with, if that is not Unicode and nobody had named it."""
         self._resources = ExitStack()
 
     @classmethod
     def of(cls, file: SourceFile, on_bytes: OnBytes = lambda _: 0, span: tuple[int, int] | None = None) -> "Input":
         real_path = None if file.real_path == STREAM else file.real_path
-        return cls(file.path, file.options.encoding, on_bytes, span, real_path)
+        source = cls(file.path, file.options.encoding, on_bytes, span, real_path)
+        source.name = real_path and file.name
+        return source
+
+    @property
+    def bytes_read(self) -> int:
+        return self._raw.count
 
     def __enter__(self) -> "Input":
         with wrap_io_errors(self.path), self._resources as resources:

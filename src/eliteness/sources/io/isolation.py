@@ -1,6 +1,6 @@
 """Running another library's parser in a process of its own.
 
-A few bytes of PDF, Word, Excel or Parquet can ask for any amount of memory or time, and native code cannot be stopped
+A few bytes of PDF, Word, Parquet or HTML can ask for any amount of memory or time, and native code cannot be stopped
 from inside. So the parser's process is watched, and is killed if it passes a limit that grows with the file's size.
 """
 
@@ -11,14 +11,15 @@ import pickle
 import subprocess
 import sys
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any, TypeVar, cast
 
 from eliteness.errors import InputError
-from eliteness.sources.errors import Skip, require_extra, wrap_io_errors, wrap_parser_errors
+from eliteness.sources.errors import Skip, wrap_io_errors, wrap_parser_errors
 from eliteness.sources.io.inputs import Input
-from eliteness.sources.io.limits import MAX_EXPANSION, check_expansion, limit_expansion
+from eliteness.sources.io.limits import MAX_EXPANSION, LimitError, check_expansion, limit_expansion
 
 # A parser has this much memory and processor time, and more the larger its file is.
 BASE_BYTES, BASE_SECONDS = 2**29, 8.0
@@ -31,6 +32,7 @@ _ITEM, _SKIPPED, _FAILED = range(3)
 # The child finds its modules where this process does, and not in a folder that it happens to be started in.
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 _Item = TypeVar("_Item")
+_is_worker = False
 
 
 class _Worker:
@@ -74,13 +76,13 @@ class _Worker:
             check_expansion(path, size, length)
             if len(reply := self._replies.read(length)) == length:
                 yield reply
-        raise InputError(f"{path}: {self._failure}")
+        raise LimitError(f"{path}: {self._failure}")
 
     @contextmanager
-    def watched(self, size: int) -> Iterator[None]:
-        """Kill the worker if, during the block, it exceeds the limits for a file of `size` bytes."""
+    def watched(self, size: int, until: threading.Event | None) -> Iterator[None]:
+        """Kill the worker if, during the block, it exceeds the limits for `size` bytes, or `until` is set."""
         is_done = threading.Event()
-        watcher = threading.Thread(target=self._watch, args=(size, is_done), daemon=True)
+        watcher = threading.Thread(target=self._watch, args=(size, is_done, until), daemon=True)
         watcher.start()
         try:
             yield
@@ -88,14 +90,14 @@ class _Worker:
             is_done.set()
             watcher.join()
 
-    def _watch(self, size: int, is_done: threading.Event) -> None:
+    def _watch(self, size: int, is_done: threading.Event, until: threading.Event | None) -> None:
         max_bytes, mib = BASE_BYTES + MAX_EXPANSION * size, size / 2**20
         max_seconds = BASE_SECONDS + SECONDS_FOR_FIRST_MIB * min(mib, 1) + SECONDS_PER_LATER_MIB * max(mib - 1, 0)
         with suppress(*self._process_errors):
             start = self._seconds_used()
             while not is_done.wait(_POLL_SECONDS):
                 is_too_large = self._process.memory_info().rss > max_bytes
-                if is_too_large or self._seconds_used() - start > max_seconds:
+                if is_too_large or self._seconds_used() - start > max_seconds or (until and until.is_set()):
                     limit = f"{max_bytes >> 20:,} MiB of memory" if is_too_large else f"{max_seconds:,.0f} s"
                     self._failure = f"it takes more than {limit} to read, which is the limit for a file of its size"
                     self._process.kill()
@@ -111,42 +113,80 @@ class _Worker:
             pass
 
 
-# Starting a worker takes longer than reading most files, so one is kept. A forked process starts its own.
-_idle: dict[int, _Worker] = {}
+class _IdleWorkers:
+    """Workers that wait for their next file, since starting one takes longer than reading most files."""
+
+    def __init__(self) -> None:
+        self._by_pid = defaultdict[int, list[_Worker]](list)  # A forked process starts its own.
+
+    def take(self) -> _Worker:
+        with suppress(IndexError):
+            while not (worker := self._by_pid[os.getpid()].pop()).is_reusable():
+                worker.close()
+            return worker
+        return _Worker()
+
+    def put(self, worker: _Worker) -> None:
+        self._by_pid[os.getpid()].append(worker)
+
+    def close(self, keep: int = 1) -> None:
+        with suppress(IndexError):
+            while len(idle := self._by_pid[os.getpid()]) > keep:
+                idle.pop().close()
 
 
-@atexit.register
-def _close_idle() -> None:
-    if worker := _idle.pop(os.getpid(), None):
-        worker.close()
+IDLE_WORKERS = _IdleWorkers()
+atexit.register(IDLE_WORKERS.close, 0)
 
 
-def isolated(
+def isolated_file(
     parse: Callable[..., Iterator[_Item]], format_name: str, source: Input, skip: Skip, *arguments: Any
 ) -> Iterator[_Item]:
     """Run `parse(file, path, skip, *arguments)` in a worker process, and yield what it yields."""
-    require_extra(source.path, format_name)
     file, size = source.materialize()
-    if (worker := _idle.pop(os.getpid(), None)) and not worker.is_reusable():
-        worker.close()
-        worker = None
-    with wrap_io_errors(source.path):
-        worker = worker or _Worker()
+    return isolated(_parse_file, format_name, source.path, size, skip, parse, file, source.path, arguments)
+
+
+def _parse_file(
+    skip: Skip, parse: Callable[..., Iterator[_Item]], file: str, path: str, arguments: tuple[Any, ...]
+) -> Iterator[_Item]:
+    with open(file, "rb") as content:
+        yield from parse(content, path, skip, *arguments)
+
+
+def isolated(
+    parse: Callable[..., Iterator[_Item]],
+    format_name: str,
+    path: str,
+    size: int,
+    skip: Skip | None,
+    *arguments: Any,
+    until: threading.Event | None = None,
+) -> Iterator[_Item]:
+    """Run `parse(skip, *arguments)`, or without `skip` if that is None, within the limits for a file of some size."""
+    if _is_worker:
+        with wrap_parser_errors(path, format_name):
+            yield from parse(skip, *arguments) if skip else parse(*arguments)
+        return
+    with wrap_io_errors(path):
+        worker = IDLE_WORKERS.take()
     failure, is_idle = None, False
     try:
-        with worker.watched(size):
-            replies = worker.replies((parse, format_name, file, source.path, arguments), source.path, size)
-            for reply in limit_expansion(source.path, replies, lambda: size):
+        with worker.watched(size, until):
+            replies = worker.replies((parse, format_name, path, bool(skip), arguments), path, size)
+            for reply in limit_expansion(path, replies, lambda: size):
                 tag, content = pickle.loads(reply)
                 if tag == _ITEM:
                     yield content
-                elif tag == _SKIPPED:
+                elif tag == _SKIPPED and skip:
                     skip(*content)
                 else:
                     failure = content
         is_idle = worker.is_reusable()
     finally:
-        if not is_idle or _idle.setdefault(os.getpid(), worker) is not worker:
+        if is_idle:
+            IDLE_WORKERS.put(worker)
+        else:
             worker.close()
     if failure:
         raise InputError(failure)
@@ -154,7 +194,8 @@ def isolated(
 
 def serve() -> None:
     """Answer requests until the parent closes the pipe. This is the worker's whole program."""
-    replies = os.fdopen(os.dup(1), "wb")
+    global _is_worker
+    _is_worker, replies = True, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not end up among the replies.
 
     def write(data: bytes) -> None:
@@ -169,11 +210,11 @@ def serve() -> None:
 
     write(os.getpid().to_bytes(_SIZE_BYTES))
     while cast(io.BufferedReader, sys.stdin.buffer).peek(1):
-        parse, format_name, file, path, arguments = pickle.load(sys.stdin.buffer)
+        parse, format_name, path, takes_skip, arguments = pickle.load(sys.stdin.buffer)
+        skip = (lambda *skipped: send(_SKIPPED, skipped)) if takes_skip else None
         try:
-            with wrap_parser_errors(path, format_name), open(file, "rb") as content:
-                for item in parse(content, path, lambda *skipped: send(_SKIPPED, skipped), *arguments):
-                    send(_ITEM, item)
+            for item in isolated(parse, format_name, path, 0, skip, *arguments):
+                send(_ITEM, item)
         except InputError as error:
             send(_FAILED, str(error))
         write(bytes(_SIZE_BYTES))

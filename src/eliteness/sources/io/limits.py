@@ -10,11 +10,16 @@ from eliteness.errors import InputError
 # Prose compresses to a third and logs to a fiftieth. Only a decompression bomb goes much further.
 MAX_EXPANSION, FREE_EXPANSION_BYTES = 200, 2**26
 _OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
+_ENCRYPTED_OFFICE = "EncryptedPackage".encode("utf-16-le")
+
+
+class LimitError(InputError):
+    """A file expands too far, or its parser has been stopped or has crashed."""
 
 
 def check_expansion(path: str, compressed_size: int, size: int) -> None:
     if size > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * compressed_size):
-        raise InputError(f"{path}: it unpacks to more than {MAX_EXPANSION} times its size, which is the limit")
+        raise LimitError(f"{path}: it unpacks to more than {MAX_EXPANSION} times its size, which is the limit")
 
 
 def limit_expansion(path: str, blocks: Iterable[bytes], compressed_size: Callable[[], int]) -> Iterator[bytes]:
@@ -32,13 +37,19 @@ def limit_expansion(path: str, blocks: Iterable[bytes], compressed_size: Callabl
     yield from pending
 
 
-def check_office_file(path: str, file: IO[bytes], max_xml_bytes: int) -> None:
-    """Refuse an archive by the sizes that it declares, before a library decompresses it."""
-    if file.read(len(_OLD_OFFICE_MAGIC)) == _OLD_OFFICE_MAGIC:
-        raise InputError(f"{path}: it has a password, or an old format: save it as plain .xlsx or .docx")
+def check_archive(path: str, file: IO[bytes], max_xml_bytes: int) -> bool:
+    """Return whether a file is a zip archive, and refuse one by the sizes that it declares, before it is unpacked."""
+    magic = file.read(len(_OLD_OFFICE_MAGIC))
+    if magic == _OLD_OFFICE_MAGIC and _ENCRYPTED_OFFICE in file.read():
+        raise InputError(f"{path}: it has a password")
+    file.seek(0)
+    if not magic.startswith(b"PK"):
+        return False
     with zipfile.ZipFile(file) as archive:
         members = archive.infolist()
     check_expansion(path, file.seek(0, io.SEEK_END), sum(member.file_size for member in members))
     xml_bytes = sum(member.file_size for member in members if member.filename.endswith((".xml", ".rels")))
     if xml_bytes > max_xml_bytes:
         raise InputError(f"{path}: it unpacks to {xml_bytes:,} bytes of XML, and the limit is {max_xml_bytes:,}")
+    file.seek(0)
+    return True

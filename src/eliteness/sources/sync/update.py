@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from typing import NamedTuple, Protocol
 
 from msgspec import structs
@@ -15,10 +16,10 @@ from eliteness.indexing.upsert import Clash, Upsert
 from eliteness.indexing.writer import Writer, size_of, without_files
 from eliteness.sources.discovery import paths
 from eliteness.sources.discovery.scope import Request
-from eliteness.sources.reading import Reader, digests_of
+from eliteness.sources.parallel import read_files
+from eliteness.sources.reading import digests_of
 from eliteness.sources.report import Report
 from eliteness.sources.source import Source
-from eliteness.sources.splits import Split
 from eliteness.sources.sync.moves import MoveDetector
 from eliteness.storage.registry import FileEntry, Registry
 from eliteness.storage.segment import SegmentReader
@@ -64,7 +65,6 @@ class LocalBuilder:
     def __init__(self, writer: Writer, threads: int, shows_progress: bool) -> None:
         self._writer, self._threads, self._shows_progress = writer, threads, shows_progress
         self._keys = writer.snapshot.settings.keys()
-        self.record_files: set[str] = set()
 
     def digests(self, files: list[SourceFile], report: Report) -> dict[str, str]:
         return digests_of(files, self._keys, report)
@@ -72,10 +72,11 @@ class LocalBuilder:
     def segments(self, files: list[SourceFile], digests: dict[str, str], report: Report) -> list[SegmentReader]:
         snapshot, size = self._writer.snapshot, sum(file.size for file in files)
         batcher = Batcher(self._keys, snapshot.settings.store, snapshot.next_auto_id, on_failure=report.fail)
-        with progress_bar(self._shows_progress, "Indexing", "B", size or None) as advance:
-            reader = Reader(self._keys, report, advance)
-            self.record_files = reader.record_files
-            return self._writer.build(batcher, reader.batches(map(Split, files)), self._threads)
+        with (
+            progress_bar(self._shows_progress, "Indexing", "B", size or None) as advance,
+            closing(read_files(files, self._keys, report, advance, self._threads)) as batches,
+        ):
+            return self._writer.build(batcher, batches, self._threads)
 
 
 class Update:
@@ -96,7 +97,7 @@ class Update:
         """Read all the files. Their records update those of the same ids, and nothing else is deleted."""
         files = self._in_reading_order(self._listing.files.values())
         new = builder.segments(files, {}, self._report)
-        prose = {file.real_path for file in files} - builder.record_files
+        prose = {file.real_path for file in files} - self._report.record_files
         added, _ = self._swap_in(new, files, prose, set())
         self._update_registry({file.real_path: "" for file in files}, files, set())
         return added

@@ -1,0 +1,134 @@
+"""Reading Word, PowerPoint, OpenDocument, RTF and EPUB files."""
+
+import posixpath
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import IO, Any
+from urllib.parse import unquote
+from xml.etree import ElementTree
+
+from eliteness.errors import InputError
+from eliteness.sources.errors import Skip
+from eliteness.sources.formats import html
+from eliteness.sources.formats.passages import Line, Prose, renumbered, titled
+from eliteness.sources.formats.text import lines_of
+from eliteness.sources.io.decoding import decode
+from eliteness.sources.io.limits import check_archive
+
+MAX_XML_BYTES = 2**28
+_COMMENT_LABEL = re.compile(r"<strong>[Cc]omment(?: \(([^<]*)\))?:</strong>")
+_HEADER = re.compile("<header>.*?</header>", re.DOTALL)
+_TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
+_ODF_PARAGRAPHS = (f"{_TEXT}p", f"{_TEXT}h")
+_ODF_SPACES = {f"{_TEXT}s": " ", f"{_TEXT}tab": " ", f"{_TEXT}line-break": "\n"}
+_ODF_UNSEEN = (f"{_TEXT}tracked-changes", f"{_TEXT}page-number")
+# The RTF reader passes over headers, notes, comments and text boxes. As plain groups, they are read where they stand.
+_RTF_ASIDE = re.compile(r"\{(?:\\\*)?\\(?:header[lrf]?|footer[lrf]?|footnote|annotation|shpinst|shptxt)\b ?")
+
+
+def read_word(content: IO[bytes], path: str, skip: Skip) -> Iterator[Prose]:
+    page, title = _as_html(content, path, "doc")
+    page = _HEADER.sub("", page) + "".join(_HEADER.findall(page))  # The first paragraph is then the body's.
+    yield titled(renumbered(html.page_of(page)[0]), "paragraph", title)
+
+
+def read_powerpoint(content: IO[bytes], path: str, skip: Skip) -> Iterator[Prose]:
+    page, title = _as_html(content, path, "ppt")
+    slides = [html.page_of(slide)[0] for slide in page.split("<hr />")]
+    yield titled(_lines_of_slides(slides), "page", title)
+
+
+def _as_html(content: IO[bytes], path: str, old_format: str) -> tuple[str, str | None]:
+    """Return a Microsoft Office file as HTML, and its title."""
+    from office_oxide import Document
+
+    is_archive, title = check_archive(path, content, MAX_XML_BYTES), None
+    format: Any = old_format + "x" * is_archive
+    with Document.from_bytes(content.read(), format) as document:
+        page = _COMMENT_LABEL.sub(r"\1", document.to_html())
+    if is_archive:
+        with suppress(KeyError, ElementTree.ParseError), zipfile.ZipFile(content) as archive:
+            title = ElementTree.fromstring(archive.read("docProps/core.xml")).findtext("{*}title")
+    return page, title
+
+
+def _lines_of_slides(slides: list[list[Line]]) -> list[Line]:
+    """Number each slide's lines by the slide. One without a title is not under the title of the one before."""
+    slides = [[lines[0]._replace(level=1), *lines[1:]] if lines else [] for lines in slides]
+    return [line for number, lines in enumerate(slides, 1) for line in renumbered(lines, number)]
+
+
+def read_opendocument(content: IO[bytes], path: str, skip: Skip) -> Iterator[Prose]:
+    """Yield a text, or the slides of a presentation. A flat file has all the parts in one piece of XML."""
+    if check_archive(path, content, MAX_XML_BYTES):
+        with zipfile.ZipFile(content) as archive:
+            if b"encryption-data" in archive.read("META-INF/manifest.xml"):
+                raise InputError(f"{path}: it has a password")
+            root = ElementTree.Element("document")
+            names = [name for name in ("content.xml", "styles.xml", "meta.xml") if name in archive.namelist()]
+            root.extend([part for name in names for part in ElementTree.fromstring(archive.read(name))])
+    else:
+        root = ElementTree.parse(content).getroot()
+    title = root.findtext("{*}meta/{*}title")
+    if slides := root.findall("{*}body/*/{*}page"):
+        yield titled(_lines_of_slides([list(_odf_lines(slide)) for slide in slides]), "page", title)
+    else:
+        parts = root.findall("{*}body") + root.findall("{*}master-styles")  # The second has the headers and footers.
+        yield titled(renumbered(line for part in parts for line in _odf_lines(part)), "paragraph", title)
+
+
+def _odf_lines(element: ElementTree.Element, level: int = 0) -> Iterator[Line]:
+    """Yield the paragraphs of an element. Notes, comments and frames follow the paragraph that they are in."""
+    if element.tag in _ODF_PARAGRAPHS:
+        asides: list[ElementTree.Element] = []
+        level = int(element.get(f"{_TEXT}outline-level", 1)) if element.tag == f"{_TEXT}h" else level
+        if text := _odf_text(element, asides).strip():
+            yield Line(0, text, True, text if level else "", level)
+        yield from (line for aside in asides for line in _odf_lines(aside))
+    elif element.tag not in _ODF_UNSEEN:
+        is_title = any(key.endswith("}class") and value == "title" for key, value in element.items())
+        yield from (line for child in element for line in _odf_lines(child, level or int(is_title)))
+
+
+def _odf_text(element: ElementTree.Element, asides: list[ElementTree.Element]) -> str:
+    texts = [_ODF_SPACES.get(element.tag) or element.text or ""]
+    for child in element:
+        if child.tag == f"{_TEXT}note" or child.tag in _ODF_UNSEEN or not child.tag.startswith(_TEXT):
+            asides.append(child)
+        else:
+            texts.append(_odf_text(child, asides))
+        texts.append(child.tail or "")
+    return "".join(texts)
+
+
+def read_rtf(content: IO[bytes], path: str, skip: Skip) -> Iterator[Prose]:
+    from striprtf.striprtf import rtf_to_text
+
+    source = _RTF_ASIDE.sub(r"{\\par ", decode(content.read()))
+    text = rtf_to_text(source, errors="replace")  # type: ignore[no-untyped-call]
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # RTF writes an emoji as two halves.
+    yield Prose(renumbered(lines_of(text.replace("\n", "\n\n"))), "paragraph")
+
+
+def read_epub(content: IO[bytes], path: str, skip: Skip) -> Iterator[Prose]:
+    """Yield the chapters of a book, which are HTML, in reading order."""
+    check_archive(path, content, MAX_XML_BYTES)
+    with zipfile.ZipFile(content) as archive:
+        container = ElementTree.fromstring(archive.read("META-INF/container.xml"))
+        package_path = container.findall(".//{*}rootfile")[0].attrib["full-path"]
+        package, folder = ElementTree.fromstring(archive.read(package_path)), posixpath.dirname(package_path)
+        links = {item.get("id"): unquote(item.attrib["href"]) for item in package.findall(".//{*}item")}
+        names, lines = set(archive.namelist()), []
+        encrypted = archive.read("META-INF/encryption.xml").decode() if "META-INF/encryption.xml" in names else ""
+        for id_ in dict.fromkeys(entry.get("idref") for entry in package.findall(".//{*}itemref")):
+            if (name := posixpath.normpath(posixpath.join(folder, links.get(id_, "")))) not in names:
+                skip(f"chapter {id_}", "it is missing", True)
+            elif name in unquote(encrypted):
+                raise InputError(f"{path}: it is encrypted")
+            else:
+                lines += html.page_of(decode(chapter := archive.read(name), html.declared_encoding(chapter)))[0]
+    fields = {"author": package.findtext(".//{*}creator"), "description": package.findtext(".//{*}description")}
+    about = {key: value[:1000] for key, value in fields.items() if value}
+    yield titled(renumbered(lines), "paragraph", package.findtext(".//{*}title"), **about)

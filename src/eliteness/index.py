@@ -14,7 +14,7 @@ from msgspec.structs import asdict
 from numpy.typing import NDArray
 
 from eliteness._util import arguments
-from eliteness._util.arrays import Array, distinct
+from eliteness._util.arrays import distinct
 from eliteness._util.progress import progress_bar
 from eliteness.analysis.analyzer import Token, analyzer_for
 from eliteness.analysis.config import Functions, Tokenize, WordFunction, check_functions, config_of
@@ -26,11 +26,11 @@ from eliteness.models.spec import spec_of
 from eliteness.query.filters.conditions import Where
 from eliteness.query.plain import Query, checked
 from eliteness.results.hits import Hits
-from eliteness.scoring.statistics import NO_DOCUMENTS
 from eliteness.search.context import QueryBatch
 from eliteness.search.manager import CLOSED, SearcherManager
+from eliteness.search.options import NO_OPTIONS, QueryArguments, ScoreArguments, SearchArguments
 from eliteness.search.parallel import search_in_batches
-from eliteness.search.searcher import Searcher, SearchOptions
+from eliteness.search.searcher import Searcher
 from eliteness.sources.formats.arrow import Frame
 from eliteness.sources.in_memory import as_collection, is_source
 from eliteness.storage import bundle
@@ -583,15 +583,7 @@ class Index:
             writer.snapshot = dataclasses.replace(writer.snapshot, model=spec)
 
     def search(
-        self,
-        query: Query,
-        k: int = 10,
-        *,
-        model: Model | str | None = None,
-        where: Where | None = None,
-        syntax: bool = False,
-        offset: int = 0,
-        relevant: Ids = (),
+        self, query: Query | None, k: int = 10, *, model: Model | str | None = None, **options: Unpack[SearchArguments]
     ) -> Hits:
         """Find the top k documents for a query.
 
@@ -603,18 +595,28 @@ class Index:
 
         Args:
             query: Plain text, or a mapping of words to weights of any sign. Each key is analysed as text is, and its
-                weight stands for the number of times that its words were typed.
+                weight stands for the number of times that its words were typed. None matches every document, with a
+                score of 0.
             k: The most hits to return.
             model: A model, such as `BM25(k1=1.2)`, or its spec, such as `"bm25:k1=0.9,b=0.4"`. The default is
                 `default_model`.
+            **options: Any of the following.
+
+        Keyword Args:
             where: A filter on the documents' values, such as `{"year": {"gte": 1970}}`. It applies before the top k is
                 taken, and changes no score, except under a model with a second pass.
-            syntax: Whether to read operators in the query: `"a phrase"`, `+required`, `-excluded`, `field:word`,
-                `prefix*` and `boosted^2`.
-            offset: How many hits to skip, for paging.
+            syntax: Whether to read operators in the query: `AND`, `OR`, `NOT`, brackets, `"a phrase"`, `"near
+                words"~3`, `+required`, `-excluded`, `field:word`, `year:[1960 TO 1970]`, `prefix*`, `fuzzy~1` and
+                `boosted^2`.
+            match: `"any"`, or `"all"` to require every word but the stop words.
+            typos: Whether a word that no document has also finds the spellings that are nearest to it.
+            prefix: Whether the last word is still being typed, and so finds every word that starts with it.
+            synonyms: A mapping from a word to others that it also finds, such as `{"car": ["motor vehicle"]}`, or
+                lists of words that all find each other. A word and its synonyms count as one term.
             relevant: The ids of documents that are known to be relevant. `bim` and the forms of BM25 then use
                 Robertson-Spärck Jones weights, `two-poisson` estimates p1 and p0 from them, and `rm3` and `elite` add
                 their terms to the query. Other models refuse them.
+            offset: How many hits to skip, for paging.
 
         Returns:
             The hits, best first.
@@ -639,23 +641,20 @@ class Index:
             ['balance']
         """
         searcher = self._manager.searcher()
-        condition = None if where is None else searcher.parse_filter(where)  # It may hold an iterator: read it once.
-        are_usual = type(k) is type(offset) is int and type(relevant) is tuple and syntax is False
-        if are_usual and type(query) is str and not relevant:
-            fast_path = searcher.fast_path(model, condition)
-            if fast_path and (hits := fast_path.search(query, k, offset)) is not None:
+        checked_options = searcher.options.check(options, SearchArguments) if options else NO_OPTIONS
+        if type(query) is str and type(k) is int and (not options or checked_options.are_plain):
+            fast_path = searcher.fast_path(model, checked_options.where)
+            if fast_path and (hits := fast_path.search(query, k, checked_options.offset)) is not None:
                 return hits
-        k, offset = arguments.positive_integer("k", k), arguments.whole_number("offset", offset)
-        options = SearchOptions(arguments.boolean("syntax", syntax), condition, _relevant_doc_ids(searcher, relevant))
-        return searcher.search([checked(query)], k, searcher.model(model), options, offset)[0]
+        k = arguments.positive_integer("k", k)
+        return searcher.search([checked(query)], k, searcher.model(model), checked_options)[0]
 
-    def count(self, query: Query, *, where: Where | None = None, syntax: bool = False) -> int:
+    def count(self, query: Query | None, **options: Unpack[QueryArguments]) -> int:
         """Count the documents that match a query. Terms that a second pass would add are not counted.
 
         Args:
-            query: Plain text, or a mapping of words to weights.
-            where: A filter, as for `search`.
-            syntax: Whether to read operators in the query, as for `search`.
+            query: Plain text, a mapping of words to weights, or None for every document.
+            **options: `where`, `syntax`, `match`, `typos`, `prefix` and `synonyms`, as for `search`.
 
         Returns:
             The total number of hits.
@@ -668,18 +667,18 @@ class Index:
             (2, 1)
         """
         searcher = self._searcher
-        return searcher.count(checked(query), _options(searcher, syntax, where))
+        checked_options = searcher.options.check(options, QueryArguments)
+        return searcher.count(searcher.parse(checked(query), checked_options), checked_options.where)
 
     def search_many(
         self,
-        queries: Iterable[Query],
+        queries: Iterable[Query | None],
         k: int = 10,
         *,
         model: Model | str | None = None,
-        where: Where | None = None,
-        syntax: bool = False,
         threads: int | None = None,
         progress: bool = False,
+        **options: Unpack[SearchArguments],
     ) -> list[Hits]:
         """Search for many queries at once. The results are those of `search`, but they come faster.
 
@@ -687,11 +686,10 @@ class Index:
             queries: The queries, each plain text or a mapping of words to weights.
             k: The most hits to return for each query.
             model: A model or its spec. The default is `default_model`.
-            where: A filter for all the queries, as for `search`.
-            syntax: Whether to read operators in the queries, as for `search`.
             threads: How many threads to use, which never changes a result. The default is all usable cores. A batch
                 that takes under 3 ms stays on the calling thread.
             progress: Whether to show a progress bar on standard error.
+            **options: The options of `search`, which apply to all the queries.
 
         Returns:
             The hits of each query, in the order of `queries`.
@@ -707,16 +705,16 @@ class Index:
             raise ArgumentError(f"queries must be a list of strings, not {arguments.show(queries)}")
         searcher, listed = self._searcher, list(queries)
         k, ranker, threads = arguments.positive_integer("k", k), searcher.model(model), arguments.thread_count(threads)
-        options = _options(searcher, syntax, where)
-        is_plain = listed and not syntax and set(map(type, listed)) == {str}
-        fast_path = searcher.fast_path(model, options.where) if is_plain else None
+        checked_options = searcher.options.check(options, SearchArguments)
+        is_plain = checked_options.are_plain and not checked_options.offset and set(map(type, listed)) == {str}
+        fast_path = searcher.fast_path(model, checked_options.where) if is_plain else None
 
         def general_path(batch: list[Any]) -> list[Hits]:
-            return searcher.search(list(map(checked, batch)), k, ranker, options)
+            return searcher.search(list(map(checked, batch)), k, ranker, checked_options)
 
         search = partial(fast_path.search_many, k=k, general_path=general_path) if fast_path else general_path
         with progress_bar(progress, "Searching", " queries", len(listed)) as advance:
-            return search_in_batches(search, listed, searcher.batch_size(ranker, syntax), threads, advance)
+            return search_in_batches(search, listed, searcher.batch_size(ranker, checked_options), threads, advance)
 
     def similar(
         self,
@@ -752,18 +750,17 @@ class Index:
         """
         searcher, k = self._searcher, arguments.positive_integer("k", k)
         doc_ids = distinct(searcher.reader.require(arguments.identifiers("ids", ids)))
-        condition, terms = _options(searcher, False, where).where, arguments.positive_integer("terms", terms)
+        condition = None if where is None else searcher.options.parse_filter(where)
+        terms = arguments.positive_integer("terms", terms)
         return searcher.similar(doc_ids, k, terms, searcher.model(model), condition)
 
     def score(
         self,
-        query: Query,
+        query: Query | None,
         ids: Ids,
         *,
         model: Model | str | None = None,
-        where: Where | None = None,
-        syntax: bool = False,
-        relevant: Ids = (),
+        **options: Unpack[ScoreArguments],
     ) -> NDArray[np.float32]:
         """Score chosen documents for a query, exactly as `search` would.
 
@@ -774,9 +771,8 @@ class Index:
             query: Plain text, or a mapping of words to weights.
             ids: The ids of the documents.
             model: A model or its spec. The default is `default_model`.
-            where: The filter of the search to reproduce. It matters only to a model with a second pass.
-            syntax: Whether to read operators in the query, as for `search`.
-            relevant: The ids of documents that are known to be relevant, as for `search`.
+            **options: The options of the search to reproduce, less those that only arrange its hits. `where` matters
+                only to a model with a second pass.
 
         Returns:
             A float32 array of scores, in the order of `ids`.
@@ -793,17 +789,15 @@ class Index:
         """
         searcher = self._searcher
         doc_ids = searcher.reader.require(arguments.identifiers("ids", ids))
-        return searcher.score(*_rewritten(searcher, query, model, _options(searcher, syntax, where, relevant)), doc_ids)
+        return searcher.score(*_rewritten(searcher, query, model, options), doc_ids)
 
     def explain(
         self,
-        query: Query,
+        query: Query | None,
         id: str | int,
         *,
         model: Model | str | None = None,
-        where: Where | None = None,
-        syntax: bool = False,
-        relevant: Ids = (),
+        **options: Unpack[ScoreArguments],
     ) -> Explanation:
         """Break a document's score down by term.
 
@@ -811,9 +805,8 @@ class Index:
             query: Plain text, or a mapping of words to weights.
             id: The id of the document, which need not match.
             model: A model or its spec. The default is `default_model`.
-            where: The filter of the search to reproduce. It matters only to a model with a second pass.
-            syntax: Whether to read operators in the query, as for `search`.
-            relevant: The ids of documents that are known to be relevant, as for `search`.
+            **options: The options of the search to reproduce, less those that only arrange its hits. `where` matters
+                only to a model with a second pass.
 
         Returns:
             An `Explanation`. Print it for a table.
@@ -832,7 +825,7 @@ class Index:
         from eliteness.search.explain import explain
 
         searcher, id = self._searcher, arguments.identifier("id", id)
-        return explain(searcher, *_rewritten(searcher, query, model, _options(searcher, syntax, where, relevant)), id)
+        return explain(searcher, *_rewritten(searcher, query, model, options), id)
 
     def analyze(self, text: str) -> list[Token]:
         """Show how this index turns a text into terms.
@@ -1020,18 +1013,7 @@ def _limit(k: int | None) -> int | None:
 
 
 def _rewritten(
-    searcher: Searcher, query: Query, model: Model | str | None, options: SearchOptions
+    searcher: Searcher, query: Query | None, model: Model | str | None, options: ScoreArguments
 ) -> tuple[QueryBatch, Model]:
-    ranker = searcher.model(model)
-    return searcher.rewrite(searcher.prepare([checked(query)], options), ranker, options.where), ranker
-
-
-def _options(searcher: Searcher, syntax: bool, where: Where | None, relevant: Ids = ()) -> SearchOptions:
-    condition = None if where is None else searcher.parse_filter(where)
-    return SearchOptions(arguments.boolean("syntax", syntax), condition, _relevant_doc_ids(searcher, relevant))
-
-
-def _relevant_doc_ids(searcher: Searcher, relevant: Ids) -> Array:
-    if relevant is None or (type(relevant) is tuple and not relevant):
-        return NO_DOCUMENTS
-    return distinct(searcher.reader.require(arguments.identifiers("relevant", relevant)))
+    ranker, checked_options = searcher.model(model), searcher.options.check(options, ScoreArguments)
+    return searcher.rewrite(searcher.prepare([checked(query)], checked_options), ranker, checked_options.where), ranker

@@ -14,11 +14,13 @@ from eliteness.kernels.search.ids import SegmentIds, gather_ids
 from eliteness.kernels.search.match import (
     ANY_TERM,
     ANY_TERM_IN_FIELD,
-    EVERY_FIELD,
     PHRASE,
+    Clauses,
     MatchSource,
     match_clauses,
+    order_clauses,
 )
+from eliteness.kernels.search.phrases import EVERY_FIELD
 from eliteness.kernels.search.plan import MAX_WEIGHT, PlanOptions, plan_queries
 from eliteness.kernels.search.structs import DAMAGED, DONE
 from eliteness.kernels.search.terms import look_up_terms
@@ -138,7 +140,7 @@ def test_match_clauses_matches_reading_every_document(doc_count, window_size, ex
     tfs = np.array([np.bincount(np.array(title + body, int), minlength=258) for title, body in documents]).T
     segment = TinySegment(tfs, window_size, [doc_id for doc_id in range(doc_count) if rng.random() < excluded_share])
     forward = forward_index([text for texts in documents for text in texts], 2, FIELD_COLUMNS)
-    source = MatchSource(segment.postings, segment.padded_size, segment.deleted_bits, forward)
+    source = MatchSource(segment.postings, 0, 0, doc_count, segment.deleted_bits, forward)
     infos, doc_freqs = segment.infos(BATCH_TERMS), np.append(np.count_nonzero(tfs[SEGMENT_TERMS], axis=1), 0.0)
     buffers = scratch.allocate(scratch.USUAL._replace(documents=segment.padded_size, clauses=20)).rows[0].match
     buffers.marks[:] = 0xFFFF
@@ -152,12 +154,15 @@ def test_match_clauses_matches_reading_every_document(doc_count, window_size, ex
         rng.shuffle(clauses)
         tokens = [[BATCH_TERMS.index(term) for term in terms] for *_, terms in clauses]
         offsets = offsets_for(tokens, np.int64)
-        rows = np.column_stack([[clause[:3] for clause in clauses], offsets[:-1], offsets[1:]])
-        count = match_clauses(source, rows, flatten(tokens, np.int64), infos, doc_freqs, buffers)
+        heads, ends = [(*clause[:3], 0) for clause in clauses], [len(clauses)] * len(clauses)
+        rows, nothing = np.column_stack([heads, offsets[:-1], offsets[1:], ends]), np.zeros(0, np.int64)
+        encoded = Clauses(rows, nothing, flatten(tokens, np.int64), nothing, 1)
+        order_clauses(encoded, doc_freqs, buffers)
+        count = match_clauses(source, encoded, 0, infos, np.zeros(0, np.uint32), 0, buffers)
         expected = np.flatnonzero(segment.is_live).tolist()
         for clause in sorted(clauses):
             expected = [doc_id for doc_id in expected if satisfies(documents[doc_id], clause)]
-        assert buffers.matches[:count].tolist() == expected, clauses
+        assert buffers.matches[0, :count].tolist() == expected, clauses
         assert not buffers.first_marks.any()
 
 

@@ -55,7 +55,8 @@ def test_operators_narrow_the_hits_and_change_no_score(seed, shrink):
         assert set(hits.ids) == {id_ for id_ in passing if scores[id_][2]}, texts[-1]
         assert corpus.pieced.count(texts[-1], syntax=True) == len(hits)
         assert corpus.pieced.score(texts[-1], hits.ids, model=model, syntax=True).tolist() == hits.scores.tolist()
-        if model not in ("tfidf-cosine", "elite-fast"):  # Which saturate a word's repeats, and not its boost.
+        # The first two saturate a word's repeats, and not its boost. The variants of a prefix count as one term.
+        if model not in ("tfidf-cosine", "elite-fast") and "*" not in texts[-1]:
             assert all(abs(hit.score - scores[hit.id][0]) <= 1e-5 * scores[hit.id][1] + 1e-9 for hit in hits)
         expected.append(hits)
     for k in 2, EVERYTHING:
@@ -112,7 +113,7 @@ def test_a_phrase_of_terms_with_long_numbers():
     ("query", "message"),
     [
         ('"red kite', "no closing quote"),
-        ("year:1961", "'year' is not a searched field; those are title"),
+        ("year:1961", "no document has the field 'year'.* The searched fields are title"),
         ("red^high", "a boost is"),
         ("red ^2", "a boost is"),
         ("*", "a prefix must be"),
@@ -134,13 +135,17 @@ def test_expansions_are_limited(index, monkeypatch):
 
 
 def test_any_text_is_parsed_or_refused(index):
-    rng, pieces, parsed = random.Random(0), [*'+-"*^: “”\0\ud800天.2', "red", "kite", "title:", "the"], 0
+    rng, pieces, parsed = (
+        random.Random(0),
+        [*'+-"*^: “”\0\ud800天.2()~[]', " AND ", " NOT ", " OR ", "id:[0 TO 2]", "red", "kite", "title:", "the"],
+        0,
+    )
     for _ in range(3000):
         query = "".join(rng.choices(pieces, k=rng.randint(0, 8)))
         with suppress(ArgumentError):
             assert len(index.search(query, syntax=True)) == index.count(query, syntax=True)
             parsed += 1
-    assert parsed > 1000
+    assert parsed > 700
 
 
 def test_phrases_need_the_word_order():
@@ -168,13 +173,7 @@ def test_bm25f_saturates_a_word_once_over_all_fields():
             call("bm25f:titel=2")
 
 
-@pytest.mark.parametrize(
-    "query",
-    ["ox AND elk", "ox OR elk", "NOT ox", "(ox elk)", "+(ox)", "ox~1", '"ox elk"~3', "text:[a TO b]", "ox && elk"],
-)
-def test_the_operators_of_other_engines_are_not_read_as_words(query):
+def test_operators_in_quotes_are_words():
     (index := Index()).add(["ox and elk", "f(x)"])
-    with pytest.raises(ArgumentError, match=r"at character \d+, is not an operator"):
-        index.search(query, syntax=True)
     assert index.search('"ox AND elk" and', syntax=True).ids == ["0"]
     assert index.search('"f(x)"', syntax=True).ids == ["1"]

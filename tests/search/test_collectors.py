@@ -2,17 +2,17 @@
 
 import pickle
 import random
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from tiny_segment import best, read_lists, to_hits
 
-from eliteness.kernels.topk.merge import COUNT, START, THRESHOLD
-from eliteness.query.encoding import encode
-from eliteness.query.tree import TermsQuery
+from eliteness import BM25, Index
+from eliteness.index import searcher_of
+from eliteness.kernels.topk.merge import COUNT, START
 from eliteness.scoring.top_docs import TopDocs
-from eliteness.search.collectors import MAX_SHALLOW_K, Count, TopK
+from eliteness.search.collectors import Count, TopK
+from eliteness.search.shard_search import MAX_SHALLOW_K
 
 
 def key_of(doc_id, score):
@@ -110,27 +110,13 @@ def test_no_shard_has_a_hit():
     assert FakeShards([[], []], 3).top(500) == [[], []]
 
 
-QUERIES = encode([TermsQuery(["a", "b"]), TermsQuery([]), TermsQuery(["b"])])
-TERMS = SimpleNamespace(doc_freqs=np.array([30.0, 4.0]))
-
-
-def test_top_k_starts_with_no_hits_and_its_thresholds():
-    started = TopK(5, np.array([7, 0, 9])).start(QUERIES, TERMS)
-    assert (started.k, len(started.lists.hits)) == (5, 15)
-    assert started.lists.rows[:, [COUNT, THRESHOLD]].tolist() == [[0, 7], [0, 0], [0, 9]]
-
-
 def test_a_very_deep_k_takes_no_more_memory_than_the_terms_have_postings():
-    started = TopK(MAX_SHALLOW_K + 1).start(QUERIES, TERMS)
-    assert (started.k, len(started.lists.hits)) == (30 + 4, 30 + 4 + 4)
+    (index := Index()).add(["ox"] * 30 + ["elk"] * 4 + ["emu"] * MAX_SHALLOW_K)
+    searcher = searcher_of(index)
+    top = searcher.rank(searcher.prepare(["ox elk", "", "elk"]), 10**9, BM25())
+    assert (top.counts.tolist(), len(top.hits)) == ([34, 0, 4], 34 + 4)
 
 
-@pytest.mark.parametrize("by_shard", [[[3, 0, 5]], [[3, 0, 5], [0, 0, 2**31], [1, 0, 2**31]]])
-def test_counts_are_summed_over_the_shards(by_shard):
-    def count_shard(collector, counts):
-        started = collector.start(QUERIES, TERMS)
-        started.lists.rows[:, COUNT] += counts
-        return collector.finish(started)
-
-    totals = Count().gather(lambda collector: [count_shard(collector, counts) for counts in by_shard], len(by_shard))
-    assert totals.tolist() == [sum(counts) for counts in zip(*by_shard, strict=True)]
+def test_counts_are_summed_over_the_shards():
+    by_shard = np.array([[3, 0, 5], [0, 0, 2**31], [1, 0, 2**31]])
+    assert Count().gather(lambda _: list(by_shard), 3).tolist() == [4, 0, 2**32 + 5]

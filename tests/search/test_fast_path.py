@@ -12,7 +12,8 @@ from eliteness.index import searcher_of
 from eliteness.scoring import scorer
 from eliteness.search import fast_path
 from eliteness.search.fast_path import MAX_BYTES
-from eliteness.search.searcher import Searcher, SearchOptions
+from eliteness.search.options import SearchOptions
+from eliteness.search.searcher import Searcher
 
 
 @contextlib.contextmanager
@@ -35,8 +36,8 @@ def assert_same(index, query, k=10, is_fast=True, model=None, where=None, offset
         alone = index.search(query, k, model=model, where=where, offset=offset)
     assert len(calls) == (not is_fast)
     searcher = Searcher(searcher_of(index).snapshot)  # A new one shares no cached weight.
-    options = SearchOptions(where=where and searcher.parse_filter(where))
-    (general,) = searcher.search([query], k, searcher.model(model), options, offset)
+    options = SearchOptions(where=where and searcher.options.parse_filter(where), offset=offset)
+    (general,) = searcher.search([query], k, searcher.model(model), options)
     assert alone == general == index.search(query, k, model=model, where=where, offset=offset)
     with general_path() as calls:
         many = index.search_many([query, "", query], k + offset, model=model, where=where)

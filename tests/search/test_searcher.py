@@ -9,7 +9,7 @@ import pytest
 from eliteness import BM25, Index
 from eliteness._util.cancellation import Deadline, DeadlineError
 from eliteness.index import searcher_of
-from eliteness.search.searcher import SearchOptions
+from eliteness.search.options import SearchOptions
 
 
 @pytest.mark.parametrize("options", [{}, {"k": 10_000}, {"model": "dirichlet"}], ids=str)

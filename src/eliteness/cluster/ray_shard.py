@@ -17,7 +17,8 @@ from eliteness.scoring.postings import TermPostings
 from eliteness.scoring.statistics import IndexStatistics, Sums, TermWeights, corpus_of
 from eliteness.search.collectors import Collector
 from eliteness.search.local_shard import LocalShard
-from eliteness.search.shard import Result, ShardRequest
+from eliteness.search.shard import Result
+from eliteness.search.shard_search import ShardRequest
 from eliteness.storage.reader import IndexReader
 
 _CACHED_TERMS = 2**18

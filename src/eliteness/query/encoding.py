@@ -1,7 +1,7 @@
 """From a batch of query trees to the arrays that the kernels take."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -9,23 +9,30 @@ import numpy as np
 
 from eliteness._util.arrays import Array
 from eliteness._util.cancellation import has_deadline
-from eliteness.kernels.search.match import ANY_TERM, ANY_TERM_IN_FIELD, CLAUSE_COLUMNS, EVERY_FIELD, KIND, PHRASE
-from eliteness.kernels.search.structs import Batch, Clauses
+from eliteness.kernels.search.structs import Batch
 from eliteness.kernels.text.query_analysis import END_OF_QUERY
-from eliteness.query.tree import MUST_NOT, Clause, PhraseQuery, QueryTree, constraints, scoring_leaves
+from eliteness.query.clauses import NO_CLAUSES, ClauseEncoder
+from eliteness.query.filters.conditions import Group
+from eliteness.query.tree import QueryTree, Synonyms, Term, is_disjunction, needs_a_term, scoring_leaves
 from eliteness.strings import NO_STRINGS, Strings
 
-_NOTHING = np.zeros(0, np.int64)
-_NO_CLAUSES = Clauses(_NOTHING.reshape(0, CLAUSE_COLUMNS), _NOTHING, _NOTHING)
-EMPTY_BATCH = Batch(NO_STRINGS, _NOTHING, np.zeros(0), _NO_CLAUSES, False)
+EMPTY_BATCH = Batch(NO_STRINGS, np.zeros(0, np.int64), np.zeros(0), NO_CLAUSES, True, False)
 
 
 class EncodedQueries(NamedTuple):
     size: int
     terms: list[str]
-    """The distinct terms, to which the tokens refer."""
+    """The terms to which the tokens refer. A group of synonyms has an entry, with the term that it is weighed as."""
     batch: Batch
+    synonyms: dict[int, Synonyms]
+    """By index among the terms. Only a batch of one query can be searched if there are any."""
+    filters: Sequence[Group] = ()
     needs_forward_index: bool = False
+
+    def with_filters(self, addresses: list[int]) -> "EncodedQueries":
+        """Return the queries with the addresses of their `filters` on one shard."""
+        clauses = self.batch.clauses._replace(filters=np.array(addresses, np.int64))
+        return self._replace(batch=self.batch._replace(clauses=clauses))
 
     def queries_of_tokens(self) -> Array:
         """Return the index of each token's query."""
@@ -33,40 +40,25 @@ class EncodedQueries(NamedTuple):
         return np.asarray(is_end.cumsum() - is_end)
 
 
-def encode(queries: Sequence[QueryTree]) -> EncodedQueries:
-    indexes: dict[str, int] = defaultdict(count().__next__)
+def encode(queries: Sequence[QueryTree], is_exhaustive: bool = False) -> EncodedQueries:
+    """A plain disjunction gets clauses only if `is_exhaustive`, since ranking finds its best matches without them."""
+    indexes: dict[Term, int] = defaultdict(count().__next__)
     index_of, tokens, boosted = indexes.__getitem__, list[int](), []
     for query in queries:
-        for terms, boosts, _ in scoring_leaves(query):
-            if boosts is not None:
-                boosted.append((len(tokens), boosts))
-            tokens += map(index_of, terms)
+        for leaf in scoring_leaves(query):
+            if leaf.boosts is not None:
+                boosted.append((len(tokens), leaf.boosts))
+            tokens += map(index_of, leaf.terms)
         tokens.append(END_OF_QUERY)
-    all_boosts = np.ones(len(tokens)) if boosted else EMPTY_BATCH.boosts
-    for first, boosts in boosted:
-        all_boosts[first : first + len(boosts)] = boosts
+    boosts = np.ones(len(tokens)) if boosted else EMPTY_BATCH.boosts
+    for first, values in boosted:
+        boosts[first : first + len(values)] = values
 
-    by_query = list(map(constraints, queries))
-    clauses, needs_forward_index = _encode_clauses(by_query, index_of) if any(by_query) else (_NO_CLAUSES, False)
-    batch = Batch(Strings.pack(indexes), np.array(tokens, np.int64), all_boosts, clauses, has_deadline())
-    return EncodedQueries(len(queries), list(indexes), batch, needs_forward_index)
-
-
-def _encode_clauses(by_query: list[list[Clause]], index_of: Callable[[str], int]) -> tuple[Clauses, bool]:
-    """Return the clauses, and whether any of them needs the forward index."""
-    rows, offsets, tokens = list[int](), [0], list[int]()
-    for clauses in by_query:
-        for occur, query in clauses:
-            (terms, _, field), first, is_required = query, len(tokens), occur is not MUST_NOT
-            tokens += map(index_of, terms)
-            kind = PHRASE if type(query) is PhraseQuery else ANY_TERM if field is None else ANY_TERM_IN_FIELD
-            rows += kind, is_required, EVERY_FIELD if field is None else field, first, len(tokens)
-            # What the forward index must show is first asked of the postings, which leave few documents to read.
-            if kind == PHRASE and is_required:
-                for token in range(first, len(tokens)):
-                    rows += ANY_TERM, True, EVERY_FIELD, token, token + 1
-            elif kind == ANY_TERM_IN_FIELD and is_required:
-                rows += ANY_TERM, True, EVERY_FIELD, first, len(tokens)
-        offsets.append(len(rows) // CLAUSE_COLUMNS)
-    table = np.array(rows, np.int64).reshape(-1, CLAUSE_COLUMNS)
-    return Clauses(table, np.array(offsets, np.int64), np.array(tokens, np.int64)), any(rows[KIND::CLAUSE_COLUMNS])
+    synonyms = {index: term for term, index in indexes.items() if isinstance(term, Synonyms)}
+    constrained = [query if is_exhaustive or synonyms or not is_disjunction(query) else None for query in queries]
+    encoder, clauses, need_terms = ClauseEncoder(index_of), NO_CLAUSES, True
+    if any(constrained):
+        clauses, need_terms = encoder.encode(constrained), all(map(needs_a_term, queries))
+    terms = [term if isinstance(term, str) else term.weighed_as for term in indexes]
+    batch = Batch(Strings.pack(terms), np.array(tokens, np.int64), boosts, clauses, need_terms, has_deadline())
+    return EncodedQueries(len(queries), terms, batch, synonyms, encoder.filters, encoder.needs_forward_index)

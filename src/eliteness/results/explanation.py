@@ -16,9 +16,9 @@ class TermScore(NamedTuple):
     """What one query term adds to a document's score: a row of an `Explanation`.
 
     Attributes:
-        term: The term, as the index holds it.
+        term: The term, as the index holds it. Variants that count as one term are joined by `|`.
         query_weight: Its weight in the query, which is usually the number of times that it was typed.
-        tf: Its count in the document.
+        tf: Its count in the document. It is a fraction if variants that count for less are among them.
         df: The number of documents that have it.
         idf: The model's weight for the term.
         length_factor: What tf is divided by to allow for the document's length, or None if there is no such number.
@@ -38,7 +38,7 @@ class TermScore(NamedTuple):
 
     term: str
     query_weight: float
-    tf: int
+    tf: float
     df: int
     idf: float
     length_factor: float | None

@@ -29,6 +29,8 @@ class QueryContext(Protocol):
     def terms(self, query: Any) -> tuple[list[str], list[str]]:
         """Return the query's terms, with and without those that feedback added."""
 
+    def total(self, query: Any) -> int: ...
+
     def added_terms(self, query: Any) -> dict[str, float]: ...
 
     def normalize(self, query: Any, scores: Array) -> Array: ...
@@ -198,6 +200,11 @@ class Hits(Sequence[Hit]):
     def added_terms(self) -> dict[str, float]:
         """The terms that feedback added to the query, heaviest first, with their weights. A typed word weighs 1."""
         return self._context.added_terms(self._query)
+
+    @property
+    def total(self) -> int:
+        """How many documents match in all, beyond `k` and before `offset`. They are counted when this is first read."""
+        return self._context.total(self._query)
 
     @property
     def _doc_ids(self) -> Array:

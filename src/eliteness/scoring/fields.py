@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eliteness._util.arrays import Array
+from eliteness._util.arrays import Array, sums
 from eliteness.kernels.postings.accumulate import CURVES_BY_TF
 from eliteness.kernels.topk.structs import FieldTables, ScoringTables
 from eliteness.models.model import FieldWeighting
@@ -67,10 +67,29 @@ class FieldScorer:
             fields=FieldTables(weights, impacts.tfs, float(k1), curves.shape[1]),
         )
 
+    def _lengths_of(self, doc_ids: Array) -> Array:
+        lengths = np.empty((len(doc_ids), len(self._fields)), np.uint32)
+        for ordinal, indexes, in_segment in self._reader.group_by_segment(doc_ids):
+            lengths[indexes] = self._lengths[ordinal][in_segment]
+        return lengths
+
+    def field_weights(self, doc_ids: Array, field_ids: Array) -> Array:
+        """Return what one occurrence counts as, by document and field."""
+        weights = self._weighting.occurrence_weights(self._names, self._lengths_of(doc_ids), self._averages)
+        return np.asarray(weights.astype(np.float32)[:, self._fields.searchsorted(field_ids)])
+
+    def posting_weights(self, doc_ids: Array, columns: Array) -> Array:
+        """Return what each occurrence in some postings adds to a weighted tf.
+
+        Column 0 is a word's own postings, which are taken to be in the longest field. The others are those behind each
+        of all the `prefixes`, which make up the difference.
+        """
+        weights = self._weights(self._lengths_of(doc_ids)).astype(np.float64)
+        return np.asarray(weights[np.arange(len(doc_ids)), columns] - weights[:, 0] * (columns > 0))
+
     def weighted_tfs(self, names: list[str], doc_id: int) -> Array:
         """Return each term's tf in a document, weighted and normalised by field."""
-        ordinal = self._reader.ordinal_of(doc_id)
-        lengths = self._lengths[ordinal][doc_id - self._reader.doc_bases[ordinal], None]
-        tfs = TermPostings(self._reader, names, self.prefixes(slice(None))).tfs_in(doc_id).reshape(-1, len(names))
-        tfs[0] -= tfs[1:].sum(axis=0)
-        return np.asarray(self._weights(lengths)[0] @ tfs)
+        postings = TermPostings(self._reader, names, self.prefixes(slice(None)))
+        rows, doc_ids, tfs = postings.in_documents(np.array([doc_id]))
+        columns, terms = np.divmod(rows, len(names))
+        return np.maximum(sums(terms, tfs * self.posting_weights(doc_ids, columns), len(names)), 0)

@@ -7,7 +7,7 @@ relevant documents, or comes from another process, it is passed in.
 
 import copy
 import mmap
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -16,15 +16,17 @@ import numpy as np
 from eliteness._util.arrays import Array
 from eliteness._util.caching import cached_property
 from eliteness.kernels.jit.packed import Packed
-from eliteness.kernels.postings.dictionary import TERM_INFO_COLUMNS
+from eliteness.kernels.postings.dictionary import LIST_START, TERM_INFO_COLUMNS
 from eliteness.kernels.search.structs import ModelParameters, WeightedTerms
 from eliteness.kernels.search.terms import cache_weights
 from eliteness.models import Corpus, Model, formulas
+from eliteness.query.encoding import EncodedQueries
 from eliteness.scoring.curves import TermCurves
 from eliteness.scoring.fields import FieldScorer
-from eliteness.scoring.plan import plan_options
+from eliteness.scoring.plan import plan, plan_options
 from eliteness.scoring.postings import TermPostings
 from eliteness.scoring.statistics import IndexStatistics, TermWeights
+from eliteness.scoring.synonyms import fractional_saturations, synonym_tfs
 from eliteness.scoring.tables import NO_FLOATS, fill_tables
 from eliteness.strings import NO_STRINGS
 
@@ -55,25 +57,49 @@ class Scorer:
             once, twice = formulas.saturations(model, corpus, np.array([1.0, 2.0]), np.array([2.0, 2.0]))
             if np.float32(once) == np.float32(twice):  # A term's two lists stay together, so that ties are exact.
                 tfn_priority = 1.0
+        self._corpus = corpus
+        self._fields: FieldScorer | None = None
         if weighting := model.field_weighting:
             model.check_fields(reader.field_names)
             averages = statistics.field_averages if field_averages is None else field_averages
-            fields = FieldScorer(weighting, reader, averages)
+            fields = self._fields = FieldScorer(weighting, reader, averages)
             self.tables, prefixes = list(map(fields.adapt, count(), self.tables)), fields.prefixes(reader.minor_fields)
         self._prefixes, options = prefixes, plan_options(model, tfn_priority)
         parameters = ModelParameters(options, prefixes, _NO_WEIGHTS, NO_FLOATS, next(_cache_ids))
         self.parameters = Packed(ModelParameters, [parameters])
         """It is replaced now and then, so a caller must keep the one whose address it uses."""
 
-    def weigh(self, terms: TermWeights) -> WeightedTerms:
+    def weigh(self, terms: TermWeights, skipped: Sequence[int] = ()) -> WeightedTerms:
+        """The `skipped` terms count in their query's weights, but the kernels are not shown their postings."""
         postings, doc_freqs = terms.postings, terms.doc_freqs
         if self._prefixes.size:
             postings = TermPostings(postings.reader, postings.names, self._prefixes)
             doc_freqs = np.concatenate([doc_freqs, postings.doc_freqs[len(doc_freqs) :]])
         infos = postings.infos.reshape(-1, TERM_INFO_COLUMNS)
+        if skipped:
+            infos = infos.copy()
+            infos.reshape(-1, len(postings.names), TERM_INFO_COLUMNS)[:, skipped, LIST_START] = -1
         if self._curves:
             return WeightedTerms(doc_freqs, infos, *self._curves.weigh(terms))
         return WeightedTerms(doc_freqs, infos, terms.weights(self.model), _NO_STARTS, NO_FLOATS)
+
+    def synonym_scores(self, queries: EncodedQueries, terms: TermWeights, doc_ids: Array) -> Array:
+        """Return what the synonyms of a batch's one query add to the scores of some ascending documents."""
+        model, reader, scores = self.model, terms.postings.reader, np.zeros(len(doc_ids))
+        planned = plan(queries, terms.doc_freqs, terms.weights(model), model)
+        parameters = terms.parameters(model) if model.has_term_curves else []
+        for term, weight in zip(planned.terms.tolist(), planned.weights.tolist(), strict=True):
+            if term not in queries.synonyms:
+                continue
+            tfs = synonym_tfs(reader, queries.synonyms[term], doc_ids, self._fields)
+            tfs, having = tfs[found := np.flatnonzero(tfs)], doc_ids[found]
+            if model.field_weighting:
+                saturations = model.field_weighting.saturate(tfs)
+            else:
+                of_term = [np.full(len(tfs), values[term]) for values in parameters]
+                saturations = fractional_saturations(model, self._corpus, tfs, reader.lengths(having), of_term)
+            scores[found] += weight * (saturations / reader.norms(having) if model.is_cosine else saturations)
+        return scores
 
     def cache_by_doc_freq(self, doc_freqs: Array) -> bool:
         """Let the kernels find the weights for some doc freqs. Returns False if the weights depend on more."""

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterator
-from itertools import chain, compress
+from itertools import chain
 from typing import Protocol, Self
 
 import numpy as np
@@ -72,11 +72,8 @@ class IndexStatistics:
     def field_averages(self) -> Array:
         return self.sums.field_totals(self.reader) / self.corpus.documents
 
-    def expand_prefix(self, prefix: str, others: list[str]) -> list[str]:
-        """Return the live documents' terms that have the prefix or are among the others, in order."""
-        found = (leaf.segment.terms.strings.starting_with(prefix) for leaf in self.reader.leaves)
-        terms = self.look_up(sorted(set(others).union(*found)))
-        return list(compress(terms.names, terms.doc_freqs))
+    def doc_freqs(self, names: list[str]) -> Array:
+        return self.look_up(names).doc_freqs
 
     def live_terms(self) -> "TermStatistics":
         names = (leaf.segment.term_names() for leaf in self.reader.leaves)

@@ -1,8 +1,11 @@
 """A model's formulas, worked out once for every length and impact of a segment."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from eliteness._util.arrays import Array
+from eliteness.errors import ArgumentError
 from eliteness.kernels.postings.accumulate import SHARED_CURVE
 from eliteness.kernels.topk.structs import MAX_NORM_BOUND, FieldTables, ScoringTables, spread_norm_bounds
 from eliteness.models import Corpus, Model, formulas
@@ -25,6 +28,9 @@ def fill_tables(model: Model, corpus: Corpus, leaf: SegmentReader) -> ScoringTab
         ratios = saturations / norms[codes]
 
     addends = formulas.addends(model, corpus, lengths).astype(np.float32)
+    if model.has_addend and not impacts.lengths[0]:
+        with suppress(ArgumentError):  # An empty document can be listed, but a formula need not hold for it.
+            addends[:1] = formulas.addends(model, corpus, [0])
     tables = ScoringTables(
         length_codes=impacts.length_codes,
         length_norms=norms.astype(np.float32),

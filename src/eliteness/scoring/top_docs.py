@@ -60,6 +60,18 @@ class TopDocs(HitLists):
         return merged
 
 
+def hits_of(doc_ids: Array, scores: Array) -> Array:
+    return np.stack([~doc_ids.astype(np.uint32), scores.view(np.uint32)], axis=1).view(np.uint64).ravel()
+
+
+def best(doc_ids: Array, scores: Array, k: int) -> TopDocs:
+    """Return the best k of some ascending documents, as the hits of one query."""
+    if len(scores) > k:
+        kept = np.flatnonzero(scores >= np.partition(scores, -k)[-k])
+        doc_ids, scores = doc_ids[kept], scores[kept]
+    return merge(hits_of(doc_ids, scores), np.zeros((1, 1), np.int64), np.array([[len(scores)]]), k)
+
+
 def merge(hits: Array, starts: Array, counts: Array, k: int) -> TopDocs:
     """Return each query's best k of several lists, which `starts` and `counts` give by list and query."""
     k, buffers, merged = _prepare_merge(counts.sum(axis=0), k)

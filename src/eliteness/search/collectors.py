@@ -6,66 +6,59 @@ from typing import NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from eliteness._util.arrays import Array
-from eliteness.kernels.search import structs
-from eliteness.kernels.text.query_analysis import END_OF_QUERY
-from eliteness.kernels.topk.merge import THRESHOLD
-from eliteness.query.encoding import EncodedQueries
 from eliteness.scoring import top_docs
-from eliteness.scoring.statistics import TermWeights
 from eliteness.scoring.top_docs import TopDocs, scores_of, thresholds_at
+from eliteness.search.shard_search import ShardSearch
 
 _Result = TypeVar("_Result")
 
-# Up to this k, each query gets an array of k hits, however few documents it may match.
-MAX_SHALLOW_K = 2048
 # From this k on, each shard is first asked for its likely share of the hits, with some to spare.
 _DEEP, _SHARE_FACTOR, _SHARE_MARGIN = 100, 1.2, 10
 _OUT_OF_REACH = thresholds_at(np.array([np.finfo(np.float32).max]))
 
 
 class Collector(Protocol[_Result]):
-    def start(self, queries: EncodedQueries, terms: TermWeights) -> structs.CollectorArrays:
-        """Return the arrays that the kernels fill."""
-
-    def finish(self, filled: structs.CollectorArrays) -> _Result:
-        """Return the result that those arrays hold."""
+    def collect(self, search: ShardSearch) -> _Result:
+        """Return the result for one shard."""
 
     def gather(self, search: Callable[["Collector[_Result]"], list[_Result]], shard_count: int) -> _Result:
         """Return the result for a whole index, given a function that runs a collector on each of its shards."""
 
 
 class Count:
-    """Counts each query's matches. It needs no model, but every query must have a required clause."""
+    """Counts each query's matches."""
 
-    def start(self, queries: EncodedQueries, terms: TermWeights) -> structs.CollectorArrays:
-        return structs.CollectorArrays(structs.COUNT_ONLY, 0, TopDocs.allocate(queries.size))
+    def collect(self, search: ShardSearch) -> Array:
+        return search.counts()
 
-    def finish(self, filled: structs.CollectorArrays) -> Array:
-        return TopDocs(*filled.lists).counts
+    def gather(self, search: Callable[[Collector[Array]], list[Array]], shard_count: int) -> Array:
+        return np.asarray(np.sum(search(self), axis=0))
+
+
+class Scores(NamedTuple):
+    """Scores some ascending documents for one query."""
+
+    doc_ids: Array
+
+    def collect(self, search: ShardSearch) -> Array:
+        reader, scores = search.reader, np.zeros(len(self.doc_ids), np.float32)
+        by_segment = map(np.add, reader.split_by_segment(self.doc_ids), reader.doc_bases)
+        doc_ids = np.concatenate([self.doc_ids[:0], *by_segment])
+        scores[self.doc_ids.searchsorted(doc_ids)] = search.scores(doc_ids)
+        return scores
 
     def gather(self, search: Callable[[Collector[Array]], list[Array]], shard_count: int) -> Array:
         return np.asarray(np.sum(search(self), axis=0))
 
 
 class TopK(NamedTuple):
-    """Keeps each query's best k hits. `thresholds` has, for each query, a key that a hit must reach."""
+    """Keeps each query's best k hits. `thresholds` has, for each query, a key below which hits may be left out."""
 
     k: int
     thresholds: Array | None = None
 
-    def start(self, queries: EncodedQueries, terms: TermWeights) -> structs.CollectorArrays:
-        k, size = self.k, self.k * queries.size
-        if k > MAX_SHALLOW_K:  # No query has more hits than its terms have postings.
-            tokens = queries.batch.tokens
-            k = min(k, int(terms.doc_freqs.sum()))
-            size = min(k * queries.size, int(terms.doc_freqs[tokens[tokens != END_OF_QUERY]].sum()))
-        top = TopDocs.allocate(queries.size, size)
-        if self.thresholds is not None:
-            top.rows[:, THRESHOLD] = self.thresholds
-        return structs.CollectorArrays(structs.TOP_K, k, top)
-
-    def finish(self, filled: structs.CollectorArrays) -> TopDocs:
-        return TopDocs(*filled.lists)
+    def collect(self, search: ShardSearch) -> TopDocs:
+        return search.top_docs(self.k, self.thresholds)
 
     def gather(self, search: Callable[[Collector[TopDocs]], list[TopDocs]], shard_count: int) -> TopDocs:
         """Merge the shards' hits. A deep ranking is much dearer than a share of it, so shares are asked for first."""

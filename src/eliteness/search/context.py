@@ -1,5 +1,7 @@
 """A prepared batch of queries, and what its hits may later ask about it."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +15,8 @@ from eliteness.query.plain import analyze
 from eliteness.query.tree import QueryTree, scored_terms, scoring_leaves
 from eliteness.rerank.feedback import Rescored
 from eliteness.scoring.statistics import NO_DOCUMENTS, IndexStatistics, TermStatistics
+from eliteness.search.execution import Execution
+from eliteness.search.shard_search import ShardRequest, ShardSearch
 
 
 class QueryBatch(NamedTuple):
@@ -26,19 +30,38 @@ class QueryBatch(NamedTuple):
     rescored: Rescored | None = None
 
     @classmethod
-    def of(cls, statistics: IndexStatistics, trees: list[QueryTree], relevant: Array = NO_DOCUMENTS) -> "QueryBatch":
-        encoded = encode(trees)
+    def of(
+        cls,
+        statistics: IndexStatistics,
+        trees: list[QueryTree],
+        relevant: Array = NO_DOCUMENTS,
+        is_exhaustive: bool = False,
+    ) -> "QueryBatch":
+        encoded = encode(trees, is_exhaustive)
         if encoded.needs_forward_index:
-            statistics.reader.require_stored("phrases and field:word")
+            statistics.reader.require_stored("phrases, synonyms of several words and field:word")
         return cls(trees, encoded, statistics.look_up(encoded.terms, relevant))
 
 
 class BatchContext:
     """The context of a batch's hits, which name their query by its index. `similar` makes queries that nobody typed."""
 
-    def __init__(self, statistics: IndexStatistics, model: Model, batch: QueryBatch, is_typed: bool = True) -> None:
+    def __init__(
+        self,
+        statistics: IndexStatistics,
+        model: Model,
+        batch: QueryBatch,
+        count: Callable[[QueryTree], int],
+        is_typed: bool = True,
+    ) -> None:
         self.reader, self._corpus, self._model, self._is_typed = statistics.reader, statistics.corpus, model, is_typed
-        self._trees, self._original = batch.trees, batch.original or batch
+        self._trees, self._original, self._count = batch.trees, batch.original or batch, count
+        self._totals: dict[int, int] = {}
+
+    def total(self, query: int) -> int:
+        if query not in self._totals:
+            self._totals[query] = self._count(self._trees[query])
+        return self._totals[query]
 
     def terms(self, query: int) -> tuple[list[str], list[str]]:
         return scored_terms(self._trees[query]), scored_terms(self._original.trees[query])
@@ -47,9 +70,9 @@ class BatchContext:
         typed = set(self.terms(query)[1] if self._is_typed else ())
         added = [
             (display_term(term), boost)
-            for terms, boosts, _ in scoring_leaves(self._trees[query])
-            for term, boost in zip(terms, boosts or (), strict=False)
-            if term not in typed
+            for leaf in scoring_leaves(self._trees[query])
+            for term, boost in zip(leaf.terms, leaf.boosts or (), strict=False)
+            if isinstance(term, str) and term not in typed
         ]
         return dict(sorted(added, key=lambda pair: -pair[1]))
 
@@ -72,8 +95,8 @@ class BatchContext:
 class TextContext:
     """The context of the fast path's hits, which keep only their query's text."""
 
-    def __init__(self, statistics: IndexStatistics, model: Model) -> None:
-        self.reader, self._statistics, self._model = statistics.reader, statistics, model
+    def __init__(self, statistics: IndexStatistics, model: Model, execution: Execution) -> None:
+        self.reader, self._statistics, self._model, self._execution = statistics.reader, statistics, model, execution
 
     @cached_property
     def _contexts(self) -> Memo[BatchContext]:
@@ -85,9 +108,22 @@ class TextContext:
     def added_terms(self, query: str) -> dict[str, float]:
         return {}
 
+    def total(self, query: str) -> int:
+        return self._context_of(query).total(0)
+
     def normalize(self, query: str, scores: Array) -> Array:
+        return self._context_of(query).normalize(0, scores)
+
+    def _context_of(self, query: str) -> BatchContext:
         def prepare() -> BatchContext:
             batch = QueryBatch.of(self._statistics, [analyze(self.reader.analyzer, query)])
-            return BatchContext(self._statistics, self._model, batch)
+            return BatchContext(
+                self._statistics, self._model, batch, partial(_count, self._statistics, self._execution)
+            )
 
-        return self._contexts.get(query, prepare).normalize(0, scores)
+        return self._contexts.get(query, prepare)
+
+
+def _count(statistics: IndexStatistics, execution: Execution, query: QueryTree) -> int:
+    batch = QueryBatch.of(statistics, [query], is_exhaustive=True)
+    return int(ShardSearch(ShardRequest(batch.encoded, None), batch.terms, execution, None).counts()[0])

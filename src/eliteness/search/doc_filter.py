@@ -19,11 +19,11 @@ _NO_FORWARD_INDEX = ForwardIndex(np.zeros(0, np.uint8), _NO_DOC_IDS, 0, np.zeros
 
 
 class DocFilter:
-    """The live documents or, by segment, those that some `masks` flag or that some `doc_ids` list."""
+    """The live documents or, by segment, those that some `masks` flag."""
 
-    def __init__(self, reader: IndexReader, masks: Sequence[Array] = (), doc_ids: Sequence[Array] = ()) -> None:
+    def __init__(self, reader: IndexReader, masks: Sequence[Array] = ()) -> None:
         self._reader, self.masks = reader, masks
-        self._few_doc_ids = {ordinal: listed.astype(np.uint32) for ordinal, listed in enumerate(doc_ids)}
+        self._few_doc_ids: dict[int, Array] = {}
         for ordinal, mask in enumerate(masks):
             if np.count_nonzero(mask) * _SPARSE < reader.leaves[ordinal].segment.size:
                 self._few_doc_ids[ordinal] = np.flatnonzero(mask).astype(np.uint32)
@@ -50,5 +50,6 @@ class DocFilter:
             if self.masks:
                 excluded = ~np.packbits(self.masks[ordinal], bitorder="little").view(np.uint16)
             forward = segment.forward_index if needs_forward_index else _NO_FORWARD_INDEX
-            rows.append(MatchSource(segment.postings, segment.padded_size, excluded, forward))
+            doc_base = self._reader.doc_bases[ordinal]
+            rows.append(MatchSource(segment.postings, ordinal, doc_base, segment.size, excluded, forward))
         return self._match_sources.setdefault(needs_forward_index, Packed(MatchSource, rows))

@@ -1,6 +1,7 @@
 """Running batches of queries on this process's segments, under one model and one filter."""
 
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +44,7 @@ class Execution:
     """Without a scorer, it serves only collectors that need no scores."""
 
     def __init__(self, reader: IndexReader, doc_filter: DocFilter, scorer: Scorer | None) -> None:
-        self._reader, self._filter, self._scorer = reader, doc_filter, scorer
+        self.reader, self._filter, self._scorer = reader, doc_filter, scorer
         self._scored = doc_filter.apply(scorer.tables) if scorer else None
         scored_address = self._scored.address if self._scored else 0
         self.segments = Segments(len(reader.leaves), reader.dictionaries.address, scored_address, 0)
@@ -55,13 +56,15 @@ class Execution:
     ) -> None:
         """Fill the collector. With `caches_weights`, `terms` is consulted only for weights that are not yet known."""
         segments, status = self.segments, structs.NEEDS_LARGER_BUFFERS
-        if len(queries.batch.clauses.rows):
+        if len(queries.batch.clauses.rows) or len(collector.doc_ids):
             segments = Segments(*segments[:-1], self._filter.match_sources(queries.needs_forward_index).address)
         try:
             buffers = _idle_buffers.pop()
         except IndexError:
             buffers = scratch.allocate()
-        search = self._search_with_cache if caches_weights or not self._scorer else self._weigh_and_search
+        search = self._search_with_cache
+        if self._scorer and collector.kind <= structs.SCORES and (queries.synonyms or not caches_weights):
+            search = partial(self._weigh_and_search, skipped=list(queries.synonyms))
         if self.fits_usual_buffers and collector.k <= USUAL.k:
             status = search(Task(segments, buffers, queries.batch, terms, collector))
         if status == structs.NEEDS_LARGER_BUFFERS:
@@ -71,7 +74,7 @@ class Execution:
         if status == structs.ILLEGAL_WEIGHTS and self._scorer:
             raise illegal_weights(self._scorer.model)
         if status <= structs.DAMAGED:
-            self._reader.leaves[structs.DAMAGED - status].report_damaged_postings()
+            self.reader.leaves[structs.DAMAGED - status].report_damaged_postings()
         assert status == structs.DONE
 
     def _search_with_cache(self, task: Task) -> int:
@@ -89,10 +92,10 @@ class Execution:
         status = self._search_terms(task) if is_cached else structs.NEEDS_WEIGHTS
         return self._weigh_and_search(task, caches_weights=True) if status == structs.NEEDS_WEIGHTS else status
 
-    def _weigh_and_search(self, task: Task, caches_weights: bool = False) -> int:
+    def _weigh_and_search(self, task: Task, caches_weights: bool = False, skipped: Sequence[int] = ()) -> int:
         assert self._scorer
         (segments, buffers, batch, terms, collector), model = task, self._scorer.parameters
-        weighted = self._scorer.weigh(terms)
+        weighted = self._scorer.weigh(terms, skipped)
         if caches_weights:
             self._scorer.cache_by_term(weighted, buffers.address)
         return search_segments.native(segments, model.address, buffers.address, batch, weighted, collector)
@@ -108,5 +111,6 @@ class Execution:
             query_terms=columns * min(longest, term_count),
             k=k,
             windows=self._windows,
-            documents=max(leaf.segment.padded_size for leaf in self._reader.leaves) if len(batch.clauses.rows) else 0,
+            documents=max(leaf.segment.padded_size for leaf in self.reader.leaves),
+            depth=max(batch.clauses.depth, 1),
         )

@@ -9,10 +9,14 @@ from eliteness.analysis.analyzer import display_term
 from eliteness.kernels.text.query_analysis import END_OF_QUERY
 from eliteness.mixture.weight import Contrast
 from eliteness.models import Corpus, Model, formulas
+from eliteness.query.tree import Synonyms
 from eliteness.results.explanation import Explanation, TermScore
 from eliteness.scoring.fields import FieldScorer
+from eliteness.scoring.synonyms import fractional_saturations, synonym_tfs
 from eliteness.search.context import QueryBatch
 from eliteness.search.searcher import Searcher
+
+_VARIANTS_SHOWN = 4
 
 
 class Document(NamedTuple):
@@ -54,7 +58,7 @@ def break_down(searcher: Searcher, batch: QueryBatch, model: Model, document: Do
         query_weights[known] = plan.weights / np.where(idfs, idfs, 1)[known]
     present = known[document.tfs[known] > 0]
     tfs, of_term = document.tfs[present], [values[present] for values in terms.parameters(model)]
-    saturations[present] = formulas.saturations(model, corpus, tfs, [document.length] * len(present), *of_term)
+    saturations[present] = fractional_saturations(model, corpus, tfs, np.full(len(tfs), document.length), of_term)
     if model.field_weighting and document.weighted_tfs is not None:
         saturations = model.field_weighting.saturate(document.weighted_tfs)
     saturations /= document.norm if model.is_cosine else 1
@@ -65,23 +69,30 @@ def break_down(searcher: Searcher, batch: QueryBatch, model: Model, document: Do
 def explain(searcher: Searcher, batch: QueryBatch, model: Model, id_: str) -> Explanation:
     """Explain a document's score for a batch of one query, which has had any first pass."""
     reader, corpus, typed = searcher.reader, searcher.corpus, set((batch.original or batch).terms.names)
-    if batch.original and batch.trees is not batch.original.trees:  # Only the new query's own terms are shown.
-        batch = searcher.without_constraints(batch)
-    terms, doc_ids = batch.terms, reader.require([id_])
+    if batch.encoded.synonyms or (batch.original and batch.trees is not batch.original.trees):
+        batch = searcher.without_constraints(batch)  # Only the query's own terms are shown.
+    terms, doc_ids, synonyms = batch.terms, reader.require([id_]), batch.encoded.synonyms
     doc_id, score = doc_ids.item(), searcher.score(batch, model, doc_ids).item()
     document = Document(terms.postings.tfs_in(doc_id), reader.lengths(doc_ids).item(), reader.norms(doc_ids).item())
+    for index, group in synonyms.items():
+        document.tfs[index] = synonym_tfs(reader, group, doc_ids).item()
     if model.field_weighting and document.tfs.any():
         fields = FieldScorer(model.field_weighting, reader, searcher.statistics.field_averages)
-        document = document._replace(weighted_tfs=fields.weighted_tfs(terms.names, doc_id))
+        weighted_tfs = fields.weighted_tfs(terms.names, doc_id)
+        for index, group in synonyms.items():
+            weighted_tfs[index] = synonym_tfs(reader, group, doc_ids, fields).item()
+        document = document._replace(weighted_tfs=weighted_tfs)
+    # The variants of synonyms follow the terms that score, and have no rows of their own.
+    shown = int(batch.encoded.batch.tokens.max()) + 1 if synonyms else len(terms.names)
     breakdown, rows = break_down(searcher, batch, model, document), []
     if terms.names:
         pi, elite_rate, non_elite_rate, *_ = terms.fit
         posteriors = Contrast.of(pi, elite_rate, non_elite_rate, pi, pi > 0).posterior(slice(None), document.tfs)
         rows = [
             TermScore(
-                term=display_term(name),
+                term=_label(synonyms[index]) if index in synonyms else display_term(name),
                 query_weight=breakdown.query_weights.item(index),
-                tf=int(document.tfs[index]),
+                tf=int(tf) if (tf := document.tfs.item(index)).is_integer() else tf,
                 df=int(terms.doc_freqs[index]),
                 idf=breakdown.idfs.item(index),
                 length_factor=_length_factor(model, document, index, corpus),
@@ -91,10 +102,17 @@ def explain(searcher: Searcher, batch: QueryBatch, model: Model, id_: str) -> Ex
                 is_added=name not in typed,
             )
             for index, (name, term_score) in enumerate(zip(terms.names, breakdown.scores.tolist(), strict=True))
-        ]
+        ][:shown]
     gains = batch.rescored.gains_of(doc_id) if batch.rescored else {}
     addend = breakdown.addend + sum(gains.values()) + 0.0
     return Explanation(id_, score, str(model), document.length, corpus.average_length, tuple(rows), addend, gains)
+
+
+def _label(group: Synonyms) -> str:
+    """Return the variants, starting with the one that they are weighed as."""
+    variants = sorted(group.variants, key=lambda variant: variant != (group.weighed_as,))
+    shown = [" ".join(map(display_term, variant)) for variant in variants[:_VARIANTS_SHOWN]]
+    return "|".join(shown + ["…"] * (len(variants) > len(shown)))
 
 
 def _length_factor(model: Model, document: Document, term: int, corpus: Corpus) -> float | None:

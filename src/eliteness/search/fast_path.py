@@ -24,12 +24,12 @@ from eliteness.kernels.text.tokenize import Words
 from eliteness.query.encoding import EMPTY_BATCH
 from eliteness.results.hits import Hits
 from eliteness.scoring.scorer import Scorer
-from eliteness.scoring.statistics import IndexStatistics
+from eliteness.scoring.statistics import NO_DOCUMENTS, IndexStatistics
 from eliteness.scoring.top_docs import TopDocs
 from eliteness.search import scratch
-from eliteness.search.collectors import MAX_SHALLOW_K
 from eliteness.search.context import TextContext
 from eliteness.search.execution import Execution, Task
+from eliteness.search.shard_search import MAX_SHALLOW_K
 from eliteness.strings import SEED, Strings, decode, encode
 
 MAX_BYTES, MAX_QUERIES = 2**16, 1024
@@ -99,7 +99,7 @@ class FastPath:
         self._statistics, self._execution, self._segments = statistics, execution, execution.segments
         self._analyzer = statistics.reader.analyzer
         self._scorer = scorer
-        self._context = TextContext(statistics, scorer.model)
+        self._context = TextContext(statistics, scorer.model, execution)
         self._idle, self._search_text = _idle_buffers.setdefault(self._analyzer, []), search_text.native
 
     def search(self, query: str, k: int, offset: int) -> Hits | None:
@@ -154,7 +154,7 @@ class FastPath:
         if status == structs.NEEDS_WEIGHTS:
             (names, batch), top = buffers.batch(), TopDocs(hits, buffers.rows[:count])
             terms = self._statistics.look_up(names)
-            collector = structs.CollectorArrays(structs.TOP_K, len(hits) // count, top)
+            collector = structs.CollectorArrays(structs.TOP_K, len(hits) // count, top, NO_DOCUMENTS)
             status = self._execution.supply_weights(Task(self._segments, buffers.scratch, batch, terms, collector))
             status = int(top.counts[0]) if status == structs.DONE else status
         return status, _Buffers(self._analyzer) if status == query_analysis.CACHE_FULL else buffers

@@ -17,7 +17,8 @@ from eliteness.search.collectors import Collector
 from eliteness.search.doc_filter import DocFilter
 from eliteness.search.execution import Execution
 from eliteness.search.fast_path import FastPath
-from eliteness.search.shard import Result, ShardRequest
+from eliteness.search.shard import Result
+from eliteness.search.shard_search import ShardRequest, ShardSearch
 from eliteness.storage.reader import IndexReader
 
 _MODELS_KEPT, _FILTERS_KEPT, _MAX_CACHED_FILTER_BYTES = 4, 8, 2**24
@@ -35,13 +36,13 @@ class LocalShard:
 
     def search(self, request: ShardRequest, terms: TermWeights, collector: Collector[Result]) -> Result:
         scorer = self._scorer(request.model, request.field_averages) if request.model else None
-        if request.doc_ids is None:
-            execution = self._execution(self._filter(request.where), scorer)
-        else:
-            listed = DocFilter(self._reader, doc_ids=self._reader.split_by_segment(request.doc_ids))
-            execution = Execution(self._reader, listed, scorer)
-        execution.run(request.queries, terms, arrays := collector.start(request.queries, terms), request.caches_weights)
-        return collector.finish(arrays)
+        if request.queries.filters:
+            # These stay alive until the search is done, even if the cache drops them.
+            sources = [self._filter(where).match_sources(False) for where in request.queries.filters]
+            request = request._replace(queries=request.queries.with_filters([source.address for source in sources]))
+        return collector.collect(
+            ShardSearch(request, terms, self._execution(self._filter(request.where), scorer), scorer)
+        )
 
     def fast_path(self, model: Model, where: Group | None) -> FastPath | None:
         if model.first_pass_depth or self._reader.analyzer.has_functions or not self.statistics.corpus.average_length:

@@ -11,6 +11,7 @@ from eliteness.kernels.postings.accumulate import BLOCK_COLUMNS, Candidates
 from eliteness.kernels.postings.dictionary import TERM_INFO_COLUMNS
 from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE, WORD_BITS
 from eliteness.kernels.search.match import MatchBuffers
+from eliteness.kernels.search.phrases import CURSOR_COLUMNS, PhraseBuffers
 from eliteness.kernels.search.structs import Scratch, TermBuffers
 from eliteness.kernels.search.terms import WEIGHT_CACHE_COLUMNS
 from eliteness.kernels.text.strings import PADDING, StringBuffer
@@ -37,6 +38,8 @@ class Capacity(NamedTuple):
     windows: int = 64
     """Of one segment, like `documents`."""
     documents: int = 64 * MAX_WINDOW_SIZE
+    depth: int = 3
+    """Of nested clauses."""
 
 
 USUAL = Capacity()
@@ -47,7 +50,7 @@ def allocate(capacity: Capacity = USUAL, smaller: Packed[Scratch] | None = None)
 
     Pages that are never written cost nothing.
     """
-    tokens, term_bytes, clauses, query_terms, k, windows, documents = capacity
+    tokens, term_bytes, clauses, query_terms, k, windows, documents, depth = capacity
     key_count, mark_words = max(2 * k + GROUP_SIZE, windows) + RADIX, documents // WORD_BITS + CHUNK
     new_cache = np.zeros((0 if smaller else _CACHED_WEIGHTS, WEIGHT_CACHE_COLUMNS), np.int64)
     terms = TermBuffers(
@@ -70,13 +73,17 @@ def allocate(capacity: Capacity = USUAL, smaller: Packed[Scratch] | None = None)
         field_sums=np.empty((FIELD_SUM_ROWS, MAX_GROUP_SIZE)),
     )
     match = MatchBuffers(
-        matches=np.empty(documents + 1, np.uint32),
+        matches=np.empty((depth, documents + 1), np.uint32),
+        first_marks=np.zeros((depth, mark_words), np.uint16),
+        marks=np.empty((depth, mark_words), np.uint16),
         term_docs=np.empty(documents + 1, np.uint32),
-        first_marks=np.zeros(mark_words, np.uint16),
-        marks=np.empty(mark_words, np.uint16),
         block=np.empty(2 * MAX_WINDOW_SIZE + 2, np.uint16),
-        pattern=np.empty(MAX_BYTES_PER_TERM * (clauses + 1), np.uint8),
+        phrase=PhraseBuffers(
+            pattern=np.empty(MAX_BYTES_PER_TERM * (clauses + 1), np.uint8),
+            cursors=np.empty((clauses, CURSOR_COLUMNS), np.int64),
+        ),
         order=np.empty(clauses, np.uint64),
+        costs=np.empty(clauses, np.int64),
         sort_buffer=np.empty(clauses + RADIX, np.uint64),
     )
     return Packed(Scratch, [Scratch(terms, allocate_plan(tokens, query_terms), rank, match)])

@@ -1,10 +1,7 @@
 """`Searcher`, which takes queries through one snapshot: parsing, any first pass, and collecting from the shards."""
 
-import marshal
-from collections.abc import Callable
-from contextlib import suppress
-from functools import lru_cache, partial
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -12,43 +9,32 @@ from eliteness._util.arrays import Array
 from eliteness._util.caching import cached_property
 from eliteness.errors import ArgumentError
 from eliteness.kernels.search.plan import Plan
-from eliteness.models import EliteFast, Model, formulas, resolve
+from eliteness.models import EliteFast, Model, resolve
 from eliteness.models.spec import is_built_in
-from eliteness.query import tree
-from eliteness.query.filters import conditions
-from eliteness.query.filters.conditions import Group, Where
-from eliteness.query.filters.selection import FilterChecker
+from eliteness.query import plain, tree
+from eliteness.query.filters.conditions import Group
 from eliteness.query.parser import Parser
-from eliteness.query.plain import Query, analyze
-from eliteness.query.tree import BooleanQuery, QueryTree, TermsQuery
+from eliteness.query.plain import Query
+from eliteness.query.tree import FILTER, MATCH_ALL, BooleanQuery, Clause, QueryTree, TermsQuery
+from eliteness.query.variants import AS_TYPED, Expander
 from eliteness.rerank.feedback import Feedback
 from eliteness.rerank.term_vectors import TermVectorReader
 from eliteness.results.hits import Hits
 from eliteness.scoring.plan import plan
-from eliteness.scoring.statistics import NO_DOCUMENTS
-from eliteness.scoring.top_docs import TopDocs, doc_ids_of, scores_of
-from eliteness.search.collectors import MAX_SHALLOW_K, Count, TopK
+from eliteness.scoring.top_docs import TopDocs, doc_ids_of
+from eliteness.search.collectors import Collector, Count, Scores, TopK
 from eliteness.search.context import BatchContext, QueryBatch
 from eliteness.search.fast_path import FastPath
 from eliteness.search.local_shard import LocalShard
-from eliteness.search.shard import Shard, ShardRequest
+from eliteness.search.options import NO_OPTIONS, OptionChecker, SearchOptions
+from eliteness.search.shard import Result, Shard
+from eliteness.search.shard_search import MAX_SHALLOW_K, ShardRequest
 from eliteness.storage.reader import IndexReader
 from eliteness.storage.snapshot import Snapshot
 
 # A kernel cannot be interrupted, so batches shrink as the index grows.
 _DOCUMENTS_TIMES_QUERIES = 2**28
 _MAX_BATCH_SIZE, _MAX_BATCH_SIZE_WITH_LARGE_CURVES = 1024, 64
-_FILTERS_KEPT, _MAX_CACHED_FILTER_BYTES = 8, 2**18
-# Later versions write the same value in different ways.
-_MARSHAL_VERSION = 2
-
-
-class SearchOptions(NamedTuple):
-    """What a call asks of all its queries."""
-
-    syntax: bool = False
-    where: Group | None = None
-    relevant: Array = NO_DOCUMENTS
 
 
 class Searcher:
@@ -58,8 +44,7 @@ class Searcher:
         self.snapshot, self.reader = snapshot, IndexReader(snapshot)
         self.shard = open_shard(self.reader)
         self.statistics, self.corpus = self.shard.statistics, self.shard.statistics.corpus
-        self._checker = FilterChecker(snapshot, self.shard)
-        self._parse_marshalled = lru_cache(_FILTERS_KEPT)(partial(_parse_marshalled, self._checker))
+        self.options = OptionChecker(self.reader, self.shard)
         self._last_fast_path: tuple[object, object, FastPath | None] = (), None, None
 
     @cached_property
@@ -70,20 +55,13 @@ class Searcher:
         return self.default_model if model is None else resolve(model)
 
     @cached_property
-    def _parser(self) -> Parser:
-        return Parser(self.reader.analyzer, self.reader.field_names, self.statistics.expand_prefix)
+    def _expander(self) -> Expander:
+        return Expander(self.reader, self.statistics.doc_freqs)
 
     @cached_property
     def _term_vectors(self) -> TermVectorReader:
         self.reader.require_stored("feedback and second passes")
         return TermVectorReader(self.statistics)
-
-    def parse_filter(self, where: Where) -> Group:
-        """Parse and check a filter. One that holds only plain values is cached, by their serialised form."""
-        with suppress(ValueError):  # Anything else cannot be serialised, or comes back as bytes, which no filter takes.
-            if len(serialised := marshal.dumps(where, _MARSHAL_VERSION)) <= _MAX_CACHED_FILTER_BYTES:  # type: ignore[arg-type]
-                return self._parse_marshalled(serialised)
-        return self._checker.check(conditions.parse(where))
 
     def fast_path(self, model: Model | str | None, where: Group | None) -> FastPath | None:
         last = self._last_fast_path
@@ -94,37 +72,44 @@ class Searcher:
             self._last_fast_path = model, where, found
         return found
 
-    def batch_size(self, model: Model, syntax: bool = False) -> int:
+    def batch_size(self, model: Model, options: SearchOptions = NO_OPTIONS) -> int:
         """Return how many queries to rank at once. Curves by length take much memory, and operators much time."""
         limit = _MAX_BATCH_SIZE_WITH_LARGE_CURVES if model.has_term_curves and model.uses_length else _MAX_BATCH_SIZE
-        affordable = _DOCUMENTS_TIMES_QUERIES // max(self.corpus.documents, 1) // (1 + syntax)
+        affordable = _DOCUMENTS_TIMES_QUERIES // max(self.corpus.documents, 1) // (1 if options.are_plain else 2)
         return max(min(limit, affordable), self.shard.min_batch_size)
 
-    def parse(self, query: Query, syntax: bool) -> QueryTree:
-        if not syntax:
-            return analyze(self.reader.analyzer, query)
-        if not isinstance(query, str):
-            raise ArgumentError("with syntax=True a query must be a string: write weights as word^2")
-        return self._parser.parse(query)
+    def parse(self, query: Query | None, options: SearchOptions) -> QueryTree:
+        if query is None:
+            return MATCH_ALL
+        if options.syntax:
+            if not isinstance(query, str):
+                raise ArgumentError("with syntax=True a query must be a string: write weights as word^2")
+            return Parser(self.reader, self._expander, self.options.parse_filter, options.words).parse(query)
+        if options.words == AS_TYPED:
+            return plain.analyze(self.reader.analyzer, query)
+        return plain.expand(self.reader.analyzer, self._expander, query, options.words)
 
-    def prepare(self, queries: list[Query], options: SearchOptions = SearchOptions()) -> QueryBatch:  # noqa: B008
-        trees = [self.parse(query, options.syntax) for query in queries]
-        return QueryBatch.of(self.statistics, trees, options.relevant)
+    def prepare(self, queries: Sequence[Query | None], options: SearchOptions = NO_OPTIONS) -> QueryBatch:
+        return QueryBatch.of(self.statistics, [self.parse(query, options) for query in queries], options.relevant)
 
-    def search(self, queries: list[Query], k: int, model: Model, options: SearchOptions, offset: int = 0) -> list[Hits]:
-        batch = self.rewrite(self.prepare(queries, options), model, options.where)
+    def search(self, queries: Sequence[Query | None], k: int, model: Model, options: SearchOptions) -> list[Hits]:
+        batch = self.prepare(queries, options)
+        if len(queries) > 1 and (batch.encoded.synonyms or not self._has_scores(batch)):  # These go one at a time.
+            singles = (QueryBatch.of(self.statistics, [query], options.relevant) for query in batch.trees)
+            return [hits for single in singles for hits in self._search(single, k, model, options)]
+        return self._search(batch, k, model, options)
+
+    def _search(self, batch: QueryBatch, k: int, model: Model, options: SearchOptions) -> list[Hits]:
+        batch, depth = self.rewrite(batch, model, options.where), k + options.offset
         # A second pass has looked its terms up already, and a deep ranking must, to size its arrays.
-        caches_weights = not batch.original and not batch.terms.relevant and k + offset <= MAX_SHALLOW_K
-        top = self.rank(batch, k + offset, model, options.where, caches_weights)
-        context = BatchContext(self.statistics, model, batch)
-        return [Hits(context, index, hits) for index, hits in enumerate(top.split(offset))]
+        caches_weights = not batch.original and not batch.terms.relevant and depth <= MAX_SHALLOW_K
+        top = self.rank(batch, depth, model, options.where, caches_weights)
+        context = BatchContext(self.statistics, model, batch, partial(self.count, where=options.where))
+        return [Hits(context, index, hits) for index, hits in enumerate(top.split(options.offset))]
 
-    def count(self, query: Query, options: SearchOptions) -> int:
-        clauses = tree.constraints(self.parse(query, options.syntax), is_exhaustive=True)
-        batch = QueryBatch.of(self.statistics, [BooleanQuery(clauses)])
-        if not self._can_match(batch):
-            return 0
-        return int(self.shard.search(ShardRequest(batch.encoded, None, options.where), batch.terms, Count())[0])
+    def count(self, query: QueryTree, where: Group | None) -> int:
+        batch = QueryBatch.of(self.statistics, [BooleanQuery([Clause(FILTER, query)])])
+        return int(self.collect(batch, None, where, Count())[0]) if self.corpus.documents else 0
 
     def similar(self, doc_ids: Array, k: int, term_count: int, model: Model, where: Group | None) -> Hits:
         """Search for the terms that weigh most in some documents, and leave those documents out."""
@@ -132,22 +117,25 @@ class Searcher:
         query = feedback.interesting_terms(doc_ids, term_count) if self.corpus.average_length else TermsQuery([])
         batch = self.rewrite(QueryBatch.of(self.statistics, [query]), model, where)
         (hits,) = self.rank(batch, k + len(doc_ids), model, where).split()
-        context = BatchContext(self.statistics, model, batch, is_typed=False)
+
+        def count_others(query: QueryTree) -> int:
+            given = self.options.parse_filter({"id": {"nin": self.reader.ids(doc_ids)}})
+            return self.count(query, given if where is None else Group((where, given)))
+
+        context = BatchContext(self.statistics, model, batch, count_others, is_typed=False)
         return Hits(context, 0, hits[~np.isin(doc_ids_of(hits), doc_ids)][:k])
 
     def score(self, batch: QueryBatch, model: Model, doc_ids: Array) -> Array:
         """Return the scores of some documents for the batch's one query, whether they match or not."""
         distinct, indexes = np.unique(doc_ids, return_inverse=True)
-        scores, batch = np.zeros(len(distinct), np.float32), self.without_constraints(self.rewrite(batch, model))
-        (hits,) = self._collect(batch, ShardRequest(batch.encoded, model, doc_ids=distinct), len(distinct) or 1).split()
-        if model.has_addend and (planned := self.plan(batch, model)):
-            scores += planned.boost_sums[0] * formulas.addends(model, self.corpus, self.reader.lengths(distinct))
-        scores[distinct.searchsorted(doc_ids_of(hits))] = scores_of(hits)
-        if batch.rescored:
-            rescored_doc_ids, new_scores, _ = batch.rescored.documents
-            _, ours, theirs = np.intersect1d(distinct, rescored_doc_ids, return_indices=True)
-            scores[ours] = new_scores[theirs]
-        return scores[indexes]
+        if not len(doc_ids):
+            return np.zeros(0, np.float32)
+        return self.collect(self.rewrite(batch, model), model, None, Scores(distinct))[indexes]
+
+    def exhaustive(self, batch: QueryBatch) -> QueryBatch:
+        """Return the batch in the form that a collector needs if it lists or counts all the matches."""
+        again = QueryBatch.of(self.statistics, batch.trees, batch.terms.relevant_doc_ids, is_exhaustive=True)
+        return again._replace(original=batch.original, rescored=batch.rescored)
 
     def without_constraints(self, batch: QueryBatch) -> QueryBatch:
         """Return a batch that has the same scores, but neither requires nor prohibits anything."""
@@ -158,8 +146,8 @@ class Searcher:
         return relaxed._replace(original=batch.original, rescored=batch.rescored)
 
     def plan(self, batch: QueryBatch, model: Model) -> Plan | None:
-        """Return each query's known terms and their weights, or None if nothing can match."""
-        if not self._can_match(batch):
+        """Return each query's known terms and their weights, or None if every score is zero."""
+        if not self._has_scores(batch):
             return None
         return plan(batch.encoded, batch.terms.doc_freqs, batch.terms.weights(model), model)
 
@@ -171,36 +159,55 @@ class Searcher:
         if where is not None and len(relevant):
             relevant = self.shard.filter_documents(where, relevant)
         batch = batch._replace(terms=batch.terms.without_relevant())
-        if not self._can_match(batch) and not (len(relevant) and self.corpus.average_length):
+        if not self._has_scores(batch) and not (len(relevant) and self.corpus.average_length):
             return batch._replace(original=batch)
-        top = self._collect(batch, ShardRequest(batch.encoded, model, where), model.first_pass_depth)
-        expanded, rescored = feedback.expand(batch.encoded, batch.terms, top, relevant)
+        top, typed = self._top_docs(batch, model, where, TopK(model.first_pass_depth)), batch
+        if batch.encoded.synonyms:  # A model is shown one term for each group.
+            typed = QueryBatch.of(self.statistics, list(map(tree.without_synonyms, batch.trees)))
+        expanded, rescored = feedback.expand(typed.encoded, typed.terms, top, relevant)
         trees = list(map(tree.with_new_terms, batch.trees, expanded))
-        return QueryBatch.of(self.statistics, trees)._replace(original=batch, rescored=rescored)
+        second = QueryBatch.of(self.statistics, trees)._replace(original=batch)
+        if rescored and batch.encoded.synonyms:  # The model has not seen what the other variants add.
+            scores = self.score(second, model, rescored.documents.ids) + sum(rescored.gains.values())
+            rescored = rescored._replace(documents=rescored.documents._replace(values=scores.astype(np.float32)))
+        return second._replace(rescored=rescored)
 
     def rank(
         self, batch: QueryBatch, k: int, model: Model, where: Group | None = None, caches_weights: bool = False
     ) -> TopDocs:
         """Return each query's top k documents, among those that pass its clauses and the filter."""
         batch = self.rewrite(batch, model, where)
-        request = ShardRequest(batch.encoded, model, where, None, caches_weights)
         if not batch.rescored:
-            return self._collect(batch, request, k)
-        top = self._collect(batch, request, k + model.first_pass_depth, batch.rescored.thresholds(k))
+            return self._top_docs(batch, model, where, TopK(k), caches_weights)
+        top = self._top_docs(batch, model, where, TopK(k + model.first_pass_depth, batch.rescored.thresholds(k)))
         return top.with_rescored(*batch.rescored.documents, k)
 
-    def _can_match(self, batch: QueryBatch) -> bool:
+    def _has_scores(self, batch: QueryBatch) -> bool:
         return bool(self.corpus.average_length and batch.encoded.terms)
 
-    def _collect(self, batch: QueryBatch, request: ShardRequest, k: int, thresholds: Array | None = None) -> TopDocs:
-        if not self._can_match(batch):
+    def _top_docs(
+        self, batch: QueryBatch, model: Model, where: Group | None, collector: TopK, caches_weights: bool = False
+    ) -> TopDocs:
+        if not self.corpus.documents or (batch.encoded.batch.matches_have_terms and not self._has_scores(batch)):
             return TopDocs.allocate(batch.encoded.size)
-        if batch.terms.relevant and request.model and not request.model.takes_relevant:
+        collector = collector if collector.k <= self.corpus.documents else collector._replace(k=self.corpus.documents)
+        return self.collect(batch, model, where, collector, caches_weights)
+
+    def collect(
+        self,
+        batch: QueryBatch,
+        model: Model | None,
+        where: Group | None,
+        collector: Collector[Result],
+        caches_weights: bool = False,
+    ) -> Result:
+        """Run a collector on a batch that has had any first pass. The index must have some documents."""
+        if batch.terms.relevant and model and not model.takes_relevant:
             raise ArgumentError(
-                f"{request.model} has no use for relevant documents: choose bm25, bim, two-poisson, rm3 or elite"
+                f"{model} has no use for relevant documents: choose bm25, bim, two-poisson, rm3 or elite"
             )
-        return self.shard.search(request, batch.terms, TopK(min(k, self.corpus.documents), thresholds))
-
-
-def _parse_marshalled(checker: FilterChecker, serialised: bytes) -> Group:
-    return checker.check(conditions.parse(marshal.loads(serialised)))
+        rescored = batch.rescored.documents[:2] if batch.rescored and batch.encoded.size == 1 else None
+        model = model if self._has_scores(batch) else None
+        return self.shard.search(
+            ShardRequest(batch.encoded, model, where, caches_weights, rescored), batch.terms, collector
+        )

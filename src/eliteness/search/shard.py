@@ -1,30 +1,17 @@
 """The shard interface: all that a searcher asks of the segments, whether they are in this process or on a cluster."""
 
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 from eliteness._util.arrays import Array
 from eliteness.models import Model
-from eliteness.query.encoding import EncodedQueries
 from eliteness.query.filters.conditions import Group
 from eliteness.query.filters.selection import FieldSource
 from eliteness.scoring.statistics import IndexStatistics, TermWeights
 from eliteness.search.collectors import Collector
 from eliteness.search.fast_path import FastPath
+from eliteness.search.shard_search import ShardRequest
 
 Result = TypeVar("Result")
-
-
-class ShardRequest(NamedTuple):
-    queries: EncodedQueries
-    model: Model | None
-    """None if the collector needs no scores."""
-    where: Group | None = None
-    doc_ids: Array | None = None
-    """Ascending documents to search, in place of a filter."""
-    caches_weights: bool = False
-    """Whether the weights depend on nothing but the model and the index, and have not been worked out already."""
-    field_averages: Array | None = None
-    """Those of the whole index, for a shard that has only some of its segments."""
 
 
 class Shard(FieldSource, Protocol):

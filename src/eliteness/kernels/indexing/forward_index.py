@@ -60,9 +60,19 @@ def read_texts(forward: ForwardIndex, texts: I64, term_map: U32, tokens: Mut[U32
 
 
 @inline
-def contains(forward: ForwardIndex, text: Number, pattern: Array) -> bool:
-    """Return whether a text has some encoded terms in a row. Only where the two ends match is the rest compared."""
-    data, last = forward.data, len(pattern) - 1
+def read_term_id(data: Array, at: Number, end: Number) -> tuple[Number, Number]:
+    """Return the number that starts at `at`, and where the next one does."""
+    term, shift = int64(data[at] & 0x7F), 7
+    while data[at] >= 0x80 and at + 1 < end:
+        at += 1
+        term, shift = term | int64(data[at] & 0x7F) << (shift & 31), shift + 7
+    return term, at + 1
+
+
+@inline
+def count_runs(forward: ForwardIndex, text: Number, pattern: Array, limit: Number) -> Number:
+    """Count, up to a limit, where a text has some encoded terms in a row. Only if the ends match is the rest read."""
+    data, last, count = forward.data, len(pattern) - 1, 0
     start, end = int64(forward.offsets[uint64(text)]), int64(forward.offsets[uint64(text + 1)])
     for chunk in range(start, end - last, LANES):
         lanes = lanes_equal(data, chunk, pattern[0]) & lanes_equal(data, chunk + last, pattern[last])
@@ -72,6 +82,7 @@ def contains(forward: ForwardIndex, text: Number, pattern: Array) -> bool:
             if at + last < end and (at == start or data[uint64(at - 1)] < 0x80):
                 while same < last and data[uint64(at + same)] == pattern[uint64(same)]:
                     same += 1
-                if same >= last:
-                    return True
-    return False
+                count += same >= last
+                if count >= limit:
+                    return count
+    return count

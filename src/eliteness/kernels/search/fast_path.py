@@ -42,9 +42,11 @@ def search_text(
     list_terms(analysis, query_count)
     terms = PackedStrings(analysis.terms.data, analysis.terms.offsets[: analysis.sizes[query_analysis.BATCH_TERMS] + 1])
     tokens = analysis.tokens[: analysis.sizes[query_analysis.BATCH_TOKENS]]
-    batch = Batch(terms, tokens, empty.boosts, empty.clauses, False)
+    batch = Batch(terms, tokens, empty.boosts, empty.clauses, True, False)
     for query in range(query_count):
         rows[query, COUNT] = rows[query, THRESHOLD] = 0
-    collector = CollectorArrays(structs.TOP_K, len(hits) // query_count, HitLists(hits, rows[:query_count]))
+    collector = CollectorArrays(
+        structs.TOP_K, len(hits) // query_count, HitLists(hits, rows[:query_count]), empty.tokens
+    )
     status = search_terms(segments, model, scratch, batch, collector)
     return rows[0, COUNT] if status == structs.DONE else status

@@ -1,133 +1,184 @@
-"""The documents of a segment that satisfy a query's required and prohibited clauses.
+"""The documents of a segment that satisfy a conjunction of clauses.
 
-The first clause lists the documents that have any of its terms, and each later one keeps some of them. The postings
-hold no positions, so a phrase or a word in one field is looked for in the forward index of those that are left.
+The first clause lists some documents, and each later one keeps some of them. A clause may itself be a disjunction of
+conjunctions, which is how all Boolean queries are expressed. The postings hold no positions, so a phrase or a word in
+one field is looked for in the forward index of the documents that are left.
 """
 
 from typing import NamedTuple
 
-import numpy as np
-
-from eliteness.kernels.indexing.forward_index import ForwardIndex, contains, write_term_id
-from eliteness.kernels.jit.decorators import inline_early, kernel, subroutine
-from eliteness.kernels.jit.simd import LANES, prefetch
-from eliteness.kernels.jit.types import F64, I64, U8, U16, U32, U64, Array, Matrix, Mut, Number, int64, uint64
-from eliteness.kernels.postings.dictionary import LIST_START, TERM_ID
+from eliteness.kernels.indexing.forward_index import ForwardIndex
+from eliteness.kernels.jit.decorators import inline, kernel
+from eliteness.kernels.jit.packed import unpack
+from eliteness.kernels.jit.simd import LANES
+from eliteness.kernels.jit.types import F64, I64, U16, U32, U64, Array, Matrix, Mut, Number, int64, uint64
+from eliteness.kernels.postings.dictionary import LIST_START
 from eliteness.kernels.postings.doc_sets import drain_marks, list_term, mark_term, set_bit
-from eliteness.kernels.postings.layout import WORD_BITS, Postings, has_bit
+from eliteness.kernels.postings.layout import WORD_BITS, Postings, has_bit, is_kept
+from eliteness.kernels.search.phrases import Phrase, PhraseBuffers, mark_phrase
 from eliteness.kernels.topk.keys import sort
 
-# The columns of a clause. Its tokens are indexes among the batch's terms.
-KIND, IS_REQUIRED, FIELD, FIRST_TOKEN, END_TOKEN = range(5)
-CLAUSE_COLUMNS = 5
-# The kinds, in the order in which they are applied. The postings answer the first, and the forward index the others.
-ANY_TERM, PHRASE, ANY_TERM_IN_FIELD = range(3)
-EVERY_FIELD = -1
-_PREFETCH_DISTANCE = 8
-_INDEX_BITS, _COST_BITS = 24, 36
+# The columns of a clause. The clauses of a conjunction are neighbours, and END_ROW is where they end.
+KIND, IS_REQUIRED, FIELD, SLOP, FIRST_TOKEN, END_TOKEN, END_ROW = range(7)
+CLAUSE_COLUMNS = 7
+# The kinds. Tokens are indexes among the batch's terms, except that those of ANY_OF are the first rows of its
+# conjunctions, and that of FILTER is an index among the batch's filters.
+ANY_TERM, ANY_OF, FILTER, EVERYTHING, PHRASE, ANY_TERM_IN_FIELD = range(6)
+UNCONSTRAINED = -1
+_INDEX_BITS, _COST_BITS = 24, 34
+_MAX_COST = (1 << _COST_BITS) - 1
+
+
+class Clauses(NamedTuple):
+    """What a batch's queries match. A conjunction comes after those that it holds."""
+
+    rows: Matrix[I64]
+    first_rows: I64
+    """By query, if there are any rows: its conjunction, or UNCONSTRAINED if any of its terms will do."""
+    tokens: I64
+    filters: I64
+    """For each filter, the address of a `MatchSource` for each segment that excludes what the filter does."""
+    depth: int
+    """How deeply the conjunctions are nested."""
 
 
 class MatchSource(NamedTuple):
     """What clauses are matched against in one segment."""
 
     postings: Postings
-    padded_size: int
-    """The number of its documents, rounded up to whole windows."""
+    ordinal: int
+    doc_base: int
+    doc_count: int
     excluded: U16
     """A bitmap of the documents that are deleted or filtered out."""
     forward: ForwardIndex
 
 
 class MatchBuffers(NamedTuple):
-    matches: Mut[U32]
+    """The matrices have a row for each level of nesting."""
+
+    matches: Mut[Matrix[U32]]
     """This and `term_docs` have an entry for each document, and one more."""
-    term_docs: Mut[U32]
-    first_marks: Mut[U16]
+    first_marks: Mut[Matrix[U16]]
     """The bitmap for a first clause, which is all zeros between queries."""
-    marks: Mut[U16]
+    marks: Mut[Matrix[U16]]
     """The bitmap for later clauses, in which only the candidates' bits mean anything."""
+    term_docs: Mut[U32]
     block: Mut[U16]
-    pattern: Mut[U8]
+    phrase: PhraseBuffers
     order: Mut[U64]
+    """The rows of each conjunction, in the order in which they are applied."""
+    costs: Mut[I64]
+    """By the first row of a conjunction: the most documents that it can match."""
     sort_buffer: Mut[U64]
 
 
-@inline_early
-def _order_clauses(clauses: Array, tokens: Array, doc_freqs: Array, buffers: MatchBuffers) -> Array:
-    """Return the clauses' indexes by kind, required ones before prohibited ones, and then rarest first."""
-    order = buffers.order[: len(clauses)]
-    for index in range(len(clauses)):
-        cost = 0
-        for token in tokens[clauses[index, FIRST_TOKEN] : clauses[index, END_TOKEN]]:
-            cost = min(cost + int64(doc_freqs[token]), (1 << _COST_BITS) - 1)
-        stage = 2 * clauses[index, KIND] + 1 - clauses[index, IS_REQUIRED]
-        order[index] = ~uint64((stage << _COST_BITS | cost) << _INDEX_BITS | index)
-    sort(order, buffers.sort_buffer)
-    for index in range(len(order)):
-        order[index] = ~order[index] & uint64((1 << _INDEX_BITS) - 1)
-    return order
+@kernel
+def order_clauses(clauses: Clauses, doc_freqs: F64, buffers: MatchBuffers) -> None:
+    """Order each conjunction: required terms, rarest first, then what else is cheap, and then the forward index."""
+    rows, first = clauses.rows, 0
+    while first < len(rows):
+        order, buffers.costs[first] = buffers.order[first : rows[first, END_ROW]], _MAX_COST
+        for index in range(len(order)):
+            clause, cost = rows[first + index], 0
+            for token in clauses.tokens[clause[FIRST_TOKEN] : clause[END_TOKEN]]:
+                if clause[KIND] <= ANY_OF:
+                    size = buffers.costs[token] if clause[KIND] == ANY_OF else int64(doc_freqs[token])
+                    cost = min(cost + size, _MAX_COST)
+            stage = 2 * clause[KIND] + 1 if clause[KIND] > ANY_OF else 0 if clause[IS_REQUIRED] else 2 * EVERYTHING + 2
+            if not stage:
+                buffers.costs[first] = min(buffers.costs[first], cost)
+            order[index] = ~uint64((stage << _COST_BITS | cost) << _INDEX_BITS | first + index)
+        sort(order, buffers.sort_buffer)
+        for index in range(len(order)):
+            order[index] = ~order[index] & uint64((1 << _INDEX_BITS) - 1)
+        first += len(order)
 
 
-@subroutine
-def _mark_phrase(
-    forward: ForwardIndex, field: Number, infos: Array, tokens: Array, candidates: Array, pattern: Array, marks: Array
-) -> None:
-    first_column = 0 if field == EVERY_FIELD else forward.field_columns[field]
-    end_column, size = forward.field_count if field == EVERY_FIELD else first_column + 1, int64(0)
-    for token in tokens:
-        if infos[token, TERM_ID] < 0 or first_column < 0:
-            return
-        size = write_term_id(pattern, size, np.uint32(infos[token, TERM_ID]))
-    last, field_count = len(candidates) - 1, forward.field_count
-    for index in range(len(candidates)):
-        # Where a text starts is one cache miss, and the text another.
-        prefetch(forward.offsets, candidates[min(index + 2 * _PREFETCH_DISTANCE, last)] * field_count)
-        prefetch(forward.data, forward.offsets[uint64(candidates[min(index + _PREFETCH_DISTANCE, last)] * field_count)])
-        for column in range(first_column, end_column):
-            if contains(forward, candidates[index] * field_count + column, pattern[:size]):
-                set_bit(marks, candidates[index], True)
+@inline
+def _list_everything(source: MatchSource, also_excluded: Array, doc_ids: Array) -> Number:
+    count = int64(0)
+    for doc_id in range(source.doc_count):
+        doc_ids[uint64(count)] = doc_id
+        count += is_kept(source.excluded, doc_id) & is_kept(also_excluded, doc_id)
+    return count
+
+
+@kernel
+def _mark_in_forward_index(
+    source: MatchSource, clause: I64, tokens: I64, infos: Matrix[I64],
+    candidates: U32, marks: Mut[U16], buffers: MatchBuffers,
+) -> None:  # fmt: skip
+    length = len(tokens) if clause[KIND] == PHRASE else 1
+    for first in range(0, len(tokens), length):
+        phrase = Phrase(tokens[first : first + length], infos, clause[FIELD], clause[SLOP])
+        if length == len(tokens):
+            mark_phrase(source.forward, phrase, candidates, buffers.phrase, marks)
+        else:  # Each of a prefix's many terms is in few of the candidates.
+            start, doc_ids = infos[tokens[first], LIST_START], buffers.term_docs
+            count = list_term(source.postings, start, source.excluded, buffers.block, doc_ids)
+            mark_phrase(source.forward, phrase, doc_ids[:count], buffers.phrase, marks)
 
 
 @kernel
 def match_clauses(
-    source: MatchSource, clauses: Matrix[I64], tokens: I64, infos: Matrix[I64], doc_freqs: F64, buffers: MatchBuffers
-) -> int:
-    """Write the doc ids that satisfy one query's clauses to `buffers.matches`, and return how many there are.
+    source: MatchSource, clauses: Clauses, first_row: int, infos: Matrix[I64],
+    given: U32, depth: int, buffers: MatchBuffers,
+) -> int:  # fmt: skip
+    """Write the doc ids that satisfy a conjunction to `buffers.matches[depth]`, and return how many there are.
 
-    At least one clause must be a required ANY_TERM. `eliteness.query.encoding` adds those for the other kinds.
+    If any documents are `given`, only those are considered. The clauses must have been ordered.
     """
-    postings, excluded, matches, count, last_required = source.postings, source.excluded, buffers.matches, 0, -1
-    mark_words = -(-source.padded_size // WORD_BITS // LANES) * LANES
-    for index in _order_clauses(clauses, tokens, doc_freqs, buffers):
-        clause = clauses[index]
-        terms, candidates = tokens[clause[FIRST_TOKEN] : clause[END_TOKEN]], matches[:count]
-        if len(terms) == 1 and clause[KIND] == ANY_TERM and clause[IS_REQUIRED]:
-            if terms[0] == last_required:  # A phrase has the word twice.
-                continue
-            last_required = terms[0]
-        is_first = count == 0  # A later clause is reached only if some documents are left.
-        if is_first and len(terms) == 1:
-            count = list_term(postings, infos[terms[0], LIST_START], excluded, buffers.block, matches)
-        else:
-            marks = buffers.first_marks[:mark_words] if is_first else buffers.marks
-            for doc_id in candidates:
-                marks[doc_id >> 4] = 0
-            if clause[KIND] == ANY_TERM:
-                for term in terms:
-                    mark_term(postings, infos[term, LIST_START], candidates, marks)
-            else:
-                length = len(terms) if clause[KIND] == PHRASE else 1
-                for first in range(0, len(terms), length):
-                    phrase, doc_ids = terms[first : first + length], candidates
-                    if length < len(terms):  # Each of a prefix's many terms is in few of the candidates.
-                        doc_ids, start = buffers.term_docs, infos[phrase[0], LIST_START]
-                        doc_ids = doc_ids[: list_term(postings, start, excluded, buffers.block, doc_ids)]
-                    _mark_phrase(source.forward, clause[FIELD], infos, phrase, doc_ids, buffers.pattern, marks)
-            # The first clause lists its marks. A later one keeps the candidates that it marked, or that it did not.
-            count = drain_marks(marks, excluded, matches) if is_first else 0
+    postings, excluded, matches, last_required = source.postings, source.excluded, buffers.matches[depth], -1
+    count, mark_words = len(given), -(-source.doc_count // postings.window_size) * postings.window_size // WORD_BITS
+    for index in range(count):
+        matches[index] = given[index]
+    for row in buffers.order[first_row : clauses.rows[first_row, END_ROW]]:
+        clause = clauses.rows[row]
+        kind, is_required, tokens = (
+            clause[KIND],
+            clause[IS_REQUIRED],
+            clauses.tokens[clause[FIRST_TOKEN] : clause[END_TOKEN]],
+        )
+        is_one_term = kind == ANY_TERM and is_required and len(tokens) == 1
+        if is_one_term and tokens[0] == last_required:  # A phrase has the word twice.
+            continue
+        last_required = tokens[0] if is_one_term else -1
+        failing = (
+            unpack(MatchSource, clauses.filters[tokens[0]], source.ordinal).excluded if kind == FILTER else excluded
+        )
+        # A later clause is reached only if some documents are left, so a count of 0 marks the first.
+        if not count and not (is_required and kind <= ANY_OF):
+            count = _list_everything(source, failing if is_required else excluded, matches)
+            if not count:
+                break
+        candidates = matches[:count]
+        if not count and is_one_term:
+            count = list_term(postings, infos[tokens[0], LIST_START], excluded, buffers.block, matches)
+        elif kind in (FILTER, EVERYTHING):
+            count = 0
             for doc_id in candidates:
                 matches[uint64(count)] = doc_id
-                count += has_bit(marks, doc_id) == clause[IS_REQUIRED]
+                count += is_kept(failing, doc_id) == is_required
+        else:
+            marks = buffers.marks[depth] if count else buffers.first_marks[depth, : -(-mark_words // LANES) * LANES]
+            for doc_id in candidates:
+                marks[doc_id >> 4] = 0
+            if kind == ANY_TERM:
+                for term in tokens:
+                    mark_term(postings, infos[term, LIST_START], candidates, marks)
+            elif kind == ANY_OF:
+                for inner in tokens:
+                    found = match_clauses(source, clauses, inner, infos, candidates, depth + 1, buffers)
+                    for doc_id in buffers.matches[depth + 1, :found]:
+                        set_bit(marks, doc_id, True)
+            else:
+                _mark_in_forward_index(source, clause, tokens, infos, candidates, marks, buffers)
+            # The first clause lists its marks. A later one keeps the candidates that it marked, or that it did not.
+            count = 0 if count else drain_marks(marks, excluded, matches)
+            for doc_id in candidates:
+                matches[uint64(count)] = doc_id
+                count += has_bit(marks, doc_id) == is_required
         if not count:
             break
     return count

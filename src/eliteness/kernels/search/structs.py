@@ -3,14 +3,18 @@
 from typing import NamedTuple
 
 from eliteness.kernels.jit.types import F32, F64, I64, U32, Address, Matrix, Mut
-from eliteness.kernels.search.match import MatchBuffers
+from eliteness.kernels.search.match import Clauses, MatchBuffers
 from eliteness.kernels.search.plan import Plan, PlanOptions
 from eliteness.kernels.text.strings import PackedStrings, StringBuffer
 from eliteness.kernels.topk.merge import HitLists
 from eliteness.kernels.topk.structs import RankBuffers, ScoringTables
 
-# The kinds of collector.
-TOP_K, COUNT_ONLY = range(2)
+# The kinds of collector. The first two need a model. SCORES and MATCHES are for a batch of one query.
+#   TOP_K       Each query's best k hits.
+#   SCORES      A hit for each of the collector's `doc_ids`, in their order, whether they match or not.
+#   COUNT_ONLY  How many documents each query matches.
+#   MATCHES     The doc ids of those, in place of hits.
+TOP_K, SCORES, COUNT_ONLY, MATCHES = range(4)
 # A kernel that cannot go on returns a negative status. These continue those of `query_analysis`.
 #   NEEDS_WEIGHTS         `Execution.supply_weights` works them out, caches them, and searches again.
 #   NEEDS_LARGER_BUFFERS  `Execution.run` allocates some and searches again. The fast path gives up.
@@ -37,7 +41,7 @@ class Segments(NamedTuple):
     scored: Address
     """Of `ScoredSegment`, if the collector needs scores."""
     match_sources: Address
-    """Of `MatchSource`, if the batch has clauses."""
+    """Of `MatchSource`, if the batch has clauses or the collector has doc ids."""
 
 
 class ModelParameters(NamedTuple):
@@ -53,14 +57,6 @@ class ModelParameters(NamedTuple):
     """Otherwise this marks the model's entries in the weight cache. It is not 0, and changes with `curves`."""
 
 
-class Clauses(NamedTuple):
-    """A batch's required and prohibited clauses. Query q has the rows from `offsets[q]` on, if there are offsets."""
-
-    rows: Matrix[I64]
-    offsets: I64
-    tokens: I64
-
-
 class Batch(NamedTuple):
     """Some queries."""
 
@@ -70,6 +66,8 @@ class Batch(NamedTuple):
     boosts: F64
     """By token, or empty if all are 1."""
     clauses: Clauses
+    matches_have_terms: bool
+    """Whether every match has one of its query's terms, so that their doc freqs bound the number of hits."""
     is_interruptible: bool
     """Whether to stop between queries and segments, if the caller's deadline has passed."""
 
@@ -87,11 +85,12 @@ class WeightedTerms(NamedTuple):
 
 
 class CollectorArrays(NamedTuple):
-    """What to gather for each query: its best k hits, or only how many there are."""
+    """What to gather for each query."""
 
     kind: int
     k: int
     lists: HitLists
+    doc_ids: I64
 
 
 class TermBuffers(NamedTuple):

@@ -229,23 +229,25 @@ def add_every_list(
     lists: QueryLists,
     blocks: Array,
     has_tiny_weights: Number,
+    keeps_all: Number,
     buffers: WindowBuffers,
     count: Number,
 ) -> Number:
-    """Sum the candidates from nothing, and drop those that do not match. Returns how many stay.
+    """Sum the candidates from nothing, and unless it `keeps_all`, drop those in no list. Returns how many stay.
 
     If a match could gain nothing, the lists are first added with weights of 1, only to find the matches.
     """
-    for turn in range(1 + has_tiny_weights):
+    last_turn = int64(has_tiny_weights and not keeps_all)
+    for turn in range(1 + last_turn):
         offsets, sums = buffers.candidates.offsets[:count], buffers.candidates.sums[:count]
         for candidate in range(count):
             sums[candidate] = 0
         for index, list_id in enumerate(lists.order):
             _carry_before(lists, index, sums, buffers.carried)
             if list_size(blocks, list_id):
-                weight = lists.weights[list_id] if turn == has_tiny_weights else float32(1)
+                weight = lists.weights[list_id] if turn == last_turn else float32(1)
                 add_to_candidates(scorer, blocks, list_id, weight, offsets, sums, buffers.positions)
-        if not turn:
+        if not turn and not keeps_all:
             count = int64(0)
             for candidate in range(len(offsets)):
                 offsets[uint64(count)], sums[uint64(count)] = offsets[candidate], sums[candidate]

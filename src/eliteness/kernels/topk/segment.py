@@ -179,7 +179,7 @@ def collect_with_pruning(
 
 @kernel
 def collect_documents(
-    leaf: Leaf, query: PlannedQuery, doc_ids: U32, has_tiny_weights: bool,
+    leaf: Leaf, query: PlannedQuery, doc_ids: U32, has_tiny_weights: bool, keeps_all: bool,
     buffers: RankBuffers, top: TopKeys, count: int, threshold: np.uint64,
 ) -> tuple[int, np.uint64]:  # fmt: skip
     """Score some ascending documents, looking each up in every list. Returns the collector's new state."""
@@ -194,7 +194,7 @@ def collect_documents(
         if done < len(doc_ids):
             prefetch_blocks(postings, buffers.blocks[doc_ids[done] // postings.window_size], len(query.terms))
         size = maxscore.add_every_list(
-            leaf.scorer, lists, buffers.blocks[window], has_tiny_weights, buffers.window, size
+            leaf.scorer, lists, buffers.blocks[window], has_tiny_weights, keeps_all, buffers.window, size
         )
         count, threshold = _collect_candidates(leaf, query, window, size, buffers, top, count, threshold)
     return count, threshold

@@ -1,0 +1,117 @@
+"""The options of a search, as callers pass them and as they are once checked."""
+
+import marshal
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from functools import lru_cache, partial
+from typing import Any, Generic, Literal, NamedTuple, TypedDict, TypeVar
+
+from eliteness._util import arguments
+from eliteness._util.arrays import Array, distinct
+from eliteness.errors import ArgumentError
+from eliteness.query.filters import conditions
+from eliteness.query.filters.conditions import Group, Where
+from eliteness.query.filters.selection import FieldSource, FilterChecker
+from eliteness.query.synonyms import SynonymMap, SynonymsLike
+from eliteness.query.variants import AS_TYPED, WordOptions
+from eliteness.scoring.statistics import NO_DOCUMENTS
+from eliteness.storage.reader import IndexReader
+
+_Checked = TypeVar("_Checked")
+_VALUES_KEPT, _MAX_CACHED_FILTER_BYTES, _MAX_CACHED_SYNONYM_BYTES = 8, 2**18, 2**24
+# Later versions write the same value in different ways.
+_MARSHAL_VERSION = 2
+_PLAIN = {"where", "offset"}
+
+
+class QueryArguments(TypedDict, total=False):
+    """The options that say which documents a query matches. `Index.search` describes them."""
+
+    where: Where | None
+    syntax: bool
+    match: Literal["any", "all"]
+    typos: bool
+    prefix: bool
+    synonyms: SynonymsLike | None
+
+
+class ScoreArguments(QueryArguments, total=False):
+    """Those, and the options that change scores."""
+
+    relevant: Iterable[str | int]
+
+
+class SearchArguments(ScoreArguments, total=False):
+    """Those, and the options that arrange the hits."""
+
+    offset: int
+
+
+class SearchOptions(NamedTuple):
+    """What a call asks of all its queries."""
+
+    syntax: bool = False
+    where: Group | None = None
+    words: WordOptions = AS_TYPED
+    relevant: Array = NO_DOCUMENTS
+    offset: int = 0
+    are_plain: bool = True
+    """Whether they leave the query a plain text, whose best hits are wanted."""
+
+
+NO_OPTIONS = SearchOptions()
+
+
+class _ByValue(Generic[_Checked]):
+    """Caches a function of plain values by their serialised form, since the caller may change them later."""
+
+    def __init__(self, check: Callable[[Any], _Checked], max_bytes: int) -> None:
+        self._check, self._max_bytes = check, max_bytes
+        self._check_serialised = lru_cache(_VALUES_KEPT)(lambda serialised: check(marshal.loads(serialised)))
+
+    def __call__(self, value: Any) -> _Checked:
+        with suppress(ValueError):  # Anything else cannot be serialised, or comes back as bytes, which is refused.
+            if len(serialised := marshal.dumps(value, _MARSHAL_VERSION)) <= self._max_bytes:
+                return self._check_serialised(serialised)
+        return self._check(value)
+
+
+class OptionChecker:
+    """Checks callers' options against one snapshot."""
+
+    def __init__(self, reader: IndexReader, fields: FieldSource) -> None:
+        self._reader, checker = reader, FilterChecker(reader.snapshot, fields)
+        self.parse_filter = _ByValue(lambda where: checker.check(conditions.parse(where)), _MAX_CACHED_FILTER_BYTES)
+        self._synonyms = _ByValue(partial(_synonym_map, reader), _MAX_CACHED_SYNONYM_BYTES)
+
+    def check(self, given: Mapping[str, Any], allowed: type) -> SearchOptions:
+        """`allowed` is the `TypedDict` that names the options which the call takes."""
+        where, offset = given.get("where"), given.get("offset", 0)
+        if not given.keys() <= allowed.__annotations__.keys():
+            unknown = min(given.keys() - allowed.__annotations__.keys())
+            raise TypeError(f"there is no option {unknown!r} here; there are {', '.join(allowed.__annotations__)}")
+        where = None if where is None else self.parse_filter(where)
+        offset = offset if type(offset) is int and offset >= 0 else arguments.whole_number("offset", offset)
+        if given.keys() <= _PLAIN:
+            return SearchOptions(False, where, AS_TYPED, NO_DOCUMENTS, offset)
+        syntax, words = arguments.boolean("syntax", given.get("syntax", False)), self._word_options(given)
+        relevant = NO_DOCUMENTS if given.get("relevant") is None else self._doc_ids(given["relevant"])
+        return SearchOptions(syntax, where, words, relevant, offset, not (syntax or any(words) or len(relevant)))
+
+    def _word_options(self, given: Mapping[str, Any]) -> WordOptions:
+        if (match := given.get("match", "any")) not in ("any", "all"):
+            raise ArgumentError(f"match must be 'any' or 'all', not {arguments.show(match)}")
+        return WordOptions(
+            needs_all=match == "all",
+            typos=arguments.boolean("typos", given.get("typos", False)),
+            prefix=arguments.boolean("prefix", given.get("prefix", False)),
+            synonyms=None if given.get("synonyms") is None else self._synonyms(given["synonyms"]),
+        )
+
+    def _doc_ids(self, relevant: Iterable[str | int]) -> Array:
+        ids = arguments.identifiers("relevant", relevant)
+        return distinct(self._reader.require(ids)) if ids else NO_DOCUMENTS
+
+
+def _synonym_map(reader: IndexReader, synonyms: object) -> SynonymMap:
+    return SynonymMap(reader.analyzer, synonyms)

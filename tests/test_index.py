@@ -163,7 +163,7 @@ class Table:
         (lambda index: index.search("x", k=0), "k must be .* not 0"),
         (lambda index: index.search("x", k=2.5), "not 2.5"),
         (lambda index: index.search("x", k=True), "not True"),
-        (lambda index: index.search(None), "a query must be a string, or a mapping .*, not None"),
+        (lambda index: index.search(7), "a query must be a string, or a mapping .*, not 7"),
         (lambda index: index.search("x" * 1_000_001), "limit is 1,000,000"),
         (lambda index: index.search("x", model="bm26"), "unknown model 'bm26'; choose from bm25"),
         (lambda index: index.search("x", model="bm25:k=1"), "no parameter 'k'; it has k1, b"),

@@ -14,7 +14,6 @@ from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.postings.accumulate import CURVES_BY_LENGTH, CURVES_BY_TF, SHARED_CURVE
 from eliteness.kernels.postings.dictionary import Dictionary
 from eliteness.kernels.search.driver import search_segments
-from eliteness.kernels.search.match import CLAUSE_COLUMNS
 from eliteness.kernels.search.plan import PlanOptions
 from eliteness.kernels.search.structs import (
     DONE,
@@ -22,7 +21,6 @@ from eliteness.kernels.search.structs import (
     NEEDS_LARGER_BUFFERS,
     TOP_K,
     Batch,
-    Clauses,
     CollectorArrays,
     ModelParameters,
     ScoredSegment,
@@ -33,6 +31,7 @@ from eliteness.kernels.text.query_analysis import END_OF_QUERY
 from eliteness.kernels.topk.keys import RADIX
 from eliteness.kernels.topk.merge import COUNT, ROW_COLUMNS, START, THRESHOLD, HitLists, merge_lists, merge_rescored
 from eliteness.kernels.topk.structs import CURVE_HEADER, MAX_NORM_BOUND, FieldTables, ScoringTables
+from eliteness.query.clauses import NO_CLAUSES
 from eliteness.search import scratch
 
 NO_FLOATS, NO_INTEGERS, NO_DOC_IDS = np.zeros(0, np.float32), np.zeros(0, np.int64), np.zeros(0, np.uint32)
@@ -144,12 +143,11 @@ class Search:
         """Return the kernel's status, and the lists that it filled."""
         tokens = flatten([[*query, END_OF_QUERY] for query in queries], np.int64)
         boosts = flatten([[*query.values(), 1] for query in queries], np.float64)
-        clauses = Clauses(NO_INTEGERS.reshape(0, CLAUSE_COLUMNS), NO_INTEGERS, NO_INTEGERS)
-        batch = Batch(pack(term_names(range(len(self.weights)))), tokens, boosts, clauses, False)
+        batch = Batch(pack(term_names(range(len(self.weights)))), tokens, boosts, NO_CLAUSES, True, False)
         lists = empty_lists(len(queries), k * len(queries) if hit_count is None else hit_count)
         lists.rows[:, THRESHOLD] = thresholds
         segments = Segments(len(self.segments), self._dictionaries.address, self._scored.address, 0)
-        collector = CollectorArrays(TOP_K, k, lists)
+        collector = CollectorArrays(TOP_K, k, lists, NO_INTEGERS)
         status = search_segments(segments, self._parameters.address, buffers.address, batch, self._terms, collector)
         return status, lists
 

@@ -6,7 +6,9 @@ import json
 import os
 import shlex
 import shutil
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -58,7 +60,7 @@ def _print_hit_list(hits: Hits, first_rank: int, is_stored: bool) -> None:
         click.echo(f"{rank:>2}. {name}  {score}{location}", color=color)
         if is_stored:
             width = min(shutil.get_terminal_size().columns, _WIDEST)
-            click.echo(click.wrap_text(_highlighted(hit.snippet.parts), width, _INDENT, _INDENT), color=color)
+            click.echo("\n".join(_highlighted_lines(hit.snippet.parts, width)), color=color)
 
 
 def _location(id_: str, document: dict[str, Any]) -> str:
@@ -70,11 +72,17 @@ def _location(id_: str, document: dict[str, Any]) -> str:
     return f"  {file}, {unit} {document[unit]}" if file and not id_.startswith(file) else f"  {unit} {document[unit]}"
 
 
-def _highlighted(parts: Iterable[tuple[str, bool]]) -> str:
-    return "".join(
-        click.style(printable(text), fg="yellow", bold=True) if is_match else printable(text)
-        for text, is_match in parts
-    )
+def _highlighted_lines(parts: Iterable[tuple[str, bool]], width: int) -> Iterator[str]:
+    """Wrap a snippet and then colour its matches. Before 8.4, click's own wrapping counts colour codes as text."""
+    characters = [(character, is_match) for text, is_match in parts for character in printable(text)]
+    plain, end = "".join(character for character, _ in characters), 0
+    for line in textwrap.wrap(plain, max(width - len(_INDENT), 1), expand_tabs=False, replace_whitespace=False):
+        start = plain.index(line, end)
+        end, styled = start + len(line), _INDENT
+        for is_match, run in groupby(characters[start:end], key=lambda pair: pair[1]):
+            text = "".join(character for character, _ in run)
+            styled += click.style(text, fg="yellow", bold=True) if is_match else text
+        yield styled
 
 
 def _hit_as_row(rank: int, hit: Hit, is_stored: bool) -> dict[str, Any]:

@@ -12,6 +12,8 @@ from eliteness.models.model import Corpus, Floats, Model, Terms
 _MIN_SATURATION, _MAX_SATURATION = 1e-12, 1e12
 # A per-term curve is not factored, so it need only stay above zero once it is weighted.
 _MIN_TERM_CURVE = 1e-24
+# A formula for plain numbers raises one of these. Older NumPy only warns if the array has one entry.
+_NOT_FOR_ARRAYS = TypeError, ValueError, DeprecationWarning
 
 
 class _OneTerm:
@@ -41,14 +43,14 @@ def _broadcast(values: Any, count: int) -> Floats:
 def weights(model: Model, terms: Terms, corpus: Corpus) -> Floats:
     try:
         return _broadcast(model.weight(terms, corpus), len(terms.names))
-    except (TypeError, ValueError):
+    except _NOT_FOR_ARRAYS:
         return _each_term(model.weight, terms, corpus)
 
 
 def term_parameters(model: Model, terms: Terms, corpus: Corpus) -> list[Floats]:
     try:
         return [_broadcast(values, len(terms.names)) for values in model.term_parameters(terms, corpus)]
-    except (TypeError, ValueError):
+    except _NOT_FOR_ARRAYS:
         return list(_each_term(model.term_parameters, terms, corpus))
 
 
@@ -59,7 +61,7 @@ def _elementwise(formula: Callable[..., Any], *arrays: Any) -> Floats:
     with np.errstate(all="ignore"):  # The callers report any result that is not finite.
         try:
             return _broadcast(formula(*arguments), len(arguments[0]))
-        except (TypeError, ValueError):
+        except _NOT_FOR_ARRAYS:
             return np.array(list(map(formula, *(argument.tolist() for argument in arguments))), np.float64)
 
 

@@ -277,8 +277,10 @@ def compile_kernel(kernel: Kernel[..., Any], is_for_linking: bool) -> bytes:
         for value in (*module.functions, *module.global_variables):
             if not value.is_declaration and value.name not in (kernel.symbol, bridge.TABLE_SYMBOL):
                 value.linkage = "internal"
-        passes, builder = context.codegen()._module_pass_manager()
-        passes.run(module, builder)
+        manager = context.codegen()._module_pass_manager()
+        # Since Numba 0.62, the manager comes with a builder that it must be given.
+        passes, *builder = manager if isinstance(manager, tuple) else [manager]
+        passes.run(module, *builder)
         if is_for_linking:
             options = {"cpu": core.config.CPU_NAME or "", "opt": 3, "reloc": "pic", "codemodel": "default"}
             machine = llvm.Target.from_triple(module.triple).create_target_machine(**options)

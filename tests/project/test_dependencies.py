@@ -3,6 +3,8 @@
 import subprocess
 import sys
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import pytest
 from conftest import ROOT
@@ -11,7 +13,7 @@ from packaging.version import Version
 
 SETTINGS = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
 BASE, JIT = SETTINGS["project"]["dependencies"], SETTINGS["project"]["optional-dependencies"]["jit"]
-NEEDS = {"base": BASE, "jit": [*BASE, *JIT], "build": SETTINGS["build-system"]["requires"]}
+BUILD = SETTINGS["build-system"]["requires"]
 PLATFORMS = [
     "x86_64-manylinux_2_28",
     "aarch64-manylinux_2_28",
@@ -21,18 +23,19 @@ PLATFORMS = [
 ]
 
 
-def resolve(requirements, platform, python, *options):
-    command = [sys.executable, "-m", "uv", "pip", "compile", "-", "--quiet", "--no-header", "--no-annotate"]
-    command += ["--prerelease", "disallow", "--python-platform", platform, "--python-version", python, *options]
-    return subprocess.run(command, input="\n".join(requirements), stdout=subprocess.PIPE, text=True, check=True).stdout
+def resolve_from_wheels(platform, python):
+    command = [sys.executable, "-m", "uv", "pip", "compile", "-", "--quiet", "--only-binary", ":all:"]
+    command += ["--prerelease", "disallow", "--python-platform", platform, "--python-version", python]
+    return subprocess.run(command, input="\n".join([*BASE, *JIT, *BUILD]), capture_output=True, text=True)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("python", ["3.11", "3.12", "3.13"])
-@pytest.mark.parametrize("platform", PLATFORMS)
-@pytest.mark.parametrize("need", NEEDS)
-def test_dependencies_resolve_from_wheels_alone(need, platform, python):
-    assert "numpy==" in resolve(NEEDS[need], platform, python, "--only-binary", ":all:")
+def test_dependencies_and_build_requirements_resolve_from_wheels_alone():
+    systems = list(product(PLATFORMS, ["3.11", "3.12", "3.13"]))
+    with ThreadPoolExecutor(len(PLATFORMS)) as pool:  # Most of the time is spent waiting for the registry.
+        results = pool.map(lambda system: resolve_from_wheels(*system), systems)
+    for system, result in zip(systems, results, strict=True):
+        assert "numba==" in result.stdout, (system, result.stderr)
 
 
 def test_the_lowest_requirements_are_the_lower_bounds():
@@ -40,13 +43,13 @@ def test_the_lowest_requirements_are_the_lower_bounds():
     pins = {name: Version(version) for name, version in (line.split("==") for line in lines)}
     bounds = {
         requirement.name: Version(specifier.version)
-        for requirement in map(Requirement, NEEDS["jit"])
+        for requirement in map(Requirement, [*BASE, *JIT])
         for specifier in requirement.specifier
         if specifier.operator == ">="
     }
     assert pins == bounds
-    assert pins.keys() == {Requirement(line).name for line in NEEDS["jit"]}
+    assert pins.keys() == {Requirement(line).name for line in [*BASE, *JIT]}
 
 
 def test_a_wheel_is_built_with_a_numba_that_the_tests_allow():
-    assert [line for line in NEEDS["build"] if "numba" in line] == [line for line in JIT if "numba" in line]
+    assert [line for line in BUILD if "numba" in line] == [line for line in JIT if "numba" in line]

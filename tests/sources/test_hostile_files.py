@@ -5,7 +5,6 @@ import gzip
 import io
 import random
 import re
-import resource
 import warnings
 import zipfile
 import zlib
@@ -117,6 +116,7 @@ def parquet_bomb():
     ids=lambda value: value if isinstance(value, str) and value.startswith("a.") else "",
 )
 def test_what_is_past_a_limit_is_refused_under_a_cap(tmp_path, name, make, message):
+    resource = pytest.importorskip("resource")
     Index().add("So that the kernels are compiled.")
 
     def cap():
@@ -190,6 +190,7 @@ BOMBS = {
 @pytest.mark.slow
 @pytest.mark.parametrize("name", BOMBS)
 def test_a_small_file_that_expands_hugely_is_refused_and_the_rest_is_indexed(tmp_path, name):
+    resource = pytest.importorskip("resource")
     Index().add("So that the kernels are compiled.")
 
     def cap():

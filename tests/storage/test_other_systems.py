@@ -1,7 +1,6 @@
 """The rules of macOS and Windows, simulated."""
 
 import errno
-import fcntl
 import os
 from pathlib import Path
 
@@ -17,6 +16,7 @@ F_FULLFSYNC = 51
 
 @pytest.mark.parametrize("fault", [None, errno.ENOTSUP, errno.EIO])
 def test_on_macos_a_commit_reaches_the_disk(tmp_path, monkeypatch, fault):
+    fcntl = pytest.importorskip("fcntl")
     index, calls = Index.create(tmp_path), []
 
     def full_sync(descriptor, command):

@@ -152,6 +152,7 @@ class SparseExport:
             entries.append((values.astype(np.float32), posting_rows, self._columns_of(chunk.names)[term_indices]))
         values, posting_rows, columns = map(np.concatenate, zip(*entries, strict=True))
         matrix = sparse.csr_array((values, (posting_rows, columns)), (len(distinct), len(self._columns)))
+        matrix.sort_indices()  # SciPy 1.13.0 leaves them unsorted.
         return DocumentVectors(reader.ids(doc_ids.astype(np.uint32)), matrix if ids is None else matrix[order])
 
     def queries(self, queries: Iterable[Query]) -> Any:

@@ -46,7 +46,7 @@ def test_a_stored_index_of_every_format_opens_whole(tmp_path, version):
 def change_stemmer(request, monkeypatch):
     def change():
         if request.param == "release":
-            monkeypatch.setattr("importlib.metadata.version", lambda _: "9.0.0")
+            monkeypatch.setattr(Stemmer, "version", lambda: "9.0.0")
         else:
             original = Stemmer.Stemmer
             monkeypatch.setattr(Stemmer, "Stemmer", lambda *_: original("porter"))

@@ -20,7 +20,7 @@ _DETAIL_KEYS = (
 )  # fmt: skip
 TEXT_KEYS = ("title", *_HEADING_KEYS, *_BODY_KEYS, *_DETAIL_KEYS)
 """The keys that are searched in every document, unless an index is given `fields`."""
-FILE_FIELDS = ("file", "section", "breadcrumbs", "tags", "other")
+FILE_FIELDS = ("file", "section", "breadcrumbs", "defines", "tags", "other")
 """The further fields of a passage or a row. The last has the text of all its keys that are no field of their own."""
 DEFAULT_FIELDS = (*TEXT_KEYS, *FILE_FIELDS)
 UNITS = ("line", "page", "paragraph", "cell", "row")
@@ -34,6 +34,9 @@ MAX_ID_CHARACTERS = 16_384
 MAX_FIELDS = 64
 STREAM = "a stream or data frame"
 """The origin of every pipe and data frame, whose documents have no file to be named after."""
+# The names that a passage of code defines share this many repeats, so that under any model, a definition outranks the
+# code that uses it.
+_DEFINITION_REPEATS = 48
 _BETWEEN_FIELDS = " | "  # Snippets show it.
 _MAX_CACHED_KEYS = 2**16
 _MAX_KEYS_SHOWN = 50
@@ -294,6 +297,8 @@ class Fields:
             return "\n".join(nested_strings(value)) if self.is_secondary(key) else _text_of(key, value)
         if isinstance(value, Number | date) and not isinstance(value, bool):
             return str(value) if value == value else ""
+        if key == "defines" and (names := list(nested_strings(value))):
+            return "\n".join(names * max(_DEFINITION_REPEATS // len(names), 1))
         is_vector = isinstance(value, list) and bool(value) and isinstance(value[0], float)
         return "" if is_vector else "\n".join(nested_strings(value))
 

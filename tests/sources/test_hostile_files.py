@@ -5,7 +5,6 @@ import gzip
 import io
 import random
 import re
-import resource
 import warnings
 import zipfile
 import zlib
@@ -15,7 +14,7 @@ import docx
 import pyarrow.parquet
 import pytest
 from command import eliteness
-from files import pdf, saved, tree, workbook, write
+from files import opendocument, pdf, saved, tree, workbook, write
 
 from eliteness import Index, InputError, SourceWarning, read, read_qrels, read_queries, read_run
 from eliteness.sources.formats import passages
@@ -34,7 +33,7 @@ def small_blocks(monkeypatch):
         monkeypatch.setattr(module, "BLOCK_BYTES", 64)
 
 
-@pytest.mark.parametrize("suffix", ["", ".csv", ".tsv", ".json", ".jsonl", ".md", ".html", ".txt"])
+@pytest.mark.parametrize("suffix", ["", ".csv", ".tsv", ".json", ".jsonl", ".md", ".html", ".txt", ".c", ".eml"])
 def test_any_text_is_read_or_refused(tmp_path, small_blocks, suffix):
     rng, read_well = random.Random(suffix), 0
     for _ in range(400):
@@ -117,6 +116,7 @@ def parquet_bomb():
     ids=lambda value: value if isinstance(value, str) and value.startswith("a.") else "",
 )
 def test_what_is_past_a_limit_is_refused_under_a_cap(tmp_path, name, make, message):
+    resource = pytest.importorskip("resource")
     Index().add("So that the kernels are compiled.")
 
     def cap():
@@ -175,10 +175,18 @@ def parquet_of(column):
     return saved(lambda file: pyarrow.parquet.write_table(pyarrow.table({"text": column}), file, compression="zstd"))
 
 
+REPEATED_CELLS = (
+    '<table:table table:name="A"><table:table-row table:number-rows-repeated="5000">'
+    '<table:table-cell table:number-columns-repeated="16000" office:value-type="string"><text:p>tea</text:p>'
+    "</table:table-cell></table:table-row></table:table>"
+)
 BOMBS = {
     "stream.pdf": pdf_bomb,
     "pages.pdf": lambda: pdf_bomb(3000, 20_000),
     "paragraphs.docx": word_bomb,
+    "nested.html": lambda: ("".join(f"<p><b id={number}></p>" for number in range(20_000)) + "x").encode(),
+    "paragraphs.odt": lambda: opendocument("<text:p/>" * 6_000_000),
+    "repeated.ods": lambda: opendocument(REPEATED_CELLS, "spreadsheet"),
     "string.xlsx": repeated_string_workbook,
     "gap.xlsx": lambda: workbook_bomb(b'<row r="2000000000"><c r="A2000000000"><v>1</v></c></row>'),
     "dictionary.parquet": lambda: parquet_of(pyarrow.DictionaryArray.from_arrays([0] * 10**4, ["tea " * 2**14])),
@@ -190,6 +198,7 @@ BOMBS = {
 @pytest.mark.slow
 @pytest.mark.parametrize("name", BOMBS)
 def test_a_small_file_that_expands_hugely_is_refused_and_the_rest_is_indexed(tmp_path, name):
+    resource = pytest.importorskip("resource")
     Index().add("So that the kernels are compiled.")
 
     def cap():

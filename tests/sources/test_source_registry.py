@@ -225,7 +225,8 @@ def test_files_named_by_a_wildcard(tmp_path, monkeypatch):
     assert f"--forget {tmp_path / 'b.md'}" in eliteness("index", "i", "~/*.md").stderr
     eliteness("index", "i", "--forget", "b.md")
     assert texts_by_id(Index.open("i")) == {"c.md": "renamed"}
-    assert eliteness("search", "i", "*.md").stdout == ""
+    write(tmp_path / "renamed", "")
+    assert eliteness("search", "i", "ren*").stdout == ""
 
 
 @pytest.mark.parametrize("source", ["d", "d/Notes.md"])

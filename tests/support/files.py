@@ -1,6 +1,7 @@
 """Helpers that make files of each format, and index them."""
 
 import io
+import zipfile
 
 import numpy as np
 
@@ -42,6 +43,28 @@ def saved(save):
     """Return the bytes that a function writes to the file that it is given."""
     save(content := io.BytesIO())
     return content.getvalue()
+
+
+def archive(members):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as file:
+        for name, data in members.items():
+            file.writestr(name, data, zipfile.ZIP_STORED if name == "mimetype" else None)
+    return content.getvalue()
+
+
+def opendocument(body, kind="text"):
+    prefixes = {name: name for name in ("office", "text", "table", "presentation")} | {"draw": "drawing"}
+    spaces = " ".join(
+        f'xmlns:{key}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for key, name in prefixes.items()
+    )
+    content = f"<office:body><office:{kind}>{body}</office:{kind}></office:body>"
+    return archive(
+        {
+            "mimetype": f"application/vnd.oasis.opendocument.{kind}",
+            "META-INF/manifest.xml": "<manifest/>",
+            "content.xml": f"<office:document-content {spaces}>{content}</office:document-content>",
+        }
+    )
 
 
 def workbook(**sheets):

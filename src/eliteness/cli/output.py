@@ -8,6 +8,7 @@ import shlex
 import shutil
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -59,12 +60,9 @@ def _print_hit_list(hits: Hits, first_rank: int, is_stored: bool) -> None:
         click.echo(f"{rank:>2}. {name}  {score}{location}", color=color)
         if is_stored:
             width = min(shutil.get_terminal_size().columns, _WIDEST)
-            text = _highlighted(hit.snippet.parts)
-            is_code = hit.document.get("is_code") is True
-            click.echo(
-                textwrap.indent(text, _INDENT) if is_code else click.wrap_text(text, width, _INDENT, _INDENT),
-                color=color,
-            )
+            parts, is_code = hit.snippet.parts, hit.document.get("is_code") is True
+            lines = _highlighted_code(parts) if is_code else "\n".join(_highlighted_lines(parts, width))
+            click.echo(lines, color=color)
 
 
 def _location(id_: str, document: dict[str, Any]) -> str:
@@ -81,10 +79,24 @@ def _location(id_: str, document: dict[str, Any]) -> str:
     return "  " + ", ".join([*place, f"{unit} {document[unit]}"]) + shown
 
 
-def _highlighted(parts: Iterable[tuple[str, bool]]) -> str:
-    """Return a snippet for a terminal. Only source code has line breaks and tabs, and it keeps them."""
+def _highlighted_code(parts: Iterable[tuple[str, bool]]) -> str:
+    """Colour the matches of a snippet that keeps its lines."""
     safe = (("\n".join(map(printable, text.replace("\t", _INDENT).split("\n"))), is_match) for text, is_match in parts)
-    return "".join(click.style(text, fg="yellow", bold=True) if is_match else text for text, is_match in safe)
+    styled = (click.style(text, fg="yellow", bold=True) if is_match else text for text, is_match in safe)
+    return textwrap.indent("".join(styled), _INDENT)
+
+
+def _highlighted_lines(parts: Iterable[tuple[str, bool]], width: int) -> Iterator[str]:
+    """Wrap a snippet and then colour its matches. Before 8.4, click's own wrapping counts colour codes as text."""
+    characters = [(character, is_match) for text, is_match in parts for character in printable(text)]
+    plain, end = "".join(character for character, _ in characters), 0
+    for line in textwrap.wrap(plain, max(width - len(_INDENT), 1), expand_tabs=False, replace_whitespace=False):
+        start = plain.index(line, end)
+        end, styled = start + len(line), _INDENT
+        for is_match, run in groupby(characters[start:end], key=lambda pair: pair[1]):
+            text = "".join(character for character, _ in run)
+            styled += click.style(text, fg="yellow", bold=True) if is_match else text
+        yield styled
 
 
 def _hit_as_row(rank: int, hit: Hit, is_stored: bool) -> dict[str, Any]:

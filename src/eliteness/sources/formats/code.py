@@ -6,6 +6,7 @@ definition that is missed only makes a passage longer.
 
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
 
 from eliteness.sources.formats.passages import Line, Prose
 from eliteness.sources.io.decoding import Text
@@ -18,7 +19,7 @@ SUFFIXES = (
 )
 _MODIFIERS = (
     r"(?:(?:export|default|declare|pub(?:\([\w ]+\))?|public|private|protected|internal|static|final|abstract|sealed|"
-    r"open|override|partial|data|case|async|suspend|unsafe|const|extern|inline|local|typedef) +)*"
+    r"open|override|partial|data|case|async|suspend|unsafe|const|extern|inline|local|typedef)[ ]+)*"
 )
 _KEYWORDS = (
     "class|struct|enum|union|interface|trait|protocol|extension|record|object|module|namespace|type|impl|"
@@ -31,7 +32,7 @@ _DEFINITION = re.compile(
         (?P<name>[^\W\d][\w$]*(?:(?:\.|::)\w+)*[?!]?)
         (?=[ ]*(?:[(<\[{{:=]|$)|[ ](?:extends|implements|struct|interface|for|do|where|final)\b)
     | {_MODIFIERS}(?:const|let|var)[ ]+(?P<assigned>[\w$]+)[ ]*(?::[^=]+)?=[ ]*(?:async[ ]*)?(?:function\b|[^=]*=>)
-    """.replace(") +)*", ")[ ]+)*"),
+    """,
     re.VERBOSE,
 )
 _SIGNATURE = re.compile(
@@ -42,13 +43,18 @@ _BARE_SIGNATURE = re.compile(r"(?P<name>[^\W\d][\w:~]*) ?\([\w *]*\w[ *]+\w[^;=\
 _WITH_SIGNATURES = re.compile(r"\.(?:c|h|cc|hh|[ch]pp|[ch]xx|cu|cs|java|groovy|dart|d|[cm]?[jt]sx?|sh|bash|zsh)")
 _PREAMBLE = re.compile(r"[#@]|//|/\*|\*[ /]|\*$|--|;;|\[[A-Z].*\]$|template\b")
 _CONTINUATION = re.compile(r"[)\]{}#]|end\b|where\b|\w+:$")
+_TEST = re.compile(r"(?:^|[/_.-])(?:tests?|spec)[/_.-]|Tests?\.")
+_NAMED_AFTER_FOLDER = ("__init__", "index", "mod")
 _LONGEST_DEFINITION, _LONGEST_PREAMBLE = 300, 100
 _CONTAINER = re.compile("class|struct|enum|interface|trait|protocol|extension|record|object|.*module|namespace|impl")
 
 
 def read_code(text: Text, suffix: str) -> Prose:
     lines = _lines_of_code(text.lines(), bool(_WITH_SIGNATURES.fullmatch(suffix)), suffix.startswith(".p"))
-    return Prose(lines, "line", {"is_code": True}, is_verbatim=True)
+    path = PurePosixPath((text.name or "").removesuffix(".gz"))
+    module = path.parent.name if path.stem in _NAMED_AFTER_FOLDER else path.stem
+    # Tests are named after what they test, and would otherwise outrank it.
+    return Prose(lines, "line", {"is_code": True}, is_verbatim=True, module=None if _TEST.search(str(path)) else module)
 
 
 def _definition(code: str, has_signatures: bool, indent: int) -> tuple[str, bool] | None:

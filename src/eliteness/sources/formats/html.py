@@ -12,7 +12,7 @@ _INLINE = (
     "a,abbr,acronym,b,bdi,bdo,big,cite,code,data,del,dfn,em,font,i,ins,kbd,mark,nobr,q,rb,ruby,s,samp,small,span,"
     "strike,strong,sub,time,tt,u,var,wbr"
 )
-_INVISIBLE = {"script", "style", "template", "iframe", "rp", "annotation"}
+_INVISIBLE = {"script", "style", "template", "iframe", "rp", "rt", "annotation"}
 _IN_PARAGRAPH = {"br", "td", "th", "button", "label", "option", "sup"}
 _LEVELS = {f"h{level}": level for level in range(1, 7)}
 _FLEX_ITEMS = "[style*=flex] > *, [style*=grid] > *, [style*=block]"
@@ -50,6 +50,11 @@ def page_of(page: str) -> tuple[list[Line], str]:
         node.decompose()
     for node in tree.css(_FLEX_ITEMS) if "display:" in page else ():
         node.insert_before(" ")
+    for node in tree.css("rt:not(rt rt)") if "<rt" in page else ():
+        block = node.parent  # A reading would part the characters that it is written over, so it goes after the text.
+        while block and block.tag in _INLINE.split(","):
+            block = block.parent
+        (block or node).insert_child(f" {node.text()}")
     _mark_paragraphs(tree.css(f":not({_INLINE},html)"))
     return list(_paragraphs(tree.root.text() if tree.root else "")), title
 
@@ -72,12 +77,6 @@ def _mark_paragraphs(elements: list[Any]) -> None:
             node.decompose()
         elif tag == "img":
             node.insert_before(f" {node.attrs.get('alt') or ''} ")
-        elif tag == "rt":  # A reading would part the characters that it is written over, so it goes after the text.
-            block = node.parent
-            while block.parent and block.tag in _INLINE.split(","):
-                block = block.parent
-            block.insert_child(f" {node.text()}")
-            node.decompose()
         else:
             kind = _PREFORMATTED if tag == "pre" else _LEVELS.get(tag)
             node.insert_before(f"{_BREAK}{_KIND}{kind}" if kind else _BREAK)

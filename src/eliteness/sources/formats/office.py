@@ -24,8 +24,8 @@ _TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
 _ODF_PARAGRAPHS = (f"{_TEXT}p", f"{_TEXT}h")
 _ODF_SPACES = {f"{_TEXT}s": " ", f"{_TEXT}tab": " ", f"{_TEXT}line-break": "\n"}
 _ODF_UNSEEN = (f"{_TEXT}tracked-changes", f"{_TEXT}page-number")
-# The RTF reader passes over headers, notes, comments and text boxes. As plain groups, they are read where they stand.
-_RTF_ASIDE = re.compile(r"\{(?:\\\*)?\\(?:header[lrf]?|footer[lrf]?|footnote|annotation|shpinst|shptxt)\b ?")
+_RTF_ASIDE = re.compile(r"\{(?:\\\*)?\\(?:header[lrf]?|footer[lrf]?|footnote|annotation|shptxt)(?![a-z])")
+_RTF_BRACE = re.compile(r"\\.|[{}]")
 
 
 def read_word(content: IO[bytes], path: str, skip: Skip) -> Iterator[Prose]:
@@ -106,10 +106,23 @@ def _odf_text(element: ElementTree.Element, asides: list[ElementTree.Element]) -
 def read_rtf(content: IO[bytes], path: str, skip: Skip) -> Iterator[Prose]:
     from striprtf.striprtf import rtf_to_text
 
-    source = _RTF_ASIDE.sub(r"{\\par ", decode(content.read()))
+    source = _with_asides_last(decode(content.read()))
     text = rtf_to_text(source, errors="replace")  # type: ignore[no-untyped-call]
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # RTF writes an emoji as two halves.
     yield Prose(renumbered(lines_of(text.replace("\n", "\n\n"))), "paragraph")
+
+
+def _with_asides_last(rtf: str) -> str:
+    """Repeat the headers, notes, comments and text boxes as plain groups at the end, since striprtf passes over them."""
+    asides = []
+    for start in _RTF_ASIDE.finditer(rtf):
+        depth = 1
+        for brace in _RTF_BRACE.finditer(rtf, start.end()):
+            if not (depth := depth + (brace[0] == "{") - (brace[0] == "}")):
+                asides.append(r"{\par " + rtf[start.end() : brace.end()])
+                break
+    body, end, _ = rtf.rpartition("}")
+    return body + "".join(asides) + end if end else rtf
 
 
 def read_epub(content: IO[bytes], path: str, skip: Skip) -> Iterator[Prose]:

@@ -41,6 +41,8 @@ class Prose(NamedTuple):
     """What each passage says of the whole, such as its title."""
     is_verbatim: bool = False
     """Whether the lines are the file's own. Passages then keep its blank lines, so that lines can be counted."""
+    module: str | None = None
+    """The name that source code defines as a whole. Unless this is None, each passage lists the names it defines."""
 
 
 def titled(lines: list[Line], unit: str, title: str | None, **fields: Any) -> Prose:
@@ -64,12 +66,16 @@ def split_prose(prose: Prose, split: str, text_key: str, path: str) -> Iterator[
         groups = [([], _all_lines(prose.lines, path))]
     else:
         groups = _passages(iter(prose.lines), prose)
-    for headings, lines in filter(lambda group: group[1], groups):
+    for position, (headings, lines) in enumerate(filter(lambda group: group[1], groups)):
         document = {text_key: _joined(lines, prose.is_verbatim), prose.unit: lines[0].number, **prose.fields}
         if headings:
             document["section"] = headings[-1]
         if outer := [heading for heading in headings[-_MAX_HEADINGS:-1] if heading != document.get("title")]:
             document["breadcrumbs"] = outer
+        if prose.module is not None and split != "lines":
+            names = [line.heading.split()[-1] for line in lines if line.heading]
+            if names := [prose.module, *names] if prose.module and not position else names:
+                document["defines"] = names
         if spellings := [spelling for line in lines for spelling in line.spellings]:
             document["spellings"] = spellings
         yield f"{prose.unit} {lines[0].number}", document

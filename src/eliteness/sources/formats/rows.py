@@ -1,9 +1,13 @@
 """Saying where the rows of a table are from, when that table is searched in all its columns."""
 
+import re
 from collections.abc import Sequence
+from itertools import filterfalse
 from typing import Any
 
 from eliteness.documents import UNITS, Batches, Columns, Fields, field_name
+
+_NUMBERED = re.compile(r"column \d+")
 
 
 def with_origin(
@@ -32,6 +36,8 @@ def with_origin(
         else:
             rows = [row | origin | row for row, origin in zip(rows, Columns(added), strict=True)]
         if is_first and name is not None:
-            yield locations[:1], [(first := next(iter(rows))) | {"breadcrumbs": [*titles, *names]} | first]
+            first = next(iter(rows))
+            first.setdefault("breadcrumbs", [*titles, *filterfalse(_NUMBERED.fullmatch, names)])
+            yield locations[:1], [first]
             locations, rows, is_first = locations[1:], rows[1:], False
         yield locations, rows

@@ -21,6 +21,12 @@ def build(folder, include=None, *, threads):
     Index().add(read(folder, include=include), threads=threads)
 
 
+def only_read(folder, *, threads):
+    """`read` always uses every core."""
+    for _ in read(folder, include="*.html") if threads > 1 else ():
+        pass
+
+
 def convert(converter, paths, texts, *, threads):
     for path in paths if threads == 1 else ():
         with suppress(Exception):
@@ -57,8 +63,13 @@ def mixed(folder, rounds):
 
 def html(folder, rounds):
     megabytes = sum(path.stat().st_size for path in folder.rglob("*.html")) / 1e6
-    seconds = best_seconds({"ours": partial(build, folder, "*.html")}, rounds)["ours"]
-    return [folder.name, f"{megabytes:.0f}", *(f"{megabytes / took:.0f}" for took in seconds)]
+    builds = {"read": partial(only_read, folder), "indexed": partial(build, folder, "*.html")}
+    seconds = best_seconds(builds, rounds)
+    return [
+        folder.name,
+        f"{megabytes:.0f}",
+        *(f"{megabytes / took:.0f}" for took in [seconds["read"][1], *seconds["indexed"]]),
+    ]
 
 
 def main():
@@ -72,7 +83,7 @@ def main():
         mixed(arguments.folder, arguments.rounds)
     if arguments.html:
         rows = [html(folder, arguments.rounds) for folder in arguments.html]
-        print_table(["HTML, MB a second", "MB", "One thread", "Two threads"], rows)
+        print_table(["HTML, MB a second", "MB", "Read", "Indexed, one thread", "Indexed, two threads"], rows)
 
 
 if __name__ == "__main__":

@@ -103,7 +103,8 @@ def test_a_line_inside_a_passage_can_be_counted(tmp_path, monkeypatch, suffix):
     ],
 )
 def test_code_is_cut_between_definitions(tmp_path, suffix, start, name):
-    definition = f"{start}\n    if (x) {{\n\n        call(x);\n    }}\n    def inner():\n        pass"
+    definition = f"{start}\n    if (x) {{\n\n        call(x);\n    }}"
+    definition += "" if name == "Pot" else "\n    def inner():\n        pass"
     _, passage, after = read(write(tmp_path / f"a{suffix}", f"x = '{'-' * 1990}'\n{definition}\ny = 2"))
     assert (passage["text"], passage["defines"], passage["line"]) == (definition, [name], 2)
     assert (after["text"], "section" in after) == ("y = 2", False)

@@ -73,7 +73,9 @@ def read_files(
             is_over.set()
 
 
-def _read_group(files: list[SourceFile], keys: Fields, strict: bool, needs_text: bool) -> Iterator[object]:
+def _read_group(
+    files: list[SourceFile], keys: Fields, strict: bool, needs_text: bool
+) -> Iterator[RecordBatch | Report]:
     """Yield the batches of some files, and then their report. This runs in a worker."""
     report = Report(strict)
     yield from Reader(keys, report, needs_text=needs_text).batches(map(Split, files))

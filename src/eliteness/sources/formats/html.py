@@ -8,10 +8,11 @@ from typing import Any
 from eliteness.sources.formats.passages import Line, Prose, titled
 from eliteness.sources.io.decoding import web_encoding
 
-_INLINE = (
-    "a,abbr,acronym,b,bdi,bdo,big,cite,code,data,del,dfn,em,font,i,ins,kbd,mark,nobr,q,rb,ruby,s,samp,small,span,"
-    "strike,strong,sub,time,tt,u,var,wbr"
-)
+_INLINE = {
+    "a", "abbr", "acronym", "b", "bdi", "bdo", "big", "cite", "code", "data", "del", "dfn", "em", "font", "i", "ins",
+    "kbd", "mark", "nobr", "q", "rb", "ruby", "s", "samp", "small", "span", "strike", "strong", "sub", "time", "tt", "u",
+    "var", "wbr", "-comment",
+}  # fmt: skip
 _INVISIBLE = {"script", "style", "template", "iframe", "rp", "rt", "annotation"}
 _IN_PARAGRAPH = {"br", "td", "th", "button", "label", "option", "sup"}
 _LEVELS = {f"h{level}": level for level in range(1, 7)}
@@ -19,11 +20,14 @@ _FLEX_ITEMS = "[style*=flex] > *, [style*=grid] > *, [style*=block]"
 _CHARSET = re.compile(rb"""<(?:meta|\?xml)[^<>]{0,200}(?:charset|encoding)\s*=\s*["']?([\w:.-]+)""", re.IGNORECASE)
 # XHTML closes these in their start tags. To HTML, the rest of the page would be their content.
 _SELF_CLOSED = re.compile(r"<(title|script|style|textarea|iframe)\b[^<>]*/>")
+_ADJACENT_LINKS = re.compile(r"</a>(?=<a\b)")
 # The parser keeps no positions, so the number of the line is written into the page after each of these tags.
-_NUMBERED_TAG = re.compile(r"(<(?:p|h[1-6]|li|div|td|pre|d[dt]|body|P|H[1-6]|LI|DIV|TD|PRE|D[DT]|BODY)\b[^<>]*>)")
+_NUMBERED_TAG = re.compile(r"(<(?=[phldtbPHLDTB])(?i:p|h[1-6]|li|div|td|pre|d[dt]|body)\b[^<>]*+>)")
 # These are noncharacters, which Unicode sets aside for use inside programs.
 _BREAK, _NUMBER, _KIND = "\ufdd0", "\ufdd1", "\ufdd2"
-_MARKS = re.compile(f"{_NUMBER}\\d*{_NUMBER}|{_KIND}.")
+_NUMBER_MARK = re.compile(rf"{_NUMBER}(\d+){_NUMBER}")
+# This finds the marks and white space before a paragraph, the last kind and number among them, and its text.
+_PARAGRAPH = re.compile(rf"((?:[\s{_BREAK}]+|{_KIND}(.)|{_NUMBER_MARK.pattern})*)([^{_BREAK}]*)")
 _PREFORMATTED = "p"
 
 
@@ -43,20 +47,21 @@ def page_of(page: str) -> tuple[list[Line], str]:
 
     for mark in _BREAK, _NUMBER, _KIND:
         page = page.replace(mark, "")
-    tree = LexborHTMLParser(_with_line_numbers(_SELF_CLOSED.sub("", page).replace("</a><a ", "</a> <a ")))
+    tree = LexborHTMLParser(_with_line_numbers(_ADJACENT_LINKS.sub("</a> ", _SELF_CLOSED.sub("", page))))
     title = ""
     if node := tree.css_first("title:not(svg title)"):
-        title = _MARKS.sub("", node.text())
+        title = _NUMBER_MARK.sub("", node.text())
         node.decompose()
     for node in tree.css(_FLEX_ITEMS) if "display:" in page else ():
         node.insert_before(" ")
     for node in tree.css("rt:not(rt rt)") if "<rt" in page else ():
         block = node.parent  # A reading would part the characters that it is written over, so it goes after the text.
-        while block and block.tag in _INLINE.split(","):
+        while block and block.tag in _INLINE:
             block = block.parent
         (block or node).insert_child(f" {node.text()}")
-    _mark_paragraphs(tree.css(f":not({_INLINE},html)"))
-    return list(_paragraphs(tree.root.text() if tree.root else "")), title
+    root: Any = tree.root
+    _mark_paragraphs([node for node in root.traverse() if node.tag not in _INLINE][1:])
+    return list(_paragraphs(root.text())), title
 
 
 def _with_line_numbers(page: str) -> str:
@@ -84,19 +89,21 @@ def _mark_paragraphs(elements: list[Any]) -> None:
 
 
 def _paragraphs(marked: str) -> Iterator[Line]:
-    number, kind = 1, "0"
-    for paragraph in filter(str.strip, marked.split(_BREAK)):
-        if paragraph[0] == _KIND:
-            kind, paragraph = paragraph[1], paragraph[2:]
-        parts = paragraph.split(_NUMBER)  # Text and line numbers take turns.
-        first = next((index for index in range(0, len(parts), 2) if parts[index].strip()), None)
-        if first is not None:
-            text = "".join(parts[first::2])
-            start = int(parts[first - 1]) if first else number
-            start += text.count("\n", 0, len(text) - len(text.lstrip()))
-            if kind == _PREFORMATTED:
-                yield Line(start, text.strip("\n"))
-            else:
-                text = " ".join(text.split())
-                yield Line(start, text) if kind == "0" else Line(start, text, True, text, int(kind))
-        number = (int(parts[-2]) if len(parts) > 1 else number) + parts[-1].count("\n")
+    line, kind = 1, "0"
+    for before, new_kind, number, text in _PARAGRAPH.findall(marked):
+        start = line = (int(number) if number else line) + before.count("\n", before.rfind(_NUMBER) + 1)
+        kind = new_kind or kind
+        if _NUMBER in text:  # The cells of a row each have a number.
+            parts = text.split(_NUMBER)
+            line, text = int(parts[-2]) + parts[-1].count("\n"), "".join(parts[::2])
+        else:
+            line += text.count("\n")
+        if not text:
+            continue
+        if kind == _PREFORMATTED:
+            yield Line(start, before[len(before.rstrip(" \t")) :] + text.rstrip("\n"))
+            continue
+        text = text.replace("\n", " ").rstrip()
+        if "  " in text or not text.isprintable():
+            text = " ".join(text.split())
+        yield Line(start, text) if kind == "0" else Line(start, text, True, text, int(kind))

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
@@ -44,17 +44,11 @@ def read_json(text: Text, keys: Fields, expects_lines: bool, skip: Skip) -> Batc
         batches = read_json_lines(text)
     else:
         batches = batched(_read_values(text.path, text.read_all(MAX_JSON_CHARACTERS), keys, skip))
-    for first in batches:
-        if first[1]:
-            batches = chain([first], batches)
-            return with_origin(batches, keys, text.name) if _lack_text(first[1], keys) else batches
-    return batches
-
-
-def _lack_text(records: Iterable[dict[str, Any]], keys: Fields) -> bool:
-    """Return whether some records are rows with no searched key. A single object is more likely a file of settings."""
-    first = list(islice(records, 2))
-    return keys.searches_files_whole and len(first) > 1 and not any(map(keys.is_text, first[0] | first[1]))
+    head = list(islice((batch for batch in batches if batch[1]), 2))
+    first = list(islice(chain.from_iterable(records for _, records in head), 2))
+    # Records with no searched key are the rows of a table, but a single object is more likely a file of settings.
+    is_table = len(first) > 1 and not any(map(keys.is_text, first[0] | first[1]))
+    return with_origin(chain(head, batches), keys, text.name) if is_table else chain(head, batches)
 
 
 def read_json_lines(text: Text) -> Batches:

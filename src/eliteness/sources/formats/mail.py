@@ -90,7 +90,7 @@ def _lines(part: Message, skip: Skip, readers: Mapping[str, ProseReader]) -> Ite
 
 def _lines_of_leaf(part: Message, skip: Skip, readers: Mapping[str, ProseReader]) -> Iterator[Line]:
     name = _decoded_words(collapse_rfc2231_value(part.get_filename() or ""))
-    kind, content = part.get_content_type(), bytes(part.get_payload(decode=True) or b"")  # type: ignore[arg-type]
+    kind, content = part.get_content_type(), bytes(part.get_payload(decode=True) or b"")
     label = f"attachment {name or kind}"
     if name:
         yield Line(0, name, True, name, 1)

@@ -1,5 +1,6 @@
 """Reading Word, PowerPoint, OpenDocument, RTF and EPUB files."""
 
+import json
 import posixpath
 import re
 import zipfile
@@ -29,29 +30,46 @@ _RTF_BRACE = re.compile(r"\\.|[{}]")
 
 
 def read_word(content: IO[bytes], path: str, skip: Skip) -> Iterator[Prose]:
-    page, title = _as_html(content, path, "doc")
+    document, title = _open(content, path, "doc")
+    page = _COMMENT_LABEL.sub(r"\1", document.to_html())
     page = _HEADER.sub("", page) + "".join(_HEADER.findall(page))  # The first paragraph is then the body's.
     yield titled(renumbered(html.page_of(page)[0]), "paragraph", title)
 
 
 def read_powerpoint(content: IO[bytes], path: str, skip: Skip) -> Iterator[Prose]:
-    page, title = _as_html(content, path, "ppt")
-    slides = [html.page_of(slide)[0] for slide in page.split("<hr />")]
-    yield titled(_lines_of_slides(slides), "page", title)
+    """Yield the slides, from the library's model of them. Its HTML leaves out the empty ones, and so their numbers."""
+    document, title = _open(content, path, "ppt")
+    slides = json.loads(document.to_ir_json())["sections"]
+    parts = ([slide.get("elements"), slide.get("speaker_notes")] for slide in slides)
+    yield titled(_lines_of_slides([list(_slide_lines(part)) for part in parts]), "page", title)
 
 
-def _as_html(content: IO[bytes], path: str, old_format: str) -> tuple[str, str | None]:
-    """Return a Microsoft Office file as HTML, and its title."""
+def _open(content: IO[bytes], path: str, old_format: str) -> tuple[Any, str | None]:
+    """Return a Microsoft Office document and its title."""
     from office_oxide import Document
 
-    is_archive, title = check_archive(path, content, MAX_XML_BYTES), None
-    format: Any = old_format + "x" * is_archive
-    with Document.from_bytes(content.read(), format) as document:
-        page = _COMMENT_LABEL.sub(r"\1", document.to_html())
-    if is_archive:
+    title = None
+    if is_archive := check_archive(path, content, MAX_XML_BYTES):
         with suppress(KeyError, ElementTree.ParseError), zipfile.ZipFile(content) as archive:
             title = ElementTree.fromstring(archive.read("docProps/core.xml")).findtext("{*}title")
-    return page, title
+    format: Any = old_format + "x" * is_archive
+    content.seek(0)
+    return Document.from_bytes(content.read(), format), title
+
+
+def _slide_lines(node: Any) -> Iterator[Line]:
+    """Yield the paragraphs at any depth of a part of a slide, and the descriptions of its pictures."""
+    if isinstance(node, list):
+        yield from (line for child in node for line in _slide_lines(child))
+    elif isinstance(node, dict):
+        is_paragraph = node.get("type") in ("paragraph", "heading")
+        runs = (
+            [run.get("text", "\n") for run in node.get("content", ())] if is_paragraph else [node.get("alt_text") or ""]
+        )
+        if text := "".join(runs).strip():
+            yield Line(0, text, True, text, 1) if node.get("type") == "heading" else Line(0, text)
+        if not is_paragraph:
+            yield from _slide_lines([child for key, child in node.items() if key != "data"])
 
 
 def _lines_of_slides(slides: list[list[Line]]) -> list[Line]:
@@ -113,7 +131,7 @@ def read_rtf(content: IO[bytes], path: str, skip: Skip) -> Iterator[Prose]:
 
 
 def _with_asides_last(rtf: str) -> str:
-    """Repeat the headers, notes, comments and text boxes as plain groups at the end, since striprtf passes over them."""
+    """Repeat the headers, notes, comments and text boxes as plain groups at the end, since striprtf skips them."""
     asides = []
     for start in _RTF_ASIDE.finditer(rtf):
         depth = 1

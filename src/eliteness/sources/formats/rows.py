@@ -17,11 +17,12 @@ def with_origin(
 
     The first row also gets the titles and the column names, so that those find the table once, and not for every row.
     """
-    is_first = True
+    is_first, names = True, list[str]()
     for locations, rows in batches:
         if not rows:
             continue
-        names = list(rows.by_key if isinstance(rows, Columns) else rows[0])
+        # The first record of JSON speaks for all. Its later ones may have other keys.
+        names = list(rows.by_key) if isinstance(rows, Columns) else names or list(rows[0])
         # Without a file, the documents are the caller's own, and get further keys only if they must.
         if not keys.searches_all_columns(names) or (name is None and any(map(keys.is_text, names))):
             yield locations, rows

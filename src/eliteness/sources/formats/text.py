@@ -84,12 +84,9 @@ def lines_of_text(lines: Iterable[tuple[int, str]], is_markdown: bool) -> Iterat
             fence = "" if mark[1] == fence else fence or mark[1]
         elif is_markdown and not fence and (heading := _LIKE_A_HEADING.match(line.text)):
             line = Line(number, line.text, True, heading[2].rstrip("# "), len(heading[1]))
-        elif not (after_blank or fence) and (underline := UNDERLINE.fullmatch(text)):
-            if previous and previous.starts_paragraph and not previous.level:
-                previous = previous._replace(heading=previous.text.strip(), level="=-~".index(underline[1]) + 1)
-        # In reStructuredText, a heading may also have a line above it.
-        if previous and previous.starts_paragraph and not (after_blank or is_markdown):
-            line = line._replace(starts_paragraph=True) if UNDERLINE.fullmatch(previous.text) else line
+        elif (underline := UNDERLINE.fullmatch(text)) and previous and not (after_blank or fence or previous.level):
+            heading_above = previous._replace(heading=previous.text.strip(), level="=-~".index(underline[1]) + 1)
+            previous = heading_above if previous.starts_paragraph else previous
         if previous:
             yield previous
         previous, after_blank = line, False

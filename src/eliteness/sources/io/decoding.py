@@ -14,8 +14,8 @@ from eliteness.sources.io.inputs import BLOCK_BYTES, Input
 
 WESTERN = "cp1252"
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
-_OTHER_SCRIPTS = ("cp1251", "koi8-r", "cp1253", "cp1255", "cp1256", "cp874")
-_OTHER_SCRIPTS += ("cp932", "euc_jis_2004", "gb18030", "cp949", "big5hkscs")
+_ALPHABETS = ("cp1251", "koi8-r", "cp1253", "cp1255", "cp1256", "cp874")
+_OTHER_SCRIPTS = (*_ALPHABETS, "cp932", "euc_jis_2004", "gb18030", "cp949", "big5hkscs")
 # Only text with such a run can be in another script. Otherwise "café" or "£5" alone would be guessed to be Thai.
 _FOREIGN_WORD = re.compile(rb"([\x80-\xff])(?!\1)[\x80-\xff]{2}|(?:[\x81-\x83][\x40-\x7e]){2}")
 _ADVICE = "name its encoding with --encoding (encoding=...)"

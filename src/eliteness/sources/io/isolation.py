@@ -5,6 +5,7 @@ from inside. So the parser's process is watched, and is killed if it passes a li
 """
 
 import atexit
+import gc
 import io
 import os
 import pickle
@@ -28,6 +29,8 @@ SECONDS_FOR_FIRST_MIB, SECONDS_PER_LATER_MIB = 10, 60
 _POLL_SECONDS = 0.01
 _MAX_IDLE_BYTES = 2**28
 _SIZE_BYTES = 8
+# Parsers make many small objects and few cycles, so looking for cycles as often as Python does is a waste.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _ITEM, _SKIPPED, _FAILED = range(3)
 # The child finds its modules where this process does, and not in a folder that it happens to be started in.
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
@@ -197,6 +200,8 @@ def serve() -> None:
     global _is_worker
     _is_worker, replies = True, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not end up among the replies.
+
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
 
     def write(data: bytes) -> None:
         replies.write(data)

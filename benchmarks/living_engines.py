@@ -55,6 +55,9 @@ class LivingTantivy(Tantivy):
         index.register_tokenizer("english", self.analyzer(kind != "phrases"))
         return index
 
+    def open_index(self, path, kind):
+        return self._registered(self.library.Index.open(str(path)), kind)
+
     def _document(self, row):
         document = self.library.Document()
         for field in row.keys() - {"bucket"}:
@@ -66,7 +69,7 @@ class LivingTantivy(Tantivy):
 
     def open(self, path, variant, task):
         tantivy = self.library
-        index, query, occur = self._registered(tantivy.Index.open(str(path)), task), tantivy.Query, tantivy.Occur
+        index, query, occur = self.open_index(path, task), tantivy.Query, tantivy.Occur
         analyze, searcher, schema = self.analyzer(task != "phrases").analyze, index.searcher(), index.schema
 
         def any_of(text, field):
@@ -92,7 +95,7 @@ class LivingTantivy(Tantivy):
         return lambda queries, k: [searcher.search(build_query(text), k, count=False).hits for text in queries]
 
     def committer(self, path):
-        writer = self._registered(self.library.Index.open(str(path)), "plain").writer(50_000_000, 1)
+        writer = self.open_index(path, "plain").writer(50_000_000, 1)
 
         def commit(rows):
             for row in rows:

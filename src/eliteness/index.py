@@ -642,9 +642,13 @@ class Index:
         """
         searcher = self._manager.searcher()
         checked_options = searcher.options.check(options, SearchArguments) if options else NO_OPTIONS
-        if type(query) is str and type(k) is int and (not options or checked_options.are_plain):
-            fast_path = searcher.fast_path(model, checked_options.where)
-            if fast_path and (hits := fast_path.search(query, k, checked_options.offset)) is not None:
+        if type(query) is str and type(k) is int:
+            if not options or checked_options.are_plain:
+                fast_path = searcher.fast_path(model, checked_options.where)
+                hits = fast_path.search(query, k, checked_options.offset) if fast_path else None
+            else:
+                hits = searcher.search_by_template(query, k, model, checked_options)
+            if hits is not None:
                 return hits
         k = arguments.positive_integer("k", k)
         return searcher.search([checked(query)], k, searcher.model(model), checked_options)[0]

@@ -34,6 +34,7 @@ def test_the_benchmark_prints_its_tables(tmp_path):
         ("tuning . --rounds 1", "| bm25s, numba |"),
         ("living corpus.jsonl queries.jsonl --rounds 1 -k 10 --parts fields ageing", "| fields: batch |"),
         ("calls corpus.jsonl queries.jsonl", "| Ten snippets |"),
+        ("operators corpus.jsonl queries.jsonl --rounds 1", "| OR of phrases |"),
         ("scale corpus.jsonl", "| corpus.jsonl |"),
         ("sources corpus.jsonl --rounds 1 --language en=corpus.jsonl", "| Parquet |"),
         ("folders 500", "| 500 files; 10 calls |"),

@@ -107,6 +107,8 @@ def test_a_phrase_of_terms_with_long_numbers():
     for start in 0, 120, 16_380, 19_950:
         for length in 2, 40:
             assert index.search(f'"{" ".join(words[start : start + length])}"', syntax=True).ids == ["0"]
+        for slop, ids in (0, ["2"]), (1, ["2", "0"]), (3, ["2", "0", "1"]):
+            assert index.search(f'"w{start} w{start + 2}"~{slop}', syntax=True).ids == ids
 
 
 @pytest.mark.parametrize(

@@ -206,3 +206,61 @@ def test_a_doc_freq_above_the_number_of_documents_is_not_looked_up_in_the_table(
     with general_path() as calls:
         assert (index.search("pot", 2).ids, index.search("pot tea", 1).ids) == (["2"], ["2"])
     assert not calls
+
+
+def assert_same_with_operators(index, query, is_fast=True, k=10, **options):
+    with general_path() as calls:
+        hits = index.search(query, k, **options)
+    assert len(calls) == (not is_fast), query
+    (general,) = index.search_many([query], k, **options)
+    assert (hits, hits.total, hits.normalized_scores.tolist()) == (
+        general,
+        general.total,
+        general.normalized_scores.tolist(),
+    ), query
+    assert [hit.snippet for hit in hits[:1]] == [hit.snippet for hit in general[:1]]
+
+
+SHAPES = ["{} AND {}", '"{} {}" OR "{} {}"', "+{} -{} {}", '({} OR {}) NOT "{} {}"~2', "{} {} {}", "NOT {}", "{} OR {}"]
+
+
+@pytest.mark.parametrize("model", ["bm25", "bm25f:title=3", "dirichlet", "tfidf-cosine", "elite-fast"])
+def test_queries_of_one_shape_share_a_template(model, shrink):
+    rng = random.Random(model)
+    corpus = RandomCorpus(rng, 300, shrink, store=True)
+    for _ in range(120):
+        shape, words = rng.choice(SHAPES), rng.choices(["w0", "W1", "w3", *corpus.query()[:3]], k=4)
+        options = rng.choice([{}, {"match": "all"}, {"offset": 2, "where": {"id": {"gt": "d2"}}}])
+        assert_same_with_operators(corpus.pieced, shape.format(*words), model=model, syntax=True, **options)
+        assert_same_with_operators(corpus.pieced, " ".join(words), model=model, match="all")
+
+
+def test_a_shape_is_parsed_once():
+    (index := Index()).add(["red kite", "blue jay"])
+    with calls_to(Searcher, "parse") as calls:
+        found = [index.search(query, syntax=True).ids for query in ("red AND kite", "Blue AND jays", "red AND jay")]
+    assert (found, len(calls)) == ([["0"], ["1"], []], 1)
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["wi-fi AND tea", "te* tea", "tea^2", "tee~1", "text:tea", "東京 AND tea", "“green tea”", "", "+ -", "tea " * 200],
+)
+def test_other_operators_take_the_general_path(query):
+    (index := Index()).add(["green tea and wi-fi in 東京", "fi tea"])
+    assert_same_with_operators(index, query, is_fast=False, syntax=True)
+
+
+def test_any_text_gives_what_the_general_path_does():
+    (index := Index()).add(["red kite AND the jay", "kite red", "Été red-kite 3", "OR not"])
+    rng, pieces = random.Random(0), [*'   +-"()3', '"~3', "red", "kite", "the", "Été", "AND", " OR ", " NOT ", "Or"]
+    for _ in range(3000):
+        query = "".join(rng.choices(pieces, k=rng.randint(1, 7)))
+        options = rng.choice([{"syntax": True}, {"match": "all"}, {"syntax": True, "match": "all"}])
+        try:
+            (expected,) = index.search_many([query], **options)
+        except ArgumentError:
+            with pytest.raises(ArgumentError):
+                index.search(query, **options)
+        else:
+            assert index.search(query, **options) == expected, query

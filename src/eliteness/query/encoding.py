@@ -40,9 +40,14 @@ class EncodedQueries(NamedTuple):
         return np.asarray(is_end.cumsum() - is_end)
 
 
-def encode(queries: Sequence[QueryTree], is_exhaustive: bool = False) -> EncodedQueries:
-    """A plain disjunction gets clauses only if `is_exhaustive`, since ranking finds its best matches without them."""
-    indexes: dict[Term, int] = defaultdict(count().__next__)
+def encode(
+    queries: Sequence[QueryTree], is_exhaustive: bool = False, known_terms: Sequence[str] = ()
+) -> EncodedQueries:
+    """A plain disjunction gets clauses only if `is_exhaustive`, since ranking finds its best matches without them.
+
+    Any `known_terms` are the first of the batch's terms.
+    """
+    indexes: dict[Term, int] = defaultdict(count(len(known_terms)).__next__, zip(known_terms, count()))
     index_of, tokens, boosted = indexes.__getitem__, list[int](), []
     for query in queries:
         for leaf in scoring_leaves(query):

@@ -76,7 +76,7 @@ class Hit:
 
     __slots__ = ("_context", "_doc_id", "_query", "id", "score")
 
-    def __init__(self, id: str, score: float, doc_id: int, context: QueryContext, query: int | str) -> None:
+    def __init__(self, id: str, score: float, doc_id: int, context: QueryContext, query: object) -> None:
         self.id, self.score = id, score
         self._doc_id, self._context, self._query = doc_id, context, query
 
@@ -147,7 +147,7 @@ class Hits(Sequence[Hit]):
 
     __slots__ = ("_context", "_ids", "_keys", "_query")
 
-    def __init__(self, context: QueryContext, query: int | str, keys: Array) -> None:
+    def __init__(self, context: QueryContext, query: object, keys: Array) -> None:
         self._context, self._query, self._keys = context, query, keys
         self._ids: list[str] | None = None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from eliteness.rerank.feedback import Rescored
 from eliteness.scoring.statistics import NO_DOCUMENTS, IndexStatistics, TermStatistics
 from eliteness.search.execution import Execution
 from eliteness.search.shard_search import ShardRequest, ShardSearch
+
+_Text: TypeAlias = str | Callable[[], QueryTree]
+"""A plain query, or a function that parses one with operators."""
 
 
 class QueryBatch(NamedTuple):
@@ -102,26 +105,27 @@ class TextContext:
     def _contexts(self) -> Memo[BatchContext]:
         return Memo(1)
 
-    def terms(self, query: str) -> tuple[list[str], list[str]]:
-        return (terms := self.reader.analyzer.query_terms(query)), terms
+    def terms(self, query: _Text) -> tuple[list[str], list[str]]:
+        terms = self.reader.analyzer.query_terms(query) if isinstance(query, str) else scored_terms(query())
+        return terms, terms
 
-    def added_terms(self, query: str) -> dict[str, float]:
+    def added_terms(self, query: _Text) -> dict[str, float]:
         return {}
 
-    def total(self, query: str) -> int:
+    def total(self, query: _Text) -> int:
         return self._context_of(query).total(0)
 
-    def normalize(self, query: str, scores: Array) -> Array:
+    def normalize(self, query: _Text, scores: Array) -> Array:
         return self._context_of(query).normalize(0, scores)
 
-    def _context_of(self, query: str) -> BatchContext:
-        def prepare() -> BatchContext:
-            batch = QueryBatch.of(self._statistics, [analyze(self.reader.analyzer, query)])
-            return BatchContext(
-                self._statistics, self._model, batch, partial(_count, self._statistics, self._execution)
-            )
+    def _context_of(self, query: _Text) -> BatchContext:
+        tree = analyze(self.reader.analyzer, query) if isinstance(query, str) else query()
 
-        return self._contexts.get(query, prepare)
+        def prepare() -> BatchContext:
+            count = partial(_count, self._statistics, self._execution)
+            return BatchContext(self._statistics, self._model, QueryBatch.of(self._statistics, [tree]), count)
+
+        return self._contexts.get(query if isinstance(query, str) else repr(tree), prepare)
 
 
 def _count(statistics: IndexStatistics, execution: Execution, query: QueryTree) -> int:

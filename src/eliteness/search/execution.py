@@ -48,8 +48,16 @@ class Execution:
         self._scored = doc_filter.apply(scorer.tables) if scorer else None
         scored_address = self._scored.address if self._scored else 0
         self.segments = Segments(len(reader.leaves), reader.dictionaries.address, scored_address, 0)
+        self._matching: dict[bool, Segments] = {}
         self._windows = max((leaf.segment.window_count for leaf in reader.leaves), default=0)
         self.fits_usual_buffers = self._windows <= USUAL.windows
+
+    def matching_segments(self, needs_forward_index: bool) -> Segments:
+        """Return the segments with what clauses are matched against."""
+        if needs_forward_index not in self._matching:
+            address = self._filter.match_sources(needs_forward_index).address
+            self._matching[needs_forward_index] = self.segments._replace(match_sources=address)
+        return self._matching[needs_forward_index]
 
     def run(
         self, queries: EncodedQueries, terms: TermWeights, collector: CollectorArrays, caches_weights: bool
@@ -57,7 +65,7 @@ class Execution:
         """Fill the collector. With `caches_weights`, `terms` is consulted only for weights that are not yet known."""
         segments, status = self.segments, structs.NEEDS_LARGER_BUFFERS
         if len(queries.batch.clauses.rows) or len(collector.doc_ids):
-            segments = Segments(*segments[:-1], self._filter.match_sources(queries.needs_forward_index).address)
+            segments = self.matching_segments(queries.needs_forward_index)
         try:
             buffers = _idle_buffers.pop()
         except IndexError:

@@ -57,9 +57,13 @@ class SearchOptions(NamedTuple):
     offset: int = 0
     are_plain: bool = True
     """Whether they leave the query a plain text, whose best hits are wanted."""
+    have_templates: bool = False
+    """Whether they would be, but for operators or for needing every word."""
 
 
 NO_OPTIONS = SearchOptions()
+_OPERATORS = SearchOptions(syntax=True, are_plain=False, have_templates=True)
+_ALL_WORDS = SearchOptions(words=WordOptions(needs_all=True), are_plain=False, have_templates=True)
 
 
 class _ByValue(Generic[_Checked]):
@@ -86,6 +90,11 @@ class OptionChecker:
 
     def check(self, given: Mapping[str, Any], allowed: type) -> SearchOptions:
         """`allowed` is the `TypedDict` that names the options which the call takes."""
+        if len(given) == 1:  # Checking these two in full would take a tenth of their searches' time.
+            if given.get("syntax") is True:
+                return _OPERATORS
+            if given.get("match") == "all":
+                return _ALL_WORDS
         where, offset = given.get("where"), given.get("offset", 0)
         if not given.keys() <= allowed.__annotations__.keys():
             unknown = min(given.keys() - allowed.__annotations__.keys())
@@ -96,7 +105,9 @@ class OptionChecker:
             return SearchOptions(False, where, AS_TYPED, NO_DOCUMENTS, offset)
         syntax, words = arguments.boolean("syntax", given.get("syntax", False)), self._word_options(given)
         relevant = NO_DOCUMENTS if given.get("relevant") is None else self._doc_ids(given["relevant"])
-        return SearchOptions(syntax, where, words, relevant, offset, not (syntax or any(words) or len(relevant)))
+        is_simple = not (words.typos or words.prefix or words.synonyms or len(relevant))
+        is_plain = is_simple and not (syntax or words.needs_all)
+        return SearchOptions(syntax, where, words, relevant, offset, is_plain, is_simple)
 
     def _word_options(self, given: Mapping[str, Any]) -> WordOptions:
         if (match := given.get("match", "any")) not in ("any", "all"):

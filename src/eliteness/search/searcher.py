@@ -72,6 +72,13 @@ class Searcher:
             self._last_fast_path = model, where, found
         return found
 
+    def search_by_template(self, query: str, k: int, model: Model | str | None, options: SearchOptions) -> Hits | None:
+        """Search for a query with operators on the fast path, or return None if it cannot go that way."""
+        if not options.have_templates or not (fast_path := self.fast_path(model, options.where)):
+            return None
+        way_to_parse = options.syntax + 2 * options.words.needs_all
+        return fast_path.search_template(query, way_to_parse, partial(self.parse, query, options), k, options.offset)
+
     def batch_size(self, model: Model, options: SearchOptions = NO_OPTIONS) -> int:
         """Return how many queries to rank at once. Curves by length take much memory, and operators much time."""
         limit = _MAX_BATCH_SIZE_WITH_LARGE_CURVES if model.has_term_curves and model.uses_length else _MAX_BATCH_SIZE

@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from eliteness.kernels.jit.decorators import inline, kernel
-from eliteness.kernels.jit.simd import LANES, lanes_equal, prefetch, trailing_zeros
+from eliteness.kernels.jit.simd import LANES, count_ones, lanes_below, lanes_equal, prefetch, trailing_zeros
 from eliteness.kernels.jit.types import I64, U8, U32, Array, Mut, Number, int64, uint64
 from eliteness.kernels.text.strings import PREFETCH_DISTANCE
 
@@ -60,13 +62,29 @@ def read_texts(forward: ForwardIndex, texts: I64, term_map: U32, tokens: Mut[U32
 
 
 @inline
-def read_term_id(data: Array, at: Number, end: Number) -> tuple[Number, Number]:
-    """Return the number that starts at `at`, and where the next one does."""
-    term, shift = int64(data[at] & 0x7F), 7
-    while data[at] >= 0x80 and at + 1 < end:
-        at += 1
-        term, shift = term | int64(data[at] & 0x7F) << (shift & 31), shift + 7
-    return term, at + 1
+def find_term(
+    forward: ForwardIndex, text: Number, term: Number, at: Number, position: Number, earliest: Number
+) -> tuple[Number, Number]:
+    """Find a term in a text, at `earliest` or later. The search starts at the byte `at`, just after `position`.
+
+    Returns the byte after the term and its position, or -1 for both.
+    """
+    data, start, end = forward.data, int64(forward.offsets[text]), int64(forward.offsets[text + 1])
+    last_byte = np.uint8(term >> 7 * (int64(term >= 1 << 7) + (term >= 1 << 14) + (term >= 1 << 21)))
+    for chunk in range(at, end, LANES):
+        last_bytes = lanes_below(data, chunk, np.uint8(0x80)) & ~(~uint64(0) << uint64(min(end - chunk, LANES)))
+        lanes = lanes_equal(data, chunk, last_byte) & last_bytes
+        while lanes:
+            first = last = chunk + trailing_zeros(lanes)
+            found_at, found = position + count_ones(last_bytes & (lanes ^ lanes - uint64(1))), int64(last_byte)
+            while first > start and data[first - 1] >= 0x80:
+                first -= 1
+                found = found << 7 | data[first] & 0x7F
+            if found == term and found_at >= earliest:
+                return last + 1, found_at
+            lanes &= lanes - uint64(1)
+        position += count_ones(last_bytes)
+    return -1, -1
 
 
 @inline

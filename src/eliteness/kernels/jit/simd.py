@@ -81,6 +81,13 @@ def lanes_equal(emitter: Any, data: Any, index: Any, byte: Any) -> Any:
     return _as_bits(emitter, emitter.builder.icmp_unsigned("==", lanes, _broadcast(emitter, byte)))
 
 
+@operation(np.uint64, Array, int, np.uint8)
+def lanes_below(emitter: Any, data: Any, index: Any, byte: Any) -> Any:
+    """Return a bit for each lane i where `data[index + i] < byte`."""
+    lanes = emitter.builder.load(_lanes(emitter, data, index), align=1)
+    return _as_bits(emitter, emitter.builder.icmp_unsigned("<", lanes, _broadcast(emitter, byte)))
+
+
 @operation(None, Array, int, np.uint64, np.float32)
 def add_where(emitter: Any, sums: Any, index: Any, bits: Any, amount: Any) -> None:
     """Add `amount` to `sums[index + i]` for each lane i whose bit is set."""

@@ -48,17 +48,19 @@ def _mark_offsets(offsets: Array, first: Number, candidates: Array, marks: Array
 @inline
 def mark_term(postings: Postings, start: Number, candidates: Array, marks: Array) -> None:
     """Mark the candidates that have a term, and perhaps others that do. With no candidates, mark all that do."""
-    block = layout.open_list(postings, start)
-    while block.blocks_left:
+    block, remaining = layout.open_list(postings, start), candidates
+    while block.blocks_left and (len(remaining) or not len(candidates)):
         block = layout.next_block(postings, block)
         first, in_window = block.window * postings.window_size, candidates
-        for line in range(_PREFETCHED_LINES):
-            prefetch(postings.data, block.end + line * WORDS_PER_LINE)
         if len(candidates):
-            end = _lower_bound(candidates, first + postings.window_size)
-            in_window = candidates[_lower_bound(candidates, first) : end]
+            if remaining[0] >= first + postings.window_size:
+                continue
+            end = _lower_bound(remaining, first + postings.window_size)
+            in_window, remaining = remaining[_lower_bound(remaining, first) : end], remaining[end:]
             if not len(in_window):
                 continue
+        for line in range(_PREFETCHED_LINES):
+            prefetch(postings.data, block.end + line * WORDS_PER_LINE)
         tf1 = layout.tf1_postings(postings, block)
         if not layout.is_bitmap(postings, block.tf1_count):
             _mark_offsets(tf1, first, in_window, marks)

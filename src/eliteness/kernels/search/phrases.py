@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness.kernels.indexing.forward_index import ForwardIndex, count_runs, read_term_id, write_term_id
+from eliteness.kernels.indexing.forward_index import ForwardIndex, count_runs, find_term, write_term_id
 from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.simd import prefetch
 from eliteness.kernels.jit.types import I64, U8, U16, U32, Array, Matrix, Mut, Number, int64, uint64
@@ -12,7 +12,7 @@ from eliteness.kernels.postings.dictionary import TERM_ID
 from eliteness.kernels.postings.doc_sets import set_bit
 
 EVERY_FIELD = -1
-_PREFETCH_DISTANCE = 8
+_PREFETCH_DISTANCE, _CACHE_LINE = 8, 64
 # The columns of a term's cursor: its next byte, the position of the last word read, and the previous equal term or -1.
 _BYTE, _POSITION, _TWIN = range(3)
 CURSOR_COLUMNS = 3
@@ -49,21 +49,19 @@ def _has_sloppy_phrase(forward: ForwardIndex, text: int, phrase: Phrase, cursors
 
     A cursor moves only when no match can have it where it is, so each reads the text once.
     """
-    end, lowest, has_moved = int64(forward.offsets[text + 1]), -len(phrase.tokens), True
+    lowest, has_moved = -len(phrase.tokens), True
     for place in range(len(phrase.tokens)):
         cursors[place, _BYTE], cursors[place, _POSITION] = forward.offsets[text], -1
     while has_moved:
         has_moved = False
         for place, token in enumerate(phrase.tokens):
             at, position, twin = cursors[place, _BYTE], cursors[place, _POSITION], cursors[place, _TWIN]
-            earliest, term = max(lowest + place, cursors[twin, _POSITION] + 1 if twin >= 0 else 0), int64(-1)
+            earliest = max(lowest + place, cursors[twin, _POSITION] + 1 if twin >= 0 else 0)
             if position >= earliest:
                 continue
-            while position < earliest or term != phrase.infos[token, TERM_ID]:
-                if at >= end:
-                    return False
-                term, at = read_term_id(forward.data, at, end)
-                position += 1
+            at, position = find_term(forward, text, phrase.infos[token, TERM_ID], at, position, earliest)
+            if position < 0:
+                return False
             cursors[place, _BYTE], cursors[place, _POSITION] = at, position
             lowest, has_moved = max(lowest, position - place - phrase.slop), True
     return True
@@ -75,6 +73,7 @@ def mark_phrase(forward: ForwardIndex, phrase: Phrase, doc_ids: U32, buffers: Ph
     pattern, field_count = buffers.pattern[: _encode(phrase, buffers.pattern)], forward.field_count
     first_column = 0 if phrase.field == EVERY_FIELD else forward.field_columns[phrase.field]
     end_column, last = field_count if phrase.field == EVERY_FIELD else first_column + 1, len(doc_ids) - 1
+    ahead = min(len(doc_ids), _PREFETCH_DISTANCE)
     if not len(pattern) or first_column < 0:
         return
     for place in range(len(phrase.tokens) if phrase.slop else 0):
@@ -82,15 +81,20 @@ def mark_phrase(forward: ForwardIndex, phrase: Phrase, doc_ids: U32, buffers: Ph
         while twin >= 0 and phrase.tokens[twin] != phrase.tokens[place]:
             twin -= 1
         buffers.cursors[place, _TWIN] = twin
-    for index in range(len(doc_ids)):
-        # Where a text starts is one cache miss, and the text another.
-        prefetch(forward.offsets, doc_ids[min(index + 2 * _PREFETCH_DISTANCE, last)] * field_count)
-        prefetch(forward.data, forward.offsets[uint64(doc_ids[min(index + _PREFETCH_DISTANCE, last)] * field_count)])
+    # Where a text starts is one cache miss, and the text another. Both are fetched ahead, also for the first texts.
+    for index in range(-2 * ahead, len(doc_ids)):
+        prefetch(forward.offsets, doc_ids[min(index + 2 * ahead, last)] * field_count)
+        if index >= -ahead:
+            start = forward.offsets[uint64(doc_ids[min(index + ahead, last)] * field_count)]
+            prefetch(forward.data, start)
+            prefetch(forward.data, start + _CACHE_LINE)
+        if index < 0:
+            continue
         for text in range(doc_ids[index] * field_count + first_column, doc_ids[index] * field_count + end_column):
-            if count_runs(forward, text, pattern, 1) or (
-                phrase.slop and _has_sloppy_phrase(forward, text, phrase, buffers.cursors)
-            ):
-                set_bit(marks, doc_ids[index], True)
+            if phrase.slop:
+                set_bit(marks, doc_ids[index], _has_sloppy_phrase(forward, text, phrase, buffers.cursors))
+            else:
+                set_bit(marks, doc_ids[index], count_runs(forward, text, pattern, 1))
 
 
 @kernel

@@ -19,8 +19,9 @@ TOP_K, SCORES, COUNT_ONLY, MATCHES = range(4)
 #   NEEDS_WEIGHTS         `Execution.supply_weights` works them out, caches them, and searches again.
 #   NEEDS_LARGER_BUFFERS  `Execution.run` allocates some and searches again. The fast path gives up.
 #   ILLEGAL_WEIGHTS       `Execution.run` raises the error. The fast path gives up.
-#   DAMAGED - n           Likewise, for a postings list of segment n.
-DONE, NEEDS_WEIGHTS, NEEDS_LARGER_BUFFERS, ILLEGAL_WEIGHTS, DAMAGED = 0, -4, -5, -6, -7
+#   NEEDS_TEMPLATE        `Templates.add` makes one for the query's shape, and the fast path searches again.
+#   DAMAGED - n           Like ILLEGAL_WEIGHTS, for a postings list of segment n.
+DONE, NEEDS_WEIGHTS, NEEDS_LARGER_BUFFERS, ILLEGAL_WEIGHTS, NEEDS_TEMPLATE, DAMAGED = 0, -4, -5, -6, -7, -8
 
 
 class ScoredSegment(NamedTuple):

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from eliteness.kernels.jit.decorators import inline
+from eliteness.kernels.jit.decorators import inline, inline_early
 from eliteness.kernels.jit.types import I64, U8, U32, Array, Matrix, Mut, Number, int64, uint64
 from eliteness.kernels.text.strings import PADDING, Interner, StringBuffer, append, find_offsets, intern
 from eliteness.kernels.text.tokenize import Words, find_words, split_identifiers
@@ -49,6 +49,12 @@ def _copy_strings(joined: bytes, data: Array, offsets: Array) -> bool:
         data[at] = joined[at]
     data[len(joined)] = 0
     return find_offsets(data[: len(joined) + 1 + PADDING], offsets)
+
+
+@inline_early
+def spans_of(analysis: QueryAnalysis) -> Array:
+    """Return where the words are that `look_up_words` has just found."""
+    return analysis.identifier_spans if analysis.splits_identifiers else analysis.words.spans
 
 
 @inline

@@ -1,6 +1,7 @@
 """Adding, deleting, merging and transactions."""
 
 import random
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -168,6 +169,7 @@ def test_only_its_own_thread_sees_an_open_transaction(tmp_path, monkeypatch):
     assert [file.name for file in tmp_path.glob("manifest*")] == ["manifest-2.json"]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="on Windows, compact cannot remove a file that a reader has mapped")
 def test_a_reader_keeps_its_commit_until_it_refreshes(tmp_path, monkeypatch):
     monkeypatch.setattr("eliteness.storage.files.MAP_FROM_BYTES", 1)
     writer = Index.create(tmp_path)

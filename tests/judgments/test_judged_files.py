@@ -83,6 +83,7 @@ def test_tagged_queries(saved, content):
     assert read_queries(saved(content, "topics.51-100")) == {"51": "red kite", "52": "jay"}
 
 
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
 def test_queries_from_a_pipe(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     threading.Thread(target=pipe.write_text, args=["7\tkite\n"], daemon=True).start()

@@ -169,8 +169,9 @@ def test_choosing_files(tmp_path, monkeypatch):
     assert names("d", include=["docs", "/b.py"]) == ["b.py", "docs/c.md", "docs/old/e.md"]
     assert names("d", exclude="d/docs") == names("d", exclude="./docs/") == ["a.md", "b.py"]
     assert names("d", hidden=True, exclude="docs/**") == [".ci/run.md", "a.md", "b.py"]
-    with pytest.raises(ArgumentError, match="include takes patterns"):
-        read("d", include="a\\")
+    if os.sep == "/":  # On Windows, a backslash separates folders.
+        with pytest.raises(ArgumentError, match="include takes patterns"):
+            read("d", include="a\\")
 
 
 FILES = [

@@ -91,3 +91,22 @@ def test_on_windows_no_stamp_stands_for_a_files_content(monkeypatch):
     assert paths.stamp_of(status)
     monkeypatch.setattr(paths.sys, "platform", "win32")
     assert not paths.stamp_of(status)
+
+
+@pytest.mark.parametrize("is_replaced", [True, False])
+def test_on_windows_a_file_that_is_being_removed_sends_a_reader_to_the_next_commit(tmp_path, monkeypatch, is_replaced):
+    writer = Index.create(tmp_path)
+    writer.add("tea")
+
+    def read(folder, name):
+        monkeypatch.undo()
+        if is_replaced:
+            writer.add("more tea")
+        raise PermissionError(errno.EACCES, "Permission denied")
+
+    monkeypatch.setattr(files.Folder, "read", read)
+    if is_replaced:
+        assert len(Index.open(tmp_path)) == 2
+    else:
+        with pytest.raises(StorageError, match="Permission denied"):
+            Index.open(tmp_path)

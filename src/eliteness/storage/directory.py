@@ -13,6 +13,8 @@ from eliteness.storage.files import Folder
 from eliteness.storage.manifest import DATA_NAME, DATA_STEM, MANIFEST_NAME, Manifest, manifest_name
 
 _LOCK_NAME = "write.lock"
+# Windows gives this error for a path that cannot be a folder's, such as one with a wildcard.
+_WINDOWS_INVALID_NAME = 123
 _PENDING_NAME = re.compile(rf"{DATA_STEM}\.pending")
 _DATA_NAME = re.compile(rf"{DATA_NAME}|{_PENDING_NAME.pattern}")
 
@@ -52,6 +54,10 @@ class Directory:
             names = self.folder.names()
         except (FileNotFoundError, NotADirectoryError):
             return None
+        except OSError as error:
+            if getattr(error, "winerror", None) == _WINDOWS_INVALID_NAME:
+                return None
+            raise
         return max((int(match[1]) for match in map(MANIFEST_NAME.fullmatch, names) if match), default=None)
 
     def manifest(self, generation: int) -> Manifest:

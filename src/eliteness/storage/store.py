@@ -114,6 +114,10 @@ class FolderStore(MemoryStore):
                     # A writer may have committed and cleaned up since the folder was listed.
                     if self._files.newest_generation() == generation:
                         raise DamagedIndexError.of(error.filename, "it is missing") from None
+                except PermissionError:
+                    # Windows raises this instead while a file is being removed.
+                    if self._files.newest_generation() == generation:
+                        raise
         raise IndexNotFoundError(f"there is no index at {self.path}")
 
     @contextmanager

@@ -6,7 +6,7 @@ That byte is WORD, plus twice the index of the word's term among the query's, pl
 from typing import NamedTuple
 
 from eliteness.kernels.jit.decorators import inline, kernel
-from eliteness.kernels.jit.types import I64, U8, U32, Array, Matrix, Mut, Number, int64, uint64
+from eliteness.kernels.jit.types import I64, U8, U32, Matrix, Mut, Number, int64, uint64
 from eliteness.kernels.text.query_analysis import BATCH_TERMS, STOP_BYTE, QueryAnalysis, spans_of
 from eliteness.kernels.text.strings import PADDING, Interner, append, intern
 

@@ -40,8 +40,11 @@ class Source:
         options: ReadOptions = ReadOptions(),
         strict: bool = False,
         progress: bool = False,
+        within: Iterable[str] = (),
     ) -> None:
         self.options, self.shows_progress = options, progress
+        self.within = tuple(within)
+        """The real paths to which a sync of an index's own sources keeps, if there are any."""
         self.named: dict[str, str] = {}
         """The files and folders as they were typed, by real path."""
         self._streams: list[str] = []

@@ -31,10 +31,12 @@ class Request(NamedTuple):
     """The real paths of sources that are to be dropped."""
     is_for_all: bool = False
     """Whether the call is for every source that the index remembers."""
+    within: tuple[str, ...] = ()
+    """The real paths that have changed. Unlike named ones, they are read only if a source selects them."""
 
     def roots(self, registry: Registry) -> list[str]:
         """Return the paths at and below which the call may change anything."""
-        return [*(registry.sources.all() if self.is_for_all else ()), *self.named, *self.forgotten]
+        return [*(registry.sources.all() if self.is_for_all else ()), *self.named, *self.forgotten, *self.within]
 
 
 class SourceSettings(NamedTuple):

@@ -16,7 +16,7 @@ from eliteness.storage.manifest import is_manifest
 
 NOT_DOCUMENTS = "not the collection's documents"
 _BEIR_CORPUS, _BEIR_QUERIES = ("corpus.jsonl", "corpus.jsonl.gz"), ("queries.jsonl", "queries.jsonl.gz")
-_VERSION_CONTROL = (".git", ".hg", ".svn")
+VERSION_CONTROL = (".git", ".hg", ".svn")
 _REASONS_BY_NAME = {
     secrets.REASON: secrets.SECRET_NAME,
     "a lock file of Office": re.compile(r"~\$.*|\.~lock\..*"),
@@ -125,7 +125,7 @@ class Walk:
 
     def _reason_to_skip(self, name: str, path: str, status: os.stat_result) -> str:
         is_file, (include, exclude, hidden, _) = stat.S_ISREG(status.st_mode), self._selection
-        if name[0] == "." and (not hidden or name in _VERSION_CONTROL):
+        if name[0] == "." and (not hidden or name in VERSION_CONTROL):
             return "hidden"
         if not is_file and paths.is_link(status):
             # What lies inside the folder is read under its own name, and what lies outside is not part of the source.

@@ -85,7 +85,8 @@ class Update:
     def __init__(self, writer: Writer, source: Source, replace: bool, threads: int, forget: Sequence[str] = ()) -> None:
         self._writer, self._threads, self._streams = writer, threads, source.streams(replace)
         forgotten = frozenset(_source_named(writer.snapshot.registry, path) for path in forget)
-        request = Request(source.named, source.options, replace, forgotten, source.is_empty)
+        is_for_all = source.is_empty and not source.within
+        request = Request(source.named, source.options, replace, forgotten, is_for_all, source.within)
         moves = MoveDetector(writer, request)
         moves.follow(writer.folder)
         self._listing = source.list_for(writer.snapshot.registry, request, writer.folder)

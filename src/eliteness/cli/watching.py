@@ -1,0 +1,43 @@
+"""Following sources from a command, with messages about what changes."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+from eliteness._util.text import counted
+from eliteness.cli.targets import TargetOptions
+from eliteness.cli.terminal import print_message
+from eliteness.errors import SourceWarning
+from eliteness.index import Index, searcher_of
+from eliteness.sources.report import Report
+from eliteness.sources.sync.update import Synced
+from eliteness.watching import Watcher
+
+
+def watcher_of(index: Index, threads: int | None = None) -> Watcher:
+    """Return a watcher that reports on standard error. The command has already reported on the sources as they are."""
+    is_first = True
+
+    def report_sync(synced: Synced, report: Report) -> None:
+        nonlocal is_first
+        for loss in () if is_first else report.losses():
+            if loss not in reported:
+                print_message(f"Skipped {loss}")
+        is_first = False
+        reported.update(report.losses())
+        if synced.added or synced.removed:
+            added = counted(synced.added, "document")
+            print_message(f"Indexed {added} and removed {synced.removed:,}; the index holds {len(index):,}.")
+
+    reported = set[str]()
+    warnings.filterwarnings("ignore", category=SourceWarning)
+    return Watcher(index, report_sync, lambda problem: print_message(f"eliteness: {problem}."), threads)
+
+
+@contextmanager
+def following(options: TargetOptions, target: str) -> Iterator[Index]:
+    """Open a target. If it is a folder or a file, its index in memory follows it for the length of the block."""
+    index = options.open(target, will_sync=True)
+    has_sources = not options.is_index(target) and searcher_of(index).snapshot.registry.sources.all()
+    with watcher_of(index).in_background() if has_sources else nullcontext():
+        yield index

@@ -95,7 +95,8 @@ class Index:
             except by `BM25F`. The default is `title`, `text`, `body`, `content`, `contents` and `abstract`, and also
             `name`, `subject`, `headline`, `summary`, `description`, `question`, `answer`, `message`, `comment`,
             `review`, `caption`, `notes`, `passage` and `page_content`. Keys of the second group may hold anything:
-            the strings in them are searched, at any depth.
+            the strings in them are searched, at any depth. By default, a passage of a file is also searched by its
+            name and headings, and a table with no column of text in all its columns.
         id_field: The key of the ids, which every mapping must then have. By default, the id is the first of `id`,
             `_id`, `docno` and `doc_id` that is not None.
         store: Whether to keep the documents and their word order. With False, the index keeps only ids and postings,

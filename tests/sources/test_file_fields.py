@@ -68,6 +68,14 @@ def test_what_is_not_plain_front_matter_stays_text(tmp_path, block):
 def test_an_index_with_other_fields_keeps_them_and_loses_no_front_matter(tmp_path):
     index = index_of(tmp_path / "garden.md", "---\nby: Ann\n---\ntea", fields=TEXT_KEYS)
     assert (index.count("garden"), index.count("ann")) == (0, 1)
+    for options in {"fields": ["text"]}, {"fields": ["title"]}, {"id_field": "title"}:
+        index = index_of(tmp_path / "a.html", f"<title>Ponds</title><p>{PARAGRAPH}<p>{PARAGRAPH}", **options)
+        assert (index.count("water"), index.count("ponds")) == (2, 1)
+
+
+def test_front_matter_cannot_multiply_a_file(tmp_path):
+    with pytest.raises(InputError, match="200 times its size"):
+        list(read(write(tmp_path / "a.md", f"---\na: {'b' * 8000}\n---\n" + "# a\nb\n" * 9000)))
 
 
 @pytest.mark.parametrize("suffix", [".md", ".txt", ".py", ".c"])
@@ -134,7 +142,7 @@ ROWS = [{"Item": "Rake", "Shop": "Oslo", "Cost": 12}, {"Item": "Hoe", "Shop": "B
 CELLS = [list(ROWS[0]), *(list(row.values()) for row in ROWS)]
 TABLES = {
     "a.csv": lambda: "Item,Shop,Cost\nRake,Oslo,12\nHoe,Bergen,7",
-    "titled.csv": lambda: "Garden budget\nMade:;May\n\nItem;Shop;Cost\nRake;Oslo;12\nHoe;Bergen;7\nThe end",
+    "titled.csv": lambda: "Garden budget\nMade:;May\nBy:;Ann\n\nItem;Shop;Cost\nRake;Oslo;12\nHoe;Bergen;7\nThe end",
     "a.tsv": lambda: "Item\tShop\tCost\nRake\tOslo\t12\nHoe\tBergen\t7\textra",
     "a.xlsx": lambda: saved(workbook(A=[["text"], ["x"]], B=[["Budget"], [], *([None, *row] for row in CELLS)]).save),
     "a.parquet": lambda: parquet(ROWS),

@@ -86,7 +86,7 @@ def test_short_western_text_stays_western(tmp_path, text):
 
 
 def test_the_command_names_guessed_encodings_and_kinds_that_it_does_not_read(tmp_path):
-    folder = tree(tmp_path / "d", {"a.txt": "café".encode("cp1252"), "b.msg": "x", "c.ps": "%!PS"})
+    folder = tree(tmp_path / "d", {"a.txt": "café".encode("cp1252"), "b.msg": b"\xd0\xcf\0", "c.ps": "%!PS"})
     stderr = eliteness("index", tmp_path / "index", folder).stderr
     assert re.search(r"Guessed the encoding cp1252 for \S*a.txt", stderr)
     assert "b.msg: an Outlook file, which is not read" in stderr
@@ -176,6 +176,12 @@ def test_rtf(tmp_path, name):
     assert documents(tmp_path / name, content)[0]["text"].split() == ["чай", "🍕", "end", "top", "note"]
 
 
+def test_text_that_is_exported_under_the_suffixes_of_office(tmp_path):
+    assert documents(tmp_path / "a.xls", "id\ttext\n1\ttea") == [{"id": "1", "text": "tea"}]
+    for name, content in ("b.xls", "<table><tr><td>tea"), ("a.doc", "tea"), ("a.msg", "tea"):
+        assert documents(tmp_path / name, content)[0]["text"] == "tea"
+
+
 def test_epub(tmp_path):
     package = (
         '<package xmlns:dc="d"><dc:title>Teas</dc:title><item id="a" href="a%20a.html"/><item id="b" href="../b.html"/>'
@@ -207,6 +213,17 @@ def test_a_message(tmp_path, name, options):
             "text": "The café\nFrom here",
         }
     ]
+
+
+def test_mail_with_stray_spaces_and_old_line_ends(tmp_path):
+    content = (b"From z Mon May  3 10:00:00 2021\n" + bytes(message("A", "café", cte="base64"))) * 2
+    assert [
+        one["text"] for one in documents(tmp_path / "a.mbox", content.replace(b"\n", b"\r").replace(b"64", b"64 "))
+    ] == ["café"] * 2
+
+
+def test_a_nul_does_not_make_text_binary(tmp_path):
+    assert documents(tmp_path / "a.md", "green\0 tea " + "pot " * 99)[0]["text"].startswith("green\0 tea")
 
 
 def test_the_parts_of_a_message(tmp_path):

@@ -155,6 +155,18 @@ def word_bomb():
     )
 
 
+def test_a_word_file_is_never_read_in_part_unremarked(tmp_path):
+    def with_body(xml):
+        content = with_part_changed(saved(docx.Document().save), "word/document.xml", b"<w:body>", b"<w:body>" + xml)
+        return read(write(tmp_path / "a.docx", content))
+
+    text = b"<w:p><w:r><w:t>tea</w:t></w:r></w:p>"
+    with pytest.raises(InputError, match="mismatched tag"):
+        list(with_body(text + b"<w:p><w:r></w:p>" + text))
+    with pytest.warns(SourceWarning, match="nested too deeply"):
+        list(with_body(b"<w:tbl><w:tr><w:tc>" * 200 + text + b"</w:tc></w:tr></w:tbl>" * 200))
+
+
 def workbook_bomb(rows):
     content = saved(workbook(A=[["text"], ["tea"]]).save)
     return with_part_changed(content, "xl/worksheets/sheet1.xml", b"</sheetData>", rows + b"</sheetData>")

@@ -24,7 +24,7 @@ def read_queries(path: str | os.PathLike[str], *, encoding: str | None = None) -
 
     Args:
         path: The file, which may be in gzip, or "-" for standard input.
-        encoding: The file's encoding if it is not Unicode. The default is Windows-1252.
+        encoding: The file's encoding if it is not Unicode. By default it is guessed.
 
     Returns:
         The texts by id, in the file's order. Queries without ids are numbered from "1".

@@ -95,7 +95,7 @@ def read_run(path: str | os.PathLike[str], *, encoding: str | None = None) -> Ru
 
     Args:
         path: The file, which may be in gzip, or "-" for standard input.
-        encoding: The file's encoding if it is not Unicode. The default is Windows-1252.
+        encoding: The file's encoding if it is not Unicode. By default it is guessed.
 
     Returns:
         The scores by query id and document id. All ids are strings.

@@ -94,10 +94,10 @@ class Reader:
                 self._report.encodings[file.path] = source.guessed_encoding
 
     def _passages(self, file: SourceFile, texts: Iterable[passages.Prose]) -> Iterator[RecordBatch]:
-        first_number, split, key = 1, file.options.split, self._keys.plain_key
+        first_number, split, keys = 1, file.options.split, self._keys
         name = {} if file.real_path == STREAM else {"file": file.name}
         for locations, batch in batched(
-            p for prose in texts for p in passages.split_prose(prose, split, key, file.path)
+            p for prose in texts for p in passages.split_prose(prose, split, keys, file.path)
         ):
             # Only the last batch can be this short, so the passage is the whole file.
             is_whole = first_number == len(batch) == 1 and split != "lines"

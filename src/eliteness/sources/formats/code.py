@@ -36,7 +36,7 @@ _DEFINITION = re.compile(
     re.VERBOSE,
 )
 _SIGNATURE = re.compile(
-    rf"{_NOT_A_SIGNATURE}(?:(?:[\w:<>,\[\]?*&]+ +[*&]*)+(?=[^;=]*[({{),]$)|(?=[^=]*\)(?:: [^=]*)? *\{{$))"
+    rf"{_NOT_A_SIGNATURE}(?:(?:[\w:<>,\[\]?*&]++ ++)+[*&]*(?=[^;=]*[({{),]$)|(?=[^=]*\)(?:: [^=]*)? *\{{$))"
     rf"{_NOT_A_SIGNATURE}(?P<name>[^\W\d][\w:~$]*) ?\((?!.*(?:=>|function\b|;$))"
 )
 _BARE_SIGNATURE = re.compile(r"(?P<name>[^\W\d][\w:~]*) ?\([\w *]*\w[ *]+\w[^;=\"]*[,)]$")

@@ -8,7 +8,7 @@ from eliteness.documents import MAX_DOCUMENT_BYTES, Batches, Fields, FileOptions
 from eliteness.sources.errors import Skip, SkippedFileError, require_pyarrow
 from eliteness.sources.formats import arrow, code, delimited, excel, html, json_records, mail, office, pdf, tagged
 from eliteness.sources.formats.kinds import FORMAT_BY_SUFFIX, REASON_BY_SUFFIX
-from eliteness.sources.formats.passages import Prose
+from eliteness.sources.formats.passages import Line, Prose
 from eliteness.sources.formats.text import read_notebook, read_text
 from eliteness.sources.io.decoding import Text, detect_encoding
 from eliteness.sources.io.inputs import Input
@@ -48,6 +48,7 @@ _MAIL = re.compile(
     rb"[\w-]+:.*\n(?:(?:[\w-]+:|[ \t]).*\n)+(?:\r?\n|.*\Z)",
     re.IGNORECASE,
 )
+_OUTLOOK = REASON_BY_SUFFIX[".pst"]  # Other programs keep text under the suffix of its messages.
 _HEADER_BYTES = 2**15
 
 
@@ -70,7 +71,7 @@ class DetectedFile(NamedTuple):
         if format in BINARY or format in ("html", "mail"):
             return cls(source, format, None)
         if not forced and _is_binary(source, format not in (None, "code") or source.suffix in _TEXT_SUFFIXES):
-            raise SkippedFileError(source.path, "binary")
+            raise SkippedFileError(source.path, _OUTLOOK if source.suffix == ".msg" else "binary")
         text = Text(source)
         return cls(source, format or _format_by_content(text, keys, source.suffix), text)
 
@@ -99,11 +100,13 @@ class DetectedFile(NamedTuple):
             name, reader = _BINARY_PROSE[self.format]
             return isolated_file(reader, name, source, skip)
         if self.format == "mail":
-            return isolated_file(mail.read_mail, "mail", source, skip, _ATTACHMENTS)
+            return _with_searched_titles(isolated_file(mail.read_mail, "mail", source, skip, _ATTACHMENTS), keys)
         text = self.text or Text(source, html.declared_encoding(source.head))
         if self.format == "html":
             page = text.read_all(MAX_DOCUMENT_BYTES)
-            return isolated(html.read_html, "HTML", source.path, source.bytes_read, None, page)
+            return _with_searched_titles(
+                isolated(html.read_html, "HTML", source.path, source.bytes_read, None, page), keys
+            )
         if self.format == "notebook":
             content = text.read_all(json_records.MAX_JSON_CHARACTERS)
             return isolated(read_notebook, "a notebook", source.path, source.bytes_read, None, content)
@@ -112,12 +115,24 @@ class DetectedFile(NamedTuple):
         return [read_text(text, keys, self.format == "markdown")]
 
 
+def _with_searched_titles(texts: Iterable[Prose], keys: Fields) -> Iterator[Prose]:
+    """Put each title at the top of its text, if the index would not search it otherwise."""
+    is_searched = keys.is_text("title") and keys.plain_key != "title" and not keys.is_id("title")
+    for prose in texts:
+        if (title := prose.fields.get("title")) and not is_searched:
+            lines = list(prose.lines)
+            prose = prose._replace(lines=[Line(lines[0].number, title), *lines])
+        yield prose
+
+
 def _format_by_bytes(source: Input) -> str | None:
-    """Return the format that the first bytes show, if any. Word also opens RTF and HTML under its own suffix."""
+    """Return the format that the first bytes show, if any."""
     head, suffix = source.head, source.suffix
-    if suffix in (".doc", ".xls") and _STARTS["html"].match(head[:100].decode("utf-8-sig", "ignore")):
-        return "html"
-    if suffix in FORMAT_BY_SUFFIX and suffix != ".doc":
+    if suffix in (".doc", ".xls") and b"\0" not in head:  # Programs export text under these, for Office to open.
+        if _STARTS["html"].match(start := head[:100].decode("utf-8-sig", "ignore")) or start.startswith("<table"):
+            return "html"
+        return "rtf" if start.startswith("{\\rtf") else "csv" if suffix == ".xls" and start[:1] != "<" else "text"
+    if suffix in FORMAT_BY_SUFFIX:
         return None
     # Many kinds of file are zip archives, so only one without a suffix is taken for a document.
     if head.startswith(b"PK\3\4") and not suffix:

@@ -10,8 +10,8 @@ from eliteness.sources.io.decoding import web_encoding
 
 _INLINE = {
     "a", "abbr", "acronym", "b", "bdi", "bdo", "big", "cite", "code", "data", "del", "dfn", "em", "font", "i", "ins",
-    "kbd", "mark", "nobr", "q", "rb", "ruby", "s", "samp", "small", "span", "strike", "strong", "sub", "time", "tt", "u",
-    "var", "wbr", "-comment",
+    "kbd", "mark", "nobr", "q", "rb", "ruby", "s", "samp", "small", "span", "strike", "strong", "sub", "time", "tt",
+    "u", "var", "wbr", "-comment",
 }  # fmt: skip
 _INVISIBLE = {"script", "style", "template", "iframe", "rp", "rt", "annotation"}
 _IN_PARAGRAPH = {"br", "td", "th", "button", "label", "option", "sup"}

@@ -28,7 +28,7 @@ _NOT_READ = {
     "audio or video": ".mp3 .wav .flac .ogg .m4a .mp4 .mov .avi .mkv .webm",
     "an archive": ".zip .tar .tgz .7z .rar .bz2 .xz .zst .whl .iso .dmg",
     "a database": ".sqlite .sqlite3 .mdb .accdb .dbf .duckdb",
-    "an Outlook file": ".msg .pst .ost",
+    "an Outlook file": ".pst .ost",
     "an Apple Mail file": ".emlx",
     "a OneNote file": ".one",
     "a Visio file": ".vsd .vsdx",

@@ -1,5 +1,6 @@
 """Reading mail: one message, or a mailbox of them in the mbox format."""
 
+import codecs
 import io
 import os
 import re
@@ -45,8 +46,9 @@ def read_mail(content: IO[bytes], path: str, skip: Skip, readers: Mapping[str, P
 def _messages(content: IO[bytes], path: str) -> Iterator[tuple[int, bytes]]:
     """Split a mailbox into messages. The `mailbox` module would open it for writing."""
     start, message, is_mailbox = 1, bytearray(), False
-    for number, line in enumerate(iter(lambda: content.readline(MAX_DOCUMENT_BYTES), b""), 1):
-        line = line.removeprefix(b"\xef\xbb\xbf") if number == 1 else line
+    text = io.TextIOWrapper(content, "latin-1", newline="")  # This finds every kind of line end, and changes no byte.
+    for number, characters in enumerate(iter(lambda: text.readline(MAX_DOCUMENT_BYTES), ""), 1):
+        line = characters.encode("latin-1").removeprefix(codecs.BOM_UTF8 if number == 1 else b"")
         if line.startswith(b"From ") and (not message or (is_mailbox and _ENVELOPE.match(line))):
             if message:
                 yield start, _ESCAPED_FROM.sub(b"", message)
@@ -90,6 +92,8 @@ def _lines(part: Message, skip: Skip, readers: Mapping[str, ProseReader]) -> Ite
 
 def _lines_of_leaf(part: Message, skip: Skip, readers: Mapping[str, ProseReader]) -> Iterator[Line]:
     name = _decoded_words(collapse_rfc2231_value(part.get_filename() or ""))
+    if transfer := part.get("content-transfer-encoding"):  # With a space after its name, it would be ignored.
+        part.replace_header("content-transfer-encoding", str(transfer).strip())
     kind, content = part.get_content_type(), bytes(part.get_payload(decode=True) or b"")
     label = f"attachment {name or kind}"
     if name:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import IO, Any
 from urllib.parse import unquote
 from xml.etree import ElementTree
+from xml.parsers import expat
 
 from eliteness.errors import InputError
 from eliteness.sources.errors import Skip
@@ -19,6 +20,7 @@ from eliteness.sources.io.decoding import decode
 from eliteness.sources.io.limits import check_archive
 
 MAX_XML_BYTES = 2**28
+_PART_WITH_TEXT = re.compile(r"(?:word/(?:document|foot|end|header|comments)|ppt/(?:notesS|s)lides/)\w*\.xml")
 _COMMENT_LABEL = re.compile(r"<strong>[Cc]omment(?: \(([^<]*)\))?:</strong>")
 _HEADER = re.compile("<header>.*?</header>", re.DOTALL)
 _TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
@@ -32,6 +34,8 @@ _RTF_BRACE = re.compile(r"\\.|[{}]")
 def read_word(content: IO[bytes], path: str, skip: Skip) -> Iterator[Prose]:
     document, title = _open(content, path, "doc")
     page = _COMMENT_LABEL.sub(r"\1", document.to_html())
+    if "document truncated]" in page:
+        skip("a part of it", "it is nested too deeply", True)
     page = _HEADER.sub("", page) + "".join(_HEADER.findall(page))  # The first paragraph is then the body's.
     yield titled(renumbered(html.page_of(page)[0]), "paragraph", title)
 
@@ -50,11 +54,17 @@ def _open(content: IO[bytes], path: str, old_format: str) -> tuple[Any, str | No
 
     title = None
     if is_archive := check_archive(path, content, MAX_XML_BYTES):
-        with suppress(KeyError, ElementTree.ParseError), zipfile.ZipFile(content) as archive:
-            title = ElementTree.fromstring(archive.read("docProps/core.xml")).findtext("{*}title")
+        with zipfile.ZipFile(content) as archive:
+            for name in filter(_PART_WITH_TEXT.fullmatch, archive.namelist()):
+                expat.ParserCreate().Parse(archive.read(name), True)  # The library would stop at an error, unremarked.
+            with suppress(KeyError, ElementTree.ParseError):
+                title = ElementTree.fromstring(archive.read("docProps/core.xml")).findtext("{*}title")
     format: Any = old_format + "x" * is_archive
     content.seek(0)
-    return Document.from_bytes(content.read(), format), title
+    document = Document.from_bytes(content.read(), format)
+    if not is_archive and '"text_truncated":true' in document.to_ir_json():
+        raise InputError(f"{path}: only a part of it can be read: save it as .{old_format}x")
+    return document, title
 
 
 def _slide_lines(node: Any) -> Iterator[Line]:

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
-from eliteness.documents import MAX_DOCUMENT_BYTES, Location
+from eliteness.documents import MAX_DOCUMENT_BYTES, Fields, Location
 from eliteness.errors import InputError
+from eliteness.sources.io.limits import check_expansion
 
 PASSAGE_CHARACTERS = 2000
 HEADING_CHARACTERS = 200
@@ -57,7 +58,7 @@ def renumbered(lines: Iterable[Line], number: int | None = None) -> list[Line]:
     return [Line(number or position, *line[1:]) for position, line in enumerate(lines, 1)]
 
 
-def split_prose(prose: Prose, split: str, text_key: str, path: str) -> Iterator[tuple[Location, dict[str, Any]]]:
+def split_prose(prose: Prose, split: str, keys: Fields, path: str) -> Iterator[tuple[Location, dict[str, Any]]]:
     """Yield a document for each passage, line or file, as `split` says."""
     groups: Iterable[tuple[list[str], list[Line]]]
     if split == "lines":
@@ -66,8 +67,14 @@ def split_prose(prose: Prose, split: str, text_key: str, path: str) -> Iterator[
         groups = [([], _all_lines(prose.lines, path))]
     else:
         groups = _passages(iter(prose.lines), prose)
+    fields = {key: value for key, value in prose.fields.items() if key != keys.plain_key and not keys.is_id(key)}
+    fields_size, text_size, repeated_size = len(str(fields)), 0, 0
     for position, (headings, lines) in enumerate(filter(lambda group: group[1], groups)):
-        document = {text_key: _joined(lines, prose.is_verbatim), prose.unit: lines[0].number, **prose.fields}
+        text = _joined(lines, prose.is_verbatim)
+        # Long front matter over very short passages would multiply the file.
+        text_size, repeated_size = text_size + len(text), repeated_size + fields_size + sum(map(len, headings))
+        check_expansion(path, text_size, repeated_size)
+        document = {keys.plain_key: text, prose.unit: lines[0].number, **fields}
         if headings:
             document["section"] = headings[-1]
         if outer := [heading for heading in headings[-_MAX_HEADINGS:-1] if heading != document.get("title")]:

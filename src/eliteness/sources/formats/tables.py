@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, chain, islice, pairwise
-from statistics import multimode
 from typing import Any, NamedTuple, TypeAlias
 
 from eliteness._util.arguments import show
@@ -88,11 +87,15 @@ def find_header(sample: Sequence[Cells], keys: Fields) -> Header:
     usual_width = widths.most_common(1)[0][0]
     if names := _implied_names(rows[index], usual_width, keys):
         return Header(names, index, False, False)
-    # A title, or a line such as "Date: 3 May", fills fewer cells than the header, which may lack only its first name.
-    filled = {index: sum(map(bool, cells)) + (len(cells) > 1 and not cells[0]) for index, cells in rows.items()}
-    usual_filled = max(multimode(filled.values()))
+    # A title, or a line such as "Date: 3 May", fills fewer cells than the header. That may lack the name of its first
+    # column, if the rows are numbered there.
+    filled = {index: sum(map(bool, cells)) for index, cells in rows.items()}
+    for index, cells in rows.items():
+        filled[index] += not cells[0] and _starts_with_id(rows.get(index + 1, [""]))
+    counts = Counter(filled.values())
+    usual_filled = max(counts, key=lambda count: (count * counts[count], count))
     index = next(index for index in rows if filled[index] >= min(usual_filled, 1 + usual_filled * 3 // 4))
-    if index == max(rows) and len(rows) == 1:
+    if len(rows) == 1:
         return Header([""] * len(rows[index]), index, False, False)
     return Header(rows[index], index + 1, True, False)
 

@@ -53,7 +53,9 @@ def detect_encoding(block: bytes, stated: str | None = None) -> str:
 
     candidates = (*_UNICODE, WESTERN, *(_OTHER_SCRIPTS if _FOREIGN_WORD.search(block) else ()))
     found = encoding_named(chardet.detect(block, max_bytes=len(block), include_encodings=candidates)["encoding"])
-    return found if found and found in _UNICODE else stated or found or (WESTERN if bad else "utf-8")
+    if found and found in _UNICODE:
+        return found
+    return stated or found or WESTERN if bad else "utf-8"
 
 
 def decode(content: bytes, declared: str | None = None) -> str:

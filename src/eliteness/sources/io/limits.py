@@ -9,6 +9,7 @@ from eliteness.errors import InputError
 
 # Prose compresses to a third and logs to a fiftieth. Only a decompression bomb goes much further.
 MAX_EXPANSION, FREE_EXPANSION_BYTES = 200, 2**26
+_FREE_XML_BYTES = 2**25  # A tree of XML takes many times the memory of its text.
 _OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
 _ENCRYPTED_OFFICE = "EncryptedPackage".encode("utf-16-le")
 
@@ -47,9 +48,9 @@ def check_archive(path: str, file: IO[bytes], max_xml_bytes: int) -> bool:
         return False
     with zipfile.ZipFile(file) as archive:
         members = archive.infolist()
-    check_expansion(path, file.seek(0, io.SEEK_END), sum(member.file_size for member in members))
+    check_expansion(path, size := file.seek(0, io.SEEK_END), sum(member.file_size for member in members))
     xml_bytes = sum(member.file_size for member in members if member.filename.endswith((".xml", ".rels")))
-    if xml_bytes > max_xml_bytes:
-        raise InputError(f"{path}: it unpacks to {xml_bytes:,} bytes of XML, and the limit is {max_xml_bytes:,}")
+    if xml_bytes > (limit := min(max_xml_bytes, max(_FREE_XML_BYTES, MAX_EXPANSION * size))):
+        raise LimitError(f"{path}: it unpacks to more than {limit:,} bytes of XML, which is the limit for its size")
     file.seek(0)
     return True

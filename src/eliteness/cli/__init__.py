@@ -23,9 +23,9 @@ _COMMANDS = [value for module in _MODULES for value in vars(module).values() if 
 def eliteness() -> None:
     """Exact, fast search with BM25 and the probabilistic models behind it.
 
-    A SOURCE is a folder, - for standard input, or a file: JSON Lines, JSON, CSV, TSV, Parquet, Excel, text,
-    Markdown, HTML, PDF, Word, SMART or TREC, also in gzip. A TARGET is an index, or a SOURCE, which is then
-    indexed in memory.
+    A SOURCE is a folder, - for standard input, or a file: JSON Lines, JSON, CSV, TSV, Parquet, text, Markdown,
+    source code, a notebook, HTML, mail, PDF, EPUB, an office document, SMART or TREC, also in gzip. A TARGET is an
+    index, or a SOURCE, which is then indexed in memory.
 
     The models are bm25, robertson, lucene, atire, bm25l, bm25+, bm25f, tfidf, tfidf-log, tfidf-cosine, bim,
     two-poisson, dirichlet, inl2, rm3, elite-fast and elite, which ranks best.

@@ -117,7 +117,7 @@ target_options = _stacked(
     target_option("--id", "id_field", metavar="KEY", help="The column or key of the ids."),
     target_option("--split", metavar="HOW", help="Split prose into 'passages' (the default), 'lines' or 'files'."),
     target_option("--format", metavar="NAME", help="Such as csv or jsonl, if the file's name does not tell."),
-    target_option("--encoding", metavar="NAME", help="The encoding of files that are not Unicode. Default: cp1252."),
+    target_option("--encoding", metavar="NAME", help="The encoding of files that are not Unicode. Default: a guess."),
     target_option(
         "--include", metavar="GLOB", multiple=True, help="Read only a folder's files that match; repeat for more."
     ),

@@ -11,6 +11,7 @@ from eliteness._util.workers import workers
 from eliteness.analysis.analyzer import Analyzer, analyzer_for
 from eliteness.documents import SourceFile
 from eliteness.errors import StemmerChangedError
+from eliteness.indexing import upgrade
 from eliteness.indexing.batcher import Batch, Batcher, stored_batches
 from eliteness.indexing.builder import build_segments
 from eliteness.indexing.merge import merge
@@ -106,6 +107,16 @@ class Writer:
                 segment = leaf.segment.with_origins([new_paths.get(origin, origin) for origin in origins])
                 leaves[ordinal] = self._spill(SegmentReader(segment, leaf.deleted, shard=leaf.shard))
         self.set_leaves(leaves)
+
+    def upgraded(self) -> Snapshot:
+        """Bring any segments of an earlier format up to date, and return the snapshot, which is ready to commit."""
+        leaves = list(self.snapshot.leaves)
+        for ordinal, leaf in enumerate(leaves):
+            if not upgrade.is_current(leaf.segment):
+                segment = upgrade.upgraded(leaf.segment, self.snapshot)
+                leaves[ordinal] = self._spill(SegmentReader(segment, leaf.deleted, shard=leaf.shard))
+        self.set_leaves(leaves)
+        return self.snapshot
 
     def set_registry(self, registry: Registry) -> None:
         if registry is not self.snapshot.registry:

@@ -148,7 +148,7 @@ class SearcherManager:
                 transaction.require_not_forked()
                 if len(transaction.owners) > 1:
                     raise IndexLockedError("a transaction ended while another task still had one open inside it")
-                snapshot = snapshot if writer.snapshot is snapshot else self.store.commit(writer.snapshot)
+                snapshot = snapshot if writer.snapshot is snapshot else self.store.commit(writer.upgraded())
                 with self._swap_lock:
                     if snapshot is not self._committed.snapshot:
                         self._committed = self._searcher_for(snapshot)

@@ -22,7 +22,7 @@ _Count = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 
 
 class _Entry(msgspec.Struct):
-    dtype: Literal["uint8", "uint16", "uint32", "uint64", "float32"]
+    dtype: Literal["uint8", "uint16", "uint32", "uint64", "float32", "float64"]
     offset: _Count
     count: _Count
     checksum: int
@@ -52,6 +52,9 @@ class Arrays:
         """The total size of the arrays, in bytes."""
         return sum(array.nbytes for array in self._arrays.values())
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._arrays
+
     def number(self, name: str) -> int:
         self.require(name in self._numbers, f"it has no {name}")
         return self._numbers[name]
@@ -68,6 +71,7 @@ class Arrays:
         """Verify every byte. Arrays in memory have no checksums, so there is nothing to do."""
 
     def with_replaced(self, arrays: dict[str, Array]) -> "Arrays":
+        """Return a copy in memory, with some arrays replaced or added."""
         self.verify()  # Otherwise damage would be copied into a file with good checksums.
         return Arrays(self._arrays | arrays, self._numbers)
 

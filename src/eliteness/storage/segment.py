@@ -1,6 +1,6 @@
 """A segment: an immutable index of some documents, and the view of it that leaves out deleted ones."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -58,6 +58,19 @@ class Segment:
         self.window_count = -(-self.size // self.window_size)
         self.occurrences, self.plain_terms = arrays.number("occurrences"), arrays.number("plain_terms")
         self._postings = arrays.unchecked("postings", np.uint16)
+        self._derived: dict[str, Arrays] = {}
+
+    def arrays_with(self, name: str, derive: Callable[[], dict[str, Array]]) -> Arrays:
+        """Return the arrays among which one is, which a segment of an earlier format may lack.
+
+        For such a segment, `derive` makes it and the others of its group in memory, once. The index's next commit
+        stores them: see `eliteness.indexing.upgrade`.
+        """
+        if name in self.arrays:
+            return self.arrays
+        if name not in self._derived:
+            self._derived.setdefault(name, Arrays(derive(), {}))
+        return self._derived[name]
 
     @property
     def padded_size(self) -> int:

@@ -1,0 +1,27 @@
+"""The upgrade of segments of an earlier format, which lack some groups of arrays.
+
+Until an index is written to, a reader derives what it needs in memory, through `Segment.arrays_with`. The first commit
+copies each such segment with the missing arrays added, so it is as atomic as any other.
+"""
+
+from collections.abc import Callable
+
+from eliteness._util.arrays import Array
+from eliteness.storage.segment import Segment
+from eliteness.storage.snapshot import Snapshot
+
+ADDED_ARRAYS: dict[str, Callable[[Segment, Snapshot], dict[str, Array]]] = {}
+"""For each group, an array that every new segment has, and the function that derives the group for an old one."""
+
+
+def is_current(segment: Segment) -> bool:
+    return all(name in segment.arrays for name in ADDED_ARRAYS)
+
+
+def upgraded(segment: Segment, snapshot: Snapshot) -> Segment:
+    """Return a segment in memory that has the same documents, under the same doc ids, and every array."""
+    added: dict[str, Array] = {}
+    for name, derive in ADDED_ARRAYS.items():
+        if name not in segment.arrays:
+            added |= derive(segment, snapshot)
+    return Segment(segment.arrays.with_replaced(added))

@@ -13,10 +13,12 @@ from eliteness.analysis.analyzer import Analyzer
 from eliteness.analysis.vocabulary import Vocabulary
 from eliteness.indexing.batcher import Batch
 from eliteness.indexing.inversion import Inverted, forward_index_arrays, invert_documents, posting_arrays, term_arrays
+from eliteness.indexing.spellings import spell_documents
 from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE, WINDOW_SIZE_STEP
 from eliteness.storage import stored
 from eliteness.storage.arrays import Arrays
 from eliteness.storage.segment import Segment, origin_arrays
+from eliteness.storage.spellings import spelling_arrays
 from eliteness.strings import Strings, StringTable
 
 WINDOW = MAX_WINDOW_SIZE
@@ -48,7 +50,7 @@ class _Builder:
 
     def __init__(self, analyzer: Analyzer, store: bool, pool: Executor) -> None:
         self._pool = self._executor = pool
-        self._scan, self._vocabulary = analyzer.scanner.scan, Vocabulary(analyzer)
+        self._analyzer, self._scan, self._vocabulary = analyzer, analyzer.scanner.scan, Vocabulary(analyzer)
         self._ids: list[Strings] = []
         self._origins: dict[str, int] = {}
         self._origin_codes: list[Array] = []
@@ -101,8 +103,10 @@ class _Builder:
         text_ids = doc_ids * len(fields) + fields.searchsorted(field_ids)
         offsets = offsets_of(np.bincount(text_ids, counts, self._doc_count * len(fields)).astype(np.uint32))
         tokens, submit = np.frombuffer(self._tokens, np.uint32), self._executor.submit
-        inverted = invert_documents(tokens, offsets, fields, self._vocabulary, self._executor)
+        spelled = spell_documents(tokens, offsets[:: len(fields)].copy(), self._vocabulary, self._analyzer)
+        inverted, term_map = invert_documents(tokens, offsets, fields, self._vocabulary, self._executor)
         pending = [submit(forward_index_arrays, tokens, offsets), submit(self._blocks.arrays)] if self._blocks else []
+        pending.append(submit(spelling_arrays, spelled._replace(term_ids=term_map[spelled.term_ids])))
         ids, origin_codes = Strings.concatenate(self._ids), np.concatenate(self._origin_codes)
         return assemble(inverted, ids, list(self._origins), origin_codes, pending)
 

@@ -36,8 +36,13 @@ class Inverted(NamedTuple):
     """The lengths, with a row for each document and a column for each of `fields`."""
 
 
-def invert_documents(tokens: Array, offsets: Array, fields: Array, vocabulary: Vocabulary, pool: Executor) -> Inverted:
-    """Invert documents that each have one text for each field. The word ids in `tokens` are replaced by term ids."""
+def invert_documents(
+    tokens: Array, offsets: Array, fields: Array, vocabulary: Vocabulary, pool: Executor
+) -> tuple[Inverted, Array]:
+    """Invert documents that each have one text for each field. The word ids in `tokens` are replaced by term ids.
+
+    Also returns the new id of each of the vocabulary's terms.
+    """
     totals, text_lengths = np.zeros(vocabulary.terms.count, np.uint32), np.empty(len(offsets) - 1, np.uint32)
     is_stop = vocabulary.stop_flags()
     invert.count_terms(tokens, offsets, vocabulary.word_terms, is_stop, totals, text_lengths)
@@ -64,8 +69,8 @@ def invert_documents(tokens: Array, offsets: Array, fields: Array, vocabulary: V
         minor_occurrences = _sort(minor_tokens.astype(np.uint32), minor_offsets, identity, minor_totals)
         occurrences, totals = np.concatenate([occurrences, minor_occurrences]), np.concatenate([totals, minor_totals])
         is_in_norm = np.concatenate([is_in_norm, np.zeros(len(distinct), np.bool_)])
-    term_offsets, max_tfs = offsets_of(totals), np.diff(doc_offsets)
-    return Inverted(terms, len(ranks), occurrences, term_offsets, is_in_norm, lengths, max_tfs, fields, field_lengths)
+    by_document = lengths, np.diff(doc_offsets), fields, field_lengths
+    return Inverted(terms, len(ranks), occurrences, offsets_of(totals), is_in_norm, *by_document), ranks
 
 
 def frequency_order(totals: Array) -> tuple[Array, Array]:

@@ -9,10 +9,13 @@ from eliteness._util.arrays import Array, distinct, offsets_of
 from eliteness.analysis.analyzer import STOP_MARK
 from eliteness.indexing.builder import assemble
 from eliteness.indexing.inversion import Inverted, forward_index_arrays, frequency_order
+from eliteness.indexing.spellings import SpellingSource, merge_spellings
 from eliteness.kernels.indexing.forward_index import read_texts
 from eliteness.kernels.postings.merge import MergeTarget, copy_occurrences
 from eliteness.storage import stored
 from eliteness.storage.segment import FIELD_MARK, Segment, SegmentReader
+from eliteness.storage.snapshot import Snapshot
+from eliteness.storage.spellings import spelling_arrays
 from eliteness.strings import Strings, StringTable
 
 
@@ -23,7 +26,8 @@ class _MergeReader:
         self.leaf, self.segment, self.live = leaf, leaf.segment, leaf.live_doc_ids()
         # Otherwise damage would be copied into a file with good checksums.
         self.segment.arrays.verify()
-        self._lists, self._doc_map = leaf.lists(leaf.look_up_all()), np.zeros(self.segment.size, np.uint32)
+        self.infos = leaf.look_up_all()
+        self._lists, self._doc_map = leaf.lists(self.infos), np.zeros(self.segment.size, np.uint32)
         self._doc_map[self.live] = np.arange(doc_base, doc_base + leaf.size)
 
     def copy_occurrences(self, term_map: Array, target: MergeTarget) -> None:
@@ -39,13 +43,14 @@ class _MergeReader:
         return tokens[: read_texts(forward, texts.ravel(), term_map, tokens, lengths)], lengths
 
 
-def merge(leaves: Sequence[SegmentReader], store: bool, pool: Executor) -> Segment:
+def merge(leaves: Sequence[SegmentReader], snapshot: Snapshot, pool: Executor) -> Segment:
     """Return a segment of the live documents of the leaves. Their postings are copied, and no text is analysed."""
     doc_bases = offsets_of(np.array([leaf.size for leaf in leaves])).tolist()
     readers = list(map(_MergeReader, leaves, doc_bases))
-    blocks = pool.submit(_blocks, readers) if store else None
+    blocks = pool.submit(_blocks, readers) if snapshot.settings.store else None
     inverted, term_maps = _invert(readers)
     pending = [pool.submit(_forward_index, readers, inverted.fields, term_maps), blocks] if blocks else []
+    pending.append(pool.submit(_spellings, readers, snapshot, term_maps, inverted.plain_terms))
     ids = Strings.concatenate([reader.segment.id_strings.select(reader.live) for reader in readers])
     origins: dict[str, int] = {}
     origin_codes = []
@@ -94,6 +99,13 @@ def _forward_index(readers: list[_MergeReader], fields: Array, term_maps: list[A
     texts = [reader.texts(fields, term_map) for reader, term_map in zip(readers, term_maps, strict=True)]
     tokens, counts = map(np.concatenate, zip(*texts, strict=True))
     return forward_index_arrays(tokens, offsets_of(counts))
+
+
+def _spellings(
+    readers: list[_MergeReader], snapshot: Snapshot, term_maps: list[Array], term_count: int
+) -> dict[str, Array]:
+    sources = [SpellingSource(reader.leaf, reader.infos, snapshot) for reader in readers]
+    return spelling_arrays(merge_spellings(sources, term_maps, term_count))
 
 
 def _blocks(readers: list[_MergeReader]) -> dict[str, Array]:

@@ -7,10 +7,12 @@ copies each such segment with the missing arrays added, so it is as atomic as an
 from collections.abc import Callable
 
 from eliteness._util.arrays import Array
+from eliteness.indexing.spellings import derive_spellings
 from eliteness.storage.segment import Segment
 from eliteness.storage.snapshot import Snapshot
+from eliteness.storage.spellings import SPELLING_TERMS
 
-ADDED_ARRAYS: dict[str, Callable[[Segment, Snapshot], dict[str, Array]]] = {}
+ADDED_ARRAYS: dict[str, Callable[[Segment, Snapshot], dict[str, Array]]] = {SPELLING_TERMS: derive_spellings}
 """For each group, an array that every new segment has, and the function that derives the group for an old one."""
 
 

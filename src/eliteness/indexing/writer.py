@@ -164,7 +164,7 @@ class Writer:
 
     def _merged(self, leaves: Sequence[SegmentReader], threads: int) -> SegmentReader:
         with workers(threads if sum(leaf.segment.arrays.size for leaf in leaves) > _SMALL_MERGE_BYTES else 1) as pool:
-            return self._spill(SegmentReader(merge(leaves, self.snapshot.settings.store, pool), shard=leaves[0].shard))
+            return self._spill(SegmentReader(merge(leaves, self.snapshot, pool), shard=leaves[0].shard))
 
 
 def size_of(leaves: Iterable[SegmentReader]) -> int:

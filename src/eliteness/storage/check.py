@@ -1,6 +1,7 @@
 """Verification of a whole index, which finds damage before a search does."""
 
 from eliteness.storage.snapshot import Snapshot
+from eliteness.storage.spellings import SPELLING_TERMS, Spellings
 
 
 def check(snapshot: Snapshot) -> None:
@@ -15,6 +16,8 @@ def check(snapshot: Snapshot) -> None:
         leaf.look_up_all()
         # Each of these verifies the arrays that it reads.
         _ = segment.ids, segment.origins, segment.norms, segment.lengths_of(segment.fields), leaf.total_length
+        if SPELLING_TERMS in segment.arrays:
+            Spellings(segment, segment.arrays).verify()
         if snapshot.settings.store:
             _ = segment.forward_index
             for block, _deleted in segment.stored.blocks(leaf.deleted):

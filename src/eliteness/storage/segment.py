@@ -236,12 +236,12 @@ class SegmentReader:
         doc_ids = self.segment.ids.find(ids)
         return np.where(self.is_live(doc_ids), doc_ids, -1) if len(self.deleted) else doc_ids
 
-    def look_up_all(self) -> Array:
-        """Verify every term's postings, and return the term infos."""
+    def look_up_all(self, doc_freqs: Array | None = None) -> Array:
+        """Verify every term's postings, return the term infos, and add the live doc freqs to any `doc_freqs`."""
         table, terms = self.segment.terms, self.segment.terms.strings
         self.segment.arrays.require((table.find(terms) == np.arange(terms.size)).all(), "its terms cannot all be found")
         infos = np.empty((terms.size, TERM_INFO_COLUMNS), np.int64)
-        if not look_up(self.dictionary, terms, infos, np.zeros(terms.size)):
+        if not look_up(self.dictionary, terms, infos, np.zeros(terms.size) if doc_freqs is None else doc_freqs):
             self.report_damaged_postings()
         return infos
 

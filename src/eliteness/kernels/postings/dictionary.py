@@ -95,13 +95,24 @@ def _verify(dictionary: Dictionary, start: Number, end: Number) -> tuple[Number,
     return (live if impacts_used <= postings.impact_count else _DAMAGED), impacts_used
 
 
+@inline
+def verify_term(dictionary: Dictionary, term: Number) -> tuple[Number, Number]:
+    """Return what `_verify` does, through the cache. Threads may verify one list at once, since they agree."""
+    offsets, verified = dictionary.list_offsets, dictionary.verified
+    live = impacts_used = -1
+    if term < len(verified):
+        live, impacts_used = int64(verified[term, 0]) - 1, int64(verified[term, 1]) - 1
+    if min(live, impacts_used) < 0:
+        live, impacts_used = _verify(dictionary, int64(offsets[term]), int64(offsets[term + 1]))
+        if live != _DAMAGED and term < len(verified):
+            verified[term, 0], verified[term, 1] = live + 1, impacts_used + 1
+    return live, impacts_used
+
+
 @kernel
 def look_up(dictionary: Dictionary, terms: PackedStrings, infos: Mut[Matrix[I64]], doc_freqs: Mut[F64]) -> bool:
-    """Write each term's info, and add its live doc freq to `doc_freqs`. Returns False if a list is damaged.
-
-    Threads may verify one list at once, since they write the same values.
-    """
-    offsets, verified = dictionary.list_offsets, dictionary.verified
+    """Write each term's info, and add its live doc freq to `doc_freqs`. Returns False if a list is damaged."""
+    offsets = dictionary.list_offsets
     for index in range(len(infos)):
         infos[index, TERM_ID] = id_of(dictionary.terms, terms, index)
     # Each step is a cache miss that needs the one before, so all terms take a step together.
@@ -111,15 +122,9 @@ def look_up(dictionary: Dictionary, terms: PackedStrings, infos: Mut[Matrix[I64]
         term, infos[index, LIST_START], infos[index, IMPACTS_USED] = infos[index, TERM_ID], -1, 0
         if term < 0:
             continue
-        live = impacts_used = -1
-        if term < len(verified):
-            live, impacts_used = int64(verified[term, 0]) - 1, int64(verified[term, 1]) - 1
-        if min(live, impacts_used) < 0:
-            live, impacts_used = _verify(dictionary, int64(offsets[term]), int64(offsets[term + 1]))
-            if live == _DAMAGED:
-                return False
-            if term < len(verified):
-                verified[term, 0], verified[term, 1] = live + 1, impacts_used + 1
+        live, impacts_used = verify_term(dictionary, term)
+        if live == _DAMAGED:
+            return False
         if live:
             infos[index, LIST_START], infos[index, IMPACTS_USED] = offsets[term], impacts_used
             doc_freqs[index] += live

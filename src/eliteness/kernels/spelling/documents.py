@@ -1,0 +1,79 @@
+"""Listing the spellings of each document that its terms do not imply, and counting documents by spelling."""
+
+from eliteness.kernels.jit.decorators import inline, kernel
+from eliteness.kernels.jit.simd import count_ones, load_64, prefetch, trailing_zeros
+from eliteness.kernels.jit.types import I64, U16, U32, Array, Matrix, Mut, Number, int64, uint64
+from eliteness.kernels.postings.doc_sets import search
+from eliteness.kernels.postings.layout import WORD_BITS
+from eliteness.kernels.text.strings import PREFETCH_DISTANCE
+
+# The columns of a spelling's row: its term's usual spelling, its doc freq, and the last doc id that had it, plus one.
+USUAL, DOC_FREQ, _STAMP = range(3)
+ROW_COLUMNS = 3
+
+
+@kernel
+def list_unusual(
+    tokens: U32, offsets: U32, spelling_ids: U32, rows: Mut[Matrix[U32]], listed: Mut[U32], listed_offsets: Mut[U32]
+) -> None:
+    """List each document's unusual spellings, and the usual ones of those terms if it has them too.
+
+    `spelling_ids` gives each token's spelling. `listed` has room for one more than the tokens.
+    """
+    written = listed_offsets[0] = 0
+    last = len(tokens) - 1
+    for doc_id in range(len(offsets) - 1):
+        first, stamp = written, doc_id + 1
+        for position in range(int64(offsets[doc_id]), int64(offsets[doc_id + 1])):
+            prefetch(spelling_ids, tokens[uint64(min(position + 2 * PREFETCH_DISTANCE, last))])
+            prefetch(rows, ROW_COLUMNS * int64(spelling_ids[tokens[uint64(min(position + PREFETCH_DISTANCE, last))]]))
+            spelling = listed[uint64(written)] = spelling_ids[tokens[uint64(position)]]
+            is_new = rows[spelling, _STAMP] != stamp
+            rows[spelling, _STAMP] = stamp
+            rows[spelling, DOC_FREQ] += is_new
+            written += is_new & (rows[spelling, USUAL] != spelling)
+        for position in range(first, written):
+            usual = listed[uint64(written)] = rows[listed[uint64(position)], USUAL]
+            written += rows[usual, _STAMP] == stamp
+            rows[usual, _STAMP] = 0
+        listed_offsets[doc_id + 1] = written
+
+
+@inline
+def _index_of(wanted: Array, spelling: Number) -> Number:
+    """Return a spelling's index among some ascending ones, or -1. Those with a prefix are a range, which is quicker."""
+    lowest, highest = wanted[0], wanted[len(wanted) - 1]
+    if uint64(spelling - lowest) > uint64(highest - lowest):
+        return int64(-1)
+    if highest - lowest < len(wanted):
+        return spelling - lowest
+    index = int64(search(wanted, spelling))
+    return index if wanted[index] == spelling else int64(-1)
+
+
+@kernel
+def count_documents(spellings: U32, lengths: U32, wanted: I64, amount: int, counts: Mut[I64], stamps: Mut[U32]) -> None:
+    """Add `amount` to the count of each wanted spelling for each document that has it. `stamps` starts as zeros."""
+    start = int64(0)
+    for document in range(len(lengths)):
+        for spelling in spellings[start : start + lengths[document]]:
+            index = _index_of(wanted, int64(spelling))
+            if index >= 0 and stamps[index] != document + 1:
+                stamps[index] = document + 1
+                counts[index] += amount
+        start += lengths[document]
+
+
+@kernel
+def list_marked(marks: U16, skipped: int, step: int, doc_ids: Mut[I64]) -> int:
+    """List every `step`-th marked document after the first `skipped`, while they fit. Returns how many there are."""
+    count = 0
+    for at in range(0, len(marks), 4):
+        bits = load_64(marks, at)
+        while skipped < count_ones(bits) and count < len(doc_ids):
+            for _ in range(skipped):
+                bits &= bits - uint64(1)
+            doc_ids[count] = at * WORD_BITS + trailing_zeros(bits)
+            count, skipped = count + 1, step
+        skipped -= count_ones(bits)
+    return count

@@ -1,0 +1,1 @@
+"""Completing and correcting words from the spellings that the documents have."""

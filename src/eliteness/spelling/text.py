@@ -1,0 +1,33 @@
+"""The words of a text that is to be completed or corrected, with their places in it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eliteness._util.arguments import show
+from eliteness.analysis.analyzer import Analyzer
+from eliteness.errors import ArgumentError
+from eliteness.strings import encode
+
+MAX_TEXT_CHARACTERS = 10_000
+
+
+class Word(NamedTuple):
+    """Its start and end count characters. Words overlap where a compound has parts, and in scripts without spaces."""
+
+    text: str
+    start: int
+    end: int
+
+
+def words_of(analyzer: Analyzer, text: str) -> list[Word]:
+    """Return the words that are in a text as they are, which a user's tokens need not be."""
+    if not isinstance(text, str):
+        raise ArgumentError(f"the text must be a string, not {show(text)}")
+    if len(text) > MAX_TEXT_CHARACTERS:
+        raise ArgumentError(f"the text has {len(text):,} characters, and the limit is {MAX_TEXT_CHARACTERS:,}")
+    spans = analyzer.scanner.word_spans(content := encode(text))
+    if len(content) > len(text):
+        is_continuation = np.frombuffer(content, np.uint8) >> 6 == 2
+        spans = np.flatnonzero(~is_continuation).searchsorted(spans)
+    return [Word(text[start:end], start, end) for start, end in spans.tolist() if start < end]

@@ -1,0 +1,35 @@
+"""How many edits a typo may have, and how likely each is."""
+
+from itertools import groupby
+
+# A shorter word has so many neighbours that any choice among them would be a guess.
+MIN_CHARACTERS_FOR_ONE_EDIT, MIN_CHARACTERS_FOR_TWO_EDITS = 4, 9
+MAX_VARIANTS = 8
+# There is one way to drop or double a given letter, or to swap two, and there are many letters to add or put instead.
+_LIKELIHOOD_OF_WRONG_LETTER = 0.05
+_MIN_WEIGHT = 0.05
+
+
+def max_edits(key: str) -> int:
+    """Return how far a word may be corrected. A number or a code that is nearly right is another one."""
+    if 2 * sum(map(str.isdigit, key)) >= len(key):
+        return 0
+    return (len(key) >= MIN_CHARACTERS_FOR_ONE_EDIT) + (len(key) >= MIN_CHARACTERS_FOR_TWO_EDITS)
+
+
+def likelihood(typed: str, meant: str) -> float:
+    """Return how likely one key is as a slip for another that is near it, relative to the likeliest kinds of slip."""
+    if len(typed) < len(meant) or sorted(typed) == sorted(meant) or _undoubled(typed) == _undoubled(meant):
+        return 1.0
+    return _LIKELIHOOD_OF_WRONG_LETTER
+
+
+def _undoubled(key: str) -> list[str]:
+    return [character for character, _ in groupby(key)]
+
+
+def weights(chances: dict[str, float]) -> dict[str, float]:
+    """Return the likeliest terms, each with its chance as a share of the best one's."""
+    likeliest = sorted(chances, key=lambda term: (-chances[term], term))[:MAX_VARIANTS]
+    shares = {term: chances[term] / chances[likeliest[0]] for term in likeliest}
+    return {term: share for term, share in shares.items() if share >= _MIN_WEIGHT}

@@ -1,0 +1,75 @@
+"""The spellings of one segment as they would be if it had only its live documents, or those that pass a filter."""
+
+import numpy as np
+
+from eliteness._util.arrays import Array
+from eliteness._util.caching import cached_property
+from eliteness._util.cancellation import checkpoint
+from eliteness.storage.segment import SegmentReader
+from eliteness.storage.spellings import DocSet, Spellings
+from eliteness.strings import Strings
+
+
+class VisibleSpellings:
+    """`passing` is a bitmap of the live documents that pass a filter. Doc freqs are counted when first needed."""
+
+    def __init__(self, leaf: SegmentReader, spellings: Spellings, passing: Array | None) -> None:
+        self.segment, self.spellings = leaf.segment, spellings
+        self._leaf, self._passing = leaf, passing
+        self._hidden_count = leaf.segment.size - (leaf.size if passing is None else self.docs.size)
+
+    @cached_property
+    def docs(self) -> DocSet:
+        if self._passing is not None:
+            return DocSet.of(self._passing)
+        everything = self.spellings.all_docs
+        return DocSet.of(everything.bits ^ self._leaf.deleted_bits) if self._hidden_count else everything
+
+    @cached_property
+    def _counted(self) -> Array:
+        """By spelling: its doc freq plus one, or 0 until that is known."""
+        return np.zeros(self.spellings.size, np.uint32)
+
+    def doc_freqs(self, ids: Array | slice) -> Array:
+        """Return how many visible documents have each of some ascending spellings."""
+        if not self._hidden_count:
+            return self.spellings.doc_freqs[ids]
+        if not (counted := self._counted[ids]).all():
+            missing = np.flatnonzero(counted == 0)
+            missing = missing + ids.start if isinstance(ids, slice) else ids[missing]
+            self._counted[missing] = self._count(missing) + 1
+        return self._counted[ids] - 1
+
+    def _count(self, ids: Array) -> Array:
+        checkpoint()
+        if self.docs.size < self._hidden_count:
+            return self.spellings.count(ids, self.docs)
+        hidden = DocSet(self.spellings.all_docs.bits ^ self.docs.bits, self._hidden_count)
+        return np.asarray(self.spellings.doc_freqs[ids] - self.spellings.count(ids, hidden))
+
+    def are_visible(self, ids: Array) -> Array | slice:
+        """Return an index that selects those of some ascending spellings that a visible document has."""
+        if not self._hidden_count:
+            return slice(None)
+        is_visible = self.spellings.doc_freqs[ids] > self._hidden_count
+        is_visible[~is_visible] = self.doc_freqs(ids[~is_visible]) > 0
+        return np.asarray(is_visible)
+
+    def terms(self, ids: Array) -> list[str]:
+        return self.segment.terms.strings.take(self.spellings.term_ids[ids])
+
+    def has_terms(self, terms: Strings) -> Array:
+        """Return for each term whether a visible document has it."""
+        term_ids = self.segment.terms.find(terms)
+        is_found = (term_ids >= 0) & (term_ids < self.segment.plain_terms)
+        if self._hidden_count:
+            spellings, (found,) = self.spellings, is_found.nonzero()
+            doubtful = found[spellings.doc_freqs[spellings.usual_ids[term_ids[found]]] <= self._hidden_count]
+            is_found[doubtful] = spellings.with_terms(term_ids[doubtful].astype(np.uint32), self.docs)[1] > 0
+        return is_found
+
+    def having(self, term: Strings, docs: DocSet) -> DocSet:
+        """Return those documents of a set that have one term."""
+        term_ids = self.segment.terms.find(term)
+        marks, counts = self.spellings.with_terms(term_ids[term_ids >= 0].astype(np.uint32), docs)
+        return DocSet(marks, sum(counts.tolist()))

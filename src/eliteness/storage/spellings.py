@@ -1,0 +1,245 @@
+"""The spellings of a segment: its distinct words in order, each with its term and the documents that have it.
+
+The postings already say which documents have a term, and most of those spell it in its *usual* way. So a document
+lists only its unusual spellings and, for those same terms, the usual one if it has that too.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import zstandard
+
+from eliteness._util.arrays import Array, distinct, offsets_of, sizes_of
+from eliteness._util.caching import cached_property
+from eliteness.analysis.spellings import MAX_SPELLING_BYTES, STEM_MARK
+from eliteness.errors import DamagedIndexError
+from eliteness.kernels.indexing import forward_index
+from eliteness.kernels.indexing.forward_index import ForwardIndex
+from eliteness.kernels.postings.intersect import mark_common
+from eliteness.kernels.spelling import order, trie
+from eliteness.kernels.spelling.documents import count_documents, list_marked
+from eliteness.kernels.text.strings import PADDING, PackedStrings, find_offsets
+from eliteness.storage.arrays import Arrays
+from eliteness.storage.segment import Segment, SegmentReader
+from eliteness.strings import Strings, decode, encode
+
+SPELLING_TERMS = "spelling_terms"
+_LEVEL = 1
+# These are about the nanoseconds that counting takes for each.
+_COST_OF_FORWARD_BYTE, _COST_OF_POSTING, _COST_OF_TERM = 4, 2, 150
+_USUAL_MATCHES = 256
+_ONE_FIELD = np.zeros(1, np.int64)
+
+
+class Spelled(NamedTuple):
+    """The spellings of some documents. A build, a merge and an upgrade all make a segment's arrays from this."""
+
+    strings: Strings
+    term_ids: Array
+    doc_freqs: Array
+    is_usual: Array
+    listed: Array
+    """For each document in turn, the ids of the spellings that it lists."""
+    offsets: Array
+
+
+class DocSet(NamedTuple):
+    """Some documents of one segment."""
+
+    bits: Array
+    """A bitmap through the end of the last window."""
+    size: int
+
+    @classmethod
+    def of(cls, bits: Array) -> "DocSet":
+        return cls(bits, int(np.bitwise_count(bits.view(np.uint64)).sum()))
+
+    def doc_ids(self, skipped: int = 0, step: int = 1) -> Array:
+        """Return every `step`-th document after the first `skipped`."""
+        doc_ids = np.empty(self.size // step + 1, np.int64)
+        return doc_ids[: list_marked(self.bits, skipped, step, doc_ids)]
+
+
+def sort_distinct(strings: Strings, tags: Array) -> tuple[Array, Array]:
+    """Return the index of each distinct pair of a string and a tag, in order, and each pair's place among those."""
+    heads, is_first = np.empty(strings.size, np.uint64), np.empty(strings.size, np.bool_)
+    order.read_heads(strings, heads)
+    indexes, places = heads.argsort().astype(np.uint32), np.empty(strings.size, np.uint32)
+    order.finish_sort(strings, tags, heads[indexes], indexes, places, is_first)
+    places[indexes] = is_first.cumsum(dtype=np.uint32) - 1
+    return indexes[is_first], places
+
+
+def spelling_arrays(spelled: Spelled) -> dict[str, Array]:
+    strings, term_ids, doc_freqs, is_usual, listed, offsets = spelled
+    # Only the spellings of a term that has several are ever listed. The common ones get short codes.
+    listable = np.flatnonzero(np.bincount(term_ids)[term_ids] > 1).astype(np.uint32)
+    listable, codes = listable[np.argsort(~doc_freqs[listable])], np.empty(len(term_ids), np.uint32)
+    codes[listable] = np.arange(len(listable))
+    lists = np.empty(forward_index.MAX_BYTES_PER_TERM * len(listed), np.uint8)
+    list_offsets = np.empty(len(offsets), np.uint32)
+    forward_index.write_texts(codes.take(listed), offsets, lists, list_offsets)
+    lists.resize(list_offsets[-1], refcheck=False)
+    compressor = zstandard.ZstdCompressor(_LEVEL)
+
+    def compressed(array: Array) -> Array:
+        return np.frombuffer(compressor.compress(array.data), np.uint8)
+
+    return {
+        "spelling_data": compressed(strings.data[: strings.offsets[-1]]),
+        SPELLING_TERMS: term_ids,
+        "spelling_doc_freqs": compressed(doc_freqs),
+        "spelling_is_usual": np.packbits(is_usual),
+        "spelling_codes": listable,
+        "spelling_lists": lists,
+        "spelling_list_sizes": compressed(sizes_of(list_offsets)),
+    }
+
+
+class Spellings:
+    """Reads the spellings of a segment, deleted documents included. Each part is verified when it is first needed.
+
+    A spelling's id is its index in `strings`. Methods take ids in ascending order, as 64-bit integers.
+    """
+
+    def __init__(self, segment: Segment, arrays: Arrays) -> None:
+        # A segment caches this object, so a reference back to it would keep its file open until a collection.
+        self._whole, self._arrays = SegmentReader(Segment(segment.arrays)), arrays
+        self.term_ids = arrays.get(SPELLING_TERMS, np.uint32)
+        self.size, self._term_count = len(self.term_ids), segment.plain_terms
+        arrays.require(self._term_count <= self.size, "it has too few spellings")
+        arrays.require((self.term_ids < self._term_count).all(), "its spellings and terms do not match")
+
+    def _decompressed(self, name: str, min_bytes: int, max_bytes: int) -> bytes:
+        frame = self._arrays.get(name, np.uint8).data
+        try:
+            self._arrays.require(min_bytes <= zstandard.frame_content_size(frame) <= max_bytes, f"its {name} is wrong")
+            return zstandard.decompress(frame)
+        except zstandard.ZstdError as error:
+            raise DamagedIndexError.of(self._arrays.name, f"its {name} cannot be decompressed") from error
+
+    def _numbers(self, name: str, count: int) -> Array:
+        return np.frombuffer(self._decompressed(name, 4 * count, 4 * count), np.uint32)
+
+    @cached_property
+    def strings(self) -> Strings:
+        content = self._decompressed("spelling_data", self.size, self.size * MAX_SPELLING_BYTES)
+        try:
+            decode(content)  # The trie steps through it by whole characters.
+        except UnicodeDecodeError as error:
+            raise DamagedIndexError.of(self._arrays.name, "a spelling is not text") from error
+        strings = Strings(np.frombuffer(content + bytes(PADDING), np.uint8), np.zeros(self.size + 1, np.uint32))
+        is_sound = find_offsets(*strings) and strings.offsets[-1] == len(content) and content[-1:] in (b"", b"\0")
+        self._arrays.require(is_sound, "its spellings do not match")
+        return strings
+
+    @cached_property
+    def has_stems(self) -> bool:
+        """Whether some terms stand in for spellings that were not kept."""
+        return bool((self.strings.data == ord(STEM_MARK)).any())
+
+    @cached_property
+    def doc_freqs(self) -> Array:
+        return self._numbers("spelling_doc_freqs", self.size)
+
+    @cached_property
+    def usual_ids(self) -> Array:
+        """By term: the id of its usual spelling."""
+        flags = np.unpackbits(self._arrays.get("spelling_is_usual", np.uint8))[: self.size]
+        usual, usual_ids = np.flatnonzero(flags), np.full(self._term_count, self.size, np.uint32)
+        usual_ids[self.term_ids[usual]] = usual
+        self._arrays.require((usual_ids < self.size).all(), "a term has no usual spelling")
+        return usual_ids
+
+    @cached_property
+    def _lists(self) -> tuple[ForwardIndex, Array, Array]:
+        """The documents' lists, and for each code in them its spelling and the usual spelling of its term."""
+        data, listable = self._arrays.get("spelling_lists", np.uint8), self._arrays.get("spelling_codes", np.uint32)
+        sizes = self._numbers("spelling_list_sizes", self._whole.size)
+        is_sound = sizes.sum() == len(data) and (len(listable) or not len(data)) and (listable < self.size).all()
+        self._arrays.require(is_sound, "its lists of spellings do not match")
+        return ForwardIndex(data, offsets_of(sizes), 1, _ONE_FIELD), listable, self.usual_ids[self.term_ids[listable]]
+
+    @cached_property
+    def all_docs(self) -> DocSet:
+        segment = self._whole.segment
+        is_document = np.zeros(segment.padded_size, np.bool_)
+        is_document[: segment.size] = True
+        return DocSet(np.packbits(is_document, bitorder="little").view(np.uint16), segment.size)
+
+    def verify(self) -> None:
+        _ = self.strings, self.doc_freqs, self._lists
+
+    def starting_with(self, prefix: str) -> slice:
+        """Return the ids of the spellings whose keys have a prefix. No character of UTF-8 starts with byte 255."""
+        encoded = encode(prefix)
+        return slice(*(order.count_before.native(self.strings, encoded + end) for end in (b"\0", b"\xff\0")))
+
+    @cached_property
+    def _trie(self) -> trie.Trie:
+        capacity = self.size + 1
+        labels, nodes = np.empty(capacity, np.uint32), np.empty((capacity, trie.NODE_COLUMNS), np.uint32)
+        count = trie.build_trie(trie.Trie(strings := PackedStrings(*self.strings), labels, nodes))
+        return trie.Trie(strings, labels[:count], nodes[:count])
+
+    def near(self, characters: Array, edits: int) -> tuple[Array, Array]:
+        """Return the ids of the spellings whose keys are within some edits of a word, and their distances."""
+        count, found = _USUAL_MATCHES, np.empty((2, 0), np.int64)
+        while count > found.shape[1]:
+            found = np.empty((2, count), np.int64)
+            count = trie.find_near.native(self._trie, characters, edits, np.zeros(trie.SCRATCH_WORDS, np.uint64), found)
+        return found[0, :count], found[1, :count]
+
+    def listed(self, doc_ids: Array) -> tuple[Array, Array]:
+        """Return the spellings that some documents list, and how many each does."""
+        lists, listable, _ = self._lists
+        return _read(lists, doc_ids, listable)
+
+    def with_terms(self, term_ids: Array, docs: DocSet) -> tuple[Array, Array]:
+        """Return a bitmap of those documents of a set that have any of some terms, and how many have each."""
+        marks, counts = np.zeros(len(docs.bits), np.uint16), np.empty(len(term_ids), np.int64)
+        if not mark_common.native(self._whole.dictionary, term_ids, docs.bits, marks, counts):
+            self._whole.report_damaged_postings()
+        return marks, counts
+
+    def count(self, ids: Array, docs: DocSet) -> Array:
+        """Return how many documents of a set have each of some spellings."""
+        counts, segment = np.zeros(len(ids), np.int64), self._whole.segment
+        if not len(ids) or not docs.size:
+            return counts
+
+        def add(spellings: Array, lengths: Array, amount: int) -> None:
+            count_documents.native(spellings, lengths, ids, amount, counts, np.zeros(len(ids), np.uint32))
+
+        # First, every document that has a term counts for its usual spelling.
+        if self._is_forward_index_quicker(ids, docs):
+            doc_ids = docs.doc_ids()
+            add(*_read(segment.forward_index, doc_ids, self.usual_ids), 1)
+        else:
+            term_ids = self.term_ids[ids]
+            marks, term_counts = self.with_terms(terms := distinct(term_ids), docs)
+            counts += term_counts[terms.searchsorted(term_ids)] * (self.usual_ids[term_ids] == ids)
+            doc_ids = DocSet.of(marks).doc_ids()
+        # Then, one that lists spellings of the term counts for those instead.
+        lists, listable, usual = self._lists
+        add(*_read(lists, doc_ids, usual), -1)
+        add(*_read(lists, doc_ids, listable), 1)
+        return counts
+
+    def _is_forward_index_quicker(self, ids: Array, docs: DocSet) -> bool:
+        segment = self._whole.segment
+        if "sequences" not in segment.arrays:
+            return False
+        cost = _COST_OF_FORWARD_BYTE * len(segment.forward_index.data) * docs.size / segment.size
+        cost -= _COST_OF_TERM * len(ids)
+        return cost < 0 or cost < _COST_OF_POSTING * int(self.doc_freqs[ids].sum())
+
+
+def _read(forward: ForwardIndex, doc_ids: Array, id_map: Array) -> tuple[Array, Array]:
+    """Return the numbers of some documents, in all their fields, under new ids, and how many each document has."""
+    width = forward.field_count
+    texts = doc_ids if width == 1 else (doc_ids[:, None] * width + np.arange(width)).ravel()
+    size = (forward.offsets[texts + 1] - forward.offsets[texts]).sum()
+    numbers, lengths = np.empty(size, np.uint32), np.empty(len(texts), np.uint32)
+    numbers = numbers[: forward_index.read_texts.native(forward, texts, id_map, numbers, lengths)]
+    return numbers, lengths if width == 1 else lengths.reshape(-1, width).sum(axis=1, dtype=np.uint32)

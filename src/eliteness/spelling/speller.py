@@ -43,7 +43,7 @@ class Speller:
     """
 
     def __init__(self, reader: IndexReader, passing: Sequence[Array] | None = None) -> None:
-        self.analyzer = reader.analyzer
+        self.analyzer, self.has_word_order = reader.analyzer, reader.is_stored
         self.segments = [
             VisibleSpellings(leaf, spellings_of(leaf.segment, reader.snapshot), passing[ordinal] if passing else None)
             for ordinal, leaf in enumerate(reader.leaves)

@@ -18,8 +18,9 @@ from eliteness.strings import Strings
 MAX_SUGGESTIONS = 1000
 # At most this many of the documents that have the earlier words are read, unless they give too few completions.
 SAMPLE_SIZE = 256
-# A completion's weight is its count among those documents, shifted by this many bits, plus its doc freq.
-_COUNT_SHIFT = 32
+# A completion's weight has three counts of documents, from its highest bits down: those of the sample in which it
+# follows the previous word, those in which it occurs with the earlier words, and all that have it.
+_FOLLOWER_SHIFT, _COUNT_SHIFT = 48, 32
 
 
 class _Completion(NamedTuple):
@@ -53,15 +54,15 @@ class _Completer:
             return []
         context = self._speller.documents_with(self._earlier)
         sample = context and _sample(context)
-        best = self._best(sample, k)
+        best = self._best(self._weights(sample, self._speller.has_word_order), k)
         found = [completion for completion in best if completion.is_in_context and not completion.is_dull]
         if len(found) < k and sample is not context:
-            best = found + self._best(context, k)
+            best = found + self._best(self._weights(context, False), k)
         return [completion.word for completion in _first_of_each_key(best)[:k]]
 
-    def _best(self, context: list[DocSet] | None, k: int) -> list[_Completion]:
+    def _best(self, weights: list[Array], k: int) -> list[_Completion]:
         """Return the k best: those in the context before the others, dull ones last in both, and then by weight."""
-        weights, depth = self._weights(context), 2 * k
+        depth = 2 * k
         while True:
             checkpoint()
             heaviest = self._heaviest(weights, depth)
@@ -73,14 +74,17 @@ class _Completer:
                 return sorted(completions, key=lambda each: (not each.is_in_context, each.is_dull))[:k]
             depth *= 4
 
-    def _weights(self, context: list[DocSet] | None) -> list[Array]:
+    def _weights(self, context: list[DocSet] | None, uses_order: bool) -> list[Array]:
         """Return, by segment, the weight of each spelling in its range."""
         weights = []
         for ordinal, (segment, ids) in enumerate(zip(self._segments, self._ranges, strict=True)):
             weights.append(segment.doc_freqs(ids).astype(np.int64))
             if context and context[ordinal].size:
                 checkpoint()
-                weights[-1] += segment.spellings.count(np.arange(ids.start, ids.stop), context[ordinal]) << _COUNT_SHIFT
+                wanted, docs = np.arange(ids.start, ids.stop), context[ordinal]
+                weights[-1] += segment.spellings.count(wanted, docs) << _COUNT_SHIFT
+                if uses_order:
+                    weights[-1] += segment.spellings.count_after(self._earlier[-1], wanted, docs) << _FOLLOWER_SHIFT
         return weights
 
     def _heaviest(self, weights: list[Array], depth: int) -> list[tuple[str, int]]:

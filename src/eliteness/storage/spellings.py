@@ -17,7 +17,7 @@ from eliteness.kernels.indexing import forward_index
 from eliteness.kernels.indexing.forward_index import ForwardIndex
 from eliteness.kernels.postings.intersect import mark_common
 from eliteness.kernels.spelling import order, trie
-from eliteness.kernels.spelling.documents import count_documents, list_marked
+from eliteness.kernels.spelling.documents import Texts, count_documents, count_followers, list_marked
 from eliteness.kernels.text.strings import PADDING, PackedStrings, find_offsets
 from eliteness.storage.arrays import Arrays
 from eliteness.storage.segment import Segment, SegmentReader
@@ -190,7 +190,7 @@ class Spellings:
             count = trie.find_near.native(self._trie, characters, edits, np.zeros(trie.SCRATCH_WORDS, np.uint64), found)
         return found[0, :count], found[1, :count]
 
-    def listed(self, doc_ids: Array) -> tuple[Array, Array]:
+    def listed(self, doc_ids: Array) -> Texts:
         """Return the spellings that some documents list, and how many each does."""
         lists, listable, _ = self._lists
         return _read(lists, doc_ids, listable)
@@ -208,13 +208,13 @@ class Spellings:
         if not len(ids) or not docs.size:
             return counts
 
-        def add(spellings: Array, lengths: Array, amount: int) -> None:
-            count_documents.native(spellings, lengths, ids, amount, counts, np.zeros(len(ids), np.uint32))
+        def add(texts: Texts, amount: int) -> None:
+            count_documents.native(texts, ids, amount, counts, np.zeros(len(ids), np.uint32))
 
         # First, every document that has a term counts for its usual spelling.
         if self._is_forward_index_quicker(ids, docs):
             doc_ids = docs.doc_ids()
-            add(*_read(segment.forward_index, doc_ids, self.usual_ids), 1)
+            add(_read(segment.forward_index, doc_ids, self.usual_ids), 1)
         else:
             term_ids = self.term_ids[ids]
             marks, term_counts = self.with_terms(terms := distinct(term_ids), docs)
@@ -222,8 +222,18 @@ class Spellings:
             doc_ids = DocSet.of(marks).doc_ids()
         # Then, one that lists spellings of the term counts for those instead.
         lists, listable, usual = self._lists
-        add(*_read(lists, doc_ids, usual), -1)
-        add(*_read(lists, doc_ids, listable), 1)
+        add(_read(lists, doc_ids, usual), -1)
+        add(_read(lists, doc_ids, listable), 1)
+        return counts
+
+    def count_after(self, term: str, ids: Array, docs: DocSet) -> Array:
+        """Like `count`, for the documents in which the spelling's term follows another. It needs the forward index."""
+        counts, segment = np.zeros(len(ids), np.int64), self._whole.segment
+        if len(ids) and 0 <= (term_id := segment.terms.find(Strings.pack([term]))[0]) < self._term_count:
+            doc_ids, usual_ids, stamps = docs.doc_ids(), self.usual_ids, np.zeros(len(ids), np.uint32)
+            texts, listed = _read(segment.forward_index, doc_ids, usual_ids), self.listed(doc_ids)
+            usual = usual_ids.take(self.term_ids.take(listed.spellings))
+            count_followers.native(texts, listed, usual, usual_ids[term_id], ids, counts, stamps)
         return counts
 
     def _is_forward_index_quicker(self, ids: Array, docs: DocSet) -> bool:
@@ -235,11 +245,11 @@ class Spellings:
         return cost < 0 or cost < _COST_OF_POSTING * int(self.doc_freqs[ids].sum())
 
 
-def _read(forward: ForwardIndex, doc_ids: Array, id_map: Array) -> tuple[Array, Array]:
+def _read(forward: ForwardIndex, doc_ids: Array, id_map: Array) -> Texts:
     """Return the numbers of some documents, in all their fields, under new ids, and how many each document has."""
     width = forward.field_count
     texts = doc_ids if width == 1 else (doc_ids[:, None] * width + np.arange(width)).ravel()
     size = (forward.offsets[texts + 1] - forward.offsets[texts]).sum()
     numbers, lengths = np.empty(size, np.uint32), np.empty(len(texts), np.uint32)
     numbers = numbers[: forward_index.read_texts.native(forward, texts, id_map, numbers, lengths)]
-    return numbers, lengths if width == 1 else lengths.reshape(-1, width).sum(axis=1, dtype=np.uint32)
+    return Texts(numbers, lengths if width == 1 else lengths.reshape(-1, width).sum(axis=1, dtype=np.uint32))

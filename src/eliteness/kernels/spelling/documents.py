@@ -1,5 +1,7 @@
 """Listing the spellings of each document that its terms do not imply, and counting documents by spelling."""
 
+from typing import NamedTuple
+
 from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.simd import count_ones, load_64, prefetch, trailing_zeros
 from eliteness.kernels.jit.types import I64, U16, U32, Array, Matrix, Mut, Number, int64, uint64
@@ -10,6 +12,13 @@ from eliteness.kernels.text.strings import PREFETCH_DISTANCE
 # The columns of a spelling's row: its term's usual spelling, its doc freq, and the last doc id that had it, plus one.
 USUAL, DOC_FREQ, _STAMP = range(3)
 ROW_COLUMNS = 3
+
+
+class Texts(NamedTuple):
+    """Some spellings for each of some documents, and how many each has."""
+
+    spellings: U32
+    lengths: U32
 
 
 @kernel
@@ -51,17 +60,46 @@ def _index_of(wanted: Array, spelling: Number) -> Number:
     return index if wanted[index] == spelling else int64(-1)
 
 
+@inline
+def _count_once(wanted: Array, spelling: Number, document: Number, amount: Number, counts: Array, stamps: Array) -> None:
+    index = _index_of(wanted, int64(spelling))
+    if index >= 0 and stamps[index] != document + 1:
+        stamps[index] = document + 1
+        counts[index] += amount
+
+
 @kernel
-def count_documents(spellings: U32, lengths: U32, wanted: I64, amount: int, counts: Mut[I64], stamps: Mut[U32]) -> None:
+def count_documents(texts: Texts, wanted: I64, amount: int, counts: Mut[I64], stamps: Mut[U32]) -> None:
     """Add `amount` to the count of each wanted spelling for each document that has it. `stamps` starts as zeros."""
-    start = int64(0)
+    (spellings, lengths), start = texts, int64(0)
     for document in range(len(lengths)):
         for spelling in spellings[start : start + lengths[document]]:
-            index = _index_of(wanted, int64(spelling))
-            if index >= 0 and stamps[index] != document + 1:
-                stamps[index] = document + 1
-                counts[index] += amount
+            _count_once(wanted, spelling, document, amount, counts, stamps)
         start += lengths[document]
+
+
+@kernel
+def count_followers(
+    texts: Texts, listed: Texts, usual: U32, previous: int, wanted: I64, counts: Mut[I64], stamps: Mut[U32]
+) -> None:
+    """Count the documents that have each wanted spelling, and have its term right after another term.
+
+    `texts` has each document's terms in order, and they and `previous` are given by their usual spellings. `usual` has
+    the usual spelling for each that is `listed`. `stamps` starts as zeros.
+    """
+    start = listed_start = int64(0)
+    for document in range(len(texts.lengths)):
+        end, listed_end = start + texts.lengths[document], listed_start + listed.lengths[document]
+        for position in range(start + 1, end):
+            if texts.spellings[uint64(position - 1)] == previous:
+                follower, is_listed = texts.spellings[position], False
+                for at in range(listed_start, listed_end):
+                    if usual[at] == follower:
+                        is_listed = True
+                        _count_once(wanted, listed.spellings[at], document, int64(1), counts, stamps)
+                if not is_listed:
+                    _count_once(wanted, follower, document, int64(1), counts, stamps)
+        start, listed_start = end, listed_end
 
 
 @kernel

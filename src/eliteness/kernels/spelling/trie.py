@@ -22,9 +22,9 @@ NODE_COLUMNS = 5
 # A node with no more spellings than this has no children, and the search reads the spellings themselves.
 _BUCKET_SIZE = 6
 _ASCII = 128
-# The scratch buffer has the masks of the ASCII characters, and then a frame for each node on the search's path.
-_FRAME_WORDS = 7
-SCRATCH_WORDS = _ASCII + _FRAME_WORDS * (MAX_CHARACTERS + MAX_EDITS + 1)
+# The scratch buffer has a table of masks, and then a frame for each node on the search's path.
+_MASKS, _FRAME_WORDS = 2 * _ASCII, 7
+SCRATCH_WORDS = _MASKS + _FRAME_WORDS * (MAX_CHARACTERS + MAX_EDITS + 1)
 
 
 class Trie(NamedTuple):
@@ -38,7 +38,8 @@ class Trie(NamedTuple):
 
 class _Automaton(NamedTuple):
     word: U32
-    ascii_masks: U64
+    masks: U64
+    """By slot: bit i + 1 is set if the word's character i has that slot."""
     all_states: Number
 
 
@@ -81,11 +82,16 @@ def build_trie(trie: Trie) -> int:
 
 
 @inline
+def _slot(character: Number) -> Number:
+    """Each ASCII character has a slot of its own, and all the others share as many."""
+    return character & uint64(_ASCII - 1) | uint64(_ASCII) * uint64(character >= _ASCII)
+
+
+@inline
 def _step(automaton: _Automaton, state: _State, character: Number) -> _State:
-    one, two, mask = uint64(1), uint64(2), uint64(0)
-    if character < _ASCII:
-        mask = automaton.ascii_masks[character]
-    else:
+    one, two, mask = uint64(1), uint64(2), automaton.masks[_slot(character)]
+    if character >= _ASCII and mask:
+        mask = uint64(0)
         for position in range(len(automaton.word)):
             mask |= uint64(automaton.word[position] == character) << uint64(position + 1)
     old_0, old_1, old_2, swapping_1, swapping_2 = state
@@ -114,21 +120,24 @@ def find_near(trie: Trie, word: U32, edits: int, scratch: Mut[U64], found: Mut[M
 
     Returns how many there are. `scratch` starts as zeros. With fewer than two edits, the lower levels stay empty.
     """
-    (strings, labels, nodes), count, top = trie, int64(0), _ASCII
+    (strings, labels, nodes), count, top = trie, int64(0), _MASKS
     for position in range(len(word)):
-        if word[position] < _ASCII:
-            scratch[word[position]] |= uint64(2) << uint64(position)
+        scratch[_slot(uint64(word[position]))] |= uint64(2) << uint64(position)
     automaton = _Automaton(word, scratch, (uint64(2) << uint64(len(word))) - uint64(1))
     starts = (uint64(2) << uint64(edits)) - uint64(1)
     parent = _State(starts >> uint64(2), starts >> uint64(1), starts, uint64(0), uint64(0))
     following, end = uint64(nodes[0, _FIRST_CHILD]), uint64(nodes[0, _END_CHILD])
-    while following < end or top > _ASCII:
+    while following < end or top > _MASKS:
         if following == end:
             top -= _FRAME_WORDS
             following, end = scratch[top], scratch[top + 1]
             parent = _State(scratch[top + 2], scratch[top + 3], scratch[top + 4], scratch[top + 5], scratch[top + 6])
             continue
         node, following = following, following + uint64(1)
+        if not parent.level_1:  # No edit is left, so most children can be passed over by their labels alone.
+            wanted = parent.level_2 << uint64(1) | parent.swapping_2 >> uint64(1)
+            while following < end and labels[node] and not scratch[_slot(uint64(labels[node]))] & wanted:
+                node, following = following, following + uint64(1)
         if not labels[node]:
             if parent.level_2 >> uint64(len(word)):
                 for index in range(int64(nodes[node, _FIRST]), int64(nodes[node, _END])):

@@ -33,6 +33,9 @@ from eliteness.search.parallel import search_in_batches
 from eliteness.search.searcher import Searcher
 from eliteness.sources.formats.arrow import Frame
 from eliteness.sources.in_memory import as_collection, is_source
+from eliteness.spelling.correct import correct
+from eliteness.spelling.speller import Speller
+from eliteness.spelling.suggest import MAX_SUGGESTIONS, suggest
 from eliteness.storage import bundle
 from eliteness.storage.check import check
 from eliteness.storage.manifest import MAX_SHARDS, Settings
@@ -669,6 +672,64 @@ class Index:
         searcher = self._searcher
         checked_options = searcher.options.check(options, QueryArguments)
         return searcher.count(searcher.parse(checked(query), checked_options), checked_options.where)
+
+    def suggest(self, text: str, k: int = 10, *, where: Where | None = None) -> list[str]:
+        """Complete the last word of a text with words that the live documents have.
+
+        Completions that occur in a document with the earlier words come first, above all those that follow the
+        previous word. The others go by how many documents have them. Case and accents match as they do in a search.
+
+        Args:
+            text: What has been typed so far, in up to 10,000 characters. If it does not end in a word, there is
+                nothing to complete.
+            k: The most suggestions to return, up to 1,000.
+            where: A filter, as for `search`. Documents that do not pass it have no effect on the suggestions.
+
+        Returns:
+            The text with each completion in place of its last word, best first.
+
+        Raises:
+            ArgumentError: The text is too long, or another argument cannot be used.
+
+        Example:
+            >>> index = Index()
+            >>> index.add(["A text editor", "First edition", "Second edition", "Le Café"])
+            4
+            >>> index.suggest("edi"), index.suggest("text edi"), index.suggest("CAFE")
+            (['edition', 'editor'], ['text editor', 'text edition'], ['café'])
+        """
+        if (k := arguments.positive_integer("k", k)) > MAX_SUGGESTIONS:
+            raise ArgumentError(f"k must be at most {MAX_SUGGESTIONS:,} for suggestions, not {k:,}")
+        return suggest(self._speller(where), text, k)
+
+    def correct(self, text: str, *, where: Where | None = None) -> str:
+        """Replace each word that no live document has with the likeliest near spelling that one does have.
+
+        A word of four characters or more may be one edit away, and one of nine or more may be two. Everything else in
+        the text stays as it is, including punctuation and the operators of the query syntax.
+
+        Args:
+            text: A query, in up to 10,000 characters.
+            where: A filter, as for `search`. Documents that do not pass it have no effect on the corrections.
+
+        Returns:
+            The corrected text, which is the text itself if nothing is wrong or nothing is near.
+
+        Raises:
+            ArgumentError: The text is too long, or the filter cannot be used.
+
+        Example:
+            >>> index = Index()
+            >>> index.add(["LibreOffice Writer", "Written in C", "Written in Go"])
+            3
+            >>> index.correct("libreofice writter"), index.correct('+"Writen in" -go')
+            ('libreoffice writer', '+"Written in" -go')
+        """
+        return correct(self._speller(where), text)
+
+    def _speller(self, where: Where | None) -> Speller:
+        searcher = self._searcher
+        return searcher.speller(None if where is None else searcher.options.parse_filter(where))
 
     def search_many(
         self,

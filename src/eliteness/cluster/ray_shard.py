@@ -46,6 +46,9 @@ class RayShard:
     def filter_documents(self, where: Group, doc_ids: Array) -> Array:
         return np.sort(np.concatenate(self._client.ask(LocalShard.filter_documents, where, doc_ids)))
 
+    def filter_bitmaps(self, where: Group) -> dict[int, Array]:
+        return dict(chain.from_iterable(map(dict.items, self._client.ask(LocalShard.filter_bitmaps, where))))
+
     def has_field(self, field: str, kind: str) -> bool:
         return any(self._client.ask(LocalShard.has_field, field, kind))
 

@@ -7,20 +7,18 @@ from typing import NamedTuple, TypeAlias
 from eliteness._util.arguments import show
 from eliteness._util.arrays import Array
 from eliteness._util.cancellation import checkpoint
-from eliteness.analysis.analyzer import STOP_MARK
+from eliteness.analysis.analyzer import STOP_MARK, Analyzer
 from eliteness.errors import ArgumentError
 from eliteness.query.synonyms import SynonymMap
 from eliteness.query.tree import Synonyms, Term
-from eliteness.storage.reader import IndexReader
+from eliteness.spelling.speller import Speller
 
 Variants: TypeAlias = dict[tuple[str, ...], float]
 """Terms and phrases, each with what one of its occurrences counts as."""
 
-# An occurrence of another spelling counts as this much of one of the word as typed.
+# An occurrence of another spelling counts as this much of one of the word as typed, and as much
+# again for a second edit.
 _OTHER_SPELLING = 0.5
-# A stem can be shorter than what was typed: "aerodynami*" must find "aerodynam". So these complete a prefix too.
-_SUFFIXES = "ing ed es ies er ly al ical ation ity ness ment ive ize ance ence able ous ism ful ional ically"
-_ENDINGS = sorted({suffix[start:] for suffix in _SUFFIXES.split() for start in range(len(suffix) + 1)} | set("acinou"))
 
 
 class WordOptions(NamedTuple):
@@ -42,8 +40,10 @@ def is_stop(term: Term) -> bool:
 class Expander:
     """Finds the variants that the live documents have. `doc_freqs` looks some terms up in the whole index."""
 
-    def __init__(self, reader: IndexReader, doc_freqs: Callable[[list[str]], Array]) -> None:
-        self._reader, self._analyzer, self._doc_freqs = reader, reader.analyzer, doc_freqs
+    def __init__(
+        self, analyzer: Analyzer, doc_freqs: Callable[[list[str]], Array], speller: Callable[[], Speller]
+    ) -> None:
+        self._analyzer, self._doc_freqs, self._speller = analyzer, doc_freqs, speller
 
     def terms(self, words: list[str], options: WordOptions, is_required: bool) -> Sequence[Term]:
         """Return a term for each word. With `options.prefix`, the last word is unfinished."""
@@ -51,11 +51,12 @@ class Expander:
         if not (options.typos or options.prefix or options.synonyms):
             return names
         terms, synonyms = [], options.synonyms.alternatives(names) if options.synonyms else repeat(())
+        is_known = self._doc_freqs(names).tolist() if options.typos else []
         for index, (word, name, alternatives) in enumerate(zip(words, names, synonyms, strict=False), 1):
             checkpoint()
             spellings = self._completions(word, is_required) if options.prefix and index == len(words) else {}
-            if options.typos and not spellings and not self._doc_freqs([name])[0]:
-                spellings = self._near(word, 1 + (len(word) > 7)) if len(word) > 3 else {}
+            if options.typos and not (spellings or alternatives or is_known[index - 1] or is_stop(name)):
+                spellings = self._speller().typo_variants(word)
             # A stop word that is part of a longer synonym stays what it is, so that it is still left out.
             alternatives = () if is_stop(name) and len(words) > 1 else alternatives
             terms.append(self._as_one(name, {(name,): 1.0, **dict.fromkeys(alternatives, 1.0)}, spellings))
@@ -70,7 +71,9 @@ class Expander:
     def fuzzy(self, text: str, edits: int) -> Sequence[Term]:
         """Return the term for `text~edits`."""
         name = self._analyzer.term(word := self._one_word(text, "~ must follow a phrase or"))
-        return [self._as_one(name, {(name,): 1.0}, self._near(word, edits))]
+        distances = self._speller().near(word, edits)
+        weights = {term: _OTHER_SPELLING ** max(distance - 1, 0) for term, distance in distances.items()}
+        return [self._as_one(name, {(name,): 1.0}, weights)]
 
     def _one_word(self, text: str, rule: str) -> str:
         fold = self._analyzer.fold
@@ -79,16 +82,8 @@ class Expander:
         return text
 
     def _completions(self, word: str, keeps_stop_words: bool) -> dict[str, float]:
-        prefix = self._analyzer.fold(word)
-        completed = self._analyzer.terms([prefix + ending for ending in _ENDINGS])
-        found = (leaf.segment.terms.strings.starting_with(prefix) for leaf in self._reader.leaves)
-        names = sorted(set(completed).union(self._analyzer.stop_terms_starting(prefix), *found))
-        live = [name for name, doc_freq in zip(names, self._doc_freqs(names), strict=True) if doc_freq]
-        return dict.fromkeys(live if keeps_stop_words else [name for name in live if not is_stop(name)] or live, 1.0)
-
-    def _near(self, word: str, edits: int) -> dict[str, float]:
-        folded, names = self._analyzer.fold(word), (leaf.segment.term_names() for leaf in self._reader.leaves)
-        return {name: 1.0 for name in chain.from_iterable(names) if _is_within(folded, name, edits)}
+        names = self._speller().completions(word)
+        return dict.fromkeys(names if keeps_stop_words else [name for name in names if not is_stop(name)] or names, 1.0)
 
     def _as_one(self, typed: str, exact: Variants, spellings: Mapping[str, float]) -> Term:
         """Return one term for the variants that the index has. Other spellings count for less than `exact` ones."""
@@ -109,13 +104,3 @@ class Expander:
             max(content_words, key=doc_freqs.__getitem__) if words else min(ordered[0], key=doc_freqs.__getitem__)
         )
         return Synonyms(weighed_as, tuple(ordered), tuple(map(variants.__getitem__, ordered)))
-
-
-def _is_within(word: str, other: str, edits: int) -> bool:
-    if word == other or not edits or abs(len(word) - len(other)) > edits:
-        return word == other
-    while word[:1] == other[:1]:
-        word, other = word[1:], other[1:]
-    rests = [(word[1:], other[1:]), (word[1:], other), (word, other[1:])]
-    rests += [(word[2:], other[2:])] * (word[:2] == other[1::-1])
-    return any(_is_within(*rest, edits - 1) for rest in rests)

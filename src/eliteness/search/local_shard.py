@@ -57,6 +57,10 @@ class LocalShard:
         by_segment = zip(masks, reader.split_by_segment(doc_ids), reader.doc_bases, strict=True)
         return np.concatenate([listed[mask[listed]] + doc_base for mask, listed, doc_base in by_segment])
 
+    def filter_bitmaps(self, where: Group) -> dict[int, Array]:
+        bitmaps = (np.packbits(mask, bitorder="little").view(np.uint16) for mask in self._filter(where).masks)
+        return dict(zip(self._reader.doc_bases, bitmaps, strict=True))
+
     def has_field(self, field: str, kind: str) -> bool:
         return any(len(column_of(leaf.segment, field).within(Interval(kind))) for leaf in self._reader.leaves)
 

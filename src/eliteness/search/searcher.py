@@ -29,6 +29,8 @@ from eliteness.search.local_shard import LocalShard
 from eliteness.search.options import NO_OPTIONS, OptionChecker, SearchOptions
 from eliteness.search.shard import Result, Shard
 from eliteness.search.shard_search import MAX_SHALLOW_K, ShardRequest
+from eliteness.search.spellers import Spellers
+from eliteness.spelling.speller import Speller
 from eliteness.storage.reader import IndexReader
 from eliteness.storage.snapshot import Snapshot
 
@@ -56,7 +58,14 @@ class Searcher:
 
     @cached_property
     def _expander(self) -> Expander:
-        return Expander(self.reader, self.statistics.doc_freqs)
+        return Expander(self.reader.analyzer, self.statistics.doc_freqs, self._spellers.get)
+
+    @cached_property
+    def _spellers(self) -> Spellers:
+        return Spellers(self.reader, self.shard)
+
+    def speller(self, where: Group | None) -> Speller:
+        return self._spellers.get(where)
 
     @cached_property
     def _term_vectors(self) -> TermVectorReader:

@@ -27,5 +27,8 @@ class Shard(FieldSource, Protocol):
     def filter_documents(self, where: Group, doc_ids: Array) -> Array:
         """Return those of some ascending documents that pass a filter."""
 
+    def filter_bitmaps(self, where: Group) -> dict[int, Array]:
+        """Return, by each segment's doc base, a bitmap of its live documents that pass a filter."""
+
     def fast_path(self, model: Model, where: Group | None) -> FastPath | None:
         """Return a quicker way to search for plain text, if there is one."""

@@ -180,7 +180,7 @@ class Fields:
         self.text_keys, self._id_keys, self._advice = text_keys, id_keys or ID_KEYS, advice
         self._text_names, self._id_names = field_names(text_keys), field_names(self._id_keys)
         self.needs_id, self.takes_pairs, self.id_key = needs_id, takes_pairs, self._id_keys[0]
-        self.plain_key = "text" if self.is_text("text") else text_keys[0]
+        self.plain_key = "text" if "text" in self._text_names else text_keys[0]
         """The key under which a document that is only a string is stored."""
         self.plain_ordinals = (self._text_names.index(field_name(self.plain_key)),)
         self._secondary = frozenset(_HEADING_KEYS + _DETAIL_KEYS if tuple(text_keys) == TEXT_KEYS else ())
@@ -211,6 +211,15 @@ class Fields:
 
     def is_id(self, key: str) -> bool:
         return field_name(key) in self._id_names
+
+    def is_parent(self, key: object) -> bool:
+        """Return whether a searched field is nested under a key, which only `NestedFields` allows."""
+        return False
+
+    def searched_values(self, document: Mapping[str, Any]) -> Iterator[tuple[int, str, Any]]:
+        """Yield the ordinal of the field, the path and the value of each part of a document that is searched."""
+        _, keys, field_ordinals = self.layout_of(tuple(document))
+        return zip(field_ordinals, keys, map(document.__getitem__, keys), strict=True)
 
     def no_text_in(self, keys: Iterable[Any]) -> str:
         """Return the error message for a document with these keys, of which none is searched."""

@@ -27,6 +27,7 @@ from eliteness.query.filters.conditions import Where
 from eliteness.query.plain import Query, checked
 from eliteness.results.hits import Hits
 from eliteness.search.context import QueryBatch
+from eliteness.search.deletion import doomed_by
 from eliteness.search.manager import CLOSED, SearcherManager
 from eliteness.search.options import NO_OPTIONS, QueryArguments, ScoreArguments, SearchArguments
 from eliteness.search.parallel import search_in_batches
@@ -98,7 +99,7 @@ class Index:
             except by `BM25F`. The default is `title`, `text`, `body`, `content`, `contents` and `abstract`, and also
             `name`, `subject`, `headline`, `summary`, `description`, `question`, `answer`, `message`, `comment`,
             `review`, `caption`, `notes`, `passage` and `page_content`. Keys of the second group may hold anything:
-            the strings in them are searched, at any depth.
+            the strings in them are searched, at any depth. A name such as `meta.title` leads into nested mappings.
         id_field: The key of the ids, which every mapping must then have. By default, the id is the first of `id`,
             `_id`, `docno` and `doc_id` that is not None.
         store: Whether to keep the documents and their word order. With False, the index keeps only ids and postings,
@@ -146,7 +147,8 @@ class Index:
         if not isinstance(id_field, str | None):
             raise ArgumentError(f"id_field must be the name of a key, not {arguments.show(id_field)}")
         signature = analyzer_for(config, functions).signature
-        settings = Settings(config, tuple(fields), id_field, arguments.boolean("store", store), signature)
+        is_nested = any("." in field for field in fields)
+        settings = Settings(config, tuple(fields), id_field, arguments.boolean("store", store), signature, is_nested)
         self._manager = SearcherManager(MemoryStore(), Snapshot(settings, functions=functions))
 
     @classmethod
@@ -390,27 +392,65 @@ class Index:
         with self._manager.change() as writer, progress_bar(progress, "Indexing", " documents", total) as advance:
             return writer.add(documents, replace, threads, advance)
 
-    def delete(self, ids: Ids | str | int) -> int:
+    def update(self, id: str | int, changes: Mapping[str, Any]) -> None:
+        """Change some keys of a document in one commit, and keep the others.
+
+        The document is indexed again, and then counts as the last that was added. One from a file still belongs to that
+        file, so the change lasts until a sync reads the file again.
+
+        Args:
+            id: The id of the document, which cannot change.
+            changes: The new values. As in a filter, a key matches in any letter case, and `meta.year` names a key of
+                the mapping in `meta`. A key that the document lacks is added.
+
+        Raises:
+            NotFoundError: No document has the id.
+            ArgumentError: The changes would give the document another id.
+            InputError: A new value cannot be searched or stored.
+            NotStoredError: The index was created with `store=False`.
+
+        Example:
+            >>> index = Index()
+            >>> index.add({"id": "a7", "text": "Green tea", "price": 4})
+            1
+            >>> index.update("a7", {"price": 3})
+            >>> index.get("a7")
+            {'id': 'a7', 'text': 'Green tea', 'price': 3}
+        """
+        id = arguments.identifier("id", id)
+        with self._manager.change() as writer:
+            writer.update(id, changes, arguments.thread_count(None))
+
+    def delete(self, ids: Ids | str | int | None = None, *, where: Where | None = None) -> int:
         """Delete documents in one commit. Their text stays in the files until a merge or `compact`.
 
         Args:
             ids: One id, or several. Unknown ids are ignored.
+            where: A filter, as for `search`, in place of ids. It is applied to the newest commit.
 
         Returns:
             The number of documents that were deleted.
 
+        Raises:
+            ArgumentError: Both `ids` and `where` are given, or neither. Or the filter names an unknown field, or would
+                pass any document whatever it holds, as `{}` would.
+
         Example:
             >>> index = Index()
-            >>> index.add(["Green tea", "Black tea"])
-            2
-            >>> index.delete(["0", "unknown"])
-            1
+            >>> index.add(["Green tea", "Black tea", {"text": "Mint tea", "shop": "closed"}])
+            3
+            >>> index.delete(["0", "unknown"]), index.delete(where={"shop": "closed"})
+            (1, 1)
             >>> index.search("tea").ids
             ['1']
         """
-        listed = arguments.identifiers("ids", ids)
+        if (ids is None) == (where is None):
+            raise ArgumentError("delete takes either ids or a filter in where, and not both")
+        listed, threads = [] if ids is None else arguments.identifiers("ids", ids), arguments.thread_count(None)
         with self._manager.change() as writer:
-            return writer.delete(listed, arguments.thread_count(None))
+            if where is None:
+                return writer.delete(listed, threads)
+            return writer.delete_docs(doomed_by(self._searcher, where), threads)
 
     def sync(
         self,
@@ -552,6 +592,25 @@ class Index:
         reader = self._searcher.reader
         doc_id = reader.find([arguments.identifier("id", id)]).item()
         return reader.document(doc_id) if doc_id >= 0 else None
+
+    def items(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Stream the documents as they are at this call, in the order in which they were added.
+
+        Returns:
+            An iterator over pairs of an id and a copy of its document. Later changes do not affect it.
+
+        Raises:
+            NotStoredError: The index was created with `store=False`.
+
+        Example:
+            >>> index = Index()
+            >>> index.add(["Green tea", "Black tea"])
+            2
+            >>> dict(index.items())
+            {'0': {'text': 'Green tea'}, '1': {'text': 'Black tea'}}
+        """
+        (reader := self._searcher.reader).require_stored()
+        return reader.items()
 
     def __contains__(self, id: str | int) -> bool:
         return bool(self._searcher.reader.find([arguments.identifier("id", id)]) >= 0)

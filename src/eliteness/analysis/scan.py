@@ -52,6 +52,14 @@ class Scanner:
         """Return the start and end of each word of one text, in bytes."""
         return self.scan([content]).spans
 
+    def character_spans(self, text: str) -> Array:
+        """Return the start and end of each word of one text, in characters."""
+        spans = self.word_spans(content := encode(text))
+        if len(content) == len(text):
+            return spans
+        is_continuation = np.frombuffer(content, np.uint8) >> 6 == 2
+        return np.asarray(np.flatnonzero(~is_continuation).searchsorted(spans))
+
 
 class Tokenizer(Scanner):
     """A scanner that calls a user's tokenizer."""

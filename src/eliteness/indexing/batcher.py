@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from eliteness._util.arguments import show
 from eliteness.documents import (
@@ -31,6 +31,14 @@ GIVEN, NUMBERED = "given", "numbered"
 BATCH_BYTES = 2**22
 # Each document counts for this many bytes beside its text, so that empty ones fill a batch too.
 _DOCUMENT_OVERHEAD = 32
+
+
+class Revision(NamedTuple):
+    """A new version of a document, with the id and the origin of the old one."""
+
+    id: str
+    origin: str
+    document: dict[str, Any]
 
 
 @dataclass
@@ -104,7 +112,9 @@ class Batcher:
         """
         documents = records.documents
         layouts = {tuple(documents.by_key)} if isinstance(documents, Columns) else set(map(tuple, documents))
-        id_keys, text_keys, field_ids = self._fields.layout_of(layouts.pop())
+        if any(map(self._fields.is_parent, keys := layouts.pop())):
+            return None
+        id_keys, text_keys, field_ids = self._fields.layout_of(keys)
         if layouts or not (id_keys or (records.name(0) and (records.is_prose or not self._fields.needs_id))):
             return None
 
@@ -150,6 +160,9 @@ class Batcher:
                 elif type(document) is Record:
                     id_, field_texts, field_ids = self._read_record(document)
                     origin = document.batch.file.real_path
+                elif type(document) is Revision:
+                    id_, origin, document = document
+                    _, field_texts, field_ids = read(document)
                 elif isinstance(document, Mapping) or (isinstance(document, tuple) and hasattr(document, "_asdict")):
                     document = document if isinstance(document, Mapping) else document._asdict()
                     id_, field_texts, field_ids = read(document)

@@ -7,17 +7,21 @@ from typing import Any
 
 import msgspec
 
+from eliteness._util.arguments import show
+from eliteness._util.arrays import Array
 from eliteness._util.workers import workers
 from eliteness.analysis.analyzer import Analyzer, analyzer_for
 from eliteness.documents import SourceFile
-from eliteness.errors import StemmerChangedError
+from eliteness.errors import InputError, StemmerChangedError
 from eliteness.indexing import upgrade
 from eliteness.indexing.batcher import Batch, Batcher, stored_batches
 from eliteness.indexing.builder import build_segments
 from eliteness.indexing.merge import merge
 from eliteness.indexing.merge_policy import plan_merges
+from eliteness.indexing.revisions import revise
 from eliteness.indexing.upsert import Upsert
 from eliteness.storage import deleted_fields
+from eliteness.storage.reader import IndexReader
 from eliteness.storage.registry import FileEntry, Registry
 from eliteness.storage.segment import SegmentReader
 from eliteness.storage.shards import next_shard
@@ -56,6 +60,14 @@ class Writer:
             self._register_origins(batcher.record_origins.values())
         return batcher.document_count
 
+    def update(self, id_: str, changes: object, threads: int) -> None:
+        """Replace a document with a copy in which some keys have changed."""
+        revision = revise(IndexReader(self.snapshot), id_, changes)
+        try:
+            self.add([revision], True, threads, lambda _: None)
+        except InputError as error:
+            raise InputError(f"cannot update {show(id_)}: {str(error).removeprefix('documents[0]: ')}") from None
+
     def _register_origins(self, files: Iterable[SourceFile]) -> None:
         """Register the files that single records came from, so that a sync of their folder adopts those records."""
         registered, entries = self.snapshot.registry.files, {}
@@ -90,10 +102,14 @@ class Writer:
 
     def delete(self, ids: list[str], threads: int) -> int:
         """Delete the documents with those ids, and return how many there were."""
-        packed, old, leaves = Strings.pack(ids), self.snapshot.leaves, []
-        for leaf in old:
-            doc_ids = leaf.find(packed)
-            leaves.append(leaf.without(doc_ids[doc_ids >= 0]))
+        packed = Strings.pack(ids)
+        found = (leaf.find(packed) for leaf in self.snapshot.leaves)
+        return self.delete_docs([doc_ids[doc_ids >= 0] for doc_ids in found], threads)
+
+    def delete_docs(self, doc_ids: Sequence[Array], threads: int) -> int:
+        """Delete some documents of each segment, and return how many were live."""
+        old = self.snapshot.leaves
+        leaves = [leaf.without(doomed) for leaf, doomed in zip(old, doc_ids, strict=True)]
         if count := size_of(old) - size_of(leaves):
             self.set_leaves(leaves)
             self.merge(threads)

@@ -1,6 +1,6 @@
 """The results of a query. Ids, documents and snippets are fetched when they are read."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, repeat
 from typing import TYPE_CHECKING, Any, Protocol, overload
 
@@ -8,9 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eliteness._util import notebook
+from eliteness._util.arguments import show
 from eliteness._util.arrays import Array, ranges
-from eliteness._util.text import counted
-from eliteness.errors import NotStoredError
+from eliteness._util.text import counted, jsonable
+from eliteness.errors import ArgumentError, NotStoredError
+from eliteness.query.tree import QueryTree
+from eliteness.results.highlights import Highlights, highlights
 from eliteness.results.snippets import Snippet, best_snippet
 from eliteness.scoring.top_docs import doc_ids_of, scores_of
 from eliteness.storage.reader import IndexReader
@@ -19,12 +22,20 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 _HITS_IN_REPR, _HITS_IN_HTML = 10, 25
+_AS_JSON: dict[str, Callable[[Any], object]] = {
+    "normalized_score": float,
+    "snippet": str,
+    "highlights": jsonable,
+    "document": jsonable,
+}
 
 
 class QueryContext(Protocol):
     """What hits keep of the search that found them. `query` is whatever tells it which of its queries is meant."""
 
     reader: IndexReader
+
+    def tree(self, query: Any) -> QueryTree: ...
 
     def terms(self, query: Any) -> tuple[list[str], list[str]]:
         """Return the query's terms, with and without those that feedback added."""
@@ -51,6 +62,12 @@ class _Pickled:
         if name.startswith("_"):
             raise AttributeError(name)
         raise NotStoredError("hits that have been pickled keep only their ids and scores: use index.get(id)")
+
+
+def _default_keys(context: QueryContext) -> Iterable[str]:
+    if isinstance(context, _Pickled):
+        return ()
+    return _AS_JSON if context.reader.is_stored else ["normalized_score"]
 
 
 class Hit:
@@ -102,9 +119,55 @@ class Hit:
         return best_snippet(reader.searched_text(self._doc_id), *self._context.terms(self._query), reader.analyzer)
 
     @property
+    def highlights(self) -> Highlights:
+        """Where the query matches: for each searched text that has a match, ascending `(start, end)` in characters.
+
+        A text is named by its key. One inside a mapping or a list is named by its path, such as `meta.title` or
+        `tags.0`. Variants and the words that feedback added are marked, and excluded words are not. The words of an
+        exact phrase are marked only where they form it, and `field:word` only in that field.
+
+        Raises:
+            NotStoredError: The index was created with `store=False`, or the hit was pickled.
+
+        Example:
+            >>> index = Index()
+            >>> index.add({"title": "Green tea", "notes": ["Loose", "Teas of Japan"]})
+            1
+            >>> index.search("tea")[0].highlights
+            {'title': [(6, 9)], 'notes.1': [(0, 4)]}
+        """
+        reader = self._context.reader
+        return highlights(self.document, self._context.tree(self._query), reader.fields, reader.analyzer)
+
+    @property
     def normalized_score(self) -> float:
         """The score on a scale from 0 to 1, as in `Hits.normalized_scores`."""
         return float(self._context.normalize(self._query, np.array([self.score]))[0])
+
+    def as_dict(self, keys: Iterable[str] | None = None) -> dict[str, Any]:
+        """Convert the hit to a dict that can be written as JSON.
+
+        The snippet becomes its text. In the document, NaN becomes None, and dates and bytes become strings.
+
+        Args:
+            keys: What to give beside `id` and `score`: any of `normalized_score`, `snippet`, `highlights` and
+                `document`. The default is all that the hit has.
+
+        Example:
+            >>> index = Index()
+            >>> index.add("Green tea")
+            1
+            >>> row = index.search("tea")[0].as_dict()
+            >>> row["id"], row["snippet"], row["highlights"], row["document"]
+            ('0', 'Green tea', {'text': [[6, 9]]}, {'text': 'Green tea'})
+        """
+        row: dict[str, Any] = {"id": self.id, "score": self.score}
+        for key in _default_keys(self._context) if keys is None else keys:
+            if key in _AS_JSON:
+                row[key] = _AS_JSON[key](getattr(self, key))
+            elif key not in row:
+                raise ArgumentError(f"keys must be a list of any of {', '.join(_AS_JSON)}, not {show(keys)}")
+        return row
 
     def __eq__(self, other: object) -> bool:
         return (self.id, self.score) == (other.id, other.score) if isinstance(other, Hit) else NotImplemented
@@ -167,6 +230,30 @@ class Hits(Sequence[Hit]):
     def documents(self) -> list[dict[str, Any]]:
         """Copies of all the documents, as in `Hit.document`."""
         return self._context.reader.documents(self._doc_ids)
+
+    def as_dict(self, keys: Iterable[str] | None = None) -> dict[str, Any]:
+        """Convert the hits to a dict that can be written as JSON.
+
+        Args:
+            keys: What to give of each hit, as for `Hit.as_dict`.
+
+        Returns:
+            The `hits` and their `total`, and any `facets` and `added_terms`. A facet's values become strings. Pickled
+            hits give only the first.
+
+        Example:
+            >>> index = Index()
+            >>> index.add(["Green tea", "Black tea"])
+            2
+            >>> index.search(None, k=1).as_dict(["document"])
+            {'hits': [{'id': '0', 'score': 0.0, 'document': {'text': 'Green tea'}}], 'total': 2}
+        """
+        keys = None if keys is None else list(keys)
+        found = {"hits": [hit.as_dict(keys) for hit in self]}
+        if isinstance(self._context, _Pickled):
+            return found
+        extras = {"added_terms": self.added_terms}
+        return found | {"total": self.total} | {key: value for key, value in extras.items() if value}
 
     def to_frame(self, documents: bool = False) -> "DataFrame":
         """Convert the hits to a pandas data frame. This needs the extra `frames`.

@@ -63,6 +63,9 @@ class BatchContext:
             self._totals[query] = self._count(self._trees[query])
         return self._totals[query]
 
+    def tree(self, query: int) -> QueryTree:
+        return self._trees[query]
+
     def terms(self, query: int) -> tuple[list[str], list[str]]:
         return scored_terms(self._trees[query]), scored_terms(self._original.trees[query])
 
@@ -101,6 +104,9 @@ class TextContext:
     @cached_property
     def _contexts(self) -> Memo[BatchContext]:
         return Memo(1)
+
+    def tree(self, query: str) -> QueryTree:
+        return analyze(self.reader.analyzer, query)
 
     def terms(self, query: str) -> tuple[list[str], list[str]]:
         return (terms := self.reader.analyzer.query_terms(query)), terms

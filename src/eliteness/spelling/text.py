@@ -2,12 +2,9 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from eliteness._util.arguments import show
 from eliteness.analysis.analyzer import Analyzer
 from eliteness.errors import ArgumentError
-from eliteness.strings import encode
 
 MAX_TEXT_CHARACTERS = 10_000
 
@@ -26,8 +23,5 @@ def words_of(analyzer: Analyzer, text: str) -> list[Word]:
         raise ArgumentError(f"the text must be a string, not {show(text)}")
     if len(text) > MAX_TEXT_CHARACTERS:
         raise ArgumentError(f"the text has {len(text):,} characters, and the limit is {MAX_TEXT_CHARACTERS:,}")
-    spans = analyzer.scanner.word_spans(content := encode(text))
-    if len(content) > len(text):
-        is_continuation = np.frombuffer(content, np.uint8) >> 6 == 2
-        spans = np.flatnonzero(~is_continuation).searchsorted(spans)
+    spans = analyzer.scanner.character_spans(text)
     return [Word(text[start:end], start, end) for start, end in spans.tolist() if start < end]

@@ -10,6 +10,7 @@ from xxhash import xxh3_64_hexdigest as checksum
 from eliteness.analysis.config import AnalyzerConfig
 from eliteness.documents import MAX_FIELDS, Fields
 from eliteness.errors import DamagedIndexError, StorageError
+from eliteness.nesting import NestedFields
 
 FORMAT = 2
 MAX_SHARDS = 4096
@@ -21,7 +22,7 @@ DATA_NAME = rf"{DATA_STEM}\.(segment|deletions|registry|ledger)"
 _DataFile = Annotated[str, msgspec.Meta(pattern=rf"\A(shard-\d{{1,4}}/)?{DATA_NAME}\Z")]
 
 
-class Settings(msgspec.Struct, frozen=True):
+class Settings(msgspec.Struct, frozen=True, omit_defaults=True):
     """The options that are fixed when the index is created."""
 
     analysis: AnalyzerConfig
@@ -30,11 +31,13 @@ class Settings(msgspec.Struct, frozen=True):
     store: bool
     signature: str
     """The analyzer's signature. It changes only when all documents are analysed again."""
+    nested_fields: bool = False
+    """Whether a dot in a field's name leads into a mapping. In an index that began in format 1, it never does."""
 
     def keys(self) -> Fields:
         """Return the reader of documents' ids and searched texts."""
         id_keys = None if self.id_field is None else [self.id_field]
-        return Fields(self.fields, id_keys, needs_id=id_keys is not None)
+        return (NestedFields if self.nested_fields else Fields)(self.fields, id_keys, needs_id=id_keys is not None)
 
 
 class SegmentFiles(msgspec.Struct, frozen=True):

@@ -156,6 +156,12 @@ class IndexReader:
         self.require_stored()
         return list(map(self.document, doc_ids.tolist()))
 
+    def items(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Yield the id of each live document, and the document. They are decoded a block at a time."""
+        for leaf in self.leaves:
+            segment, doc_ids = leaf.segment, leaf.live_doc_ids()
+            yield from zip(map(segment.id_strings.get, doc_ids.data), segment.stored.get_many(doc_ids), strict=True)
+
     def document(self, doc_id: int) -> dict[str, Any]:
         self.require_stored()
         segment, in_segment = self.locate(doc_id)

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from eliteness.results.fusion import fuse
     from eliteness.results.hits import Hit, Hits, to_frame
     from eliteness.sources.source import read
+    from eliteness.sources.synonym_files import read_synonyms
     from eliteness.sparse import SparseExport
     from eliteness.tokens import TokenRanker
 
@@ -39,7 +40,8 @@ __all__ = [
     "ElitenessError", "Hit", "Hits", "Index", "IndexLockedError", "IndexNotFoundError", "InputError",
     "MissingExtraError", "Model", "NotFoundError", "NotStoredError", "SourceWarning", "SparseExport",
     "StemmerChangedError", "StorageError", "TokenRanker", "TwoPoisson", "evaluate", "evaluate_runs", "fit_counts",
-    "fuse", "learn_two_poisson", "read", "read_qrels", "read_queries", "read_run", "to_frame", "tune",
+    "fuse", "learn_two_poisson", "read", "read_qrels", "read_queries", "read_run", "read_synonyms", "to_frame",
+    "tune",
 ]  # fmt: skip
 
 # These are imported on first use, so that `eliteness --help` does not wait for NumPy. Type checkers read the
@@ -55,6 +57,7 @@ _LAZY_IMPORTS = {
     "results.fusion": ["fuse"],
     "results.hits": ["Hit", "Hits", "to_frame"],
     "sources.source": ["read"],
+    "sources.synonym_files": ["read_synonyms"],
     "sparse": ["SparseExport"],
     "tokens": ["TokenRanker"],
 }

@@ -6,6 +6,7 @@ import json
 import os
 import shlex
 import shutil
+import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
@@ -13,18 +14,20 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from eliteness._util.text import jsonable, printable, table
+from eliteness._util.text import counted, printable, table
 from eliteness.cli.terminal import is_interactive, print_message
-from eliteness.documents import ID_KEYS
+from eliteness.documents import ID_KEYS, field_name
+from eliteness.nesting import values_at
 
 if TYPE_CHECKING:
-    from eliteness import Hit, Hits
+    from eliteness import Hits
     from eliteness.evaluation import Evaluation
     from eliteness.words.term import TermFit
     from eliteness.words.vocabulary import Topic
 
 _INDENT = "    "
 _WIDEST = 110
+_VALUE_WIDTH, _FACET_VALUES_ON_TERMINAL = 60, 20
 # Lists that are indexed by tf run to the word's highest count, clipped to this range.
 _FEWEST_COUNTS, _MOST_COUNTS = 10, 100_000
 _FIT_KEYS = ("term", "stem", "documents", "df", "cf", "pi", "elite_rate", "non_elite_rate", "log_likelihood", "bic")
@@ -41,22 +44,23 @@ _COLUMNS = {
 }
 
 
-def print_hits(hits: Hits, first_rank: int, is_stored: bool, as_json: bool) -> None:
+def print_hits(hits: Hits, first_rank: int, is_stored: bool, as_json: bool, sort: Sequence[str] = ()) -> None:
     if added := hits.added_terms:
         print_message("Added terms: " + ", ".join(f"{term} {weight:.2f}" for term, weight in added.items()))
     if as_json:
-        print_json(_hit_as_row(rank, hit, is_stored) for rank, hit in enumerate(hits, first_rank))
+        print_json({"rank": rank, **hit.as_dict()} for rank, hit in enumerate(hits, first_rank))
     else:
-        _print_hit_list(hits, first_rank, is_stored)
+        _print_hit_list(hits, first_rank, is_stored, sort)
     if not hits and is_interactive():
         print_message("No hits.")
 
 
-def _print_hit_list(hits: Hits, first_rank: int, is_stored: bool) -> None:
+def _print_hit_list(hits: Hits, first_rank: int, is_stored: bool, sort: Sequence[str]) -> None:
     color = False if os.environ.get("NO_COLOR") else None
     for rank, hit in enumerate(hits, first_rank):
         name, score = click.style(printable(hit.id), fg="cyan"), click.style(f"{hit.score:.4f}", dim=True)
         location = click.style(printable(_location(hit.id, hit.document)), dim=True) if is_stored else ""
+        location += printable(_sort_values(hit.document, sort)) if is_stored and sort else ""
         click.echo(f"{rank:>2}. {name}  {score}{location}", color=color)
         if is_stored:
             width = min(shutil.get_terminal_size().columns, _WIDEST)
@@ -85,11 +89,32 @@ def _highlighted_lines(parts: Iterable[tuple[str, bool]], width: int) -> Iterato
         yield styled
 
 
-def _hit_as_row(rank: int, hit: Hit, is_stored: bool) -> dict[str, Any]:
-    row: dict[str, Any] = {"rank": rank, "id": hit.id, "score": hit.score, "normalized_score": hit.normalized_score}
-    if is_stored:
-        row |= {"snippet": str(hit.snippet), "document": jsonable(hit.document)}
-    return row
+def _sort_values(document: dict[str, Any], sort: Sequence[str]) -> str:
+    """Return the values that put a hit in its place."""
+    found = (pair for field in sort for pair in values_at(document, field_name(field.removeprefix("-"))))
+    return "".join(f"  {path}={str(value)[:_VALUE_WIDTH]}" for path, value in found if value is not None)
+
+
+def print_facets(hits: Hits, as_json: bool) -> None:
+    """Print the facets, if the search has any. On a terminal, a long one would push the hits out of sight."""
+    if not hits.facets:
+        return
+    found = hits[:0].as_dict()
+    if as_json:
+        print_json([{key: found[key] for key in ("total", "facets")}])
+        return
+    for field, counts in found["facets"].items():
+        shown = list(counts.items())[: _FACET_VALUES_ON_TERMINAL if sys.stdout.isatty() else None]
+        print("\n" + table([field, "matches"], [[value, f"{count:,}"] for value, count in shown]))
+        if len(shown) < len(counts):
+            print(f"and {counted(len(counts) - len(shown), 'more value')}, which a pipe or --json gets too")
+
+
+def print_texts(texts: Iterable[str], as_json: bool) -> None:
+    if as_json:
+        print_json({"text": text} for text in texts)
+    else:
+        sys.stdout.writelines(f"{printable(text)}\n" for text in texts)
 
 
 def print_json(rows: Iterable[object]) -> None:

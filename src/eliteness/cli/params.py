@@ -1,6 +1,7 @@
 """The options and argument types that several commands share."""
 
 import glob
+import json
 import os
 from collections.abc import Callable
 from functools import partial
@@ -46,6 +47,30 @@ def _where(_context: click.Context, target_option: click.Parameter, texts: tuple
         raise click.BadParameter(f"{error}. In a shell, quote the whole filter") from None
 
 
+def parse_changes(_context: click.Context, _argument: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any]:
+    changes = {}
+    for text in texts:
+        key, sign, value = text.partition("=")
+        if isinstance(given := _json_or_text(text), dict):
+            changes.update(given)
+        elif key.strip() and sign and not key.lstrip().startswith("{"):
+            changes[key.strip()] = _json_or_text(value)
+        else:
+            raise click.BadParameter(f"{text!r} is neither like price=3 nor a JSON object")
+    return changes
+
+
+def _json_or_text(text: str) -> Any:
+    try:
+        return json.loads(text) if text not in ("NaN", "Infinity", "-Infinity") else text
+    except (ValueError, RecursionError):
+        return text
+
+
+def _match(_context: click.Context, _option: click.Parameter, needs_all: bool) -> str:
+    return "all" if needs_all else "any"
+
+
 def _collect(context: click.Context, option: click.Parameter, value: Any) -> None:
     """Put an option that the user has set in the command's `TargetOptions`. `--help` exits before this is called."""
     from eliteness.cli.targets import TargetOptions
@@ -79,7 +104,6 @@ threads_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
 plot_option = click.option("--plot", metavar="FILE", type=PATH, help="Also save a picture, as .png or .svg.")
 drop_self_option = click.option("--drop-self", is_flag=True, help="Leave out the document that has the query's own id.")
-syntax_option = click.option("--syntax", is_flag=True, help='Allow "a phrase", +must, -not, field:word, pre*, word^2.')
 where_option = click.option(
     "--where", metavar="FILTER", multiple=True, callback=_where, help="Such as 'year>=1960', tag=wings, or JSON."
 )
@@ -91,13 +115,46 @@ train_option = click.option(
     type=PATH,
     help="Judged queries from which two-poisson learns p1 and p0.",
 )
+
+# These set the options of `Index.search` that have the same names. A test holds them to `search/options.py`.
+word_options = _stacked(
+    click.option(
+        "--syntax", is_flag=True, help='Allow AND, OR, NOT, brackets, "a phrase", +must, -not, field:word, pre*, word~.'
+    ),
+    click.option("--all-words", "match", is_flag=True, callback=_match, help="Require every word."),
+    click.option("--typos", is_flag=True, help="Let a word that the index lacks find near spellings."),
+    click.option("--prefix", is_flag=True, help="Let the last word find all that start with it."),
+    click.option(
+        "--synonyms", metavar="FILE", type=PATH, help="Lines such as 'car, automobile' or 'car => cab', CSV or JSON."
+    ),
+)
+boost_option = click.option(
+    "--boost", metavar="FIELD", help="Multiply scores by a field, 'log(FIELD)' or 'decay(FIELD, 30d)'."
+)
+collapse_option = click.option("--collapse", metavar="FIELD", help="Keep only the first hit of each value.")
+arrangement_options = _stacked(
+    click.option("--offset", metavar="N", type=click.IntRange(min=0), default=0, help="Skip this many hits first."),
+    click.option(
+        "--sort", metavar="FIELD", multiple=True, help="Order by FIELD, or descending by -FIELD; repeat for more."
+    ),
+    collapse_option,
+    click.option(
+        "--facet",
+        "facets",
+        metavar="FIELD",
+        multiple=True,
+        help="Count the matches by value, or in ranges as in year=1960,1970; repeat for more.",
+    ),
+)
 query_options = _stacked(
+    where_option,
     model_option,
-    syntax_option,
+    word_options,
     click.option(
         "--weight", "weights", metavar="WORD N", type=(str, float), multiple=True, help="Give a word this weight."
     ),
     click.option("--relevant", metavar="ID", multiple=True, help="A document known to be relevant."),
+    boost_option,
 )
 
 # A command gets these options together, as the `TargetOptions` in its first parameter.

@@ -91,6 +91,12 @@ class TargetOptions(dict[str, Any]):
         reading = checked_options(**{name: self[name] for name in _READ_OPTIONS if name in self})
         return Source([path_text("a source", path) for path in paths], reading, "strict" in self, is_interactive())
 
+    def with_synonyms(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Return the arguments of a search, with the synonyms in place of their file."""
+        if (path := arguments["synonyms"]) is None:
+            return arguments
+        return arguments | {"synonyms": eliteness.read_synonyms(path, encoding=self.get("encoding"))}
+
     def read_judged(self, queries: str, qrels: str) -> tuple[dict[str, str], Qrels]:
         encoding = self.get("encoding")
         return eliteness.read_queries(queries, encoding=encoding), eliteness.read_qrels(qrels, encoding=encoding)

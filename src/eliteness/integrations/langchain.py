@@ -3,26 +3,37 @@
 import asyncio
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from eliteness._util.extras import needing
 from eliteness.errors import ArgumentError
 from eliteness.index import Index, searcher_of
+from eliteness.integrations.options import RETRIEVER_OPTIONS, in_metadata
 from eliteness.models import Model
 
 with needing("the LangChain retriever", "langchain", "langchain-core"):
     from langchain_core.documents import Document
     from langchain_core.retrievers import BaseRetriever
-    from pydantic import ConfigDict
+    from pydantic import ConfigDict, create_model
 
 _CONTENT = "page_content"
 _BOOLEAN_OPERATORS = ("and", "or", "not")
+_CALL_OPTIONS = ("k", "model", "filter", *RETRIEVER_OPTIONS)
+
+if TYPE_CHECKING:
+    _WithSearchOptions = BaseRetriever
+else:  # It has a field for each option of a search. The index checks their values.
+    _WithSearchOptions = create_model(
+        "_WithSearchOptions", __base__=BaseRetriever, **dict.fromkeys(RETRIEVER_OPTIONS, (Any, None))
+    )
 
 
-class ElitenessRetriever(BaseRetriever):
+class ElitenessRetriever(_WithSearchOptions):
     """A LangChain retriever over an `Index`. It needs the extra `langchain`.
 
-    `invoke` and `ainvoke` also take `k`, `model`, `filter` and `syntax`, for one call.
+    It also takes the options of `Index.search`, such as `typos` and `sort`, but for `where` and `facets`. The fields
+    that they name are keys of the metadata. `invoke` and `ainvoke` take them too, and `k`, `model` and `filter`, for
+    one call.
 
     Args:
         index: Any index. To make one from LangChain's documents, use `from_documents` or `from_texts`.
@@ -108,13 +119,14 @@ class ElitenessRetriever(BaseRetriever):
     def _get_relevant_documents(
         self, query: str, *, run_manager: Any = None, verbose: bool = False, **overrides: Any
     ) -> list[Document]:
-        if unknown := overrides.keys() - {"k", "model", "filter", "syntax"}:
-            raise ArgumentError(f"a call takes k, model, filter and syntax, not {', '.join(sorted(unknown))}")
+        if unknown := overrides.keys() - _CALL_OPTIONS:
+            raise ArgumentError(f"a call takes {', '.join(_CALL_OPTIONS)}, not {', '.join(sorted(unknown))}")
         fields, filters = searcher_of(self.index).reader.fields, [self.filter, overrides.get("filter")]
         # An index from `from_documents` has the metadata under one key. In any other, it is the document's own keys.
         is_nested = fields.plain_key == _CONTENT
         clauses = [_in_metadata(clause) if is_nested else clause for clause in filters if clause]
-        settings = {name: overrides.get(name, getattr(self, name)) for name in ("k", "model", "syntax")}
+        settings = {name: overrides.get(name, getattr(self, name)) for name in _CALL_OPTIONS if name != "filter"}
+        settings = in_metadata("metadata." if is_nested else "", settings)
         hits = self.index.search(query, where={"and": clauses} if clauses else None, **settings)
         found = []
         for id_, score, document in zip(hits.ids, hits.scores.tolist(), hits.documents, strict=True):

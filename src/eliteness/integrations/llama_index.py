@@ -10,6 +10,7 @@ from eliteness._util.extras import needing
 from eliteness.analysis import config
 from eliteness.errors import ArgumentError
 from eliteness.index import Index, searcher_of
+from eliteness.integrations.options import RETRIEVER_OPTIONS, in_metadata
 from eliteness.models import Model
 
 with needing("the LlamaIndex retriever", "llama-index", "llama-index-core"):
@@ -38,7 +39,8 @@ class ElitenessRetriever(BaseRetriever):
         filters: Any `MetadataFilters`, which may be nested. `CONTAINS` is for lists, and `TEXT_MATCH` is for parts of
             a text. A key that no node has is an error.
         model: A model or its spec. The default is the index's.
-        **options: The options of LlamaIndex's `BaseRetriever`.
+        **options: The options of LlamaIndex's `BaseRetriever`, and those of `Index.search`, such as `typos` and `sort`,
+            but for `where` and `facets`. The fields that they name are keys of the metadata.
 
     Example:
         >>> from llama_index.core.schema import TextNode
@@ -58,6 +60,7 @@ class ElitenessRetriever(BaseRetriever):
         **options: Any,
     ) -> None:
         self.index, self.similarity_top_k, self.filters, self.model = index, similarity_top_k, filters, model
+        self.search_options = {name: options.pop(name) for name in RETRIEVER_OPTIONS if name in options}
         super().__init__(**options)
 
     @classmethod
@@ -120,7 +123,10 @@ class ElitenessRetriever(BaseRetriever):
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         where = None if self.filters is None else _where(self.filters, self._metadata_prefix())
-        hits = self.index.search(query_bundle.query_str, self.similarity_top_k, model=self.model, where=where)
+        options = in_metadata(self._metadata_prefix(), self.search_options)
+        hits = self.index.search(
+            query_bundle.query_str, self.similarity_top_k, model=self.model, where=where, **options
+        )
         found = zip(hits.ids, hits.documents, hits.scores.tolist(), strict=True)
         return [NodeWithScore(node=self._node_of(id_, document), score=score) for id_, document, score in found]
 

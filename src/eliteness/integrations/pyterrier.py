@@ -1,15 +1,17 @@
 """PyTerrier transformers, which work in `pt.Experiment` and need no Java. They need the extra `pyterrier`."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from eliteness._util.arrays import ranges
 from eliteness._util.extras import needing
 from eliteness.index import Index
+from eliteness.integrations.options import RETRIEVER_OPTIONS
 from eliteness.models import Model
 from eliteness.query.filters.conditions import Where
 from eliteness.results.hits import ids_of_all, scores_of_all
+from eliteness.search.options import ScoreArguments, refuse_unknown
 
 with needing("the PyTerrier transformers", "pyterrier", "pyterrier"):
     import pandas as pd
@@ -26,6 +28,8 @@ class Retriever(pt.Transformer):
         where: A filter, as for `Index.search`.
         metadata: The keys of the stored documents to add as columns.
         threads: How many threads to use. The default is all usable cores.
+        **options: The other options of `Index.search`, such as `typos` and `boost`, but for `facets`. With `sort`, the
+            ranks follow its order, and PyTerrier's measures still go by the scores.
 
     Example:
         >>> index = Index()
@@ -44,9 +48,11 @@ class Retriever(pt.Transformer):
         where: Where | None = None,
         metadata: tuple[str, ...] | list[str] = (),
         threads: int | None = None,
+        **options: Any,
     ) -> None:
+        refuse_unknown(options, RETRIEVER_OPTIONS)
         self.index, self.model, self.num_results = index, model, num_results
-        self.where, self.metadata, self.threads = where, metadata, threads
+        self.where, self.metadata, self.threads, self.options = where, metadata, threads, options
 
     def transform(self, inp: pd.DataFrame) -> pd.DataFrame:
         """Search for each query, and return a row for each hit, with `docno`, `score` and `rank`.
@@ -56,7 +62,12 @@ class Retriever(pt.Transformer):
         """
         pt.validate.query_frame(inp, ["query"], context=self)
         runs = self.index.search_many(
-            inp["query"].tolist(), self.num_results, model=self.model, where=self.where, threads=self.threads
+            inp["query"].tolist(),
+            self.num_results,
+            model=self.model,
+            where=self.where,
+            threads=self.threads,
+            **self.options,
         )
         sizes = np.array(list(map(len, runs)), np.int64)
         columns: dict[str, Any] = {
@@ -77,7 +88,7 @@ class Retriever(pt.Transformer):
             k: The most results for each query.
         """
         options: dict[str, Any] = {"where": self.where, "metadata": self.metadata, "threads": self.threads}
-        return Retriever(self.index, self.model, min(k, self.num_results), **options)
+        return Retriever(self.index, self.model, min(k, self.num_results), **options, **self.options)
 
     def __repr__(self) -> str:
         return f"eliteness.Retriever({self.model or self.index.default_model})"
@@ -89,6 +100,7 @@ class Reranker(pt.Transformer):
     Args:
         index: An index that has every `docno` of the results as an id.
         model: A model or its spec. The default is the index's.
+        **options: The options of `Index.score`, such as `typos` and `boost`.
 
     Example:
         >>> index = Index()
@@ -99,8 +111,9 @@ class Reranker(pt.Transformer):
         ['a', 'b']
     """
 
-    def __init__(self, index: Index, model: Model | str | None = None) -> None:
-        self.index, self.model = index, model
+    def __init__(self, index: Index, model: Model | str | None = None, **options: Unpack[ScoreArguments]) -> None:
+        refuse_unknown(options, ScoreArguments.__annotations__)
+        self.index, self.model, self.options = index, model, options
 
     def transform(self, inp: pd.DataFrame) -> pd.DataFrame:
         """Return the results with new scores and ranks.
@@ -111,7 +124,7 @@ class Reranker(pt.Transformer):
         pt.validate.result_frame(inp, ["query"], context=self)
         scores, ids, queries = np.zeros(len(inp)), inp["docno"].to_numpy(), inp["query"].to_numpy()
         for rows in map(np.asarray, inp.groupby(["qid", "query"], dropna=False).indices.values()):
-            scores[rows] = self.index.score(queries[rows[0]], ids[rows].tolist(), model=self.model)
+            scores[rows] = self.index.score(queries[rows[0]], ids[rows].tolist(), model=self.model, **self.options)
         groups = pd.factorize(inp["qid"])[0]
         sizes = np.bincount(groups)
         ranked = inp.assign(score=scores).iloc[np.lexsort((-scores, groups))].reset_index(drop=True)

@@ -1,5 +1,6 @@
 """The results of a query. Ids, documents and snippets are fetched when they are read."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, repeat
 from typing import TYPE_CHECKING, Any, Protocol, overload
@@ -239,7 +240,7 @@ class Hits(Sequence[Hit]):
 
         Returns:
             The `hits` and their `total`, and any `facets` and `added_terms`. A facet's values become strings. Pickled
-            hits give only the first.
+            hits give only what they keep.
 
         Example:
             >>> index = Index()
@@ -249,11 +250,14 @@ class Hits(Sequence[Hit]):
             {'hits': [{'id': '0', 'score': 0.0, 'document': {'text': 'Green tea'}}], 'total': 2}
         """
         keys = None if keys is None else list(keys)
-        found = {"hits": [hit.as_dict(keys) for hit in self]}
-        if isinstance(self._context, _Pickled):
-            return found
-        extras = {"added_terms": self.added_terms}
-        return found | {"total": self.total} | {key: value for key, value in extras.items() if value}
+        found: dict[str, Any] = {"hits": [hit.as_dict(keys) for hit in self]}
+        if not isinstance(self._context, _Pickled):
+            found["total"] = self.total
+            if added := self.added_terms:
+                found["added_terms"] = added
+        if facets := self.facets:
+            found["facets"] = {field: facet_as_json(counts.items()) for field, counts in facets.items()}
+        return found
 
     def to_frame(self, documents: bool = False) -> "DataFrame":
         """Convert the hits to a pandas data frame. This needs the extra `frames`.
@@ -344,6 +348,15 @@ class Hits(Sequence[Hit]):
         ]
         table = notebook.html_table(["", "id", "score", "snippet" * is_stored], rows, left=(1, 3))
         return notebook.page(table, f"and {counted(len(self) - len(shown), 'more hit')}" * (len(self) > len(shown)))
+
+
+def facet_as_json(counts: Iterable[tuple[Any, int]]) -> dict[str, int]:
+    """Return a facet with its values as JSON writes them. Two that are written alike, as 1 and "1" are, become one."""
+    texts: dict[str, int] = {}
+    for value, count in counts:
+        text = json.dumps(value) if isinstance(value, bool) else str(value)
+        texts[text] = texts.get(text, 0) + count
+    return texts
 
 
 def ids_of_all(runs: Iterable[Hits]) -> list[str]:

@@ -1,7 +1,7 @@
 """The options of a search, as callers pass them and as they are once checked."""
 
 import marshal
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any, Generic, Literal, NamedTuple, TypedDict, TypeVar
@@ -88,8 +88,7 @@ class OptionChecker:
         """`allowed` is the `TypedDict` that names the options which the call takes."""
         where, offset = given.get("where"), given.get("offset", 0)
         if not given.keys() <= allowed.__annotations__.keys():
-            unknown = min(given.keys() - allowed.__annotations__.keys())
-            raise TypeError(f"there is no option {unknown!r} here; there are {', '.join(allowed.__annotations__)}")
+            refuse_unknown(given, allowed.__annotations__)
         where = None if where is None else self.parse_filter(where)
         offset = offset if type(offset) is int and offset >= 0 else arguments.whole_number("offset", offset)
         if given.keys() <= _PLAIN:
@@ -111,6 +110,11 @@ class OptionChecker:
     def _doc_ids(self, relevant: Iterable[str | int]) -> Array:
         ids = arguments.identifiers("relevant", relevant)
         return distinct(self._reader.require(ids)) if ids else NO_DOCUMENTS
+
+
+def refuse_unknown(given: Iterable[str], names: Collection[str]) -> None:
+    if unknown := set(given).difference(names):
+        raise TypeError(f"there is no option {min(unknown)!r} here; there are {', '.join(names)}")
 
 
 def _synonym_map(reader: IndexReader, synonyms: object) -> SynonymMap:

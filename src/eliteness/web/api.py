@@ -89,13 +89,28 @@ def _add_read_routes(router: APIRouter, service: IndexService) -> None:
 
     @router.post("/api/batch", **_returns(schemas.FoundForEach))
     async def search_many(request: schemas.Batch) -> Response:
-        """The hits for each of some queries: at most 100,000 in all, or 1,000 with snippets or documents."""
+        """The hits for each of some queries: at most 100,000 in all, or 1,000 with any of their text."""
         return service.read(handlers.search_many, request)
 
     @router.get("/api/explain", **_returns(schemas.Explanation))
-    async def explain(request: Annotated[schemas.Explain, Query()]) -> Response:
+    async def explain(request: Annotated[schemas.ExplainInUrl, Query()]) -> Response:
         """A document's score, term by term."""
         return service.read(handlers.explain, request)
+
+    @router.post("/api/explain", **_returns(schemas.Explanation))
+    async def explain_by_body(request: schemas.Explain) -> Response:
+        """A document's score for a query that is sent as a JSON object."""
+        return service.read(handlers.explain, request)
+
+    @router.get("/api/suggest", **_returns(schemas.Suggestions))
+    async def suggest(request: Annotated[schemas.Suggest, Query()]) -> Response:
+        """A text with each likely completion of its last word."""
+        return service.read(handlers.suggest, request)
+
+    @router.get("/api/correct", **_returns(schemas.Correction))
+    async def correct(request: Annotated[schemas.Correct, Query()]) -> Response:
+        """A text with its typos replaced by words that the index has."""
+        return service.read(handlers.correct, request)
 
     @router.get("/api/analyze", **_returns(schemas.Tokens))
     async def analyze(text: schemas.QueryText) -> Response:
@@ -137,7 +152,12 @@ def _add_write_routes(router: APIRouter, service: IndexService, is_allowed: bool
         """Add or replace documents, all or none."""
         return write(lambda index: index.add(request.documents))
 
+    @router.patch("/api/documents", **_returns(schemas.Changed))
+    async def update_document(request: schemas.Update) -> Response:
+        """Change some keys of a document, and keep the others."""
+        return write(lambda index: handlers.update(index, request))
+
     @router.delete("/api/documents", **_returns(schemas.Changed))
-    async def delete_documents(id: Annotated[schemas.Ids, Query()]) -> Response:
-        """Delete documents, and say how many there were."""
-        return write(lambda index: index.delete(id))
+    async def delete_documents(request: Annotated[schemas.Deletion, Query()]) -> Response:
+        """Delete the documents that have some ids or pass a filter, and say how many there were."""
+        return write(lambda index: handlers.delete(index, request))

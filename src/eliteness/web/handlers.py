@@ -1,5 +1,7 @@
 """The work of each route: from a validated request to a response's body, in the shapes of `schemas`."""
 
+from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 from eliteness._util.cancellation import checkpoint
@@ -7,71 +9,118 @@ from eliteness._util.text import jsonable
 from eliteness.errors import ArgumentError
 from eliteness.index import Index, searcher_of
 from eliteness.models import BM25, MODELS, Model, TwoPoisson
-from eliteness.query.filters import conditions
-from eliteness.query.filters.typed import parse_typed
-from eliteness.results.hits import Hits
+from eliteness.results.hits import Hit, Hits, facet_as_json
+from eliteness.search.options import QueryArguments
 from eliteness.web import schemas
+from eliteness.web.options import filter_of, options_of
 from eliteness.words.term import TermFit
 
 _FIT_KEYS = schemas.Term.model_fields.keys() - {"table", "curves"}
 
 
-class _DocumentBudget:
-    """Converts documents for JSON, and refuses to go past the size that one response may have."""
+class _Budget:
+    """Refuses to go past what one response may have of something."""
 
-    def __init__(self) -> None:
-        self._characters = 0
+    def __init__(self, limit: int, rule: str) -> None:
+        self._limit, self._rule, self._spent = limit, rule, 0
 
-    def convert(self, document: dict[str, Any]) -> object:
+    def spend(self, amount: int) -> None:
         checkpoint()
-        self._characters += sum(len(value if isinstance(value, str) else str(value)) for value in document.values())
-        if self._characters > (limit := schemas.MAX_DOCUMENT_CHARACTERS):
-            raise ArgumentError(f"the documents of one response may have at most {limit:,} characters")
-        return jsonable(document)
+        self._spent += amount
+        if self._spent > self._limit:
+            raise ArgumentError(self._rule.format(f"{self._limit:,}"))
 
 
-def _ranking_options(request: schemas.Ranking) -> dict[str, Any]:
-    """Return keyword arguments for the index. The filter is parsed here, to bound its cost, and is passed on parsed."""
-    where = parse_typed(request.where) if isinstance(request.where, list) else request.where
-    condition = None if where is None else conditions.parse(where)
-    comparisons = conditions.comparisons(condition) if condition else ()
-    tests = sum(interval.substring is not None for comparison in comparisons for interval in comparison.intervals)
-    if tests > (limit := schemas.MAX_SUBSTRING_TESTS):
-        raise ArgumentError(f"a filter may have at most {limit} of contains and icontains, not {tests:,}")
-    return {"model": request.model, "where": condition, "syntax": request.syntax}
+def _document_budget() -> _Budget:
+    return _Budget(schemas.MAX_DOCUMENT_CHARACTERS, "the documents of one response may have at most {} characters")
 
 
-def _hits_body(hits: Hits, request: schemas.Results, budget: _DocumentBudget) -> dict[str, Any]:
-    rows = [{"id": id_, "score": score} for id_, score in zip(hits.ids, hits.scores.tolist(), strict=True)]
-    if request.snippets:
-        rows = [row | {"snippet": hit.snippet.parts} for row, hit in zip(rows, hits, strict=True)]
-    if request.documents:
-        rows = [row | {"document": budget.convert(hit.document)} for row, hit in zip(rows, hits, strict=True)]
-    return {"hits": rows, "added_terms": added} if (added := hits.added_terms) else {"hits": rows}
+def _size_of(document: dict[str, Any]) -> int:
+    return sum(len(value if isinstance(value, str) else str(value)) for value in document.values())
+
+
+class _Results:
+    """Makes the bodies of the searches of one request."""
+
+    def __init__(self, request: schemas.Results) -> None:
+        self._request = request
+        self._keys = ["highlights"] * request.highlights + ["document"] * request.documents
+        self._document_budget = _document_budget()
+        self._highlight_budget = _Budget(
+            schemas.MAX_HIGHLIGHTED_CHARACTERS, "one response may highlight at most {} characters"
+        )
+        self._facet_budget = _Budget(
+            schemas.MAX_FACET_VALUES_IN_ALL, "the facets of one response may have at most {} values"
+        )
+
+    def body(self, hits: Hits) -> dict[str, Any]:
+        body: dict[str, Any] = {"hits": list(map(self._row, hits))}
+        if added := hits.added_terms:
+            body["added_terms"] = added
+        if self._request.total or self._request.facets:
+            checkpoint()
+            body["total"] = hits.total
+        for field, counts in hits.facets.items():
+            shown = min(len(counts), self._request.facet_values)
+            self._facet_budget.spend(shown)
+            body.setdefault("facets", {})[field] = facet_as_json(islice(counts.items(), shown))
+            if shown < len(counts):
+                body.setdefault("facet_values_left_out", {})[field] = len(counts) - shown
+        return body
+
+    def _row(self, hit: Hit) -> dict[str, Any]:
+        if self._request.highlights:
+            self._highlight_budget.spend(_size_of(hit.document))
+        row = hit.as_dict(self._keys)
+        if self._request.documents:
+            self._document_budget.spend(_size_of(row["document"]))
+        return row | {"snippet": hit.snippet.parts} if self._request.snippets else row
 
 
 def search(index: Index, request: schemas.Search) -> dict[str, Any]:
-    options = _ranking_options(request)
-    hits = index.search(request.q, request.k, offset=request.offset, relevant=request.relevant or (), **options)
-    body = _hits_body(hits, request, _DocumentBudget())
+    options = options_of(request)
+    body = _Results(request).body(index.search(request.q, request.k, **options))
     if request.count:
-        body["count"] = index.count(request.q, where=options["where"], syntax=request.syntax)
+        matching = {name: options[name] for name in options.keys() & QueryArguments.__annotations__}
+        body["count"] = index.count(request.q, **matching)
     return body
 
 
 def search_many(index: Index, request: schemas.Batch) -> dict[str, Any]:
-    max_hits = schemas.MAX_HITS_WITH_TEXT if request.snippets or request.documents else schemas.MAX_HITS
-    if len(request.queries) * request.k > max_hits:
-        raise ArgumentError(
-            f"this batch may ask for at most {max_hits:,} hits, not {len(request.queries):,} times {request.k:,}"
-        )
-    results = index.search_many(request.queries, request.k, threads=1, **_ranking_options(request))
-    budget = _DocumentBudget()
-    return {"results": [_hits_body(hits, request, budget) for hits in results]}
+    has_text, size = request.snippets or request.highlights or request.documents, len(request.queries)
+    max_hits = schemas.MAX_HITS_WITH_TEXT if has_text else schemas.MAX_HITS
+    for depth, limit in (request.k, max_hits), (request.k + request.offset, schemas.MAX_HITS):
+        if size * depth > limit:
+            raise ArgumentError(f"this batch may ask for at most {limit:,} hits, not {size:,} times {depth:,}")
+    options = options_of(request)
+    if request.facets:  # A whole facet can be large, so only one query's are held at a time.
+        results: Iterable[Hits] = (index.search(query, request.k, **options) for query in request.queries)
+    else:
+        results = index.search_many(request.queries, request.k, threads=1, **options)
+    return {"results": list(map(_Results(request).body, results))}
 
 
 def explain(index: Index, request: schemas.Explain) -> dict[str, Any]:
-    return index.explain(request.q, request.id, **_ranking_options(request)).as_dict()
+    return index.explain(request.q, request.id, **options_of(request)).as_dict()
+
+
+def suggest(index: Index, request: schemas.Suggest) -> dict[str, Any]:
+    return {"suggestions": index.suggest(request.q, request.k, where=filter_of(request.where))}
+
+
+def correct(index: Index, request: schemas.Correct) -> dict[str, Any]:
+    return {"correction": index.correct(request.q, where=filter_of(request.where))}
+
+
+def delete(index: Index, request: schemas.Deletion) -> int:
+    if bool(request.id) == bool(request.where):
+        raise ArgumentError("give either id or where")
+    return index.delete(request.id or None, where=filter_of(request.where))
+
+
+def update(index: Index, request: schemas.Update) -> int:
+    index.update(request.id, request.changes)
+    return 1
 
 
 def term(index: Index, word: str, k1: float) -> dict[str, Any]:
@@ -89,9 +138,11 @@ def _weights(fit: TermFit, model: Model, tfs: Any) -> list[float]:
 
 
 def documents(index: Index, ids: list[str]) -> dict[str, Any]:
-    reader, budget = searcher_of(index).reader, _DocumentBudget()
-    doc_ids = dict(zip(ids, reader.require(ids).tolist(), strict=True))
-    return {"documents": {id_: budget.convert(reader.document(doc_id)) for id_, doc_id in doc_ids.items()}}
+    reader, budget, found = searcher_of(index).reader, _document_budget(), {}
+    for id_, doc_id in dict(zip(ids, reader.require(ids).tolist(), strict=True)).items():
+        budget.spend(_size_of(document := reader.document(doc_id)))
+        found[id_] = jsonable(document)
+    return {"documents": found}
 
 
 def info(index: Index) -> dict[str, Any]:

@@ -12,12 +12,14 @@ from eliteness._util.cancellation import Deadline
 from eliteness.errors import StorageError
 from eliteness.index import Index, searcher_of
 from eliteness.web import handlers, schemas
+from eliteness.web.options import OPTIONS
 from eliteness.web.pool import Pool, PooledResponse
 from eliteness.web.responses import json_response
 
 # This is less than a commit takes, so that a writer's next request sees what it wrote.
 _REFRESH_SECONDS = 0.002
 _SHORT_QUERY_CHARACTERS, _FEW_HITS, _FEW_WORDS = 200, 100, 5000
+_COSTLY = OPTIONS - {"offset"} | {"count", "total", "highlights"}
 # A request that reads has this long, and as long again for every million documents.
 REQUEST_SECONDS = 10.0
 
@@ -64,8 +66,9 @@ class IndexService:
         """Search on the event loop if that is quicker than handing over to a thread, and otherwise as `read` does."""
         searcher = searcher_of(index := self.newest())
         words = request.k * searcher.corpus.average_length * (request.snippets or request.documents)
-        is_short, has_few_hits = len(request.q) <= _SHORT_QUERY_CHARACTERS, request.k + request.offset <= _FEW_HITS
-        is_plain = not (request.model or request.where or request.syntax or request.count or request.relevant)
+        is_short = request.q is not None and len(request.q) <= _SHORT_QUERY_CHARACTERS
+        has_few_hits = request.k + request.offset <= _FEW_HITS
+        is_plain = not any(getattr(request, name) for name in request.model_fields_set & _COSTLY)
         if (
             is_short
             and has_few_hits

@@ -70,12 +70,28 @@ def get(path: str, ids: tuple[str, ...]) -> None:
 
 @click.command()
 @_index_argument
-@params.ids_argument
-def delete(path: str, ids: tuple[str, ...]) -> None:
-    """Delete documents."""
+@click.argument("id_", metavar="ID")
+@click.argument("changes", metavar="KEY=VALUE...", nargs=-1, required=True, callback=params.parse_changes)
+def update(path: str, id_: str, changes: dict[str, Any]) -> None:
+    """Change some keys of a document, and keep the others.
+
+    A VALUE is read as JSON if it is that, and otherwise as text. A JSON object can give several changes at once.
+    """
+    _open(path).update(id_, changes)
+    print_message(f"Updated {counted(len(changes), 'key')} of {id_}.")
+
+
+@click.command()
+@_index_argument
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@params.where_option
+def delete(path: str, ids: tuple[str, ...], where: dict[str, Any] | None) -> None:
+    """Delete the documents that have some ids, or that pass a filter."""
+    if bool(ids) == (where is not None):
+        raise click.UsageError("Give either ids or --where.")
     index = _open(path)
-    count = index.delete(ids)
-    unknown = len(set(ids)) - count
+    count = index.delete(ids or None, where=where)
+    unknown = len(set(ids)) - count if ids else 0
     not_found = f" ({counted(unknown, 'id')} not found)" * bool(unknown)
     print_message(f"Deleted {counted(count, 'document')}{not_found}; {path} holds {len(index):,}.")
 

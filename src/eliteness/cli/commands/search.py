@@ -26,28 +26,40 @@ _Weights = tuple[tuple[str, float], ...]
 
 @click.command()
 @params.target_argument
-@click.argument("words", metavar="QUERY", nargs=-1, required=True)
+@click.argument("words", metavar="[QUERY]", nargs=-1)
 @params.count_option("-k", "How many hits.", 10)
-@click.option("--offset", metavar="N", type=click.IntRange(min=0), default=0, help="Skip this many hits first.")
-@click.option("--count", is_flag=True, help="Print only the number of matches.")
-@params.where_option
+@click.option("--count", is_flag=True, help="Print the number of matches in place of the hits.")
 @params.query_options
+@params.arrangement_options
 @params.json_option
 @params.target_options
 def search(
-    options: TargetOptions, target: str, words: tuple[str, ...], count: bool, spec: str | None,
+    options: TargetOptions, target: str, words: tuple[str, ...], k: int, count: bool, spec: str | None,
     weights: _Weights, as_json: bool, **arguments: Any,
 ) -> None:  # fmt: skip
-    """Show the best hits in TARGET, with snippets."""
-    from eliteness.index import searcher_of
+    """Show the best hits in TARGET, with snippets.
 
+    Without a QUERY, list the documents that pass --where.
+    """
+    from eliteness.cli import no_hits
+    from eliteness.index import searcher_of
+    from eliteness.search.options import QueryArguments
+
+    arguments = options.with_synonyms(arguments)
     index, (model,) = options.open_with_models(target, [spec])
-    query = _weighted_query(index, " ".join(words), weights)
+    query = _weighted_query(index, " ".join(words), weights) if words or weights else None
     if count:
-        print(index.count(query, where=arguments["where"], syntax=arguments["syntax"]))
+        matching = {name: arguments[name] for name in QueryArguments.__annotations__}
+        print(index.count(query, **matching))
+        if arguments["facets"]:
+            output.print_facets(index.search(query, 1, model="bm25", facets=arguments["facets"], **matching), as_json)
+        return
+    if hits := index.search(query, k, model=model, **arguments):
+        is_stored = searcher_of(index).reader.is_stored
+        output.print_hits(hits, arguments["offset"] + 1, is_stored, as_json, arguments["sort"])
     else:
-        hits = index.search(query, model=model, **arguments)
-        output.print_hits(hits, arguments["offset"] + 1, searcher_of(index).reader.is_stored, as_json)
+        print_message(no_hits.explanation(index, query, arguments, hits.total))
+    output.print_facets(hits, as_json)
 
 
 def _weighted_query(index: eliteness.Index, text: str, weights: _Weights) -> Query:
@@ -80,7 +92,6 @@ def similar(options: TargetOptions, target: str, spec: str | None, as_json: bool
 @params.target_argument
 @click.argument("query")
 @params.ids_argument
-@params.where_option
 @params.query_options
 @params.json_option
 @params.target_options
@@ -89,6 +100,7 @@ def explain(
     weights: _Weights, as_json: bool, **arguments: Any,
 ) -> None:  # fmt: skip
     """Show a document's score, term by term."""
+    arguments = options.with_synonyms(arguments)
     index, (model,) = options.open_with_models(target, [spec])
     weighted = _weighted_query(index, query, weights)
     explanations = [index.explain(weighted, id_, model=model, **arguments) for id_ in ids]
@@ -100,11 +112,36 @@ def explain(
 
 @click.command()
 @params.target_argument
+@click.argument("words", metavar="TEXT", nargs=-1, required=True)
+@params.count_option("-k", "How many suggestions.", 10)
+@params.where_option
+@params.json_option
+@params.target_options
+def suggest(options: TargetOptions, target: str, words: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
+    """Complete the last word of TEXT with words that TARGET has."""
+    output.print_texts(options.open(target).suggest(" ".join(words), **arguments), as_json)
+
+
+@click.command()
+@params.target_argument
+@click.argument("words", metavar="TEXT", nargs=-1, required=True)
+@params.where_option
+@params.json_option
+@params.target_options
+def correct(options: TargetOptions, target: str, words: tuple[str, ...], as_json: bool, **arguments: Any) -> None:
+    """Print TEXT with its typos replaced by words that TARGET has."""
+    output.print_texts([options.open(target).correct(" ".join(words), **arguments)], as_json)
+
+
+@click.command()
+@params.target_argument
 @click.argument("path", metavar="QUERIES", type=params.PATH)
 @params.count_option("-k", "Hits for each query.", 1000)
 @params.model_option
 @params.where_option
-@params.syntax_option
+@params.word_options
+@params.boost_option
+@params.collapse_option
 @params.train_option
 @params.subset_option
 @params.drop_self_option
@@ -120,6 +157,7 @@ def run(
     """
     from eliteness.judgments.runs import run_lines
 
+    arguments = options.with_synonyms(arguments)
     queries = list(eliteness.read_queries(path, encoding=options.get("encoding")).items())
     index, (model,) = options.open_with_models(target, [spec], train, subset)
     with progress_bar(is_interactive() and not sys.stdout.isatty(), "Searching", " queries", len(queries)) as advance:
@@ -143,7 +181,7 @@ def run(
     envvar="ELITENESS_TOKEN",
     help="What requests must send. Prefer ELITENESS_TOKEN, which other users cannot see.",
 )
-@click.option("--write", is_flag=True, help="Let requests add and delete documents. Needs a token.")
+@click.option("--write", is_flag=True, help="Let requests change the documents. Needs a token.")
 @params.target_options
 def serve(options: TargetOptions, target: str, port: int, host: str, token: str | None, write: bool) -> None:
     """Serve a search page and a JSON API."""

@@ -41,7 +41,10 @@ class EncodedQueries(NamedTuple):
 
 
 def encode(queries: Sequence[QueryTree], is_exhaustive: bool = False) -> EncodedQueries:
-    """A plain disjunction gets clauses only if `is_exhaustive`, since ranking finds its best matches without them."""
+    """A plain disjunction gets clauses only if `is_exhaustive`, since ranking finds its best matches without them.
+
+    One with a synonym of several words always does.
+    """
     indexes: dict[Term, int] = defaultdict(count().__next__)
     index_of, tokens, boosted = indexes.__getitem__, list[int](), []
     for query in queries:
@@ -55,7 +58,8 @@ def encode(queries: Sequence[QueryTree], is_exhaustive: bool = False) -> Encoded
         boosts[first : first + len(values)] = values
 
     synonyms = {index: term for term, index in indexes.items() if isinstance(term, Synonyms)}
-    constrained = [query if is_exhaustive or synonyms or not is_disjunction(query) else None for query in queries]
+    is_exhaustive = is_exhaustive or any(max(map(len, group.variants)) > 1 for group in synonyms.values())
+    constrained = [query if is_exhaustive or not is_disjunction(query) else None for query in queries]
     encoder, clauses, need_terms = ClauseEncoder(index_of), NO_CLAUSES, True
     if any(constrained):
         clauses, need_terms = encoder.encode(constrained), all(map(needs_a_term, queries))

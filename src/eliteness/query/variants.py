@@ -72,7 +72,8 @@ class Expander:
         """Return the term for `text~edits`."""
         name = self._analyzer.term(word := self._one_word(text, "~ must follow a phrase or"))
         distances = self._speller().near(word, edits)
-        weights = {term: _OTHER_SPELLING ** max(distance - 1, 0) for term, distance in distances.items()}
+        least = max(min(distances.values(), default=1), 1)
+        weights = {term: _OTHER_SPELLING if distance > least else 1.0 for term, distance in distances.items()}
         return [self._as_one(name, {(name,): 1.0}, weights)]
 
     def _one_word(self, text: str, rule: str) -> str:
@@ -83,23 +84,24 @@ class Expander:
 
     def _completions(self, word: str, keeps_stop_words: bool) -> dict[str, float]:
         names = self._speller().completions(word)
-        return dict.fromkeys(names if keeps_stop_words else [name for name in names if not is_stop(name)] or names, 1.0)
+        content_words = [name for name in names if name[0] != STOP_MARK]
+        return dict.fromkeys(names if keeps_stop_words or not content_words else content_words, 1.0)
 
     def _as_one(self, typed: str, exact: Variants, spellings: Mapping[str, float]) -> Term:
         """Return one term for the variants that the index has. Other spellings count for less than `exact` ones."""
         if len(exact) == 1 and not spellings:
             return typed
-        names = list(dict.fromkeys(chain(*exact, spellings)))
+        names = sorted({*chain(*exact), *spellings})
         doc_freqs = dict(zip(names, self._doc_freqs(names).tolist(), strict=True))
         exact = {variant: weight for variant, weight in exact.items() if all(map(doc_freqs.get, variant))}
         scale = _OTHER_SPELLING if exact else 1.0
-        variants = {(name,): scale * weight for name, weight in spellings.items() if doc_freqs[name]} | exact
+        variants = {(name,): scale * spellings[name] for name in names if name in spellings} | exact
         ordered = sorted(variants)
-        if not ordered or (len(ordered) == len(ordered[0]) == 1):
+        if not ordered or (len(ordered) == len(ordered[0]) == 1 and variants[ordered[0]] == 1):
             return ordered[0][0] if ordered else typed
         # They are weighed as the commonest word among them or, if all are phrases, as the rarest word of the first.
-        words = [name for name, *rest in ordered if not rest]
-        content_words = [name for name in words if not is_stop(name)] or words
+        words = [variant[0] for variant in ordered if len(variant) == 1]
+        content_words = [name for name in words if name[0] != STOP_MARK] or words
         weighed_as = (
             max(content_words, key=doc_freqs.__getitem__) if words else min(ordered[0], key=doc_freqs.__getitem__)
         )

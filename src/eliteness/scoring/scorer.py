@@ -13,20 +13,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eliteness._util.arrays import Array
+from eliteness._util.arrays import Array, sums
 from eliteness._util.caching import cached_property
 from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.postings.dictionary import LIST_START, TERM_INFO_COLUMNS
+from eliteness.kernels.postings.union import Union
 from eliteness.kernels.search.structs import ModelParameters, WeightedTerms
 from eliteness.kernels.search.terms import cache_weights
 from eliteness.models import Corpus, Model, formulas
 from eliteness.query.encoding import EncodedQueries
+from eliteness.query.tree import Synonyms
 from eliteness.scoring.curves import TermCurves
 from eliteness.scoring.fields import FieldScorer
 from eliteness.scoring.plan import plan, plan_options
 from eliteness.scoring.postings import TermPostings
-from eliteness.scoring.statistics import IndexStatistics, TermWeights
-from eliteness.scoring.synonyms import fractional_saturations, synonym_tfs
+from eliteness.scoring.statistics import NO_DOCUMENTS, IndexStatistics, TermWeights
+from eliteness.scoring.synonyms import fractional_saturations, synonym_tfs, united_postings
 from eliteness.scoring.tables import NO_FLOATS, fill_tables
 from eliteness.strings import NO_STRINGS
 
@@ -40,6 +42,13 @@ _cache_ids = count(1)
 def model_key(model: Model) -> Hashable:
     """Return a cache key for a model as it is now, since a user's own may be changed later."""
     return type(model), *vars(model).values()
+
+
+class WeightedSynonyms(NamedTuple):
+    synonyms: Synonyms
+    weight: float
+    parameters: list[float]
+    """Those of its curve, if the model gives each term its own."""
 
 
 class Scorer:
@@ -57,7 +66,7 @@ class Scorer:
             once, twice = formulas.saturations(model, corpus, np.array([1.0, 2.0]), np.array([2.0, 2.0]))
             if np.float32(once) == np.float32(twice):  # A term's two lists stay together, so that ties are exact.
                 tfn_priority = 1.0
-        self._corpus = corpus
+        self._reader, self._corpus = reader, corpus
         self._fields: FieldScorer | None = None
         if weighting := model.field_weighting:
             model.check_fields(reader.field_names)
@@ -83,23 +92,53 @@ class Scorer:
             return WeightedTerms(doc_freqs, infos, *self._curves.weigh(terms))
         return WeightedTerms(doc_freqs, infos, terms.weights(self.model), _NO_STARTS, NO_FLOATS)
 
+    def weigh_synonyms(self, queries: EncodedQueries, terms: TermWeights) -> list[WeightedSynonyms]:
+        """Return the groups of synonyms of a batch's one query, in the order in which their scores are added."""
+        planned = plan(queries, terms.doc_freqs, terms.weights(self.model), self.model)
+        parameters = terms.parameters(self.model) if self.model.has_term_curves else []
+        return [
+            WeightedSynonyms(queries.synonyms[term], weight, [values[term] for values in parameters])
+            for term, weight in zip(planned.terms.tolist(), planned.weights.tolist(), strict=True)
+            if term in queries.synonyms
+        ]
+
     def synonym_scores(self, queries: EncodedQueries, terms: TermWeights, doc_ids: Array) -> Array:
         """Return what the synonyms of a batch's one query add to the scores of some ascending documents."""
-        model, reader, scores = self.model, terms.postings.reader, np.zeros(len(doc_ids))
-        planned = plan(queries, terms.doc_freqs, terms.weights(model), model)
-        parameters = terms.parameters(model) if model.has_term_curves else []
-        for term, weight in zip(planned.terms.tolist(), planned.weights.tolist(), strict=True):
-            if term not in queries.synonyms:
-                continue
-            tfs = synonym_tfs(reader, queries.synonyms[term], doc_ids, self._fields)
-            tfs, having = tfs[found := np.flatnonzero(tfs)], doc_ids[found]
-            if model.field_weighting:
-                saturations = model.field_weighting.saturate(tfs)
-            else:
-                of_term = [np.full(len(tfs), values[term]) for values in parameters]
-                saturations = fractional_saturations(model, self._corpus, tfs, reader.lengths(having), of_term)
-            scores[found] += weight * (saturations / reader.norms(having) if model.is_cosine else saturations)
+        scores = np.zeros(len(doc_ids))
+        for group in self.weigh_synonyms(queries, terms):
+            tfs = synonym_tfs(self._reader, group.synonyms, doc_ids, self._fields)
+            having = doc_ids[found := np.flatnonzero(tfs)]
+            scores[found] += self._score_synonyms(group, Union(having, tfs[found], self._reader.lengths(having)))
         return scores
+
+    def synonym_matches(self, groups: list[WeightedSynonyms], excluded: list[Array], k: int) -> tuple[Array, Array]:
+        """Return the ascending documents that have any of some groups of single terms, and what those add to scores.
+
+        Unless `k` is 0, the groups are the whole query, and a document that cannot be in its top k may be left out.
+        """
+        ties_are_known = len(groups) == 1 and not self._fields and not self.model.is_cosine
+        doc_ids, scores = [NO_DOCUMENTS], [_NO_WEIGHTS]
+        for group in groups:
+            postings = united_postings(self._reader, group.synonyms, excluded, k if ties_are_known else 0)
+            if self._fields:
+                tfs = synonym_tfs(self._reader, group.synonyms, postings.doc_ids, self._fields)
+                postings = postings._replace(tfs=tfs)
+            doc_ids.append(postings.doc_ids)
+            scores.append(self._score_synonyms(group, postings))
+        if len(groups) == 1:
+            return doc_ids[1], scores[1]
+        having, indexes = np.unique(np.concatenate(doc_ids), return_inverse=True)
+        return having, sums(indexes, np.concatenate(scores), len(having))
+
+    def _score_synonyms(self, group: WeightedSynonyms, postings: Union) -> Array:
+        model, (doc_ids, tfs, lengths) = self.model, postings
+        if model.field_weighting:
+            saturations = np.zeros(len(tfs))
+            saturations[tfs > 0] = model.field_weighting.saturate(tfs[tfs > 0])
+        else:
+            parameters = [np.full(len(tfs), value) for value in group.parameters]
+            saturations = fractional_saturations(model, self._corpus, tfs, lengths, parameters)
+        return group.weight * (saturations / self._reader.norms(doc_ids) if model.is_cosine else saturations)
 
     def cache_by_doc_freq(self, doc_freqs: Array) -> bool:
         """Let the kernels find the weights for some doc freqs. Returns False if the weights depend on more."""

@@ -7,6 +7,8 @@ import numpy as np
 from eliteness._util.arrays import Array, sums
 from eliteness._util.cancellation import checkpoint
 from eliteness.kernels.indexing.forward_index import MAX_BYTES_PER_TERM
+from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE
+from eliteness.kernels.postings.union import CURSOR_COLUMNS, TIE_COLUMNS, TIE_ROWS, Union, UnionBuffers, unite
 from eliteness.kernels.search.phrases import EVERY_FIELD, Phrase, count_phrase
 from eliteness.models import Corpus, Model, formulas
 from eliteness.query.tree import Synonyms
@@ -14,6 +16,32 @@ from eliteness.scoring.fields import FieldScorer
 from eliteness.scoring.postings import TermPostings
 from eliteness.storage.reader import IndexReader
 from eliteness.strings import NO_STRINGS
+
+_idle_buffers: list[UnionBuffers] = []
+
+
+def united_postings(reader: IndexReader, group: Synonyms, excluded: list[Array], max_ties: int = 0) -> Union:
+    """Return the documents that have any of a group's variants, which are single terms, with their tfs and lengths.
+
+    `excluded` has a bitmap for each segment. If `max_ties` is not 0, a document may be left out once that many earlier
+    ones have the same tf and length.
+    """
+    postings, weights = TermPostings(reader, [name for (name,) in group.variants]), np.array(group.weights)
+    size, count = min(int(postings.doc_freqs.sum()), sum(leaf.size for leaf in reader.leaves)) + 1, 0
+    union = Union(np.empty(size, np.int64), np.empty(size), np.empty(size))
+    cursors = np.empty((len(weights), CURSOR_COLUMNS), np.int64)
+    try:
+        buffers = _idle_buffers.pop()
+    except IndexError:
+        window, ties = MAX_WINDOW_SIZE, np.zeros((TIE_ROWS, TIE_COLUMNS), np.int64)
+        buffers = UnionBuffers(np.zeros(window), np.zeros(window // 64, np.uint64), np.empty(window, np.uint16), ties)
+    for leaf, doc_base, infos, bitmap in zip(reader.leaves, reader.doc_bases, postings.infos, excluded, strict=True):
+        checkpoint()
+        lengths, codes, *_ = leaf.segment.impacts
+        lists = leaf.lists(infos, bitmap)
+        count = unite.native(lists, weights, codes, lengths, doc_base, max_ties, cursors, buffers, union, count)
+    _idle_buffers.append(buffers)
+    return Union(union.doc_ids[:count], union.tfs[:count], union.lengths[:count])
 
 
 def synonym_tfs(reader: IndexReader, group: Synonyms, doc_ids: Array, fields: FieldScorer | None = None) -> Array:

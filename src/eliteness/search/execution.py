@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eliteness._util.arrays import Array
 from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.search import structs
 from eliteness.kernels.search.driver import search_segments, search_terms
@@ -76,6 +77,11 @@ class Execution:
         if status <= structs.DAMAGED:
             self.reader.leaves[structs.DAMAGED - status].report_damaged_postings()
         assert status == structs.DONE
+
+    @property
+    def excluded(self) -> list[Array]:
+        """For each segment, a bitmap of the documents that are deleted or filtered out."""
+        return [source.excluded for source in self._filter.match_sources(False).rows]
 
     def _search_with_cache(self, task: Task) -> int:
         status = self._search_terms(task)

@@ -15,7 +15,7 @@ from eliteness.query.filters.conditions import Group
 from eliteness.scoring import top_docs
 from eliteness.scoring.scorer import Scorer
 from eliteness.scoring.statistics import NO_DOCUMENTS, TermWeights
-from eliteness.scoring.top_docs import TopDocs, scores_of
+from eliteness.scoring.top_docs import TopDocs, doc_ids_of, scores_of
 from eliteness.search.execution import Execution
 
 # Up to this k, each query gets an array of k hits, however few documents it may match.
@@ -68,18 +68,45 @@ class ShardSearch:
     def _scores_by_terms(self, doc_ids: Array) -> Array:
         if not self._scorer or not len(doc_ids):
             return np.zeros(len(doc_ids), np.float32)
-        lists = self._run(structs.SCORES, TopDocs.allocate(1, len(doc_ids)), doc_ids=doc_ids)
-        scores = scores_of(lists.hits).copy()
+        scores = self._scores_by_plain_terms(doc_ids)
         if self._queries.synonyms:
             scores += self._scorer.synonym_scores(self._queries, self._terms, doc_ids).astype(np.float32)
         return scores
 
+    def _scores_by_plain_terms(self, doc_ids: Array) -> Array:
+        return scores_of(self._run(structs.SCORES, TopDocs.allocate(1, len(doc_ids)), doc_ids=doc_ids).hits).copy()
+
     def top_docs(self, k: int, thresholds: Array | None = None) -> TopDocs:
         """Return each query's best k hits by its terms alone. Those below the thresholds may be left out."""
-        queries, size = self._queries, k * self._queries.size
+        queries = self._queries
+        if self._scorer and queries.synonyms and not len(queries.batch.clauses.rows):
+            return self._top_docs_of_disjunction(self._scorer, k)
         if queries.synonyms or not self._scorer:
             doc_ids = self.matches()[: None if self._scorer else k]
             return top_docs.best(doc_ids, self._scores_by_terms(doc_ids), k)
+        return self._top_docs_by_plain_terms(k, thresholds)
+
+    def _top_docs_of_disjunction(self, scorer: Scorer, k: int) -> TopDocs:
+        """Rank the documents that have a synonym, together with those that the other terms alone rank highest."""
+        groups = scorer.weigh_synonyms(self._queries, self._terms)
+        has_only_synonyms = len(self._queries.terms) == len(self._queries.synonyms) and not scorer.model.has_addend
+        doc_ids, gains = scorer.synonym_matches(groups, self._execution.excluded, k if has_only_synonyms else 0)
+        scores = gains.astype(np.float32) + np.float32(0)  # A score is never -0.0.
+        if has_only_synonyms:
+            return top_docs.best(doc_ids, scores, k)
+        if len(doc_ids):
+            scores += self._scores_by_plain_terms(doc_ids)
+        # A synonym with a weight below zero can push any of its documents out of the other terms' top k.
+        depth = k if all(group.weight >= 0 for group in groups) else k + len(doc_ids)
+        (others,), (best,) = self._top_docs_by_plain_terms(depth).split(), top_docs.best(doc_ids, scores, k).split()
+        if len(doc_ids):
+            other_ids = doc_ids_of(others).astype(np.int64)
+            others = others[doc_ids.take(doc_ids.searchsorted(other_ids), mode="clip") != other_ids]
+        starts, counts = np.array([[0], [len(best)]]), np.array([[len(best)], [len(others)]])
+        return top_docs.merge(np.concatenate([best, others]), starts, counts, k)
+
+    def _top_docs_by_plain_terms(self, k: int, thresholds: Array | None = None) -> TopDocs:
+        queries, size = self._queries, k * self._queries.size
         if k > MAX_SHALLOW_K and queries.batch.matches_have_terms:  # None has more hits than its terms have postings.
             tokens, doc_freqs = queries.batch.tokens, self._terms.doc_freqs
             k = min(k, int(doc_freqs.sum()))

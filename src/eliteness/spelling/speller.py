@@ -121,7 +121,8 @@ class Speller:
         chances = dict[str, float]()
         for near, chance in self.nearest(word).items():
             chances[near.term] = chances.get(near.term, 0) + chance
-        return typos.weights(chances)
+        # A stop word would match nearly everything, and the query would not be better for it.
+        return typos.weights({term: chance for term, chance in chances.items() if term[0] != STOP_MARK})
 
     def documents_with(self, terms: list[str]) -> list[DocSet] | None:
         """Return, by segment, the documents that have some terms, or None if no term says anything.

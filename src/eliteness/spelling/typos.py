@@ -7,7 +7,9 @@ MIN_CHARACTERS_FOR_ONE_EDIT, MIN_CHARACTERS_FOR_TWO_EDITS = 4, 9
 MAX_VARIANTS = 8
 # There is one way to drop or double a given letter, or to swap two, and there are many letters to add or put instead.
 _LIKELIHOOD_OF_WRONG_LETTER = 0.05
-_MIN_WEIGHT = 0.05
+_MIN_SHARE = 0.05
+# The word may have been right after all, so even the best guess counts for less than the query's other words.
+_BEST_WEIGHT = 0.7
 
 
 def max_edits(key: str) -> int:
@@ -29,7 +31,7 @@ def _undoubled(key: str) -> list[str]:
 
 
 def weights(chances: dict[str, float]) -> dict[str, float]:
-    """Return the likeliest terms, each with its chance as a share of the best one's."""
+    """Return the likeliest terms, each with a weight in proportion to its chance."""
     likeliest = sorted(chances, key=lambda term: (-chances[term], term))[:MAX_VARIANTS]
     shares = {term: chances[term] / chances[likeliest[0]] for term in likeliest}
-    return {term: share for term, share in shares.items() if share >= _MIN_WEIGHT}
+    return {term: _BEST_WEIGHT * share for term, share in shares.items() if share >= _MIN_SHARE}

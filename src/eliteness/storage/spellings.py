@@ -17,8 +17,8 @@ from eliteness.kernels.indexing import forward_index
 from eliteness.kernels.indexing.forward_index import ForwardIndex
 from eliteness.kernels.postings.intersect import mark_common
 from eliteness.kernels.spelling import order, trie
-from eliteness.kernels.spelling.documents import Texts, count_documents, count_followers, list_marked
-from eliteness.kernels.text.strings import PADDING, PackedStrings, find_offsets
+from eliteness.kernels.spelling.documents import Texts, count_documents, count_followers, list_marked, renumber
+from eliteness.kernels.text.strings import PADDING, find_offsets
 from eliteness.storage.arrays import Arrays
 from eliteness.storage.segment import Segment, SegmentReader
 from eliteness.strings import Strings, decode, encode
@@ -71,6 +71,7 @@ def sort_distinct(strings: Strings, tags: Array) -> tuple[Array, Array]:
 
 
 def spelling_arrays(spelled: Spelled) -> dict[str, Array]:
+    """Return a segment's arrays. `spelled.listed` is overwritten."""
     strings, term_ids, doc_freqs, is_usual, listed, offsets = spelled
     # Only the spellings of a term that has several are ever listed. The common ones get short codes.
     listable = np.flatnonzero(np.bincount(term_ids)[term_ids] > 1).astype(np.uint32)
@@ -78,7 +79,8 @@ def spelling_arrays(spelled: Spelled) -> dict[str, Array]:
     codes[listable] = np.arange(len(listable))
     lists = np.empty(forward_index.MAX_BYTES_PER_TERM * len(listed), np.uint8)
     list_offsets = np.empty(len(offsets), np.uint32)
-    forward_index.write_texts(codes.take(listed), offsets, lists, list_offsets)
+    renumber(listed, codes)
+    forward_index.write_texts(listed, offsets, lists, list_offsets)
     lists.resize(list_offsets[-1], refcheck=False)
     compressor = zstandard.ZstdCompressor(_LEVEL)
 
@@ -179,8 +181,8 @@ class Spellings:
     def _trie(self) -> trie.Trie:
         capacity = self.size + 1
         labels, nodes = np.empty(capacity, np.uint32), np.empty((capacity, trie.NODE_COLUMNS), np.uint32)
-        count = trie.build_trie(trie.Trie(strings := PackedStrings(*self.strings), labels, nodes))
-        return trie.Trie(strings, labels[:count], nodes[:count])
+        trie.build_trie(built := trie.Trie(self.strings, labels, np.empty(capacity, np.uint64), nodes))
+        return built
 
     def near(self, characters: Array, edits: int) -> tuple[Array, Array]:
         """Return the ids of the spellings whose keys are within some edits of a word, and their distances."""

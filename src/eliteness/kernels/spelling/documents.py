@@ -48,6 +48,13 @@ def list_unusual(
         listed_offsets[doc_id + 1] = written
 
 
+@kernel
+def renumber(ids: Mut[U32], id_map: U32) -> None:
+    """NumPy would first widen every id, in a copy."""
+    for position in range(len(ids)):
+        ids[position] = id_map[ids[position]]
+
+
 @inline
 def _index_of(wanted: Array, spelling: Number) -> Number:
     """Return a spelling's index among some ascending ones, or -1. Those with a prefix are a range, which is quicker."""

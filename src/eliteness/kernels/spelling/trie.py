@@ -7,7 +7,8 @@ states are bits: bit i of level n says that the text so far is within n edits of
 from typing import NamedTuple
 
 from eliteness.kernels.jit.decorators import inline, kernel
-from eliteness.kernels.jit.types import I64, U32, U64, Matrix, Mut, Number, int64, uint64
+from eliteness.kernels.jit.simd import trailing_zeros
+from eliteness.kernels.jit.types import I64, U32, U64, Array, Matrix, Mut, Number, int64, uint64
 from eliteness.kernels.text.strings import PackedStrings
 from eliteness.kernels.text.tokenize import _read_character as read_character
 
@@ -33,6 +34,8 @@ class Trie(NamedTuple):
     strings: PackedStrings
     labels: Mut[U32]
     """The character that leads to each node, or 0 for the node of the keys that end at its parent."""
+    next_labels: Mut[U64]
+    """For each node, the `_label_bit` of every character that can come next."""
     nodes: Mut[Matrix[U32]]
 
 
@@ -61,24 +64,30 @@ def _label_at(strings: PackedStrings, index: Number, depth: Number) -> tuple[Num
     return character * uint64(character > KEY_END), after - start
 
 
+@inline
+def _label_bit(label: Number) -> Number:
+    return uint64(1) << (uint64(label) & uint64(31) | uint64(32) * uint64(label >= _ASCII))
+
+
 @kernel
-def build_trie(trie: Trie) -> int:
-    """Write the nodes of some strings of valid UTF-8, and return how many there are. They stop where room runs out."""
-    (strings, labels, nodes), node, count = trie, 0, 1
+def build_trie(trie: Trie) -> None:
+    """Write the nodes of some strings of valid UTF-8. If room runs out, some buckets are larger."""
+    (strings, labels, next_labels, nodes), node, count = trie, 0, 1
     nodes[0, _FIRST], nodes[0, _END], nodes[0, _DEPTH], labels[0] = 0, len(strings.offsets) - 1, 0, 1
     while node < count:
         first, end, depth = int64(nodes[node, _FIRST]), int64(nodes[node, _END]), int64(nodes[node, _DEPTH])
-        nodes[node, _FIRST_CHILD] = count
-        if node == 0 or (labels[node] and _BUCKET_SIZE < end - first <= len(labels) - count):
-            for index in range(first, end):
-                label, after = _label_at(strings, index, depth)
+        nodes[node, _FIRST_CHILD], next_labels[node] = count, 0
+        has_children = node == 0 or _BUCKET_SIZE < end - first <= len(labels) - count
+        for index in range(first, end if labels[node] else first):
+            label, after = _label_at(strings, index, depth)
+            next_labels[node] |= _label_bit(label)
+            if has_children:
                 if index == first or label != labels[count - 1]:
                     labels[count], nodes[count, _FIRST], nodes[count, _DEPTH] = label, index, after
                     count += 1
                 nodes[count - 1, _END] = index + 1
         nodes[node, _END_CHILD] = count
         node += 1
-    return count
 
 
 @inline
@@ -103,6 +112,25 @@ def _step(automaton: _Automaton, state: _State, character: Number) -> _State:
 
 
 @inline
+def _wanted_next(state: _State) -> Number:
+    """If no edit is left, return the mask of which the next character must have a bit."""
+    return state.level_2 << uint64(1) | state.swapping_2 >> uint64(1)
+
+
+@inline
+def _can_go_on(word: Array, state: _State, next_labels: Number) -> Number:
+    """Return False if a state is sure to lead nowhere below a node, which spares reading what is there."""
+    if state.level_1:
+        return True
+    wanted, wanted_labels = _wanted_next(state), uint64(0)
+    while wanted:
+        position = trailing_zeros(wanted) - 1
+        wanted_labels |= _label_bit(word[uint64(position)] if position < len(word) else 0)
+        wanted &= wanted - uint64(1)
+    return wanted_labels & next_labels != 0
+
+
+@inline
 def _report(state: _State, length: Number, edits: Number, index: Number, found: Matrix[I64], count: Number) -> Number:
     """Write a spelling and its distance if its key is a match, and return the new count."""
     whole = uint64(length)
@@ -120,7 +148,7 @@ def find_near(trie: Trie, word: U32, edits: int, scratch: Mut[U64], found: Mut[M
 
     Returns how many there are. `scratch` starts as zeros. With fewer than two edits, the lower levels stay empty.
     """
-    (strings, labels, nodes), count, top = trie, int64(0), _MASKS
+    (strings, labels, next_labels, nodes), count, top = trie, int64(0), _MASKS
     for position in range(len(word)):
         scratch[_slot(uint64(word[position]))] |= uint64(2) << uint64(position)
     automaton = _Automaton(word, scratch, (uint64(2) << uint64(len(word))) - uint64(1))
@@ -135,7 +163,7 @@ def find_near(trie: Trie, word: U32, edits: int, scratch: Mut[U64], found: Mut[M
             continue
         node, following = following, following + uint64(1)
         if not parent.level_1:  # No edit is left, so most children can be passed over by their labels alone.
-            wanted = parent.level_2 << uint64(1) | parent.swapping_2 >> uint64(1)
+            wanted = _wanted_next(parent)
             while following < end and labels[node] and not scratch[_slot(uint64(labels[node]))] & wanted:
                 node, following = following, following + uint64(1)
         if not labels[node]:
@@ -144,7 +172,7 @@ def find_near(trie: Trie, word: U32, edits: int, scratch: Mut[U64], found: Mut[M
                     count = _report(parent, len(word), edits, index, found, count)
             continue
         state = _step(automaton, parent, uint64(labels[node]))
-        if not state.level_2:
+        if not _can_go_on(word, state, next_labels[node]):
             continue
         if nodes[node, _FIRST_CHILD] < nodes[node, _END_CHILD]:
             scratch[top], scratch[top + 1] = following, end

@@ -111,7 +111,7 @@ class _Job(NamedTuple):
         records = Reader(keys, report).batches(self.partition)
         batches = Batcher(keys, settings.store, 0, on_failure=report.fail).batches(records)
         leaves, generation = [], self.snapshot.generation + 1
-        for segment in build_segments(batches, self.snapshot.analyzer(), settings.store, CALLING_THREAD):
+        for segment in build_segments(batches, self.snapshot.analyzer(), settings, CALLING_THREAD):
             leaves.append(self.store.with_segment_file(SegmentReader(segment, shard=self.shard), generation))
             del segment
         # A receipt does not say which files gave nothing, so a later run must not take up work that had any.

@@ -16,6 +16,8 @@ from eliteness.indexing.inversion import Inverted, forward_index_arrays, invert_
 from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE, WINDOW_SIZE_STEP
 from eliteness.storage import stored
 from eliteness.storage.arrays import Arrays
+from eliteness.storage.columns.stored_columns import NO_COLUMNS, ColumnWriter
+from eliteness.storage.manifest import Settings
 from eliteness.storage.segment import Segment, origin_arrays
 from eliteness.strings import Strings, StringTable
 
@@ -29,11 +31,11 @@ _BATCHES_IN_FLIGHT = 4
 _SMALL_BATCH_BYTES = 2**18
 
 
-def build_segments(batches: Iterable[Batch], analyzer: Analyzer, store: bool, pool: Executor) -> Iterator[Segment]:
+def build_segments(batches: Iterable[Batch], analyzer: Analyzer, settings: Settings, pool: Executor) -> Iterator[Segment]:
     """Yield segments of the batches' documents, in order. The batches are read only as the segments are."""
     builder = None
     for batch in batches:
-        builder = builder or _Builder(analyzer, store, pool)
+        builder = builder or _Builder(analyzer, settings, pool)
         builder.add(batch)
         if builder.is_full():
             full, builder = builder.finish(), None
@@ -46,7 +48,7 @@ def build_segments(batches: Iterable[Batch], analyzer: Analyzer, store: bool, po
 class _Builder:
     """Collects the batches of one segment."""
 
-    def __init__(self, analyzer: Analyzer, store: bool, pool: Executor) -> None:
+    def __init__(self, analyzer: Analyzer, settings: Settings, pool: Executor) -> None:
         self._pool = self._executor = pool
         self._scan, self._vocabulary = analyzer.scanner.scan, Vocabulary(analyzer)
         self._ids: list[Strings] = []
@@ -56,7 +58,8 @@ class _Builder:
         """The word id of each token. Unlike an array, a bytearray grows without a second copy of itself."""
         self._texts: list[Array] = []
         """For each batch, a column for each text that has tokens: its doc id, its field, and its number of tokens."""
-        self._blocks = stored.BlockList() if store else None
+        self._blocks = stored.BlockList() if settings.store else None
+        self._columns = ColumnWriter(settings.fields)
         self._in_flight: deque[Future[None]] = deque()
         self._doc_count = self._token_count = self._byte_count = 0
 
@@ -84,6 +87,7 @@ class _Builder:
         self._token_count += len(words.spans)
         if self._blocks:
             self._blocks.extend(blocks)
+            self._columns.add(stored.Chunk(batch.payloads, len(batch.payloads)))
 
     def is_full(self) -> bool:
         return (
@@ -101,20 +105,22 @@ class _Builder:
         text_ids = doc_ids * len(fields) + fields.searchsorted(field_ids)
         offsets = offsets_of(np.bincount(text_ids, counts, self._doc_count * len(fields)).astype(np.uint32))
         tokens, submit = np.frombuffer(self._tokens, np.uint32), self._executor.submit
+        columns = submit(self._columns.arrays)
         inverted = invert_documents(tokens, offsets, fields, self._vocabulary, self._executor)
         pending = [submit(forward_index_arrays, tokens, offsets), submit(self._blocks.arrays)] if self._blocks else []
         ids, origin_codes = Strings.concatenate(self._ids), np.concatenate(self._origin_codes)
-        return assemble(inverted, ids, list(self._origins), origin_codes, pending)
+        return assemble(inverted, ids, list(self._origins), origin_codes, [*pending, columns])
 
 
 def assemble(
     inverted: Inverted, ids: Strings, origins: list[str], origin_codes: Array, pending: list[Future[dict[str, Array]]]
 ) -> Segment:
-    """Make a segment. `pending` has the forward index and the stored fields, if any, which other threads are making."""
+    """Make a segment. `pending` has the arrays that other threads are making, such as the stored fields."""
     doc_count, table = len(inverted.lengths), StringTable.build(ids)
     window_size = min(WINDOW, -(-doc_count // WINDOW_SIZE_STEP) * WINDOW_SIZE_STEP)
     arrays = term_arrays(inverted) | posting_arrays(inverted, window_size)
     arrays |= {"id_data": table.data, "id_bounds": table.offsets, "id_slots": table.slots} | origin_arrays(origins)
+    arrays |= NO_COLUMNS
     arrays["origin_codes"] = origin_codes.astype(np.min_scalar_type(len(origins) - 1))
     for future in pending:
         arrays |= future.result()

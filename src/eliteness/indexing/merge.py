@@ -12,6 +12,9 @@ from eliteness.indexing.inversion import Inverted, forward_index_arrays, frequen
 from eliteness.kernels.indexing.forward_index import read_texts
 from eliteness.kernels.postings.merge import MergeTarget, copy_occurrences
 from eliteness.storage import stored
+from eliteness.storage.arrays import Arrays
+from eliteness.storage.columns.stored_columns import column_arrays
+from eliteness.storage.manifest import Settings
 from eliteness.storage.segment import FIELD_MARK, Segment, SegmentReader
 from eliteness.strings import Strings, StringTable
 
@@ -39,11 +42,11 @@ class _MergeReader:
         return tokens[: read_texts(forward, texts.ravel(), term_map, tokens, lengths)], lengths
 
 
-def merge(leaves: Sequence[SegmentReader], store: bool, pool: Executor) -> Segment:
+def merge(leaves: Sequence[SegmentReader], settings: Settings, pool: Executor) -> Segment:
     """Return a segment of the live documents of the leaves. Their postings are copied, and no text is analysed."""
     doc_bases = offsets_of(np.array([leaf.size for leaf in leaves])).tolist()
     readers = list(map(_MergeReader, leaves, doc_bases))
-    blocks = pool.submit(_blocks, readers) if store else None
+    blocks = pool.submit(_stored_arrays, readers, settings) if settings.store else None
     inverted, term_maps = _invert(readers)
     pending = [pool.submit(_forward_index, readers, inverted.fields, term_maps), blocks] if blocks else []
     ids = Strings.concatenate([reader.segment.id_strings.select(reader.live) for reader in readers])
@@ -96,7 +99,9 @@ def _forward_index(readers: list[_MergeReader], fields: Array, term_maps: list[A
     return forward_index_arrays(tokens, offsets_of(counts))
 
 
-def _blocks(readers: list[_MergeReader]) -> dict[str, Array]:
+def _stored_arrays(readers: list[_MergeReader], settings: Settings) -> dict[str, Array]:
+    """Return the live documents and their columns, which are made afresh and so keep no trace of deleted values."""
     blocks = stored.BlockList()
     blocks.extend_from((reader.segment.stored, reader.leaf.deleted) for reader in readers)
-    return blocks.arrays()
+    arrays, size = blocks.arrays(), sum(reader.leaf.size for reader in readers)
+    return arrays | column_arrays(stored.StoredDocuments(Arrays(arrays, {}), size), settings.fields)

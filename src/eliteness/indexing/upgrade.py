@@ -7,10 +7,18 @@ copies each such segment with the missing arrays added, so it is as atomic as an
 from collections.abc import Callable
 
 from eliteness._util.arrays import Array
+from eliteness.storage.columns import stored_columns
 from eliteness.storage.segment import Segment
 from eliteness.storage.snapshot import Snapshot
 
-ADDED_ARRAYS: dict[str, Callable[[Segment, Snapshot], dict[str, Array]]] = {}
+
+def _columns(segment: Segment, snapshot: Snapshot) -> dict[str, Array]:
+    if not snapshot.settings.store:
+        return stored_columns.NO_COLUMNS
+    return stored_columns.column_arrays(segment.stored, snapshot.settings.fields)
+
+
+ADDED_ARRAYS: dict[str, Callable[[Segment, Snapshot], dict[str, Array]]] = {stored_columns.DIRECTORY: _columns}
 """For each group, an array that every new segment has, and the function that derives the group for an old one."""
 
 

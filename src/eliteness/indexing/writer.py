@@ -74,7 +74,7 @@ class Writer:
     def _build(self, batches: Iterator[Batch], analyzer: Analyzer, threads: int) -> list[SegmentReader]:
         new: list[SegmentReader] = []
         with workers(threads) as pool:
-            for segment in build_segments(batches, analyzer, self.snapshot.settings.store, pool):
+            for segment in build_segments(batches, analyzer, self.snapshot.settings, pool):
                 shard = next_shard([*self.snapshot.leaves, *new], self.snapshot.shards)
                 new.append(self._spill(SegmentReader(segment, shard=shard)))
                 del segment  # On disk it is mapped by now, and need not stay in memory while the next is built.
@@ -164,7 +164,7 @@ class Writer:
 
     def _merged(self, leaves: Sequence[SegmentReader], threads: int) -> SegmentReader:
         with workers(threads if sum(leaf.segment.arrays.size for leaf in leaves) > _SMALL_MERGE_BYTES else 1) as pool:
-            return self._spill(SegmentReader(merge(leaves, self.snapshot.settings.store, pool), shard=leaves[0].shard))
+            return self._spill(SegmentReader(merge(leaves, self.snapshot.settings, pool), shard=leaves[0].shard))
 
 
 def size_of(leaves: Iterable[SegmentReader]) -> int:

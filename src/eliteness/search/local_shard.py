@@ -8,8 +8,9 @@ import numpy as np
 from eliteness._util.arrays import Array
 from eliteness._util.caching import Memo
 from eliteness.models import Corpus, Model
-from eliteness.query.filters.columns import column_of
-from eliteness.query.filters.conditions import Group, Interval, comparisons
+from eliteness.query.filters.columns import column_of, names_near
+from eliteness.query.filters.conditions import Group, comparisons
+from eliteness.query.filters.intervals import has_kind
 from eliteness.query.filters.selection import select
 from eliteness.scoring.scorer import Scorer, model_key
 from eliteness.scoring.statistics import IndexStatistics, TermWeights
@@ -57,10 +58,10 @@ class LocalShard:
         return np.concatenate([listed[mask[listed]] + doc_base for mask, listed, doc_base in by_segment])
 
     def has_field(self, field: str, kind: str) -> bool:
-        return any(len(column_of(leaf.segment, field).within(Interval(kind))) for leaf in self._reader.leaves)
+        return any(has_kind(column_of(leaf.segment, field), kind) for leaf in self._reader.leaves)
 
     def field_names(self, field: str) -> set[str]:
-        return set().union(*(column_of(leaf.segment, field).names for leaf in self._reader.leaves))
+        return set().union(*(names_near(leaf.segment, field) for leaf in self._reader.leaves))
 
     def _scorer(self, model: Model, field_averages: Array | None = None) -> Scorer:
         return self._scorers.get(model_key(model), lambda: Scorer(model, self.statistics, field_averages))

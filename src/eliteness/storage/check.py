@@ -19,4 +19,6 @@ def check(snapshot: Snapshot) -> None:
             _ = segment.forward_index
             for block, _deleted in segment.stored.blocks(leaf.deleted):
                 segment.stored.split(block)
+        if segment.columns:
+            segment.columns.check()
     snapshot.analyzer()

@@ -13,6 +13,7 @@ from eliteness.kernels.postings.counts import TermLists
 from eliteness.kernels.postings.dictionary import TERM_INFO_COLUMNS, Dictionary, look_up
 from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE, WINDOW_SIZE_STEP, Postings
 from eliteness.storage.arrays import Arrays
+from eliteness.storage.columns.stored_columns import DIRECTORY, StoredColumns
 from eliteness.storage.stored import StoredDocuments
 from eliteness.strings import Strings, StringTable
 
@@ -163,6 +164,12 @@ class Segment:
     @cached_property
     def stored(self) -> StoredDocuments:
         return StoredDocuments(self.arrays, self.size)
+
+    @cached_property
+    def columns(self) -> StoredColumns | None:
+        """None if every column has to be read from the documents, as in a small segment or one of format 1."""
+        has_any = DIRECTORY in self.arrays and len(self.arrays.unchecked(DIRECTORY))
+        return StoredColumns(self.arrays, self.size) if has_any else None
 
     @cached_property
     def origins(self) -> tuple[Array, list[str]]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date
 from functools import lru_cache
-from itertools import chain, pairwise, repeat
+from itertools import pairwise
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -20,14 +20,14 @@ from eliteness._util.arrays import Array, offsets_of
 from eliteness.documents import MAX_DOCUMENT_BYTES, Columns
 from eliteness.errors import DamagedIndexError, InputError
 from eliteness.storage.arrays import Arrays
-from eliteness.strings import decode, encode
+from eliteness.strings import Strings, decode, encode
 
 # Blocks four times as large would save a seventh of the space, and take over twice as long to give a document.
 _BLOCK_BYTES = 4096
 _LEVEL = 1
 # In a merge, documents wait to be compressed until there are this many, or a block is this large.
 _MAX_PENDING, _LARGE_BLOCK_BYTES = 4096, 16 * _BLOCK_BYTES
-_CHUNK_BLOCKS = 16
+_CHUNK_BYTES = 2**21
 # MessagePack has no form for these two, and JSON files hold both.
 _TEXT_WITH_SURROGATES, _LONG_INTEGER = 1, 2
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -67,7 +67,6 @@ def _from_extension(code: int, data: memoryview) -> object:
 _encode = msgspec.msgpack.Encoder(enc_hook=_to_builtin).encode
 _decode = msgspec.msgpack.Decoder(dict[Any, Any], ext_hook=_from_extension).decode
 _decode_block = msgspec.msgpack.Decoder(list[dict[Any, Any]], ext_hook=_from_extension).decode
-_split_keys = msgspec.msgpack.Decoder(list[dict[Any, msgspec.Raw]], ext_hook=_from_extension).decode
 _decode_value = msgspec.msgpack.Decoder(ext_hook=_from_extension).decode
 _split_block = msgspec.msgpack.Decoder(list[msgspec.Raw]).decode
 
@@ -98,6 +97,18 @@ def _row_type(keys: tuple[str, ...]) -> type[msgspec.Struct]:
     return msgspec.defstruct("Row", list(names), rename=names, gc=False)
 
 
+def list_header(size: int) -> bytes:
+    """Return the bytes that come before the items of a MessagePack array."""
+    return b"\xdd" + size.to_bytes(4)
+
+
+class Chunk(NamedTuple):
+    """Consecutive serialized documents, of which each part has one or more."""
+
+    parts: list[bytes]
+    documents: int
+
+
 class Block(NamedTuple):
     frame: bytes
     documents: int
@@ -108,7 +119,7 @@ def compress(documents: list[bytes]) -> list[Block]:
     starts = offsets_of(np.fromiter(map(len, documents), np.int64, len(documents)), np.int64)[:-1]
     doc_bases = np.flatnonzero(np.diff(starts // _BLOCK_BYTES, prepend=-1)).tolist()
     groups = [documents[start:end] for start, end in pairwise([*doc_bases, len(documents)])]
-    blocks = [b"".join([b"\xdd" + len(group).to_bytes(4), *group]) for group in groups]  # a MessagePack array
+    blocks = [b"".join([list_header(len(group)), *group]) for group in groups]
     # One call takes all blocks, since a thread that took the GIL back after each would mostly wait.
     compressor: Any = zstandard.ZstdCompressor(level=_LEVEL, write_checksum=True)
     compressed = compressor.multi_compress_to_buffer(blocks)
@@ -175,11 +186,25 @@ def _decompress(frame: memoryview) -> bytes:
     return _decompressor.decompress(frame)
 
 
+def decode_value(serialized: bytes | memoryview, file: str) -> Any:
+    try:
+        return _decode_value(serialized)
+    except _DECODING_ERRORS as error:
+        raise DamagedIndexError.of(file, f"a stored value cannot be unpacked ({error})") from error
+
+
+def decode_values(serialized: Strings, indexes: Array, file: str = Arrays.name) -> list[Any]:
+    """Decode some packed values in one call. The zero byte that follows each is itself a value, which is dropped."""
+    data, offsets = serialized.select(indexes.astype(np.uint32))
+    values: list[Any] = decode_value(list_header(2 * len(indexes)) + data.data[: offsets[-1]], file)
+    return values[::2]
+
+
 class StoredDocuments:
     """Reads the stored documents of one segment."""
 
     def __init__(self, arrays: Arrays, size: int) -> None:
-        self._name = arrays.name
+        self.file, self.size = arrays.name, size
         self._blocks = arrays.unchecked("blocks", np.uint8)
         self._offsets = arrays.get("block_bounds", np.uint64)
         self._doc_bases = bases = arrays.get("block_documents", np.uint32)
@@ -196,7 +221,7 @@ class StoredDocuments:
             raise self._damaged(error) from error
 
     def _damaged(self, error: Exception) -> DamagedIndexError:
-        return DamagedIndexError.of(self._name, f"a stored document cannot be unpacked ({error})")
+        return DamagedIndexError.of(self.file, f"a stored document cannot be unpacked ({error})")
 
     def frame(self, block: int) -> tuple[memoryview, int]:
         """Return a block's compressed bytes and its number of documents."""
@@ -242,19 +267,25 @@ class StoredDocuments:
             elif positions:
                 yield from map(self.decode, map(self.split(block).__getitem__, positions))
 
-    def by_key(self) -> Iterator[list[dict[Any, msgspec.Raw]]]:
-        """Yield all documents in chunks, with their keys decoded and their values still serialized."""
-        blocks = range(len(self._offsets) - 1)
-        for start in blocks[::_CHUNK_BLOCKS]:
-            yield list(chain.from_iterable(map(self.split, blocks[start : start + _CHUNK_BLOCKS], repeat(_split_keys))))
+    def chunks(self) -> Iterator[Chunk]:
+        """Yield all the documents, still serialized."""
+        parts, documents, size = list[bytes](), 0, 0
+        with self._decoding():
+            for block in range(len(self._offsets) - 1):
+                frame, count = self.frame(block)
+                if not (content := _decompress(frame)).startswith(header := list_header(count)):
+                    raise ValueError("its block has another number of them")
+                parts.append(content[len(header) :])
+                documents, size = documents + count, size + len(content)
+                if size >= _CHUNK_BYTES:
+                    yield Chunk(parts, documents)
+                    parts, documents, size = [], 0, 0
+        if parts:
+            yield Chunk(parts, documents)
 
     def decode(self, payload: bytes) -> dict[str, Any]:
         with self._decoding():
             return _decode(payload)
-
-    def decode_values(self, payloads: Iterable[bytes]) -> list[Any]:
-        with self._decoding():
-            return list(map(_decode_value, payloads))
 
     def get(self, doc_id: int) -> dict[str, Any]:
         block = bisect_right(self._doc_base_view, doc_id) - 1

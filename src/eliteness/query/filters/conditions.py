@@ -1,5 +1,7 @@
 """The parser of `where` mappings. It makes a tree of conditions, which is hashable and so can key a cache."""
 
+import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -18,12 +20,14 @@ from eliteness.values import BOOLEAN, NUMBER, PRESENT, TEXT, TIME, UNQUOTED_NUMB
 Where: TypeAlias = Mapping[str, Any]
 
 MAX_DEPTH = 32
-MAX_FIELD_CHARACTERS = 1000
+MAX_FIELD_CHARACTERS = MAX_GLOB_CHARACTERS = 1000
 ID = "id"
 # This sorts after any digits, so a day ends after its last nanosecond.
 _AFTER_ALL_DIGITS = "~"
 _RANGES = ("gt", "gte", "lt", "lte")
-_OPERATORS = ("eq", "ne", "in", "nin", *_RANGES, "exists", "contains", "icontains")
+_TEXT_OPERATORS = ("contains", "icontains", "startswith", "glob")
+_OPERATORS = ("eq", "ne", "in", "nin", *_RANGES, "exists", *_TEXT_OPERATORS)
+_WILDCARD = re.compile(r"[*?\[]")
 
 
 class Interval(NamedTuple):
@@ -37,6 +41,8 @@ class Interval(NamedTuple):
     substring: str | None = None
     """What a text must contain."""
     ignores_case: bool = False
+    pattern: str | None = None
+    """The glob pattern that a text must match."""
 
 
 class Within(NamedTuple):
@@ -111,11 +117,10 @@ def _conditions(field: str, operands: Any) -> Iterator[Within | Group]:
             if not isinstance(operand, bool):
                 raise ArgumentError(f"'exists' takes True or False, not {show(operand)}")
             yield _one_of(field, [None], is_negated=operand)
-        elif operator in ("contains", "icontains"):
+        elif operator in _TEXT_OPERATORS:
             if not isinstance(operand, str):
                 raise ArgumentError(f"{show(key)} takes a text, not {show(operand)}")
-            interval = Interval(TEXT, substring=operand, ignores_case=operator == "icontains")
-            yield Within(field, (interval,), is_range=True)
+            yield Within(field, (_texts(operator, operand),), is_range=True)
         elif operator in _OPERATORS:
             choices = _listed(key, operand) if operator in ("in", "nin") else [operand]
             yield _one_of(field, choices, is_negated=operator in ("ne", "nin"))
@@ -126,6 +131,23 @@ def _conditions(field: str, operands: Any) -> Iterator[Within | Group]:
             )
     if bounds:
         yield Within(field, (_range(field, bounds),), is_range=True)
+
+
+def _texts(operator: str, operand: str) -> Interval:
+    if operator == "startswith":
+        return _starting_with(operand)
+    if operator != "glob":
+        return Interval(TEXT, substring=operand, ignores_case=operator == "icontains")
+    if len(operand) > MAX_GLOB_CHARACTERS:
+        raise ArgumentError(f"a glob pattern may have at most {MAX_GLOB_CHARACTERS:,} characters: {show(operand)}")
+    prefix = _WILDCARD.split(operand, maxsplit=1)[0]
+    return _starting_with(prefix)._replace(pattern=None if operand == f"{prefix}*" else operand)
+
+
+def _starting_with(prefix: str) -> Interval:
+    """Return the texts from a prefix up to the first that follows all its completions, if any does."""
+    stem = prefix.rstrip(chr(sys.maxunicode))
+    return Interval(TEXT, prefix or None, stem[:-1] + chr(ord(stem[-1]) + 1) if stem else None, excludes_high=True)
 
 
 def _as_stored(value: object) -> Any:

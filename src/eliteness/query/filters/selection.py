@@ -12,6 +12,7 @@ from eliteness._util.text import first_few
 from eliteness.errors import ArgumentError, NotStoredError
 from eliteness.query.filters.columns import column_of
 from eliteness.query.filters.conditions import ID, Group, Within, comparisons
+from eliteness.query.filters.intervals import codes_within
 from eliteness.storage import deleted_fields
 from eliteness.storage.segment import SegmentReader
 from eliteness.storage.snapshot import Snapshot
@@ -79,7 +80,9 @@ def _passing(leaf: SegmentReader, condition: Group | Within) -> Array:
         mask[found[found >= 0]] = True
     else:
         column = column_of(segment, field)
+        ranges = []
         for interval in intervals:
             checkpoint()
-            mask[column.within(interval).astype(np.intp)] = True  # NumPy is slower at converting as it goes.
+            ranges += codes_within(column, interval)
+        column.mark(ranges, mask)
     return mask

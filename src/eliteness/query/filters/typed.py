@@ -10,8 +10,9 @@ from eliteness._util.arguments import show
 from eliteness.errors import ArgumentError
 from eliteness.values import as_time
 
-_COMPARISON = re.compile(r"([^<>=!]+)(==?|!=|<>|<=?|>=?)(.*)", re.DOTALL)
+_COMPARISON = re.compile(r"([^<>=!]+?)([\^~]=|==?|!=|<>|<=?|>=?)(.*)", re.DOTALL)
 _OPERATORS = {"=": "eq", "==": "eq", "!=": "ne", "<>": "ne", "<": "lt", "<=": "lte", ">": "gt", ">=": "gte"}
+_TEXT_OPERATORS = {"^=": "startswith", "~=": "glob"}
 _QUOTED = re.compile("'([^']*)'|\"([^\"]*)\"|\u201c([^\u201d]*)\u201d|\u2018([^\u2019]*)\u2019")
 _URL = re.compile(r"\w+://[^\s<>]+")
 # A value that is not quoted cannot hold another comparison, or start as a quote, a list or another operator does.
@@ -35,7 +36,10 @@ def _condition(text: str) -> Any:
     if not (match := _COMPARISON.fullmatch(text)) or not match[1].strip():
         raise ArgumentError(f"{show(text)} is not like year>=1960, tag=wings or a JSON object")
     field, sign, typed = map(str.strip, match.groups())
-    operator, value = _OPERATORS[sign], _value(text, typed)
+    value = _value(text, typed)
+    if sign in _TEXT_OPERATORS:
+        return {field: {_TEXT_OPERATORS[sign]: value if isinstance(value, str) else typed}}
+    operator = _OPERATORS[sign]
     if operator not in ("eq", "ne"):
         if _LIKE_A_NUMBER.fullmatch(typed) and not as_time(typed):
             raise ArgumentError(f"{show(typed)} is not a number or an ISO date; to compare it as a text, quote it")

@@ -1,0 +1,1 @@
+"""Reading serialized documents into columns, and every loop over a column's codes."""

@@ -1,0 +1,42 @@
+"""A column's codes, and the filters that are tested on them."""
+
+from typing import NamedTuple
+
+from eliteness.kernels.jit.decorators import inline, kernel
+from eliteness.kernels.jit.packed import unpack
+from eliteness.kernels.jit.types import U16, U32, Array, Bools, Mut, Number, int64, uint64
+
+# A filter is a list of clauses that must all hold. Each is a header, and then some ranges, of which a document must
+# have a code in one, or if the clause is negated, in none.
+IS_NEGATED, RANGE_COUNT, CLAUSE_HEADER = range(3)
+COLUMN, FIRST_CODE, END_CODE, RANGE_SIZE = range(4)
+
+
+class Codes(NamedTuple):
+    """The codes of one column. They are in whichever of the first two arrays is not empty."""
+
+    narrow: U16
+    wide: U32
+    offsets: U32
+    """Where each document's ascending codes start. Without offsets each has one, which may be `value_count`."""
+    value_count: int
+
+
+@inline
+def code_at(codes: Codes, position: Number) -> Number:
+    return int64(codes.narrow[uint64(position)]) if len(codes.narrow) else int64(codes.wide[uint64(position)])
+
+
+@inline
+def positions_of(codes: Codes, doc_id: Number) -> tuple[Number, Number]:
+    """Return where a document's codes start and end."""
+    if len(codes.offsets):
+        return int64(codes.offsets[uint64(doc_id)]), int64(codes.offsets[uint64(doc_id + 1)])
+    return int64(doc_id), int64(doc_id) + 1
+
+
+@kernel
+def look_up_flags(codes: Codes, by_code: Bools, by_position: Mut[Bools]) -> None:
+    """NumPy would first widen every code, which takes several times as long."""
+    for position in range(len(by_position)):
+        by_position[position] = by_code[uint64(code_at(codes, position))]

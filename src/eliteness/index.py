@@ -270,7 +270,7 @@ class Index:
         """Any other copy would carry the text of deleted documents."""
         copy = Writer(MemoryStore(), self._searcher.snapshot)
         copy.merge(arguments.thread_count(None), thoroughly=True)
-        return copy.snapshot
+        return copy.upgraded()
 
     def close(self) -> None:
         """Release the index's files, memory and Ray actors. Leaving a `with` block does the same.

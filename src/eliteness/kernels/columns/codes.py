@@ -1,15 +1,10 @@
-"""A column's codes, and the filters that are tested on them."""
+"""A column's codes, which say which values each document has."""
 
 from typing import NamedTuple
 
 from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.packed import unpack
 from eliteness.kernels.jit.types import U16, U32, Array, Bools, Mut, Number, int64, uint64
-
-# A filter is a list of clauses that must all hold. Each is a header, and then some ranges, of which a document must
-# have a code in one, or if the clause is negated, in none.
-IS_NEGATED, RANGE_COUNT, CLAUSE_HEADER = range(3)
-COLUMN, FIRST_CODE, END_CODE, RANGE_SIZE = range(4)
 
 
 class Codes(NamedTuple):

@@ -112,7 +112,7 @@ def _conditions(field: str, operands: Any) -> Iterator[Within | Group]:
     for key, operand in operands.items():
         operator = str(key).removeprefix("$")
         if operator in _RANGES:
-            bounds[operator] = _as_stored(operand)
+            bounds[operator] = as_stored(operand)
         elif operator == "exists":
             if not isinstance(operand, bool):
                 raise ArgumentError(f"'exists' takes True or False, not {show(operand)}")
@@ -150,7 +150,7 @@ def _starting_with(prefix: str) -> Interval:
     return Interval(TEXT, prefix or None, stem[:-1] + chr(ord(stem[-1]) + 1) if stem else None, excludes_high=True)
 
 
-def _as_stored(value: object) -> Any:
+def as_stored(value: object) -> Any:
     """Return an operand in the form in which a document's value would be stored."""
     if isinstance(value, np.datetime64) and not np.isnat(value):
         value = value.item() if isinstance(value.item(), date) else str(value)  # A datetime has no nanoseconds.
@@ -166,7 +166,7 @@ def _as_stored(value: object) -> Any:
 
 
 def _one_of(field: str, choices: list[Any], is_negated: bool) -> Within | Group:
-    intervals = [found for choice in choices if choice is not None for found in _equal_to(field, _as_stored(choice))]
+    intervals = [found for choice in choices if choice is not None for found in _equal_to(field, as_stored(choice))]
     clauses: list[Within | Group] = [Within(field, tuple(intervals))]
     if any(choice is None for choice in choices):
         clauses.append(Group((Within(field, (Interval(PRESENT),)),), is_negated=True))

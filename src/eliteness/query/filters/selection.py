@@ -11,7 +11,7 @@ from eliteness._util.cancellation import checkpoint
 from eliteness._util.text import first_few
 from eliteness.errors import ArgumentError, NotStoredError
 from eliteness.query.filters.columns import column_of
-from eliteness.query.filters.conditions import ID, Group, Within, comparisons
+from eliteness.query.filters.conditions import ID, MAX_FIELD_CHARACTERS, Group, Within, comparisons
 from eliteness.query.filters.intervals import codes_within
 from eliteness.storage import deleted_fields
 from eliteness.storage.segment import SegmentReader
@@ -36,26 +36,41 @@ class FilterChecker:
     """Refuses a field that no document has ever had, so that a misspelling is not taken for a lack of hits."""
 
     def __init__(self, snapshot: Snapshot, source: FieldSource) -> None:
-        self._snapshot, self._source, self._has_field = snapshot, source, lru_cache(_CHECKS_KEPT)(source.has_field)
+        self._snapshot, self._source, self.has_field = snapshot, source, lru_cache(_CHECKS_KEPT)(source.has_field)
+        self._passed: set[tuple[str, str | None]] = set()
 
     def check(self, condition: Group) -> Group:
         """Return the condition, or raise."""
         for field, intervals, is_range in comparisons(condition):
-            if field != ID and not self._snapshot.settings.store:
-                raise NotStoredError(
-                    f"this index was created with store=False, so only id can be filtered on, not {show(field)}"
-                )
-            if not self._snapshot.leaves:
-                continue
-            if field != ID and not self._has_had(field, ANYTHING):
-                shown = first_few(sorted({ID, *self._source.field_names(field)} - {field}), _NAMES_SHOWN)
-                raise ArgumentError(f"no document has the field {show(field)}; there are {shown}")
-            if is_range and not self._has_had(field, kind := intervals[0].kind) and self._has_field(field, PRESENT):
-                raise ArgumentError(f"the field {show(field)} holds no {kind}, so it cannot be compared with one")
+            if (field, kind := intervals[0].kind if is_range else None) not in self._passed:
+                self._check_exists(field, "filtered on")
+                if kind:
+                    self.check_kind(field, kind, "compared with one")
+                self._passed = {*self._passed, (field, kind)} if len(self._passed) < _CHECKS_KEPT else set()
         return condition
 
-    def _has_had(self, field: str, kind: str) -> bool:
-        return deleted_fields.includes(self._snapshot.deleted_fields, field, kind) or self._has_field(field, kind)
+    def check_field(self, option: str, field: object) -> str:
+        """Return the field that an option such as `sort` names, or raise."""
+        if not isinstance(field, str) or not 0 < len(field) <= MAX_FIELD_CHARACTERS:
+            raise ArgumentError(
+                f"{option} needs the name of a field, of up to {MAX_FIELD_CHARACTERS:,} characters, not {show(field)}"
+            )
+        self._check_exists(field, f"used in {option}")
+        return field
+
+    def _check_exists(self, field: str, use: str) -> None:
+        if field != ID and not self._snapshot.settings.store:
+            raise NotStoredError(f"this index was created with store=False, so only id can be {use}, not {show(field)}")
+        if self._snapshot.leaves and field != ID and not self.has_had(field, ANYTHING):
+            shown = first_few(sorted({ID, *self._source.field_names(field)} - {field}), _NAMES_SHOWN)
+            raise ArgumentError(f"no document has the field {show(field)}; there are {shown}")
+
+    def check_kind(self, field: str, kind: str, use: str) -> None:
+        if self._snapshot.leaves and not self.has_had(field, kind) and self.has_field(field, PRESENT):
+            raise ArgumentError(f"the field {show(field)} holds no {kind}, so it cannot be {use}")
+
+    def has_had(self, field: str, kind: str) -> bool:
+        return deleted_fields.includes(self._snapshot.deleted_fields, field, kind) or self.has_field(field, kind)
 
 
 def select(leaf: SegmentReader, condition: Group) -> Array:

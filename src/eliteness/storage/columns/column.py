@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from datetime import datetime
 from functools import lru_cache, partial
 from typing import Any, Self, TypeAlias
 
@@ -129,6 +130,12 @@ class Column:
         if not set(map(type, texts := self.decode(codes))) <= {str}:
             raise DamagedIndexError.of(self._file, "a column is out of order")
         return texts
+
+    def ordered_values(self, codes: Array) -> list[Any]:
+        """Return some values that all have an order, and so can be the keys of a dict."""
+        if not set(map(type, values := self.decode(codes))) <= {str, int, float, bool, datetime}:
+            raise DamagedIndexError.of(self._file, "a column is out of order")
+        return values
 
     def count_below(self, section: int, key: Any, includes_equal: bool) -> int:
         """Return how many values come before a key of a section, or also equal it."""

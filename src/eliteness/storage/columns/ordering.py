@@ -81,7 +81,7 @@ def put_in_order(values: Strings) -> tuple[OrderedValues, Array]:
         for section in NUMBERS, TIMES, BOOLEANS, TEXTS:
             if len(tied := np.flatnonzero(is_tied & (sections == section))):
                 exact_keys = decode_values(values, order[tied])
-                exact_keys = exact_keys if section == TEXTS else list(map(_key_and_spelling, exact_keys))
+                exact_keys = exact_keys if section == TEXTS else list(map(key_and_spelling, exact_keys))
                 ranking = sorted(range(len(tied)), key=exact_keys.__getitem__)
                 order[tied] = order[tied[ranking]]
                 if section != TEXTS:
@@ -93,5 +93,6 @@ def put_in_order(values: Strings) -> tuple[OrderedValues, Array]:
     return OrderedValues(values.select(order[is_new].astype(np.uint32)), estimates[is_new], offsets), codes
 
 
-def _key_and_spelling(value: object) -> tuple[Any, str]:
-    return sort_key(value)[1], value if isinstance(value, str) else ""
+def key_and_spelling(value: object) -> tuple[int, Any, str]:
+    """Return what orders a value among all others, even those that have the same `sort_key`."""
+    return *sort_key(value), value if isinstance(value, str) else ""

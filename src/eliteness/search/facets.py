@@ -1,0 +1,61 @@
+"""The collector of facets, which count all of a query's matches by value or by range."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeAlias
+
+from eliteness.query.arrangement import Facet
+from eliteness.search.collectors import Collector
+from eliteness.search.field_values import field_values
+from eliteness.search.shard_search import Matches
+from eliteness.storage.columns.ordering import key_and_spelling
+
+FacetCounts: TypeAlias = dict[str, dict[Any, int]]
+
+
+class Facets(NamedTuple):
+    """Counts the matches of one query."""
+
+    facets: tuple[Facet, ...]
+
+    def collect(self, search: Matches) -> FacetCounts:
+        doc_ids, counts = search.matches(), dict[str, dict[Any, int]]()
+        for field, ranges in self.facets:
+            values = field_values(search.reader, field)
+            if ranges:
+                counts[field] = dict(zip(ranges.labels, values.count_ranges(doc_ids, ranges), strict=True))
+                continue
+            parts = values.count_values(doc_ids)
+            counts[field] = dict(zip(*parts[0], strict=True)) if parts else {}
+            if len(parts) > 1 or (parts and len(counts[field]) < len(parts[0][0])):  # To a dict, True is 1.
+                counts[field] = _commonest_first(_sum(zip(*part, strict=True) for part in parts))
+        return counts
+
+    def gather(self, search: Callable[[Collector[FacetCounts]], list[FacetCounts]], shard_count: int) -> FacetCounts:
+        answers, counts = search(self), self.of_nothing()
+        for field, ranges in self.facets:
+            totals = _sum(answer[field].items() for answer in answers)
+            counts[field] |= totals if ranges else _commonest_first(totals)
+        return counts
+
+    def of_nothing(self) -> FacetCounts:
+        return {field: dict.fromkeys(ranges.labels, 0) if ranges else {} for field, ranges in self.facets}
+
+
+def _sum(parts: Iterable[Iterable[tuple[Any, int]]]) -> dict[Any, int]:
+    totals: dict[Any, int] = {}
+    for part in parts:
+        for value, count in part:
+            totals[value] = totals.get(value, 0) + count
+    return totals
+
+
+def _commonest_first(totals: dict[Any, int]) -> dict[Any, int]:
+    """Values with the same count come in the order of a column."""
+    repeats = Counter(totals.values())
+
+    def order(value: Any) -> tuple[Any, ...]:
+        count = totals[value]
+        return (-count,) if repeats[count] == 1 else (-count, *key_and_spelling(value))
+
+    return {value: totals[value] for value in sorted(totals, key=order)}

@@ -47,7 +47,9 @@ def quality(folder):
 
     def ndcg(queries, **options):
         results = index.search_many(queries.values(), K, threads=1, **options)
-        run = {id_: dict(zip(hits.ids, range(K, 0, -1), strict=False)) for id_, hits in zip(queries, results, strict=True)}
+        run = {
+            id_: dict(zip(hits.ids, range(K, 0, -1), strict=False)) for id_, hits in zip(queries, results, strict=True)
+        }
         return evaluate_runs({"run": run}, qrels, measures="nDCG@10").values.mean()
 
     misspelt = []
@@ -59,9 +61,11 @@ def quality(folder):
 
 
 def print_quality(options):
-    figures = {folder.name: quality(folder) for folder in options.folders}
+    figures = {folder.resolve().name: quality(folder) for folder in options.folders}
     figures["Mean"] = np.mean(list(figures.values()), axis=0)
-    rows = [[name, f"{base:.4f}", *(f"{value / base:.1%}" for value in rest)] for name, (base, *rest) in figures.items()]
+    rows = [
+        [name, f"{base:.4f}", *(f"{value / base:.1%}" for value in rest)] for name, (base, *rest) in figures.items()
+    ]
     print_table(["nDCG@10", "Clean", "Clean, `typos`", "Misspelt", "Misspelt, `typos`", "Misspelt, `correct`"], rows)
 
 
@@ -172,9 +176,13 @@ def print_speed(options):
             for _ in range(options.rounds)
         ]
         by_task = zip(tasks, *np.min(rounds, axis=0), strict=True)
-        rows = [[f"`{task}`", f"{ours:,.0f}", f"{theirs:,.0f}", f"{theirs / ours:.1f}x"] for task, ours, theirs in by_task]
+        rows = [
+            [f"`{task}`", f"{ours:,.0f}", f"{theirs:,.0f}", f"{theirs / ours:.1f}x"] for task, ours, theirs in by_task
+        ]
         print_table(["Mean µs a query", "eliteness", "tantivy", "Speed"], rows)
-        print_table(["µs a call", "Median", "p99", "Longest"], isolated(time_suggestions, folder / "eliteness", queries))
+        print_table(
+            ["µs a call", "Median", "p99", "Longest"], isolated(time_suggestions, folder / "eliteness", queries)
+        )
 
 
 def main():

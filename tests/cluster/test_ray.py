@@ -61,6 +61,11 @@ def assert_alike(sharded, whole, queries, specs):
             )
             assert hits.normalized_scores.tolist() == whole.search(query, syntax=True, **how).normalized_scores.tolist()
     assert sharded.count(queries[2], where={"n": {"gt": 99}}) == whole.count(queries[2], where={"n": {"gt": 99}})
+    for where in None, {"n": {"gt": 800}}:
+        assert sharded.suggest("w1 w2", where=where) == whole.suggest("w1 w2", where=where) != []
+        assert sharded.correct("eraly", where=where) == whole.correct("eraly", where=where)
+        how = {"typos": True, "prefix": True, "where": where}
+        assert sharded.search("w2 eraly w3", **how) == whole.search("w2 eraly w3", **how)
     assert (str(sharded.term("w1")), sharded.similar("d444")) == (str(whole.term("w1")), whole.similar("d444"))
 
 

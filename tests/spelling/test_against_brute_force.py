@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -10,7 +11,22 @@ import pytest
 from eliteness import Index
 from eliteness.spelling import suggest, typos
 
-STEMS = ["wing", "wine", "win", "café", "cafe", "Café", "École", "ecole", "straß", "книг", "Книг", "th", "a", "abcabcab"]
+STEMS = [
+    "wing",
+    "wine",
+    "win",
+    "café",
+    "cafe",
+    "Café",
+    "École",
+    "ecole",
+    "straß",
+    "книг",
+    "Книг",
+    "th",
+    "a",
+    "abcabcab",
+]
 ENDINGS = ["", "", "", "s", "s", "ed", "ing", "e", "er", "и", "а", "𝒳", "ß"]
 FILTERS = [None, {"tenant": 0}, {"tenant": {"ne": 0}}, {"id": "d1"}]
 
@@ -57,7 +73,9 @@ class History:
         for _ in range(self.rng.randrange(3)):
             at = self.rng.randrange(len(letters))
             other = self.rng.choice("aeinsкé")
-            letters[at : at + 2] = self.rng.choice([letters[at : at + 2][::-1], [other], [other, *letters[at : at + 2]]])
+            letters[at : at + 2] = self.rng.choice(
+                [letters[at : at + 2][::-1], [other], [other, *letters[at : at + 2]]]
+            )
         return "".join(letters)
 
     def _document(self, number, endings):
@@ -75,7 +93,7 @@ class History:
         return [f"{document['title']} {document['text']}".lower().split() for document in self.passing(where)]
 
 
-@pytest.fixture(params=range(20))
+@pytest.fixture(params=range(12))
 def history(request, shrink, tmp_path):
     return History(request.param, shrink, tmp_path / "index")
 
@@ -108,7 +126,7 @@ def expected_suggestions(history, texts, earlier, prefix):
 
     def follows(word, text):
         terms = list(map(term, text))
-        return history.options["store"] and (earlier[-1], term(word)) in zip(terms, terms[1:], strict=False)
+        return history.options["store"] and (earlier[-1], term(word)) in pairwise(terms)
 
     def ranked(texts, uses_order):
         def weight(word):

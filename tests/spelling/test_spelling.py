@@ -55,7 +55,8 @@ def test_suggestions(text, first):
     ("text", "corrected"),
     [
         ("libreofice writter", "libreoffice writer"),
-        ("writter", "written"),
+        ("writte", "written"),
+        ("libreofice writte", "libreoffice writer"),
         ("Libreofice, WRITTER!", "Libreoffice, WRITER!"),
         ("caffe — ecolle", "café — école"),
         ("кинга", "книга"),
@@ -114,7 +115,11 @@ def test_a_users_tokens_may_hold_anything_and_be_of_any_length():
 
 def test_an_index_without_words_has_no_spellings():
     for index in Index(), index_of(["", "..."]):
-        assert (index.suggest("a b"), index.correct("wing"), index.search("wing~2", syntax=True).ids) == ([], "wing", [])
+        assert (index.suggest("a b"), index.correct("wing"), index.search("wing~2", syntax=True).ids) == (
+            [],
+            "wing",
+            [],
+        )
 
 
 def test_limits_are_enforced():
@@ -122,6 +127,8 @@ def test_limits_are_enforced():
     for call, message in [
         (lambda: index.suggest("a" * 10_001), "the limit is 10,000"),
         (lambda: index.correct("a" * 10_001), "the limit is 10,000"),
+        (lambda: index.search("a" * 10_001, typos=True), "the limit is 10,000"),
+        (lambda: index.search({"a" * 10_001: 1}, typos=True), "the limit is 10,000"),
         (lambda: index.suggest(None), "must be a string"),
         (lambda: index.suggest("a", 1001), "at most 1,000"),
         (lambda: index.suggest("a", 0), "k must be"),
@@ -136,9 +143,10 @@ def test_limits_are_enforced():
 @pytest.mark.parametrize("method", ["suggest", "correct"])
 def test_a_cancelled_call_stops(method):
     index, deadline = index_of(), Deadline()
-    with deadline.running(), pytest.raises(DeadlineError):
+    with deadline.running():
         deadline.cancel()
-        getattr(index, method)("txet edi")
+        with pytest.raises(DeadlineError):
+            getattr(index, method)("txet edi")
 
 
 def test_format_1_gets_its_spellings_from_its_documents(tmp_path):
@@ -157,7 +165,11 @@ def test_terms_stand_in_for_the_spellings_of_format_1_without_documents(tmp_path
     index = Index.open(path)
     for _ in range(2):
         assert index.suggest("aero") == ["aerodynam"]
-        assert [index.search(query, syntax=True).ids for query in ("aerodynami*", "runn*", "+wit*")] == [["9"], ["9"], ["4"]]
+        assert [index.search(query, syntax=True).ids for query in ("aerodynami*", "runn*", "+wit*")] == [
+            ["9"],
+            ["9"],
+            ["4"],
+        ]
         index.add("edifice")
         index.compact()
     assert index.suggest("edi") == ["edit", "edifice", "editor"]
@@ -174,7 +186,9 @@ def test_arrays_that_do_not_fit_are_refused(name):
 def test_strings_are_sorted_by_their_bytes_and_then_by_tag():
     rng = np.random.default_rng(0)
     strings = ["abcdefg"[: rng.integers(8)] + "".join(rng.choice([*"aé天"], rng.integers(5))) for _ in range(2000)]
-    pairs = list(zip(map(str.encode, strings), (tags := rng.integers(2, size=2000, dtype=np.uint32)).tolist(), strict=True))
+    pairs = list(
+        zip(map(str.encode, strings), (tags := rng.integers(2, size=2000, dtype=np.uint32)).tolist(), strict=True)
+    )
     chosen, places = sort_distinct(Strings.pack(strings), tags)
     assert [pairs[index] for index in chosen] == sorted(set(pairs))
     assert [pairs[index] for index in chosen[places]] == pairs

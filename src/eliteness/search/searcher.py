@@ -31,6 +31,7 @@ from eliteness.search.shard import Result, Shard
 from eliteness.search.shard_search import MAX_SHALLOW_K, ShardRequest
 from eliteness.search.spellers import Spellers
 from eliteness.spelling.speller import Speller
+from eliteness.spelling.text import check_length
 from eliteness.storage.reader import IndexReader
 from eliteness.storage.snapshot import Snapshot
 
@@ -90,6 +91,8 @@ class Searcher:
     def parse(self, query: Query | None, options: SearchOptions) -> QueryTree:
         if query is None:
             return MATCH_ALL
+        if options.words.typos:
+            check_length(len(query) if isinstance(query, str) else sum(map(len, query)))
         if options.syntax:
             if not isinstance(query, str):
                 raise ArgumentError("with syntax=True a query must be a string: write weights as word^2")

@@ -20,12 +20,18 @@ class Word(NamedTuple):
     end: int
 
 
+def check_length(characters: int) -> None:
+    if characters > MAX_TEXT_CHARACTERS:
+        raise ArgumentError(
+            f"a text to complete or correct has {characters:,} characters, and the limit is {MAX_TEXT_CHARACTERS:,}"
+        )
+
+
 def words_of(analyzer: Analyzer, text: str) -> list[Word]:
     """Return the words that are in a text as they are, which a user's tokens need not be."""
     if not isinstance(text, str):
         raise ArgumentError(f"the text must be a string, not {show(text)}")
-    if len(text) > MAX_TEXT_CHARACTERS:
-        raise ArgumentError(f"the text has {len(text):,} characters, and the limit is {MAX_TEXT_CHARACTERS:,}")
+    check_length(len(text))
     spans = analyzer.scanner.word_spans(content := encode(text))
     if len(content) > len(text):
         is_continuation = np.frombuffer(content, np.uint8) >> 6 == 2

@@ -68,7 +68,9 @@ def _index_of(wanted: Array, spelling: Number) -> Number:
 
 
 @inline
-def _count_once(wanted: Array, spelling: Number, document: Number, amount: Number, counts: Array, stamps: Array) -> None:
+def _count_once(
+    wanted: Array, spelling: Number, document: Number, amount: Number, counts: Array, stamps: Array
+) -> None:
     index = _index_of(wanted, int64(spelling))
     if index >= 0 and stamps[index] != document + 1:
         stamps[index] = document + 1

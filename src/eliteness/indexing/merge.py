@@ -13,6 +13,9 @@ from eliteness.indexing.spellings import SpellingSource, merge_spellings
 from eliteness.kernels.indexing.forward_index import read_texts
 from eliteness.kernels.postings.merge import MergeTarget, copy_occurrences
 from eliteness.storage import stored
+from eliteness.storage.arrays import Arrays
+from eliteness.storage.columns.stored_columns import column_arrays
+from eliteness.storage.manifest import Settings
 from eliteness.storage.segment import FIELD_MARK, Segment, SegmentReader
 from eliteness.storage.snapshot import Snapshot
 from eliteness.storage.spellings import spelling_arrays
@@ -47,7 +50,7 @@ def merge(leaves: Sequence[SegmentReader], snapshot: Snapshot, pool: Executor) -
     """Return a segment of the live documents of the leaves. Their postings are copied, and no text is analysed."""
     doc_bases = offsets_of(np.array([leaf.size for leaf in leaves])).tolist()
     readers = list(map(_MergeReader, leaves, doc_bases))
-    blocks = pool.submit(_blocks, readers) if snapshot.settings.store else None
+    blocks = pool.submit(_stored_arrays, readers, snapshot.settings) if snapshot.settings.store else None
     inverted, term_maps = _invert(readers)
     pending = [pool.submit(_forward_index, readers, inverted.fields, term_maps), blocks] if blocks else []
     pending.append(pool.submit(_spellings, readers, snapshot, term_maps, inverted.plain_terms))
@@ -108,7 +111,9 @@ def _spellings(
     return spelling_arrays(merge_spellings(sources, term_maps, term_count))
 
 
-def _blocks(readers: list[_MergeReader]) -> dict[str, Array]:
+def _stored_arrays(readers: list[_MergeReader], settings: Settings) -> dict[str, Array]:
+    """Return the live documents and their columns, which are made afresh and so keep no trace of deleted values."""
     blocks = stored.BlockList()
     blocks.extend_from((reader.segment.stored, reader.leaf.deleted) for reader in readers)
-    return blocks.arrays()
+    arrays, size = blocks.arrays(), sum(reader.leaf.size for reader in readers)
+    return arrays | column_arrays(stored.StoredDocuments(Arrays(arrays, {}), size), settings.fields)

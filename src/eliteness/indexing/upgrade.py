@@ -8,11 +8,22 @@ from collections.abc import Callable
 
 from eliteness._util.arrays import Array
 from eliteness.indexing.spellings import derive_spellings
+from eliteness.storage.columns import stored_columns
 from eliteness.storage.segment import Segment
 from eliteness.storage.snapshot import Snapshot
 from eliteness.storage.spellings import SPELLING_TERMS
 
-ADDED_ARRAYS: dict[str, Callable[[Segment, Snapshot], dict[str, Array]]] = {SPELLING_TERMS: derive_spellings}
+
+def _columns(segment: Segment, snapshot: Snapshot) -> dict[str, Array]:
+    if not snapshot.settings.store:
+        return stored_columns.NO_COLUMNS
+    return stored_columns.column_arrays(segment.stored, snapshot.settings.fields)
+
+
+ADDED_ARRAYS: dict[str, Callable[[Segment, Snapshot], dict[str, Array]]] = {
+    stored_columns.DIRECTORY: _columns,
+    SPELLING_TERMS: derive_spellings,
+}
 """For each group, an array that every new segment has, and the function that derives the group for an old one."""
 
 

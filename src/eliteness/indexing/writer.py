@@ -86,7 +86,7 @@ class Writer:
     def _build(self, batches: Iterator[Batch], analyzer: Analyzer, threads: int) -> list[SegmentReader]:
         new: list[SegmentReader] = []
         with workers(threads) as pool:
-            for segment in build_segments(batches, analyzer, self.snapshot.settings.store, pool):
+            for segment in build_segments(batches, analyzer, self.snapshot.settings, pool):
                 shard = next_shard([*self.snapshot.leaves, *new], self.snapshot.shards)
                 new.append(self._spill(SegmentReader(segment, shard=shard)))
                 del segment  # On disk it is mapped by now, and need not stay in memory while the next is built.

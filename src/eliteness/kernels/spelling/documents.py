@@ -48,6 +48,13 @@ def list_unusual(
         listed_offsets[doc_id + 1] = written
 
 
+@kernel
+def renumber(ids: Mut[U32], id_map: U32) -> None:
+    """NumPy would first widen every id, in a copy."""
+    for position in range(len(ids)):
+        ids[position] = id_map[ids[position]]
+
+
 @inline
 def _index_of(wanted: Array, spelling: Number) -> Number:
     """Return a spelling's index among some ascending ones, or -1. Those with a prefix are a range, which is quicker."""
@@ -61,7 +68,9 @@ def _index_of(wanted: Array, spelling: Number) -> Number:
 
 
 @inline
-def _count_once(wanted: Array, spelling: Number, document: Number, amount: Number, counts: Array, stamps: Array) -> None:
+def _count_once(
+    wanted: Array, spelling: Number, document: Number, amount: Number, counts: Array, stamps: Array
+) -> None:
     index = _index_of(wanted, int64(spelling))
     if index >= 0 and stamps[index] != document + 1:
         stamps[index] = document + 1

@@ -117,7 +117,7 @@ def test_a_failed_index_command_changes_nothing(tmp_path):
         (["search", "absent", "x"], 1, "cannot read absent"),
         (["search", SAMPLE, "x", "--model", "bm25:b=7"], 1, "b must be a finite number from 0 to 1, not 7"),
         (["search", SAMPLE, "x", "-k", "0"], 2, "'-k': 0"),
-        (["search", SAMPLE], 2, "QUERY"),
+        (["search"], 2, "TARGET"),
         (["run", SAMPLE, "absent.tsv"], 1, "cannot read absent.tsv"),
         (["info", "absent"], 1, "no index at"),
         (["serach"], 2, "serach"),

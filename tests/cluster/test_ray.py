@@ -20,6 +20,7 @@ from eliteness.cluster import runtime
 from eliteness.cluster.runtime import ray
 from eliteness.index import searcher_of
 from eliteness.models import MODELS, resolve
+from eliteness.search.options import ScoreArguments, SearchArguments
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore")]  # Ray leaves its log files open.
 SPECS = [*MODELS, "two-poisson:b=0.75", "bm25f:title=3,title.b=0.3"]
@@ -36,6 +37,7 @@ def corpus(tmp_path):
     rng = random.Random(5)
     documents, vocabulary, weights = random_documents(rng, 900)
     rows = [as_document(f"d{n}", in_fields(rng, words)) | {"n": n} for n, words in enumerate(documents)]
+    rows = [row | {"shop": f"s{row['n'] % 13}", "price": row["n"] * 7 % 50} if row["n"] % 5 else row for row in rows]
     rows[:200] = [row | {"content": "early " * (1 + row["n"] % 9)} for row in rows[:200]]
     rows[-1] |= {"rare": 1, "abstract": "w1 last"}
     (path := tmp_path / "corpus.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
@@ -69,12 +71,45 @@ def assert_alike(sharded, whole, queries, specs):
     assert (str(sharded.term("w1")), sharded.similar("d444")) == (str(whole.term("w1")), whole.similar("d444"))
 
 
+OPTIONS = {
+    "where": {"shop": {"glob": "s1*"}},
+    "syntax": True,
+    "match": "all",
+    "typos": True,
+    "prefix": True,
+    "synonyms": {"w1": ["early", "w2 w3"]},
+    "relevant": ["d5", "d700"],
+    "boost": "log(price)",
+    "offset": 7,
+    "sort": ["-price", "shop"],
+    "collapse": "shop",
+    "facets": ["shop", "n=100,500"],
+}
+WITH_OPERATORS = ["w1 AND (w2 OR early) NOT w9", '"w1 w2"~3 erly~1 n:[100 TO 700]', "NOT w1", "shop:s3 ear*"]
+
+
+def assert_options_alike(sharded, whole):
+    assert OPTIONS.keys() == SearchArguments.__annotations__.keys()
+    together = {name: OPTIONS[name] for name in OPTIONS.keys() - {"match", "relevant"}}
+    for options in *({name: value} for name, value in OPTIONS.items()), together, together | {"model": "elite"}:
+        for query in None, "w1 w2", "w3 erly", "w1 ear", *WITH_OPERATORS * ("syntax" in options):
+            ours, theirs = (index.search(query, 20, **options).as_dict() for index in (sharded, whole))
+            assert json.dumps(ours) == json.dumps(theirs), (query, options)  # As text, the order of facets counts too.
+            scoring = {name: options[name] for name in options.keys() & {"model", *ScoreArguments.__annotations__}}
+            assert sharded.explain(query, "d444", **scoring) == whole.explain(query, "d444", **scoring)
+    for where in None, {"n": {"gt": 150}}, {"rare": 1}:
+        assert sharded.suggest("w1 w", where=where) == whole.suggest("w1 w", where=where) != []
+        assert sharded.correct("erly lasst", where=where) == whole.correct("erly lasst", where=where) != "erly lasst"
+    assert list(sharded.items()) == list(whole.items())
+
+
 def test_shards_on_actors_equal_one_index(cluster, corpus, tmp_path):
     (path, queries), whole = corpus, Index()
     sharded = Index.create(tmp_path / "index", shards=3, ray=cluster.address)
     assert sharded.sync(path) == whole.sync(path)
     assert [200 < len(Index.open(shard)) < 400 for shard in sorted(tmp_path.glob("index/shard-*"))] == [True] * 3
     assert_alike(sharded, whole, queries, SPECS)
+    assert_options_alike(sharded, whole)
     assert_alike(Index.open(tmp_path / "index"), whole, queries, ["bm25"])
     with pytest.raises(ArgumentError, match="no document has the field 'm'; there are abstract"):
         sharded.search("w1", where={"m": 1})
@@ -90,7 +125,11 @@ def test_shards_on_actors_equal_one_index(cluster, corpus, tmp_path):
             index.sync(more, replace=True)
             index.add({"id": "d600", "text": "w1 w1 w2", "n": 600})
             index.delete([f"d{n}" for n in range(0, 900, 7)][1:100])
+            index.update("d444", {"price": 99, "text": "w1 early"})
+        where = {"shop": "s4", "price": {"lt": 30}}
+        assert sharded.delete(where=where) == whole.delete(where=where) > 0
         assert_alike(sharded, whole, queries, ["bm25"])
+    assert_options_alike(sharded, whole)
     sharded.compact()
     assert_alike(sharded, whole, queries, ["bm25", "two-poisson", "elite", "bm25f"])
     assert stale.search(queries[2]) == before

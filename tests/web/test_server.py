@@ -57,7 +57,7 @@ def test_it_answers_as_the_library_does(running):
 @pytest.mark.parametrize(
     ("request_line", "body", "status", "cause"),
     [
-        ("GET api/search", None, 422, "q: Field required"),
+        ("GET api/suggest", None, 422, "q: Field required"),
         ("GET api/search?q=a&k=1001", None, 422, "k: Input should be less than or equal to 1000"),
         ("GET api/search?q=a&limit=3", None, 422, "limit"),
         ("GET api/search?q=a&model=best", None, 400, "unknown model 'best'"),
@@ -73,6 +73,8 @@ def test_it_answers_as_the_library_does(running):
         ("POST api/batch", f'{{"queries": {[*"a" * 200]}, "k": 1000}}'.replace("'", '"'), 400, "at most 100,000 hits"),
         ("POST api/documents", '{"documents": ["tea"]}', 403, "read-only"),
         ("DELETE api/documents?id=b", None, 403, "read-only"),
+        ("DELETE api/documents?where=year>1", None, 403, "read-only"),
+        ("PATCH api/documents", '{"id": "b", "changes": {}}', 403, "read-only"),
     ],
     ids=lambda value: str(value)[:24],
 )
@@ -155,4 +157,4 @@ def test_it_keeps_to_its_own_description(tmp_path):
             [*command, "-H", f"Authorization: Bearer {TOKEN}"], cwd=tmp_path, capture_output=True, text=True
         )
     assert result.returncode == 0, result.stdout
-    assert "Tested: 11" in result.stdout
+    assert "Tested: 15" in result.stdout

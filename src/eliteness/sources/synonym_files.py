@@ -3,7 +3,7 @@
 import os
 
 from eliteness.errors import InputError
-from eliteness.query.synonym_rules import parse_synonyms
+from eliteness.sources.formats.synonym_rules import parse_synonyms
 from eliteness.sources.io.decoding import Text, open_input
 
 MAX_CHARACTERS = 2**24

@@ -5,8 +5,8 @@ from typing import Any
 from eliteness.errors import ArgumentError
 from eliteness.query.filters import conditions
 from eliteness.query.filters.typed import parse_typed
-from eliteness.query.synonym_rules import parse_synonyms
 from eliteness.search.options import SearchArguments
+from eliteness.sources.formats.synonym_rules import parse_synonyms
 from eliteness.web import schemas
 
 OPTIONS = frozenset(["model", *SearchArguments.__annotations__])

@@ -9,8 +9,11 @@ from eliteness._util.arguments import show
 from eliteness.documents import field_name
 from eliteness.errors import InputError
 from eliteness.query.synonyms import MAX_SYNONYMS
+from eliteness.sources.formats.separators import csv, split_line, split_rows
 
-_COMMENT = re.compile(r'^\s*"?(#|//|sep=).*|\s(#|//)(\s.*)?$')
+_COMMENT_LINE = re.compile(r'^[ \t]*"?(#|//|sep=).*', re.MULTILINE)
+_COMMENT_AT_END = re.compile(r"\s(#|//)(\s.*)?$")
+_SEPARATOR = re.compile(r"[,;|\t]")
 _TOKEN = re.compile(
     r"""(?P<separator><=>|<->|=(?!>)|[,;|\t]) | (?P<arrow>=>|->|→|:(?=\s))
     | [ ]*"(?P<quoted>(?:[^"]|"")*)"[ ]*(?=[,;|\t=:→<-]|$) | \\(?P<escaped>.) | (?P<plain>.)""",
@@ -30,6 +33,7 @@ class _Rule(NamedTuple):
 
 def parse_synonyms(text: str) -> dict[str, list[str]]:
     """Return, for each word, the others that it finds. An `InputError` names the line that cannot be read."""
+    text = _COMMENT_LINE.sub("", text)
     is_json = text.lstrip().startswith(("{", "["))
     synonyms, pairs = dict[str, dict[str, None]](), 0
     for rule in _json_rules(text) if is_json else _line_rules(text):
@@ -41,15 +45,20 @@ def parse_synonyms(text: str) -> dict[str, list[str]]:
 
 
 def _line_rules(text: str) -> Iterator[_Rule]:
-    """Yield a rule for each line, less a table's header and any titles above that."""
-    lines = [(number, _COMMENT.sub("", line)) for number, line in enumerate(text.split("\n"), 1)]
-    rows = [(number, line, sides) for number, line in lines if (sides := _sides(line)) != [[]]]
-    first = next((index for index, (_, _, sides) in enumerate(rows) if sum(map(len, sides)) > 1), None)
-    has_header = first is not None and _is_header(rows[first][2])
-    for number, line, sides in rows[first + 1 :] if first is not None and has_header else rows:
-        if has_header or sum(map(len, sides)) == 1:  # A spreadsheet quotes a cell that holds a list, or a whole rule.
+    """Yield a rule for each line, or for each row of a table if the first line with several cells is a header."""
+    lines = [_COMMENT_AT_END.sub("", line) for line in text.split("\n")]
+    first = next((index for index, line in enumerate(lines) if sum(map(len, _sides(line))) > 1), None)
+    if first is not None and (separator := _SEPARATOR.search(lines[first])):
+        header = [field_name(cell) for cell in split_line(lines[first], separator[0])]
+        if len(known := set(filter(_COLUMN_NAME.fullmatch, header))) > 1 and not known <= set(_WORD_KEYS):
+            yield from _table_rules(header, lines[first + 1 :], separator[0])
+            return
+    for number, line in enumerate(lines, 1):
+        if (sides := _sides(line)) == [[]]:
+            continue
+        if sum(map(len, sides)) == 1:  # A spreadsheet of one column quotes each whole rule.
             sides = _sides(line.replace('"', ""))
-        is_sentence = len(sides) == len(sides[0]) == 1 and " " in sides[0][0] and not has_header
+        is_sentence = len(sides) == len(sides[0]) == 1 and " " in sides[0][0]
         if len(sides) > 2 or not all(sides) or is_sentence:
             raise InputError(
                 f"line {number}: {show(line)} is not like 'car, automobile' or 'car => automobile', and a comment "
@@ -71,9 +80,17 @@ def _sides(line: str) -> list[list[str]]:
     return [[" ".join(cell.split()) for cell in side if cell.strip()] for side in sides]
 
 
-def _is_header(sides: list[list[str]]) -> bool:
-    names = [field_name(cell) for side in sides for cell in side]
-    return all(map(_COLUMN_NAME.fullmatch, names)) and not set(names) <= set(_WORD_KEYS)
+def _table_rules(header: list[str], lines: list[str], separator: str) -> Iterator[_Rule]:
+    """Yield a group for each row. A cell may hold a list, and columns such as ids and notes are left out."""
+    ignored = {column for column, name in enumerate(header) if name and not _COLUMN_NAME.fullmatch(name)}
+    try:
+        rows = split_rows(lines, separator)
+    except csv.Error as error:
+        raise InputError(f"this table cannot be read: {error}") from None
+    for row in rows:
+        cells = (cell for column, cell in enumerate(row) if column not in ignored)
+        words = [word.strip() for cell in cells for word in re.split(r"[,;|\n]", cell) if word.strip()]
+        yield _Rule(words, words)
 
 
 def _json_rules(text: str) -> Iterator[_Rule]:

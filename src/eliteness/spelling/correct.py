@@ -61,7 +61,7 @@ def _in_case_of(typed: str, word: str, speller: Speller) -> str:
 
 
 def _replaced(text: str, words: list[Word], corrections: dict[str, str]) -> str:
-    pieces, end = [], 0
+    pieces, end = list[str](), 0
     for word in words:
         if word.text in corrections and word.start >= end:
             pieces += text[end : word.start], corrections[word.text]

@@ -54,7 +54,7 @@ class Speller:
         packed, is_known = Strings.pack(terms), np.zeros(len(terms), np.bool_)
         for segment in self.segments:
             is_known |= segment.has_terms(packed)
-        return is_known.tolist()  # type: ignore[no-any-return]
+        return is_known.tolist()
 
     def starting_with(self, prefix: str) -> list[slice]:
         """Return each segment's range of the spellings that start with a prefix, be they visible or not."""

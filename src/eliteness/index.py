@@ -23,6 +23,7 @@ from eliteness.errors import ArgumentError
 from eliteness.indexing.writer import Writer
 from eliteness.models import Model, resolve
 from eliteness.models.spec import spec_of
+from eliteness.query.boosts import Boost
 from eliteness.query.filters.conditions import Where
 from eliteness.query.plain import Query, checked
 from eliteness.results.hits import Hits
@@ -616,6 +617,13 @@ class Index:
             relevant: The ids of documents that are known to be relevant. `bim` and the forms of BM25 then use
                 Robertson-Spärck Jones weights, `two-poisson` estimates p1 and p0 from them, and `rm3` and `elite` add
                 their terms to the query. Other models refuse them.
+            boost: A field of numbers that multiply the scores, `"log(field)"`, `"decay(field, 30d)"`, or a pair of a
+                field and a function from an array of its values to their factors. A missing value gives a factor of 1.
+            sort: A field to order the hits by, `"-field"` for descending order, or a list of those. Missing values go
+                last, and ties fall to the score.
+            collapse: A field of which each value keeps only its first hit.
+            facets: Fields whose values are counted over all the matches, for `Hits.facets`. A mapping such as
+                `{"year": [1960, 1970]}`, or the text `"year=1960,1970"`, counts the ranges between those edges.
             offset: How many hits to skip, for paging.
 
         Returns:
@@ -624,7 +632,7 @@ class Index:
         Raises:
             ArgumentError: The query, the model, the filter or another argument cannot be used.
             NotFoundError: No document has one of the `relevant` ids.
-            NotStoredError: A phrase, a field, a filter or a second pass needs the documents, and the index was created
+            NotStoredError: A phrase, a field, a column or a second pass needs the documents, and the index was created
                 with `store=False`.
 
         Example:
@@ -639,12 +647,18 @@ class Index:
             ['shock', 'sweep']
             >>> index.search("flutter", where={"title": {"icontains": "mass"}}).ids
             ['balance']
+            >>> index.search("flutter", k=2, sort="-title").ids
+            ['XXX']
         """
         searcher = self._manager.searcher()
         checked_options = searcher.options.check(options, SearchArguments) if options else NO_OPTIONS
         if type(query) is str and type(k) is int and (not options or checked_options.are_plain):
             fast_path = searcher.fast_path(model, checked_options.where)
-            if fast_path and (hits := fast_path.search(query, k, checked_options.offset)) is not None:
+            if (
+                fast_path
+                and (hits := fast_path.search(query, k, checked_options.offset, checked_options.arrangement))
+                is not None
+            ):
                 return hits
         k = arguments.positive_integer("k", k)
         return searcher.search([checked(query)], k, searcher.model(model), checked_options)[0]
@@ -706,8 +720,9 @@ class Index:
         searcher, listed = self._searcher, list(queries)
         k, ranker, threads = arguments.positive_integer("k", k), searcher.model(model), arguments.thread_count(threads)
         checked_options = searcher.options.check(options, SearchArguments)
-        is_plain = checked_options.are_plain and not checked_options.offset and set(map(type, listed)) == {str}
-        fast_path = searcher.fast_path(model, checked_options.where) if is_plain else None
+        wants_best = not checked_options.offset and not checked_options.arrangement
+        is_plain = checked_options.are_plain and wants_best and set(map(type, listed)) == {str}
+        fast_path = searcher.fast_path(model, checked_options.where, is_batch=True) if is_plain else None
 
         def general_path(batch: list[Any]) -> list[Hits]:
             return searcher.search(list(map(checked, batch)), k, ranker, checked_options)
@@ -789,7 +804,8 @@ class Index:
         """
         searcher = self._searcher
         doc_ids = searcher.reader.require(arguments.identifiers("ids", ids))
-        return searcher.score(*_rewritten(searcher, query, model, options), doc_ids)
+        batch, ranker, boost = _rewritten(searcher, query, model, options)
+        return searcher.score(batch, ranker, doc_ids, boost)
 
     def explain(
         self,
@@ -825,7 +841,8 @@ class Index:
         from eliteness.search.explain import explain
 
         searcher, id = self._searcher, arguments.identifier("id", id)
-        return explain(searcher, *_rewritten(searcher, query, model, options), id)
+        batch, ranker, boost = _rewritten(searcher, query, model, options)
+        return explain(searcher, batch, ranker, id, boost)
 
     def analyze(self, text: str) -> list[Token]:
         """Show how this index turns a text into terms.
@@ -1014,6 +1031,7 @@ def _limit(k: int | None) -> int | None:
 
 def _rewritten(
     searcher: Searcher, query: Query | None, model: Model | str | None, options: ScoreArguments
-) -> tuple[QueryBatch, Model]:
+) -> tuple[QueryBatch, Model, Boost | None]:
     ranker, checked_options = searcher.model(model), searcher.options.check(options, ScoreArguments)
-    return searcher.rewrite(searcher.prepare([checked(query)], checked_options), ranker, checked_options.where), ranker
+    batch = searcher.rewrite(searcher.prepare([checked(query)], checked_options), ranker, checked_options.where)
+    return batch, ranker, checked_options.arrangement.boost if checked_options.arrangement else None

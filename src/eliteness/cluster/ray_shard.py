@@ -52,6 +52,9 @@ class RayShard:
     def field_names(self, field: str) -> set[str]:
         return set().union(*self._client.ask(LocalShard.field_names, field))
 
+    def code_tests(self, where: Group) -> None:
+        return None
+
     def fast_path(self, model: Model, where: Group | None) -> None:
         return None
 

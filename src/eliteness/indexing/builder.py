@@ -31,7 +31,9 @@ _BATCHES_IN_FLIGHT = 4
 _SMALL_BATCH_BYTES = 2**18
 
 
-def build_segments(batches: Iterable[Batch], analyzer: Analyzer, settings: Settings, pool: Executor) -> Iterator[Segment]:
+def build_segments(
+    batches: Iterable[Batch], analyzer: Analyzer, settings: Settings, pool: Executor
+) -> Iterator[Segment]:
     """Yield segments of the batches' documents, in order. The batches are read only as the segments are."""
     builder = None
     for batch in batches:

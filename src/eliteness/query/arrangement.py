@@ -1,4 +1,4 @@
-"""What a search is to sort by, collapse and count, read from what callers write."""
+"""What a search is to sort by, collapse, boost and count, read from what callers write."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 from eliteness._util.arguments import show
 from eliteness.errors import ArgumentError
 from eliteness.kernels.columns.estimates import NUMBERS, TIMES
+from eliteness.query.boosts import Boost, parse_boost
 from eliteness.query.filters.conditions import as_stored
 from eliteness.query.filters.selection import FilterChecker
 from eliteness.storage.columns.ordering import sort_key
@@ -38,6 +39,31 @@ class Facet(NamedTuple):
     ranges: Ranges | None = None
 
 
+class Arrangement(NamedTuple):
+    """The options of a search that read columns, other than its filter."""
+
+    sort: tuple[SortField, ...]
+    collapse: str | None
+    boost: Boost | None
+    facets: tuple[Facet, ...]
+
+    @property
+    def reorders(self) -> bool:
+        return bool(self.sort or self.collapse or self.boost)
+
+
+def parse_arrangement(checker: FilterChecker, given: Sequence[object]) -> Arrangement | None:
+    """Check the four options, in the order of their attributes. Returns None if they ask for nothing."""
+    sort, collapse, boost, facets = given
+    arrangement = Arrangement(
+        () if sort is None else _sort(checker, sort),
+        None if collapse is None else checker.check_field("collapse", collapse),
+        None if boost is None else parse_boost(checker, boost),
+        () if facets is None else _facets(checker, facets),
+    )
+    return arrangement if any(arrangement) else None
+
+
 def _items(name: str, value: object, limit: int) -> list[Any]:
     """Return the items of a list, or a list of anything else."""
     is_list = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
@@ -46,7 +72,7 @@ def _items(name: str, value: object, limit: int) -> list[Any]:
     return items
 
 
-def parse_sort(checker: FilterChecker, sort: object) -> tuple[SortField, ...]:
+def _sort(checker: FilterChecker, sort: object) -> tuple[SortField, ...]:
     fields = []
     for item in _items("sort", sort, MAX_SORT_FIELDS):
         is_descending = isinstance(item, str) and item.startswith("-")
@@ -54,7 +80,7 @@ def parse_sort(checker: FilterChecker, sort: object) -> tuple[SortField, ...]:
     return tuple(fields)
 
 
-def parse_facets(checker: FilterChecker, facets: object) -> tuple[Facet, ...]:
+def _facets(checker: FilterChecker, facets: object) -> tuple[Facet, ...]:
     parsed: dict[str, Facet] = {}
     for field, edges in _fields_and_edges(facets):
         facet = Facet(checker.check_field("facets", field), None if edges is None else _ranges(field, edges))

@@ -62,8 +62,10 @@ class Explanation:
         length: The length of the document, not counting stop words.
         average_length: The average length of the index's documents.
         terms: A `TermScore` for each term of the query.
-        addend: The part of the score that belongs to no term: an amount for length, or the gains of a second pass.
-        gains: The gains of a second pass, by cause. It is empty under other models.
+        addend: The part of the score that belongs to no term: an amount for length, or the gains of a second pass
+            and of a boost.
+        gains: The gains of a second pass and of a boost, by cause. It is empty without those.
+        boost: What a boost multiplied the rest of the score by.
 
     Example:
         >>> index = Index()
@@ -86,6 +88,7 @@ class Explanation:
     terms: tuple[TermScore, ...]
     addend: float
     gains: dict[str, float] = field(default_factory=dict)
+    boost: float = 1.0
 
     def as_dict(self) -> dict[str, Any]:
         """Return the attributes as a dict that can be written as JSON."""
@@ -109,6 +112,7 @@ class Explanation:
         parts = self.gains or ({"length": self.addend} if self.addend else {})
         rows = [*map(_row, self.terms), *([f"({cause})", *[""] * 7, f"{part:.4f}"] for cause, part in parts.items())]
         title = f"{printable(self.id)} scores {self.score:.4f} under {printable(self.model)}"
+        title += f", boosted {self.boost:.4g} times" * (self.boost != 1)
         return title, f"Its length is {self.length:,}, and the average is {self.average_length:,.1f}.", rows
 
 

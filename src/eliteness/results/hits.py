@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, repeat
-from typing import TYPE_CHECKING, Any, Protocol, overload
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,8 @@ from eliteness.storage.reader import IndexReader
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+FacetCounts: TypeAlias = dict[str, dict[Any, int]]
 
 _HITS_IN_REPR, _HITS_IN_HTML = 10, 25
 
@@ -130,7 +132,7 @@ class Hits(Sequence[Hit]):
 
     Equal scores come in the order in which the documents were added. Ids, documents and snippets are fetched when they
     are read, from the snapshot that was searched, so later changes to the index do not affect them. A slice is also
-    `Hits`. Pickled hits keep only their ids and scores. In a notebook, hits show as a table.
+    `Hits`. Pickled hits keep only their ids, scores and facets. In a notebook, hits show as a table.
 
     Example:
         >>> index = Index()
@@ -145,10 +147,11 @@ class Hits(Sequence[Hit]):
         [0.5  0.24]
     """
 
-    __slots__ = ("_context", "_ids", "_keys", "_query")
+    __slots__ = ("_context", "_facets", "_ids", "_keys", "_query")
 
-    def __init__(self, context: QueryContext, query: int | str, keys: Array) -> None:
+    def __init__(self, context: QueryContext, query: int | str, keys: Array, facets: FacetCounts | None = None) -> None:
         self._context, self._query, self._keys = context, query, keys
+        self._facets = facets
         self._ids: list[str] | None = None
 
     @property
@@ -207,6 +210,14 @@ class Hits(Sequence[Hit]):
         return self._context.total(self._query)
 
     @property
+    def facets(self) -> dict[str, dict[Any, int]]:
+        """For each field in the search's `facets`, how many of all the matches have each value, or lie in each range.
+
+        Values come commonest first, and ranges in their own order. The dicts are new copies.
+        """
+        return {field: counts.copy() for field, counts in (self._facets or {}).items()}
+
+    @property
     def _doc_ids(self) -> Array:
         return doc_ids_of(self._keys)
 
@@ -226,7 +237,7 @@ class Hits(Sequence[Hit]):
 
     def __getitem__(self, index: int | slice) -> "Hit | Hits":
         if isinstance(index, slice):
-            return Hits(self._context, self._query, np.ascontiguousarray(self._keys[index]))
+            return Hits(self._context, self._query, np.ascontiguousarray(self._keys[index]), self._facets)
         if not -len(self) <= index < len(self):
             raise IndexError(f"there is no hit {index} among {len(self)}")
         return next(iter(self[index : index + 1 or None]))
@@ -235,7 +246,7 @@ class Hits(Sequence[Hit]):
         return list(self) == list(other) if isinstance(other, Hits | list) else NotImplemented
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Hits, (_Pickled(dict(zip(self._keys.tolist(), self.ids, strict=True))), 0, self._keys)
+        return Hits, (_Pickled(dict(zip(self._keys.tolist(), self.ids, strict=True))), 0, self._keys, self._facets)
 
     def __copy__(self) -> "Hits":
         return self

@@ -61,7 +61,9 @@ class TopDocs(HitLists):
 
 
 def hits_of(doc_ids: Array, scores: Array) -> Array:
-    return np.stack([~doc_ids.astype(np.uint32), scores.view(np.uint32)], axis=1).view(np.uint64).ravel()
+    hits = (~doc_ids.astype(np.int64, copy=False)).view(np.uint64)
+    scores_of(hits)[:] = scores
+    return hits
 
 
 def best(doc_ids: Array, scores: Array, k: int) -> TopDocs:

@@ -42,7 +42,9 @@ def boost_factors(reader: IndexReader, boost: Boost, doc_ids: Array) -> Array:
 
 def boosted(scores: Array, factors: Array) -> Array:
     products = scores * np.minimum(factors, _MAX_SCORE)
-    return np.asarray(products.clip(-_MAX_SCORE, _MAX_SCORE).astype(np.float32) + np.float32(0))  # That turns -0 into 0.
+    return np.asarray(
+        products.clip(-_MAX_SCORE, _MAX_SCORE).astype(np.float32) + np.float32(0)
+    )  # That turns -0 into 0.
 
 
 class Arranged(NamedTuple):

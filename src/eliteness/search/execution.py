@@ -12,6 +12,7 @@ from eliteness.kernels.search.driver import search_segments, search_terms
 from eliteness.kernels.search.plan import PlanOptions
 from eliteness.kernels.search.structs import Batch, CollectorArrays, ModelParameters, Scratch, Segments
 from eliteness.query.encoding import EncodedQueries
+from eliteness.query.filters.code_tests import CodeTests
 from eliteness.scoring.plan import illegal_weights
 from eliteness.scoring.scorer import Scorer
 from eliteness.scoring.statistics import TermWeights
@@ -51,13 +52,25 @@ class Execution:
         self._windows = max((leaf.segment.window_count for leaf in reader.leaves), default=0)
         self.fits_usual_buffers = self._windows <= USUAL.windows
 
+    def with_tests(self, tests: CodeTests) -> "Execution":
+        """Return an execution that shares this one's tables, and tests a filter on the documents that it finds."""
+        tested, (size, dictionaries, scored, _, _) = object.__new__(Execution), self.segments
+        segments = Segments(size, dictionaries, scored, 0, tests.words)
+        vars(tested).update(vars(self), segments=segments, _tested_columns=tests.columns)
+        return tested
+
+    def matching_segments(self, needs_forward_index: bool = False) -> Segments:
+        """Return the segments with all that clauses, and collectors of given documents, need."""
+        size, dictionaries, scored, _, tests = self.segments
+        return Segments(size, dictionaries, scored, self._filter.match_sources(needs_forward_index).address, tests)
+
     def run(
         self, queries: EncodedQueries, terms: TermWeights, collector: CollectorArrays, caches_weights: bool
     ) -> None:
         """Fill the collector. With `caches_weights`, `terms` is consulted only for weights that are not yet known."""
         segments, status = self.segments, structs.NEEDS_LARGER_BUFFERS
         if len(queries.batch.clauses.rows) or len(collector.doc_ids):
-            segments = Segments(*segments[:-1], self._filter.match_sources(queries.needs_forward_index).address)
+            segments = self.matching_segments(queries.needs_forward_index)
         try:
             buffers = _idle_buffers.pop()
         except IndexError:

@@ -9,10 +9,12 @@ from eliteness.analysis.analyzer import display_term
 from eliteness.kernels.text.query_analysis import END_OF_QUERY
 from eliteness.mixture.weight import Contrast
 from eliteness.models import Corpus, Model, formulas
+from eliteness.query.boosts import Boost
 from eliteness.query.tree import Synonyms
 from eliteness.results.explanation import Explanation, TermScore
 from eliteness.scoring.fields import FieldScorer
 from eliteness.scoring.synonyms import fractional_saturations, synonym_tfs
+from eliteness.search.arranging import boost_factors
 from eliteness.search.context import QueryBatch
 from eliteness.search.searcher import Searcher
 
@@ -66,13 +68,13 @@ def break_down(searcher: Searcher, batch: QueryBatch, model: Model, document: Do
     return Breakdown(query_weights, idfs, saturations, addend)
 
 
-def explain(searcher: Searcher, batch: QueryBatch, model: Model, id_: str) -> Explanation:
+def explain(searcher: Searcher, batch: QueryBatch, model: Model, id_: str, boost: Boost | None = None) -> Explanation:
     """Explain a document's score for a batch of one query, which has had any first pass."""
     reader, corpus, typed = searcher.reader, searcher.corpus, set((batch.original or batch).terms.names)
     if batch.encoded.synonyms or (batch.original and batch.trees is not batch.original.trees):
         batch = searcher.without_constraints(batch)  # Only the query's own terms are shown.
     terms, doc_ids, synonyms = batch.terms, reader.require([id_]), batch.encoded.synonyms
-    doc_id, score = doc_ids.item(), searcher.score(batch, model, doc_ids).item()
+    doc_id, score = doc_ids.item(), searcher.score(batch, model, doc_ids, boost).item()
     document = Document(terms.postings.tfs_in(doc_id), reader.lengths(doc_ids).item(), reader.norms(doc_ids).item())
     for index, group in synonyms.items():
         document.tfs[index] = synonym_tfs(reader, group, doc_ids).item()
@@ -105,7 +107,12 @@ def explain(searcher: Searcher, batch: QueryBatch, model: Model, id_: str) -> Ex
         ][:shown]
     gains = batch.rescored.gains_of(doc_id) if batch.rescored else {}
     addend = breakdown.addend + sum(gains.values()) + 0.0
-    return Explanation(id_, score, str(model), document.length, corpus.average_length, tuple(rows), addend, gains)
+    factor = boost_factors(reader, boost, doc_ids).item() if boost else 1.0
+    if boost:
+        gain = (factor - 1) * (sum(row.score for row in rows) + addend) + 0.0
+        gains, addend = (gains or ({"length": addend} if addend else {})) | {"boost": gain}, addend + gain
+    lengths = document.length, corpus.average_length
+    return Explanation(id_, score, str(model), *lengths, tuple(rows), addend, gains, factor)
 
 
 def _label(group: Synonyms) -> str:

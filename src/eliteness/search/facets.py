@@ -2,15 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from eliteness.query.arrangement import Facet
+from eliteness.results.hits import FacetCounts
 from eliteness.search.collectors import Collector
 from eliteness.search.field_values import field_values
 from eliteness.search.shard_search import Matches
 from eliteness.storage.columns.ordering import key_and_spelling
-
-FacetCounts: TypeAlias = dict[str, dict[Any, int]]
 
 
 class Facets(NamedTuple):

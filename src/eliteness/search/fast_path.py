@@ -15,20 +15,24 @@ from eliteness._util.arrays import Array
 from eliteness.analysis.analyzer import Analyzer
 from eliteness.analysis.characters import CLASSES
 from eliteness.kernels.jit.packed import Packed
-from eliteness.kernels.search import structs
-from eliteness.kernels.search.fast_path import TextSearch, search_text
+from eliteness.kernels.search import match, structs
+from eliteness.kernels.search.fast_path import TextSearch, search_analyzed, search_text
 from eliteness.kernels.text import query_analysis
 from eliteness.kernels.text.query_analysis import QueryAnalysis
 from eliteness.kernels.text.strings import Interner, StringBuffer
 from eliteness.kernels.text.tokenize import Words
+from eliteness.query.arrangement import Arrangement
 from eliteness.query.encoding import EMPTY_BATCH
+from eliteness.query.filters.code_tests import CodeTests
 from eliteness.results.hits import Hits
 from eliteness.scoring.scorer import Scorer
 from eliteness.scoring.statistics import NO_DOCUMENTS, IndexStatistics
-from eliteness.scoring.top_docs import TopDocs
+from eliteness.scoring.top_docs import TopDocs, scores_of
 from eliteness.search import scratch
+from eliteness.search.arranging import Arranged
 from eliteness.search.context import TextContext
 from eliteness.search.execution import Execution, Task
+from eliteness.search.facets import Facets
 from eliteness.search.shard_search import MAX_SHALLOW_K
 from eliteness.strings import SEED, Strings, decode, encode
 
@@ -37,6 +41,7 @@ MAX_BYTES, MAX_QUERIES = 2**16, 1024
 _MAX_WORDS = 2 * MAX_BYTES + MAX_QUERIES
 _CACHED_WORDS, _CACHED_BYTES, _RECENT_WORDS = 2**16, 2**20, 2**14
 _SMALLEST_HALVED_BATCH = 16
+_NO_HITS = np.zeros(0, np.uint64)
 
 
 class _Buffers:
@@ -61,7 +66,10 @@ class _Buffers:
             tokens=np.zeros(_MAX_WORDS, np.int64),
         )
         self.scratch, self.rows = scratch.allocate(), TopDocs.allocate(MAX_QUERIES).rows
-        self._packed = Packed(TextSearch, [TextSearch(self.analysis, self.scratch.address, self.rows, EMPTY_BATCH)])
+        any_term, first_rows = np.zeros((1, match.CLAUSE_COLUMNS), np.int64), np.zeros(1, np.int64)
+        any_term[0, [match.KIND, match.IS_REQUIRED, match.END_ROW]] = match.ANY_TERM, True, 1
+        search = TextSearch(self.analysis, self.scratch.address, self.rows, EMPTY_BATCH, any_term, first_rows)
+        self._packed, self.matches = Packed(TextSearch, [search]), _NO_HITS
         self.address = self._packed.address
         # A memoryview is quicker to index than an array.
         self._sizes, words = self.analysis.sizes.data, self.analysis.cached_words
@@ -92,6 +100,54 @@ def _interner() -> Interner:
 _idle_buffers: WeakKeyDictionary[Analyzer, list[_Buffers]] = WeakKeyDictionary()
 
 
+class _NeedsGeneralPathError(Exception):
+    pass
+
+
+def _supply_weights(
+    statistics: IndexStatistics, execution: Execution, buffers: _Buffers, collector: structs.CollectorArrays
+) -> int:
+    """Finish a search whose kernel lacks a weight, and answer as the kernel does."""
+    names, batch = buffers.batch()
+    segments = execution.matching_segments() if len(collector.doc_ids) else execution.segments
+    status = execution.supply_weights(Task(segments, buffers.scratch, batch, statistics.look_up(names), collector))
+    return int(TopDocs(*collector.lists).counts[0]) if status == structs.DONE else status
+
+
+class _AnalyzedText:
+    """The `Matches` of the one query that some buffers hold."""
+
+    def __init__(self, statistics: IndexStatistics, execution: Execution, scorer: Scorer, buffers: _Buffers) -> None:
+        self.reader, self._statistics, self._execution, self._scorer = statistics.reader, statistics, execution, scorer
+        self._segments, self._buffers = execution.matching_segments(), buffers
+        self._matches: Array | None = None
+
+    def _run(self, kind: int, doc_ids: Array, hits: Array) -> Array:
+        buffers, model = self._buffers, self._scorer.parameters
+        count = search_analyzed.native(self._segments, model.address, buffers.address, 1, kind, doc_ids, hits)
+        if count == structs.NEEDS_WEIGHTS:
+            k, lists = len(hits) * (kind == structs.TOP_K), TopDocs(hits, buffers.rows[:1])
+            collector = structs.CollectorArrays(kind, k, lists, doc_ids)
+            count = _supply_weights(self._statistics, self._execution, buffers, collector)
+        if count < 0:
+            raise _NeedsGeneralPathError
+        return hits[:count]
+
+    def matches(self) -> Array:
+        if self._matches is None:
+            if len(self._buffers.matches) < (size := self._statistics.corpus.documents):
+                self._buffers.matches = np.empty(2 * size, np.uint64)  # The index may grow.
+            self._matches = self._run(structs.MATCHES, NO_DOCUMENTS, self._buffers.matches).view(np.int64)
+        return self._matches
+
+    def scores(self, doc_ids: Array) -> Array:
+        hits = np.empty(len(doc_ids), np.uint64)
+        return scores_of(self._run(structs.SCORES, doc_ids, hits) if len(hits) else hits)
+
+    def best(self, k: int) -> Array:
+        return self._run(structs.TOP_K, NO_DOCUMENTS, np.empty(k, np.uint64))
+
+
 class FastPath:
     """Searches for plain text under one model that has one pass, and one filter."""
 
@@ -102,11 +158,16 @@ class FastPath:
         self._context = TextContext(statistics, scorer.model, execution)
         self._idle, self._search_text = _idle_buffers.setdefault(self._analyzer, []), search_text.native
 
-    def search(self, query: str, k: int, offset: int) -> Hits | None:
+    def with_tests(self, tests: CodeTests) -> "FastPath":
+        return FastPath(self._statistics, self._execution.with_tests(tests), self._scorer)
+
+    def search(self, query: str, k: int, offset: int, arrangement: Arrangement | None = None) -> Hits | None:
         """Return None if the query must take the general path."""
         size, text = k + offset, query.encode("utf-8", "surrogatepass")
         if not 0 < k <= size <= MAX_SHALLOW_K or len(text) > MAX_BYTES:
             return None
+        if arrangement:
+            return self._arrange(query, text, size, offset, arrangement)
         hits, buffers, model = np.empty(size, np.uint64), self._take_buffers(), self._scorer.parameters
         if (count := self._search_text(self._segments, model.address, buffers.address, text, 1, b"", hits)) < 0:
             count, buffers = self._resume(count, buffers, text, 1, hits)
@@ -114,6 +175,22 @@ class FastPath:
         if count < 0:
             return None
         return Hits(self._context, query, hits if count == k and not offset else hits[offset:count])
+
+    def _arrange(self, query: str, text: bytes, size: int, offset: int, arrangement: Arrangement) -> Hits | None:
+        buffers, model, (sort, collapse, boost, facets) = self._take_buffers(), self._scorer.parameters, arrangement
+        if (status := self._search_text(self._segments, model.address, buffers.address, text, 1, b"", _NO_HITS)) < 0:
+            status, buffers = self._resume(status, buffers, text, 1, _NO_HITS)
+        found, search = None, _AnalyzedText(self._statistics, self._execution, self._scorer, buffers)
+        try:
+            if status >= 0:
+                hits = (
+                    Arranged(size, sort, collapse, boost).collect(search) if arrangement.reorders else search.best(size)
+                )
+                found = Hits(self._context, query, hits[offset:], Facets(facets).collect(search) if facets else None)
+        except _NeedsGeneralPathError:
+            pass
+        self._idle.append(buffers)
+        return found
 
     def search_many(self, queries: list[str], k: int, general_path: Callable[[list[str]], list[Hits]]) -> list[Hits]:
         """A batch that does not fit is halved, so that one odd query takes few others onto the general path."""
@@ -152,9 +229,7 @@ class FastPath:
             model = self._scorer.parameters
             status = self._search_text(self._segments, model.address, buffers.address, text, count, new_terms, hits)
         if status == structs.NEEDS_WEIGHTS:
-            (names, batch), top = buffers.batch(), TopDocs(hits, buffers.rows[:count])
-            terms = self._statistics.look_up(names)
+            top = TopDocs(hits, buffers.rows[:count])
             collector = structs.CollectorArrays(structs.TOP_K, len(hits) // count, top, NO_DOCUMENTS)
-            status = self._execution.supply_weights(Task(self._segments, buffers.scratch, batch, terms, collector))
-            status = int(top.counts[0]) if status == structs.DONE else status
+            status = _supply_weights(self._statistics, self._execution, buffers, collector)
         return status, _Buffers(self._analyzer) if status == query_analysis.CACHE_FULL else buffers

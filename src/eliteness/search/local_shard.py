@@ -1,6 +1,7 @@
 """The shard whose segments are in this process."""
 
-from itertools import chain
+from collections.abc import Iterator
+from itertools import chain, count
 from sys import getsizeof
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from eliteness._util.arrays import Array
 from eliteness._util.caching import Memo
 from eliteness.models import Corpus, Model
+from eliteness.query.filters.code_tests import CodeTests, code_tests
 from eliteness.query.filters.columns import column_of, names_near
 from eliteness.query.filters.conditions import Group, comparisons
 from eliteness.query.filters.intervals import has_kind
@@ -23,6 +25,8 @@ from eliteness.search.shard_search import ShardRequest, ShardSearch
 from eliteness.storage.reader import IndexReader
 
 _MODELS_KEPT, _FILTERS_KEPT, _MAX_CACHED_FILTER_BYTES = 4, 8, 2**24
+# By then, testing a filter anew for each query has cost about as much as flagging the documents that pass it.
+USES_BEFORE_FLAGGING = 8
 
 
 class LocalShard:
@@ -34,6 +38,7 @@ class LocalShard:
         self._reader, self.statistics, self._live = reader, IndexStatistics(reader, corpus), DocFilter(reader)
         self._scorers, self._filters = Memo[Scorer](_MODELS_KEPT), Memo[DocFilter](_FILTERS_KEPT)
         self._executions, self._fast_paths = Memo[Execution](_FILTERS_KEPT), Memo[FastPath](_FILTERS_KEPT)
+        self._filter_uses = Memo[Iterator[int]](_FILTERS_KEPT)
 
     def search(self, request: ShardRequest, terms: TermWeights, collector: Collector[Result]) -> Result:
         scorer = self._scorer(request.model, request.field_averages) if request.model else None
@@ -41,9 +46,17 @@ class LocalShard:
             # These stay alive until the search is done, even if the cache drops them.
             sources = [self._filter(where).match_sources(False) for where in request.queries.filters]
             request = request._replace(queries=request.queries.with_filters([source.address for source in sources]))
-        return collector.collect(
-            ShardSearch(request, terms, self._execution(self._filter(request.where), scorer), scorer)
-        )
+        where, queries = request.where, request.queries
+        finds_few = queries.size == 1 and queries.batch.matches_have_terms
+        if where is not None and finds_few and (tests := self.code_tests(where)):
+            execution = self._execution(self._live, scorer).with_tests(tests)
+        else:
+            execution = self._execution(self._filter(where), scorer)
+        return collector.collect(ShardSearch(request, terms, execution, scorer))
+
+    def code_tests(self, where: Group) -> CodeTests | None:
+        uses = self._filter_uses.get(hash(where), count)
+        return code_tests(self._reader.leaves, where) if next(uses) < USES_BEFORE_FLAGGING else None
 
     def fast_path(self, model: Model, where: Group | None) -> FastPath | None:
         if model.first_pass_depth or self._reader.analyzer.has_functions or not self.statistics.corpus.average_length:

@@ -9,6 +9,8 @@ from typing import Any, Generic, Literal, NamedTuple, TypedDict, TypeVar
 from eliteness._util import arguments
 from eliteness._util.arrays import Array, distinct
 from eliteness.errors import ArgumentError
+from eliteness.query.arrangement import Arrangement, FacetsLike, SortLike, parse_arrangement
+from eliteness.query.boosts import BoostLike, as_of_now
 from eliteness.query.filters import conditions
 from eliteness.query.filters.conditions import Group, Where
 from eliteness.query.filters.selection import FieldSource, FilterChecker
@@ -22,6 +24,7 @@ _VALUES_KEPT, _MAX_CACHED_FILTER_BYTES, _MAX_CACHED_SYNONYM_BYTES = 8, 2**18, 2*
 # Later versions write the same value in different ways.
 _MARSHAL_VERSION = 2
 _PLAIN = {"where", "offset"}
+_PLAIN_OR_ARRANGED = {*_PLAIN, *Arrangement._fields}
 
 
 class QueryArguments(TypedDict, total=False):
@@ -39,12 +42,16 @@ class ScoreArguments(QueryArguments, total=False):
     """Those, and the options that change scores."""
 
     relevant: Iterable[str | int]
+    boost: BoostLike | None
 
 
 class SearchArguments(ScoreArguments, total=False):
     """Those, and the options that arrange the hits."""
 
     offset: int
+    sort: SortLike | None
+    collapse: str | None
+    facets: FacetsLike | None
 
 
 class SearchOptions(NamedTuple):
@@ -56,7 +63,8 @@ class SearchOptions(NamedTuple):
     relevant: Array = NO_DOCUMENTS
     offset: int = 0
     are_plain: bool = True
-    """Whether they leave the query a plain text, whose best hits are wanted."""
+    """Whether they leave the query a plain text."""
+    arrangement: Arrangement | None = None
 
 
 NO_OPTIONS = SearchOptions()
@@ -83,6 +91,7 @@ class OptionChecker:
         self._reader, checker = reader, FilterChecker(reader.snapshot, fields)
         self.parse_filter = _ByValue(lambda where: checker.check(conditions.parse(where)), _MAX_CACHED_FILTER_BYTES)
         self._synonyms = _ByValue(partial(_synonym_map, reader), _MAX_CACHED_SYNONYM_BYTES)
+        self._parse_arrangement = _ByValue(partial(parse_arrangement, checker), _MAX_CACHED_FILTER_BYTES)
 
     def check(self, given: Mapping[str, Any], allowed: type) -> SearchOptions:
         """`allowed` is the `TypedDict` that names the options which the call takes."""
@@ -94,9 +103,19 @@ class OptionChecker:
         offset = offset if type(offset) is int and offset >= 0 else arguments.whole_number("offset", offset)
         if given.keys() <= _PLAIN:
             return SearchOptions(False, where, AS_TYPED, NO_DOCUMENTS, offset)
+        arrangement = self._arrangement(given)
+        if given.keys() <= _PLAIN_OR_ARRANGED:
+            return SearchOptions(False, where, AS_TYPED, NO_DOCUMENTS, offset, True, arrangement)
         syntax, words = arguments.boolean("syntax", given.get("syntax", False)), self._word_options(given)
         relevant = NO_DOCUMENTS if given.get("relevant") is None else self._doc_ids(given["relevant"])
-        return SearchOptions(syntax, where, words, relevant, offset, not (syntax or any(words) or len(relevant)))
+        are_plain = not (syntax or any(words) or len(relevant))
+        return SearchOptions(syntax, where, words, relevant, offset, are_plain, arrangement)
+
+    def _arrangement(self, given: Mapping[str, Any]) -> Arrangement | None:
+        if given.keys().isdisjoint(Arrangement._fields):
+            return None
+        parsed = self._parse_arrangement(tuple(map(given.get, Arrangement._fields)))
+        return parsed._replace(boost=as_of_now(parsed.boost)) if parsed and parsed.boost else parsed
 
     def _word_options(self, given: Mapping[str, Any]) -> WordOptions:
         if (match := given.get("match", "any")) not in ("any", "all"):

@@ -12,6 +12,8 @@ from eliteness.kernels.search.plan import Plan
 from eliteness.models import EliteFast, Model, resolve
 from eliteness.models.spec import is_built_in
 from eliteness.query import plain, tree
+from eliteness.query.arrangement import Arrangement
+from eliteness.query.boosts import Boost
 from eliteness.query.filters.conditions import Group
 from eliteness.query.parser import Parser
 from eliteness.query.plain import Query
@@ -22,8 +24,10 @@ from eliteness.rerank.term_vectors import TermVectorReader
 from eliteness.results.hits import Hits
 from eliteness.scoring.plan import plan
 from eliteness.scoring.top_docs import TopDocs, doc_ids_of
+from eliteness.search.arranging import Arranged, boost_factors, boosted
 from eliteness.search.collectors import Collector, Count, Scores, TopK
 from eliteness.search.context import BatchContext, QueryBatch
+from eliteness.search.facets import Facets
 from eliteness.search.fast_path import FastPath
 from eliteness.search.local_shard import LocalShard
 from eliteness.search.options import NO_OPTIONS, OptionChecker, SearchOptions
@@ -63,10 +67,13 @@ class Searcher:
         self.reader.require_stored("feedback and second passes")
         return TermVectorReader(self.statistics)
 
-    def fast_path(self, model: Model | str | None, where: Group | None) -> FastPath | None:
+    def fast_path(self, model: Model | str | None, where: Group | None, is_batch: bool = False) -> FastPath | None:
         last = self._last_fast_path
         if last[0] is model and last[1] is where:
             return last[2]
+        if where is not None and not is_batch and (tests := self.shard.code_tests(where)):
+            unfiltered = self.fast_path(model, None)
+            return unfiltered.with_tests(tests) if unfiltered else None
         found = self.shard.fast_path(resolved := self.model(model), where)
         if is_built_in(resolved):  # Others may change between calls.
             self._last_fast_path = model, where, found
@@ -93,6 +100,8 @@ class Searcher:
         return QueryBatch.of(self.statistics, [self.parse(query, options) for query in queries], options.relevant)
 
     def search(self, queries: Sequence[Query | None], k: int, model: Model, options: SearchOptions) -> list[Hits]:
+        if arrangement := options.arrangement:
+            return [self._arrange(self.prepare([query], options), k, model, options, arrangement) for query in queries]
         batch = self.prepare(queries, options)
         if len(queries) > 1 and (batch.encoded.synonyms or not self._has_scores(batch)):  # These go one at a time.
             singles = (QueryBatch.of(self.statistics, [query], options.relevant) for query in batch.trees)
@@ -106,6 +115,25 @@ class Searcher:
         top = self.rank(batch, depth, model, options.where, caches_weights)
         context = BatchContext(self.statistics, model, batch, partial(self.count, where=options.where))
         return [Hits(context, index, hits) for index, hits in enumerate(top.split(options.offset))]
+
+    def _arrange(
+        self, batch: QueryBatch, k: int, model: Model, options: SearchOptions, arrangement: Arrangement
+    ) -> Hits:
+        batch, where, (sort, collapse, boost, facets) = (
+            self.rewrite(batch, model, options.where),
+            options.where,
+            arrangement,
+        )
+        context = BatchContext(self.statistics, model, batch, partial(self.count, where=where))
+        if not (depth := min(k + options.offset, self.corpus.documents)):
+            return Hits(context, 0, np.zeros(0, np.uint64), Facets(facets).of_nothing())
+        exhaustive, caches_weights = self.exhaustive(batch), not batch.original and not batch.terms.relevant
+        if arrangement.reorders:
+            hits = self.collect(exhaustive, model, where, Arranged(depth, sort, collapse, boost), caches_weights)
+        else:
+            (hits,) = self.rank(batch, depth, model, where, caches_weights and depth <= MAX_SHALLOW_K).split()
+        counts = self.collect(exhaustive, None, where, Facets(facets)) if facets else None
+        return Hits(context, 0, hits[options.offset :], counts)
 
     def count(self, query: QueryTree, where: Group | None) -> int:
         batch = QueryBatch.of(self.statistics, [BooleanQuery([Clause(FILTER, query)])])
@@ -125,12 +153,13 @@ class Searcher:
         context = BatchContext(self.statistics, model, batch, count_others, is_typed=False)
         return Hits(context, 0, hits[~np.isin(doc_ids_of(hits), doc_ids)][:k])
 
-    def score(self, batch: QueryBatch, model: Model, doc_ids: Array) -> Array:
+    def score(self, batch: QueryBatch, model: Model, doc_ids: Array, boost: Boost | None = None) -> Array:
         """Return the scores of some documents for the batch's one query, whether they match or not."""
         distinct, indexes = np.unique(doc_ids, return_inverse=True)
         if not len(doc_ids):
             return np.zeros(0, np.float32)
-        return self.collect(self.rewrite(batch, model), model, None, Scores(distinct))[indexes]
+        scores = self.collect(self.rewrite(batch, model), model, None, Scores(distinct))
+        return (boosted(scores, boost_factors(self.reader, boost, distinct)) if boost else scores)[indexes]
 
     def exhaustive(self, batch: QueryBatch) -> QueryBatch:
         """Return the batch in the form that a collector needs if it lists or counts all the matches."""

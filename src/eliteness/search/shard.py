@@ -4,6 +4,7 @@ from typing import Protocol, TypeVar
 
 from eliteness._util.arrays import Array
 from eliteness.models import Model
+from eliteness.query.filters.code_tests import CodeTests
 from eliteness.query.filters.conditions import Group
 from eliteness.query.filters.selection import FieldSource
 from eliteness.scoring.statistics import IndexStatistics, TermWeights
@@ -26,6 +27,9 @@ class Shard(FieldSource, Protocol):
 
     def filter_documents(self, where: Group, doc_ids: Array) -> Array:
         """Return those of some ascending documents that pass a filter."""
+
+    def code_tests(self, where: Group) -> CodeTests | None:
+        """Return the tests for one more query under a filter, unless it is better to flag all the documents that pass."""
 
     def fast_path(self, model: Model, where: Group | None) -> FastPath | None:
         """Return a quicker way to search for plain text, if there is one."""

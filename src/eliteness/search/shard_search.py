@@ -1,6 +1,6 @@
 """One request on the segments of this process, with the few operations from which collectors make their results."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from eliteness.scoring.scorer import Scorer
 from eliteness.scoring.statistics import NO_DOCUMENTS, TermWeights
 from eliteness.scoring.top_docs import TopDocs, scores_of
 from eliteness.search.execution import Execution
+from eliteness.storage.reader import IndexReader
 
 # Up to this k, each query gets an array of k hits, however few documents it may match.
 MAX_SHALLOW_K = 2048
@@ -33,6 +34,16 @@ class ShardRequest(NamedTuple):
     """For a batch of one query: the doc ids to which a first pass gave new scores, and those scores."""
     field_averages: Array | None = None
     """Those of the whole index, for a shard that has only some of its segments."""
+
+
+class Matches(Protocol):
+    """The part of `ShardSearch` that the fast path offers too."""
+
+    reader: IndexReader
+
+    def matches(self) -> Array: ...
+
+    def scores(self, doc_ids: Array) -> Array: ...
 
 
 class ShardSearch:

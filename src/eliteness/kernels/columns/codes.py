@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from eliteness.kernels.jit.decorators import inline, kernel
-from eliteness.kernels.jit.packed import unpack
-from eliteness.kernels.jit.types import U16, U32, Array, Bools, Mut, Number, int64, uint64
+from eliteness.kernels.jit.types import U16, U32, Bools, Mut, Number, int64, uint64
 
 
 class Codes(NamedTuple):

@@ -148,4 +148,6 @@ def _estimate(value: Array) -> tuple[Number, Number]:
 @kernel
 def estimate_all(values: PackedStrings, sections: Mut[U8], estimates: Mut[F64]) -> None:
     for index in range(len(sections)):
-        sections[index], estimates[index] = _estimate(values.data[values.offsets[index] : values.offsets[index + 1] - 1])
+        sections[index], estimates[index] = _estimate(
+            values.data[values.offsets[index] : values.offsets[index + 1] - 1]
+        )

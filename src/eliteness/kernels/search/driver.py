@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eliteness.kernels.columns.filters import clauses_of, keep_documents
 from eliteness.kernels.jit.decorators import checkpoint, inline, kernel
 from eliteness.kernels.jit.packed import unpack
 from eliteness.kernels.jit.simd import prefetch
@@ -41,6 +42,8 @@ class _Candidates(NamedTuple):
     doc_ids: U32
     are_matches: bool
     """Whether each is a hit even if it has none of the query's terms."""
+    tests: I64
+    """What they must pass, if they are not listed."""
 
 
 @inline
@@ -106,7 +109,7 @@ def _rank(
         prefetch(postings.data, infos[term, LIST_START])  # These are the next query's.
     curves = terms.curves if len(terms.curves) else tables.curves
     scorer = PostingsScorer(postings, tables.curve_kind, curves, tables.impact_bins, tables.length_codes)
-    leaf = Leaf(scorer, tables, segment.doc_base)
+    leaf = Leaf(scorer, tables, segment.doc_base, candidates.tests)
     boost_sum = plan.boost_sums[index]
     order = plan.lists[2 * first : 2 * end]
     query = PlannedQuery(
@@ -146,6 +149,7 @@ def search_segments(
         order_clauses(clauses, terms.doc_freqs, match)
     for ordinal in range(segments.size):
         postings = unpack(Dictionary, segments.dictionaries, ordinal).postings
+        tests = clauses_of(segments.tests, ordinal)
         for index in range(len(rows)):
             if batch.is_interruptible:
                 checkpoint()
@@ -158,6 +162,7 @@ def search_segments(
                 else:
                     infos = terms.infos[ordinal * len(terms.doc_freqs) :]
                     count = match_clauses(source, clauses, first_row, infos, matches[:0], 0, match)
+                    count = keep_documents(tests, matches[:count]) if len(tests) else count
                 for position in range(count if kind == structs.MATCHES else 0):
                     hits[uint64(done + position)] = source.doc_base + matches[position]
                 if not count:
@@ -168,7 +173,8 @@ def search_segments(
             segment = unpack(ScoredSegment, segments.scored, ordinal)
             doc_ids = matches[:count] if count else segment.doc_ids
             if len(doc_ids) or not segment.has_few_docs:
-                _rank(postings, segment, ordinal, _Candidates(doc_ids, count > 0), index, terms, scratch, collector)
+                candidates = _Candidates(doc_ids, count > 0, tests)
+                _rank(postings, segment, ordinal, candidates, index, terms, scratch, collector)
     for index in range(len(rows) if kind <= structs.SCORES else 0):
         best = hits[rows[index, START] : rows[index, START] + rows[index, COUNT]]
         if kind == structs.TOP_K:

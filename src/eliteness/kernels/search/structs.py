@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from eliteness.kernels.columns.filters import NO_TESTS
 from eliteness.kernels.jit.types import F32, F64, I64, U32, Address, Matrix, Mut
 from eliteness.kernels.search.match import Clauses, MatchBuffers
 from eliteness.kernels.search.plan import Plan, PlanOptions
@@ -42,6 +43,8 @@ class Segments(NamedTuple):
     """Of `ScoredSegment`, if the collector needs scores."""
     match_sources: Address
     """Of `MatchSource`, if the batch has clauses or the collector has doc ids."""
+    tests: I64 = NO_TESTS
+    """A filter that the others do not yet reflect: see `eliteness.kernels.columns.filters`."""
 
 
 class ModelParameters(NamedTuple):

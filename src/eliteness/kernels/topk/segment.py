@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from eliteness.kernels.columns.filters import keep_candidates
 from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.types import U32, Array, Number, float32, int64, uint64
 from eliteness.kernels.postings.accumulate import (
@@ -137,12 +138,12 @@ def collect_with_pruning(
     buffers: RankBuffers, top: TopKeys, count: Number, threshold: Number,
 ) -> tuple[Number, Number]:  # fmt: skip
     """Visit the windows, most promising first so that the threshold rises early. Returns the collector's new state."""
-    (scorer, tables, _), scratch, order = leaf, buffers.window, buffers.window_order[:window_count]
+    (scorer, tables, _, tests), scratch, order = leaf, buffers.window, buffers.window_order[:window_count]
     lists = QueryLists(query.lists, buffers.list_weights, buffers.list_max_scores, buffers.remaining)
     postings, max_norm, boost_sum = scorer.postings, np.float64(tables.max_scores[0]), float32(query.boost_sum)
     max_added = np.float64(max(boost_sum * float32(tables.min_addend), boost_sum * float32(tables.max_addend)))
-    # With addends or fields, a sum does not tell the least that a document scores.
-    can_estimate = not len(tables.addends) and not len(tables.fields.weights)
+    # With addends or fields, a sum does not tell the least that a document scores. With tests, it may not be a hit.
+    can_estimate = not len(tables.addends) and not len(tables.fields.weights) and not len(tests)
     sort(order, top.buffer)
     for turn in range(len(order)):
         if turn + 1 < len(order):
@@ -171,6 +172,8 @@ def collect_with_pruning(
             else:
                 size = maxscore.candidates_by_walk(scorer, lists, blocks, essential, test, norm_bounds, scratch)
                 done = len(norm_bounds)
+            if size and len(tests):
+                size = keep_candidates(tests, first, scratch.candidates, size)
             if size and essential < len(query.lists):
                 size = maxscore.add_non_essential(scorer, lists, blocks, essential, max_norm, min_score, scratch, size)
             count, threshold = _collect_candidates(leaf, query, window, size, buffers, top, count, threshold)

@@ -58,6 +58,8 @@ class Leaf(NamedTuple):
     scorer: PostingsScorer
     tables: ScoringTables
     doc_base: int
+    tests: I64
+    """The clauses of a filter that the norm bounds do not reflect, if there is one."""
 
 
 class PlannedQuery(NamedTuple):

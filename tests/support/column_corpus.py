@@ -12,7 +12,9 @@ from eliteness.values import as_number, as_time
 
 WORDS = [f"w{n}" for n in range(12)]
 # This document is deleted. It keeps a random filter from being refused for a kind of value that its field never had.
-EVERY_KIND = {"id": "every kind", "text": "w0"} | {field: [1, "a", "2020-01-01"] for field in FIELDS if field != "title"}
+EVERY_KIND = {"id": "every kind", "text": "w0"} | {
+    field: [1, "a", "2020-01-01"] for field in FIELDS if field != "title"
+}
 EVERY_KIND["title"] = ["1", "a", "2020-01-01"]
 
 
@@ -93,7 +95,9 @@ def check_random_search(index, live, rng, model):
     """Start from the complete plain ranking, which other tests hold to brute force, and arrange that in Python."""
     words = rng.sample([*WORDS, "unknown"], rng.choice([1, 2, 4]))
     query = rng.choice([None, " ".join(words), " ".join(words), dict.fromkeys(words, -1)])
-    options = {"model": model, "match": rng.choice(["any", "any", "all"])} if isinstance(query, str) else {"model": model}
+    options = (
+        {"model": model, "match": rng.choice(["any", "any", "all"])} if isinstance(query, str) else {"model": model}
+    )
     if rng.random() < 0.4:
         options["where"], _ = random_filter(rng)
     plain, position = index.search(query, EVERYTHING, **options), {id_: n for n, id_ in enumerate(live)}

@@ -10,7 +10,20 @@ NUMBERS = [0, -0.0, 7, 7.0, "7", "007", " 7", 3.1, "3.1", "3.10", -5, "-5.5", "1
 NUMBERS += [10**400, float("inf"), "0.1000000000000000000001", 0.1, 2**63, -(2**40), 255, 70_000]
 TIMES = ["2020-01-31", "2020-01-31T00:00:00", "2020-01-31T23:30:00Z", "2020-02-01T01:00:00+03:00", "2020-01-31T23:30"]
 TIMES += [datetime(2020, 1, 31, 23, 30, tzinfo=UTC), datetime(1950, 1, 1, tzinfo=UTC), "2020-01-31T00:00:00.000000001"]
-TEXTS = ["", "a", "ab", "Ab", "a\0", "docs/a.md", "docs/b/c.md", "docs/a.txt", "é", "\ud800", "\U0010ffff", "2020-02-30"]
+TEXTS = [
+    "",
+    "a",
+    "ab",
+    "Ab",
+    "a\0",
+    "docs/a.md",
+    "docs/b/c.md",
+    "docs/a.txt",
+    "é",
+    "\ud800",
+    "\U0010ffff",
+    "2020-02-30",
+]
 OTHERS = [True, False, "TRUE", "false ", None, float("nan"), [], {}, b"bytes", [[]]]
 SCALARS = NUMBERS + TIMES + TEXTS + OTHERS
 FIELDS = ["mixed", "Mixed", "tags", "kind", "size", "on", "rare", "meta.a", "meta.b.c", "meta", "both", "BOTH", "title"]

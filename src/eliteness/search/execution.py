@@ -49,6 +49,7 @@ class Execution:
         self._scored = doc_filter.apply(scorer.tables) if scorer else None
         scored_address = self._scored.address if self._scored else 0
         self.segments = Segments(len(reader.leaves), reader.dictionaries.address, scored_address, 0)
+        self._matching: dict[bool, Segments] = {}
         self._windows = max((leaf.segment.window_count for leaf in reader.leaves), default=0)
         self.fits_usual_buffers = self._windows <= USUAL.windows
 
@@ -56,13 +57,15 @@ class Execution:
         """Return an execution that shares this one's tables, and tests a filter on the documents that it finds."""
         tested, (size, dictionaries, scored, _, _) = object.__new__(Execution), self.segments
         segments = Segments(size, dictionaries, scored, 0, tests.words)
-        vars(tested).update(vars(self), segments=segments, _tested_columns=tests.columns)
+        vars(tested).update(vars(self), segments=segments, _matching={}, _tested_columns=tests.columns)
         return tested
 
-    def matching_segments(self, needs_forward_index: bool = False) -> Segments:
-        """Return the segments with all that clauses, and collectors of given documents, need."""
-        size, dictionaries, scored, _, tests = self.segments
-        return Segments(size, dictionaries, scored, self._filter.match_sources(needs_forward_index).address, tests)
+    def matching_segments(self, needs_forward_index: bool) -> Segments:
+        """Return the segments with what clauses are matched against."""
+        if needs_forward_index not in self._matching:
+            address = self._filter.match_sources(needs_forward_index).address
+            self._matching[needs_forward_index] = self.segments._replace(match_sources=address)
+        return self._matching[needs_forward_index]
 
     def run(
         self, queries: EncodedQueries, terms: TermWeights, collector: CollectorArrays, caches_weights: bool

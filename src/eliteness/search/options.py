@@ -64,10 +64,14 @@ class SearchOptions(NamedTuple):
     offset: int = 0
     are_plain: bool = True
     """Whether they leave the query a plain text."""
+    have_templates: bool = False
+    """Whether they would, but for operators or for needing every word, and just the best hits are wanted."""
     arrangement: Arrangement | None = None
 
 
 NO_OPTIONS = SearchOptions()
+_OPERATORS = SearchOptions(syntax=True, are_plain=False, have_templates=True)
+_ALL_WORDS = SearchOptions(words=WordOptions(needs_all=True), are_plain=False, have_templates=True)
 
 
 class _ByValue(Generic[_Checked]):
@@ -95,6 +99,11 @@ class OptionChecker:
 
     def check(self, given: Mapping[str, Any], allowed: type) -> SearchOptions:
         """`allowed` is the `TypedDict` that names the options which the call takes."""
+        if len(given) == 1:  # Checking these two in full would take a tenth of their searches' time.
+            if given.get("syntax") is True:
+                return _OPERATORS
+            if given.get("match") == "all":
+                return _ALL_WORDS
         where, offset = given.get("where"), given.get("offset", 0)
         if not given.keys() <= allowed.__annotations__.keys():
             unknown = min(given.keys() - allowed.__annotations__.keys())
@@ -105,11 +114,13 @@ class OptionChecker:
             return SearchOptions(False, where, AS_TYPED, NO_DOCUMENTS, offset)
         arrangement = self._arrangement(given)
         if given.keys() <= _PLAIN_OR_ARRANGED:
-            return SearchOptions(False, where, AS_TYPED, NO_DOCUMENTS, offset, True, arrangement)
+            return SearchOptions(False, where, AS_TYPED, NO_DOCUMENTS, offset, True, False, arrangement)
         syntax, words = arguments.boolean("syntax", given.get("syntax", False)), self._word_options(given)
         relevant = NO_DOCUMENTS if given.get("relevant") is None else self._doc_ids(given["relevant"])
-        are_plain = not (syntax or any(words) or len(relevant))
-        return SearchOptions(syntax, where, words, relevant, offset, are_plain, arrangement)
+        is_simple = not (words.typos or words.prefix or words.synonyms or len(relevant))
+        is_plain = is_simple and not (syntax or words.needs_all)
+        have_templates = is_simple and not arrangement
+        return SearchOptions(syntax, where, words, relevant, offset, is_plain, have_templates, arrangement)
 
     def _arrangement(self, given: Mapping[str, Any]) -> Arrangement | None:
         if given.keys().isdisjoint(Arrangement._fields):

@@ -29,7 +29,7 @@ class Shard(FieldSource, Protocol):
         """Return those of some ascending documents that pass a filter."""
 
     def code_tests(self, where: Group) -> CodeTests | None:
-        """Return the tests for one more query under a filter, unless it is better to flag all the documents that pass."""
+        """Return the tests for one more query under a filter, unless flagging all that pass is better by now."""
 
     def fast_path(self, model: Model, where: Group | None) -> FastPath | None:
         """Return a quicker way to search for plain text, if there is one."""

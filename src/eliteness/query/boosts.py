@@ -56,7 +56,7 @@ class _Custom(NamedTuple):
 
 
 def _logarithm(values: Array) -> Array:
-    """Return ln(e + value), which is 1 for a value of 0, as for a missing one. A negative value stays, to be refused."""
+    """Return ln(e + value), which is 1 for 0, as for a missing value. A negative value stays, to be refused."""
     return np.where(values < 0, values, np.log(math.e + abs(values)))
 
 

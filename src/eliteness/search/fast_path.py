@@ -15,21 +15,25 @@ from eliteness._util.arrays import Array
 from eliteness.analysis.analyzer import Analyzer
 from eliteness.analysis.characters import CLASSES
 from eliteness.kernels.jit.packed import Packed
-from eliteness.kernels.search import structs
-from eliteness.kernels.search.fast_path import TextSearch, search_template, search_text
+from eliteness.kernels.search import match, structs
+from eliteness.kernels.search.fast_path import TextSearch, search_analyzed, search_template, search_text
 from eliteness.kernels.text import query_analysis
 from eliteness.kernels.text.query_analysis import QueryAnalysis
 from eliteness.kernels.text.strings import Interner, StringBuffer
 from eliteness.kernels.text.tokenize import Words
+from eliteness.query.arrangement import Arrangement
 from eliteness.query.encoding import EMPTY_BATCH
+from eliteness.query.filters.code_tests import CodeTests
 from eliteness.query.tree import QueryTree
 from eliteness.results.hits import Hits
 from eliteness.scoring.scorer import Scorer
 from eliteness.scoring.statistics import NO_DOCUMENTS, IndexStatistics
-from eliteness.scoring.top_docs import TopDocs
+from eliteness.scoring.top_docs import TopDocs, scores_of
 from eliteness.search import scratch
+from eliteness.search.arranging import Arranged
 from eliteness.search.context import TextContext
 from eliteness.search.execution import Execution, Task
+from eliteness.search.facets import Facets
 from eliteness.search.shard_search import MAX_SHALLOW_K
 from eliteness.search.templates import MAX_SHAPES, Templates
 from eliteness.strings import SEED, Strings, decode, encode
@@ -39,6 +43,7 @@ MAX_BYTES, MAX_QUERIES = 2**16, 1024
 _MAX_WORDS = 2 * MAX_BYTES + MAX_QUERIES
 _CACHED_WORDS, _CACHED_BYTES, _RECENT_WORDS = 2**16, 2**20, 2**14
 _SMALLEST_HALVED_BATCH = 16
+_NO_HITS = np.zeros(0, np.uint64)
 
 
 class _Buffers:
@@ -64,10 +69,11 @@ class _Buffers:
         )
         self.scratch, self.rows = scratch.allocate(), TopDocs.allocate(MAX_QUERIES).rows
         self.templates = templates = Templates(_interner(MAX_SHAPES))
-        search = TextSearch(
-            self.analysis, self.scratch.address, self.rows, EMPTY_BATCH, templates.shapes, templates.addresses
-        )
-        self._packed = Packed(TextSearch, [search])
+        any_term, first_rows = np.zeros((1, match.CLAUSE_COLUMNS), np.int64), np.zeros(1, np.int64)
+        any_term[0, [match.KIND, match.IS_REQUIRED, match.END_ROW]] = match.ANY_TERM, True, 1
+        for_clauses = templates.shapes, templates.addresses, any_term, first_rows
+        search = TextSearch(self.analysis, self.scratch.address, self.rows, EMPTY_BATCH, *for_clauses)
+        self._packed, self.matches = Packed(TextSearch, [search]), _NO_HITS
         self.address = self._packed.address
         # A memoryview is quicker to index than an array.
         self._sizes, words = self.analysis.sizes.data, self.analysis.cached_words
@@ -102,6 +108,63 @@ def _interner(capacity: int) -> Interner:
 _idle_buffers: WeakKeyDictionary[Analyzer, list[_Buffers]] = WeakKeyDictionary()
 
 
+class _NeedsGeneralPathError(Exception):
+    pass
+
+
+def _top_k(top: TopDocs) -> structs.CollectorArrays:
+    return structs.CollectorArrays(structs.TOP_K, len(top.hits) // len(top.rows), top, NO_DOCUMENTS)
+
+
+def _supply_weights(
+    statistics: IndexStatistics,
+    execution: Execution,
+    segments: structs.Segments,
+    buffers: _Buffers,
+    collector: structs.CollectorArrays,
+    template: structs.Batch | None = None,
+) -> int:
+    """Finish a search whose kernel lacks a weight, and answer as the kernel does."""
+    names, batch = buffers.batch()
+    batch = template._replace(terms=batch.terms) if template else batch
+    status = execution.supply_weights(Task(segments, buffers.scratch, batch, statistics.look_up(names), collector))
+    return int(TopDocs(*collector.lists).counts[0]) if status == structs.DONE else status
+
+
+class _AnalyzedText:
+    """The `Matches` of the one query that some buffers hold."""
+
+    def __init__(self, statistics: IndexStatistics, execution: Execution, scorer: Scorer, buffers: _Buffers) -> None:
+        self.reader, self._statistics, self._execution, self._scorer = statistics.reader, statistics, execution, scorer
+        self._segments, self._buffers = execution.matching_segments(False), buffers
+        self._matches: Array | None = None
+
+    def _run(self, kind: int, doc_ids: Array, hits: Array) -> Array:
+        buffers, model = self._buffers, self._scorer.parameters
+        count = search_analyzed.native(self._segments, model.address, buffers.address, 1, kind, doc_ids, hits)
+        if count == structs.NEEDS_WEIGHTS:
+            k, lists = len(hits) * (kind == structs.TOP_K), TopDocs(hits, buffers.rows[:1])
+            collector = structs.CollectorArrays(kind, k, lists, doc_ids)
+            count = _supply_weights(self._statistics, self._execution, self._segments, buffers, collector)
+        if count < 0:
+            raise _NeedsGeneralPathError
+        return hits[:count]
+
+    def matches(self) -> Array:
+        if self._matches is None:
+            if len(self._buffers.matches) < (size := self._statistics.corpus.documents):
+                self._buffers.matches = np.empty(2 * size, np.uint64)  # The index may grow.
+            self._matches = self._run(structs.MATCHES, NO_DOCUMENTS, self._buffers.matches).view(np.int64)
+        return self._matches
+
+    def scores(self, doc_ids: Array) -> Array:
+        hits = np.empty(len(doc_ids), np.uint64)
+        return scores_of(self._run(structs.SCORES, doc_ids, hits) if len(hits) else hits)
+
+    def best(self, k: int) -> Array:
+        return self._run(structs.TOP_K, NO_DOCUMENTS, np.empty(k, np.uint64))
+
+
 class FastPath:
     """Searches for plain text under one model that has one pass, and one filter."""
 
@@ -112,11 +175,16 @@ class FastPath:
         self._context = TextContext(statistics, scorer.model, execution)
         self._idle, self._search_text = _idle_buffers.setdefault(self._analyzer, []), search_text.native
 
-    def search(self, query: str, k: int, offset: int) -> Hits | None:
+    def with_tests(self, tests: CodeTests) -> "FastPath":
+        return FastPath(self._statistics, self._execution.with_tests(tests), self._scorer)
+
+    def search(self, query: str, k: int, offset: int, arrangement: Arrangement | None = None) -> Hits | None:
         """Return None if the query must take the general path."""
         size, text = k + offset, query.encode("utf-8", "surrogatepass")
         if not 0 < k <= size <= MAX_SHALLOW_K or len(text) > MAX_BYTES:
             return None
+        if arrangement:
+            return self._arrange(query, text, size, offset, arrangement)
         hits, buffers, model = np.empty(size, np.uint64), self._take_buffers(), self._scorer.parameters
         if (count := self._search_text(self._segments, model.address, buffers.address, text, 1, b"", hits)) < 0:
             count, buffers = self._resume(count, buffers, text, 1, hits)
@@ -124,6 +192,22 @@ class FastPath:
         if count < 0:
             return None
         return Hits(self._context, query, hits if count == k and not offset else hits[offset:count])
+
+    def _arrange(self, query: str, text: bytes, size: int, offset: int, arrangement: Arrangement) -> Hits | None:
+        buffers, model, (sort, collapse, boost, facets) = self._take_buffers(), self._scorer.parameters, arrangement
+        if (status := self._search_text(self._segments, model.address, buffers.address, text, 1, b"", _NO_HITS)) < 0:
+            status, buffers = self._resume(status, buffers, text, 1, _NO_HITS)
+        found, search = None, _AnalyzedText(self._statistics, self._execution, self._scorer, buffers)
+        try:
+            if status >= 0:
+                hits = (
+                    Arranged(size, sort, collapse, boost).collect(search) if arrangement.reorders else search.best(size)
+                )
+                found = Hits(self._context, query, hits[offset:], Facets(facets).collect(search) if facets else None)
+        except _NeedsGeneralPathError:
+            pass
+        self._idle.append(buffers)
+        return found
 
     def search_template(
         self, query: str, options: int, parse: Callable[[], QueryTree], k: int, offset: int
@@ -141,9 +225,8 @@ class FastPath:
             buffers.templates.add(buffers.terms()[0], parse)
             status = search(segments, model.address, buffers.address, text, options, b"", hits)
         if status == structs.NEEDS_WEIGHTS:
-            names, terms = buffers.terms()
-            batch = buffers.templates.current._replace(terms=terms)
-            status = self._supply_weights(segments, buffers, names, batch, TopDocs(hits, buffers.rows[:1]))
+            collector, template = _top_k(TopDocs(hits, buffers.rows[:1])), buffers.templates.current
+            status = _supply_weights(self._statistics, self._execution, segments, buffers, collector, template)
         if status != query_analysis.CACHE_FULL:
             self._idle.append(buffers)
         return Hits(self._context, parse, hits[offset:status]) if status >= 0 else None
@@ -184,18 +267,9 @@ class FastPath:
             new_terms, model = self._new_terms(buffers), self._scorer.parameters
             status = self._search_text(self._segments, model.address, buffers.address, text, count, new_terms, hits)
         if status == structs.NEEDS_WEIGHTS:
-            status = self._supply_weights(
-                self._segments, buffers, *buffers.batch(), TopDocs(hits, buffers.rows[:count])
-            )
+            collector = _top_k(TopDocs(hits, buffers.rows[:count]))
+            status = _supply_weights(self._statistics, self._execution, self._segments, buffers, collector)
         return status, _Buffers(self._analyzer) if status == query_analysis.CACHE_FULL else buffers
 
     def _new_terms(self, buffers: _Buffers) -> bytes:
         return "\0".join(map(self._analyzer.term, buffers.new_words())).encode()
-
-    def _supply_weights(
-        self, segments: structs.Segments, buffers: _Buffers, names: list[str], batch: structs.Batch, top: TopDocs
-    ) -> int:
-        collector = structs.CollectorArrays(structs.TOP_K, len(top.hits) // len(top.rows), top, NO_DOCUMENTS)
-        task = Task(segments, buffers.scratch, batch, self._statistics.look_up(names), collector)
-        status = self._execution.supply_weights(task)
-        return int(top.counts[0]) if status == structs.DONE else status

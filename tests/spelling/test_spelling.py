@@ -82,6 +82,13 @@ def test_typos_find_the_nearest_spellings_only_for_a_word_that_the_index_lacks()
     assert index.search("color~1", syntax=True).ids == ["2", "0", "1", "3"]
 
 
+def test_a_prefix_finds_the_stems_of_the_live_words_that_complete_it():
+    index = index_of(["running", "run", "runner"])
+    assert sorted(index.search("runn*", syntax=True).ids) == ["0", "1", "2"]
+    index.delete("0")
+    assert index.search("runn", prefix=True).ids == ["2"]
+
+
 @pytest.mark.parametrize("store", [True, False])
 def test_compact_erases_the_spellings_of_deleted_documents(store):
     index = index_of(["secret"] * 30 + ["secrets"], store=store)

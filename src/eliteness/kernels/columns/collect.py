@@ -13,6 +13,9 @@ from eliteness.kernels.jit.types import F64, I64, U32, Address, Array, Matrix, M
 MISSING = -1
 LAST_KEY = 2**63 - 1
 _SECTION_SHIFT = 60
+# Most blocks of this many numbers are ruled out by their least, which takes a few vector operations.
+_BLOCK = 64
+_STREAMS = 4
 
 
 class SegmentColumn(NamedTuple):
@@ -58,15 +61,37 @@ def _distance(codes: Codes, doc_id: Number, first: Number, end: Number, is_desce
     return int64(nearest)
 
 
+@inline
+def _gather(column: SegmentColumn, doc_ids: Array, codes: Array) -> None:
+    """Look up documents that have one code each. A loop that does nothing else has many reads under way at once."""
+    narrow, wide, doc_base = column.codes.narrow, column.codes.wide, column.doc_base
+    for index in range(len(doc_ids) if len(narrow) else 0):
+        codes[index] = narrow[uint64(doc_ids[index] - doc_base)]
+    for index in range(len(doc_ids) if len(wide) else 0):
+        codes[index] = wide[uint64(doc_ids[index] - doc_base)]
+
+
+@inline
+def _least_of_block(numbers: Array, start: Number) -> Number:
+    block, least = numbers[uint64(start) : uint64(start + _BLOCK)], np.uint32(2**32 - 1)
+    for index in range(len(block)):
+        least = min(least, block[index])
+    return least
+
+
 @subroutine
 def _kth_least(numbers: Array, heap: Array, is_reversed: Number) -> Number:
     """Values such as dates tend to rise with the doc id, so the search starts at the end that should have the best."""
     for node in range(len(heap)):
         heap[node] = 2**32 - 1
-    greatest = heap[0]
-    for turn in range(len(numbers)):
-        number = numbers[uint64(len(numbers) - 1 - turn if is_reversed else turn)]
-        if number < greatest:
+    block_count = -(-len(numbers) // _BLOCK)
+    for turn in range(block_count):
+        start = _BLOCK * (block_count - 1 - turn if is_reversed else turn)
+        if _least_of_block(numbers, start) >= heap[0]:
+            continue
+        for number in numbers[start : start + _BLOCK]:
+            if number >= heap[0]:
+                continue
             node = int64(0)
             while 2 * node + 1 < len(heap):
                 child = 2 * node + 1
@@ -75,8 +100,7 @@ def _kth_least(numbers: Array, heap: Array, is_reversed: Number) -> Number:
                     break
                 heap[node], node = heap[child], child
             heap[node] = number
-            greatest = heap[0]
-    return int64(greatest)
+    return int64(heap[0])
 
 
 @inline
@@ -101,14 +125,24 @@ def keep_first(shard: ShardColumn, doc_ids: I64, k: int, is_descending: bool, sc
     for ordinal in range(shard.size):
         column = unpack(SegmentColumn, shard.segments, ordinal)
         size, end = _count_below(doc_ids, column.doc_end), column.section_offsets[OTHERS]
-        for index in range(size):
-            distances[index] = _distance(column.codes, doc_ids[index] - column.doc_base, int64(0), end, is_descending)
+        if len(column.codes.offsets):
+            for index in range(size):
+                doc_id = doc_ids[index] - column.doc_base
+                distances[index] = _distance(column.codes, doc_id, int64(0), end, is_descending)
+        else:
+            _gather(column, doc_ids[:size], distances)
+            last = np.uint32(end - 1)
+            for index in range(size):  # A code past the last wraps around.
+                code = distances[index]
+                distances[index] = min(np.uint32(last - code) if is_descending else code, np.uint32(end))
         limit = end
         if size > k:
             limit = _last_tied(column, _kth_least(distances[:size], heap, is_descending), is_descending)
-        for index in range(size):
-            if distances[index] <= limit:
-                kept[uint64(count)], count = doc_ids[index], count + 1
+        for start in range(0, size, _BLOCK):
+            if _least_of_block(distances[:size], start) <= limit:
+                for index in range(start, min(start + _BLOCK, size)):
+                    kept[uint64(count)] = doc_ids[index]
+                    count += distances[index] <= limit
         doc_ids = doc_ids[size:]
     return count
 
@@ -150,10 +184,18 @@ def count_values(shard: ShardColumn, doc_ids: I64, counts: Mut[U32]) -> None:
     for ordinal in range(shard.size):
         column = unpack(SegmentColumn, shard.segments, ordinal)
         size, codes, by_code = _count_below(doc_ids, column.doc_end), column.codes, counts[column.value_base :]
-        for index in range(size):
-            start, stop = positions_of(codes, doc_ids[index] - column.doc_base)
-            for position in range(start, stop):
-                by_code[uint64(code_at(codes, position))] += 1
+        if len(codes.offsets) or len(codes.wide):
+            for index in range(size):
+                start, stop = positions_of(codes, doc_ids[index] - column.doc_base)
+                for position in range(start, stop):
+                    by_code[uint64(code_at(codes, position))] += 1
+        else:  # Neighbours often have the same value, so taking turns between distant documents avoids waiting.
+            part = size // _STREAMS
+            for index in range(part):
+                for stream in range(_STREAMS):
+                    by_code[codes.narrow[uint64(doc_ids[uint64(index + stream * part)] - column.doc_base)]] += 1
+            for doc_id in doc_ids[_STREAMS * part : size]:
+                by_code[codes.narrow[uint64(doc_id - column.doc_base)]] += 1
         doc_ids = doc_ids[size:]
 
 

@@ -90,7 +90,9 @@ class SearchInUrl(RankingInUrl, Search):  # type: ignore[misc]
     model_config = ConfigDict(strict=False)
 
     sort: SortFields = Field(default_factory=list, description="Fields to order by, with - for descending order.")
-    facets: FacetFields = Field(default_factory=list, description="Such as section, or year=1960,1970 for ranges.")
+    facets: FacetFields = Field(  # type: ignore[assignment]
+        default_factory=list, description="Such as section, or year=1960,1970 for ranges."
+    )
 
 
 class Batch(Results):

@@ -21,7 +21,7 @@ def explanation(index: Index, query: Query | None, options: dict[str, Any], tota
         return "No hits."
     message = f"No hits. The index lacks {first_few(lacking, _WORDS_SHOWN)}."
     with suppress(ArgumentError):  # Weighted words, and a very long text, have no correction.
-        if isinstance(query, str) and (corrected := index.correct(query)) != query:
+        if isinstance(query, str) and not options["typos"] and (corrected := index.correct(query)) != query:
             message += f" Did you mean: {corrected}"
     return message
 

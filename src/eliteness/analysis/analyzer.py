@@ -16,12 +16,13 @@ from eliteness._util.arrays import Array
 from eliteness._util.caching import cached_property
 from eliteness._util.locks import ProcessLock
 from eliteness.analysis.config import AnalyzerConfig, Functions, WordFunction
-from eliteness.analysis.folding import Folding
-from eliteness.analysis.languages import LANGUAGES, language_named
+from eliteness.analysis.folding import Folding, with_plain_endings
+from eliteness.analysis.forms import joined, with_plain_marks
+from eliteness.analysis.languages import LANGUAGES, WITH_DECIMAL_COMMA, language_named
 from eliteness.analysis.scan import Scanner, Tokenizer
 from eliteness.analysis.stop_words import LIGHT_WORDS
 from eliteness.errors import ArgumentError
-from eliteness.strings import Strings, StringTable, encode
+from eliteness.strings import Strings, StringTable, decode, encode
 
 # A stop word's term starts with this, which keeps "will" apart from the stem of "willing".
 STOP_MARK = " "
@@ -31,6 +32,8 @@ MAX_TERM_CHARACTERS = 256
 _ESCAPE, _ESCAPED = "\x02", (STOP_MARK, "\x00", "\x01", "\x02")
 # These are the first two UTF-8 bytes of U+4E00 to U+9FFF (Han), and of U+AC00 to U+D77F (Hangul).
 _UNCHANGING_LEADS = (0xE4B8, 0xEA80), (0xEAB0, 0xED9E)
+# These are written in capitals without being names.
+_NEVER_MEANT = frozenset(["AND", "OR", "NOT", "I"])
 _DIGEST_CHARACTERS = 32
 _MAX_CACHED_CHARACTERS = 2**19
 # The probes are English words that Snowball's releases have disagreed on, and ordinary words of several languages.
@@ -105,15 +108,15 @@ class Analyzer:
     def __init__(self, config: AnalyzerConfig, functions: Functions) -> None:
         language = LANGUAGES[language_named(config.language)]
         self._config, self._functions, self.has_functions = config, functions, bool(config.functions)
-        lowers = config.lowercase and not language.has_dotless_i
-        self.scanner = Tokenizer(functions.tokenizer) if functions.tokenizer else Scanner(lowers, config.code)
-        self.split = self.scanner.split
+        self._has_forms = config.word_rules > 1 and not functions.tokenizer
+        self._has_decimal_comma = config.language in WITH_DECIMAL_COMMA
+        folding = Folding(False, False, language.has_dotless_i, config.word_rules)
 
         # Some stemmers need the accents, which are then folded after stemming.
         folds_late = config.fold_accents and config.stem and language.stems_accented
         normalizing: list[WordFunction] = []
         if not functions.tokenizer or config.lowercase or config.fold_accents:
-            early = Folding(config.lowercase, config.fold_accents and not folds_late, language.has_dotless_i)
+            early = folding._replace(case=config.lowercase, accents=config.fold_accents and not folds_late)
             normalizing.append(early.word)
         normalizing += [_user_stage(function) for function in (functions.lowercase, functions.fold_accents) if function]
 
@@ -122,13 +125,27 @@ class Analyzer:
             stemming.append(_stemmer(config.language))
             if language.endings and config.fold_accents:
                 stemming.insert(0, _accent_restorer(language.endings.split()))
-        late: list[WordFunction] = [Folding(False, True, language.has_dotless_i).word] if folds_late else []
+        late: list[WordFunction] = [folding._replace(accents=True).word] if folds_late else []
+        endings: list[WordFunction] = [with_plain_endings] if config.word_rules > 1 and config.fold_accents else []
         self._normalize, self._stem = _compose(normalizing), _compose(stemming + late)
-        self.fold = _compose(normalizing + late)
-        """Applies every stage but the stemmer to a word."""
+        self._before_stem, self._fold = _compose(endings), _compose(normalizing + endings + late)
 
-        self._stop_terms = {word: STOP_MARK + word for word in map(self._normalize, config.stopwords)}
+        stop_words = map(with_plain_marks, config.stopwords) if self._has_forms else config.stopwords
+        self._stop_terms = {word: STOP_MARK + word for word in map(self._normalize, stop_words)}
         self._query_term, self._cached_term = (_TermCache(self.term, drops).__getitem__ for drops in (True, False))
+
+        lowers = config.lowercase and not language.has_dotless_i
+        self.scanner = Tokenizer(functions.tokenizer) if functions.tokenizer else self._built_in_scanner(lowers)
+        self.split, self.read = self.scanner.split, self.scanner.read
+
+    def _built_in_scanner(self, lowers: bool) -> Scanner:
+        cased = {case(word) for word in self._config.stopwords for case in (str.lower, str.title, str.upper)}
+        stop_words = [word for word in sorted(cased - _NEVER_MEANT) if self._normalize(word) in self._stop_terms]
+        return Scanner(lowers, self._config.code, self._has_forms, stop_words)
+
+    def fold(self, word: str) -> str:
+        """Apply every stage but the stemmer to a word."""
+        return self._fold(joined(with_plain_marks(word), self._has_decimal_comma) if self._has_forms else word)
 
     @cached_property
     def signature(self) -> str:
@@ -150,9 +167,16 @@ class Analyzer:
 
     def term(self, word: str) -> str:
         """Return the term of a word that the scanner found."""
-        folded = self._normalize(word)
+        is_form = self._has_forms and not (word.isalnum() and word.isascii())
+        folded = self._normalize(word := with_plain_marks(word) if is_form else word)
         if folded in self._stop_terms:
             return self._stop_terms[folded]
+        if is_form and (whole := joined(word, self._has_decimal_comma)) != word:
+            folded = self._normalize(whole or word)
+            if folded in self._stop_terms and len(folded) < MAX_TERM_CHARACTERS:
+                return folded.upper()  # It is meant. Capitals keep IT apart from the stem of "its".
+        if not folded.isascii():
+            folded = self._before_stem(folded)
         if self.has_functions or len(folded) > MAX_TERM_CHARACTERS:
             return self._safe_stem(folded)
         return self._stem(folded) or folded
@@ -200,8 +224,11 @@ class Analyzer:
         return frozenset(self.terms(words)).difference(self._stop_terms.values())
 
     def tokens(self, text: str) -> list[Token]:
-        words = self.split(text) if self._functions.tokenizer else Scanner(False, self._config.code).split(text)
-        terms = zip(words, self.terms(words), strict=True)
+        words = written = self.split(text)
+        if not self._functions.tokenizer:
+            content = encode(text)
+            written = [decode(content[start:end]) for start, end in self.scanner.word_spans(content).tolist()]
+        terms = zip(written, self.terms(words), strict=True)
         return [Token(word, display_term(term), term[0] == STOP_MARK) for word, term in terms]
 
     def stop_terms_starting(self, prefix: str) -> list[str]:
@@ -212,9 +239,11 @@ class Analyzer:
         return list(map(self._cached_term, words))
 
     def query_terms(self, query: str) -> list[str]:
-        """Return a query's terms, less its stop words unless it has nothing else."""
-        words = self.split(query)
-        return [*filter(None, map(self._query_term, words))] or self.terms(words)
+        """Return a query's terms, less its stop words unless it has nothing else but forms."""
+        words, extents = self.scanner.split_with_extents(query)
+        terms = list(map(self._query_term, words))
+        parts = (term for term, extent in zip(terms, extents, strict=True) if not extent) if extents else terms
+        return [*filter(None, terms)] if any(parts) else self.terms(words)
 
 
 def _compose(stages: list[WordFunction]) -> WordFunction:

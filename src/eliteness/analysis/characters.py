@@ -1,15 +1,16 @@
-"""The table that gives the tokenizer each character's class: letter, mark, separator, or unspaced letter."""
+"""The tables that give the tokenizer each character's class, such as letter, mark or separator."""
 
 import unicodedata
 
 import numpy as np
 
 from eliteness._util.arrays import Array
-from eliteness.kernels.text.tokenize import LETTER, MARK, SEPARATOR, UNSPACED
+from eliteness.analysis.forms import APOSTROPHES, GROUPING_MARKS, HYPHENS, POINTS
+from eliteness.kernels.text import tokenize
+from eliteness.kernels.text.tokenize import CAPITAL, DIGIT, LETTER, LOWER_CASE, MARK, SEPARATOR, UNSPACED
 
-# Digits run together in every script, so they have this class until the unspaced ranges have been applied.
-_DIGIT = 255
-_CLASS_OF_CATEGORY = {"L": LETTER, "N": LETTER, "M": MARK}
+# A category is looked up whole, and then by its first letter.
+_CLASS_OF_CATEGORY = {"Ll": LOWER_CASE, "Lu": CAPITAL, "Nd": DIGIT, "L": LETTER, "N": LETTER, "M": MARK}
 _UNSPACED_RANGES = (
     (0x0E00, 0x0EFF),  # Thai, Lao
     (0x1000, 0x109F),  # Myanmar
@@ -31,23 +32,65 @@ _MARK_RANGES = (
     (0xFF9E, 0xFF9F),  # half-width voicing marks
 )
 
-# Characters are classified when text first needs them: all of Unicode would cost every process a third of a second.
-CLASSES = np.zeros(0x110000, np.uint8)
-CLASSES[:128] = [LETTER if chr(code).isalnum() else SEPARATOR for code in range(128)]
+# The rest of the classes came with version 2 of the word rules. Emoji are words, and are written without spaces.
+_EMOJI_RANGES = (
+    (0x203C, 0x203C),
+    (0x2049, 0x2049),
+    (0x2139, 0x2139),
+    (0x231A, 0x231B),
+    (0x23E9, 0x23FA),
+    (0x2600, 0x2767),
+    (0x2795, 0x27BF),
+    (0x2B05, 0x2B07),
+    (0x2B1B, 0x2B1C),
+    (0x2B50, 0x2B55),
+    (0x1F000, 0x1F0FF),
+    (0x1F170, 0x1F19A),
+    (0x1F1E6, 0x1FAFF),
+)
+_SKIN_TONES = 0x1F3FB, 0x1F3FF
+_CHARACTERS_OF_CLASS = {
+    tokenize.ESCAPE: "\x1b",
+    tokenize.SYMBOL: "+#$",
+    tokenize.UNDERSCORE: "_",
+    tokenize.GROUPING: GROUPING_MARKS + ":",
+    tokenize.DOT: POINTS + "&",
+    tokenize.APOSTROPHE: APOSTROPHES,
+    tokenize.SLASH: "/",
+    tokenize.HYPHEN: HYPHENS + "@",
+    tokenize.SUPERSCRIPT: "⁰¹²³⁴⁵⁶⁷⁸⁹",
+}
 
 
-def classify_block(code_point: int, block_size: int) -> None:
-    """Fill in `CLASSES` for the aligned block of code points that holds one of them."""
-    start = code_point // block_size * block_size
-    categories = list(map(unicodedata.category, map(chr, range(start, start + block_size))))
-    class_of = {name: _CLASS_OF_CATEGORY.get(name[0], SEPARATOR) for name in set(categories)} | {"Nd": _DIGIT}
-    classes = np.frombuffer(bytearray(map(class_of.__getitem__, categories)), np.uint8)
+class CharacterClasses:
+    """Characters are classified when text first needs them: all of Unicode would take a third of a second."""
 
-    def within(low: int, high: int) -> Array:
-        return classes[max(low - start, 0) : max(high + 1 - start, 0)]
+    def __init__(self, has_forms: bool) -> None:
+        self.table, self._has_forms = np.zeros(0x110000, np.uint8), has_forms
+        self.classify_block(0, 128)
 
-    for low, high in _UNSPACED_RANGES:
-        within(low, high)[within(low, high) == LETTER] = UNSPACED
-    for low, high in _MARK_RANGES:
-        within(low, high)[:] = MARK
-    CLASSES[start : start + block_size] = np.where(classes == _DIGIT, LETTER, classes)
+    def classify_block(self, code_point: int, block_size: int) -> None:
+        """Fill in the table for the aligned block of code points that holds one of them."""
+        start = code_point // block_size * block_size
+        categories = list(map(unicodedata.category, map(chr, range(start, start + block_size))))
+        class_of = {name: _CLASS_OF_CATEGORY.get(name) or _CLASS_OF_CATEGORY.get(name[0]) for name in set(categories)}
+        classes = np.frombuffer(bytearray(class_of[name] or SEPARATOR for name in categories), np.uint8)
+
+        def within(low: int, high: int) -> Array:
+            return classes[max(low - start, 0) : max(high + 1 - start, 0)]
+
+        for low, high in _UNSPACED_RANGES:  # Digits run together in every script.
+            within(low, high)[(within(low, high) >= LETTER) & (within(low, high) < DIGIT)] = UNSPACED
+        for low, high in _MARK_RANGES:
+            within(low, high)[:] = MARK
+        if self._has_forms:
+            for low, high in _EMOJI_RANGES:
+                within(low, high)[:] = UNSPACED
+            within(*_SKIN_TONES)[:] = MARK
+            for kind, characters in _CHARACTERS_OF_CLASS.items():
+                for code in map(ord, characters):
+                    within(code, code)[:] = kind
+        self.table[start : start + block_size] = classes
+
+
+CLASSES = {has_forms: CharacterClasses(has_forms) for has_forms in (False, True)}

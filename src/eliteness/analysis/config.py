@@ -1,7 +1,7 @@
 """An analyzer's configuration. An index keeps it, apart from a user's functions, which must be passed each time."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import msgspec
 
@@ -14,6 +14,8 @@ WordFunction: TypeAlias = Callable[[str], str]
 Tokenize: TypeAlias = Callable[[str], Iterable[str]]
 OPTIONS = ("language", "code", "tokenizer", "lowercase", "fold_accents", "stopwords", "stem")
 """The arguments of `config_of`."""
+WORD_RULES = 2
+"""The version of the word rules that a new index gets. Any change to a text's terms needs a new version."""
 
 
 class Functions(NamedTuple):
@@ -39,6 +41,7 @@ class AnalyzerConfig(msgspec.Struct, frozen=True):
     stopwords: tuple[str, ...]
     stem: bool
     functions: tuple[str, ...]
+    word_rules: Annotated[int, msgspec.Meta(ge=1, le=WORD_RULES)] = 1
 
 
 def config_of(
@@ -56,7 +59,8 @@ def config_of(
     if stopwords is None:  # In code, "if", "not" and "for" are what one looks for.
         stopwords = STOP_WORDS[language].split() if is_built_in and not code else ()
     listed = tuple(strings("stopwords", stopwords))
-    return AnalyzerConfig(language, code, stopwords=listed, functions=functions.names, **flags), functions
+    config = AnalyzerConfig(language, code, stopwords=listed, functions=functions.names, word_rules=WORD_RULES, **flags)
+    return config, functions
 
 
 def check_functions(config: AnalyzerConfig, functions: Functions) -> None:

@@ -18,12 +18,24 @@ _PLAIN_LETTERS = {True: str.maketrans(_STROKED), False: str.maketrans(_STROKED |
 _ALREADY_NORMAL = re.compile("[\0-\x7fА-яぁ-ゖァ-ヺー\u4e00-\u9fff가-힣]+")
 _BARE_I = re.compile("I(?![\u0300-\u036f])")
 _CHUNK_CHARACTERS = 256
+_OTHER_DIGIT = re.compile(r"[^\D0-9]")
+_SKIN_TONE = re.compile("[\U0001f3fb-\U0001f3ff]")
+# Arabic and Persian keyboards have different characters for kaf and for yeh.
+_PLAIN_LETTERS_AND_KEYS = _PLAIN_LETTERS[False] | str.maketrans({"ک": "ك", "ی": "ي"})
+_ARABIC_ENDINGS = str.maketrans("ىة", "يه")
+
+
+def with_plain_endings(word: str) -> str:
+    """Fold the Arabic final letters that writers interchange. They tell some stop words from other words."""
+    return word.translate(_ARABIC_ENDINGS) if "ى" in word or "ة" in word else word
 
 
 class Folding(NamedTuple):
     case: bool
     accents: bool
     has_dotless_i: bool = False
+    word_rules: int = 1
+    """From version 2, it also folds digits, skin tones, Persian letters and the Turkish ı."""
 
     def word(self, word: str) -> str:
         """Return what `normalize` does, with a fast path for words in which only case can change."""
@@ -40,6 +52,9 @@ class Folding(NamedTuple):
             folded = _BARE_I.sub("ı", folded.replace("I\u0307", "i")) if self.has_dotless_i else folded
             folded = unicodedata.normalize("NFKD", folded.casefold())
         folded = _INVISIBLE.sub("", folded)
+        if self.word_rules > 1:
+            folded = _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), _SKIN_TONE.sub("", folded))
         if self.accents:
-            folded = _ACCENTS.sub("", folded).translate(_PLAIN_LETTERS[self.has_dotless_i])
+            letters = _PLAIN_LETTERS[self.has_dotless_i] if self.word_rules == 1 else _PLAIN_LETTERS_AND_KEYS
+            folded = _ACCENTS.sub("", folded).translate(letters)
         return unicodedata.normalize("NFC", folded).strip() or word

@@ -70,6 +70,9 @@ LANGUAGES = {
     "vietnamese": Language("vi vie", is_stemmed=False, folds_accents=False),
     "yiddish": Language("yi yid"),
 }
+_WITH_DECIMAL_POINT = "arabic chinese english hindi irish japanese korean nepali persian porter sesotho tamil thai"
+WITH_DECIMAL_COMMA = frozenset(LANGUAGES).difference(_WITH_DECIMAL_POINT.split())
+"""The languages in which 10.000 is ten thousand."""
 _NAMES = {code: name for name, language in LANGUAGES.items() for code in (name, *language.codes.split())}
 
 

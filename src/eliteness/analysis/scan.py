@@ -1,72 +1,161 @@
 """Tokenizing: finding the words of some texts, by the built-in rules or by a user's function."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, chain
+from typing import NamedTuple
 
 import numpy as np
 
 from eliteness._util.arguments import strings
 from eliteness._util.arrays import Array, offsets_of
+from eliteness._util.caching import cached_property
 from eliteness._util.locks import ProcessLock
-from eliteness.analysis.characters import CLASSES, classify_block
+from eliteness.analysis.characters import CLASSES
+from eliteness.kernels.text import forms
+from eliteness.kernels.text.forms import MEANT_MARK, FormBuffers, FormRules, add_forms
 from eliteness.kernels.text.strings import PADDING
-from eliteness.kernels.text.tokenize import LETTER, Words, find_words, split_identifiers
-from eliteness.strings import Strings, decode, encode
+from eliteness.kernels.text.tokenize import Words, find_words, split_identifiers
+from eliteness.strings import Strings, StringTable, decode, encode
 
 _PAGE, _PLANE = 0x100, 0x10000
-_ASCII_LETTERS_AND_SPACES = bytes(code if CLASSES[code] == LETTER else ord(" ") for code in range(256))
+_ASCII_LETTERS_AND_SPACES = bytes(code if code < 128 and chr(code).isalnum() else ord(" ") for code in range(256))
+# ASCII text has no forms unless it has one of these: a symbol, a joiner before a word, a capital that does not start a
+# longer word, or a last word of one letter. Each starts with a character that most text has few of.
+_MAY_HAVE_FORMS = re.compile(
+    r"[-+#$_@.,:&'/A-Z\x1b](?:(?<=[+#_\x1b])|(?<=[^A-Z])\w|(?<=\w[A-Z])|(?<=[A-Z])(?![a-z]))|[- ][a-z](?![ \w])"
+)
 # A user's token is looked for up to this many bytes after the previous one.
 _MAX_TOKEN_GAP = 256
 
 
-class Scanner:
-    """The built-in tokenizer. With `lowers`, ASCII comes out in lower case, so that fewer words are distinct."""
+class Scanned(NamedTuple):
+    """The words of some texts, each after its forms."""
 
-    def __init__(self, lowers: bool, splits_identifiers: bool) -> None:
-        self.lowers, self.splits_identifiers = lowers, splits_identifiers
+    text: Array
+    spans: Array
+    """Each word's start and end in `text`."""
+    offsets: Array
+    """Each text's first word, and then the number of words."""
+    extents: Array
+    """For each word, the number of the following parts that it is a form of, or 0 if it is no form."""
+
+
+class Reading(NamedTuple):
+    """The words of a query, by what they mean for a document that must have them."""
+
+    words: list[str]
+    """One for each position. A symbol or an ending belongs to its word, so C++ is here and C is not."""
+    wholes: Sequence[tuple[str, int, int]] = ()
+    """The compounds, each with its range of `words`, in order. One comes before those within it."""
+    extras: Sequence[str] = ()
+    """The words that only add to a score: the C of C++, and the form of a stop word that is meant."""
+
+    def outermost(self) -> list[str]:
+        """Return the words with each compound in place of its parts."""
+        words, position = [], 0
+        for whole, start, end in self.wholes:
+            if start >= position:
+                words += *self.words[position:start], whole
+                position = end
+        return words + self.words[position:]
+
+
+def form_buffers(size: int) -> FormBuffers:
+    parts = np.empty((forms.MAX_PARTS, forms.PART_COLUMNS), np.int64)
+    return FormBuffers(np.empty((size, 2), np.uint32), np.zeros(size, np.uint8), parts)
+
+
+class Scanner:
+    """The built-in tokenizer. With `lowers`, ASCII comes out in lower case, so that fewer words are distinct.
+
+    Version 1 of the word rules has no forms. `stop_words` has those that can be meant, in each of their cases.
+    """
+
+    def __init__(self, lowers: bool, is_code: bool, has_forms: bool = False, stop_words: Sequence[str] = ()) -> None:
+        self.lowers, self.has_forms, self._is_code, self._stop_words = lowers, has_forms, is_code, stop_words
+        self._classes = CLASSES[has_forms]
         self._ascii = _ASCII_LETTERS_AND_SPACES.lower() if lowers else _ASCII_LETTERS_AND_SPACES
 
-    def scan(self, texts: list[bytes]) -> Words:
+    @cached_property
+    def rules(self) -> FormRules:
+        return FormRules(self._classes.table, self._is_code, StringTable.build(Strings.pack(self._stop_words or [""])))
+
+    def scan(self, texts: list[bytes]) -> Scanned:
         """Return the words of some UTF-8 texts."""
         joined = np.frombuffer(b"".join([*texts, bytes(PADDING)]), np.uint8)
         text_offsets = np.fromiter(accumulate(map(len, texts), initial=0), np.uint32, len(texts) + 1)
-        # No text has more words than bytes. Pages that are never written cost nothing.
-        spans = np.empty((len(joined), 2), np.uint32)
-        words = Words(np.empty(len(joined), np.uint8), spans, np.empty(len(text_offsets), np.uint32))
-        while unclassified := find_words(joined, text_offsets, CLASSES, self.lowers, words):
+        # No text has more words than bytes, until they get their forms. Pages that are never written cost nothing.
+        copy, spans = np.empty(forms.TEXT_PER_BYTE * len(joined), np.uint8), np.empty((len(joined), 2), np.uint32)
+        words, size = Words(copy, spans, np.empty(len(text_offsets), np.uint32)), len(joined)
+        while unclassified := find_words(joined, text_offsets, self._classes.table, self.lowers, words):
             # The scan starts again each time, so a long text gets a large block. A query waits only for a small one.
-            classify_block(unclassified, _PLANE if len(joined) > _PLANE else _PAGE)
-        if self.splits_identifiers:
-            split_identifiers(joined, text_offsets, words, spans := np.empty((2 * len(joined), 2), np.uint32))
-        return Words(words.text, spans[: words.offsets[-1]], words.offsets)
+            self._classes.classify_block(unclassified, _PLANE if len(joined) > _PLANE else _PAGE)
+        buffers = form_buffers(forms.WORDS_PER_BYTE * len(joined))
+        if self.has_forms:
+            spans, size = buffers.spans, add_forms(joined, text_offsets, self.rules, words, buffers) + PADDING
+        elif self._is_code:
+            split_identifiers(joined, text_offsets, words, spans := buffers.spans)
+        count = int(words.offsets[-1])
+        return Scanned(copy[:size], spans[:count], words.offsets, buffers.extents[:count])
 
     def split(self, text: str) -> list[str]:
         """Return the words that `scan` finds in one text."""
-        if text.isascii() and not self.splits_identifiers:  # This spares the cost of a kernel's arrays.
-            return text.encode().translate(self._ascii).decode().split()
+        return self.split_with_extents(text)[0]
+
+    def split_with_extents(self, text: str) -> tuple[list[str], list[int]]:
+        """Return the words and the extents that `scan` finds in one text. If it has no forms, there may be none."""
+        if text.isascii() and not (_MAY_HAVE_FORMS.search(text) if self.has_forms else self._is_code):
+            return text.encode().translate(self._ascii).decode().split(), []  # This spares a kernel's arrays.
         words = self.scan([encode(text)])
-        lowered = words.text.tobytes()
-        return [decode(lowered[start:end]) for start, end in words.spans.tolist()]
+        content = words.text.tobytes()
+        if text.isascii():
+            characters = content.decode("latin-1")
+            return [characters[start:end] for start, end in words.spans.tolist()], words.extents.tolist()
+        return [decode(content[start:end]) for start, end in words.spans.tolist()], words.extents.tolist()
+
+    def read(self, text: str) -> Reading:
+        """Return the words of a query."""
+        found, extents = self.split_with_extents(text)
+        if not any(extents):
+            return Reading(found)
+        words, wholes, extras, is_taken = list[str](), [], [], False
+        for word, extent in zip(found, extents, strict=True):
+            if extent > 1:
+                wholes.append((word, len(words), len(words) + extent))
+            elif is_taken or (extent and word.endswith(MEANT_MARK)):
+                extras.append(word)
+                is_taken = False
+            else:
+                words.append(word)
+                is_taken = extent == 1
+        return Reading(words, wholes, extras)
 
     def word_spans(self, content: bytes) -> Array:
         """Return the start and end of each word of one text, in bytes."""
-        return self.scan([content]).spans
+        spans = self.scan([content]).spans
+        # A stop word that is meant was copied to the end of the text. The word itself comes next.
+        if len(copies := np.flatnonzero(spans[:, 0] > len(content))):
+            spans[copies] = spans[copies + 1]
+        return spans
 
 
 class Tokenizer(Scanner):
     """A scanner that calls a user's tokenizer."""
 
     def __init__(self, tokenize: Callable[[str], Iterable[str]]) -> None:
+        super().__init__(lowers=False, is_code=False)
         self._tokenize, self._lock = tokenize, ProcessLock()  # Many tokenizers have state.
 
-    def split(self, text: str) -> list[str]:
+    def split_with_extents(self, text: str) -> tuple[list[str], list[int]]:
         with self._lock():
-            return list(filter(None, strings("the tokenizer's result", self._tokenize(text))))
+            return list(filter(None, strings("the tokenizer's result", self._tokenize(text)))), []
 
-    def scan(self, texts: list[bytes]) -> Words:
+    def scan(self, texts: list[bytes]) -> Scanned:
         tokens = [self.split(decode(text)) for text in texts]
         packed = Strings.pack(list(chain.from_iterable(tokens)))
-        return Words(packed.data, packed.spans, offsets_of(np.fromiter(map(len, tokens), np.uint32)))
+        offsets = offsets_of(np.fromiter(map(len, tokens), np.uint32))
+        return Scanned(packed.data, packed.spans, offsets, np.zeros(packed.size, np.uint8))
 
     def word_spans(self, content: bytes) -> Array:
         """Find each token just after the last, since a tokenizer gives no spans. One that is not there is empty."""

@@ -4,8 +4,8 @@ import numpy as np
 
 from eliteness._util.arrays import Array
 from eliteness.analysis.analyzer import STOP_MARK, Analyzer
+from eliteness.analysis.scan import Scanned
 from eliteness.kernels.text.strings import PADDING, Interner, intern
-from eliteness.kernels.text.tokenize import Words
 from eliteness.strings import SEED, Strings, StringTable
 
 _INITIAL_CAPACITY, _USUAL_BYTES = 256, 16
@@ -52,7 +52,7 @@ class Vocabulary:
         self.words, self.terms = StringInterner(), StringInterner()
         self._word_terms = [np.zeros(0, np.uint32)]
 
-    def add(self, words: Words) -> Array:
+    def add(self, words: Scanned) -> Array:
         """Return the id of each word, and give a term to each that is new."""
         old_count, word_ids = self.words.count, self.words.add(words.text, words.spans)
         data, offsets = self.words.strings

@@ -13,6 +13,7 @@ from eliteness.analysis.analyzer import Analyzer
 from eliteness.analysis.vocabulary import Vocabulary
 from eliteness.indexing.batcher import Batch
 from eliteness.indexing.inversion import Inverted, forward_index_arrays, invert_documents, posting_arrays, term_arrays
+from eliteness.kernels.indexing.forward_index import Forms
 from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE, WINDOW_SIZE_STEP
 from eliteness.storage import stored
 from eliteness.storage.arrays import Arrays
@@ -54,6 +55,7 @@ class _Builder:
         self._origin_codes: list[Array] = []
         self._tokens = bytearray()
         """The word id of each token. Unlike an array, a bytearray grows without a second copy of itself."""
+        self._forms: list[Forms] = []
         self._texts: list[Array] = []
         """For each batch, a column for each text that has tokens: its doc id, its field, and its number of tokens."""
         self._blocks = stored.BlockList() if store else None
@@ -75,12 +77,14 @@ class _Builder:
 
     def _analyze(self, batch: Batch, doc_base: int, previous: Future[None] | None) -> None:
         words, blocks = self._scan(batch.texts), stored.compress(batch.payloads) if self._blocks else []
+        form_indexes = np.flatnonzero(words.extents > 0)
         if previous:  # Batches share the vocabulary and must stay in order, so they take turns from here.
             previous.result()
         self._tokens += self._vocabulary.add(words).data
         doc_ids = np.repeat(np.arange(doc_base, doc_base + len(batch.ids)), list(map(len, batch.fields)))
         counts, field_ids = np.diff(words.offsets), np.fromiter(chain.from_iterable(batch.fields), np.uint32)
         self._texts.append(np.array([doc_ids, field_ids, counts], np.uint32)[:, counts > 0])
+        self._forms.append(Forms(form_indexes + self._token_count, words.extents[form_indexes]))
         self._token_count += len(words.spans)
         if self._blocks:
             self._blocks.extend(blocks)
@@ -100,9 +104,12 @@ class _Builder:
         # From here on, each document has one text for each field in use, which may be empty.
         text_ids = doc_ids * len(fields) + fields.searchsorted(field_ids)
         offsets = offsets_of(np.bincount(text_ids, counts, self._doc_count * len(fields)).astype(np.uint32))
+        forms = Forms(*map(np.concatenate, zip(*self._forms, strict=True)))
         tokens, submit = np.frombuffer(self._tokens, np.uint32), self._executor.submit
-        inverted = invert_documents(tokens, offsets, fields, self._vocabulary, self._executor)
-        pending = [submit(forward_index_arrays, tokens, offsets), submit(self._blocks.arrays)] if self._blocks else []
+        inverted = invert_documents(tokens, offsets, forms, fields, self._vocabulary, self._executor)
+        pending = []
+        if self._blocks:
+            pending += submit(forward_index_arrays, tokens, offsets, forms), submit(self._blocks.arrays)
         ids, origin_codes = Strings.concatenate(self._ids), np.concatenate(self._origin_codes)
         return assemble(inverted, ids, list(self._origins), origin_codes, pending)
 

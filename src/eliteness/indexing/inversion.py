@@ -8,6 +8,7 @@ import numpy as np
 from eliteness._util.arrays import Array, offsets_of
 from eliteness.analysis.vocabulary import Vocabulary
 from eliteness.kernels.indexing import forward_index, invert
+from eliteness.kernels.indexing.forward_index import Forms
 from eliteness.kernels.indexing.invert import ImpactGrid, Occurrences, PostingsBuffer
 from eliteness.kernels.postings.layout import max_words
 from eliteness.storage.segment import field_term
@@ -36,12 +37,16 @@ class Inverted(NamedTuple):
     """The lengths, with a row for each document and a column for each of `fields`."""
 
 
-def invert_documents(tokens: Array, offsets: Array, fields: Array, vocabulary: Vocabulary, pool: Executor) -> Inverted:
+def invert_documents(
+    tokens: Array, offsets: Array, forms: Forms, fields: Array, vocabulary: Vocabulary, pool: Executor
+) -> Inverted:
     """Invert documents that each have one text for each field. The word ids in `tokens` are replaced by term ids."""
     totals, text_lengths = np.zeros(vocabulary.terms.count, np.uint32), np.empty(len(offsets) - 1, np.uint32)
     is_stop = vocabulary.stop_flags()
     invert.count_terms(tokens, offsets, vocabulary.word_terms, is_stop, totals, text_lengths)
-    # Both tables are by document and field. A length leaves out stop words, but is at least 1 if there is any token.
+    counted_forms = forms.indexes[~is_stop[tokens[forms.indexes]]]
+    text_lengths -= np.diff(counted_forms.searchsorted(offsets)).astype(np.uint32)
+    # Both tables are by document and field. A length leaves out stop words and forms, but is at least 1 for any token.
     token_counts, content_counts = np.diff(offsets).reshape(-1, len(fields)), text_lengths.reshape(-1, len(fields))
     field_lengths, doc_offsets = np.maximum(content_counts, token_counts > 0), offsets[:: len(fields)].copy()
     lengths = np.maximum(content_counts.sum(axis=1, dtype=np.uint32), token_counts.any(axis=1))
@@ -133,10 +138,14 @@ def posting_arrays(inverted: Inverted, window_size: int) -> dict[str, Array]:
     }
 
 
-def forward_index_arrays(tokens: Array, token_offsets: Array) -> dict[str, Array]:
-    data = np.empty(forward_index.MAX_BYTES_PER_TERM * len(tokens) + forward_index.PADDING, np.uint8)
-    offsets = np.empty(len(token_offsets), np.uint32)
-    forward_index.write_texts(tokens, token_offsets, data, offsets)
+def forward_index_arrays(tokens: Array, token_offsets: Array, forms: Forms) -> dict[str, Array]:
+    size = forward_index.MAX_BYTES_PER_TERM * len(tokens) + forward_index.MAX_BYTES_PER_LINK * len(forms.indexes)
+    data, offsets = np.empty(size + forward_index.PADDING, np.uint8), np.empty(len(token_offsets), np.uint32)
+    forward_index.write_texts_and_forms(tokens, token_offsets, forms, data, offsets)
+    return trimmed_forward_index(data, offsets)
+
+
+def trimmed_forward_index(data: Array, offsets: Array) -> dict[str, Array]:
     data.resize(offsets[-1] + forward_index.PADDING, refcheck=False)
     data[-forward_index.PADDING :] = 0
     return {"sequences": data, "sequence_bounds": offsets}

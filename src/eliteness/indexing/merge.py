@@ -8,8 +8,8 @@ import numpy as np
 from eliteness._util.arrays import Array, distinct, offsets_of
 from eliteness.analysis.analyzer import STOP_MARK
 from eliteness.indexing.builder import assemble
-from eliteness.indexing.inversion import Inverted, forward_index_arrays, frequency_order
-from eliteness.kernels.indexing.forward_index import read_texts
+from eliteness.indexing.inversion import Inverted, frequency_order, trimmed_forward_index
+from eliteness.kernels.indexing.forward_index import MAX_BYTES_PER_TERM, PADDING, copy_texts
 from eliteness.kernels.postings.merge import MergeTarget, copy_occurrences
 from eliteness.storage import stored
 from eliteness.storage.segment import FIELD_MARK, Segment, SegmentReader
@@ -31,12 +31,11 @@ class _MergeReader:
         is_sound = copy_occurrences(self._lists, term_map, self._doc_map, buffer, target)
         self.segment.arrays.require(is_sound, "its postings overlap")
 
-    def texts(self, fields: Array, term_map: Array) -> tuple[Array, Array]:
-        """Return the live documents' tokens as new term ids, and the number of tokens in each of their fields."""
+    def copy_texts(self, fields: Array, term_map: Array, data: Array, offsets: Array) -> None:
+        """Write the live documents' part of the new forward index, from `offsets[0]` on."""
         forward, columns = self.segment.forward_index, self.segment.field_columns[fields]
         texts = np.where(columns < 0, -1, self.live[:, None].astype(np.int64) * forward.field_count + columns)
-        tokens, lengths = np.empty(len(forward.data), np.uint32), np.empty(texts.size, np.uint32)
-        return tokens[: read_texts(forward, texts.ravel(), term_map, tokens, lengths)], lengths
+        copy_texts(forward, texts.ravel(), term_map, data, offsets)
 
 
 def merge(leaves: Sequence[SegmentReader], store: bool, pool: Executor) -> Segment:
@@ -91,9 +90,12 @@ def _invert(readers: list[_MergeReader]) -> tuple[Inverted, list[Array]]:
 
 
 def _forward_index(readers: list[_MergeReader], fields: Array, term_maps: list[Array]) -> dict[str, Array]:
-    texts = [reader.texts(fields, term_map) for reader, term_map in zip(readers, term_maps, strict=True)]
-    tokens, counts = map(np.concatenate, zip(*texts, strict=True))
-    return forward_index_arrays(tokens, offsets_of(counts))
+    size = MAX_BYTES_PER_TERM * sum(len(reader.segment.forward_index.data) for reader in readers)
+    text_bases = offsets_of(np.array([len(reader.live) * len(fields) for reader in readers]))
+    data, offsets = np.empty(size + PADDING, np.uint8), np.zeros(text_bases[-1] + 1, np.uint32)
+    for reader, term_map, text_base in zip(readers, term_maps, text_bases, strict=False):
+        reader.copy_texts(fields, term_map, data, offsets[text_base:])
+    return trimmed_forward_index(data, offsets)
 
 
 def _blocks(readers: list[_MergeReader]) -> dict[str, Array]:

@@ -15,9 +15,9 @@ from eliteness._util.arrays import Array, offsets_of
 from eliteness._util.extras import needing
 from eliteness.analysis.analyzer import STOP_MARK, Analyzer, analyzer_for, display_term
 from eliteness.analysis.config import OPTIONS, Tokenize, config_of
+from eliteness.analysis.scan import Scanned
 from eliteness.analysis.vocabulary import StringInterner, Vocabulary
 from eliteness.errors import ArgumentError
-from eliteness.kernels.text.tokenize import Words
 from eliteness.models import BM25, Corpus
 from eliteness.strings import Strings, StringTable, encode
 
@@ -113,6 +113,12 @@ class BM25Transformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, aut
         return tags
 
 
+def _lengths(columns: Array, offsets: Array, is_form: Array) -> Array:
+    """Return each text's number of words, less its stop words and forms. As in an index, any word makes it 1."""
+    lengths = np.diff(offsets_of((columns != _STOP_WORD) & ~is_form, np.int64)[offsets])
+    return np.asarray(np.maximum(lengths, np.diff(offsets) > 0))
+
+
 class BM25Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[misc,call-arg]
     """Turn texts into a sparse matrix of BM25 weights, with the analysis of an `Index`. Stop words have no columns.
 
@@ -176,8 +182,8 @@ class BM25Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
             raw_documents: A list or a column of texts.
             y: Ignored.
         """
-        counts = self._learn(raw_documents)
-        return self.transformer_._weigh(counts)
+        counts, lengths = self._learn(raw_documents)
+        return self.transformer_._weigh(counts, lengths)
 
     def transform(self, raw_documents: Iterable[str]) -> Any:
         """Return the BM25 weights of texts, as a CSR matrix.
@@ -185,10 +191,9 @@ class BM25Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         Args:
             raw_documents: A list or a column of texts.
         """
-        columns, offsets = self._known_columns(raw_documents)
+        columns, offsets, is_form = self._known_columns(raw_documents)
         # Words that were not fitted have no column, and still make a text longer.
-        lengths = np.diff(offsets_of(columns != _STOP_WORD, np.int64)[offsets])
-        return self.transformer_._weigh(self._counts(columns, offsets), lengths)
+        return self.transformer_._weigh(self._counts(columns, offsets), _lengths(columns, offsets, is_form))
 
     def count(self, raw_documents: Iterable[str]) -> Any:
         """Return the counts of the fitted terms in texts, as a CSR matrix. Use this for queries.
@@ -196,7 +201,7 @@ class BM25Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         Args:
             raw_documents: A list or a column of texts.
         """
-        return self._counts(*self._known_columns(raw_documents))
+        return self._counts(*self._known_columns(raw_documents)[:2])
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
         """Return the term of each column.
@@ -207,10 +212,10 @@ class BM25Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         check_is_fitted(self)
         return np.array(list(map(display_term, self.vocabulary_)), object)
 
-    def _learn(self, texts: Iterable[str]) -> Any:
-        """Fit texts, and return their counts."""
+    def _learn(self, texts: Iterable[str]) -> tuple[Any, Array]:
+        """Fit texts, and return their counts and their lengths."""
         vocabulary = Vocabulary(self._analyzer())
-        tokens, offsets = self._tokens(texts, vocabulary.add)
+        tokens, offsets, is_form = self._tokens(texts, vocabulary.add)
         terms = vocabulary.terms.strings.take(np.arange(vocabulary.terms.count, dtype=np.uint32))
         if not (names := sorted(term for term in terms if term[0] != STOP_MARK)):
             raise ArgumentError("the texts have no words, or only stop words")
@@ -218,21 +223,21 @@ class BM25Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         # The fitted words are kept, so that later texts need only their new words stemmed.
         self._words = StringTable.build(Strings.concatenate([vocabulary.words.strings]))
         self._word_columns = self._columns_of(terms).take(vocabulary.word_terms)
-        counts = self._counts(self._word_columns.take(tokens), offsets)
+        counts = self._counts(columns := self._word_columns.take(tokens), offsets)
         self.transformer_ = BM25Transformer(k1=self.k1, b=self.b)._fit(counts)
-        only_stop_words = int(np.count_nonzero(np.diff(offsets)) - np.count_nonzero(np.diff(counts.indptr)))
-        self.transformer_.average_length_ += only_stop_words / counts.shape[0]  # As in an index, their length is 1.
-        return counts
+        lengths = _lengths(columns, offsets, is_form)
+        self.transformer_.average_length_ = float(lengths.mean())
+        return counts, lengths
 
-    def _known_columns(self, texts: Iterable[str]) -> tuple[Array, Array]:
-        """Return the fitted column of each word of the texts, and the offset of each text among those words."""
+    def _known_columns(self, texts: Iterable[str]) -> tuple[Array, Array, Array]:
+        """Return what `_tokens` does, with each word's fitted column in place of its id."""
         check_is_fitted(self)
         words = StringInterner()
-        tokens, offsets = self._tokens(texts, lambda scanned: words.add(scanned.text, scanned.spans))
+        tokens, offsets, is_form = self._tokens(texts, lambda scanned: words.add(scanned.text, scanned.spans))
         fitted = self._words.find(words.strings)
         word_columns, new = self._word_columns.take(fitted), np.flatnonzero(fitted < 0).astype(np.uint32)
         word_columns[new] = self._columns_of(self._analyzer().terms(words.strings.take(new)))
-        return word_columns.take(tokens), offsets
+        return word_columns.take(tokens), offsets, is_form
 
     def _columns_of(self, terms: list[str]) -> Array:
         column = self.vocabulary_.get
@@ -248,17 +253,18 @@ class BM25Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
     def _analyzer(self) -> Analyzer:
         return analyzer_for(*config_of(**{name: getattr(self, name) for name in OPTIONS}))
 
-    def _tokens(self, texts: Iterable[str], word_ids_of: Callable[[Words], Array]) -> tuple[Array, Array]:
-        """Return the word id of each word of the texts, and the offset of each text among those words."""
+    def _tokens(self, texts: Iterable[str], word_ids_of: Callable[[Scanned], Array]) -> tuple[Array, Array, Array]:
+        """Return the id of each word of the texts, the offset of each text among them, and which are forms."""
         if isinstance(texts, str | bytes) or hasattr(texts, "columns"):
             raise ArgumentError(f"expected a list or a column of texts, not {show(texts)}")
         scanner, remaining = self._analyzer().scanner, iter(texts)
-        tokens, sizes = [np.zeros(0, np.uint32)], [np.zeros(0, np.uint32)]
+        tokens, sizes, is_form = [np.zeros(0, np.uint32)], [np.zeros(0, np.uint32)], [np.zeros(0, np.bool_)]
         while batch := strings("the texts", islice(remaining, _TEXTS_PER_BATCH)):
             words = scanner.scan(list(map(encode, batch)))
             tokens.append(word_ids_of(words))
             sizes.append(np.diff(words.offsets))
-        return np.concatenate(tokens), offsets_of(np.concatenate(sizes), np.int64)
+            is_form.append(words.extents > 0)
+        return np.concatenate(tokens), offsets_of(np.concatenate(sizes), np.int64), np.concatenate(is_form)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

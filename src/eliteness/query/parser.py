@@ -11,9 +11,11 @@ from collections.abc import Callable, Sequence
 
 from eliteness._util.arguments import show
 from eliteness._util.cancellation import checkpoint, has_deadline
+from eliteness.analysis.scan import Reading
 from eliteness.documents import field_name
 from eliteness.errors import ArgumentError
 from eliteness.query import lexer
+from eliteness.query.compounds import QueryTerms, all_of, is_stop, is_stop_query, phrase_query
 from eliteness.query.filters.conditions import Group, Where
 from eliteness.query.lexer import AND, CLOSE, END, NOT, OPEN, OR, PHRASE, RANGE, WORD, Token
 from eliteness.query.plain import MAX_QUERY_WEIGHT, is_unfinished
@@ -27,13 +29,12 @@ from eliteness.query.tree import (
     BooleanQuery,
     Clause,
     FilterQuery,
-    PhraseQuery,
     QueryTree,
     Term,
     TermsQuery,
     scoring_leaves,
 )
-from eliteness.query.variants import Expander, WordOptions, is_stop
+from eliteness.query.variants import Expander, WordOptions
 from eliteness.storage.reader import IndexReader
 
 MAX_OPERATORS = 1000
@@ -115,11 +116,14 @@ class Parser:
         if is_operand and self._next.kind == WORD and self._tokens[-2].kind not in _OPERANDS:
             self._tokens[-1] = self._next._replace(sign=self._next.sign or "+")  # So `wi-fi AND x` needs all of wi-fi.
         clauses, stop_words, default = list[Clause](), list[Clause](), MUST if self._options.needs_all else SHOULD
+        forms = list[Term]()
         while self._next.kind in _OPERANDS:
             token = self._tokens.pop()
             if token.kind == WORD and not (token.sign or token.field or field or _has_suffix(token)):
-                for term in self._plain_words(token):
-                    (stop_words if is_stop(term) else clauses).append(Clause(default, TermsQuery([term])))
+                terms = self._plain_words(token)
+                forms += terms.extras if default is MUST else terms.forms
+                for word in terms.required() if default is MUST else [TermsQuery([term]) for term in terms.parts]:
+                    (stop_words if is_stop_query(word) else clauses).append(Clause(default, word))
                 continue
             self._count_operator(token)
             is_required = bool(token.sign or token.field or token.kind in (PHRASE, RANGE))
@@ -128,20 +132,26 @@ class Parser:
             self._exclusions -= token.sign == "-"
             if query is not None:
                 clause = Clause(MUST_NOT if token.sign == "-" else MUST if is_required else default, query)
-                is_optional_stop = not is_required and isinstance(query, TermsQuery) and _are_stop_words(query.terms)
+                is_optional_stop = not is_required and is_stop_query(query)
                 (stop_words if is_optional_stop else clauses).append(clause)
         if stop_words and not any(leaf.terms for leaf in scoring_leaves(BooleanQuery(clauses))):
             clauses += stop_words
+        if forms:
+            clauses.append(Clause(SHOULD, TermsQuery(forms)))
         # Exclusions alone find nothing, unless they are an operand of something else.
         is_whole_query = not is_operand and self._next.kind == END
         return BooleanQuery(clauses) if is_whole_query or not clauses else _with_the_rest(clauses)
 
-    def _plain_words(self, token: Token) -> Sequence[Term]:
+    def _plain_words(self, token: Token) -> QueryTerms:
         """Take a run of words with no operators together, since a synonym may have several words."""
-        words = self._analyzer.split(token.text)
+        texts = [token.text]
         while self._next.kind == WORD and not (self._next.sign or self._next.field or _has_suffix(self._next)):
-            words += self._analyzer.split((token := self._tokens.pop()).text)
-        return self._expander.terms(words, self._options_of(token), self._options.needs_all)
+            texts.append((token := self._tokens.pop()).text)
+        if self._analyzer.scanner.has_forms:  # Its neighbours tell whether a stop word is meant.
+            reading = self._analyzer.read(" ".join(texts))
+        else:
+            reading = Reading([word for text in texts for word in self._analyzer.split(text)])
+        return self._expander.read(reading, self._options_of(token), self._options.needs_all)
 
     def _options_of(self, token: Token) -> WordOptions:
         """Only the query's last word may be unfinished. An excluded word is never a guess."""
@@ -163,15 +173,16 @@ class Parser:
         if token.kind == WORD and (token.distance is not None or token.text[-1] == "*"):
             terms = self._expand(token, is_required)
             return TermsQuery(terms, boost and [boost[0]] * len(terms), field_id)
-        words = self._analyzer.split(token.text)
-        boosts = boost and boost * len(words)
-        if len(words) > 1 and (token.kind == PHRASE or token.sign or field):
-            return PhraseQuery(self._analyzer.cached_terms(words), boosts, field_id, self._slop(token, len(words)))
+        reading, weight = self._analyzer.read(token.text), boost[0] if boost else None
+        if len(reading.words) > 1 and (token.kind == PHRASE or token.sign or field):
+            return phrase_query(self._analyzer, reading, weight, field_id, self._slop(token, len(reading.words)))
         options = WordOptions() if token.kind == PHRASE else self._options_of(token)
-        terms = self._expander.terms(words, options, is_required)
-        terms = [term for term in terms if not is_stop(term)] or terms
-        if len(terms) > 1 and is_required:
-            return BooleanQuery([Clause(MUST, TermsQuery([term], boost)) for term in terms])
+        found = self._expander.read(reading, options, is_required)
+        terms = [term for term in found.parts if not is_stop(term)] or list(found.parts)
+        if is_required and (len(terms) > 1 or found.forms):
+            queries = found.required(weight) if len(found.parts) > 1 else [TermsQuery(terms, boost, field_id)]
+            return BooleanQuery(all_of(queries) + [Clause(SHOULD, TermsQuery([term], boost)) for term in found.extras])
+        terms += found.forms
         return TermsQuery(terms, boost and boost * len(terms), field_id) if terms else None
 
     def _bracket(self, opening: Token, field: str | None) -> QueryTree:
@@ -227,10 +238,6 @@ class Parser:
 
 def _has_suffix(token: Token) -> bool:
     return token.distance is not None or token.boost is not None or token.text[-1] == "*"
-
-
-def _are_stop_words(terms: Sequence[Term]) -> bool:
-    return len(terms) > 0 and all(map(is_stop, terms))
 
 
 def _with_the_rest(clauses: list[Clause]) -> BooleanQuery:

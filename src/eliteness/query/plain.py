@@ -7,8 +7,9 @@ from typing import TypeAlias
 from eliteness._util.arguments import number_within, show
 from eliteness.analysis.analyzer import Analyzer
 from eliteness.errors import ArgumentError
-from eliteness.query.tree import MUST, BooleanQuery, Clause, QueryTree, Term, TermsQuery
-from eliteness.query.variants import Expander, WordOptions, is_stop
+from eliteness.query.compounds import all_of, is_stop
+from eliteness.query.tree import SHOULD, BooleanQuery, Clause, QueryTree, Term, TermsQuery
+from eliteness.query.variants import Expander, WordOptions
 
 Query: TypeAlias = str | Mapping[str, float]
 """Plain text, or words with their weights."""
@@ -42,28 +43,28 @@ def analyze(analyzer: Analyzer, query: Query) -> TermsQuery:
     """Return the terms of a query, less its stop words unless it has nothing else."""
     if isinstance(query, str):
         return TermsQuery(analyzer.query_terms(query))
-    return _without_stop_words(
-        [(term, boost) for words, boost in query.items() for term in analyzer.query_terms(words)]
-    )
+    by_text = [(analyzer.query_terms(text), boost) for text, boost in query.items()]
+    pairs = [(term, boost) for terms, boost in by_text for term in terms]
+    # A text has kept its stop words if it has nothing else.
+    has_content = any(terms and not any(map(is_stop, terms)) for terms, _ in by_text)
+    return _terms_query([pair for pair in pairs if not (has_content and is_stop(pair[0]))])
 
 
 def expand(analyzer: Analyzer, expander: Expander, query: Query, options: WordOptions) -> QueryTree:
     """Return what `analyze` does, with the words' variants, and with every word required if the options say so."""
     options = options._replace(prefix=options.prefix and isinstance(query, str) and is_unfinished(query))
     weighted = {query: 1.0} if isinstance(query, str) else query
-    terms, boosts, _ = leaf = _without_stop_words(
-        [
-            (term, boost)
-            for text, boost in weighted.items()
-            for term in expander.terms(analyzer.split(text), options, options.needs_all)
-        ]
-    )
-    if not options.needs_all:
-        return leaf
-    pairs = zip(terms, boosts or (), strict=True)
-    return BooleanQuery([Clause(MUST, TermsQuery([term], [boost])) for term, boost in pairs])
-
-
-def _without_stop_words(pairs: Sequence[tuple[Term, float]]) -> TermsQuery:
+    by_text = [
+        (expander.read(analyzer.read(text), options, options.needs_all), boost) for text, boost in weighted.items()
+    ]
+    if options.needs_all:
+        required = all_of([inner for terms, boost in by_text for inner in terms.required(boost)])
+        extras = [Clause(SHOULD, TermsQuery([term], [boost])) for terms, boost in by_text for term in terms.extras]
+        return BooleanQuery(required + extras)
+    pairs = [(term, boost) for terms, boost in by_text for term in terms.parts]
     pairs = [pair for pair in pairs if not is_stop(pair[0])] or pairs
+    return _terms_query(pairs + [(term, boost) for terms, boost in by_text for term in terms.forms])
+
+
+def _terms_query(pairs: Sequence[tuple[Term, float]]) -> TermsQuery:
     return TermsQuery([term for term, _ in pairs], [boost for _, boost in pairs])

@@ -37,7 +37,7 @@ class SynonymMap:
     def _analyze(self, texts: object) -> list[_Terms]:
         sequences = []
         for text in strings("a group of synonyms", texts):
-            if not 0 < len(words := self._analyzer.split(text)) <= MAX_SYNONYM_WORDS:
+            if not 0 < len(words := self._analyzer.read(text).words) <= MAX_SYNONYM_WORDS:
                 raise ArgumentError(f"a synonym must have from 1 to {MAX_SYNONYM_WORDS} words, unlike {show(text)}")
             sequences.append(tuple(self._analyzer.cached_terms(words)))
         return sequences

@@ -7,8 +7,9 @@ from typing import NamedTuple, TypeAlias
 from eliteness._util.arguments import show
 from eliteness._util.arrays import Array
 from eliteness._util.cancellation import checkpoint
-from eliteness.analysis.analyzer import STOP_MARK
+from eliteness.analysis.scan import Reading
 from eliteness.errors import ArgumentError
+from eliteness.query.compounds import QueryTerms, is_stop
 from eliteness.query.synonyms import SynonymMap
 from eliteness.query.tree import Synonyms, Term
 from eliteness.storage.reader import IndexReader
@@ -35,15 +36,22 @@ class WordOptions(NamedTuple):
 AS_TYPED = WordOptions()
 
 
-def is_stop(term: Term) -> bool:
-    return isinstance(term, str) and term[0] == STOP_MARK
-
-
 class Expander:
     """Finds the variants that the live documents have. `doc_freqs` looks some terms up in the whole index."""
 
     def __init__(self, reader: IndexReader, doc_freqs: Callable[[list[str]], Array]) -> None:
         self._reader, self._analyzer, self._doc_freqs = reader, reader.analyzer, doc_freqs
+
+    def read(self, reading: Reading, options: WordOptions, is_required: bool) -> QueryTerms:
+        """Return the terms of a query's words. A compound's typos are left to its parts."""
+        parts, wholes = self.terms(reading.words, options, is_required), []
+        if not reading.wholes and not reading.extras:
+            return QueryTerms(parts)
+        for word, start, end in reading.wholes:
+            of_whole = options._replace(typos=False, prefix=options.prefix and end == len(parts))
+            wholes.append((self.terms([word], of_whole, is_required)[0], start, end))
+        extras = self._analyzer.cached_terms(list(reading.extras))
+        return QueryTerms(parts, wholes, [term for term in extras if not is_stop(term)])
 
     def terms(self, words: list[str], options: WordOptions, is_required: bool) -> Sequence[Term]:
         """Return a term for each word. With `options.prefix`, the last word is unfinished."""

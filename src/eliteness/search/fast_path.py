@@ -13,13 +13,14 @@ import numpy as np
 
 from eliteness._util.arrays import Array
 from eliteness.analysis.analyzer import Analyzer
-from eliteness.analysis.characters import CLASSES
+from eliteness.analysis.scan import form_buffers
 from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.search import structs
 from eliteness.kernels.search.fast_path import TextSearch, search_text
 from eliteness.kernels.text import query_analysis
+from eliteness.kernels.text.forms import TEXT_PER_BYTE, WORDS_PER_BYTE
 from eliteness.kernels.text.query_analysis import QueryAnalysis
-from eliteness.kernels.text.strings import Interner, StringBuffer
+from eliteness.kernels.text.strings import PADDING, Interner, StringBuffer
 from eliteness.kernels.text.tokenize import Words
 from eliteness.query.encoding import EMPTY_BATCH
 from eliteness.results.hits import Hits
@@ -33,8 +34,7 @@ from eliteness.search.shard_search import MAX_SHALLOW_K
 from eliteness.strings import SEED, Strings, decode, encode
 
 MAX_BYTES, MAX_QUERIES = 2**16, 1024
-# Where identifiers are split, a text can have nearly two words for each byte.
-_MAX_WORDS = 2 * MAX_BYTES + MAX_QUERIES
+_MAX_WORDS, _MAX_TEXT = WORDS_PER_BYTE * MAX_BYTES + MAX_QUERIES, TEXT_PER_BYTE * (MAX_BYTES + PADDING)
 _CACHED_WORDS, _CACHED_BYTES, _RECENT_WORDS = 2**16, 2**20, 2**14
 _SMALLEST_HALVED_BATCH = 16
 
@@ -44,16 +44,16 @@ class _Buffers:
 
     def __init__(self, analyzer: Analyzer) -> None:
         self.analysis = QueryAnalysis(
-            classes=CLASSES,
+            rules=analyzer.scanner.rules,
             lowers=analyzer.scanner.lowers,
-            splits_identifiers=analyzer.scanner.splits_identifiers,
+            has_forms=analyzer.scanner.has_forms,
             sizes=np.zeros(query_analysis.SIZE_COUNT, np.int64),
             cached_words=_interner(),
             cached_terms=_interner(),
             word_terms=_integers(_CACHED_WORDS),
             texts=StringBuffer(np.zeros(2 * MAX_BYTES, np.uint8), _integers(MAX_QUERIES + 1)),
-            words=Words(np.zeros(2 * MAX_BYTES, np.uint8), _integers(_MAX_WORDS, 2), _integers(MAX_QUERIES + 1)),
-            identifier_spans=_integers(_MAX_WORDS, 2),
+            words=Words(np.zeros(_MAX_TEXT, np.uint8), _integers(_MAX_WORDS, 2), _integers(MAX_QUERIES + 1)),
+            forms=form_buffers(_MAX_WORDS),
             word_ids=_integers(_MAX_WORDS),
             terms=StringBuffer(np.zeros(_CACHED_BYTES, np.uint8), _integers(_CACHED_WORDS)),
             term_ids=_integers(_CACHED_WORDS),

@@ -156,7 +156,7 @@ def _look_up(searcher: Searcher, word: str) -> TermStatistics:
         raise ArgumentError(f"a word must be a string, not {arguments.show(word)}")
     checked(word)
     analyzer = searcher.reader.analyzer
-    words = analyzer.split(word)
+    words = analyzer.read(word).outermost()
     # A pair of CJK characters or a name in code is split into itself and its parts. Keep only the whole.
     words = [whole for whole in words if len(whole) == len(word.strip())][:1] or words
     if len(words) != 1:

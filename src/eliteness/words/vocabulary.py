@@ -11,6 +11,7 @@ import numpy as np
 from eliteness._util.arrays import Array
 from eliteness._util.workers import workers
 from eliteness.analysis.analyzer import STOP_MARK, display_term
+from eliteness.kernels.text.forms import MEANT_MARK
 from eliteness.mixture.em import TwoClasses, fit_two_classes
 from eliteness.mixture.weight import Contrast
 from eliteness.scoring.statistics import TermStatistics
@@ -152,7 +153,8 @@ def _spellings(searcher: Searcher, doc_ids: list[int]) -> dict[str, str]:
     reader = searcher.reader
     counts = Counter(chain.from_iterable(reader.analyzer.split(reader.searched_text(doc_id)) for doc_id in doc_ids))
     words = [word for word, _ in reversed(counts.most_common())]
-    return dict(zip(reader.analyzer.terms(words), map(str.lower, words), strict=True))
+    pairs = zip(reader.analyzer.terms(words), words, strict=True)
+    return {term: term if word.endswith(MEANT_MARK) else word.lower() for term, word in pairs}
 
 
 def _spelling(searcher: Searcher, term: str) -> str:

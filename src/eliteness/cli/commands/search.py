@@ -57,7 +57,8 @@ def _weighted_query(index: eliteness.Index, text: str, weights: _Weights) -> Que
     if not (weighted := dict(weights)):
         return text
     analyzer = searcher_of(index).reader.analyzer
-    words, replaced = analyzer.split(text), set(analyzer.terms(analyzer.split(" ".join(weighted))))
+    words = analyzer.read(text).outermost()
+    replaced = set(analyzer.terms(analyzer.read(" ".join(weighted)).outermost()))
     return {**Counter(word for word in words if analyzer.term(word) not in replaced), **weighted}
 
 

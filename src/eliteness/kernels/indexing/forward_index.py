@@ -1,4 +1,8 @@
-"""The forward index: the term ids of each field of each document, in order, as LEB128 numbers."""
+"""The forward index: the term ids of each field of each document, in order, as LEB128 numbers.
+
+A text's forms come after its last word, so that its words are one run. Before each form's term id is its link, which
+says which words it is a form of. A link ends in a needless zero byte, as no term id does.
+"""
 
 from typing import NamedTuple
 
@@ -7,7 +11,9 @@ from eliteness.kernels.jit.simd import LANES, lanes_equal, prefetch, trailing_ze
 from eliteness.kernels.jit.types import I64, U8, U32, Array, Mut, Number, int64, uint64
 from eliteness.kernels.text.strings import PREFETCH_DISTANCE
 
-MAX_BYTES_PER_TERM = 4
+MAX_BYTES_PER_TERM, MAX_BYTES_PER_LINK = 4, 6
+# A link is the position of a form's first word, and then this many bits with its number of words.
+_EXTENT_BITS = 6
 # The data are compared this many bytes at a time, so that many more follow them.
 PADDING = LANES
 
@@ -20,6 +26,13 @@ class ForwardIndex(NamedTuple):
     field_count: int
     field_columns: I64
     """By field: its column in this segment, or -1."""
+
+
+class Forms(NamedTuple):
+    """Which of some tokens are forms, in order, and how many of the words that follow each it is a form of."""
+
+    indexes: I64
+    extents: U8
 
 
 @inline
@@ -44,8 +57,48 @@ def write_texts(tokens: U32, token_offsets: U32, data: Mut[U8], offsets: Mut[U32
 
 
 @kernel
+def write_texts_and_forms(tokens: U32, token_offsets: U32, forms: Forms, data: Mut[U8], offsets: Mut[U32]) -> None:
+    at = end_form = offsets[0] = int64(0)
+    for text in range(len(token_offsets) - 1):
+        first_form, start, end = end_form, int64(token_offsets[text]), int64(token_offsets[text + 1])
+        while start < end:
+            stop = min(forms.indexes[end_form], end) if end_form < len(forms.indexes) else end
+            for term in tokens[start:stop]:
+                at = write_term_id(data, at, term)
+            start, end_form = stop + 1, end_form + (stop < end)
+        for form in range(first_form, end_form):
+            position = forms.indexes[form] - token_offsets[text] - (form - first_form)
+            link = position << _EXTENT_BITS | forms.extents[form]
+            while link:
+                data[uint64(at)], link, at = link & 0x7F | 0x80, link >> 7, at + 1
+            data[uint64(at)] = 0
+            at = write_term_id(data, at + 1, tokens[forms.indexes[form]])
+        offsets[text + 1] = at
+
+
+@kernel
+def copy_texts(forward: ForwardIndex, texts: I64, term_map: U32, data: Mut[U8], offsets: Mut[U32]) -> None:
+    """Write the chosen texts with new term ids, from `offsets[0]` on. Text -1 is empty."""
+    written = int64(offsets[0])
+    for index, text in enumerate(texts):
+        at, end = int64(forward.offsets[text]), int64(forward.offsets[text + 1] if text >= 0 else 0)
+        while at < end:
+            start = at
+            number, at = read_term_id(forward.data, at, end)
+            if _ends_link(forward.data, start, at):
+                for byte in forward.data[start:at]:
+                    data[uint64(written)], written = byte, written + 1
+            else:
+                written = write_term_id(data, written, term_map[uint64(min(number, len(term_map) - 1))])
+        offsets[index + 1] = written
+
+
+@kernel
 def read_texts(forward: ForwardIndex, texts: I64, term_map: U32, tokens: Mut[U32], lengths: Mut[U32]) -> int:
-    """Write the chosen texts' terms under new ids, and how many each has. Text -1 is empty. Returns the total."""
+    """Write the chosen texts' terms under new ids, and how many each has. Text -1 is empty. Returns the total.
+
+    A text's forms are its last terms.
+    """
     data, offsets, written = forward.data, forward.offsets, 0
     for index, text in enumerate(texts):
         prefetch(data, offsets[texts[min(index + PREFETCH_DISTANCE, len(texts) - 1)]])
@@ -53,8 +106,9 @@ def read_texts(forward: ForwardIndex, texts: I64, term_map: U32, tokens: Mut[U32
         for byte in data[offsets[text] : offsets[text + 1] if text >= 0 else 0]:
             term |= uint64(byte & 0x7F) << (shift & uint64(31))
             tokens[uint64(written)] = term_map[min(term, uint64(len(term_map) - 1))]
-            goes_on = uint64(byte >> 7)
-            written, term, shift = written + 1 - int64(goes_on), term * goes_on, (shift + uint64(7)) * goes_on
+            goes_on, ends_link = uint64(byte >> 7), (byte == 0) & (shift > 0)
+            written += 1 - int64(goes_on) - ends_link
+            term, shift = term * goes_on, (shift + uint64(7)) * goes_on
         lengths[index] = written - first
     return written
 
@@ -67,6 +121,39 @@ def read_term_id(data: Array, at: Number, end: Number) -> tuple[Number, Number]:
         at += 1
         term, shift = term | int64(data[at] & 0x7F) << (shift & 31), shift + 7
     return term, at + 1
+
+
+@inline
+def _ends_link(data: Array, start: Number, end: Number) -> Number:
+    return end - start > 1 and data[uint64(end - 1)] == 0 and data[uint64(end - 2)] >= 0x80
+
+
+@inline
+def _start_of_last(data: Array, start: Number, end: Number) -> Number:
+    """Return where the last number of some bytes starts."""
+    at = end - 1
+    while at > start and data[uint64(at - 1)] >= 0x80:
+        at -= 1
+    return at
+
+
+@inline
+def start_of_forms(forward: ForwardIndex, text: Number) -> Number:
+    """Return where a text's words end, and its forms start."""
+    data, start, end = forward.data, int64(forward.offsets[uint64(text)]), int64(forward.offsets[uint64(text + 1)])
+    term_start = _start_of_last(data, start, end)
+    while _ends_link(data, start, term_start):
+        end = _start_of_last(data, start, term_start)
+        term_start = _start_of_last(data, start, end)
+    return end
+
+
+@inline
+def read_form(data: Array, at: Number, end: Number) -> tuple[Number, Number, Number, Number]:
+    """Return the term id, position and extent of the form whose link starts at `at`, and where the next one does."""
+    link, at = read_term_id(data, at, end)
+    term, at = read_term_id(data, at, end)
+    return term, link >> _EXTENT_BITS, link & (1 << _EXTENT_BITS) - 1, at
 
 
 @inline

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from eliteness.kernels.jit.decorators import inline
-from eliteness.kernels.jit.types import I64, U8, U32, Array, Matrix, Mut, Number, int64, uint64
+from eliteness.kernels.jit.types import I64, U32, Array, Mut, Number, int64, uint64
+from eliteness.kernels.text.forms import FormBuffers, FormRules, add_forms
 from eliteness.kernels.text.strings import PADDING, Interner, StringBuffer, append, find_offsets, intern
 from eliteness.kernels.text.tokenize import Words, find_words, split_identifiers
 
@@ -19,9 +20,9 @@ SIZE_COUNT = 5
 class QueryAnalysis(NamedTuple):
     """One analyzer's rules and word cache, and the buffers in which a batch of queries is analysed."""
 
-    classes: U8
+    rules: FormRules
     lowers: bool
-    splits_identifiers: bool
+    has_forms: bool
     sizes: Mut[I64]
     cached_words: Interner
     cached_terms: Interner
@@ -29,7 +30,8 @@ class QueryAnalysis(NamedTuple):
     """The id of each cached word's term."""
     texts: StringBuffer
     words: Words
-    identifier_spans: Mut[Matrix[U32]]
+    forms: FormBuffers
+    """Its extents stay zeros unless `has_forms`."""
     word_ids: Mut[U32]
     terms: StringBuffer
     """The batch's distinct terms."""
@@ -58,10 +60,13 @@ def look_up_words(analysis: QueryAnalysis, text: bytes, query_count: Number) -> 
     if query_count >= len(offsets) or not _copy_strings(text, analysis.texts.data, offsets):
         return UNSUPPORTED_TEXT
     words, spans, sizes = analysis.words, analysis.words.spans, analysis.sizes
-    if find_words(data, offsets, analysis.classes, analysis.lowers, words):
+    if find_words(data, offsets, analysis.rules.classes, analysis.lowers, words):
         return UNSUPPORTED_TEXT
-    if analysis.splits_identifiers:
-        spans = analysis.identifier_spans
+    if analysis.has_forms:
+        spans = analysis.forms.spans
+        add_forms(data, offsets, analysis.rules, words, analysis.forms)
+    elif analysis.rules.is_code:
+        spans = analysis.forms.spans
         split_identifiers(data, offsets, words, spans)
     spans = spans[: words.offsets[query_count]]
     done, sizes[CACHED_WORDS] = intern(analysis.cached_words, sizes[CACHED_WORDS], words.text, spans, analysis.word_ids)
@@ -87,22 +92,30 @@ def cache_terms(analysis: QueryAnalysis, new_terms: bytes) -> int:
 
 
 @inline
+def _is_stop(analysis: QueryAnalysis, word: Number) -> Number:
+    cached = analysis.cached_terms
+    return cached.data[cached.offsets[analysis.word_terms[analysis.word_ids[word]]]] == STOP_BYTE
+
+
+@inline
 def list_terms(analysis: QueryAnalysis, query_count: Number) -> None:
-    """Write the batch's distinct terms and its tokens. A query keeps its stop words only if it has nothing else."""
+    """Write the batch's distinct terms and its tokens. A query keeps its stop words only if the rest are forms."""
     (data, offsets), cached, indexes = analysis.terms, analysis.cached_terms, analysis.term_indexes
     size = count = int64(0)
     for query in range(query_count):
-        first, word_ids = size, analysis.word_ids[analysis.words.offsets[query] : analysis.words.offsets[query + 1]]
-        for keeps_stop_words in range(2):
-            for word in word_ids[: len(word_ids) if size == first else 0]:
-                term = uint64(analysis.word_terms[word])
-                start, end = cached.offsets[term], cached.offsets[term + uint64(1)] - 1
-                if cached.data[start] == STOP_BYTE and not keeps_stop_words:
-                    continue
-                if not indexes[term]:
-                    offsets[uint64(count + 1)] = append(data, int64(offsets[uint64(count)]), cached.data[start:end])
-                    analysis.term_ids[uint64(count)], indexes[term], count = term, count + 1, count + 1
-                analysis.tokens[uint64(size)], size = indexes[term] - 1, size + 1
+        first, end = int64(analysis.words.offsets[query]), int64(analysis.words.offsets[query + 1])
+        content = first
+        while content < end and (analysis.forms.extents[content] or _is_stop(analysis, content)):
+            content += 1
+        for word in range(first, end):
+            if content < end and _is_stop(analysis, word):
+                continue
+            term = uint64(analysis.word_terms[analysis.word_ids[word]])
+            if not indexes[term]:
+                name = cached.data[cached.offsets[term] : cached.offsets[term + uint64(1)] - 1]
+                offsets[uint64(count + 1)] = append(data, int64(offsets[uint64(count)]), name)
+                analysis.term_ids[uint64(count)], indexes[term], count = term, count + 1, count + 1
+            analysis.tokens[uint64(size)], size = indexes[term] - 1, size + 1
         analysis.tokens[uint64(size)], size = END_OF_QUERY, size + 1
     for term in analysis.term_ids[:count]:
         indexes[term] = 0

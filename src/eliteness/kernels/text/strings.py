@@ -103,6 +103,11 @@ def _find_slot(table: HashedStrings | Interner, text: Array, start: Number, end:
 
 
 @inline
+def has_string(table: HashedStrings, text: Array, start: Number, end: Number) -> Number:
+    return table.slots[_find_slot(table, text, start, end)] != 0
+
+
+@inline
 def id_of(table: HashedStrings, strings: PackedStrings, index: Number) -> Number:
     """Return the table's id for one of the strings, or -1."""
     slot = _find_slot(table, strings.data, strings.offsets[index], strings.offsets[index + 1] - 1)

@@ -9,11 +9,14 @@ from eliteness.kernels.jit.simd import load_64, trailing_zeros
 from eliteness.kernels.jit.types import U8, U32, Array, Matrix, Mut, Number, int64, uint64
 
 # The classes of characters. An unspaced character belongs to a script that has no spaces between words.
-UNCLASSIFIED, SEPARATOR, UNSPACED, LETTER, MARK = range(5)
-_CAPITAL_A, _LOWER_CASE, _DIGITS = ord("A"), (ord("a"), ord("z")), (ord("0"), ord("9"))
-_UNDERSCORE = ord("_")
+# Those from ESCAPE to HYPHEN separate words too, and those from LOWER_CASE to SUPERSCRIPT are letters too.
+UNCLASSIFIED, SEPARATOR, ESCAPE, SYMBOL, UNDERSCORE, GROUPING, DOT, APOSTROPHE, SLASH, HYPHEN = range(10)
+UNSPACED, LETTER, LOWER_CASE, CAPITAL, DIGIT, SUPERSCRIPT, MARK = range(10, 17)
+_CAPITAL_A, _SMALL_LETTERS, _DIGITS = ord("A"), (ord("a"), ord("z")), (ord("0"), ord("9"))
+_UNDERSCORE, _BRACKET = ord("_"), ord("[")
+_FLAG_LETTERS = 0x1F1E6, 0x1F1FF
 _EACH_BYTE = 0x0101010101010101
-_HIGH_BITS = uint64(0x80 * _EACH_BYTE)
+HIGH_BITS = uint64(0x80 * _EACH_BYTE)
 
 
 class Words(NamedTuple):
@@ -27,7 +30,7 @@ class Words(NamedTuple):
 
 
 @inline
-def _read_character(text: Array, at: Number) -> tuple[Number, Number]:
+def read_character(text: Array, at: Number) -> tuple[Number, Number]:
     """Return the code point at `at`, and where the next one starts."""
     lead = text[uint64(at)]
     if lead < 0x80:
@@ -40,27 +43,42 @@ def _read_character(text: Array, at: Number) -> tuple[Number, Number]:
 
 
 @inline
-def _bytes_within(eight: Number, low: Number, high: Number) -> Number:
+def bytes_within(eight: Number, low: Number, high: Number) -> Number:
     """Return the high bit of each byte that is ASCII and in the range."""
-    seven_bits = eight & ~_HIGH_BITS
+    seven_bits = eight & ~HIGH_BITS
     from_low = seven_bits + uint64((0x80 - low) * _EACH_BYTE)
     past_high = seven_bits + uint64((0x7F - high) * _EACH_BYTE)
-    return from_low & ~past_high & ~eight & _HIGH_BITS
+    return from_low & ~past_high & ~eight & HIGH_BITS
 
 
 @inline
 def _plain_letters(lowered: Array, at: Number) -> Number:
     """Count the ASCII letters and digits that start the next eight bytes. A loop would mispredict at each word."""
     eight = load_64(lowered, at)
-    letters = _bytes_within(eight, *_LOWER_CASE) | _bytes_within(eight, *_DIGITS)
-    return trailing_zeros(letters ^ _HIGH_BITS) >> 3
+    letters = bytes_within(eight, *_SMALL_LETTERS) | bytes_within(eight, *_DIGITS)
+    return trailing_zeros(letters ^ HIGH_BITS) >> 3
 
 
 @inline
-def _emit(spans: Array, count: Number, start: Number, end: Number) -> Number:
+def emit(spans: Array, count: Number, start: Number, end: Number) -> Number:
     spans[uint64(count), 0] = start
     spans[uint64(count), 1] = end
     return count + 1
+
+
+@inline
+def _skip_escape(text: Array, at: Number, end: Number) -> Number:
+    """Return the end of a terminal's escape sequence, such as a colour code, given where its second byte is."""
+    first, highest_inner = at, 0x3F if text[at] == _BRACKET else 0x2F
+    at += text[at] == _BRACKET
+    while at < end and 0x20 < text[at] <= highest_inner:
+        at += 1
+    return at + 1 if first < at < end and 0x30 <= text[at] < 0x7F else first
+
+
+@inline
+def _is_flag_letter(code_point: Number) -> Number:
+    return _FLAG_LETTERS[0] <= code_point <= _FLAG_LETTERS[1]
 
 
 @kernel
@@ -79,22 +97,26 @@ def find_words(text: U8, text_offsets: U32, classes: U8, lowers: bool, words: Wo
         previous_start = previous_end = int64(-1)
         while at < end:
             start = at
-            code_point, at = _read_character(text, at)
+            code_point, at = read_character(text, at)
             first = classes[code_point]
-            if UNSPACED <= first <= LETTER:
-                weakest_continuation = LETTER if first == LETTER else MARK
-                if first == LETTER:
+            if UNSPACED <= first < MARK:
+                weakest_continuation = LETTER if first >= LETTER else MARK
+                if first >= LETTER:
                     at = min(at + _plain_letters(lowered, at), end)
+                elif _is_flag_letter(code_point) and at < end and _is_flag_letter(read_character(text, at)[0]):
+                    at += at - start  # Two of these are one flag.
                 while at < end:
-                    following, after = _read_character(text, at)
+                    following, after = read_character(text, at)
                     if classes[following] < weakest_continuation:
                         break
                     at = after
                 if first == UNSPACED:
                     if previous_end == start:
-                        count = _emit(spans, count, previous_start, at)
+                        count = emit(spans, count, previous_start, at)
                     previous_start, previous_end = start, at
-                count = _emit(spans, count, start, at)
+                count = emit(spans, count, start, at)
+            elif first == ESCAPE:
+                at = _skip_escape(text, at, end)
             elif first == UNCLASSIFIED:
                 return int64(code_point)  # type: ignore[no-any-return]
         word_offsets[text_index + 1] = count
@@ -107,12 +129,12 @@ def _is_capital(byte: Number) -> Number:
 
 
 @inline
-def _starts_part(text: Array, at: Number, end: Number) -> Number:
+def starts_part(text: Array, at: Number, end: Number) -> Number:
     """Return whether a part starts here, as at the U of getUser and the S of HTTPServer, but not the L of URLs."""
     if not _is_capital(text[at]):
         return False
     is_plural = text[at + 1] == ord("s") and (at + 2 == end or _is_capital(text[at + 2]))
-    starts_word = at + 1 < end and _LOWER_CASE[0] <= text[at + 1] <= _LOWER_CASE[1] and not is_plural
+    starts_word = at + 1 < end and _SMALL_LETTERS[0] <= text[at + 1] <= _SMALL_LETTERS[1] and not is_plural
     return starts_word or not _is_capital(text[at - 1])
 
 
@@ -120,7 +142,7 @@ def _starts_part(text: Array, at: Number, end: Number) -> Number:
 def split_identifiers(text: U8, text_offsets: U32, found: Words, spans: Mut[Matrix[U32]]) -> None:
     """Write each identifier, which is words joined by underscores, and then its parts if it has several.
 
-    The offsets of `found` are changed to refer to the new spans.
+    It serves version 1 of the word rules. The offsets of `found` are changed to refer to the new spans.
     """
     _, words, word_offsets = found
     count = word = int64(0)
@@ -134,13 +156,13 @@ def split_identifiers(text: U8, text_offsets: U32, found: Words, spans: Mut[Matr
             while True:
                 part, end = int64(words[word, 0]), int64(words[word, 1])
                 for at in range(part + 1, end):
-                    if _starts_part(text, at, end):
-                        count, part = _emit(spans, count, part, at), at
-                count, word = _emit(spans, count, part, end), word + 1
+                    if starts_part(text, at, end):
+                        count, part = emit(spans, count, part, at), at
+                count, word = emit(spans, count, part, end), word + 1
                 while end < text_offsets[text_index + 1] and text[end] == _UNDERSCORE:
                     end += 1
                 if word == last or words[word, 0] != end or text[end - 1] != _UNDERSCORE:
                     break
-            _emit(spans, identifier, start, end)
+            emit(spans, identifier, start, end)
             count -= spans[identifier + 1, 0] == start and spans[identifier + 1, 1] == end
         word_offsets[text_index + 1] = count

@@ -7,6 +7,7 @@ import numpy as np
 from eliteness.kernels.indexing.forward_index import (
     ForwardIndex,
     count_runs,
+    find_term,
     read_form,
     read_term_id,
     start_of_forms,
@@ -19,11 +20,11 @@ from eliteness.kernels.postings.dictionary import TERM_ID
 from eliteness.kernels.postings.doc_sets import set_bit
 
 EVERY_FIELD = -1
-_PREFETCH_DISTANCE = 8
-# The columns of a term's cursor: its next byte, the position of the last word read, the previous equal term or -1,
-# and the first form that it has not passed.
-_BYTE, _POSITION, _TWIN, _FORM_BYTE = range(4)
-CURSOR_COLUMNS = 4
+_PREFETCH_DISTANCE, _CACHE_LINE = 8, 64
+# The columns of a term's cursor: its position, the previous equal term or -1, the position of the last word that it
+# found and the byte after that, and the first form that it has not passed.
+_POSITION, _TWIN, _WORD_POSITION, _WORD_BYTE, _FORM_BYTE = range(5)
+CURSOR_COLUMNS = 5
 _NO_LIMIT = 2**32
 
 
@@ -101,13 +102,13 @@ def _count_with_forms(forward: ForwardIndex, text: int, phrase: Phrase, limit: i
 
 @inline
 def _next_form(data: Array, at: Number, end: Number, term: Number, earliest: Number) -> tuple[Number, Number]:
-    """Return the position of a term's first form from a position on, or else -1, and where that form starts."""
+    """Return the position of a term's first form from a position on, or else _NO_LIMIT, and where it starts."""
     while at < end:
         form_term, position, _, after = read_form(data, at, end)
         if form_term == term and position >= earliest:
             return position, at
         at = after
-    return -1, at
+    return _NO_LIMIT, at
 
 
 @kernel
@@ -117,25 +118,25 @@ def _has_sloppy_phrase(forward: ForwardIndex, text: int, phrase: Phrase, cursors
     A cursor moves only when no match can have it where it is, so each reads the text once. A form has the position of
     its first word.
     """
-    end, forms_end = start_of_forms(forward, text), int64(forward.offsets[text + 1])
+    words_end, end = start_of_forms(forward, text), int64(forward.offsets[text + 1])
     lowest, has_moved = -len(phrase.tokens), True
-    for place in range(len(phrase.tokens)):
-        cursors[place, _BYTE], cursors[place, _POSITION], cursors[place, _FORM_BYTE] = forward.offsets[text], -1, end
+    for cursor in cursors[: len(phrase.tokens)]:
+        cursor[_POSITION] = cursor[_WORD_POSITION] = -1
+        cursor[_WORD_BYTE], cursor[_FORM_BYTE] = forward.offsets[text], words_end
     while has_moved:
         has_moved = False
         for place, token in enumerate(phrase.tokens):
-            at, position, twin = cursors[place, _BYTE], cursors[place, _POSITION], cursors[place, _TWIN]
-            earliest, term = max(lowest + place, cursors[twin, _POSITION] + 1 if twin >= 0 else 0), int64(-1)
-            if position >= earliest:
+            cursor, term, twin = cursors[place], phrase.infos[token, TERM_ID], cursors[place, _TWIN]
+            earliest = max(lowest + place, cursors[twin, _POSITION] + 1 if twin >= 0 else 0)
+            if cursor[_POSITION] >= earliest:
                 continue
-            wanted, form = phrase.infos[token, TERM_ID], cursors[place, _FORM_BYTE]
-            form_position, cursors[place, _FORM_BYTE] = _next_form(forward.data, form, forms_end, wanted, earliest)
-            while position < earliest or (term != wanted and position != form_position):
-                if at >= end:
-                    return False
-                term, at = read_term_id(forward.data, at, end)
-                position += 1
-            cursors[place, _BYTE], cursors[place, _POSITION] = at, position
+            if cursor[_WORD_POSITION] < earliest:
+                at, position = find_term(forward, text, term, cursor[_WORD_BYTE], cursor[_WORD_POSITION], earliest)
+                cursor[_WORD_BYTE], cursor[_WORD_POSITION] = at, position if 0 <= at <= words_end else _NO_LIMIT
+            position, cursor[_FORM_BYTE] = _next_form(forward.data, cursor[_FORM_BYTE], end, term, earliest)
+            position = cursor[_POSITION] = min(position, cursor[_WORD_POSITION])
+            if position == _NO_LIMIT:
+                return False
             lowest, has_moved = max(lowest, position - place - phrase.slop), True
     return True
 
@@ -146,6 +147,7 @@ def mark_phrase(forward: ForwardIndex, phrase: Phrase, doc_ids: U32, buffers: Ph
     pattern, field_count = buffers.pattern[: _encode(phrase, buffers.pattern)], forward.field_count
     first_column = 0 if phrase.field == EVERY_FIELD else forward.field_columns[phrase.field]
     end_column, last = field_count if phrase.field == EVERY_FIELD else first_column + 1, len(doc_ids) - 1
+    ahead = min(len(doc_ids), _PREFETCH_DISTANCE)
     if not len(pattern) or first_column < 0:
         return
     for place in range(len(phrase.tokens) if phrase.slop else 0):
@@ -153,17 +155,23 @@ def mark_phrase(forward: ForwardIndex, phrase: Phrase, doc_ids: U32, buffers: Ph
         while twin >= 0 and phrase.tokens[twin] != phrase.tokens[place]:
             twin -= 1
         buffers.cursors[place, _TWIN] = twin
-    for index in range(len(doc_ids)):
-        # Where a text starts is one cache miss, and the text another.
-        prefetch(forward.offsets, doc_ids[min(index + 2 * _PREFETCH_DISTANCE, last)] * field_count)
-        prefetch(forward.data, forward.offsets[uint64(doc_ids[min(index + _PREFETCH_DISTANCE, last)] * field_count)])
+    # Where a text starts is one cache miss, and the text another. Both are fetched ahead, also for the first texts.
+    for index in range(-2 * ahead, len(doc_ids)):
+        prefetch(forward.offsets, doc_ids[min(index + 2 * ahead, last)] * field_count)
+        if index >= -ahead:
+            start = forward.offsets[uint64(doc_ids[min(index + ahead, last)] * field_count)]
+            prefetch(forward.data, start)
+            prefetch(forward.data, start + _CACHE_LINE)
+        if index < 0:
+            continue
         for text in range(doc_ids[index] * field_count + first_column, doc_ids[index] * field_count + end_column):
-            if (
-                count_runs(forward, text, pattern, 1)
-                or (_has_term_as_form(forward, text, phrase) and _count_with_forms(forward, text, phrase, 1))
-                or (phrase.slop and _has_sloppy_phrase(forward, text, phrase, buffers.cursors))
-            ):
-                set_bit(marks, doc_ids[index], True)
+            if phrase.slop:
+                is_found = _has_sloppy_phrase(forward, text, phrase, buffers.cursors)
+            else:
+                is_found = count_runs(forward, text, pattern, 1) > 0
+            if not is_found and _has_term_as_form(forward, text, phrase):
+                is_found = _count_with_forms(forward, text, phrase, 1) > 0
+            set_bit(marks, doc_ids[index], is_found)
 
 
 @kernel

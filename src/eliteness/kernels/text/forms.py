@@ -132,6 +132,15 @@ def _is_meant(text: _Text, rules: FormRules, word: Number) -> Number:
 
 
 @inline
+def may_be_meant(data: Array, classes: Array, start: Number, end: Number) -> Number:
+    """Return whether a stop word in a query with operators could be meant within its own clause."""
+    first, after = read_character(data, start)
+    if classes[first] == CAPITAL:
+        return after == end or classes[read_character(data, after)[0]] != LOWER_CASE
+    return after == end and not (data[end] == _SPACE and classes[read_character(data, end + 1)[0]] == LOWER_CASE)
+
+
+@inline
 def _starts_name_part(text: _Text, rules: FormRules, previous: Number, at: Number, end: Number) -> Number:
     """Return whether a part starts at a capital, as in getUser and HTTPServer, but not in URLs, IPv6 or H2O."""
     if previous == LOWER_CASE or (rules.is_code and starts_part(text.data, at, end)):

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from eliteness.kernels.jit.decorators import inline
+from eliteness.kernels.jit.decorators import inline, inline_early
 from eliteness.kernels.jit.types import I64, U32, Array, Mut, Number, int64, uint64
 from eliteness.kernels.text.forms import FormBuffers, FormRules, add_forms
 from eliteness.kernels.text.strings import PADDING, Interner, StringBuffer, append, find_offsets, intern
@@ -51,6 +51,12 @@ def _copy_strings(joined: bytes, data: Array, offsets: Array) -> bool:
         data[at] = joined[at]
     data[len(joined)] = 0
     return find_offsets(data[: len(joined) + 1 + PADDING], offsets)
+
+
+@inline_early
+def spans_of(analysis: QueryAnalysis) -> Array:
+    """Return where the words are that `look_up_words` has just found."""
+    return analysis.forms.spans if analysis.has_forms or analysis.rules.is_code else analysis.words.spans
 
 
 @inline

@@ -55,8 +55,8 @@ def test_suggestions(text, first):
     ("text", "corrected"),
     [
         ("libreofice writter", "libreoffice writer"),
-        ("writte", "written"),
-        ("libreofice writte", "libreoffice writer"),
+        ("writen", "written"),
+        ("libreofice writen", "libreoffice writer"),
         ("Libreofice, WRITTER!", "Libreoffice, WRITER!"),
         ("caffe — ecolle", "café — école"),
         ("кинга", "книга"),
@@ -103,11 +103,18 @@ def test_compact_erases_the_spellings_of_deleted_documents(store):
 
 def test_case_matters_only_if_it_does_to_the_analyzer():
     assert index_of(["Wing wind"], lowercase=False).suggest("W") == ["Wing"]
-    assert index_of(["ırmak İzmir"], language="turkish").suggest("I") == ["ırmak"]
+    assert index_of(["Irmak İzmir Ankara"], language="turkish").suggest("ırm") == ["Irmak"]
+    assert index_of(["Irmak İzmir Ankara"], language="turkish").suggest("iz") == ["İzmir"]
 
 
 def test_a_name_in_code_is_completed_before_its_last_part():
     assert index_of(["get_user usage"], code=True).suggest("get_us") == ["get_user", "get_usage"]
+
+
+def test_compounds_and_symbols_are_shown_as_they_were_written():
+    index = index_of(["Wi-Fi drivers in C++", "Vitamin A and IT", "javascript lava", "LibreOffice"])
+    assert (index.suggest("wif"), index.suggest("c+"), index.suggest("it")) == (["wi-fi"], ["c++"], ["it"])
+    assert index.correct("java-script wi-fi-drivres LibreOfice") == "java-script wi-fi-drivers LibreOffice"
 
 
 def test_a_users_tokens_may_hold_anything_and_be_of_any_length():

@@ -10,7 +10,7 @@ from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.simd import trailing_zeros
 from eliteness.kernels.jit.types import I64, U32, U64, Array, Matrix, Mut, Number, int64, uint64
 from eliteness.kernels.text.strings import PackedStrings
-from eliteness.kernels.text.tokenize import _read_character as read_character
+from eliteness.kernels.text.tokenize import read_character
 
 MAX_EDITS = 2
 # A level has a bit for each character and one more, and is shifted by two.

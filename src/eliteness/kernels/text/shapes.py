@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.types import I64, U8, U32, Matrix, Mut, Number, int64, uint64
+from eliteness.kernels.text.forms import may_be_meant
 from eliteness.kernels.text.query_analysis import BATCH_TERMS, STOP_BYTE, QueryAnalysis, spans_of
 from eliteness.kernels.text.strings import PADDING, Interner, append, intern
 
@@ -69,7 +70,8 @@ def find_shape(analysis: QueryAnalysis, text: bytes, first_byte: int, shapes: Sh
     shape[0], analysis.sizes[BATCH_TERMS], size, at = first_byte, 0, 1, int64(0)
     for word in range(word_count + 1):
         start, end = (int64(spans[word, 0]), int64(spans[word, 1])) if word < word_count else (len(text), len(text))
-        if start < at:  # Words overlap in scripts without spaces, and in names that have parts.
+        # Words overlap in scripts without spaces, and in names that have parts.
+        if start < at or (word < word_count and analysis.forms.extents[word]):
             return NO_SHAPE
         is_ordinary = word < word_count and _is_ordinary(text, start, end)
         for byte in text[at : start if is_ordinary else end]:
@@ -79,6 +81,8 @@ def find_shape(analysis: QueryAnalysis, text: bytes, first_byte: int, shapes: Sh
         if is_ordinary:
             term = int64(analysis.word_terms[analysis.word_ids[word]])
             is_stop = analysis.cached_terms.data[analysis.cached_terms.offsets[term]] == STOP_BYTE
+            if is_stop and analysis.has_forms and may_be_meant(analysis.texts.data, analysis.rules.classes, start, end):
+                return NO_SHAPE
             shape[uint64(size)], size = WORD + 2 * _index_of_term(analysis, term) + is_stop, size + 1
         at = end
     shapes.span[0, 1] = size

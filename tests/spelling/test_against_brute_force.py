@@ -24,10 +24,10 @@ STEMS = [
     "книг",
     "Книг",
     "th",
-    "a",
+    "an",
     "abcabcab",
 ]
-ENDINGS = ["", "", "", "s", "s", "ed", "ing", "e", "er", "и", "а", "𝒳", "ß"]
+ENDINGS = ["", "", "", "s", "s", "ed", "ing", "e", "er", "и", "а", "𐐨", "ß"]
 FILTERS = [None, {"tenant": 0}, {"tenant": {"ne": 0}}, {"id": "d1"}]
 
 

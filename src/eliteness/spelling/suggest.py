@@ -20,7 +20,7 @@ MAX_SUGGESTIONS = 1000
 SAMPLE_SIZE = 256
 # A completion's weight has three counts of documents, from its highest bits down: those of the sample in which it
 # follows the previous word, those in which it occurs with the earlier words, and all that have it.
-_FOLLOWER_SHIFT, _COUNT_SHIFT = 48, 32
+_FOLLOWER_BONUS, _COUNT_SHIFT = 2**16, 32
 
 
 class _Completion(NamedTuple):
@@ -78,20 +78,25 @@ class _Completer:
         """Return, by segment, the weight of each spelling in its range."""
         weights = []
         for ordinal, (segment, ids) in enumerate(zip(self._segments, self._ranges, strict=True)):
-            weights.append(segment.doc_freqs(ids).astype(np.int64))
-            if context and context[ordinal].size:
-                checkpoint()
-                wanted, docs = np.arange(ids.start, ids.stop), context[ordinal]
-                weights[-1] += segment.spellings.count(wanted, docs) << _COUNT_SHIFT
-                if uses_order:
-                    weights[-1] += segment.spellings.count_after(self._earlier[-1], wanted, docs) << _FOLLOWER_SHIFT
+            if not context or not context[ordinal].size:
+                weights.append(segment.doc_freqs(ids).astype(np.int64))
+                continue
+            checkpoint()
+            wanted, docs, spellings = np.arange(ids.start, ids.stop), context[ordinal], segment.spellings
+            if uses_order:
+                counts = spellings.count_in_order(self._earlier[-1], _FOLLOWER_BONUS, wanted, docs)
+            else:
+                counts = spellings.count(wanted, docs)
+            counts <<= _COUNT_SHIFT
+            counts += segment.doc_freqs(ids)
+            weights.append(counts)
         return weights
 
     def _heaviest(self, weights: list[Array], depth: int) -> list[tuple[str, int]]:
         """Return the spellings with the highest sums of weights above zero, and those sums. Ties go by their order."""
         # One segment's weights give a sum that enough spellings reach. A spelling that reaches it must have, in some
         # segment, at least that segment's share of it.
-        threshold = max(int(np.partition(each, -depth)[-depth]) if len(each) >= depth else 0 for each in weights)
+        threshold = max(_nth_highest(each, depth) for each in weights)
         total_size, chosen = sum(segment.segment.size for segment in self._segments), []
         for segment, ids, each in zip(self._segments, self._ranges, weights, strict=True):
             (indexes,) = (each >= max(threshold * segment.segment.size // total_size, 1)).nonzero()
@@ -112,6 +117,13 @@ class _Completer:
                 is_repeat = term in self._earlier
                 is_in_context = weight >> _COUNT_SHIFT > 0 and not is_repeat
                 yield _Completion(key, word, is_in_context, is_repeat or term[0] == STOP_MARK)
+
+
+def _nth_highest(weights: Array, n: int) -> int:
+    """Return 0 if there are too few. Those in the context are usually enough, and far fewer than all."""
+    if len(in_context := weights[weights >= 1 << _COUNT_SHIFT]) >= n:
+        weights = in_context
+    return int(np.partition(weights, -n)[-n]) if len(weights) >= n else 0
 
 
 def _first_of_each_key(completions: list[_Completion]) -> list[_Completion]:

@@ -206,36 +206,36 @@ class Spellings:
 
     def count(self, ids: Array, docs: DocSet) -> Array:
         """Return how many documents of a set have each of some spellings."""
-        counts, segment = np.zeros(len(ids), np.int64), self._whole.segment
+        counts = np.zeros(len(ids), np.int64)
         if not len(ids) or not docs.size:
             return counts
-
-        def add(texts: Texts, amount: int) -> None:
-            count_documents.native(texts, ids, amount, counts, np.zeros(len(ids), np.uint32))
-
-        # First, every document that has a term counts for its usual spelling.
         if self._is_forward_index_quicker(ids, docs):
             doc_ids = docs.doc_ids()
-            add(_read(segment.forward_index, doc_ids, self.usual_ids), 1)
+            _add(_read(self._whole.segment.forward_index, doc_ids, self.usual_ids), ids, 1, counts)
         else:
             term_ids = self.term_ids[ids]
             marks, term_counts = self.with_terms(terms := distinct(term_ids), docs)
             counts += term_counts[terms.searchsorted(term_ids)] * (self.usual_ids[term_ids] == ids)
             doc_ids = DocSet.of(marks).doc_ids()
-        # Then, one that lists spellings of the term counts for those instead.
+        # So far, every document that has a term counts for its usual spelling. One that lists it counts for others.
         lists, listable, usual = self._lists
-        add(_read(lists, doc_ids, usual), -1)
-        add(_read(lists, doc_ids, listable), 1)
+        _add(_read(lists, doc_ids, usual), ids, -1, counts)
+        _add(_read(lists, doc_ids, listable), ids, 1, counts)
         return counts
 
-    def count_after(self, term: str, ids: Array, docs: DocSet) -> Array:
-        """Like `count`, for the documents in which the spelling's term follows another. It needs the forward index."""
-        counts, segment = np.zeros(len(ids), np.int64), self._whole.segment
-        if len(ids) and 0 <= (term_id := segment.terms.find(Strings.pack([term]))[0]) < self._term_count:
-            doc_ids, usual_ids, stamps = docs.doc_ids(), self.usual_ids, np.zeros(len(ids), np.uint32)
-            texts, listed = _read(segment.forward_index, doc_ids, usual_ids), self.listed(doc_ids)
-            usual = usual_ids.take(self.term_ids.take(listed.spellings))
-            count_followers.native(texts, listed, usual, usual_ids[term_id], ids, counts, stamps)
+    def count_in_order(self, previous: str, bonus: int, ids: Array, docs: DocSet) -> Array:
+        """Like `count`, with a bonus for each document in which the spelling's term directly follows another term."""
+        counts, segment, (lists, listable, usual) = np.zeros(len(ids), np.int64), self._whole.segment, self._lists
+        if not len(ids):
+            return counts
+        texts = _read(segment.forward_index, doc_ids := docs.doc_ids(), self.usual_ids)
+        listed, implied = _read(lists, doc_ids, listable), _read(lists, doc_ids, usual)
+        if 0 <= (term_id := segment.terms.find(Strings.pack([previous]))[0]) < self._term_count:
+            stamps = np.zeros(len(ids), np.uint32)
+            count_followers.native(texts, listed, implied.spellings, self.usual_ids[term_id], ids, counts, stamps)
+            counts *= bonus
+        for each, amount in (texts, 1), (implied, -1), (listed, 1):
+            _add(each, ids, amount, counts)
         return counts
 
     def _is_forward_index_quicker(self, ids: Array, docs: DocSet) -> bool:
@@ -245,6 +245,10 @@ class Spellings:
         cost = _COST_OF_FORWARD_BYTE * len(segment.forward_index.data) * docs.size / segment.size
         cost -= _COST_OF_TERM * len(ids)
         return cost < 0 or cost < _COST_OF_POSTING * int(self.doc_freqs[ids].sum())
+
+
+def _add(texts: Texts, ids: Array, amount: int, counts: Array) -> None:
+    count_documents.native(texts, ids, amount, counts, np.zeros(len(ids), np.uint32))
 
 
 def _read(forward: ForwardIndex, doc_ids: Array, id_map: Array) -> Texts:

@@ -27,6 +27,7 @@ from eliteness.query.boosts import Boost
 from eliteness.query.filters.conditions import Where
 from eliteness.query.plain import Query, checked
 from eliteness.results.hits import Hits
+from eliteness.results.passages import MAX_NEIGHBOURS, around
 from eliteness.search.context import QueryBatch
 from eliteness.search.deletion import doomed_by
 from eliteness.search.manager import CLOSED, SearcherManager
@@ -595,6 +596,38 @@ class Index:
         reader = self._searcher.reader
         doc_id = reader.find([arguments.identifier("id", id)]).item()
         return reader.document(doc_id) if doc_id >= 0 else None
+
+    def passages(self, id: str | int, *, before: int = 1, after: int = 1) -> dict[str, dict[str, Any]]:
+        """Fetch a passage of a file together with its neighbours.
+
+        Args:
+            id: The id of the passage. A document that is not numbered after its file has no neighbours.
+            before: How many of the file's passages before it to fetch, up to 1,000.
+            after: How many of those after it to fetch, up to 1,000.
+
+        Returns:
+            A copy of each document by its id, in the order of the file.
+
+        Raises:
+            NotFoundError: No document has the id.
+            NotStoredError: The index was created with `store=False`.
+
+        Example:
+            >>> with open("notes.txt", "w") as file:
+            ...     for word in "Tea", "Coffee", "Milk":
+            ...         print(word, file=file)
+            >>> index = Index()
+            >>> index.add(read("notes.txt", split="lines"))
+            3
+            >>> [passage["text"] for passage in index.passages("notes.txt#2", after=0).values()]
+            ['Tea', 'Coffee']
+        """
+        before, after = arguments.whole_number("before", before), arguments.whole_number("after", after)
+        if max(before, after) > MAX_NEIGHBOURS:
+            raise ArgumentError(f"before and after must be at most {MAX_NEIGHBOURS:,}, not {max(before, after):,}")
+        reader = self._searcher.reader
+        doc_ids = around(reader, arguments.identifier("id", id), before, after)
+        return {other: reader.document(doc_id) for other, doc_id in doc_ids.items()}
 
     def items(self) -> Iterator[tuple[str, dict[str, Any]]]:
         """Stream the documents as they are at this call, in the order in which they were added.

@@ -148,6 +148,7 @@ class Watcher(events.FileSystemEventHandler):
                 reason = error.strerror or error
                 self._on_problem(f"cannot watch {folder.path} ({reason}), so it is checked every {POLL_SECONDS:g} s")
                 self._is_polling = True
+                break
         return bool(new)
 
     def _sync(self, changed: Collection[str]) -> bool:

@@ -14,6 +14,11 @@ def printable(text: str) -> str:
     return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
+def printable_lines(text: str) -> str:
+    """Return what `printable` does, but keep the tabs and the line feeds."""
+    return _UNSAFE.sub(lambda match: match[0] if match[0] in "\t\n" else printable(match[0]), text)
+
+
 def jsonable(document: object) -> object:
     """Return a copy that JSON can hold: NaN becomes None, and dates and bytes become strings."""
     return json.loads(json.dumps(document, default=str, skipkeys=True), parse_constant=lambda _: None)

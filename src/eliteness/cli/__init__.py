@@ -8,13 +8,13 @@ from typing import Any, NoReturn, cast
 import click
 
 from eliteness import __version__
-from eliteness.cli.commands import evaluation, maintenance, search, words
+from eliteness.cli.commands import agents, evaluation, maintenance, search, words
 from eliteness.cli.terminal import print_message
 from eliteness.errors import ElitenessError
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
-_MODULES = search, maintenance, words, evaluation
+_MODULES = search, agents, maintenance, words, evaluation
 _COMMANDS = [value for module in _MODULES for value in vars(module).values() if isinstance(value, click.Command)]
 
 

@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from eliteness._util.text import counted, printable, table
+from eliteness._util.text import counted, printable, printable_lines, table
 from eliteness.cli.terminal import is_interactive, print_message
 from eliteness.documents import ID_KEYS, UNITS, field_name
 from eliteness.nesting import values_at
 
 if TYPE_CHECKING:
-    from eliteness import Hits
+    from eliteness import Hit, Hits
     from eliteness.evaluation import Evaluation
     from eliteness.words.term import TermFit
     from eliteness.words.vocabulary import Topic
@@ -48,18 +48,22 @@ def print_hits(hits: Hits, first_rank: int, is_stored: bool, as_json: bool, sort
     if added := hits.added_terms:
         print_message("Added terms: " + ", ".join(f"{term} {weight:.2f}" for term, weight in added.items()))
     if as_json:
-        print_json({"rank": rank, **hit.as_dict()} for rank, hit in enumerate(hits, first_rank))
+        print_json({"rank": rank, **hit.as_dict(), **_path_key(hit)} for rank, hit in enumerate(hits, first_rank))
     else:
         _print_hit_list(hits, first_rank, is_stored, sort)
     if not hits and is_interactive():
         print_message("No hits.")
 
 
+def _path_key(hit: Hit) -> dict[str, str]:
+    return {"path": hit.path} if hit.path else {}
+
+
 def _print_hit_list(hits: Hits, first_rank: int, is_stored: bool, sort: Sequence[str]) -> None:
     color = False if os.environ.get("NO_COLOR") else None
     for rank, hit in enumerate(hits, first_rank):
         name, score = click.style(printable(hit.id), fg="cyan"), click.style(f"{hit.score:.4f}", dim=True)
-        location = click.style(printable(_location(hit.id, hit.document)), dim=True) if is_stored else ""
+        location = click.style(printable(_location(hit)), dim=True) if is_stored else ""
         location += printable(_sort_values(hit.document, sort)) if is_stored and sort else ""
         click.echo(f"{rank:>2}. {name}  {score}{location}", color=color)
         if is_stored:
@@ -69,8 +73,9 @@ def _print_hit_list(hits: Hits, first_rank: int, is_stored: bool, sort: Sequence
             click.echo(lines, color=color)
 
 
-def _location(id_: str, document: dict[str, Any]) -> str:
-    """Return where a passage is in its file. A record that has the same keys is treated alike."""
+def _location(hit: Hit) -> str:
+    """Return where a passage's match is in its file. A record that has the same keys is treated alike."""
+    id_, document = hit.id, hit.document
     unit = next((unit for unit in UNITS if type(document.get(unit)) is int), None)
     file = document.get("file")
     if not unit or not (isinstance(file, str) or id_.isdecimal()):
@@ -80,7 +85,23 @@ def _location(id_: str, document: dict[str, Any]) -> str:
     # A snippet leaves out the headings, though they may be what matched.
     heading = document.get("section") or document.get("title") if file else None
     shown = f"  {textwrap.shorten(heading, _HEADING_WIDTH, placeholder='…')}" if isinstance(heading, str) else ""
-    return "  " + ", ".join([*place, f"{unit} {document[unit]}"]) + shown
+    number = line.number if (line := hit.line) else document[unit]
+    return "  " + ", ".join([*place, f"{unit} {number}"]) + shown
+
+
+def print_vimgrep(hits: Hits) -> None:
+    """Print `path:line:column:text` for each hit. As in Vim and ripgrep, the column counts bytes."""
+    from eliteness.results.passages import place_of, shortest_path
+
+    for hit in hits:
+        if line := hit.line:
+            number, text = line.number, printable_lines(line.text)
+            column = len(line.text[: line.column - 1].encode(errors="replace")) + 1
+        else:
+            place = place_of(hit.document, "")
+            number, column = place.first if place and place.unit == "line" else 1, 1
+            text = printable(f"{hit.id}: {hit.snippet}")
+        print(f"{printable(shortest_path(hit.path) if hit.path else hit.id)}:{number}:{column}:{text}")
 
 
 def _highlighted_code(parts: Iterable[tuple[str, bool]]) -> str:

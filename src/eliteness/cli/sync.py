@@ -16,7 +16,7 @@ from eliteness.index import Index, Options, begin, searcher_of
 from eliteness.storage.store import FolderStore
 
 
-def sync_sources(path: str, sources: list[str], options: TargetOptions, shards: int | None, **arguments: Any) -> None:
+def sync_sources(path: str, sources: list[str], options: TargetOptions, shards: int | None, **arguments: Any) -> Index:
     """Bring the index at the path up to date, creating it if there is none. The `arguments` are for `Index.sync`."""
     options["ray"] = options.get("ray") or ("local" if shards else None)
     with reporting(source := options.source(sources), "verbose" in options):
@@ -40,6 +40,7 @@ def sync_sources(path: str, sources: list[str], options: TargetOptions, shards: 
     summary += f", removed {removed:,} of changed or deleted files" * bool(removed)
     summary += f", skipped {counted(unchanged, 'unchanged file')}" * bool(unchanged)
     print_message(f"{summary}; {path} holds {len(index):,}.")
+    return index
 
 
 @contextmanager

@@ -27,10 +27,13 @@ _READ_OPTIONS = ("format", "encoding", "split", "include", "exclude", "hidden")
 class TargetOptions(dict[str, Any]):
     """The options of analysis and of sources that the user has set, and the ways to open a target with them."""
 
-    def open(self, target: str) -> Index:
-        """Open the index at the path or, if there is none, index the documents there in memory."""
+    def open(self, target: str, will_sync: bool = False) -> Index:
+        """Open the index at the path or, if there is none, index the documents there in memory.
+
+        With `will_sync`, the files are also hashed, so that a later sync reads only those that have changed.
+        """
         announce_compilation()
-        if target != STANDARD_INPUT and FolderStore(target).holds_index():
+        if self.is_index(target):
             return self.open_index(target)
         if self.get("ray"):
             raise ArgumentError(f"--ray is for an index with shards, and {target} is not an index")
@@ -38,7 +41,7 @@ class TargetOptions(dict[str, Any]):
 
         index = Index(**self.index_arguments())
         with reporting(source := self.source([target]), "verbose" in self):
-            index.add(source)
+            (index.sync if will_sync else index.add)(source)
         report_keys(index, source.report, even_if_all_are_searched=False)
         return index
 
@@ -100,6 +103,10 @@ class TargetOptions(dict[str, Any]):
     def read_judged(self, queries: str, qrels: str) -> tuple[dict[str, str], Qrels]:
         encoding = self.get("encoding")
         return eliteness.read_queries(queries, encoding=encoding), eliteness.read_qrels(qrels, encoding=encoding)
+
+    @staticmethod
+    def is_index(target: str) -> bool:
+        return target != STANDARD_INPUT and FolderStore(target).holds_index()
 
     @staticmethod
     def require_index(target: str, option: str) -> None:

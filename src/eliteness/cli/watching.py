@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 from eliteness._util.text import counted
 from eliteness.cli.targets import TargetOptions
 from eliteness.cli.terminal import print_message
-from eliteness.errors import SourceWarning
+from eliteness.errors import ArgumentError, SourceWarning
 from eliteness.index import Index, searcher_of
 from eliteness.sources.report import Report
 from eliteness.sources.sync.update import Synced
@@ -32,6 +32,14 @@ def watcher_of(index: Index, threads: int | None = None) -> Watcher:
     reported = set[str]()
     warnings.filterwarnings("ignore", category=SourceWarning)
     return Watcher(index, report_sync, lambda problem: print_message(f"eliteness: {problem}."), threads)
+
+
+def watch_sources(path: str, index: Index, threads: int | None) -> None:
+    """Follow the sources of an index until the process is interrupted."""
+    if not (sources := searcher_of(index).snapshot.registry.sources.all()):
+        raise ArgumentError(f"{path} has no file or folder to watch: name one after it")
+    print_message(f"Watching {counted(len(sources), 'source')}. Ctrl-C stops it.")
+    watcher_of(index, threads).run()
 
 
 @contextmanager

@@ -273,7 +273,13 @@ class ElitenessDocumentStore:
         return self._by_scanning(filters)
 
     def _by_scanning(self, filters: dict[str, Any]) -> dict[str, Any]:
-        return {"id": [id_ for id_, stored in self.index.items() if document_matches_filter(filters, self._document(id_, stored))]}
+        return {
+            "id": [
+                id_
+                for id_, stored in self.index.items()
+                if document_matches_filter(filters, self._document(id_, stored))
+            ]
+        }
 
     def _field(self, name: str) -> str:
         if name == "id":

@@ -24,10 +24,10 @@ def highlights(document: dict[str, Any], query: QueryTree, fields: Fields, analy
             checkpoint()
             terms += analyzer.cached_terms(analyzer.split(text))
             places += zip(repeat(path), analyzer.scanner.character_spans(text).tolist())
-        matches = map(places.__getitem__, _matching_positions(terms, set(_phrases(query, field))))
+        matches = map(places.__getitem__, matching_positions(terms, set(phrases_in(query, field))))
         for path, (start, end) in sorted(matches):
             if start < end:  # A user's token need not be in the text.
-                _extend(found.setdefault(path, []), start, end)
+                extend(found.setdefault(path, []), start, end)
     return found
 
 
@@ -42,7 +42,7 @@ def _texts_by_field(document: dict[str, Any], fields: Fields) -> dict[int, list[
     return texts
 
 
-def _phrases(query: QueryTree, field: int) -> Iterator[_Phrase]:
+def phrases_in(query: QueryTree, field: int) -> Iterator[_Phrase]:
     """Yield the runs of terms that a query looks for in a field. Most have one term."""
     for leaf in scoring_leaves(query):
         if leaf.field not in (None, field):
@@ -55,7 +55,7 @@ def _phrases(query: QueryTree, field: int) -> Iterator[_Phrase]:
                 yield from [(term,)] if isinstance(term, str) else term.variants
 
 
-def _matching_positions(terms: Sequence[str], phrases: set[_Phrase]) -> set[int]:
+def matching_positions(terms: Sequence[str], phrases: set[_Phrase]) -> set[int]:
     lengths = defaultdict[str, set[int]](set)
     for phrase in phrases:
         lengths[phrase[0]].add(len(phrase))
@@ -68,7 +68,8 @@ def _matching_positions(terms: Sequence[str], phrases: set[_Phrase]) -> set[int]
     return positions
 
 
-def _extend(spans: list[tuple[int, int]], start: int, end: int) -> None:
+def extend(spans: list[tuple[int, int]], start: int, end: int) -> None:
+    """Append a span to those that start before it."""
     if spans and start <= spans[-1][1]:  # Words overlap in scripts without spaces, and in names in code.
         spans[-1] = spans[-1][0], max(spans[-1][1], end)
     else:

@@ -15,6 +15,8 @@ from eliteness._util.text import counted, jsonable
 from eliteness.errors import ArgumentError, NotStoredError
 from eliteness.query.tree import QueryTree
 from eliteness.results.highlights import Highlights, highlights
+from eliteness.results.lines import LineFinder, MatchingLine
+from eliteness.results.passages import path_of
 from eliteness.results.snippets import Snippet, best_snippet
 from eliteness.scoring.top_docs import doc_ids_of, scores_of
 from eliteness.storage.reader import IndexReader
@@ -29,6 +31,7 @@ _AS_JSON: dict[str, Callable[[Any], object]] = {
     "normalized_score": float,
     "snippet": str,
     "highlights": jsonable,
+    "line": lambda line: line and jsonable(vars(line)),
     "document": jsonable,
 }
 
@@ -42,6 +45,8 @@ class QueryContext(Protocol):
 
     def terms(self, query: Any) -> tuple[list[str], list[str]]:
         """Return the query's terms, with and without those that feedback added."""
+
+    def line_finder(self, query: Any) -> LineFinder: ...
 
     def total(self, query: Any) -> int: ...
 
@@ -144,6 +149,28 @@ class Hit:
         return highlights(self.document, self._context.tree(self._query), reader.fields, reader.analyzer)
 
     @property
+    def line(self) -> MatchingLine | None:
+        """The best matching line, if the document is a passage of plain text, Markdown or source code.
+
+        It is the line that has most of the query, with rare words counting for more. If only the file's name or a
+        heading matched, it is the passage's first line.
+
+        Raises:
+            NotStoredError: The index was created with `store=False`, or the hit was pickled.
+        """
+        document = self.document
+        return self._context.line_finder(self._query).best_line(document) if "line" in document else None
+
+    @property
+    def path(self) -> str | None:
+        """The absolute path of the file that the document was read from, or None if it was not read from one.
+
+        Raises:
+            NotStoredError: The hit was pickled.
+        """
+        return path_of(self._context.reader, self._doc_id)
+
+    @property
     def normalized_score(self) -> float:
         """The score on a scale from 0 to 1, as in `Hits.normalized_scores`."""
         return float(self._context.normalize(self._query, np.array([self.score]))[0])
@@ -154,8 +181,8 @@ class Hit:
         The snippet becomes its text. In the document, NaN becomes None, and dates and bytes become strings.
 
         Args:
-            keys: What to give beside `id` and `score`: any of `normalized_score`, `snippet`, `highlights` and
-                `document`. The default is all that the hit has.
+            keys: What to give beside `id` and `score`: any of `normalized_score`, `snippet`, `highlights`,
+                `line` and `document`. The default is all that the hit has.
 
         Example:
             >>> index = Index()
@@ -171,6 +198,8 @@ class Hit:
                 row[key] = _AS_JSON[key](getattr(self, key))
             elif key not in row:
                 raise ArgumentError(f"keys must be a list of any of {', '.join(_AS_JSON)}, not {show(keys)}")
+        if keys is None and row.get("line", True) is None:
+            del row["line"]
         return row
 
     def __eq__(self, other: object) -> bool:

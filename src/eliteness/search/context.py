@@ -14,6 +14,7 @@ from eliteness.query.encoding import EncodedQueries, encode
 from eliteness.query.plain import analyze
 from eliteness.query.tree import QueryTree, scored_terms, scoring_leaves
 from eliteness.rerank.feedback import Rescored
+from eliteness.results.lines import LineFinder
 from eliteness.scoring.statistics import NO_DOCUMENTS, IndexStatistics, TermStatistics
 from eliteness.search.execution import Execution
 from eliteness.search.shard_search import ShardRequest, ShardSearch
@@ -60,6 +61,7 @@ class BatchContext:
         self.reader, self._corpus, self._model, self._is_typed = statistics.reader, statistics.corpus, model, is_typed
         self._trees, self._original, self._count = batch.trees, batch.original or batch, count
         self._totals: dict[int, int] = {}
+        self._line_finders: dict[int, LineFinder] = {}
 
     def total(self, query: int) -> int:
         if query not in self._totals:
@@ -71,6 +73,16 @@ class BatchContext:
 
     def terms(self, query: int) -> tuple[list[str], list[str]]:
         return scored_terms(self._trees[query]), scored_terms(self._original.trees[query])
+
+    def line_finder(self, query: int) -> LineFinder:
+        if query not in self._line_finders:
+            self._line_finders[query] = LineFinder(self.reader, self._trees[query], self.terms(query)[1], self._idfs)
+        return self._line_finders[query]
+
+    @cached_property
+    def _idfs(self) -> dict[str, float]:
+        terms = self._original.terms
+        return dict(zip(terms.names, np.log1p(self._corpus.documents / terms.df).tolist(), strict=True))
 
     def added_terms(self, query: int) -> dict[str, float]:
         typed = set(self.terms(query)[1] if self._is_typed else ())
@@ -114,6 +126,9 @@ class TextContext:
     def terms(self, query: _Text) -> tuple[list[str], list[str]]:
         terms = self.reader.analyzer.query_terms(query) if isinstance(query, str) else scored_terms(query())
         return terms, terms
+
+    def line_finder(self, query: _Text) -> LineFinder:
+        return self._context_of(query).line_finder(0)
 
     def added_terms(self, query: _Text) -> dict[str, float]:
         return {}

@@ -27,6 +27,7 @@ def _open(path: str) -> eliteness.Index:
 @_index_argument
 @click.argument("sources", metavar="[SOURCE]...", nargs=-1, type=params.PATH, callback=params.expand_wildcards)
 @click.option("--forget", metavar="SOURCE", type=params.PATH, multiple=True, help="Drop a source and its documents.")
+@click.option("--watch", is_flag=True, help="Keep running, and index each change to the sources as it is made.")
 @params.target_options
 @params.target_option(
     "--store/--no-store", default=None, help="Keep documents, for snippets and filters. Default: store."
@@ -34,7 +35,9 @@ def _open(path: str) -> eliteness.Index:
 @click.option("--replace", is_flag=True, help="If two documents have the same id, keep the later one.")
 @click.option("--shards", metavar="N", type=params.COUNT, help="Build N shards on Ray, which is local unless --ray.")
 @params.threads_option
-def index(options: TargetOptions, path: str, sources: list[str], shards: int | None, **arguments: Any) -> None:
+def index(
+    options: TargetOptions, path: str, sources: list[str], shards: int | None, watch: bool, **arguments: Any
+) -> None:
     """Create INDEX, or bring it up to date with the sources.
 
     The index remembers its sources and their options. With no SOURCE, it is brought up to date with all of them.
@@ -42,7 +45,11 @@ def index(options: TargetOptions, path: str, sources: list[str], shards: int | N
     from eliteness.cli.sync import sync_sources
 
     announce_compilation()
-    sync_sources(path, sources, options, shards, **arguments)
+    synced = sync_sources(path, sources, options, shards, **arguments)
+    if watch:
+        from eliteness.cli.watching import watch_sources
+
+        watch_sources(path, synced, arguments["threads"])
 
 
 @click.command()

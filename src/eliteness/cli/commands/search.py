@@ -29,22 +29,25 @@ _Weights = tuple[tuple[str, float], ...]
 @click.argument("words", metavar="[QUERY]", nargs=-1)
 @params.count_option("-k", "How many hits.", 10)
 @click.option("--count", is_flag=True, help="Print the number of matches in place of the hits.")
+@click.option("--vimgrep", is_flag=True, help="Print path:line:column:text for each hit's best line, for editors.")
 @params.query_options
 @params.arrangement_options
 @params.json_option
 @params.target_options
 def search(
     options: TargetOptions, target: str, words: tuple[str, ...], k: int, count: bool, spec: str | None,
-    weights: _Weights, as_json: bool, **arguments: Any,
+    weights: _Weights, as_json: bool, vimgrep: bool, **arguments: Any,
 ) -> None:  # fmt: skip
     """Show the best hits in TARGET, with snippets.
 
     Without a QUERY, list the documents that pass --where.
     """
-    from eliteness.cli import no_hits
+    from eliteness import no_hits
     from eliteness.index import searcher_of
     from eliteness.search.options import QueryArguments
 
+    if vimgrep and (as_json or count or arguments["facets"]):
+        raise click.UsageError("--vimgrep prints only hits, so it cannot go with --json, --count or --facet.")
     arguments = options.with_synonyms(arguments)
     index, (model,) = options.open_with_models(target, [spec])
     query = _weighted_query(index, " ".join(words), weights) if words or weights else None
@@ -54,7 +57,10 @@ def search(
         if arguments["facets"]:
             output.print_facets(index.search(query, 1, model="bm25", facets=arguments["facets"], **matching), as_json)
         return
-    if hits := index.search(query, k, model=model, **arguments):
+    hits = index.search(query, k, model=model, **arguments)
+    if hits and vimgrep:
+        output.print_vimgrep(hits)
+    elif hits:
         is_stored = searcher_of(index).reader.is_stored
         output.print_hits(hits, arguments["offset"] + 1, is_stored, as_json, arguments["sort"])
     else:
@@ -185,7 +191,11 @@ def run(
 @click.option("--write", is_flag=True, help="Let requests change the documents. Needs a token.")
 @params.target_options
 def serve(options: TargetOptions, target: str, port: int, host: str, token: str | None, write: bool) -> None:
-    """Serve a search page and a JSON API."""
+    """Serve a search page and a JSON API.
+
+    A folder is followed as it changes, and an index as others commit to it.
+    """
+    from eliteness.cli.watching import following
     from eliteness.web import server
 
     server.check_address(host, token)
@@ -195,4 +205,5 @@ def serve(options: TargetOptions, target: str, port: int, host: str, token: str 
     def announce(address: str) -> None:
         print_message(f"Serving {target} at {address} (API: {address}openapi.json). Ctrl-C stops it.")
 
-    server.serve(options.open(target), host, port, token=token, write=write, on_listening=announce)
+    with following(options, target) as index:
+        server.serve(index, host, port, token=token, write=write, on_listening=announce)

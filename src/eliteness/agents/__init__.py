@@ -1,0 +1,1 @@
+"""The server of the Model Context Protocol, through which agents search an index."""

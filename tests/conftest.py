@@ -7,6 +7,8 @@ from eliteness import Index, read
 from eliteness.indexing import batcher, builder, merge_policy
 
 ROOT = Path(__file__).parent.parent
+# Haystack would otherwise report its use to its makers. It reads this when it is imported.
+os.environ["HAYSTACK_TELEMETRY_ENABLED"] = "False"
 
 
 def pytest_ignore_collect(collection_path, config):

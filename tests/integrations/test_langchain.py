@@ -35,3 +35,16 @@ def test_texts_and_any_index():
     (index := Index()).add({"id": "a", "title": "Tea", "text": "Green", "year": 1961})
     (found,) = ElitenessRetriever(index=index).invoke("tea", filter={"year": 1961})
     assert (found.page_content, set(found.metadata)) == ("Tea\n\nGreen", {"id", "title", "year", "score"})
+
+
+def test_a_score_threshold_is_a_relevance_from_0_to_1():
+    retriever = ElitenessRetriever.from_documents(DOCUMENTS, k=6)
+    hits = retriever.index.search("tea")
+    threshold = hits.normalized_scores[2]
+    found = retriever.invoke("tea", score_threshold=threshold)
+    assert [document.id for document in found] == hits.ids[:3]
+    assert [document.metadata["relevance_score"] for document in found] == hits.normalized_scores[:3].tolist()
+    strict = ElitenessRetriever(index=retriever.index, score_threshold=1)
+    assert (strict.invoke("tea"), len(strict.invoke("tea", score_threshold=None))) == ([], 4)
+    with pytest.raises(ArgumentError, match="score_threshold"):
+        retriever.invoke("tea", score_threshold=2.5)

@@ -1,4 +1,5 @@
 import pytest
+from llama_index.core import SummaryIndex
 from llama_index.core.schema import Document, IndexNode, NodeRelationship, RelatedNodeInfo, TextNode
 from llama_index.core.storage.docstore import SimpleDocumentStore
 from llama_index.core.vector_stores.types import FilterOperator, MetadataFilter, MetadataFilters
@@ -59,3 +60,15 @@ def test_any_index():
     filters = MetadataFilters(filters=[MetadataFilter(key="year", value=1961)])
     (found,) = ElitenessRetriever(index, filters=filters).retrieve("tea")
     assert (found.text, found.metadata) == ("tea", {"id": "a", "year": 1961})
+
+
+async def test_an_index_node_leads_into_its_retriever(tmp_path):
+    inner = ElitenessRetriever.from_defaults(nodes=[TextNode(id_="green", text="green tea")])
+    node = IndexNode(id_="link", text="all about tea", index_id="teas", obj=inner)
+    outer = ElitenessRetriever.from_defaults(nodes=[node, TextNode(id_="pot", text="a tea pot")])
+    assert ids(outer.retrieve("tea")) == ids(await outer.aretrieve("tea")) == ["green", "pot"]
+    assert node.obj is inner
+    outer.persist(tmp_path)
+    assert ids(ElitenessRetriever.from_persist_dir(tmp_path).retrieve("tea")) == ["link", "pot"]
+    assert ids(ElitenessRetriever.from_persist_dir(tmp_path, objects=[node]).retrieve("tea")) == ["green", "pot"]
+    assert ids(ElitenessRetriever.from_defaults(SummaryIndex(objects=[node])).retrieve("tea")) == ["green"]

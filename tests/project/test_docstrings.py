@@ -55,6 +55,7 @@ RESULTS = {
     "eliteness.mixture.fit": ["CountTable", "Fit", "Step"],
     "eliteness.mixture.goodness": ["Goodness"],
     "eliteness.results.explanation": ["Explanation", "TermScore"],
+    "eliteness.results.lines": ["MatchingLine"],
     "eliteness.results.snippets": ["Snippet"],
     "eliteness.sources.sync.update": ["Synced"],
     "eliteness.sparse": ["DocumentVectors", "Vector"],
@@ -63,9 +64,10 @@ RESULTS = {
     "eliteness.words.vocabulary": ["Keyword", "Topic"],
 }
 INTEGRATIONS = {
+    "eliteness.integrations.haystack": ["ElitenessBM25Retriever", "ElitenessDocumentStore"],
     "eliteness.integrations.langchain": ["ElitenessRetriever"],
     "eliteness.integrations.llama_index": ["ElitenessRetriever"],
-    "eliteness.integrations.pyterrier": ["Reranker", "Retriever"],
+    "eliteness.integrations.pyterrier": ["Reranker", "Retriever", "TextLoader"],
     "eliteness.integrations.sklearn": ["BM25Transformer", "BM25Vectorizer"],
 }
 PACKAGES = ["eliteness", "eliteness.evaluation", "eliteness.models", "eliteness.plots", "eliteness.web"]

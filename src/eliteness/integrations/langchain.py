@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
+from eliteness._util.arguments import number_within
 from eliteness._util.extras import needing
 from eliteness.errors import ArgumentError
 from eliteness.index import Index, searcher_of
@@ -14,11 +15,11 @@ from eliteness.models import Model
 with needing("the LangChain retriever", "langchain", "langchain-core"):
     from langchain_core.documents import Document
     from langchain_core.retrievers import BaseRetriever
-    from pydantic import ConfigDict, create_model
+    from pydantic import ConfigDict, Field, create_model
 
 _CONTENT = "page_content"
 _BOOLEAN_OPERATORS = ("and", "or", "not")
-_CALL_OPTIONS = ("k", "model", "filter", *RETRIEVER_OPTIONS)
+_CALL_OPTIONS = ("k", "model", "filter", "score_threshold", *RETRIEVER_OPTIONS)
 
 if TYPE_CHECKING:
     _WithSearchOptions = BaseRetriever
@@ -32,8 +33,8 @@ class ElitenessRetriever(_WithSearchOptions):
     """A LangChain retriever over an `Index`. It needs the extra `langchain`.
 
     It also takes the options of `Index.search`, such as `typos` and `sort`, but for `where` and `facets`. The fields
-    that they name are keys of the metadata. `invoke` and `ainvoke` take them too, and `k`, `model` and `filter`, for
-    one call.
+    that they name are keys of the metadata. `invoke` and `ainvoke` take them too, and `k`, `model`, `filter` and
+    `score_threshold`, for one call.
 
     Args:
         index: Any index. To make one from LangChain's documents, use `from_documents` or `from_texts`.
@@ -43,6 +44,8 @@ class ElitenessRetriever(_WithSearchOptions):
             must hold.
         syntax: Whether to read operators in queries.
         score_key: The key of the metadata under which each document gets its score.
+        score_threshold: The least relevance that a document must have. As elsewhere in LangChain it is from 0 to 1, on
+            the scale of `Hits.normalized_scores`. Each document then has it in its metadata, as `relevance_score`.
 
     Example:
         >>> retriever = ElitenessRetriever.from_texts(["Green tea", "Black tea"], [{"year": 1961}, {"year": 1975}], k=2)
@@ -59,6 +62,7 @@ class ElitenessRetriever(_WithSearchOptions):
     filter: Mapping[str, Any] | None = None
     syntax: bool = False
     score_key: str = "score"
+    score_threshold: float | None = Field(None, ge=0, le=1)
 
     @classmethod
     def from_documents(cls, documents: Iterable[Document], *, path: Any = None, **options: Any) -> Self:
@@ -126,6 +130,8 @@ class ElitenessRetriever(_WithSearchOptions):
         is_nested = fields.plain_key == _CONTENT
         clauses = [_in_metadata(clause) if is_nested else clause for clause in filters if clause]
         settings = {name: overrides.get(name, getattr(self, name)) for name in _CALL_OPTIONS if name != "filter"}
+        threshold = settings.pop("score_threshold")
+        threshold = None if threshold is None else number_within("score_threshold", threshold, 0, 1)
         settings = in_metadata("metadata." if is_nested else "", settings)
         hits = self.index.search(query, where={"and": clauses} if clauses else None, **settings)
         found = []
@@ -135,7 +141,11 @@ class ElitenessRetriever(_WithSearchOptions):
             else:
                 text, metadata = fields.text_and_rest(document)
             found.append(Document(text, id=id_, metadata={**metadata, self.score_key: score}))
-        return found
+        if threshold is None:
+            return found
+        for result, relevance in zip(found, hits.normalized_scores.tolist(), strict=True):
+            result.metadata["relevance_score"] = relevance
+        return [result for result in found if result.metadata["relevance_score"] >= threshold]
 
     async def _aget_relevant_documents(
         self, query: str, *, run_manager: Any = None, **overrides: Any

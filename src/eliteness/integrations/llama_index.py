@@ -17,7 +17,7 @@ with needing("the LlamaIndex retriever", "llama-index", "llama-index-core"):
     from llama_index.core import schema
     from llama_index.core.constants import DEFAULT_SIMILARITY_TOP_K
     from llama_index.core.retrievers import BaseRetriever
-    from llama_index.core.schema import BaseNode, MetadataMode, NodeWithScore, QueryBundle, TextNode
+    from llama_index.core.schema import BaseNode, IndexNode, MetadataMode, NodeWithScore, QueryBundle, TextNode
     from llama_index.core.vector_stores.types import MetadataFilter, MetadataFilters
 
 # A stored node names one of these classes, so reading an index can construct nothing else.
@@ -83,11 +83,16 @@ class ElitenessRetriever(BaseRetriever):
         if nodes is None:
             nodes = (index.docstore if docstore is None else docstore).docs.values()
         retriever = cls(Index(fields=[_TEXT], **_pop_analysis_options(options)), **options)
+        # A LlamaIndex index keeps the objects of its index nodes apart from its docstore.
+        retriever.object_map = getattr(index, "_object_map", {}) | retriever.object_map
         retriever.add_nodes(nodes)
         return retriever
 
     def add_nodes(self, nodes: Iterable[BaseNode], *, replace: bool = False) -> int:
         """Add nodes to the index, without their embeddings. One with a known id replaces the earlier one.
+
+        The `obj` of an `IndexNode`, such as another retriever, is kept in this retriever's `object_map`, and is
+        searched in the node's place. It is not persisted, so pass `objects` or `object_map` to `from_persist_dir`.
 
         Args:
             nodes: The nodes.
@@ -101,7 +106,17 @@ class ElitenessRetriever(BaseRetriever):
         """
         if not self._metadata_prefix():
             raise ArgumentError("this index was not made from nodes: add documents to it with its own add")
-        return self.index.add(map(_document_of, nodes), replace=replace)
+        objects = {}
+
+        def document_of(node: BaseNode) -> dict[str, Any]:
+            if isinstance(node, IndexNode) and node.obj is not None:
+                objects[node.index_id] = node.obj
+                node = node.model_copy(update={"obj": None})
+            return _document_of(node)
+
+        count = self.index.add(map(document_of, nodes), replace=replace)
+        self.object_map = self.object_map | objects
+        return count
 
     def persist(self, path: str | os.PathLike[str]) -> None:
         """Write a copy of the index to disk. It has the nodes, but not the retriever's settings.

@@ -1,21 +1,31 @@
 """PyTerrier transformers, which work in `pt.Experiment` and need no Java. They need the extra `pyterrier`."""
 
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 import numpy as np
 
 from eliteness._util.arrays import ranges
 from eliteness._util.extras import needing
-from eliteness.index import Index
+from eliteness.errors import ArgumentError
+from eliteness.index import Index, searcher_of
 from eliteness.integrations.options import RETRIEVER_OPTIONS
 from eliteness.models import Model
 from eliteness.query.filters.conditions import Where
+from eliteness.query.plain import Query
 from eliteness.results.hits import ids_of_all, scores_of_all
 from eliteness.search.options import ScoreArguments, refuse_unknown
 
 with needing("the PyTerrier transformers", "pyterrier", "pyterrier"):
     import pandas as pd
     import pyterrier as pt
+
+_WEIGHTED_WORD = re.compile(r"(.+)\^(-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)")
+# Terrier's query expansion starts the queries that it writes with this.
+_CONTROL = "applypipeline:off"
+_RESULT_COLUMNS = ("qid", "query", "docno", "score", "rank")
 
 
 class Retriever(pt.Transformer):
@@ -58,11 +68,18 @@ class Retriever(pt.Transformer):
         """Search for each query, and return a row for each hit, with `docno`, `score` and `rank`.
 
         Args:
-            inp: A frame with the columns `qid` and `query`.
+            inp: A frame with the columns `qid` and `query`, in which `word^5` weighs a word. A column `query_toks`, of
+                mappings from words to weights, takes the place of `query`. If the frame has results, which have a
+                `docno`, those are ranked again.
         """
-        pt.validate.query_frame(inp, ["query"], context=self)
+        with pt.validate.any(inp, context=self) as validator:
+            for column in "query", "query_toks":
+                validator.query_frame([column])
+                validator.result_frame([column])
+        if "docno" in inp:
+            return self._rerank(inp)
         runs = self.index.search_many(
-            inp["query"].tolist(),
+            _queries(inp, self.options),
             self.num_results,
             model=self.model,
             where=self.where,
@@ -71,15 +88,27 @@ class Retriever(pt.Transformer):
         )
         sizes = np.array(list(map(len, runs)), np.int64)
         columns: dict[str, Any] = {
-            "docno": ids_of_all(runs),
+            "docno": _column(ids_of_all(runs)),
             "score": scores_of_all(runs).astype(np.float64),
             "rank": ranges(np.full(len(runs), pt.model.FIRST_RANK), sizes),
         }
         if keys := [key for key in self.metadata if key != "docno"]:
             documents = [document for hits in runs for document in hits.documents]
-            columns |= {key: [document.get(key) for document in documents] for key in keys}
+            columns |= {key: _column([document.get(key) for document in documents]) for key in keys}
         rows = np.repeat(np.arange(len(inp)), sizes)
         return pd.DataFrame({name: column.array.take(rows) for name, column in inp.items()} | columns, copy=False)
+
+    def _rerank(self, results: pd.DataFrame) -> pd.DataFrame:
+        if self.where is not None and len(results):
+            where = {"and": [self.where, {"id": results["docno"].unique().tolist()}]}
+            results = results[results["docno"].astype(str).isin(self.index.search(None, len(results), where=where).ids)]
+        options = {name: value for name, value in self.options.items() if name in ScoreArguments.__annotations__}
+        if arranging := self.options.keys() - options.keys():
+            raise ArgumentError(f"results are ranked again by score alone, so {min(arranging)} cannot apply to them")
+        ranked = Reranker(self.index, self.model, where=self.where, **options).transform(results)
+        ranked = ranked[ranked["rank"] < pt.model.FIRST_RANK + self.num_results].reset_index(drop=True)
+        keys = [key for key in self.metadata if key != "docno"]
+        return TextLoader(self.index, keys).transform(ranked) if keys else ranked
 
     def fuse_rank_cutoff(self, k: int) -> "Retriever":
         """Return a retriever that stops at a rank. PyTerrier calls this when it compiles `retriever % k`.
@@ -119,12 +148,16 @@ class Reranker(pt.Transformer):
         """Return the results with new scores and ranks.
 
         Args:
-            inp: A frame with the columns `qid`, `query` and `docno`.
+            inp: A frame with the columns `qid`, `docno`, and `query` or `query_toks` as for `Retriever`.
         """
-        pt.validate.result_frame(inp, ["query"], context=self)
-        scores, ids, queries = np.zeros(len(inp)), inp["docno"].to_numpy(), inp["query"].to_numpy()
-        for rows in map(np.asarray, inp.groupby(["qid", "query"], dropna=False).indices.values()):
-            scores[rows] = self.index.score(queries[rows[0]], ids[rows].tolist(), model=self.model, **self.options)
+        with pt.validate.any(inp, context=self) as validator:
+            for column in "query", "query_toks":
+                validator.result_frame([column])
+        scores, ids = np.zeros(len(inp)), inp["docno"].to_numpy()
+        keys = ["qid"] if "query_toks" in inp else ["qid", "query"]
+        by_query = list(map(np.asarray, inp.groupby(keys, dropna=False).indices.values()))
+        for rows, query in zip(by_query, _queries(inp.iloc[[rows[0] for rows in by_query]], self.options), strict=True):
+            scores[rows] = self.index.score(query, ids[rows].tolist(), model=self.model, **self.options)
         groups = pd.factorize(inp["qid"])[0]
         sizes = np.bincount(groups)
         ranked = inp.assign(score=scores).iloc[np.lexsort((-scores, groups))].reset_index(drop=True)
@@ -132,3 +165,82 @@ class Reranker(pt.Transformer):
 
     def __repr__(self) -> str:
         return f"eliteness.Reranker({self.model or self.index.default_model})"
+
+
+class TextLoader(pt.Transformer):
+    """A PyTerrier transformer that adds stored keys to results. `pt.text.get_text(index, ...)` returns one.
+
+    Args:
+        index: An index that has every `docno` of the results as an id.
+        fields: The keys to add as columns. `"*"` stands for all but the id and the columns that PyTerrier defines.
+
+    Example:
+        >>> index = Index()
+        >>> index.add([{"docno": "a", "text": "Green tea"}, {"docno": "b", "text": "Black coffee"}])
+        2
+        >>> (Retriever(index) >> pt.text.get_text(index, "text")).search("tea")["text"].tolist()
+        ['Green tea']
+    """
+
+    def __init__(self, index: Index, fields: Sequence[str] | str = "*") -> None:
+        self.index, self.fields = index, fields
+
+    def transform(self, inp: pd.DataFrame) -> pd.DataFrame:
+        """Return the results with a column for each key. A document that lacks the key has a missing value.
+
+        Args:
+            inp: A frame with the column `docno`.
+        """
+        pt.validate.columns(inp, includes=["docno"], context=self)
+        reader = searcher_of(self.index).reader
+        documents = reader.documents(reader.require(inp["docno"].astype(str).tolist()))
+        keys = [self.fields] if isinstance(self.fields, str) else list(self.fields)
+        if self.fields == "*":
+            # An empty frame gets the first document's columns, from which PyTerrier learns what a pipeline gives.
+            sample = documents or reader.documents(reader.live_doc_ids()[:1])
+            found = dict.fromkeys(key for document in sample for key in document if isinstance(key, str))
+            keys = [key for key in found if key not in _RESULT_COLUMNS and not reader.fields.is_id(key)]
+        columns = {key: _column([document.get(key) for document in documents]) for key in keys if key != "docno"}
+        return inp.assign(**columns)
+
+    def __repr__(self) -> str:
+        return f"eliteness.TextLoader({self.fields!r})"
+
+
+def _text_loader(self: Index, fields: Sequence[str] | str = "*", *, verbose: bool = False) -> TextLoader:
+    """Return a PyTerrier transformer that adds stored keys to results. `pt.text.get_text` calls this.
+
+    The method exists once `eliteness.integrations.pyterrier` has been imported.
+
+    Args:
+        fields: The keys to add as columns, or `"*"` for all.
+        verbose: It is ignored, since loading needs no progress bar.
+    """
+    return TextLoader(self, fields)
+
+
+# `pt.text.get_text` takes only an object with this method, which `Index` cannot define without needing PyTerrier.
+Index.text_loader = _text_loader  # type: ignore[attr-defined]
+
+
+def _queries(frame: pd.DataFrame, options: Mapping[str, Any]) -> list[Query | None]:
+    """Return each row's query. With `syntax`, the index reads any weights itself."""
+    if "query_toks" in frame:
+        return list(frame["query_toks"].tolist())
+    return [text if options.get("syntax") else _with_weights(text) for text in frame["query"].tolist()]
+
+
+def _with_weights(text: str) -> Query:
+    """Read the weights of Terrier's query language, as in `wing^5 flutter`."""
+    if not isinstance(text, str) or "^" not in text:
+        return text
+    weights = defaultdict[str, float](float)
+    for word in text.replace(_CONTROL, "").split():
+        match = _WEIGHTED_WORD.fullmatch(word)
+        weights[match[1] if match else word] += float(match[2]) if match else 1
+    return dict(weights)
+
+
+def _column(values: list[Any]) -> Any:
+    """An empty list would become a column of floats, so it gets the type that texts have."""
+    return values or pd.Series([""]).array[:0]

@@ -65,6 +65,7 @@ class LineFinder:
         terms = analyzer.cached_terms(analyzer.split(text))
         if not (positions := sorted(matching_positions(terms, self._phrases))):
             return MatchingLine(place.first, 1, lines[0], ())
+        positions = [position for position in positions if terms[position] in self._weights] or positions
         spans = analyzer.scanner.character_spans(text)[positions].astype(np.int64)
         line_starts = np.cumsum([0, *(len(line) + 1 for line in lines)])
         rows = line_starts.searchsorted(spans[:, 0], "right") - 1

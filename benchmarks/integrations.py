@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import os
 import tempfile
 import time
 from importlib.util import find_spec
@@ -45,6 +46,26 @@ def llama_index(texts):
         lambda kind=kind: one_by_one(kind.from_defaults(nodes=nodes, similarity_top_k=K).retrieve)
         for kind in (ElitenessRetriever, BM25Retriever)
     ]
+
+
+def haystack(texts):
+    os.environ["HAYSTACK_TELEMETRY_ENABLED"] = "False"
+    from haystack import Document
+    from haystack.components.retrievers.in_memory import InMemoryBM25Retriever
+    from haystack.document_stores.in_memory import InMemoryDocumentStore
+
+    from eliteness.integrations.haystack import ElitenessBM25Retriever, ElitenessDocumentStore
+
+    documents = [Document(id=str(number), content=text, meta={"n": number}) for number, text in enumerate(texts)]
+
+    def build(store, retriever):
+        store.write_documents(documents)
+        return one_by_one(retriever(store, top_k=K).run)
+
+    return (
+        lambda: build(ElitenessDocumentStore(), ElitenessBM25Retriever),
+        lambda: build(InMemoryDocumentStore(), InMemoryBM25Retriever),
+    )
 
 
 def pyterrier(texts):
@@ -101,6 +122,7 @@ def transformer(texts):
 PAIRS = {
     "LangChain, BM25Retriever": (langchain, "langchain_community"),
     "LlamaIndex, BM25Retriever": (llama_index, "llama_index.retrievers"),
+    "Haystack, InMemoryBM25Retriever": (haystack, "haystack"),
     "PyTerrier, PISA": (pyterrier, "pyterrier_pisa"),
     "scikit-learn, TfidfVectorizer": (vectorizer, "sklearn"),
     "scikit-learn, TfidfTransformer": (transformer, "sklearn"),

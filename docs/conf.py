@@ -4,6 +4,7 @@ The source folder is the top of the repository and not `docs/`. So the README an
 the site as they are, and the same relative links work both in the site and on a code host.
 """
 
+import os
 import re
 
 # Autodoc alters the annotations of pydantic's base class, after which LlamaIndex can no longer be imported.
@@ -11,6 +12,9 @@ import llama_index.core  # noqa: F401
 
 import eliteness
 from eliteness.cli import eliteness as command_group
+
+# The reference imports Haystack, which would otherwise report its use to its makers.
+os.environ["HAYSTACK_TELEMETRY_ENABLED"] = "False"
 
 project = "eliteness"
 release = eliteness.__version__

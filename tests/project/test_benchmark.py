@@ -38,6 +38,7 @@ def test_the_benchmark_prints_its_tables(tmp_path):
         ("scale corpus.jsonl", "| corpus.jsonl |"),
         ("sources corpus.jsonl --rounds 1 --language en=corpus.jsonl", "| Parquet |"),
         (f"documents --html {ROOT / 'src/eliteness/web/page'} --rounds 1", "| page |"),
+        (f"agents {ROOT}/benchmarks --saves 1 --idle 0.1 --calls 2", "| From a save to a hit |"),
         ("folders 500", "| 500 files; 10 calls |"),
         ("elite .", "| elite, left out |"),
         ("integrations corpus.jsonl queries.jsonl --rounds 1 --only scikit", "TfidfTransformer |"),

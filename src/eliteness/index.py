@@ -1132,6 +1132,13 @@ def searcher_of(index: Index) -> Searcher:
     return index._searcher
 
 
+def pinned(index: Index) -> Index:
+    """Return a view of an index for reading, which stays at its current snapshot."""
+    view, searcher = Index.__new__(Index), index._searcher
+    view._manager = SearcherManager(MemoryStore(), searcher.snapshot, lambda _: searcher)
+    return view
+
+
 def _limit(k: int | None) -> int | None:
     return None if k is None else arguments.positive_integer("k", k)
 

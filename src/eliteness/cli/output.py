@@ -162,6 +162,7 @@ def fit_as_row(fit: TermFit) -> dict[str, Any]:
         "shares": fit.shares.tolist(),
         "rates": fit.rates.tolist(),
         "note": fit.note,
+        "caveat": fit.caveat,
         "posterior": fit.posterior(tfs).tolist(),
         "table": {name: column.tolist() for name, column in fit.table()._asdict().items()},
         "goodness": fit.goodness._asdict(),

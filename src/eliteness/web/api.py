@@ -1,10 +1,11 @@
 """The ASGI application and its routes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from importlib.resources import files
 from typing import Annotated, Any
 
 from fastapi import APIRouter, FastAPI, HTTPException, Query
+from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import Response
 from starlette.routing import Route
 
@@ -12,18 +13,21 @@ from eliteness import __version__
 from eliteness.errors import ArgumentError
 from eliteness.index import Index
 from eliteness.web import handlers, schemas
-from eliteness.web.middleware import SearchFastPath, SecurityMiddleware
+from eliteness.web.middleware import SearchFastPath, SecurityMiddleware, checked_origins
 from eliteness.web.responses import add_error_handlers, error_response, json_response
 from eliteness.web.service import IndexService
+from eliteness.web.views.overview import overview
+from eliteness.web.views.reader import ReaderRequest, reader
+from eliteness.web.views.results import ResultsRequest, results
 
-_PAGE = {"/": "index.html", **{f"/{name}": name for name in ("page.css", "page.js", "dom.js", "charts.js", "icon.svg")}}
+_PAGE = {f"/{file.name}".removesuffix("index.html"): file for file in (files("eliteness.web") / "page").iterdir()}
 _MEDIA_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 _FAILURES: dict[int | str, Any] = {status: {"model": schemas.Failure} for status in ("4XX", 422, 503)}
 # A URL of more than 64 KiB is refused before it reaches the app.
 _FAILURES["4XX"]["content"] = {"text/plain": {}}
 
 
-def create_app(index: Index, *, token: str | None = None, write: bool = False) -> FastAPI:
+def create_app(index: Index, *, token: str | None = None, write: bool = False, origins: Iterable[str] = ()) -> FastAPI:
     """Return an ASGI application that serves an index's JSON API and search page.
 
     It follows the commits that other processes make to the index. `/openapi.json` describes its routes.
@@ -33,12 +37,14 @@ def create_app(index: Index, *, token: str | None = None, write: bool = False) -
         token: A secret that every route under `/api` but `health` then needs, as `Authorization: Bearer TOKEN`.
             Without one, the application answers only requests that are addressed to localhost.
         write: Whether requests may add and delete documents. It needs a token.
+        origins: The sites whose pages may call the API from a browser, such as `"https://example.com"`. There are none
+            by default. Without a token, such a site can read the whole index.
 
     Returns:
         A FastAPI application, which any ASGI server can run.
 
     Raises:
-        ArgumentError: The token is not printable ASCII, or `write` is set without a token.
+        ArgumentError: The token is not printable ASCII, `write` is set without a token, or an origin is malformed.
 
     Example:
         >>> from fastapi.testclient import TestClient
@@ -58,13 +64,17 @@ def create_app(index: Index, *, token: str | None = None, write: bool = False) -
     service = app.state.service = IndexService(index)
     _add_read_routes(app.router, service)
     _add_write_routes(app.router, service, write)
-    for path, name in _PAGE.items():
-        content, media_type = (files("eliteness.web") / "page" / name).read_bytes(), _MEDIA_TYPES[name.split(".")[1]]
+    _add_page_routes(app.router, service)
+    for path, file in _PAGE.items():
+        content, media_type = file.read_bytes(), _MEDIA_TYPES.get(file.name.rpartition(".")[2])
         # A response is itself an ASGI application, which sends the same content each time.
         app.routes.append(Route(path, Response(content, media_type=media_type), methods=["GET"]))
     add_error_handlers(app)
     app.add_middleware(SearchFastPath, service=service)
-    app.add_middleware(SecurityMiddleware, token=token, public_paths=[*_PAGE, "/api/health", "/openapi.json"])
+    public_paths, origins = [*_PAGE, "/api/health", "/openapi.json"], checked_origins(origins)
+    app.add_middleware(SecurityMiddleware, token=token, public_paths=public_paths, origins=origins)
+    if origins:
+        app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["*"], allow_headers=["authorization"])
     if token:
         description = app.openapi()
         description["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
@@ -139,6 +149,20 @@ def _add_read_routes(router: APIRouter, service: IndexService) -> None:
         if service.refresh_error:
             return error_response(503, "the newest commit cannot be read")
         return json_response({"status": "ok"})
+
+
+def _add_page_routes(router: APIRouter, service: IndexService) -> None:
+    @router.get("/api/page/overview", include_in_schema=False)
+    async def page_overview() -> Response:
+        return service.read(overview)
+
+    @router.post("/api/page/results", include_in_schema=False)
+    async def page_results(request: ResultsRequest) -> Response:
+        return service.read(results, request)
+
+    @router.post("/api/page/reader", include_in_schema=False)
+    async def page_reader(request: ReaderRequest) -> Response:
+        return service.read(reader, request)
 
 
 def _add_write_routes(router: APIRouter, service: IndexService, is_allowed: bool) -> None:

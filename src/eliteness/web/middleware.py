@@ -2,6 +2,7 @@
 
 import hmac
 import ipaddress
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache, partial
@@ -11,13 +12,15 @@ from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from eliteness.errors import ElitenessError
+from eliteness._util.arguments import show, strings
+from eliteness.errors import ArgumentError, ElitenessError
 from eliteness.web import schemas
 from eliteness.web.responses import error_response
 from eliteness.web.service import IndexService
 
 MAX_BODY_BYTES = 2**24
 _SMALL_BODY_BYTES = 1000
+_ORIGIN = re.compile(r"(https?://(?:[a-z0-9.-]+|\[[0-9a-f:]+\])(?::[0-9]{1,5})?)/?")
 _TOO_LARGE = f"a request's body may have at most {MAX_BODY_BYTES:,} bytes"
 _HEADERS = [
     (b"content-security-policy", b"default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"),
@@ -35,6 +38,16 @@ def is_loopback(host: str) -> bool:
         return False
 
 
+def checked_origins(origins: Iterable[str]) -> list[str]:
+    """Return origins as browsers send them: in lower case, with no final slash and no default port."""
+    checked = []
+    for origin in strings("origins", [origins] if isinstance(origins, str) else origins):
+        if not (match := _ORIGIN.fullmatch(origin.strip().lower())):
+            raise ArgumentError(f"an origin is like https://example.com or http://localhost:3000, not {show(origin)}")
+        checked.append(match[1].removesuffix(":443" if match[1].startswith("https:") else ":80"))
+    return checked
+
+
 @lru_cache(16)
 def _is_loopback_header(host: bytes) -> bool:
     name, _, port = host.decode("latin-1").rpartition(":")
@@ -47,7 +60,8 @@ class SecurityMiddleware:
     Without a token, only loopback hosts are answered, which defeats DNS rebinding.
     """
 
-    def __init__(self, app: ASGIApp, token: str | None, public_paths: Iterable[str]) -> None:
+    def __init__(self, app: ASGIApp, token: str | None, public_paths: Iterable[str], origins: Iterable[str]) -> None:
+        self._origins = frozenset(origin.encode() for origin in origins)
         self._app, self._public_paths = app, frozenset(public_paths)
         self._token = token.encode() if token else None
 
@@ -84,7 +98,8 @@ class SecurityMiddleware:
         is_foreign = headers.get(b"sec-fetch-site", b"none") not in (b"none", b"same-origin")
         # A link to the page may be followed from anywhere. The page is the same for all, and cannot be framed.
         is_link = path == "/" and headers.get(b"sec-fetch-mode") == b"navigate"
-        if (is_foreign and not is_link) or headers.get(b"origin", b"//" + host).partition(b"//")[2] != host:
+        origin = headers.get(b"origin", b"//" + host)
+        if origin not in self._origins and ((is_foreign and not is_link) or origin.partition(b"//")[2] != host):
             return 403, "requests from other sites are refused"
         if self._token and not (is_public or has_token):
             return 401, "this server needs its token, in the header Authorization: Bearer TOKEN"

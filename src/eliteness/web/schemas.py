@@ -200,6 +200,7 @@ class Term(BaseModel):
     non_elite_rate: float
     log_likelihood: float
     note: str | None
+    caveat: str | None
     table: CountTable
     curves: Curves
 

@@ -3,7 +3,7 @@
 import asyncio
 import gc
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, cast
 
 import uvicorn
@@ -42,6 +42,7 @@ def serve(
     *,
     token: str | None = None,
     write: bool = False,
+    origins: Iterable[str] = (),
     on_listening: Callable[[str], object] = lambda _: None,
 ) -> None:
     """Serve an index over HTTP, as `eliteness serve` does, until the process is interrupted.
@@ -52,6 +53,7 @@ def serve(
         port: The port to listen on, or 0 for a free one.
         token: A secret that requests to the API must then carry. See `create_app`.
         write: Whether requests may add and delete documents. It needs a token.
+        origins: The sites whose pages may call the API from a browser. See `create_app`.
         on_listening: A function that is called with the page's URL once the port is open.
 
     Raises:
@@ -69,7 +71,7 @@ def serve(
         http://127.0.0.1
     """
     check_address(host, token)
-    app = create_app(index, token=token, write=write)
+    app = create_app(index, token=token, write=write, origins=origins)
     index.search("ready")  # This compiles the kernels now, so that no request stalls the others while it does.
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET

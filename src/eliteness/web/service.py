@@ -10,7 +10,7 @@ from starlette.responses import Response
 
 from eliteness._util.cancellation import Deadline
 from eliteness.errors import StorageError
-from eliteness.index import Index, searcher_of
+from eliteness.index import Index, pinned, searcher_of
 from eliteness.web import handlers, schemas
 from eliteness.web.options import OPTIONS
 from eliteness.web.pool import Pool, PooledResponse
@@ -50,8 +50,11 @@ class IndexService:
         return self._index
 
     def read(self, handler: Callable[..., Any], *arguments: Any) -> Response:
-        """Return a response that calls `handler(index, *arguments)` on a reader's thread, under a deadline."""
-        index = self.newest()
+        """Return a response that calls `handler(index, *arguments)` on a reader's thread, under a deadline.
+
+        The handler sees one commit throughout, however many calls it makes.
+        """
+        index = pinned(self.newest())
         deadline = Deadline(REQUEST_SECONDS * (1 + len(index) // 10**6))
         return PooledResponse(self._readers, partial(handler, index, *arguments), deadline)
 

@@ -9,7 +9,7 @@ import numpy as np
 from eliteness._util import arguments, notebook
 from eliteness._util.arrays import Array
 from eliteness._util.text import counted, printable, table
-from eliteness.analysis.analyzer import display_term
+from eliteness.analysis.analyzer import STOP_MARK, display_term
 from eliteness.errors import ArgumentError, NotFoundError
 from eliteness.judgments.judged_queries import JudgedQueries
 from eliteness.mixture.fit import Fit
@@ -20,6 +20,7 @@ from eliteness.scoring.statistics import TermStatistics
 from eliteness.search.searcher import Searcher
 from eliteness.words.judged_weight import JudgedWeight, judge_term
 
+MIN_DOCUMENTS_FOR_A_FIT = 3
 DOCUMENTS_SHOWN = 5
 
 
@@ -79,6 +80,16 @@ class TermFit(Fit):
     _searcher: Searcher = field(kw_only=True)
     _statistics: TermStatistics = field(kw_only=True)
 
+    @property
+    def caveat(self) -> str | None:
+        """A sentence that says why the fit means little, if the word is a stop word or too few documents have it."""
+        if self._statistics.names[0][0] == STOP_MARK:
+            return "This is a stop word. Its counts follow the documents' lengths, and not what they are about."
+        if self.df < MIN_DOCUMENTS_FOR_A_FIT:
+            having = "1 document has" if self.df == 1 else f"{self.df} documents have"
+            return f"Only {having} this word, which is too few to tell an elite class from chance."
+        return None
+
     def elite_documents(self, k: int = 10) -> list[EliteDocument]:
         """List the documents that are most likely to be about the word, among those that have it.
 
@@ -112,12 +123,14 @@ class TermFit(Fit):
 
     def __str__(self) -> str:
         documents = table(*self._most_elite()) if self.pi else None
-        return "\n\n".join(map(str, filter(None, [self._title(), super().__str__(), documents, self.judged])))
+        return "\n\n".join(
+            map(str, filter(None, [self._title(), self.caveat, super().__str__(), documents, self.judged]))
+        )
 
     def _html_parts(self) -> list[str | None]:
         judged = notebook.Markup(f"<pre>{html.escape(str(self.judged))}</pre>") if self.judged else None
         documents = notebook.html_table(*self._most_elite()) if self.pi else None
-        return [self._title(), *super()._html_parts(), documents, judged]
+        return [self._title(), self.caveat, *super()._html_parts(), documents, judged]
 
     def _title(self) -> str:
         name = self.term if self.stem == self.term else f"{self.term} ({self.stem})"

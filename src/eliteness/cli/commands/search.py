@@ -182,8 +182,13 @@ def run(
     help="What requests must send. Prefer ELITENESS_TOKEN, which other users cannot see.",
 )
 @click.option("--write", is_flag=True, help="Let requests change the documents. Needs a token.")
+@click.option(
+    "--allow-origin", "origins", metavar="URL", multiple=True, help="Let this site's pages call the API. Repeat it."
+)
 @params.target_options
-def serve(options: TargetOptions, target: str, port: int, host: str, token: str | None, write: bool) -> None:
+def serve(
+    options: TargetOptions, target: str, port: int, host: str, token: str | None, write: bool, origins: tuple[str, ...]
+) -> None:
     """Serve a search page and a JSON API."""
     from eliteness.web import server
 
@@ -194,4 +199,4 @@ def serve(options: TargetOptions, target: str, port: int, host: str, token: str 
     def announce(address: str) -> None:
         print_message(f"Serving {target} at {address} (API: {address}openapi.json). Ctrl-C stops it.")
 
-    server.serve(options.open(target), host, port, token=token, write=write, on_listening=announce)
+    server.serve(options.open(target), host, port, token=token, write=write, origins=origins, on_listening=announce)

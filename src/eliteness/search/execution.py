@@ -13,6 +13,7 @@ from eliteness.kernels.search.driver import search_segments, search_terms
 from eliteness.kernels.search.plan import PlanOptions
 from eliteness.kernels.search.structs import Batch, CollectorArrays, ModelParameters, Scratch, Segments
 from eliteness.query.encoding import EncodedQueries
+from eliteness.query.filters.code_tests import CodeTests
 from eliteness.scoring.plan import illegal_weights
 from eliteness.scoring.scorer import Scorer
 from eliteness.scoring.statistics import TermWeights
@@ -52,6 +53,13 @@ class Execution:
         self._matching: dict[bool, Segments] = {}
         self._windows = max((leaf.segment.window_count for leaf in reader.leaves), default=0)
         self.fits_usual_buffers = self._windows <= USUAL.windows
+
+    def with_tests(self, tests: CodeTests) -> "Execution":
+        """Return an execution that shares this one's tables, and tests a filter on the documents that it finds."""
+        tested, (size, dictionaries, scored, _, _) = object.__new__(Execution), self.segments
+        segments = Segments(size, dictionaries, scored, 0, tests.words)
+        vars(tested).update(vars(self), segments=segments, _matching={}, _tested_columns=tests.columns)
+        return tested
 
     def matching_segments(self, needs_forward_index: bool) -> Segments:
         """Return the segments with what clauses are matched against."""

@@ -98,7 +98,7 @@ def _minutes(text: Array, start: Number) -> Number:
 
 @inline
 def _estimate_text(text: Array) -> tuple[Number, Number]:
-    """Numbers and times have digits and no letters but e, t and z. Booleans have no digits, and four or five letters."""
+    """Numbers and times have digits and no letters but e, t and z. Booleans have four or five letters."""
     has_digit, has_other_letter, letters, first_letter = False, False, 0, int64(0)
     for byte in text:
         has_digit |= _ZERO <= byte <= _NINE
@@ -114,7 +114,7 @@ def _estimate_text(text: Array) -> tuple[Number, Number]:
             return int64(NUMBERS), number
         time = _time(text)
         return int64(TIMES if time == time else UNDECIDED), time
-    if len("true") <= letters <= len("false") and (first_letter == _LOWER_T or first_letter == _LOWER_F):
+    if len("true") <= letters <= len("false") and first_letter in (_LOWER_T, _LOWER_F):
         return int64(UNDECIDED), 0.0
     width = min(len(text), ESTIMATED_TEXT_BYTES)
     return int64(TEXTS), np.float64(big_endian(text, int64(0), width) << 8 * (ESTIMATED_TEXT_BYTES - width))
@@ -136,7 +136,7 @@ def _estimate(value: Array) -> tuple[Number, Number]:
     elif tag == tags.FLOAT_64:
         estimate = int64(content).view(np.float64)
         return (section, estimate) if estimate == estimate else (int64(NULLS), 0.0)
-    elif (tag == _TIMESTAMP_32 or tag == _TIMESTAMP_64) and value[1] == _TIMESTAMP_TYPE:
+    elif _TIMESTAMP_32 <= tag <= _TIMESTAMP_64 and value[1] == _TIMESTAMP_TYPE:
         packed = big_endian(value, int64(2), len(value) - 2)
         seconds, nanoseconds = packed & (1 << _TIMESTAMP_SECOND_BITS) - 1, uint64(packed) >> _TIMESTAMP_SECOND_BITS
         return int64(TIMES), np.float64(seconds * _MICROSECONDS + int64(nanoseconds) // 1000)
@@ -148,4 +148,6 @@ def _estimate(value: Array) -> tuple[Number, Number]:
 @kernel
 def estimate_all(values: PackedStrings, sections: Mut[U8], estimates: Mut[F64]) -> None:
     for index in range(len(sections)):
-        sections[index], estimates[index] = _estimate(values.data[values.offsets[index] : values.offsets[index + 1] - 1])
+        sections[index], estimates[index] = _estimate(
+            values.data[values.offsets[index] : values.offsets[index + 1] - 1]
+        )

@@ -119,9 +119,9 @@ class StoredColumns:
         for key, rest in splits(field):
             if _digest(top := Path(field_name(key))) in self._omitted:
                 return None
-            if rest is not None and top in self._numbers:
-                if any(_digest(Path(top.name, above)) in self._omitted for above, _ in splits(rest)):
-                    return None
+            above = splits(rest) if rest is not None and top in self._numbers else ()
+            if any(_digest(Path(top.name, start)) in self._omitted for start, _ in above):
+                return None
             if (number := self._numbers.get(Path(top.name, rest))) is not None:
                 numbers.append(number)
         return None if len(numbers) > 1 else self._column(numbers[0] if numbers else None)

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 
+import column_corpus
 import psutil
 import pytest
 from command import eliteness
@@ -64,11 +65,21 @@ def assert_alike(sharded, whole, queries, specs):
     assert (str(sharded.term("w1")), sharded.similar("d444")) == (str(whole.term("w1")), whole.similar("d444"))
 
 
+def test_actors_arrange_and_count_as_brute_force_does(cluster, tmp_path, shrink):
+    shrink(64, 140, 3000)
+    rng, index = random.Random(0), Index.create(tmp_path / "index", shards=3, ray=cluster.address, stem=False)
+    live = column_corpus.fill(index, rng, 500)
+    assert len({leaf.shard for leaf in searcher_of(index).snapshot.leaves}) > 1
+    for model in [*MODELS] * 3:
+        column_corpus.check_random_search(index, live, rng, model)
+
+
 def test_shards_on_actors_equal_one_index(cluster, corpus, tmp_path):
     (path, queries), whole = corpus, Index()
     sharded = Index.create(tmp_path / "index", shards=3, ray=cluster.address)
     assert sharded.sync(path) == whole.sync(path)
     assert [200 < len(Index.open(shard)) < 400 for shard in sorted(tmp_path.glob("index/shard-*"))] == [True] * 3
+    assert all(leaf.segment.columns.find("n") for leaf in searcher_of(sharded).snapshot.leaves)
     assert_alike(sharded, whole, queries, SPECS)
     assert_alike(Index.open(tmp_path / "index"), whole, queries, ["bm25"])
     with pytest.raises(ArgumentError, match="no document has the field 'm'; there are abstract"):

@@ -33,6 +33,7 @@ def test_the_benchmark_prints_its_tables(tmp_path):
         ("models corpus.jsonl queries.jsonl --rounds 1", "| two-poisson:b=0.75 |"),
         ("tuning . --rounds 1", "| bm25s, numba |"),
         ("living corpus.jsonl queries.jsonl --rounds 1 -k 10 --parts fields ageing", "| fields: batch |"),
+        ("columns corpus.jsonl queries.jsonl --rounds 1", "| sort |"),
         ("calls corpus.jsonl queries.jsonl", "| Ten snippets |"),
         ("operators corpus.jsonl queries.jsonl --rounds 1", "| OR of phrases |"),
         ("scale corpus.jsonl", "| corpus.jsonl |"),

@@ -48,6 +48,11 @@ def index():
         ({"tag": {"in": []}}, ""),
         ({"tag": {"nin": {"tail"}}}, "acde"),
         ({"tag": {"gte": "a", "lt": "u"}}, "b"),
+        ({"tag": {"startswith": "w"}}, "ab"),
+        ({"on": {"startswith": "2020-01"}}, "ab"),
+        ({"tag": {"glob": "[wW]i?g"}}, "abd"),
+        ({"tag": {"glob": "win"}}, ""),
+        ({"id": {"glob": "[!a-c]"}}, "de"),
         ({"open": True}, "a"),
         ({"open": False}, "b"),
         ({"open": 1}, "c"),
@@ -184,6 +189,9 @@ def as_in_csv():
         ("python=3.1", "02"),
         ("python=[3.10]", "12"),
         ("python=7", "3"),
+        ("python^=3.1", "01"),
+        ("year ^= 196", "01"),
+        ("tag~=*, ?", "1"),
     ],
 )
 def test_a_typed_filter(as_in_csv, typed, ids):

@@ -23,7 +23,7 @@ def corpus(seed, shrink, monkeypatch, tmp_path):
     monkeypatch.setattr(stored_columns, "MAX_DEPTH", rng.choice([2, 16, 16]))
     monkeypatch.setattr(stored_columns, "MAX_MEAN_BYTES", rng.choice([12, 128, 128]))
     monkeypatch.setattr(arranging, "_SPARE", rng.choice([0, 0, 200]))
-    live = fill(index := Index.create(tmp_path, stem=False), rng, 300)
+    live = fill(index := Index.create(tmp_path, stem=False, shards=3 if seed % 5 == 1 else None), rng, 300)
     if seed % 4 == 0:
         index.compact()
     return Index.open(tmp_path), live, rng

@@ -9,9 +9,11 @@ import time
 from itertools import combinations, count
 
 import pytest
+from conftest import ROOT
 
 from eliteness import Index, StorageError
 from eliteness.storage import store
+from eliteness.storage.columns import stored_columns
 from eliteness.storage.files import Folder
 
 
@@ -102,16 +104,41 @@ FAULTS = {
 def test_every_failure_leaves_the_old_or_the_new_state(tmp_path, monkeypatch, shrink, change, fault):
     shrink(segment=70, batch_bytes=400)
     monkeypatch.setattr(store, "_SPILL_BYTES", 1)
-    start, path, source = tmp_path / "start", tmp_path / "index", tmp_path / "file.txt"
+    start, source = tmp_path / "start", tmp_path / "file.txt"
     source.write_text("tea")
     index = Index.create(start)
     index.add({"id": n, "text": "tea pot"} for n in range(20))
     index.add([{"id": "last", "text": "tea"}, {"id": 0, "text": "tea"}])
     index.sync(source)
     source.write_text("tea leaf")
-    old = contents_of(start)
-    CHANGES[change](Index.open(shutil.copytree(start, tmp_path / "end")), source)
-    new = contents_of(tmp_path / "end")
+    assert_atomic(monkeypatch, start, lambda index: CHANGES[change](index, source), fault)
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("spill_bytes", [1, 10**9])
+def test_an_interrupted_upgrade_leaves_the_old_or_the_new_format(tmp_path, monkeypatch, fault, spill_bytes):
+    monkeypatch.setattr(store, "_SPILL_BYTES", spill_bytes)
+    monkeypatch.setattr(stored_columns, "MIN_DOCUMENTS", 1)
+    start = shutil.copytree(ROOT / "tests/fixtures/format-1", tmp_path / "start")
+    assert_atomic(
+        monkeypatch, start, lambda index: index.add({"id": "d5", "text": "tea", "n": 99}), fault, upgrade_state
+    )
+    assert (upgrade_state(start)[1:], upgrade_state(tmp_path / "end")[1:]) == ((1, {False}), (2, {True}))
+
+
+def upgrade_state(path):
+    index = Index.open(path)
+    index.check()
+    hits, snapshot = index.search(None, 999, where={"not": {"n": 3}}, sort="-n"), index._searcher.snapshot
+    has_columns = {bool(leaf.segment.columns) for leaf in snapshot.leaves}
+    return [(hit.id, hit.document) for hit in hits], snapshot.format, has_columns
+
+
+def assert_atomic(monkeypatch, start, change, fault, contents_of=contents_of):
+    """Make a change to copies of an index, with a fault at each operation in turn."""
+    old, path = contents_of(start), start.with_name("index")
+    change(Index.open(shutil.copytree(start, start.with_name("end"))))
+    new = contents_of(start.with_name("end"))
 
     def assert_recovers(possible):
         state = contents_of(path)
@@ -126,7 +153,7 @@ def test_every_failure_leaves_the_old_or_the_new_state(tmp_path, monkeypatch, sh
         with monkeypatch.context() as patch:
             disk = Disk(patch, path, lambda n, name, fault_at=fault_at: FAULTS[fault](n, fault_at, name))
             try:
-                CHANGES[change](index, source)
+                change(index)
             except (StorageError, PowerLoss):
                 possible = [old, new]
         assert_recovers(possible)

@@ -24,6 +24,7 @@ def build(path, rng):
             "title": rng.choice("pw"),
             "text": " ".join(rng.choices("pqrstuvw", range(1, 9), k=n % 7)) + f" n{n % 40}",
             "n": n,
+            "tags": ["a", str(n % 3)][: n % 4],
         }
         for n in range(200)
     )
@@ -37,13 +38,14 @@ def use(path):
         {"k": 3},
         {"k": 300, "model": "bm25f:title=2"},
         {"model": "two-poisson:b=1", "where": {"n": {"lt": 99}}},
+        {"sort": ["-tags", "n"], "collapse": "n", "facets": ["tags", "n=50"], "where": {"tags": {"glob": "?"}}},
     ]
     results = [
         hits
         for options in [*searches, {"model": "tfidf-cosine"}]
         for hits in index.search_many(QUERIES, syntax=True, **options)
     ]
-    found = [(hits.ids, hits.scores.tolist(), [hit.document for hit in hits[:1]]) for hits in results]
+    found = [(hits.ids, hits.scores.tolist(), hits.facets, [hit.document for hit in hits[:1]]) for hits in results]
     index.compact()
     return found, index.search("p q", 300).ids
 

@@ -6,9 +6,11 @@ To make that of the newest format, while it is unreleased: python tests/support/
 import shutil
 from datetime import UTC, datetime
 from pathlib import Path
+from unittest.mock import patch
 
 from eliteness import Index
 from eliteness.models import MODELS
+from eliteness.storage.columns import stored_columns
 from eliteness.storage.manifest import FORMAT
 from eliteness.storage.registry import FileEntry, SourceEntry
 
@@ -17,7 +19,7 @@ QUERIES = ["wing flutter", '"the wing"', "title:flutter", "天気", "n1* -tail"]
 
 def build(path):
     index = Index.create(path, fields=["title", "text", "body", "content", "contents", "abstract"])
-    with index.transaction():
+    with patch.object(stored_columns, "MIN_DOCUMENTS", 1), index.transaction():
         index.add(
             {
                 "id": f"d{n}",
@@ -41,7 +43,16 @@ def build(path):
 def read_whole(index):
     results = [index.search_many(QUERIES, 99, model=model, syntax=True) for model in (None, *MODELS)]
     documents = [hit.document for hit in index.search("wing tail flutter", 99, where={"not": {"n": 3}})]
-    return results, documents, len(index), index.info()["sources"], index._searcher.snapshot.registry.files.all()
+    arranged = index.search("wing", 99, sort=["on", "-n"], collapse="title", boost="log(n)", facets=["title", "n=20"])
+    return (
+        results,
+        documents,
+        arranged,
+        arranged.facets,
+        len(index),
+        index.info()["sources"],
+        index._searcher.snapshot.registry.files.all(),
+    )
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import math
 import re
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -33,7 +34,8 @@ class Boost(NamedTuple):
     """From the estimates of some values to their factors."""
 
 
-class _Decay(NamedTuple):
+@dataclass(frozen=True)
+class _Decay:
     half_life: float
     origin: float | None
     """None stands for the time of the search."""
@@ -43,7 +45,8 @@ class _Decay(NamedTuple):
         return np.asarray(np.exp2(np.minimum(values - self.origin, 0) / self.half_life))
 
 
-class _Custom(NamedTuple):
+@dataclass(frozen=True)
+class _Custom:
     function: Callable[[Array], Any]
     takes_times: bool
 
@@ -95,4 +98,4 @@ def as_of_now(boost: Boost) -> Boost:
     """Start a decay that has no origin from this minute, so that all shards, and calls close in time, agree."""
     if not isinstance(boost.function, _Decay) or boost.function.origin is not None:
         return boost
-    return boost._replace(function=boost.function._replace(origin=time.time_ns() // 1000 // _MINUTE * _MINUTE))
+    return boost._replace(function=_Decay(boost.function.half_life, time.time_ns() // 1000 // _MINUTE * _MINUTE))

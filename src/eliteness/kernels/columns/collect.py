@@ -144,7 +144,7 @@ def keep_first(shard: ShardColumn, doc_ids: I64, k: int, is_descending: bool, sc
                     kept[uint64(count)] = doc_ids[index]
                     count += distances[index] <= limit
         doc_ids = doc_ids[size:]
-    return count
+    return int(count)
 
 
 @inline

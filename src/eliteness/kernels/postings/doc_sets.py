@@ -3,7 +3,16 @@
 import numpy as np
 
 from eliteness.kernels.jit.decorators import inline, subroutine
-from eliteness.kernels.jit.simd import LANES, choose, lanes_equal, prefetch, trailing_zeros
+from eliteness.kernels.jit.simd import (
+    LANES,
+    choose,
+    count_ones,
+    lanes_equal,
+    load_64,
+    prefetch,
+    store_64,
+    trailing_zeros,
+)
 from eliteness.kernels.jit.types import Array, Number, int64, uint64
 from eliteness.kernels.postings import layout
 from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE, WORD_BITS, Postings
@@ -11,6 +20,7 @@ from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE, WORD_BITS, Postin
 _PREFETCHED_LINES, WORDS_PER_LINE = 8, 32
 # A list is searched for each candidate if it is this many times longer than they are, and otherwise marked whole.
 _SEARCH_COST = 6
+_WRITTEN_AHEAD = 3
 
 
 @inline
@@ -79,16 +89,27 @@ def drain_marks(marks: Array, excluded: Array, doc_ids: Array) -> Number:
     """List the marked documents that are not excluded, and clear the marks. Returns how many there are."""
     count, as_bytes = int64(0), marks.view(np.uint8)
     for start in range(0, len(as_bytes), LANES):
-        filled = np.uint32(~lanes_equal(as_bytes, start, np.uint8(0)))
-        while filled:
-            at = uint64(start + trailing_zeros(uint64(filled)))
-            bits, as_bytes[at] = uint64(as_bytes[at]), 0
-            filled = np.uint32(filled & filled - 1)
+        if not np.uint32(~lanes_equal(as_bytes, start, np.uint8(0))):
+            continue
+        for at in range(start, start + LANES, 8):
+            bits = load_64(as_bytes, at)
+            store_64(as_bytes, at, uint64(0))
+            end = count + count_ones(bits)
+            # Writing a few doc ids whether they exist or not is quicker than a loop of unpredictable length.
+            if count + _WRITTEN_AHEAD <= len(doc_ids):
+                for ahead in range(_WRITTEN_AHEAD):
+                    doc_ids[uint64(count + ahead)] = 8 * at + trailing_zeros(bits)
+                    bits &= bits - uint64(1)
+                count += _WRITTEN_AHEAD
             while bits:
-                doc_ids[uint64(count)] = doc_id = int64(at) * 8 + trailing_zeros(bits)
-                count += layout.is_kept(excluded, doc_id)
-                bits &= bits - uint64(1)
-    return count
+                doc_ids[uint64(count)] = 8 * at + trailing_zeros(bits)
+                count, bits = count + 1, bits & bits - uint64(1)
+            count = end
+    kept = int64(0) if len(excluded) else count
+    for doc_id in doc_ids[kept:count]:
+        doc_ids[uint64(kept)] = doc_id
+        kept += layout.is_kept(excluded, doc_id)
+    return kept
 
 
 @subroutine

@@ -51,7 +51,7 @@ class Column:
         count = ordered.serialized.size
         codes = value_codes.astype(np.uint16 if count < 2**16 else np.uint32)[indexes]
         if not (doc_ids[1:] > doc_ids[:-1]).all():
-            pairs = distinct(doc_ids.astype(np.int64) << 32 | codes)
+            pairs = distinct(doc_ids.astype(np.int64) << 32 | codes.astype(np.int64))
             doc_ids, codes = (pairs >> 32).astype(np.uint32), pairs.astype(codes.dtype)
         if len(doc_ids) * _SPARSE < size or (doc_ids[1:] == doc_ids[:-1]).any():
             return cls(ordered, codes, doc_ids, size, Arrays.name)

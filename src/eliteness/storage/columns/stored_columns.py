@@ -82,10 +82,11 @@ class ColumnWriter:
         counts = flattener.value_counts() * flattener.is_kept
         counts[list(flattener.ambiguous)] = 0
         commonest = (-counts).argsort(kind="stable")[: min(MAX_COLUMNS, np.count_nonzero(counts))]
-        chosen, arrays, entries = sorted(commonest.tolist()), {}, []
+        chosen, arrays, entries = sorted(commonest.tolist()), dict[str, Array](), []
         for number, column in enumerate(flattener.columns([[path_id] for path_id in chosen])):
             arrays |= column.arrays(f"column_{number}_")
-            entries.append(_Entry(*flattener.paths[chosen[number]], tuple(column.section_offsets)))  # type: ignore[arg-type]
+            name, rest = flattener.paths[chosen[number]]
+            entries.append(_Entry(name, rest, tuple(column.section_offsets)))  # type: ignore[arg-type]
         omitted = [flattener.paths[path_id] for path_id in np.delete(np.arange(len(counts)), [0, *chosen]).tolist()]
         keys = islice(filter(_is_plain, chain.from_iterable(flattener.spellings.values())), MAX_NAMES)
         arrays[DIRECTORY] = np.frombuffer(msgspec.msgpack.encode(_Directory(entries, list(keys))), np.uint8)

@@ -9,6 +9,7 @@ import re
 import numpy as np
 
 from eliteness.analysis.analyzer import MAX_TERM_CHARACTERS, Analyzer, display_term
+from eliteness.kernels.text.forms import MEANT_MARK
 from eliteness.strings import Strings
 
 WRITTEN_MARK = "\x01"
@@ -17,6 +18,8 @@ STEM_MARK = "\x02"
 MAX_SPELLING_BYTES = 2 * 4 * MAX_TERM_CHARACTERS + 2
 
 _RESERVED = re.compile("[\0-\x02]")
+# The form of a stop word that is meant is not shown, since the word itself is a spelling too.
+_NOT_SHOWN = re.compile(f"[\0-\x02{MEANT_MARK}]")
 _PLAIN_BYTES = b"\0abcdefghijklmnopqrstuvwxyz0123456789"
 _FLAG_OTHER_BYTES = bytes(byte not in _PLAIN_BYTES for byte in range(256))
 
@@ -27,12 +30,20 @@ def clipped(key: str) -> str:
 
 
 def _spelling(analyzer: Analyzer, word: str) -> str:
-    key, lowered = analyzer.fold(word), word.lower()
-    if max(len(word), len(key)) > MAX_TERM_CHARACTERS or _RESERVED.search(key + word):
-        return clipped(key) + WRITTEN_MARK  # It can be found, but has nothing to show.
-    if key in (word, lowered):
+    key = analyzer.fold(word)
+    both = key + WRITTEN_MARK + word
+    if len(both) > MAX_TERM_CHARACTERS or not (word.isprintable() and key.isprintable()):
+        is_too_long = max(len(word), len(key)) > MAX_TERM_CHARACTERS
+        if is_too_long or _NOT_SHOWN.search(key + word):
+            return clipped(key) + WRITTEN_MARK  # It can be found, but has nothing to show.
+    if key == word:
         return key
-    return key + WRITTEN_MARK + (lowered if lowered == word or analyzer.fold(lowered) == key else word)
+    # The lower case of these two letters depends on the language.
+    if (lowered := word.lower()) == word or "İ" in word or ("I" in word and not analyzer.scanner.lowers):
+        return both
+    if lowered == key:
+        return key
+    return key + WRITTEN_MARK + lowered if analyzer.fold(lowered) == key else both
 
 
 def spellings_of_words(analyzer: Analyzer, words: Strings) -> Strings:
@@ -55,6 +66,6 @@ def spelling_of_stem(term: str) -> str:
 
 
 def key_and_word(spelling: str) -> tuple[str, str]:
-    """Return a spelling's key, and the word to show, which is empty if it was too long to keep."""
+    """Return a spelling's key, and the word to show, which is empty if it has none."""
     key, mark, word = spelling.removesuffix(STEM_MARK).partition(WRITTEN_MARK)
     return key, word if mark else key

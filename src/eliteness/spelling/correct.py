@@ -21,10 +21,12 @@ def correct(speller: Speller, text: str) -> str:
         is_syntax[match.start() : match.end()] = b"\1" * len(match[0])
     words = [word for word in words if not any(is_syntax[word.start : word.end])]
     terms, context, candidates = speller.analyzer.cached_terms([word.text for word in words]), [], {}
+    known_end = 0  # A compound comes before its parts, which are right if it is.
     for word, term, is_known in zip(words, terms, speller.known(terms), strict=True):
         if is_known or term[0] == STOP_MARK:
             context.append(term)
-        elif word.text not in candidates:
+            known_end = max(known_end, word.end)
+        elif word.end > known_end and word.text not in candidates:
             checkpoint()
             candidates[word.text] = _likeliest(speller, word.text)
     # The words with the fewest candidates are settled first, and then help to settle the others.

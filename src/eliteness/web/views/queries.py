@@ -55,7 +55,9 @@ class TypedQuery:
 
     def search(self, k: int, **options: Any) -> Hits:
         """Search with some more options. Those that are None or empty are left out."""
-        chosen = {"model": self.model} | self.options | {name: value for name, value in options.items() if value}
+        chosen: dict[str, Any] = (
+            {"model": self.model} | self.options | {name: value for name, value in options.items() if value}
+        )
         return self._index.search(self.text, k, **chosen)
 
     def tree(self, model: Model) -> QueryTree:

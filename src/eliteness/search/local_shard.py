@@ -47,7 +47,8 @@ class LocalShard:
             sources = [self._filter(where).match_sources(False) for where in request.queries.filters]
             request = request._replace(queries=request.queries.with_filters([source.address for source in sources]))
         where, queries = request.where, request.queries
-        finds_few = queries.size == 1 and queries.batch.matches_have_terms
+        # The documents of a group of synonyms are listed outside the kernels that apply such tests.
+        finds_few = queries.size == 1 and queries.batch.matches_have_terms and not queries.synonyms
         if where is not None and finds_few and (tests := self.code_tests(where)):
             execution = self._execution(self._live, scorer).with_tests(tests)
         else:

@@ -117,7 +117,7 @@ class _Builder:
         columns = submit(self._columns.arrays)
         spelled = spell_documents(tokens, offsets[:: len(fields)].copy(), self._vocabulary, self._analyzer)
         inverted, term_map = invert_documents(tokens, offsets, forms, fields, self._vocabulary, self._executor)
-        pending = []
+        pending: list[Future[dict[str, Array]]] = []
         if self._blocks:
             pending += submit(forward_index_arrays, tokens, offsets, forms), submit(self._blocks.arrays)
         pending.append(submit(spelling_arrays, spelled._replace(term_ids=term_map[spelled.term_ids])))

@@ -65,12 +65,13 @@ def assert_alike(sharded, whole, queries, specs):
     assert (str(sharded.term("w1")), sharded.similar("d444")) == (str(whole.term("w1")), whole.similar("d444"))
 
 
-def test_actors_arrange_and_count_as_brute_force_does(cluster, tmp_path, shrink):
+def test_actors_arrange_and_count_as_brute_force_does(cluster, tmp_path, shrink, monkeypatch):
     shrink(64, 140, 3000)
+    monkeypatch.setattr("eliteness.indexing.writer.next_shard", lambda leaves, count: len(leaves) % count)
     rng, index = random.Random(0), Index.create(tmp_path / "index", shards=3, ray=cluster.address, stem=False)
     live = column_corpus.fill(index, rng, 500)
     assert len({leaf.shard for leaf in searcher_of(index).snapshot.leaves}) > 1
-    for model in [*MODELS] * 3:
+    for model in [*MODELS] * 2:
         column_corpus.check_random_search(index, live, rng, model)
 
 

@@ -648,7 +648,7 @@ class Index:
             >>> index.search("flutter", where={"title": {"icontains": "mass"}}).ids
             ['balance']
             >>> index.search("flutter", k=2, sort="-title").ids
-            ['flutter', 'balance']
+            ['flutter', 'tunnel']
         """
         searcher = self._manager.searcher()
         checked_options = searcher.options.check(options, SearchArguments) if options else NO_OPTIONS

@@ -69,12 +69,13 @@ function draw(hit, query) {
 }
 
 function passage({ place, section, texts, values, is_code }, isCurrent) {
+  const kind = is_code ? "text code" : place?.startsWith("page") ? "text printed" : "text";
   const row = ({ key, parts }) => [html("dt", { class: "quiet" }, html("bdi", {}, key)), marked("dd", "", parts)];
   return html(
     "article",
     { class: isCurrent ? "current" : "", "aria-current": isCurrent && "location" },
     facts(section, place),
-    texts.map(({ parts }) => marked("p", is_code ? "text code" : "text", parts)),
+    texts.map(({ parts }) => marked("p", kind, parts)),
     (isCurrent || !texts.length) && values.length > 0 && html("dl", {}, values.map(row)),
   );
 }

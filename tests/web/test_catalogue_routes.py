@@ -27,6 +27,8 @@ async def test_a_listing_and_a_facet_that_is_cut_short(client):
         "facet_values_left_out": {"shop": 2},
     }
     assert (await client.get("search?q=")).json() == {"hits": []}
+    batch = (await client.post("batch", json={"queries": [None, ""], "k": 1})).json()
+    assert batch == {"results": [{"hits": [{"id": "a", "score": 0}]}, {"hits": []}]}
     ranges = (await client.post("search", json={"facets": {"price": [10]}, "sort": "price"})).json()
     assert (ranges["hits"][0]["id"], ranges["facets"]) == ("d", {"price": {"..10": 3, "10..": 2}})
 

@@ -15,7 +15,7 @@ from serving import running_server
 
 from eliteness import Index
 from eliteness._util.cancellation import DeadlineError, checkpoint
-from eliteness.query.filters.columns import Column
+from eliteness.query.filters import selection
 from eliteness.web import create_app, schemas, service
 
 TOKEN = {"authorization": "Bearer token"}
@@ -43,9 +43,11 @@ async def test_the_work_of_a_request_is_bounded(index, monkeypatch):
         refused = await client.post("/api/batch", json={"queries": ["tea"] * 3, "documents": True})
         assert (refused.status_code, "at most 25 characters" in refused.text) == (400, True)
 
-        calls, within = [], Column.within
+        calls, within = [], selection.codes_within
         monkeypatch.setattr(service, "REQUEST_SECONDS", 0.05)
-        monkeypatch.setattr(Column, "within", lambda *arguments: calls.append(time.sleep(0.02)) or within(*arguments))
+        monkeypatch.setattr(
+            selection, "codes_within", lambda *arguments: calls.append(time.sleep(0.02)) or within(*arguments)
+        )
         stopped = await client.post("/api/search", json=SLOW)
         assert (stopped.status_code, "at most 0.05 s" in stopped.text, len(calls) < 10) == (503, True, True)
 
@@ -69,8 +71,8 @@ async def test_work_stops_when_its_client_leaves(index, monkeypatch):
     async def send(_):
         pass
 
-    monkeypatch.setattr(Column, "within", endless)
-    scope = {"type": "http", "method": "GET", "path": "/api/search", "query_string": b"q=tea&where=text=pot"}
+    monkeypatch.setattr(selection, "codes_within", endless)
+    scope = {"type": "http", "method": "GET", "path": "/api/search", "query_string": b"q=tea&where=text~=*pot"}
     await create_app(index)(scope | {"headers": [(b"host", b"localhost")]}, receive, send)
     assert outcomes == ["the request was cancelled"]
 

@@ -23,7 +23,9 @@ def search_in_batches(
     """Return each query's hits. Batches shrink toward the end, so that the threads finish together."""
     found: dict[int, list[Hits]] = {}
     if has_deadline():  # A batch cannot be interrupted, so long queries go a few at a time.
-        batch_size = min(batch_size, max(_CHARACTERS_BETWEEN_CHECKPOINTS // max([1, *map(len, queries)]), 1))
+        batch_size = min(
+            batch_size, max(_CHARACTERS_BETWEEN_CHECKPOINTS // max([1, *map(len, filter(None, queries))]), 1)
+        )
     taken, lock = 0, threading.Lock()
 
     def search_next(share: int) -> int:

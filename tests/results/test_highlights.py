@@ -66,6 +66,21 @@ def test_what_is_marked(query, options, expected):
     assert marked(index.search(query, **options)[0]) == expected
 
 
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ('"the wi fi router"', ["the", "wi", "fi", "router"]),
+        ('"the wifi router"', ["the", "wi-fi", "router"]),
+        ('"the wi-fi router"', ["the", "wi-fi", "router"]),
+        ('"in c code"', ["in", "C", "code"]),
+        ('"in C++ code"', ["in", "C++", "code"]),
+    ],
+)
+def test_a_phrase_is_marked_however_its_compounds_are_written(query, expected):
+    (index := Index()).add("Set the wi-fi router in C++ code, in the morning")
+    assert marked(index.search(query, syntax=True)[0]) == {"text": expected}
+
+
 def test_names_in_code_and_a_users_tokens():
     (code := Index(code=True)).add("x = getUserName(user)")
     assert marked(code.search("user")[0]) == {"text": ["User", "user"]}

@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import repeat
+from itertools import accumulate, chain, repeat
 from typing import Any, TypeAlias
 
 from eliteness._util.cancellation import checkpoint
 from eliteness.analysis.analyzer import Analyzer
 from eliteness.documents import Fields
 from eliteness.nesting import scalars_in
-from eliteness.query.tree import PhraseQuery, QueryTree, scoring_leaves
+from eliteness.query.tree import FILTER, MUST, SHOULD, BooleanQuery, PhraseQuery, QueryTree, TermsQuery, scoring_leaves
 
 Highlights: TypeAlias = dict[str, list[tuple[int, int]]]
 _Phrase: TypeAlias = tuple[str, ...]
@@ -19,12 +19,14 @@ def highlights(document: dict[str, Any], query: QueryTree, fields: Fields, analy
     """Return, by the path of each text that has any, the ascending spans of the words that match."""
     found: Highlights = {}
     for field, texts in _texts_by_field(document, fields).items():
-        terms, places = list[str](), list[tuple[str, list[int]]]()
+        terms, extents, places = list[str](), list[int](), list[tuple[str, list[int]]]()
         for path, text in texts:
             checkpoint()
-            terms += analyzer.cached_terms(analyzer.split(text))
+            words, word_extents = analyzer.scanner.split_with_extents(text)
+            terms += analyzer.cached_terms(words)
+            extents += word_extents or [0] * len(words)
             places += zip(repeat(path), analyzer.scanner.character_spans(text).tolist())
-        matches = map(places.__getitem__, _matching_positions(terms, set(_phrases(query, field))))
+        matches = map(places.__getitem__, _matching_words(terms, extents, set(_phrases(query, field))))
         for path, (start, end) in sorted(matches):
             if start < end:  # A user's token need not be in the text.
                 _extend(found.setdefault(path, []), start, end)
@@ -44,7 +46,7 @@ def _texts_by_field(document: dict[str, Any], fields: Fields) -> dict[int, list[
 
 def _phrases(query: QueryTree, field: int) -> Iterator[_Phrase]:
     """Yield the runs of terms that a query looks for in a field. Most have one term."""
-    for leaf in scoring_leaves(query):
+    for leaf in _marked_leaves(query):
         if leaf.field not in (None, field):
             continue
         if isinstance(leaf, PhraseQuery) and not leaf.slop:
@@ -55,17 +57,36 @@ def _phrases(query: QueryTree, field: int) -> Iterator[_Phrase]:
                 yield from [(term,)] if isinstance(term, str) else term.variants
 
 
-def _matching_positions(terms: Sequence[str], phrases: set[_Phrase]) -> set[int]:
-    lengths = defaultdict[str, set[int]](set)
+def _marked_leaves(query: QueryTree) -> Iterator[TermsQuery | PhraseQuery]:
+    if not isinstance(query, BooleanQuery):
+        yield from scoring_leaves(query)
+    elif [occur for occur, _ in query.clauses] == [MUST, FILTER]:  # This is a phrase with compounds, in each spelling.
+        yield from scoring_leaves(query.clauses[1].query)
+    else:
+        for occur, inner in query.clauses:
+            yield from _marked_leaves(inner) if occur in (SHOULD, MUST) else ()
+
+
+def _matching_words(terms: Sequence[str], extents: Sequence[int], phrases: set[_Phrase]) -> set[int]:
+    """Return the indexes of the words that form a phrase. A form stands at the position of the first of its parts."""
+    wanted, indexes = set(chain.from_iterable(phrases)), defaultdict[str, dict[int, int]](dict)
+    positions = accumulate((not extent for extent in extents), initial=0)
+    for index, (term, position) in enumerate(zip(terms, positions, strict=False)):
+        if term in wanted:
+            indexes[term].setdefault(position, index)
+    matching: set[int] = set()
     for phrase in phrases:
-        lengths[phrase[0]].add(len(phrase))
-    positions: set[int] = set()
-    for start in [position for position, term in enumerate(terms) if term in lengths]:
-        checkpoint()
-        for length in lengths[terms[start]]:
-            if tuple(terms[start : start + length]) in phrases:
-                positions.update(range(start, min(start + length, len(terms))))
-    return positions
+        for position in indexes[phrase[0]]:
+            checkpoint()
+            run = []
+            for term in phrase:
+                if (found := indexes[term].get(position)) is None:
+                    break
+                run.append(found)
+                position += extents[found] or 1
+            else:
+                matching.update(run)
+    return matching
 
 
 def _extend(spans: list[tuple[int, int]], start: int, end: int) -> None:

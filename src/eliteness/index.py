@@ -84,8 +84,8 @@ class Index:
     Args:
         language: A name, such as `"german"`, or an ISO code, such as `"de"`, `"deu"` or `"pt-BR"`. It sets the
             defaults of `lowercase`, `fold_accents`, `stopwords` and `stem`.
-        code: Whether to split `camelCase` and `snake_case` names, and index the whole names too. There are then no
-            stop words, unless `stopwords` lists some.
+        code: Whether the text is source code, which has no stop words unless `stopwords` lists some. Either way,
+            `camelCase` and `snake_case` names are indexed whole and in parts.
         tokenizer: A function from a text to its tokens. They pass only through the stages that you turn on.
         lowercase: Whether to fold case, or a function from word to word that does it.
         fold_accents: Whether to fold accents, or a function from word to word that does it.
@@ -838,7 +838,8 @@ class Index:
             text: Any text.
 
         Returns:
-            A `Token` for each word, with its `word`, its `term`, and whether it `is_stop_word`.
+            A `Token` for each word, with its `word`, its `term`, and whether it `is_stop_word`. A compound, such as
+            `Wi-Fi`, has a token of its own before those of its parts.
 
         Example:
             >>> [(token.term, token.is_stop_word) for token in Index().analyze("The Cafés")]

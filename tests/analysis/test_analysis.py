@@ -34,18 +34,18 @@ def found(texts, query, **options):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("Snake_case, x86-64 & 3.14", "snake case x86 64 3 14"),
+        ("Snake_case, x86-64 & 3.14", "snakecase snake case x86-64 x86 64 3.14 3 14"),
         ("STRASSE Straße ΟΔΟΣ οδός", "strasse strasse οδοσ οδοσ"),
-        ("ﬁnal ＡＢＣ１２ x²", "final abc12 x2"),
+        ("ﬁnal ＡＢＣ１２ x²", "final abc12 x2 x 2"),
         ("Łódź Ærø İstanbul Việt", "lodz aero istanbul viet"),
         ("мой мои", "мой мои"),
         ("co\u00adoperate zero\u200bwidth", "cooperate zero width"),
         ("كِتَاب", "كتاب"),
         ("東京都", "東 東京 京 京都 都"),
-        ("iPhone手机、好", "iphone 手 手机 机 好"),
+        ("iPhone手机、好", "iphone i phone 手 手机 机 好"),
         ("ｶﾞｽ", "ガ ガス ス"),
-        ("𠮷田 𝐛𝐨𝐥𝐝 🙂ok", "𠮷 𠮷田 田 bold ok"),
-        ("nul\0byte \ud800lone \x1b[0m \u0301", "nul byte lone 0m"),
+        ("𠮷田 𝐛𝐨𝐥𝐝 🙂ok", "𠮷 𠮷田 田 bold 🙂 ok"),
+        ("nul\0byte \ud800lone \x1b[0m \u0301", "nul byte lone"),
     ],
 )
 def test_words_and_folding(text, expected):
@@ -159,8 +159,8 @@ def test_a_language_by_its_code(name):
         ("ru", "ёлка елки ЁЛКАМИ", "ель"),
         ("ru", "за́мок замок", "замки́ня"),
         ("pl", "książka książką ksiazka", "ksiądz"),
-        ("tr", "ILIK ılık", "ilik"),
-        ("tr", "İSTANBUL istanbul", "ıstanbul"),
+        ("tr", "ILIK ılık ilik", "ilk"),
+        ("tr", "İSTANBUL istanbul Istanbul", "isyan"),
         ("tr", "kitaplığı KİTAPLIĞI", "kitap"),
         ("vi", "má MÁ ma\u0301", "ma mà mã"),
     ],
@@ -205,9 +205,9 @@ def test_a_very_long_word_is_found_only_by_itself():
     ("text", "expected"),
     [
         ("getUserName(x)", "getusername get user name x"),
-        ("get_user.__init__ _", "get_user get user __init__ init"),
+        ("get_user.__init__ _", "getuser get user __init__ init"),
         ("HTTPServer parseURLs utf8Decode", "httpserver http server parseurls parse urls utf8decode utf8 decode"),
-        ("MAX_fileSize if Name", "max_filesize max file size if name"),
+        ("MAX_fileSize if Name", "maxfilesize max filesize file size if name"),
     ],
 )
 def test_names_in_code(text, expected):

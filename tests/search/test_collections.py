@@ -24,8 +24,12 @@ def test_scores_agree_with_bm25s_on_the_same_tokens(shared, k1, b):
         words = re.findall("[a-z0-9]+", text.lower())
         return stemmer.stemWords([word for word in words if word not in bm25s.stopwords.STOPWORDS_EN])
 
-    texts = [f"{row['title']} {row['text']}" for row in rows(folder / "corpus.jsonl")]
-    queries = [row["text"] for row in rows(folder / "queries.jsonl")]
+    def without_forms(text):
+        """The peer has no forms, so leave no punctuation, and no letter at the end."""
+        return re.sub("[^a-z0-9]+", " ", text.lower()) + " "
+
+    texts = [without_forms(f"{row['title']} {row['text']}") for row in rows(folder / "corpus.jsonl")]
+    queries = [without_forms(row["text"]) for row in rows(folder / "queries.jsonl")]
     index.add(texts)
     peer = bm25s.BM25(k1=k1, b=b, dtype="float64")
     peer.index(list(map(tokens, texts)), show_progress=False)

@@ -105,7 +105,7 @@ target_option = partial(click.option, expose_value=False, callback=_collect)
 analysis_options = _stacked(
     click.pass_obj,
     target_option("--language", metavar="NAME", help="A language's name or ISO code. Default: english."),
-    target_option("--code", is_flag=True, default=None, help="Split camelCase and snake_case, and keep whole names."),
+    target_option("--code", is_flag=True, default=None, help="The text is source code, which has no stop words."),
     target_option("--lowercase/--no-lowercase", default=None, help="Default: lower case."),
     target_option("--fold-accents/--no-fold-accents", default=None, help="Default: depends on the language."),
     target_option("--stopwords", metavar="FILE", type=PATH, help="A file of stop words, or 'none'."),

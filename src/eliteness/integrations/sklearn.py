@@ -126,7 +126,7 @@ class BM25Vectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         k1: How slowly the repeats of a word stop adding to its weight: 0 or more.
         b: How far length counts against a document, from 0 to 1.
         language: The name or ISO code of a language, which sets the defaults of the stages below, as for `Index`.
-        code: Whether to split `camelCase` and `snake_case` names, and keep the whole names too.
+        code: Whether the texts are source code, which has no stop words unless `stopwords` lists some.
         tokenizer: A function from a text to its tokens. They pass only through the stages that you turn on.
         lowercase: Whether to fold case, or a function from word to word that does it.
         fold_accents: Whether to fold accents, or a function from word to word that does it.

@@ -253,6 +253,6 @@ def test_an_existing_index_keeps_its_rules(tmp_path):
 def test_the_first_rules_for_code_and_for_turkish(monkeypatch):
     monkeypatch.setattr(config, "WORD_RULES", 1)
     tokens = Index(code=True, stem=False).analyze("get_user.__init__ MAX_fileSize")
-    assert [token.term for token in tokens] == "get_user get user __init__ init max_filesize max file size".split()
+    assert [token.term for token in tokens] == ["get_user", "get", "user", "__init__", "init", "max_filesize", "max", "file", "size"]
     assert found(["ILIK", "ilik"], "ılık", "tr") == [0]
     assert found(["İSTANBUL", "ıstanbul"], "istanbul", "tr") == [0]

@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +17,10 @@ from eliteness._util.arrays import Array
 from eliteness._util.caching import cached_property
 from eliteness._util.locks import ProcessLock
 from eliteness.analysis.config import AnalyzerConfig, Functions, WordFunction
-from eliteness.analysis.folding import Folding, with_plain_endings
+from eliteness.analysis.folding import Folding
 from eliteness.analysis.forms import joined, with_plain_marks
 from eliteness.analysis.languages import LANGUAGES, WITH_DECIMAL_COMMA, language_named
-from eliteness.analysis.scan import Scanner, Tokenizer
+from eliteness.analysis.scan import Scanner, Tokenizer, weights_of
 from eliteness.analysis.stop_words import LIGHT_WORDS
 from eliteness.errors import ArgumentError
 from eliteness.strings import Strings, StringTable, decode, encode
@@ -126,7 +127,9 @@ class Analyzer:
             if language.endings and config.fold_accents:
                 stemming.insert(0, _accent_restorer(language.endings.split()))
         late: list[WordFunction] = [folding._replace(accents=True).word] if folds_late else []
-        endings: list[WordFunction] = [with_plain_endings] if config.word_rules > 1 and config.fold_accents else []
+        endings: list[WordFunction] = []
+        if config.word_rules > 1 and config.fold_accents:
+            endings.append(_arabic_ending_folder(is_stemmed=config.stem and config.language == "arabic"))
         self._normalize, self._stem = _compose(normalizing), _compose(stemming + late)
         self._before_stem, self._fold = _compose(endings), _compose(normalizing + endings + late)
 
@@ -238,12 +241,15 @@ class Analyzer:
         """Return what `terms` does, through a cache."""
         return list(map(self._cached_term, words))
 
-    def query_terms(self, query: str) -> list[str]:
-        """Return a query's terms, less its stop words unless it has nothing else but forms."""
+    def query_terms(self, query: str) -> tuple[list[str], list[float] | None]:
+        """Return a query's terms, less its stop words unless the rest are forms, and their boosts unless all are 1."""
         words, extents = self.scanner.split_with_extents(query)
+        if not any(extents):
+            return [*filter(None, map(self._query_term, words))] or self.terms(words), None
         terms = list(map(self._query_term, words))
-        parts = (term for term, extent in zip(terms, extents, strict=True) if not extent) if extents else terms
-        return [*filter(None, terms)] if any(parts) else self.terms(words)
+        if not any(term for term, extent in zip(terms, extents, strict=True) if not extent):
+            terms = self.terms(words)
+        return [*filter(None, terms)], [*compress(weights_of(extents), terms)]
 
 
 def _compose(stages: list[WordFunction]) -> WordFunction:
@@ -265,6 +271,14 @@ def _user_stage(function: WordFunction) -> WordFunction:
         return result or word
 
     return apply
+
+
+def _arabic_ending_folder(is_stemmed: bool) -> WordFunction:
+    """Return a stage that folds the final letters that writers interchange. The Arabic stemmer sees to ة itself.
+
+    It comes after stop words are recognised, since these letters tell على, which means "on", from the name علي.
+    """
+    return lambda word: word.replace("ى", "ي") if is_stemmed else word.replace("ى", "ي").replace("ة", "ه")
 
 
 def _accent_restorer(endings: list[str]) -> WordFunction:

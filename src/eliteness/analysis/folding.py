@@ -22,12 +22,6 @@ _OTHER_DIGIT = re.compile(r"[^\D0-9]")
 _SKIN_TONE = re.compile("[\U0001f3fb-\U0001f3ff]")
 # Arabic and Persian keyboards have different characters for kaf and for yeh.
 _PLAIN_LETTERS_AND_KEYS = _PLAIN_LETTERS[False] | str.maketrans({"ک": "ك", "ی": "ي"})
-_ARABIC_ENDINGS = str.maketrans("ىة", "يه")
-
-
-def with_plain_endings(word: str) -> str:
-    """Fold the Arabic final letters that writers interchange. They tell some stop words from other words."""
-    return word.translate(_ARABIC_ENDINGS) if "ى" in word or "ة" in word else word
 
 
 class Folding(NamedTuple):

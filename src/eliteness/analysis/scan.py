@@ -13,7 +13,7 @@ from eliteness._util.caching import cached_property
 from eliteness._util.locks import ProcessLock
 from eliteness.analysis.characters import CLASSES
 from eliteness.kernels.text import forms
-from eliteness.kernels.text.forms import MEANT_MARK, FormBuffers, FormRules, add_forms
+from eliteness.kernels.text.forms import COMPOUND_WEIGHT, MEANT_MARK, FormBuffers, FormRules, add_forms
 from eliteness.kernels.text.strings import PADDING
 from eliteness.kernels.text.tokenize import Words, find_words, split_identifiers
 from eliteness.strings import Strings, StringTable, decode, encode
@@ -48,8 +48,10 @@ class Reading(NamedTuple):
     """One for each position. A symbol or an ending belongs to its word, so C++ is here and C is not."""
     wholes: Sequence[tuple[str, int, int]] = ()
     """The compounds, each with its range of `words`, in order. One comes before those within it."""
-    extras: Sequence[str] = ()
-    """The words that only add to a score: the C of C++, and the form of a stop word that is meant."""
+    extras: Sequence[tuple[str, float]] = ()
+    """The words that only add to a score, with their weights: the C of C++, and a stop word that is meant."""
+    weights: Sequence[float] = ()
+    """One for each of `words`, unless the query has no forms."""
 
     def outermost(self) -> list[str]:
         """Return the words with each compound in place of its parts."""
@@ -59,6 +61,16 @@ class Reading(NamedTuple):
                 words += *self.words[position:start], whole
                 position = end
         return words + self.words[position:]
+
+
+def weights_of(extents: list[int]) -> list[float]:
+    """Return the weight of each word of a query, which is less within a compound."""
+    weights, parts_left = [], 0
+    for extent in extents:
+        parts_left = max(parts_left, extent) if extent > 1 else parts_left
+        weights.append(COMPOUND_WEIGHT if parts_left else 1.0)
+        parts_left -= parts_left > 0 and not extent
+    return weights
 
 
 def form_buffers(size: int) -> FormBuffers:
@@ -119,17 +131,18 @@ class Scanner:
         found, extents = self.split_with_extents(text)
         if not any(extents):
             return Reading(found)
-        words, wholes, extras, is_taken = list[str](), [], [], False
-        for word, extent in zip(found, extents, strict=True):
+        words, wholes, extras, weights, is_taken = list[str](), [], [], [], False
+        for word, extent, weight in zip(found, extents, weights_of(extents), strict=True):
             if extent > 1:
                 wholes.append((word, len(words), len(words) + extent))
             elif is_taken or (extent and word.endswith(MEANT_MARK)):
-                extras.append(word)
+                extras.append((word, weight))
                 is_taken = False
             else:
                 words.append(word)
+                weights.append(weight)
                 is_taken = extent == 1
-        return Reading(words, wholes, extras)
+        return Reading(words, wholes, extras, weights)
 
     def word_spans(self, content: bytes) -> Array:
         """Return the start and end of each word of one text, in bytes."""

@@ -15,7 +15,15 @@ from eliteness.analysis.scan import Reading
 from eliteness.documents import field_name
 from eliteness.errors import ArgumentError
 from eliteness.query import lexer
-from eliteness.query.compounds import QueryTerms, all_of, is_stop, is_stop_query, phrase_query
+from eliteness.query.compounds import (
+    QueryTerms,
+    Weighted,
+    all_of,
+    any_of,
+    is_stop_query,
+    phrase_query,
+    without_stop_words,
+)
 from eliteness.query.filters.conditions import Group, Where
 from eliteness.query.lexer import AND, CLOSE, END, NOT, OPEN, OR, PHRASE, RANGE, WORD, Token
 from eliteness.query.plain import MAX_QUERY_WEIGHT, is_unfinished
@@ -116,13 +124,13 @@ class Parser:
         if is_operand and self._next.kind == WORD and self._tokens[-2].kind not in _OPERANDS:
             self._tokens[-1] = self._next._replace(sign=self._next.sign or "+")  # So `wi-fi AND x` needs all of wi-fi.
         clauses, stop_words, default = list[Clause](), list[Clause](), MUST if self._options.needs_all else SHOULD
-        forms = list[Term]()
+        forms = list[Weighted]()
         while self._next.kind in _OPERANDS:
             token = self._tokens.pop()
             if token.kind == WORD and not (token.sign or token.field or field or _has_suffix(token)):
                 terms = self._plain_words(token)
                 forms += terms.extras if default is MUST else terms.forms
-                for word in terms.required() if default is MUST else [TermsQuery([term]) for term in terms.parts]:
+                for word in terms.required() if default is MUST else [any_of([part]) for part in terms.parts]:
                     (stop_words if is_stop_query(word) else clauses).append(Clause(default, word))
                 continue
             self._count_operator(token)
@@ -137,7 +145,7 @@ class Parser:
         if stop_words and not any(leaf.terms for leaf in scoring_leaves(BooleanQuery(clauses))):
             clauses += stop_words
         if forms:
-            clauses.append(Clause(SHOULD, TermsQuery(forms)))
+            clauses.append(Clause(SHOULD, any_of(forms)))
         # Exclusions alone find nothing, unless they are an operand of something else.
         is_whole_query = not is_operand and self._next.kind == END
         return BooleanQuery(clauses) if is_whole_query or not clauses else _with_the_rest(clauses)
@@ -173,17 +181,16 @@ class Parser:
         if token.kind == WORD and (token.distance is not None or token.text[-1] == "*"):
             terms = self._expand(token, is_required)
             return TermsQuery(terms, boost and [boost[0]] * len(terms), field_id)
-        reading, weight = self._analyzer.read(token.text), boost[0] if boost else None
+        reading, weight = self._analyzer.read(token.text), boost[0] if boost else 1.0
         if len(reading.words) > 1 and (token.kind == PHRASE or token.sign or field):
             return phrase_query(self._analyzer, reading, weight, field_id, self._slop(token, len(reading.words)))
         options = WordOptions() if token.kind == PHRASE else self._options_of(token)
-        found = self._expander.read(reading, options, is_required)
-        terms = [term for term in found.parts if not is_stop(term)] or list(found.parts)
-        if is_required and (len(terms) > 1 or found.forms):
-            queries = found.required(weight) if len(found.parts) > 1 else [TermsQuery(terms, boost, field_id)]
-            return BooleanQuery(all_of(queries) + [Clause(SHOULD, TermsQuery([term], boost)) for term in found.extras])
-        terms += found.forms
-        return TermsQuery(terms, boost and boost * len(terms), field_id) if terms else None
+        found = self._expander.read(reading, options, is_required, weight)
+        parts = without_stop_words(found.parts)
+        if is_required and (len(parts) > 1 or found.forms):
+            required = all_of(found.required() if len(found.parts) > 1 else [any_of(parts, field_id)])
+            return BooleanQuery(required + [Clause(SHOULD, any_of([extra])) for extra in found.extras])
+        return any_of(parts + found.forms, field_id) if parts else None
 
     def _bracket(self, opening: Token, field: str | None) -> QueryTree:
         self._depth += 1

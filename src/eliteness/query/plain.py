@@ -1,14 +1,15 @@
 """Queries without operators: plain text, or words with weights."""
 
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from itertools import repeat
 from typing import TypeAlias
 
 from eliteness._util.arguments import number_within, show
 from eliteness.analysis.analyzer import Analyzer
 from eliteness.errors import ArgumentError
-from eliteness.query.compounds import all_of, is_stop
-from eliteness.query.tree import SHOULD, BooleanQuery, Clause, QueryTree, Term, TermsQuery
+from eliteness.query.compounds import all_of, any_of, is_stop, without_stop_words
+from eliteness.query.tree import SHOULD, BooleanQuery, Clause, QueryTree, TermsQuery
 from eliteness.query.variants import Expander, WordOptions
 
 Query: TypeAlias = str | Mapping[str, float]
@@ -42,29 +43,22 @@ def is_unfinished(text: str) -> bool:
 def analyze(analyzer: Analyzer, query: Query) -> TermsQuery:
     """Return the terms of a query, less its stop words unless it has nothing else."""
     if isinstance(query, str):
-        return TermsQuery(analyzer.query_terms(query))
-    by_text = [(analyzer.query_terms(text), boost) for text, boost in query.items()]
-    pairs = [(term, boost) for terms, boost in by_text for term in terms]
-    # A text has kept its stop words if it has nothing else.
-    has_content = any(terms and not any(map(is_stop, terms)) for terms, _ in by_text)
-    return _terms_query([pair for pair in pairs if not (has_content and is_stop(pair[0]))])
+        return TermsQuery(*analyzer.query_terms(query))
+    pairs, has_content = [], False
+    for text, weight in query.items():
+        terms, boosts = analyzer.query_terms(text)
+        pairs += [(term, weight * boost) for term, boost in zip(terms, boosts or repeat(1.0), strict=False)]
+        has_content |= len(terms) > 0 and not any(map(is_stop, terms))  # A text keeps them if it has nothing else.
+    return any_of([pair for pair in pairs if not (has_content and is_stop(pair[0]))])
 
 
 def expand(analyzer: Analyzer, expander: Expander, query: Query, options: WordOptions) -> QueryTree:
     """Return what `analyze` does, with the words' variants, and with every word required if the options say so."""
     options = options._replace(prefix=options.prefix and isinstance(query, str) and is_unfinished(query))
     weighted = {query: 1.0} if isinstance(query, str) else query
-    by_text = [
-        (expander.read(analyzer.read(text), options, options.needs_all), boost) for text, boost in weighted.items()
-    ]
+    by_text = [expander.read(analyzer.read(text), options, options.needs_all, weighted[text]) for text in weighted]
     if options.needs_all:
-        required = all_of([inner for terms, boost in by_text for inner in terms.required(boost)])
-        extras = [Clause(SHOULD, TermsQuery([term], [boost])) for terms, boost in by_text for term in terms.extras]
-        return BooleanQuery(required + extras)
-    pairs = [(term, boost) for terms, boost in by_text for term in terms.parts]
-    pairs = [pair for pair in pairs if not is_stop(pair[0])] or pairs
-    return _terms_query(pairs + [(term, boost) for terms, boost in by_text for term in terms.forms])
-
-
-def _terms_query(pairs: Sequence[tuple[Term, float]]) -> TermsQuery:
-    return TermsQuery([term for term, _ in pairs], [boost for _, boost in pairs])
+        required = all_of([inner for terms in by_text for inner in terms.required()])
+        return BooleanQuery(required + [Clause(SHOULD, any_of(terms.extras)) for terms in by_text if terms.extras])
+    parts = without_stop_words([pair for terms in by_text for pair in terms.parts])
+    return any_of(parts + [pair for terms in by_text for pair in terms.forms])

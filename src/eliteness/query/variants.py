@@ -42,16 +42,13 @@ class Expander:
     def __init__(self, reader: IndexReader, doc_freqs: Callable[[list[str]], Array]) -> None:
         self._reader, self._analyzer, self._doc_freqs = reader, reader.analyzer, doc_freqs
 
-    def read(self, reading: Reading, options: WordOptions, is_required: bool) -> QueryTerms:
+    def read(self, reading: Reading, options: WordOptions, is_required: bool, boost: float = 1.0) -> QueryTerms:
         """Return the terms of a query's words. A compound's typos are left to its parts."""
-        parts, wholes = self.terms(reading.words, options, is_required), []
-        if not reading.wholes and not reading.extras:
-            return QueryTerms(parts)
-        for word, start, end in reading.wholes:
+        parts, wholes = self.terms(reading.words, options, is_required), list[Term]()
+        for word, _, end in reading.wholes:
             of_whole = options._replace(typos=False, prefix=options.prefix and end == len(parts))
-            wholes.append((self.terms([word], of_whole, is_required)[0], start, end))
-        extras = self._analyzer.cached_terms(list(reading.extras))
-        return QueryTerms(parts, wholes, [term for term in extras if not is_stop(term)])
+            wholes += self.terms([word], of_whole, is_required)
+        return QueryTerms.of(self._analyzer, reading, parts, wholes, boost)
 
     def terms(self, words: list[str], options: WordOptions, is_required: bool) -> Sequence[Term]:
         """Return a term for each word. With `options.prefix`, the last word is unfinished."""

@@ -106,7 +106,7 @@ class TextContext:
         return Memo(1)
 
     def terms(self, query: _Text) -> tuple[list[str], list[str]]:
-        terms = self.reader.analyzer.query_terms(query) if isinstance(query, str) else scored_terms(query())
+        terms = self.reader.analyzer.query_terms(query)[0] if isinstance(query, str) else scored_terms(query())
         return terms, terms
 
     def added_terms(self, query: _Text) -> dict[str, float]:

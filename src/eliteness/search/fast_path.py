@@ -61,6 +61,7 @@ class _Buffers:
             term_ids=_integers(_CACHED_WORDS),
             term_indexes=_integers(_CACHED_WORDS),
             tokens=np.zeros(_MAX_WORDS, np.int64),
+            boosts=np.zeros(_MAX_WORDS),
         )
         self.scratch, self.rows = scratch.allocate(), TopDocs.allocate(MAX_QUERIES).rows
         self.templates = templates = Templates(_interner(MAX_SHAPES))
@@ -86,7 +87,8 @@ class _Buffers:
     def batch(self) -> tuple[list[str], structs.Batch]:
         """Return the terms and the batch that the kernel has just made."""
         (names, terms), tokens = self.terms(), self.analysis.tokens[: self._sizes[query_analysis.BATCH_TOKENS]]
-        return names, structs.Batch(terms, tokens, *EMPTY_BATCH[2:])
+        boosts = self.analysis.boosts[: self._sizes[query_analysis.BATCH_BOOSTS]]
+        return names, structs.Batch(terms, tokens, boosts, *EMPTY_BATCH[3:])
 
 
 def _integers(*shape: int) -> Array:

@@ -57,7 +57,8 @@ def search_text(
     list_terms(analysis, query_count)
     terms = PackedStrings(analysis.terms.data, analysis.terms.offsets[: analysis.sizes[query_analysis.BATCH_TERMS] + 1])
     tokens = analysis.tokens[: analysis.sizes[query_analysis.BATCH_TOKENS]]
-    batch = Batch(terms, tokens, empty.boosts, empty.clauses, True, False)
+    boosts = analysis.boosts[: analysis.sizes[query_analysis.BATCH_BOOSTS]]
+    batch = Batch(terms, tokens, boosts, empty.clauses, True, False)
     return _search(segments, model, scratch, batch, HitLists(hits, rows[:query_count]), empty.tokens)
 
 

@@ -30,6 +30,8 @@ from eliteness.kernels.text.tokenize import (
 MAX_PARTS = 32
 # Outside code, a longer run of letters is encoded data, whose capitals mean nothing.
 MAX_NAME_BYTES = 64
+COMPOUND_WEIGHT = 0.5
+"""In a query, a compound's whole and its parts share the weight, since they say one thing twice."""
 MEANT_MARK = "."
 """This follows a stop word that is meant."""
 # A text has at most two words for each byte. A copy of each stop word that is meant, with its mark, follows the text.

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from eliteness.kernels.jit.decorators import inline, inline_early
-from eliteness.kernels.jit.types import I64, U32, Array, Mut, Number, int64, uint64
-from eliteness.kernels.text.forms import FormBuffers, FormRules, add_forms
+from eliteness.kernels.jit.types import F64, I64, U32, Array, Mut, Number, int64, uint64
+from eliteness.kernels.text.forms import COMPOUND_WEIGHT, FormBuffers, FormRules, add_forms
 from eliteness.kernels.text.strings import PADDING, Interner, StringBuffer, append, find_offsets, intern
 from eliteness.kernels.text.tokenize import Words, find_words, split_identifiers
 
@@ -13,8 +13,8 @@ STOP_BYTE = ord(" ")
 # The outcomes. With NEEDS_TERMS, the cache has new words whose terms only Python can work out.
 ANALYZED, UNSUPPORTED_TEXT, NEEDS_TERMS, CACHE_FULL = 0, -1, -2, -3
 # The entries of `QueryAnalysis.sizes`.
-CACHED_WORDS, WORDS_WITH_TERMS, CACHED_TERMS, BATCH_TERMS, BATCH_TOKENS = range(5)
-SIZE_COUNT = 5
+CACHED_WORDS, WORDS_WITH_TERMS, CACHED_TERMS, BATCH_TERMS, BATCH_TOKENS, BATCH_BOOSTS = range(6)
+SIZE_COUNT = 6
 
 
 class QueryAnalysis(NamedTuple):
@@ -40,6 +40,8 @@ class QueryAnalysis(NamedTuple):
     """By term id: one more than its index among the batch's terms. It is all zeros between batches."""
     tokens: Mut[I64]
     """The index of each query's terms in turn, each query ending with END_OF_QUERY."""
+    boosts: Mut[F64]
+    """By token. A batch has none unless it has a compound."""
 
 
 @inline
@@ -107,13 +109,21 @@ def _is_stop(analysis: QueryAnalysis, word: Number) -> Number:
 def list_terms(analysis: QueryAnalysis, query_count: Number) -> None:
     """Write the batch's distinct terms and its tokens. A query keeps its stop words only if the rest are forms."""
     (data, offsets), cached, indexes = analysis.terms, analysis.cached_terms, analysis.term_indexes
-    size = count = int64(0)
+    size = count = parts_left = int64(0)
+    has_compound = False
     for query in range(query_count):
         first, end = int64(analysis.words.offsets[query]), int64(analysis.words.offsets[query + 1])
         content = first
         while content < end and (analysis.forms.extents[content] or _is_stop(analysis, content)):
             content += 1
         for word in range(first, end):
+            extent = int64(analysis.forms.extents[word])
+            parts_left = max(parts_left, extent * (extent > 1))
+            analysis.boosts[uint64(size)], has_compound = (
+                COMPOUND_WEIGHT if parts_left else 1,
+                has_compound or extent > 1,
+            )
+            parts_left -= parts_left > 0 and not extent
             if content < end and _is_stop(analysis, word):
                 continue
             term = uint64(analysis.word_terms[analysis.word_ids[word]])
@@ -122,7 +132,8 @@ def list_terms(analysis: QueryAnalysis, query_count: Number) -> None:
                 offsets[uint64(count + 1)] = append(data, int64(offsets[uint64(count)]), name)
                 analysis.term_ids[uint64(count)], indexes[term], count = term, count + 1, count + 1
             analysis.tokens[uint64(size)], size = indexes[term] - 1, size + 1
-        analysis.tokens[uint64(size)], size = END_OF_QUERY, size + 1
+        analysis.tokens[uint64(size)], analysis.boosts[uint64(size)], size = END_OF_QUERY, 1, size + 1
     for term in analysis.term_ids[:count]:
         indexes[term] = 0
     analysis.sizes[BATCH_TERMS], analysis.sizes[BATCH_TOKENS] = count, size
+    analysis.sizes[BATCH_BOOSTS] = size * has_compound

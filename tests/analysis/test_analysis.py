@@ -98,7 +98,7 @@ def test_any_text_finds_itself():
 
 def test_each_distinct_word_is_stemmed_once(monkeypatch):
     analyzer, stemmed = analyzer_of("english"), []
-    monkeypatch.setattr(analyzer, "_stem", lambda word: stemmed.append(word) or word)
+    monkeypatch.setattr(analyzer._local, "stem", lambda word: stemmed.append(word) or word)
     vocabulary, words = Vocabulary(analyzer), [f"w{n}{'x' * (n % 250)}" for n in range(3000)]
     for _ in range(2):
         word_ids = vocabulary.add(scan([" ".join(words + words).upper().encode()]))

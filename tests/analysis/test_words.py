@@ -12,6 +12,7 @@ from eliteness import Index
 from eliteness.analysis import config
 from eliteness.index import searcher_of
 from eliteness.kernels.text.forms import MAX_PARTS, WORDS_PER_BYTE
+from eliteness.strings import Strings
 
 HIRING = ["Hiring C developers", "Hiring C# developers", "Hiring C++ developers"]
 PIECES = [*"aAsStvxXI019", "IT", "it", "the", "Of", "ll", "wi", "Fi", "000", *"-._,:'&@/+#$()", *" " * 12, "\n"]
@@ -42,7 +43,7 @@ def random_texts(seed, count, pieces=PIECES):
         ("os.getCwd parse_qsl", "osgetcwd os getcwd get cwd parseqsl parse qsl"),
         ("HTTPServer URLs IPv6 H2O ЯндексДиск", "httpserver http server urls ipv6 h2o яндексдиск яндекс диск"),
         ("AT&T TCP/IP and/or me@x.org", "att at t tcpip tcp ip and or mexorg me xorg x org"),
-        ("v1.2.3 3.14,2.7", "1.2.3 v1 2 3 3.14,2.7 3.14 3 14 2.7 2 7"),
+        ("v1.2.3 3.14,2.7", "1.2.3 v1 1 2 3 3.14,2.7 3.14 3 14 2.7 2 7"),
         ("10,000 10\u202f000 1,00,000", "10000 10 000 10000 10 000 100000 1 00 000"),
         ("10-20 555-1234 x86_64 9:30", "10-20 10 20 5551234 555 1234 x86-64 x86 64 9:30 9 30"),
         ("Sam's we’ll O'Brien's", "sam well we obrien o brien"),
@@ -176,7 +177,7 @@ def test_a_text_has_the_same_words_alone_and_among_others(code):
     for text, (first, end) in zip(texts, itertools.pairwise(scanned.offsets.tolist()), strict=True):
         assert scanner.split(text) == words[first:end], text
         assert end - first <= WORDS_PER_BYTE * len(text)
-        if text.islower() and "'" not in text:
+        if text.islower() and not re.search("['v]", text):
             parts = itertools.compress(words[first:end], scanned.extents[first:end] == 0)
             assert list(parts) == re.findall("[a-z0-9]+", text)
 
@@ -198,6 +199,15 @@ def test_the_fast_paths_agree_with_the_general_path(language):
     for shape in '"{} {}" x', "{} {} -v", "+{} +{}", "({} {}) AND x":
         queries = list(itertools.starmap(shape.format, itertools.product(words, words)))
         assert [index.search(query, syntax=True) for query in queries] == index.search_many(queries, syntax=True)
+
+
+@pytest.mark.parametrize("language", ["english", "porter", "french", "turkish", "chinese"])
+def test_words_have_the_same_terms_in_bulk(language):
+    analyzer = searcher_of(Index(language=language, stopwords=["it", "of", "a", "x'll"])).reader.analyzer
+    texts = random_texts(3, 3000, [*PIECES, "é", "ee", "ing", "’"])
+    words = list(dict.fromkeys(analyzer.split(" ".join([*texts, "x'll", "i.t", "ing" * 100]))))
+    order, terms = analyzer.packed_terms(Strings.pack(words))
+    assert terms.take(order.argsort().astype(order.dtype)) == analyzer.terms(words)
 
 
 def has_phrase(text, phrase, slop):
@@ -230,6 +240,7 @@ def test_phrases_agree_with_brute_force_before_and_after_a_merge(shrink):
             hits = index.search(f'"{" ".join(phrase)}"~{slop}', len(texts), syntax=True)
             expected = [n for n, text in enumerate(texts) if has_phrase(text, phrase, slop)]
             assert sorted(map(int, hits.ids)) == expected, (phrase, slop)
+        shrink(segment=1000)
         index.compact()
     assert index.info()["segments"] == 1
 
@@ -253,6 +264,6 @@ def test_an_existing_index_keeps_its_rules(tmp_path):
 def test_the_first_rules_for_code_and_for_turkish(monkeypatch):
     monkeypatch.setattr(config, "WORD_RULES", 1)
     tokens = Index(code=True, stem=False).analyze("get_user.__init__ MAX_fileSize")
-    assert [token.term for token in tokens] == ["get_user", "get", "user", "__init__", "init", "max_filesize", "max", "file", "size"]
+    assert " ".join(token.term for token in tokens) == "get_user get user __init__ init max_filesize max file size"
     assert found(["ILIK", "ilik"], "ılık", "tr") == [0]
     assert found(["İSTANBUL", "ıstanbul"], "istanbul", "tr") == [0]

@@ -18,7 +18,7 @@ from eliteness._util.caching import cached_property
 from eliteness._util.locks import ProcessLock
 from eliteness.analysis.config import AnalyzerConfig, Functions, WordFunction
 from eliteness.analysis.folding import Folding
-from eliteness.analysis.forms import joined, with_plain_marks
+from eliteness.analysis.forms import joined, joined_simple, simple_mask, with_plain_marks
 from eliteness.analysis.languages import LANGUAGES, WITH_DECIMAL_COMMA, language_named
 from eliteness.analysis.scan import Scanner, Tokenizer, weights_of
 from eliteness.analysis.stop_words import LIGHT_WORDS
@@ -37,6 +37,8 @@ _UNCHANGING_LEADS = (0xE4B8, 0xEA80), (0xEAB0, 0xED9E)
 _NEVER_MEANT = frozenset(["AND", "OR", "NOT", "I"])
 _DIGEST_CHARACTERS = 32
 _MAX_CACHED_CHARACTERS = 2**19
+# For fewer words than this, sorting out the simple ones takes longer than it saves.
+_MIN_WORDS_IN_BULK = 200
 # The probes are English words that Snowball's releases have disagreed on, and ordinary words of several languages.
 _PROBES = (
     "added adding ebbed university universal organization emergency lateral pasted international interval geologist "
@@ -71,15 +73,11 @@ def display_term(term: str) -> str:
     return term[1:] if term[0] in (STOP_MARK, _ESCAPE) else term
 
 
-def _stemmer(algorithm: str) -> WordFunction:
-    class PerThread(threading.local):
-        """A stemmer has state, so each thread has its own. It needs no cache, since it meets each word once."""
+class _PerThread(threading.local):
+    """A stemmer has state, so each thread has its own. It needs no cache, since it meets each word once."""
 
-        def __init__(self) -> None:
-            self.stem: WordFunction = Stemmer.Stemmer(algorithm, 0).stemWord
-
-    local = PerThread()
-    return lambda word: local.stem(word)
+    def __init__(self, before: list[WordFunction], algorithm: str | None, after: list[WordFunction]) -> None:
+        self.stem = _compose(before + ([Stemmer.Stemmer(algorithm, 0).stemWord] if algorithm else []) + after)
 
 
 class _TermCache(dict[str, str]):
@@ -122,15 +120,13 @@ class Analyzer:
         normalizing += [_user_stage(function) for function in (functions.lowercase, functions.fold_accents) if function]
 
         stemming: list[WordFunction] = [_user_stage(functions.stem)] if functions.stem else []
-        if config.stem:
-            stemming.append(_stemmer(config.language))
-            if language.endings and config.fold_accents:
-                stemming.insert(0, _accent_restorer(language.endings.split()))
+        if config.stem and language.endings and config.fold_accents:
+            stemming.append(_accent_restorer(language.endings.split()))
         late: list[WordFunction] = [folding._replace(accents=True).word] if folds_late else []
         endings: list[WordFunction] = []
         if config.word_rules > 1 and config.fold_accents:
             endings.append(_arabic_ending_folder(is_stemmed=config.stem and config.language == "arabic"))
-        self._normalize, self._stem = _compose(normalizing), _compose(stemming + late)
+        self._normalize, self._local = _compose(normalizing), _PerThread(stemming, config.language if config.stem else None, late)
         self._before_stem, self._fold = _compose(endings), _compose(normalizing + endings + late)
 
         stop_words = map(with_plain_marks, config.stopwords) if self._has_forms else config.stopwords
@@ -164,13 +160,13 @@ class Analyzer:
             with suppress(Exception):  # They may know only the words that they were made for.
                 terms = self.terms(self.split(f"{_PROBES} {_PROBES_FOR_FUNCTIONS}"))
         else:
-            terms = list(map(self._stem, _PROBES.split()))
+            terms = list(map(self._local.stem, _PROBES.split()))
         digest = xxh3_64_hexdigest(encode(" ".join(terms)))[:8]
         return f"{' and '.join(components)} ({digest})" if components else "none"
 
     def term(self, word: str) -> str:
         """Return the term of a word that the scanner found."""
-        is_form = self._has_forms and not (word.isalnum() and word.isascii())
+        is_form = self._has_forms and (not word.isalnum() or "ʼ" in word or "ʻ" in word)  # Those two are letters.
         folded = self._normalize(word := with_plain_marks(word) if is_form else word)
         if folded in self._stop_terms:
             return self._stop_terms[folded]
@@ -182,10 +178,28 @@ class Analyzer:
             folded = self._before_stem(folded)
         if self.has_functions or len(folded) > MAX_TERM_CHARACTERS:
             return self._safe_stem(folded)
-        return self._stem(folded) or folded
+        return self._local.stem(folded) or folded
 
     def terms(self, words: Iterable[str]) -> list[str]:
         return list(map(self.term, words))
+
+    def packed_terms(self, words: Strings) -> tuple[Array, Strings]:
+        """Return the terms of many words that the scanner found, in some order, after the index of each one's word.
+
+        Most words are simple, and need only the stemmer. Sparing them the other stages halves the time.
+        """
+        indexes = np.arange(words.size, dtype=np.uint32)
+        if self.has_functions or words.size < _MIN_WORDS_IN_BULK:
+            return indexes, Strings.pack(self.terms(words.take(indexes)))
+        is_short = np.diff(words.offsets) <= MAX_TERM_CHARACTERS
+        simple = indexes[simple_mask(words) & is_short & (self._stop_table.find(words) < 0)]
+        keys = joined_simple(words.select(simple))
+        stems = list(map(self._local.stem, keys))
+        if "" in stems or not self._stop_terms.keys().isdisjoint(keys):
+            is_usual = [bool(stem) and key not in self._stop_terms for key, stem in zip(keys, stems, strict=True)]
+            simple, stems = simple[is_usual], list(compress(stems, is_usual))
+        others = np.delete(indexes, simple)
+        return np.concatenate([simple, others]), Strings.pack(stems + self.terms(words.take(others)))
 
     def unchanged_mask(self, words: Strings) -> Array:
         """Return a mask of the words that analysis is sure to leave unchanged, so that it can skip them.
@@ -214,7 +228,7 @@ class Analyzer:
         stem = word
         if len(word) <= MAX_TERM_CHARACTERS:
             with suppress(UnicodeEncodeError):  # A user's token may hold a lone surrogate.
-                stem = self._stem(word) or word
+                stem = self._local.stem(word) or word
         stem = _ESCAPE + stem if stem.startswith(_ESCAPED) else stem
         if len(stem) <= MAX_TERM_CHARACTERS:
             return stem
@@ -227,10 +241,9 @@ class Analyzer:
         return frozenset(self.terms(words)).difference(self._stop_terms.values())
 
     def tokens(self, text: str) -> list[Token]:
-        words = written = self.split(text)
-        if not self._functions.tokenizer:
-            content = encode(text)
-            written = [decode(content[start:end]) for start, end in self.scanner.word_spans(content).tolist()]
+        content = encode(text)
+        words, spans = self.scanner.split_with_spans(text, content)
+        written = words if self._functions.tokenizer else [decode(content[start:end]) for start, end in spans.tolist()]
         terms = zip(written, self.terms(words), strict=True)
         return [Token(word, display_term(term), term[0] == STOP_MARK) for word, term in terms]
 

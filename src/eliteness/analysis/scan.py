@@ -119,12 +119,13 @@ class Scanner:
         """Return the words and the extents that `scan` finds in one text. If it has no forms, there may be none."""
         if text.isascii() and not (_MAY_HAVE_FORMS.search(text) if self.has_forms else self._is_code):
             return text.encode().translate(self._ascii).decode().split(), []  # This spares a kernel's arrays.
-        words = self.scan([encode(text)])
-        content = words.text.tobytes()
-        if text.isascii():
-            characters = content.decode("latin-1")
-            return [characters[start:end] for start, end in words.spans.tolist()], words.extents.tolist()
-        return [decode(content[start:end]) for start, end in words.spans.tolist()], words.extents.tolist()
+        scanned = self.scan([encode(text)])
+        return _words_of(scanned, text.isascii()), scanned.extents.tolist()
+
+    def split_with_spans(self, text: str, content: bytes) -> tuple[list[str], Array]:
+        """Return what `split` does for a text, and what `word_spans` does for its bytes."""
+        scanned = self.scan([content])
+        return _words_of(scanned, text.isascii()), _spans_in_text(scanned.spans, len(content))
 
     def read(self, text: str) -> Reading:
         """Return the words of a query."""
@@ -146,11 +147,22 @@ class Scanner:
 
     def word_spans(self, content: bytes) -> Array:
         """Return the start and end of each word of one text, in bytes."""
-        spans = self.scan([content]).spans
-        # A stop word that is meant was copied to the end of the text. The word itself comes next.
-        if len(copies := np.flatnonzero(spans[:, 0] > len(content))):
-            spans[copies] = spans[copies + 1]
-        return spans
+        return _spans_in_text(self.scan([content]).spans, len(content))
+
+
+def _words_of(scanned: Scanned, is_ascii: bool) -> list[str]:
+    content, spans = scanned.text.tobytes(), zip(*scanned.spans.T.tolist(), strict=True)
+    if is_ascii:  # Decoding once is quicker. What lies past the last word may be anything.
+        characters = content.decode("latin-1")
+        return [characters[start:end] for start, end in spans]
+    return [decode(content[start:end]) for start, end in spans]
+
+
+def _spans_in_text(spans: Array, size: int) -> Array:
+    """A stop word that is meant was copied to past the end of the text. Give it the span of the word, which is next."""
+    for copy in (spans[:, 0] > size).nonzero()[0].tolist():
+        spans[copy] = spans[copy + 1]
+    return spans
 
 
 class Tokenizer(Scanner):
@@ -169,6 +181,9 @@ class Tokenizer(Scanner):
         packed = Strings.pack(list(chain.from_iterable(tokens)))
         offsets = offsets_of(np.fromiter(map(len, tokens), np.uint32))
         return Scanned(packed.data, packed.spans, offsets, np.zeros(packed.size, np.uint8))
+
+    def split_with_spans(self, text: str, content: bytes) -> tuple[list[str], Array]:
+        return self.split(text), self.word_spans(content)
 
     def word_spans(self, content: bytes) -> Array:
         """Find each token just after the last, since a tokenizer gives no spans. One that is not there is empty."""

@@ -58,9 +58,10 @@ class Vocabulary:
         data, offsets = self.words.strings
         new = Strings(data, offsets[old_count:])
         is_unchanged, term_ids = self._analyzer.unchanged_mask(new), np.empty(new.size, np.uint32)
-        analyzed = Strings.pack(self._analyzer.terms(new.take(np.flatnonzero(~is_unchanged).astype(np.uint32))))
+        changed = np.flatnonzero(~is_unchanged).astype(np.uint32)
+        order, analyzed = self._analyzer.packed_terms(new.select(changed))
         term_ids[is_unchanged] = self.terms.add(data, new.spans[is_unchanged])
-        term_ids[~is_unchanged] = self.terms.add(analyzed.data, analyzed.spans)
+        term_ids[changed[order]] = self.terms.add(analyzed.data, analyzed.spans)
         self._word_terms.append(term_ids)
         return word_ids
 

@@ -58,6 +58,8 @@ class QueryTerms(NamedTuple):
 
     def required(self) -> list[QueryTree]:
         """Return what a document must have to have every word: each compound whole, or else all its parts."""
+        if not self.wholes:
+            return [TermsQuery([term], None if boost == 1 else [boost]) for term, boost in self.parts]
         return self._required(0, len(self.parts), self.wholes[::-1])
 
     def _required(self, start: int, end: int, wholes: list[tuple[Weighted, int, int]]) -> list[QueryTree]:

@@ -50,8 +50,8 @@ def best_snippet(text: str, query: list[str], typed: list[str], analyzer: Analyz
     is_typed = dict.fromkeys(query, False) | dict.fromkeys(typed, True)
     low, high = _best_section(text, is_typed, analyzer) if len(text) > _SECTION_CHARACTERS else (0, len(text))
     section = text[low:high]
-    content, terms = encode(section), analyzer.cached_terms(analyzer.split(section))
-    starts, ends = analyzer.scanner.word_spans(content).T.tolist()
+    words, spans = analyzer.scanner.split_with_spans(section, content := encode(section))
+    terms, (starts, ends) = analyzer.cached_terms(words), spans.T.tolist()
     matches = [i for i, term in enumerate(terms) if term in is_typed]
     chosen = [i for i in matches if is_typed[terms[i]]] or matches
 

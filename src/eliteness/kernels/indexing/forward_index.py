@@ -177,6 +177,22 @@ def start_of_forms(forward: ForwardIndex, text: Number) -> Number:
 
 
 @inline
+def may_have_form(forward: ForwardIndex, text: Number, term: Number) -> Number:
+    """Return whether one of a text's links is followed by a term's first byte. Most texts take one step to tell."""
+    data, start, end = forward.data, int64(forward.offsets[uint64(text)]), int64(forward.offsets[uint64(text + 1)])
+    first_byte, end = np.uint8(term & 0x7F | (term >= 1 << 7) << 7), end - 2
+    while start < end:
+        chunk = max(end - LANES, start)
+        links = ~lanes_below(data, chunk, np.uint8(0x80)) & lanes_equal(data, chunk + 1, np.uint8(0))
+        links &= ~(~uint64(0) << uint64(end - chunk))
+        if links & lanes_equal(data, chunk + 2, first_byte):
+            return True
+        # Links are close together, so without one near the start of the chunk, there is none before it.
+        end = chunk if links & uint64((1 << MAX_BYTES_PER_TERM + MAX_BYTES_PER_LINK) - 1) else start
+    return False
+
+
+@inline
 def read_form(data: Array, at: Number, end: Number) -> tuple[Number, Number, Number, Number]:
     """Return the term id, position and extent of the form whose link starts at `at`, and where the next one does."""
     link, at = read_term_id(data, at, end)

@@ -8,6 +8,7 @@ from eliteness.kernels.indexing.forward_index import (
     ForwardIndex,
     count_runs,
     find_term,
+    may_have_form,
     read_form,
     read_term_id,
     start_of_forms,
@@ -53,14 +54,11 @@ def _encode(phrase: Phrase, pattern: Array) -> Number:
 
 
 @inline
-def _has_term_as_form(forward: ForwardIndex, text: Number, phrase: Phrase) -> Number:
-    at, end = start_of_forms(forward, text), int64(forward.offsets[uint64(text + 1)])
-    while at < end:
-        term, _, _, at = read_form(forward.data, at, end)
-        for token in phrase.tokens:
-            if term == phrase.infos[token, TERM_ID]:
-                return True
-    return False
+def _may_have_term_as_form(forward: ForwardIndex, text: Number, phrase: Phrase) -> Number:
+    is_possible = False
+    for token in phrase.tokens:
+        is_possible |= may_have_form(forward, text, phrase.infos[token, TERM_ID])
+    return is_possible
 
 
 @inline
@@ -118,7 +116,8 @@ def _has_sloppy_phrase(forward: ForwardIndex, text: int, phrase: Phrase, cursors
     A cursor moves only when no match can have it where it is, so each reads the text once. A form has the position of
     its first word.
     """
-    words_end, end = start_of_forms(forward, text), int64(forward.offsets[text + 1])
+    end = int64(forward.offsets[text + 1])
+    words_end = start_of_forms(forward, text) if _may_have_term_as_form(forward, text, phrase) else end
     lowest, has_moved = -len(phrase.tokens), True
     for cursor in cursors[: len(phrase.tokens)]:
         cursor[_POSITION] = cursor[_WORD_POSITION] = -1
@@ -169,7 +168,7 @@ def mark_phrase(forward: ForwardIndex, phrase: Phrase, doc_ids: U32, buffers: Ph
                 is_found = _has_sloppy_phrase(forward, text, phrase, buffers.cursors)
             else:
                 is_found = count_runs(forward, text, pattern, 1) > 0
-            if not is_found and _has_term_as_form(forward, text, phrase):
+            if not is_found and _may_have_term_as_form(forward, text, phrase):
                 is_found = _count_with_forms(forward, text, phrase, 1) > 0
             set_bit(marks, doc_ids[index], is_found)
 
@@ -181,7 +180,7 @@ def count_phrase(forward: ForwardIndex, phrase: Phrase, doc_ids: I64, pattern: M
     for index in range(len(doc_ids) if size else 0):
         for column in range(forward.field_count):
             text = doc_ids[index] * forward.field_count + column
-            if _has_term_as_form(forward, text, phrase):
+            if _may_have_term_as_form(forward, text, phrase):
                 tfs[index, column] = _count_with_forms(forward, text, phrase, _NO_LIMIT)
             else:
                 tfs[index, column] = count_runs(forward, text, pattern[:size], _NO_LIMIT)

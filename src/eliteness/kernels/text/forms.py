@@ -2,7 +2,7 @@
 
 A compound is words that punctuation or capitals join, as in Node.js or getUser. Its parts take the positions, and its
 whole is a form that extends over them. A form that extends over one word is that word with a symbol or an ending, as
-in C++ or don't, or a stop word that is meant, as in vitamin A.
+in C++, v1 or don't, or a stop word that is meant, as in vitamin A.
 """
 
 from typing import NamedTuple
@@ -43,10 +43,11 @@ _BY_CASE, _BY_UNDERSCORE, _BY_POINT, _BY_GROUPING, _BY_DOT, _BY_HYPHEN, _APART =
 _START, _END, _JOIN_TO_NEXT, _FORM_START, _FORM_END = range(5)
 PART_COLUMNS = 5
 
-_SPACE, _HYPHEN, _UNDERSCORE, _PLUS, _HASH, _MEANT_BYTE = (ord(character) for character in " -_+#" + MEANT_MARK)
+_SPACE, _HYPHEN, _UNDERSCORE, _PLUS, _HASH, _DOT, _AT = b" -_+#.@"
+_MEANT_BYTE = ord(MEANT_MARK)
 _CAPITALS = ord("A"), ord("Z")
 _PREFIXES, _BEFORE_PREFIX, _AFTER_PHRASE = tuple(b".#@$"), tuple(b"\0\t\n\r \"'(/[`"), tuple(b"\0!),.:;?")
-_POSSESSIVE = ord("s")
+_POSSESSIVE, _VERSION, _CASE_BIT = ord("s"), ord("v"), 0x20
 _ENDINGS = tuple(int.from_bytes(ending, "little") for ending in (b"s", b"t", b"d", b"m", b"ll", b"re", b"ve"))
 _HAS_LOWER_CASE, _HAS_CAPITAL = 1, 2
 
@@ -91,9 +92,10 @@ def _byte_at(text: _Text, at: Number) -> Number:
 def _is_plain(text: _Text, classes: Array, start: Number, end: Number) -> Number:
     """Return whether a word is sure to have no form and no parts. Most words are settled here."""
     data, at = text.data, start + 1
-    before, after = data[uint64(max(start - 1, 0))], data[uint64(end)]
-    is_last = (classes[after] == SEPARATOR) | (classes[after] > tokenize.SYMBOL) & (data[uint64(end + 1)] == _SPACE)
-    is_plain = ((classes[before] == SEPARATOR) | (before >= 0x80)) & is_last & (after < 0x80)
+    before, after, second = data[uint64(max(start - 1, 0))], data[uint64(end)], data[uint64(end + 1)]
+    joins_nothing = (classes[after] > tokenize.UNDERSCORE) & (classes[second] < LETTER) & (second < 0x80)
+    is_plain = ((classes[after] == SEPARATOR) | joins_nothing) & (after < 0x80)
+    is_plain &= (before != _DOT) & (before != _AT) & (classes[before] != tokenize.SYMBOL)
     if at == end:
         return is_plain & (after == _SPACE) & (end < text.end) & (classes[data[uint64(start)]] != CAPITAL)
     while end - at >= 8:
@@ -196,7 +198,7 @@ def _joiner(text: _Text, classes: Array, word: Number) -> Number:
 def _ending(text: _Text, word: Number) -> Number:
     """Return the letters of a word as a number if they are an English ending, such as the ll of we'll, or else 0."""
     start, size = int64(text.words[word, 0]), int64(text.words[word, 1]) - int64(text.words[word, 0])
-    letters = int64(text.data[start] | 0x20) | (int64(text.data[start + 1] | 0x20) << 8 if size > 1 else 0)
+    letters = int64(text.data[start] | _CASE_BIT) | (int64(text.data[start + 1] | _CASE_BIT) << 8 if size > 1 else 0)
     return letters if size <= 2 and letters in _ENDINGS else 0
 
 
@@ -234,6 +236,12 @@ def _with_symbols(text: _Text, classes: Array, start: Number, end: Number) -> tu
     return start - (before in _PREFIXES and _byte_at(text, start - 2) in _BEFORE_PREFIX), end
 
 
+@inline
+def _is_version(text: _Text, rules: FormRules, start: Number) -> Number:
+    """Return whether a number starts with a v, as v1.2 does. Its first part is then the 1."""
+    return text.data[start] | _CASE_BIT == _VERSION and _class_at(text, rules.classes, start + 1) == DIGIT
+
+
 @subroutine
 def _read_compound(
     text: _Text, rules: FormRules, word: Number, parts: Array, copy: Array, copy_size: Number
@@ -251,6 +259,8 @@ def _read_compound(
         form_start, form_end = _with_symbols(text, rules.classes, start, end)
         if ending and ending != _POSSESSIVE:
             part[_FORM_START], part[_FORM_END] = part[_START], text.words[word + 1, 1]
+        elif join == loosest == _BY_POINT != previous_join and _is_version(text, rules, start):
+            part[_START], part[_FORM_START], part[_FORM_END] = start + 1, start, end
         elif loosest > _BY_UNDERSCORE and form_end - form_start > end - start:
             part[_FORM_START], part[_FORM_END] = form_start, form_end
         elif loosest >= _BY_HYPHEN and _is_meant(text, rules, word):

@@ -126,7 +126,10 @@ class Analyzer:
         endings: list[WordFunction] = []
         if config.word_rules > 1 and config.fold_accents:
             endings.append(_arabic_ending_folder(is_stemmed=config.stem and config.language == "arabic"))
-        self._normalize, self._local = _compose(normalizing), _PerThread(stemming, config.language if config.stem else None, late)
+        self._normalize, self._local = (
+            _compose(normalizing),
+            _PerThread(stemming, config.language if config.stem else None, late),
+        )
         self._before_stem, self._fold = _compose(endings), _compose(normalizing + endings + late)
 
         stop_words = map(with_plain_marks, config.stopwords) if self._has_forms else config.stopwords

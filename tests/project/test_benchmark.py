@@ -33,6 +33,7 @@ def test_the_benchmark_prints_its_tables(tmp_path):
         ("models corpus.jsonl queries.jsonl --rounds 1", "| two-poisson:b=0.75 |"),
         ("tuning . --rounds 1", "| bm25s, numba |"),
         ("living corpus.jsonl queries.jsonl --rounds 1 -k 10 --parts fields ageing", "| fields: batch |"),
+        ("columns corpus.jsonl queries.jsonl --rounds 1", "| sort |"),
         ("calls corpus.jsonl queries.jsonl", "| Ten snippets |"),
         ("operators corpus.jsonl queries.jsonl --rounds 1", "| OR of phrases |"),
         ("scale corpus.jsonl", "| corpus.jsonl |"),
@@ -41,6 +42,8 @@ def test_the_benchmark_prints_its_tables(tmp_path):
         ("elite .", "| elite, left out |"),
         ("integrations corpus.jsonl queries.jsonl --rounds 1 --only scikit", "TfidfTransformer |"),
         (f"versions {ROOT} corpus.jsonl --rounds 1 --long 4 --calls offset explain", "All results are identical."),
+        ("spelling quality .", "| aila2019-statutes |"),
+        ("spelling speed corpus.jsonl queries.jsonl --rounds 1", "| `suggest`, one letter |"),
         ("quality .", "| bm25, tuned |"),
     ],
 )

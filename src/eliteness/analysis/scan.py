@@ -149,6 +149,14 @@ class Scanner:
         """Return the start and end of each word of one text, in bytes."""
         return _spans_in_text(self.scan([content]).spans, len(content))
 
+    def character_spans(self, text: str) -> Array:
+        """Return the start and end of each word of one text, in characters."""
+        spans = self.word_spans(content := encode(text))
+        if len(content) == len(text):
+            return spans
+        is_continuation = np.frombuffer(content, np.uint8) >> 6 == 2
+        return np.asarray(np.flatnonzero(~is_continuation).searchsorted(spans))
+
 
 def _words_of(scanned: Scanned, is_ascii: bool) -> list[str]:
     content, spans = scanned.text.tobytes(), zip(*scanned.spans.T.tolist(), strict=True)

@@ -7,16 +7,21 @@ from typing import Any
 
 import msgspec
 
+from eliteness._util.arguments import show
+from eliteness._util.arrays import Array
 from eliteness._util.workers import workers
 from eliteness.analysis.analyzer import Analyzer, analyzer_for
 from eliteness.documents import SourceFile
-from eliteness.errors import StemmerChangedError
+from eliteness.errors import InputError, StemmerChangedError
+from eliteness.indexing import upgrade
 from eliteness.indexing.batcher import Batch, Batcher, stored_batches
 from eliteness.indexing.builder import build_segments
 from eliteness.indexing.merge import merge
 from eliteness.indexing.merge_policy import plan_merges
+from eliteness.indexing.revisions import revise
 from eliteness.indexing.upsert import Upsert
 from eliteness.storage import deleted_fields
+from eliteness.storage.reader import IndexReader
 from eliteness.storage.registry import FileEntry, Registry
 from eliteness.storage.segment import SegmentReader
 from eliteness.storage.shards import next_shard
@@ -55,6 +60,14 @@ class Writer:
             self._register_origins(batcher.record_origins.values())
         return batcher.document_count
 
+    def update(self, id_: str, changes: object, threads: int) -> None:
+        """Replace a document with a copy in which some keys have changed."""
+        revision = revise(IndexReader(self.snapshot), id_, changes)
+        try:
+            self.add([revision], True, threads, lambda _: None)
+        except InputError as error:
+            raise InputError(f"cannot update {show(id_)}: {str(error).removeprefix('documents[0]: ')}") from None
+
     def _register_origins(self, files: Iterable[SourceFile]) -> None:
         """Register the files that single records came from, so that a sync of their folder adopts those records."""
         registered, entries = self.snapshot.registry.files, {}
@@ -73,7 +86,7 @@ class Writer:
     def _build(self, batches: Iterator[Batch], analyzer: Analyzer, threads: int) -> list[SegmentReader]:
         new: list[SegmentReader] = []
         with workers(threads) as pool:
-            for segment in build_segments(batches, analyzer, self.snapshot.settings.store, pool):
+            for segment in build_segments(batches, analyzer, self.snapshot.settings, pool):
                 shard = next_shard([*self.snapshot.leaves, *new], self.snapshot.shards)
                 new.append(self._spill(SegmentReader(segment, shard=shard)))
                 del segment  # On disk it is mapped by now, and need not stay in memory while the next is built.
@@ -89,10 +102,14 @@ class Writer:
 
     def delete(self, ids: list[str], threads: int) -> int:
         """Delete the documents with those ids, and return how many there were."""
-        packed, old, leaves = Strings.pack(ids), self.snapshot.leaves, []
-        for leaf in old:
-            doc_ids = leaf.find(packed)
-            leaves.append(leaf.without(doc_ids[doc_ids >= 0]))
+        packed = Strings.pack(ids)
+        found = (leaf.find(packed) for leaf in self.snapshot.leaves)
+        return self.delete_docs([doc_ids[doc_ids >= 0] for doc_ids in found], threads)
+
+    def delete_docs(self, doc_ids: Sequence[Array], threads: int) -> int:
+        """Delete some documents of each segment, and return how many were live."""
+        old = self.snapshot.leaves
+        leaves = [leaf.without(doomed) for leaf, doomed in zip(old, doc_ids, strict=True)]
         if count := size_of(old) - size_of(leaves):
             self.set_leaves(leaves)
             self.merge(threads)
@@ -106,6 +123,16 @@ class Writer:
                 segment = leaf.segment.with_origins([new_paths.get(origin, origin) for origin in origins])
                 leaves[ordinal] = self._spill(SegmentReader(segment, leaf.deleted, shard=leaf.shard))
         self.set_leaves(leaves)
+
+    def upgraded(self) -> Snapshot:
+        """Bring any segments of an earlier format up to date, and return the snapshot, which is ready to commit."""
+        leaves = list(self.snapshot.leaves)
+        for ordinal, leaf in enumerate(leaves):
+            if not upgrade.is_current(leaf.segment):
+                segment = upgrade.upgraded(leaf.segment, self.snapshot)
+                leaves[ordinal] = self._spill(SegmentReader(segment, leaf.deleted, shard=leaf.shard))
+        self.set_leaves(leaves)
+        return self.snapshot
 
     def set_registry(self, registry: Registry) -> None:
         if registry is not self.snapshot.registry:
@@ -153,7 +180,7 @@ class Writer:
 
     def _merged(self, leaves: Sequence[SegmentReader], threads: int) -> SegmentReader:
         with workers(threads if sum(leaf.segment.arrays.size for leaf in leaves) > _SMALL_MERGE_BYTES else 1) as pool:
-            return self._spill(SegmentReader(merge(leaves, self.snapshot.settings.store, pool), shard=leaves[0].shard))
+            return self._spill(SegmentReader(merge(leaves, self.snapshot, pool), shard=leaves[0].shard))
 
 
 def size_of(leaves: Iterable[SegmentReader]) -> int:

@@ -66,6 +66,9 @@ class BatchContext:
             self._totals[query] = self._count(self._trees[query])
         return self._totals[query]
 
+    def tree(self, query: int) -> QueryTree:
+        return self._trees[query]
+
     def terms(self, query: int) -> tuple[list[str], list[str]]:
         return scored_terms(self._trees[query]), scored_terms(self._original.trees[query])
 
@@ -105,6 +108,9 @@ class TextContext:
     def _contexts(self) -> Memo[BatchContext]:
         return Memo(1)
 
+    def tree(self, query: _Text) -> QueryTree:
+        return analyze(self.reader.analyzer, query) if isinstance(query, str) else query()
+
     def terms(self, query: _Text) -> tuple[list[str], list[str]]:
         terms = self.reader.analyzer.query_terms(query)[0] if isinstance(query, str) else scored_terms(query())
         return terms, terms
@@ -119,7 +125,7 @@ class TextContext:
         return self._context_of(query).normalize(0, scores)
 
     def _context_of(self, query: _Text) -> BatchContext:
-        tree = analyze(self.reader.analyzer, query) if isinstance(query, str) else query()
+        tree = self.tree(query)
 
         def prepare() -> BatchContext:
             count = partial(_count, self._statistics, self._execution)

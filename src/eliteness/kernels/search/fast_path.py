@@ -75,7 +75,8 @@ def search_analyzed(
     tokens, clause_count = analysis.tokens[: analysis.sizes[query_analysis.BATCH_TOKENS]], int64(kind > structs.SCORES)
     any_term[0, END_TOKEN] = len(tokens) - 1
     clauses = Clauses(any_term[:clause_count], first_rows, tokens[: clause_count * len(tokens)], empty.tokens, 1)
-    batch = Batch(terms, tokens, empty.boosts, clauses, True, False)
+    boosts = analysis.boosts[: analysis.sizes[query_analysis.BATCH_BOOSTS]]
+    batch = Batch(terms, tokens, boosts, clauses, True, False)
     return _search(segments, model, scratch, batch, kind, HitLists(hits, rows[:query_count]), doc_ids)
 
 

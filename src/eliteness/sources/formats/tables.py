@@ -88,10 +88,11 @@ def find_header(sample: Sequence[Cells], keys: Fields) -> Header:
     if names := _implied_names(rows[index], usual_width, keys):
         return Header(names, index, False, False)
     # A title, or a line such as "Date: 3 May", fills fewer cells than the header. That may lack the name of its first
-    # column, if the rows are numbered there.
+    # column, if the rows are labelled there.
     filled = {index: sum(map(bool, cells)) for index, cells in rows.items()}
     for index, cells in rows.items():
-        filled[index] += not cells[0] and _starts_with_id(rows.get(index + 1, [""]))
+        if not cells[0] and (below := rows.get(index + 1, [""]))[0]:
+            filled[index] += filled[index] > 1 or _starts_with_id(below)
     counts = Counter(filled.values())
     usual_filled = max(counts, key=lambda count: (count * counts[count], count))
     index = next(index for index in rows if filled[index] >= min(usual_filled, 1 + usual_filled * 3 // 4))

@@ -1,7 +1,9 @@
 """Indexing a folder of mixed documents beside converting it with markitdown, and indexing HTML."""
 
 import argparse
+import os
 import re
+import time
 import unicodedata
 import warnings
 from contextlib import suppress
@@ -9,26 +11,36 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.report import print_table
-from benchmarks.sources import best_seconds
 from eliteness import Index, InputError, read
 from eliteness.documents import DEFAULT_FIELDS, Fields
+from eliteness.sources.io.isolation import IDLE_WORKERS
 
 # The address of a link or a picture is not text that a reader sees.
 ADDRESS = re.compile(r"\]\((?:[^()\s]|\([^()]*\))*(?: \"(?:[^\"\\]|\\.)*\")?\)")
 
 
-def build(folder, include=None, *, threads):
-    Index().add(read(folder, include=include), threads=threads)
+def best_seconds(work, rounds):
+    """The least elapsed time, and the least processor time of all processes. Each round starts its own workers."""
+    times = []
+    for _ in range(rounds):
+        start, used = time.perf_counter(), sum(os.times()[:4])
+        work()
+        IDLE_WORKERS.close(keep=0)
+        times.append((time.perf_counter() - start, max(sum(os.times()[:4]) - used, 0.01)))
+    return list(map(min, zip(*times, strict=True)))
 
 
-def only_read(folder, *, threads):
-    """`read` always uses every core."""
-    for _ in read(folder, include="*.html") if threads > 1 else ():
+def build(folder, include=None):
+    Index().add(read(folder, include=include))
+
+
+def only_read(folder):
+    for _ in read(folder, include="*.html"):
         pass
 
 
-def convert(converter, paths, texts, *, threads):
-    for path in paths if threads == 1 else ():
+def convert(converter, paths, texts):
+    for path in paths:
         with suppress(Exception):
             texts[path] = converter.convert(path).markdown
 
@@ -48,11 +60,13 @@ def mixed(folder, rounds):
     from markitdown import MarkItDown
 
     paths, texts = sorted(path for path in folder.rglob("*") if path.is_file()), {}
-    builds = {"ours": partial(build, folder), "peer": partial(convert, MarkItDown(), paths, texts)}
-    seconds = best_seconds(builds, rounds)
-    peer = seconds["peer"][0]
-    row = [f"{len(paths)} files", f"{peer:.1f}", *(f"{took:.2f} ({peer / took:.0f}x)" for took in seconds["ours"])]
-    print_table(["Seconds", "markitdown", "One thread", "Two threads"], [row])
+    peer = best_seconds(partial(convert, MarkItDown(), paths, texts), rounds)
+    ours = best_seconds(partial(build, folder), rounds)
+    rows = [
+        [name, f"{theirs:.1f}", f"{took:.2f} ({theirs / took:.1f}x)"]
+        for name, theirs, took in zip(("Elapsed", "Processor"), peer, ours, strict=True)
+    ]
+    print_table([f"Seconds, {len(paths)} files", "Converting with markitdown", "Indexing"], rows)
     rows = []
     for path, text in texts.items():
         theirs = words_of(ADDRESS.sub("] ", text))
@@ -63,13 +77,9 @@ def mixed(folder, rounds):
 
 def html(folder, rounds):
     megabytes = sum(path.stat().st_size for path in folder.rglob("*.html")) / 1e6
-    builds = {"read": partial(only_read, folder), "indexed": partial(build, folder, "*.html")}
-    seconds = best_seconds(builds, rounds)
-    return [
-        folder.name,
-        f"{megabytes:.0f}",
-        *(f"{megabytes / took:.0f}" for took in [seconds["read"][1], *seconds["indexed"]]),
-    ]
+    works = partial(only_read, folder), partial(build, folder, "*.html")
+    speeds = [f"{megabytes / took:.0f}" for work in works for took in best_seconds(work, rounds)]
+    return [folder.name, f"{megabytes:.0f}", *speeds]
 
 
 def main():
@@ -79,11 +89,12 @@ def main():
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
+    Index().add("So that no timing includes compiling.")
     if arguments.folder:
         mixed(arguments.folder, arguments.rounds)
     if arguments.html:
         rows = [html(folder, arguments.rounds) for folder in arguments.html]
-        print_table(["HTML, MB a second", "MB", "Read", "Indexed, one thread", "Indexed, two threads"], rows)
+        print_table(["HTML, MB a second", "MB", "Read", "For each core", "Indexed", "For each core"], rows)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ import docx
 import pyarrow.parquet
 import pytest
 from command import eliteness
-from files import pdf, saved, tree, workbook, write
+from files import opendocument, pdf, saved, tree, workbook, write
 
 from eliteness import Index, InputError, SourceWarning, read, read_qrels, read_queries, read_run
 from eliteness.sources.formats import passages
@@ -33,7 +33,7 @@ def small_blocks(monkeypatch):
         monkeypatch.setattr(module, "BLOCK_BYTES", 64)
 
 
-@pytest.mark.parametrize("suffix", ["", ".csv", ".tsv", ".json", ".jsonl", ".md", ".html", ".txt"])
+@pytest.mark.parametrize("suffix", ["", ".csv", ".tsv", ".json", ".jsonl", ".md", ".html", ".txt", ".c", ".eml"])
 def test_any_text_is_read_or_refused(tmp_path, small_blocks, suffix):
     rng, read_well = random.Random(suffix), 0
     for _ in range(400):
@@ -155,6 +155,18 @@ def word_bomb():
     )
 
 
+def test_a_word_file_is_never_read_in_part_unremarked(tmp_path):
+    def with_body(xml):
+        content = with_part_changed(saved(docx.Document().save), "word/document.xml", b"<w:body>", b"<w:body>" + xml)
+        return read(write(tmp_path / "a.docx", content))
+
+    text = b"<w:p><w:r><w:t>tea</w:t></w:r></w:p>"
+    with pytest.raises(InputError, match="mismatched tag"):
+        list(with_body(text + b"<w:p><w:r></w:p>" + text))
+    with pytest.warns(SourceWarning, match="nested too deeply"):
+        list(with_body(b"<w:tbl><w:tr><w:tc>" * 200 + text + b"</w:tc></w:tr></w:tbl>" * 200))
+
+
 def workbook_bomb(rows):
     content = saved(workbook(A=[["text"], ["tea"]]).save)
     return with_part_changed(content, "xl/worksheets/sheet1.xml", b"</sheetData>", rows + b"</sheetData>")
@@ -175,10 +187,18 @@ def parquet_of(column):
     return saved(lambda file: pyarrow.parquet.write_table(pyarrow.table({"text": column}), file, compression="zstd"))
 
 
+REPEATED_CELLS = (
+    '<table:table table:name="A"><table:table-row table:number-rows-repeated="5000">'
+    '<table:table-cell table:number-columns-repeated="16000" office:value-type="string"><text:p>tea</text:p>'
+    "</table:table-cell></table:table-row></table:table>"
+)
 BOMBS = {
     "stream.pdf": pdf_bomb,
     "pages.pdf": lambda: pdf_bomb(3000, 20_000),
     "paragraphs.docx": word_bomb,
+    "nested.html": lambda: ("".join(f"<p><b id={number}></p>" for number in range(20_000)) + "x").encode(),
+    "paragraphs.odt": lambda: opendocument("<text:p/>" * 6_000_000),
+    "repeated.ods": lambda: opendocument(REPEATED_CELLS, "spreadsheet"),
     "string.xlsx": repeated_string_workbook,
     "gap.xlsx": lambda: workbook_bomb(b'<row r="2000000000"><c r="A2000000000"><v>1</v></c></row>'),
     "dictionary.parquet": lambda: parquet_of(pyarrow.DictionaryArray.from_arrays([0] * 10**4, ["tea " * 2**14])),

@@ -24,7 +24,7 @@ def test_long_prose_is_cut_at_headings_and_paragraphs(tmp_path):
         "guide.md#2": ("guide.md", 10, "Green"),
         "guide.md#3": ("guide.md", 12, "Black"),
     }
-    assert re.match(r" 1. guide.md#3  \S+  line 12\n", eliteness("search", path, "lapsang").stdout)
+    assert re.match(r" 1. guide.md#3  \S+  line 12  Black\n", eliteness("search", path, "lapsang").stdout)
     assert indexed(path, split="files")["guide.md"]["text"] == GUIDE.rstrip()
     assert [one["line"] for one in indexed(path, split="lines").values()] == [4, 7, 10, 15]
 
@@ -48,7 +48,7 @@ def test_html(tmp_path):
         "<table><tr><td>a<td>b</table>3 < 4"
     )
     (document,) = indexed(write(tmp_path / "a.html", page.encode("cp1251"))).values()
-    assert document["text"] == "Чай\n\ntea & cake now\n\na b\n\n3 < 4"
+    assert document == {"file": "a.html", "title": "Чай", "text": "tea & cake now\n\na b\n\n3 < 4", "line": 3}
     long = indexed(write(tmp_path / "b.htm", f"<h1>A</h1>\n<p>{PARAGRAPH * 2}\n\n<h2><a>B</a></h2>\n<p>tea"))
     assert [(one["line"], one["section"]) for one in long.values()] == [(1, "A"), (2, "A"), (4, "B")]
 
@@ -103,12 +103,13 @@ def test_a_folder(tmp_path):
     with pytest.warns(SourceWarning, match="package.json: line 1: no text found"):
         index.sync(source := read(folder))
     (folder / "package.json").unlink()
-    assert index.search("tea", 99).ids == [*kept, "rows.jsonl#1", "007", "rows.jsonl#3"]
+    assert index.search("tea", 99, model="bim").ids == [*kept, "rows.jsonl#1", "007", "rows.jsonl#3"]
     assert {os.path.relpath(path, folder): reason[:13] for path, reason in source.skipped.items()} == {
         **dict.fromkeys([".env", ".gitignore", "a/.gitignore"], "hidden"),
         **dict.fromkeys(["a/x.log", "build", "secret.txt"], "ignored by gi"),
         **dict.fromkeys(["link.txt", "loop"], "a link"),
-        **dict.fromkeys(["picture.png", "program"], "binary"),
+        "picture.png": "an image, whi",
+        "program": "binary",
         "own.idx": "an index",
         "pipe.txt": "not a file",
         "package.json": "line 1: no te",
@@ -137,4 +138,4 @@ def test_a_missing_or_empty_source_is_an_error(tmp_path):
         list(read(tmp_path))
     write(tmp_path / "a.csv", "item,price\ntea,1")
     with pytest.raises(InputError, match=r"holds no documents.*a.csv.*'price'.*--text"):
-        indexed(tmp_path)
+        indexed(tmp_path, options={"fields": ["text"]})

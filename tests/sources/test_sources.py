@@ -88,14 +88,14 @@ def test_a_workbook(tmp_path):
     book["First"]["A4"].number_format, book["Old"].sheet_state = "000", "hidden"
     path = write(tmp_path / "a.xlsx", saved(book.save))
     with pytest.warns(SourceWarning, match="sheet Notes: no text column"):
-        found = indexed(path)
+        found = indexed(path, options={"fields": ["text"]})
     assert found == {
         "007": {"Doc ID": "007", "TEXT": "tea", "On": "2020-01-02"},
         "8": {"Doc ID": 8, "TEXT": "tea\r", "On": None},
         "a.xlsx#3": {"text": "tea 2"},
     }
     with pytest.warns(SourceWarning):
-        Index().add(source := read(path))
+        Index(fields=["text"]).add(source := read(path))
     assert source.skipped == {
         f"{path}, sheet Old": "hidden",
         f"{path}, sheet Notes": "no text column",
@@ -175,9 +175,6 @@ def test_an_unusual_encoding_is_named(tmp_path, encoding):
         "1": {"id": "1", "text": "tea чай"},
         "b.txt": {"file": "b.txt", "text": "tea чай", "line": 1},
     }
-    if encoding != "iso2022_jp":
-        with pytest.raises(InputError, match="--encoding"):
-            indexed(path)
 
 
 def test_the_first_accent_may_come_late_or_on_the_edge_of_a_block(tmp_path):
@@ -193,7 +190,7 @@ def test_the_first_accent_may_come_late_or_on_the_edge_of_a_block(tmp_path):
         ("a.jsonl", '{"text": "x"} {"text": "y"}', "line 1: each line must be one JSON object"),
         ("a.jsonl", '{"text": "x"}\n["x"]', "line 2: each line must be one JSON object"),
         ("a.jsonl", '{"text": "x"}\n{"prose": "x"}', "a.jsonl, line 2: no text found: its keys are 'prose'"),
-        ("a.jsonl", '{"text": "éé"}\n'.encode() + b'{"text": "\xff"}', "line 2: this is neither UTF-8"),
+        ("a.jsonl", '{"text": "éé"}\n'.encode() + b'{"text": "\xff"}', "line 2: this is not utf-8"),
         ("a.jsonl", '{"text": "x", "a": ' + "[" * 20_000, f"line 1: .* {TOO_DEEP}"),
         ("a.jsonl", '{"text": "' + "x" * 40_000 + '"}', "line 1: a line may have at most 30,000"),
         ("a.jsonl", '{"id": 1, "text": "x"}\n{"id": "1", "text": "y"}', "id '1' belongs to two documents of .*a.jsonl"),
@@ -203,13 +200,16 @@ def test_the_first_accent_may_come_late_or_on_the_edge_of_a_block(tmp_path):
         ("a.csv", "id,text,year\n1,two\nlines,1961\n", "line 2: expected 3 cells, not 2"),
         ("a.csv", 'id,text\n1,a\n2,"tea\n3,b\n', "line 3: a quote is never closed"),
         ("a.csv", "id,text,Text\n1,a,b\n", "two columns are named 'Text'"),
-        ("a.csv", "who,drink\nAnn,tea\n", "its keys are 'who', 'drink'.*--text"),
+        ("a.json", '{"who": "Ann", "drink": "tea"}', "its keys are 'who', 'drink'.*--text"),
         ("a.tsv", 'id\ttext\n1\t"tea\n2\t5"\n', "line 2: a quote may open a cell of 2 lines"),
         ("a.tsv", "1\ttea\n2\ttea\tmilk\n3\ttea", "line 2: expected 2 cells"),
         ("a.csv.gz", gzip.compress(b"id,text\n1,tea\n")[:-9], "cannot read .*a.csv.gz"),
         ("a.parquet", "id,text", "cannot be read as Parquet"),
         ("a.xlsx", "id,text", "cannot be read as Excel"),
-        ("a.xls", b"\xd0\xcf\x11\xe0", "an old format"),
+        ("a.xls", b"\xd0\xcf\x11\xe0\0", "cannot be read as Excel"),
+        ("a.docx", b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "it has a password"),
+        ("a.msg", b"\xd0\xcf\0", "an Outlook file, which is not read"),
+        ("a.ipynb", '{"cells": 1}', "cannot be read as a notebook"),
         ("a.bin", b"\x7fELF\0\1", "a.bin: binary"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",
@@ -227,9 +227,9 @@ def test_bad_options(option):
 
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pypdfium2", None)
-    with pytest.raises(InputError, match="the extra 'pdf': pip install pypdfium2"):
-        indexed(write(tmp_path / "a.pdf", "%PDF-"))
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    with pytest.raises(InputError, match="the extra 'arrow': pip install pyarrow"):
+        indexed(write(tmp_path / "a.parquet", "PAR1"))
 
 
 def test_records_keep_their_names_on_the_way(tmp_path):

@@ -26,9 +26,9 @@ DEFAULT_FIELDS = (*TEXT_KEYS, *FILE_FIELDS)
 UNITS = ("line", "page", "paragraph", "cell", "row")
 """A document that has `file` and one of these keys, which says where in the file it is, is a passage or a row."""
 _MAIN_KEYS = ("title", *_BODY_KEYS, "passage", "page_content")
-ORIGIN_KEYS = ("file", "sheet", "breadcrumbs", "row")
+ORIGIN_KEYS = ("file", "basename", "sheet", "breadcrumbs", "row")
 """The keys that say where a row is from."""
-_PASSAGE_KEYS = ("file", "section", "breadcrumbs", "spellings", "is_code", "defines", *UNITS)
+_PASSAGE_KEYS = ("file", "basename", "section", "breadcrumbs", "spellings", "is_code", "defines", *UNITS)
 MAX_DOCUMENT_BYTES = 128 * 2**20
 MAX_ID_CHARACTERS = 16_384
 MAX_FIELDS = 64
@@ -308,8 +308,9 @@ class Fields:
             return layout
         fields = [(self._text_names.index(field_name(key)), key) for key in _matching(keys, self._text_names)]
         if self.searches_files_whole and (unit := _unit_of(keys)):
+            unsearched = (unit, "file") if "basename" in keys else (unit,)
             rest = [key for key in keys if isinstance(key, str) and not (self.is_text(key) or self.is_id(key))]
-            fields += sorted(((_file_field(key), key) for key in rest if key != unit), key=itemgetter(0))
+            fields += sorted(((_file_field(key), key) for key in rest if key not in unsearched), key=itemgetter(0))
         if not fields:
             raise InputError(self.no_text_in(keys))
         self._cached_keys += len(keys)
@@ -320,6 +321,14 @@ class Fields:
         return layout
 
 
+def file_keys(name: str | None) -> dict[str, str | None]:
+    """Return the keys that name the file of a passage or a row.
+
+    A name's folders depend on which other files the index held when it came, so only the rest is searched.
+    """
+    return {"file": name, "basename": name.rpartition("/")[2]} if name and "/" in name else {"file": name}
+
+
 def _unit_of(keys: Sequence[Any]) -> str | None:
     """Return the key that says where in its file a passage or a row is. It follows any such column of the table's."""
     return next((key for key in reversed(keys) if key in UNITS), None) if "file" in keys else None
@@ -327,7 +336,7 @@ def _unit_of(keys: Sequence[Any]) -> str | None:
 
 def _file_field(key: str) -> int:
     """Return the ordinal of the field that has a key of a passage or a row."""
-    name = field_name(key)
+    name = "file" if key == "basename" else field_name(key)
     return DEFAULT_FIELDS.index(name if name in FILE_FIELDS else FILE_FIELDS[-1])
 
 

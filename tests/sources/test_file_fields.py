@@ -36,6 +36,12 @@ def test_every_passage_is_found_by_its_name_title_and_headings(tmp_path):
     assert heavy > light
 
 
+def test_the_folders_in_a_name_do_not_count(tmp_path):
+    (index := Index()).add(read(tree(tmp_path, {"shed/garden.md": "tea", "shed/garden.csv": "a,b,c\nx,y,z"})))
+    assert (index.count("file:garden", syntax=True), index.count("shed")) == (2, 0)
+    assert {str(hit.snippet) for hit in index.search("garden")} == {"tea", "x | y | z"}
+
+
 def test_a_record_is_not_searched_by_the_keys_of_passages():
     (index := Index()).add({"title": "Tea", "text": "pot", "file": "secret", "tags": "secret", "other": "secret"})
     assert (index.count("secret"), str(index.search("pot")[0].snippet)) == (0, "Tea | pot")

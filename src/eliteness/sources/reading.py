@@ -6,7 +6,7 @@ from functools import partial
 
 from xxhash import xxh3_128
 
-from eliteness.documents import STREAM, Batches, Fields, RecordBatch, SourceFile, batched, located
+from eliteness.documents import STREAM, Batches, Fields, RecordBatch, SourceFile, batched, file_keys, located
 from eliteness.errors import InputError
 from eliteness.sources.discovery import secrets, walk
 from eliteness.sources.errors import NoTextError, SkippedFileError, wrap_io_errors, wrap_parser_errors
@@ -95,7 +95,7 @@ class Reader:
 
     def _passages(self, file: SourceFile, texts: Iterable[passages.Prose]) -> Iterator[RecordBatch]:
         first_number, split, keys = 1, file.options.split, self._keys
-        name = {} if file.real_path == STREAM else {"file": file.name}
+        name = {} if file.real_path == STREAM else file_keys(file.name)
         for locations, batch in batched(
             p for prose in texts for p in passages.split_prose(prose, split, keys, file.path)
         ):

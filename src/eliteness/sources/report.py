@@ -72,7 +72,11 @@ class Report:
             rows: Any = [batch.documents.by_key] if isinstance(batch.documents, Columns) else batch.documents
             for keys in dict.fromkeys(map(tuple, rows)):
                 searched = fields.searched_among(keys)
-                own = [key for key in keys if key not in ORIGIN_KEYS] if "file" in searched else keys
+                own = (
+                    [key for key in keys if key not in ORIGIN_KEYS]
+                    if "file" in searched or "basename" in searched
+                    else keys
+                )
                 self.keys |= dict.fromkeys(own)
                 self.searched_keys.update(searched)
 

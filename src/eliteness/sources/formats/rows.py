@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import filterfalse
 from typing import Any
 
-from eliteness.documents import UNITS, Batches, Columns, Fields, field_name
+from eliteness.documents import UNITS, Batches, Columns, Fields, field_name, file_keys
 
 _NUMBERED = re.compile(r"column \d+")
 
@@ -29,7 +29,8 @@ def with_origin(
             continue
         taken = set(map(field_name, names))
         numbers = [int(str(location).rpartition(" ")[2]) for location in locations]
-        added: dict[str, list[Any]] = {} if "file" in names else {"file": [name] * len(numbers)}
+        named = {} if "file" in names else file_keys(name)
+        added: dict[str, list[Any]] = {key: [value] * len(numbers) for key, value in named.items() if key not in names}
         added |= {"sheet": [sheet] * len(numbers)} if sheet and "sheet" not in taken else {}
         added[next((unit for unit in ("row", *UNITS) if unit not in taken), "row")] = numbers
         if isinstance(rows, Columns):

@@ -90,8 +90,8 @@ class Index:
     Args:
         language: A name, such as `"german"`, or an ISO code, such as `"de"`, `"deu"` or `"pt-BR"`. It sets the
             defaults of `lowercase`, `fold_accents`, `stopwords` and `stem`.
-        code: Whether to split `camelCase` and `snake_case` names, and index the whole names too. There are then no
-            stop words, unless `stopwords` lists some.
+        code: Whether the text is source code, which has no stop words unless `stopwords` lists some. Either way,
+            `camelCase` and `snake_case` names are indexed whole and in parts.
         tokenizer: A function from a text to its tokens. They pass only through the stages that you turn on.
         lowercase: Whether to fold case, or a function from word to word that does it.
         fold_accents: Whether to fold accents, or a function from word to word that does it.
@@ -102,8 +102,8 @@ class Index:
             `name`, `subject`, `headline`, `summary`, `description`, `question`, `answer`, `message`, `comment`,
             `review`, `caption`, `notes`, `passage` and `page_content`. Keys of the second group may hold anything:
             the strings in them are searched, at any depth. By default, a passage of a file is also searched by its
-            name and headings, and a table with no column of text in all its columns. A name such as `meta.title`
-            leads into nested mappings.
+            name and headings, and a table with no column of text in all its columns. A name such as `meta.title` leads
+            into nested mappings.
         id_field: The key of the ids, which every mapping must then have. By default, the id is the first of `id`,
             `_id`, `docno` and `doc_id` that is not None.
         store: Whether to keep the documents and their word order. With False, the index keeps only ids and postings,
@@ -745,7 +745,7 @@ class Index:
             >>> index.search("flutter", where={"title": {"icontains": "mass"}}).ids
             ['balance']
             >>> index.search("flutter", k=2, sort="-title").ids
-            ['flutter', 'balance']
+            ['flutter', 'tunnel']
         """
         searcher = self._manager.searcher()
         checked_options = searcher.options.check(options, SearchArguments) if options else NO_OPTIONS
@@ -1007,7 +1007,8 @@ class Index:
             text: Any text.
 
         Returns:
-            A `Token` for each word, with its `word`, its `term`, and whether it `is_stop_word`.
+            A `Token` for each word, with its `word`, its `term`, and whether it `is_stop_word`. A compound, such as
+            `Wi-Fi`, has a token of its own before those of its parts.
 
         Example:
             >>> [(token.term, token.is_stop_word) for token in Index().analyze("The Cafés")]
@@ -1179,6 +1180,13 @@ def searcher_of(index: Index) -> Searcher:
     if not isinstance(index, Index):
         raise ArgumentError(f"index must be an Index, not {arguments.show(index)}")
     return index._searcher
+
+
+def pinned(index: Index) -> Index:
+    """Return a view of an index for reading, which stays at its current snapshot."""
+    view, searcher = Index.__new__(Index), index._searcher
+    view._manager = SearcherManager(MemoryStore(), searcher.snapshot, lambda _: searcher)
+    return view
 
 
 def _limit(k: int | None) -> int | None:

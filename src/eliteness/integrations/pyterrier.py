@@ -207,7 +207,7 @@ class TextLoader(pt.Transformer):
         return f"eliteness.TextLoader({self.fields!r})"
 
 
-def _text_loader(self: Index, fields: Sequence[str] | str = "*", *, verbose: bool = False) -> TextLoader:
+def _text_loader(self: Index, fields: Sequence[str] | str = "*", *, verbose: bool = False) -> TextLoader:  # noqa: D417
     """Return a PyTerrier transformer that adds stored keys to results. `pt.text.get_text` calls this.
 
     The method exists once `eliteness.integrations.pyterrier` has been imported.

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from eliteness.query.tree import QueryTree
-from eliteness.results.highlights import extend, matching_positions, phrases_in
+from eliteness.results.highlights import extend, matching_words, phrases_in
 from eliteness.results.passages import place_of
 from eliteness.storage.reader import IndexReader
 
@@ -62,8 +62,9 @@ class LineFinder:
         if not (place := place_of(document, self._text_key)) or place.last is None:
             return None
         lines, analyzer = (text := document[self._text_key]).split("\n"), self._analyzer
-        terms = analyzer.cached_terms(analyzer.split(text))
-        if not (positions := sorted(matching_positions(terms, self._phrases))):
+        words, extents = analyzer.scanner.split_with_extents(text)
+        terms = analyzer.cached_terms(words)
+        if not (positions := sorted(matching_words(terms, extents or [0] * len(words), self._phrases))):
             return MatchingLine(place.first, 1, lines[0], ())
         positions = [position for position in positions if terms[position] in self._weights] or positions
         spans = analyzer.scanner.character_spans(text)[positions].astype(np.int64)

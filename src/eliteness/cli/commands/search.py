@@ -189,8 +189,13 @@ def run(
     help="What requests must send. Prefer ELITENESS_TOKEN, which other users cannot see.",
 )
 @click.option("--write", is_flag=True, help="Let requests change the documents. Needs a token.")
+@click.option(
+    "--allow-origin", "origins", metavar="URL", multiple=True, help="Let this site's pages call the API. Repeat it."
+)
 @params.target_options
-def serve(options: TargetOptions, target: str, port: int, host: str, token: str | None, write: bool) -> None:
+def serve(
+    options: TargetOptions, target: str, port: int, host: str, token: str | None, write: bool, origins: tuple[str, ...]
+) -> None:
     """Serve a search page and a JSON API.
 
     A folder is followed as it changes, and an index as others commit to it.
@@ -206,4 +211,4 @@ def serve(options: TargetOptions, target: str, port: int, host: str, token: str 
         print_message(f"Serving {target} at {address} (API: {address}openapi.json). Ctrl-C stops it.")
 
     with following(options, target) as index:
-        server.serve(index, host, port, token=token, write=write, on_listening=announce)
+        server.serve(index, host, port, token=token, write=write, origins=origins, on_listening=announce)

@@ -151,11 +151,20 @@ class Scanner:
 
     def character_spans(self, text: str) -> Array:
         """Return the start and end of each word of one text, in characters."""
-        spans = self.word_spans(content := encode(text))
-        if len(content) == len(text):
-            return spans
-        is_continuation = np.frombuffer(content, np.uint8) >> 6 == 2
-        return np.asarray(np.flatnonzero(~is_continuation).searchsorted(spans))
+        return _in_characters(self.word_spans(content := encode(text)), text, content)
+
+    def split_with_places(self, text: str) -> tuple[list[str], list[int], Array]:
+        """Return a text's words, the extent of each, and what `character_spans` does, from one scan."""
+        scanned = self.scan([content := encode(text)])
+        words, spans = _words_of(scanned, text.isascii()), _spans_in_text(scanned.spans, len(content))
+        return words, scanned.extents.tolist(), _in_characters(spans, text, content)
+
+
+def _in_characters(spans: Array, text: str, content: bytes) -> Array:
+    if len(content) == len(text):
+        return spans
+    is_continuation = np.frombuffer(content, np.uint8) >> 6 == 2
+    return np.asarray(np.flatnonzero(~is_continuation).searchsorted(spans))
 
 
 def _words_of(scanned: Scanned, is_ascii: bool) -> list[str]:
@@ -192,6 +201,9 @@ class Tokenizer(Scanner):
 
     def split_with_spans(self, text: str, content: bytes) -> tuple[list[str], Array]:
         return self.split(text), self.word_spans(content)
+
+    def split_with_places(self, text: str) -> tuple[list[str], list[int], Array]:
+        return (words := self.split(text)), [0] * len(words), self.character_spans(text)
 
     def word_spans(self, content: bytes) -> Array:
         """Find each token just after the last, since a tokenizer gives no spans. One that is not there is empty."""

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, chain, repeat
+from itertools import accumulate, chain, compress, repeat
+from operator import not_
 from typing import Any, TypeAlias
 
 from eliteness._util.cancellation import checkpoint
@@ -70,10 +71,9 @@ def _marked_leaves(query: QueryTree) -> Iterator[TermsQuery | PhraseQuery]:
 def matching_words(terms: Sequence[str], extents: Sequence[int], phrases: set[_Phrase]) -> set[int]:
     """Return the indexes of the words that form a phrase. A form stands at the position of the first of its parts."""
     wanted, indexes = set(chain.from_iterable(phrases)), defaultdict[str, dict[int, int]](dict)
-    positions = accumulate((not extent for extent in extents), initial=0)
-    for index, (term, position) in enumerate(zip(terms, positions, strict=False)):
-        if term in wanted:
-            indexes[term].setdefault(position, index)
+    positions = list(accumulate(map(not_, extents), initial=0))
+    for index in compress(range(len(terms)), map(wanted.__contains__, terms)):
+        indexes[terms[index]].setdefault(positions[index], index)
     matching: set[int] = set()
     for phrase in phrases:
         for position in indexes[phrase[0]]:

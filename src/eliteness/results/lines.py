@@ -62,12 +62,12 @@ class LineFinder:
         if not (place := place_of(document, self._text_key)) or place.last is None:
             return None
         lines, analyzer = (text := document[self._text_key]).split("\n"), self._analyzer
-        words, extents = analyzer.scanner.split_with_extents(text)
+        words, extents, spans = analyzer.scanner.split_with_places(text)
         terms = analyzer.cached_terms(words)
-        if not (positions := sorted(matching_words(terms, extents or [0] * len(words), self._phrases))):
+        if not (positions := sorted(matching_words(terms, extents, self._phrases))):
             return MatchingLine(place.first, 1, lines[0], ())
         positions = [position for position in positions if terms[position] in self._weights] or positions
-        spans = analyzer.scanner.character_spans(text)[positions].astype(np.int64)
+        spans = spans[positions].astype(np.int64)
         line_starts = np.cumsum([0, *(len(line) + 1 for line in lines)])
         rows = line_starts.searchsorted(spans[:, 0], "right") - 1
         spans -= line_starts[rows, None]

@@ -154,7 +154,7 @@ def line_with(process, part):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends SIGINT")
 def test_index_watch(folder, tmp_path):
-    with running("index", tmp_path / "idx", folder, "--watch") as process:
+    with running("index", tmp_path / "idx", folder, "--watch", "--verbose") as process:
         line_with(process, "Watching 1 source")
         (folder / "second.txt").write_text("coffee")
         assert line_with(process, "Indexed") == "Indexed 1 document and removed 0; the index holds 2.\n"

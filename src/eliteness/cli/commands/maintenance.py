@@ -49,7 +49,7 @@ def index(
     if watch:
         from eliteness.cli.watching import watch_sources
 
-        watch_sources(path, synced, arguments["threads"])
+        watch_sources(path, synced, options, arguments["threads"])
 
 
 @click.command()

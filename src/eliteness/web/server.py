@@ -14,6 +14,9 @@ from eliteness.web.api import create_app
 from eliteness.web.middleware import is_loopback
 
 _SECONDS_TO_FINISH = 2
+# uvloop accepts one connection for each socket in a turn of its loop, which under load is long. With one socket, the
+# last of a burst of clients would wait for seconds.
+_ACCEPTS_PER_TURN = 32
 
 
 class _Server(uvicorn.Server):
@@ -91,4 +94,4 @@ def serve(
             ws="none",
             timeout_graceful_shutdown=_SECONDS_TO_FINISH + 1,
         )
-        _Server(config).run([listener])
+        _Server(config).run([listener.dup() for _ in range(_ACCEPTS_PER_TURN)])

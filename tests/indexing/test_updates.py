@@ -226,3 +226,21 @@ def test_a_saved_index_is_a_whole_copy(tmp_path):
         copy.delete("2")
         raise AbandonedError
     assert len(Index.open(tmp_path / "b")) == 3
+
+
+@pytest.mark.parametrize(
+    "odd", [None, "\ud800 odd", {"text": "no id"}, {"id": 1.5, "text": "x"}, {"id": "k", "body": 7}]
+)
+@pytest.mark.parametrize("has_ids", [False, True])
+def test_a_list_gives_what_an_iterator_does(shrink, odd, has_ids):
+    def outcome(documents):
+        try:
+            (index := Index()).add(documents)
+        except InputError as error:
+            return str(error)
+        return list(index.items()), index.search("w3 odd 7", 1000), index.add("next"), index.search("next").ids
+
+    shrink(batch_bytes=600)
+    listed = [{"id": f"d{n}", "text": f"w{n % 7}", "n": n} if has_ids else f"w{n % 7}" for n in range(200)]
+    listed[150:150] = [] if odd is None else [odd]
+    assert outcome(listed) == outcome(iter(listed))

@@ -1,11 +1,12 @@
 """Checks documents and copies them into batches, so that the caller may change or reuse each once it is read."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain
-from operator import itemgetter
+from itertools import chain, islice
+from operator import itemgetter, length_hint
 from typing import Any, NamedTuple
 
 from eliteness._util.arguments import show
@@ -31,6 +32,8 @@ GIVEN, NUMBERED = "given", "numbered"
 BATCH_BYTES = 2**22
 # Each document counts for this many bytes beside its text, so that empty ones fill a batch too.
 _DOCUMENT_OVERHEAD = 32
+# A document that causes one of these on the fast path is then taken alone.
+_UNUSUAL = ValueError, TypeError, OverflowError, RecursionError
 
 
 class Revision(NamedTuple):
@@ -86,16 +89,38 @@ class Batcher:
 
     def batches(self, documents: Iterable[Any]) -> Iterator[Batch]:
         """Yield batches of the documents. An item may also be `RecordBatch`, which are added in bulk."""
-        remaining = iter(documents)
-        while (batch := self._fill(remaining, BATCH_BYTES)).ids:
+        remaining, batch = iter(documents), Batch()
+        while True:
+            listed = _next_of_list(documents, remaining, batch)
+            if listed and (whole := self._batch_of_list(listed)):
+                batch = whole
+                deque(islice(remaining, len(listed)), 0)
+            elif not (batch := self._fill(remaining, BATCH_BYTES)).ids:
+                return
             self.document_count += len(batch.ids)
             yield batch
             self._on_progress(len(batch.ids))
 
+    def _batch_of_list(self, documents: list[Any]) -> Batch | None:
+        """Return a batch of some plain strings, or of dicts with ids, if the fast path applies to them."""
+        kinds, first_id = set(map(type, documents)), self.next_auto_id
+        with suppress(*_UNUSUAL):
+            if kinds == {dict}:
+                return self._batch_by_column(documents, GIVEN)
+            if kinds == {str} and not self._fields.needs_id:
+                texts = Columns({self._fields.plain_key: documents})
+                if batch := self._batch_by_column(texts, NUMBERED, lambda index: str(first_id + index)):
+                    self.next_auto_id += len(documents)
+                return batch
+        return None
+
     def _batch_of(self, records: RecordBatch) -> Batch:
         """Return a batch of some records. It is empty if their file has been reported to `on_failure`."""
-        with suppress(ValueError, TypeError, OverflowError, RecursionError):
-            if batch := self._batch_by_column(records):
+        is_named = records.name(0) and (records.is_prose or not self._fields.needs_id)
+        with suppress(*_UNUSUAL):
+            if batch := self._batch_by_column(
+                records.documents, records.file.real_path, records.name if is_named else None
+            ):
                 return batch
         try:  # Taken one by one, an unusual record is either accepted or named in an error.
             return self._fill(records.each(), math.inf)
@@ -105,23 +130,25 @@ class Batcher:
             self._on_failure(records.file, error)
             return Batch()
 
-    def _batch_by_column(self, records: RecordBatch) -> Batch | None:
+    def _batch_by_column(
+        self, documents: list[dict[str, Any]] | Columns, origin: str, name: Callable[[int], str | None] | None = None
+    ) -> Batch | None:
         """Return a batch of some records by the fast path, or None if it does not apply.
 
-        It does if they have the same keys, strings as texts, and strings or integers as ids.
+        It does if they have the same keys, strings as texts, and strings or integers as ids. `name` gives the ids of
+        documents that have no key for one.
         """
-        documents = records.documents
         layouts = {tuple(documents.by_key)} if isinstance(documents, Columns) else set(map(tuple, documents))
         if any(map(self._fields.is_parent, keys := layouts.pop())):
             return None
         id_keys, text_keys, field_ids = self._fields.layout_of(keys)
-        if layouts or not (id_keys or (records.name(0) and (records.is_prose or not self._fields.needs_id))):
+        if layouts or not (id_keys or name):
             return None
 
         def column(key: str) -> list[Any]:
             return documents.by_key[key] if isinstance(documents, Columns) else list(map(itemgetter(key), documents))
 
-        ids: list[Any] = column(id_keys[0]) if id_keys else list(map(records.name, range(len(documents))))
+        ids: list[Any] = list(map(name, range(len(documents)))) if name and not id_keys else column(id_keys[0])
         kinds = set(map(type, ids))
         if not kinds <= {str, int} or "" in ids:
             return None
@@ -134,7 +161,7 @@ class Batcher:
         if size > MAX_DOCUMENT_BYTES or max(map(len, ids)) > MAX_ID_CHARACTERS:
             return None
         size += sum(map(len, ids)) + _DOCUMENT_OVERHEAD * len(ids)
-        return Batch(ids, texts, [field_ids] * len(ids), payloads, [(0, records.file.real_path)], size)
+        return Batch(ids, texts, [field_ids] * len(ids), payloads, [(0, origin)], size)
 
     def _fill(self, documents: Iterator[Any], max_bytes: float) -> Batch:
         """Return a batch of the next documents, which ends when it reaches `max_bytes` or they run out."""
@@ -207,6 +234,14 @@ class Batcher:
         if records.file.real_path != STREAM:
             self.record_origins[records.file.real_path] = records.file
         return id_ or records.name(record.index), texts, field_ids
+
+
+def _next_of_list(documents: Iterable[Any], remaining: Iterator[Any], previous: Batch) -> list[Any]:
+    """Return as many of a list's next documents as should fill a batch. Any other iterable may reuse one dict."""
+    if type(documents) is not list or not previous.size:
+        return []
+    first = len(documents) - length_hint(remaining)
+    return documents[first : first + len(previous.ids) * BATCH_BYTES // previous.size]
 
 
 def _blanks_for_none(cells: list[Any]) -> list[Any]:

@@ -23,7 +23,8 @@ with needing("the Haystack document store", "haystack", "haystack-ai"):
     from haystack.document_stores.types import DuplicatePolicy, FilterPolicy, apply_filter_policy
     from haystack.utils.filters import document_matches_filter
 
-_Arguments, _Result = ParamSpec("_Arguments"), TypeVar("_Result")
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 _Filters = dict[str, Any] | None
 
 # A stored document has its content and its metadata under these keys, and any other attributes under the last.
@@ -187,7 +188,7 @@ class ElitenessDocumentStore:
             metadata_field: A key of the metadata.
         """
         values = _distinct_values(self.filter_documents(), metadata_field)
-        numbers = [value for value in values if isinstance(value, int | float)]
+        numbers: list[Any] = [value for value in values if isinstance(value, int | float)]
         ordered = numbers or [value for value in values if isinstance(value, str)]
         return {"min": min(ordered, default=None), "max": max(ordered, default=None)}
 

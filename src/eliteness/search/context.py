@@ -140,13 +140,14 @@ class TextContext:
         return self._context_of(query).normalize(0, scores)
 
     def _context_of(self, query: _Text) -> BatchContext:
-        tree = self.tree(query)
+        parsed = None if isinstance(query, str) else query()
 
         def prepare() -> BatchContext:
+            tree = self.tree(query) if parsed is None else parsed
             count = partial(_count, self._statistics, self._execution)
             return BatchContext(self._statistics, self._model, QueryBatch.of(self._statistics, [tree]), count)
 
-        return self._contexts.get(query if isinstance(query, str) else repr(tree), prepare)
+        return self._contexts.get(query if parsed is None else repr(parsed), prepare)
 
 
 def _count(statistics: IndexStatistics, execution: Execution, query: QueryTree) -> int:

@@ -37,11 +37,11 @@ def processor_seconds(process):
 
 
 def measure_watcher(folder, path, files, saves, idle_seconds):
-    """Return the delays from a save until another process finds it, and the processor time of the idle watcher."""
+    """Return the delays from a save until another process finds it, their processor time, and the idle watcher's."""
     with subprocess.Popen([*COMMAND, "index", path, folder, "--watch"], stderr=subprocess.PIPE, text=True) as watcher:
         try:
             next(line for line in watcher.stderr if "Watching" in line)
-            index, delays = Index.open(path), []
+            index, process, delays, readings = Index.open(path), psutil.Process(watcher.pid), [], []
             for number, file in enumerate(random.Random(0).choices(files, k=saves + 1)):
                 start = time.perf_counter()
                 with file.open("a") as text:
@@ -50,17 +50,18 @@ def measure_watcher(folder, path, files, saves, idle_seconds):
                     time.sleep(0.005)
                 delays.append(time.perf_counter() - start)
                 time.sleep(0.1)
+                readings.append(processor_seconds(process))
             time.sleep(1)
-            before = processor_seconds(process := psutil.Process(watcher.pid))
+            before = processor_seconds(process)
             time.sleep(idle_seconds)
             # The first save also waits for the watcher to start.
-            return delays[1:], processor_seconds(process) - before
+            return delays[1:], readings[-1] - readings[0], processor_seconds(process) - before
         finally:
             watcher.kill()
 
 
 async def measure_server(path, names):
-    """Return the round trips of each kind of call, with the SDK's client over standard input and output."""
+    """Return the round trips of each kind of call from the SDK's client, and the processor time of both sides."""
     server = StdioServerParameters(command=COMMAND[0], args=[*COMMAND[1:], "mcp", str(path)], env={**os.environ})
     index = Index.open(path)
     calls = {
@@ -70,16 +71,21 @@ async def measure_server(path, names):
             ("get", {"id": index.search(f"def {name}", 1).ids[0], "before": 1, "after": 1}) for name in names
         ],
     }
-    seconds = {label: [] for label in calls}
+    results = {}
     async with Client(server) as client:
+        processes = [psutil.Process(), *psutil.Process().children()]
         for label, listed in calls.items():
-            for tool, arguments in listed:
+            for tool, arguments in listed[:WARM_UP_CALLS]:
+                await client.call_tool(tool, arguments)
+            delays, before = [], sum(map(processor_seconds, processes))
+            for tool, arguments in listed[WARM_UP_CALLS:]:
                 start = time.perf_counter()
                 result = await client.call_tool(tool, arguments)
-                seconds[label].append(time.perf_counter() - start)
+                delays.append(time.perf_counter() - start)
                 if result.is_error:
                     raise RuntimeError(result.content)
-    return {label: times[WARM_UP_CALLS:] for label, times in seconds.items()}
+            results[label] = delays, sum(map(processor_seconds, processes)) - before
+    return results
 
 
 def main():
@@ -94,12 +100,15 @@ def main():
         files = copy_sources(options.folder, folder)
         defined = sorted({name.decode() for file in files for name in re.findall(rb"def (\w+)", file.read_bytes())})
         editable = [file for file in files if file.read_bytes().isascii()]
-        delays, idle = measure_watcher(folder, path, editable, options.saves, options.idle)
+        delays, busy, idle = measure_watcher(folder, path, editable, options.saves, options.idle)
         names = random.Random(0).choices(defined, k=options.calls + WARM_UP_CALLS)
-        seconds = {"From a save to a hit": delays, **asyncio.run(measure_server(path, names))}
+        results = {"From a save to a hit": (delays, busy), **asyncio.run(measure_server(path, names))}
         print(f"{len(files):,} files, {len(Index.open(path)):,} passages\n")
-    rows = [[label, *(f"{1000 * x:.1f}" for x in np.percentile(s, [50, 95, 100]))] for label, s in seconds.items()]
-    print_table(["Milliseconds", "Median", "95th percentile", "Slowest"], rows)
+    rows = [
+        [label, *(f"{1000 * seconds:.1f}" for seconds in (*np.percentile(delays, [50, 95, 100]), busy / len(delays)))]
+        for label, (delays, busy) in results.items()
+    ]
+    print_table(["Milliseconds", "Median", "95th percentile", "Slowest", "Mean processor time"], rows)
     print(f"The idle watcher used {idle:.2f} s of processor time in {options.idle:g} s.")
 
 

@@ -98,7 +98,8 @@ def parameters(function):
 def constructor_parameters(cls):
     if hasattr(cls, "model_fields"):  # The other fields of a Pydantic model are the framework's to document.
         return set(inspect.get_annotations(cls))
-    return parameters(cls)
+    # The metaclass of a Haystack component hides the signature of its constructor.
+    return parameters(cls.__init__ if type(cls).__name__ == "ComponentMeta" else cls)
 
 
 @pytest.mark.parametrize(("module", "name"), list(public_names()))

@@ -24,7 +24,7 @@ def test_long_prose_is_cut_at_headings_and_paragraphs(tmp_path):
         "guide.md#2": ("guide.md", 10, "Green"),
         "guide.md#3": ("guide.md", 12, "Black"),
     }
-    assert re.match(r" 1. guide.md#3  \S+  line 12  Black\n", eliteness("search", path, "lapsang").stdout)
+    assert re.match(r" 1. guide.md#3  \S+  line 15  Black\n", eliteness("search", path, "lapsang").stdout)
     assert indexed(path, split="files")["guide.md"]["text"] == GUIDE.rstrip()
     assert [one["line"] for one in indexed(path, split="lines").values()] == [4, 7, 10, 15]
 

@@ -55,7 +55,7 @@ class Reading(NamedTuple):
 
     def outermost(self) -> list[str]:
         """Return the words with each compound in place of its parts."""
-        words, position = [], 0
+        words, position = list[str](), 0
         for whole, start, end in self.wholes:
             if start >= position:
                 words += *self.words[position:start], whole

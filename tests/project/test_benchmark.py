@@ -38,6 +38,7 @@ def test_the_benchmark_prints_its_tables(tmp_path):
         ("operators corpus.jsonl queries.jsonl --rounds 1", "| OR of phrases |"),
         ("scale corpus.jsonl", "| corpus.jsonl |"),
         ("sources corpus.jsonl --rounds 1 --language en=corpus.jsonl", "| Parquet |"),
+        (f"documents --html {ROOT / 'src/eliteness/web/page'} --rounds 1", "| page |"),
         ("folders 500", "| 500 files; 10 calls |"),
         ("elite .", "| elite, left out |"),
         ("integrations corpus.jsonl queries.jsonl --rounds 1 --only scikit", "TfidfTransformer |"),

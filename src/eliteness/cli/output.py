@@ -16,7 +16,7 @@ import click
 
 from eliteness._util.text import counted, printable, table
 from eliteness.cli.terminal import is_interactive, print_message
-from eliteness.documents import ID_KEYS, field_name
+from eliteness.documents import ID_KEYS, UNITS, field_name
 from eliteness.nesting import values_at
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from eliteness.words.vocabulary import Topic
 
 _INDENT = "    "
-_WIDEST = 110
+_WIDEST, _HEADING_WIDTH = 110, 60
 _VALUE_WIDTH, _FACET_VALUES_ON_TERMINAL = 60, 20
 # Lists that are indexed by tf run to the word's highest count, clipped to this range.
 _FEWEST_COUNTS, _MOST_COUNTS = 10, 100_000
@@ -64,16 +64,30 @@ def _print_hit_list(hits: Hits, first_rank: int, is_stored: bool, sort: Sequence
         click.echo(f"{rank:>2}. {name}  {score}{location}", color=color)
         if is_stored:
             width = min(shutil.get_terminal_size().columns, _WIDEST)
-            click.echo("\n".join(_highlighted_lines(hit.snippet.parts, width)), color=color)
+            parts, is_code = hit.snippet.parts, hit.document.get("is_code") is True
+            lines = _highlighted_code(parts) if is_code else "\n".join(_highlighted_lines(parts, width))
+            click.echo(lines, color=color)
 
 
 def _location(id_: str, document: dict[str, Any]) -> str:
     """Return where a passage is in its file. A record that has the same keys is treated alike."""
-    unit = next((unit for unit in ("line", "page", "paragraph") if type(document.get(unit)) is int), None)
+    unit = next((unit for unit in UNITS if type(document.get(unit)) is int), None)
     file = document.get("file")
     if not unit or not (isinstance(file, str) or id_.isdecimal()):
         return ""
-    return f"  {file}, {unit} {document[unit]}" if file and not id_.startswith(file) else f"  {unit} {document[unit]}"
+    place = [file] if file and not id_.startswith(file) else []
+    place += [f"sheet {document['sheet']}"] if unit == "row" and document.get("sheet") else []
+    # A snippet leaves out the headings, though they may be what matched.
+    heading = document.get("section") or document.get("title") if file else None
+    shown = f"  {textwrap.shorten(heading, _HEADING_WIDTH, placeholder='…')}" if isinstance(heading, str) else ""
+    return "  " + ", ".join([*place, f"{unit} {document[unit]}"]) + shown
+
+
+def _highlighted_code(parts: Iterable[tuple[str, bool]]) -> str:
+    """Colour the matches of a snippet that keeps its lines."""
+    safe = (("\n".join(map(printable, text.replace("\t", _INDENT).split("\n"))), is_match) for text, is_match in parts)
+    styled = (click.style(text, fg="yellow", bold=True) if is_match else text for text, is_match in safe)
+    return textwrap.indent("".join(styled), _INDENT)
 
 
 def _highlighted_lines(parts: Iterable[tuple[str, bool]], width: int) -> Iterator[str]:

@@ -23,16 +23,21 @@ from eliteness.errors import ArgumentError
 from eliteness.indexing.writer import Writer
 from eliteness.models import Model, resolve
 from eliteness.models.spec import spec_of
+from eliteness.query.boosts import Boost
 from eliteness.query.filters.conditions import Where
 from eliteness.query.plain import Query, checked
 from eliteness.results.hits import Hits
 from eliteness.search.context import QueryBatch
+from eliteness.search.deletion import doomed_by
 from eliteness.search.manager import CLOSED, SearcherManager
 from eliteness.search.options import NO_OPTIONS, QueryArguments, ScoreArguments, SearchArguments
 from eliteness.search.parallel import search_in_batches
 from eliteness.search.searcher import Searcher
 from eliteness.sources.formats.arrow import Frame
 from eliteness.sources.in_memory import as_collection, is_source
+from eliteness.spelling.correct import correct
+from eliteness.spelling.speller import Speller
+from eliteness.spelling.suggest import MAX_SUGGESTIONS, suggest
 from eliteness.storage import bundle
 from eliteness.storage.check import check
 from eliteness.storage.manifest import MAX_SHARDS, Settings
@@ -96,7 +101,8 @@ class Index:
             `name`, `subject`, `headline`, `summary`, `description`, `question`, `answer`, `message`, `comment`,
             `review`, `caption`, `notes`, `passage` and `page_content`. Keys of the second group may hold anything:
             the strings in them are searched, at any depth. By default, a passage of a file is also searched by its
-            name and headings, and a table with no column of text in all its columns.
+            name and headings, and a table with no column of text in all its columns. A name such as `meta.title` leads
+            into nested mappings.
         id_field: The key of the ids, which every mapping must then have. By default, the id is the first of `id`,
             `_id`, `docno` and `doc_id` that is not None.
         store: Whether to keep the documents and their word order. With False, the index keeps only ids and postings,
@@ -144,7 +150,8 @@ class Index:
         if not isinstance(id_field, str | None):
             raise ArgumentError(f"id_field must be the name of a key, not {arguments.show(id_field)}")
         signature = analyzer_for(config, functions).signature
-        settings = Settings(config, tuple(fields), id_field, arguments.boolean("store", store), signature)
+        is_nested = any("." in field for field in fields)
+        settings = Settings(config, tuple(fields), id_field, arguments.boolean("store", store), signature, is_nested)
         self._manager = SearcherManager(MemoryStore(), Snapshot(settings, functions=functions))
 
     @classmethod
@@ -271,7 +278,7 @@ class Index:
         """Any other copy would carry the text of deleted documents."""
         copy = Writer(MemoryStore(), self._searcher.snapshot)
         copy.merge(arguments.thread_count(None), thoroughly=True)
-        return copy.snapshot
+        return copy.upgraded()
 
     def close(self) -> None:
         """Release the index's files, memory and Ray actors. Leaving a `with` block does the same.
@@ -388,27 +395,65 @@ class Index:
         with self._manager.change() as writer, progress_bar(progress, "Indexing", " documents", total) as advance:
             return writer.add(documents, replace, threads, advance)
 
-    def delete(self, ids: Ids | str | int) -> int:
+    def update(self, id: str | int, changes: Mapping[str, Any]) -> None:
+        """Change some keys of a document in one commit, and keep the others.
+
+        The document is indexed again, and then counts as the last that was added. One from a file still belongs to that
+        file, so the change lasts until a sync reads the file again.
+
+        Args:
+            id: The id of the document, which cannot change.
+            changes: The new values. As in a filter, a key matches in any letter case, and `meta.year` names a key of
+                the mapping in `meta`. A key that the document lacks is added.
+
+        Raises:
+            NotFoundError: No document has the id.
+            ArgumentError: The changes would give the document another id.
+            InputError: A new value cannot be searched or stored.
+            NotStoredError: The index was created with `store=False`.
+
+        Example:
+            >>> index = Index()
+            >>> index.add({"id": "a7", "text": "Green tea", "price": 4})
+            1
+            >>> index.update("a7", {"price": 3})
+            >>> index.get("a7")
+            {'id': 'a7', 'text': 'Green tea', 'price': 3}
+        """
+        id = arguments.identifier("id", id)
+        with self._manager.change() as writer:
+            writer.update(id, changes, arguments.thread_count(None))
+
+    def delete(self, ids: Ids | str | int | None = None, *, where: Where | None = None) -> int:
         """Delete documents in one commit. Their text stays in the files until a merge or `compact`.
 
         Args:
             ids: One id, or several. Unknown ids are ignored.
+            where: A filter, as for `search`, in place of ids. It is applied to the newest commit.
 
         Returns:
             The number of documents that were deleted.
 
+        Raises:
+            ArgumentError: Both `ids` and `where` are given, or neither. Or the filter names an unknown field, or would
+                pass any document whatever it holds, as `{}` would.
+
         Example:
             >>> index = Index()
-            >>> index.add(["Green tea", "Black tea"])
-            2
-            >>> index.delete(["0", "unknown"])
-            1
+            >>> index.add(["Green tea", "Black tea", {"text": "Mint tea", "shop": "closed"}])
+            3
+            >>> index.delete(["0", "unknown"]), index.delete(where={"shop": "closed"})
+            (1, 1)
             >>> index.search("tea").ids
             ['1']
         """
-        listed = arguments.identifiers("ids", ids)
+        if (ids is None) == (where is None):
+            raise ArgumentError("delete takes either ids or a filter in where, and not both")
+        listed, threads = [] if ids is None else arguments.identifiers("ids", ids), arguments.thread_count(None)
         with self._manager.change() as writer:
-            return writer.delete(listed, arguments.thread_count(None))
+            if where is None:
+                return writer.delete(listed, threads)
+            return writer.delete_docs(doomed_by(self._searcher, where), threads)
 
     def sync(
         self,
@@ -551,6 +596,25 @@ class Index:
         doc_id = reader.find([arguments.identifier("id", id)]).item()
         return reader.document(doc_id) if doc_id >= 0 else None
 
+    def items(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Stream the documents as they are at this call, in the order in which they were added.
+
+        Returns:
+            An iterator over pairs of an id and a copy of its document. Later changes do not affect it.
+
+        Raises:
+            NotStoredError: The index was created with `store=False`.
+
+        Example:
+            >>> index = Index()
+            >>> index.add(["Green tea", "Black tea"])
+            2
+            >>> dict(index.items())
+            {'0': {'text': 'Green tea'}, '1': {'text': 'Black tea'}}
+        """
+        (reader := self._searcher.reader).require_stored()
+        return reader.items()
+
     def __contains__(self, id: str | int) -> bool:
         return bool(self._searcher.reader.find([arguments.identifier("id", id)]) >= 0)
 
@@ -617,6 +681,13 @@ class Index:
             relevant: The ids of documents that are known to be relevant. `bim` and the forms of BM25 then use
                 Robertson-Spärck Jones weights, `two-poisson` estimates p1 and p0 from them, and `rm3` and `elite` add
                 their terms to the query. Other models refuse them.
+            boost: A field of numbers that multiply the scores, `"log(field)"`, `"decay(field, 30d)"`, or a pair of a
+                field and a function from an array of its values to their factors. A missing value gives a factor of 1.
+            sort: A field to order the hits by, `"-field"` for descending order, or a list of those. Missing values go
+                last, and ties fall to the score.
+            collapse: A field of which each value keeps only its first hit.
+            facets: Fields whose values are counted over all the matches, for `Hits.facets`. A mapping such as
+                `{"year": [1960, 1970]}`, or the text `"year=1960,1970"`, counts the ranges between those edges.
             offset: How many hits to skip, for paging.
 
         Returns:
@@ -625,7 +696,7 @@ class Index:
         Raises:
             ArgumentError: The query, the model, the filter or another argument cannot be used.
             NotFoundError: No document has one of the `relevant` ids.
-            NotStoredError: A phrase, a field, a filter or a second pass needs the documents, and the index was created
+            NotStoredError: A phrase, a field, a column or a second pass needs the documents, and the index was created
                 with `store=False`.
 
         Example:
@@ -640,13 +711,16 @@ class Index:
             ['shock', 'sweep']
             >>> index.search("flutter", where={"title": {"icontains": "mass"}}).ids
             ['balance']
+            >>> index.search("flutter", k=2, sort="-title").ids
+            ['flutter', 'tunnel']
         """
         searcher = self._manager.searcher()
         checked_options = searcher.options.check(options, SearchArguments) if options else NO_OPTIONS
         if type(query) is str and type(k) is int:
             if not options or checked_options.are_plain:
                 fast_path = searcher.fast_path(model, checked_options.where)
-                hits = fast_path.search(query, k, checked_options.offset) if fast_path else None
+                offset, arrangement = checked_options.offset, checked_options.arrangement
+                hits = fast_path.search(query, k, offset, arrangement) if fast_path else None
             else:
                 hits = searcher.search_by_template(query, k, model, checked_options)
             if hits is not None:
@@ -674,6 +748,64 @@ class Index:
         searcher = self._searcher
         checked_options = searcher.options.check(options, QueryArguments)
         return searcher.count(searcher.parse(checked(query), checked_options), checked_options.where)
+
+    def suggest(self, text: str, k: int = 10, *, where: Where | None = None) -> list[str]:
+        """Complete the last word of a text with words that the live documents have.
+
+        Completions that occur in a document with the earlier words come first, above all those that follow the
+        previous word. The others go by how many documents have them. Case and accents match as they do in a search.
+
+        Args:
+            text: What has been typed so far, in up to 10,000 characters. If it does not end in a word, there is
+                nothing to complete.
+            k: The most suggestions to return, up to 1,000.
+            where: A filter, as for `search`. Documents that do not pass it have no effect on the suggestions.
+
+        Returns:
+            The text with each completion in place of its last word, best first.
+
+        Raises:
+            ArgumentError: The text is too long, or another argument cannot be used.
+
+        Example:
+            >>> index = Index()
+            >>> index.add(["A text editor", "First edition", "Second edition", "Le Café"])
+            4
+            >>> index.suggest("edi"), index.suggest("text edi"), index.suggest("CAFE")
+            (['edition', 'editor'], ['text editor', 'text edition'], ['café'])
+        """
+        if (k := arguments.positive_integer("k", k)) > MAX_SUGGESTIONS:
+            raise ArgumentError(f"k must be at most {MAX_SUGGESTIONS:,} for suggestions, not {k:,}")
+        return suggest(self._speller(where), text, k)
+
+    def correct(self, text: str, *, where: Where | None = None) -> str:
+        """Replace each word that no live document has with the likeliest near spelling that one does have.
+
+        A word of four characters or more may be one edit away, and one of nine or more may be two. Everything else in
+        the text stays as it is, including punctuation and the operators of the query syntax.
+
+        Args:
+            text: A query, in up to 10,000 characters.
+            where: A filter, as for `search`. Documents that do not pass it have no effect on the corrections.
+
+        Returns:
+            The corrected text, which is the text itself if nothing is wrong or nothing is near.
+
+        Raises:
+            ArgumentError: The text is too long, or the filter cannot be used.
+
+        Example:
+            >>> index = Index()
+            >>> index.add(["LibreOffice Writer", "Written in C", "Written in Go"])
+            3
+            >>> index.correct("libreofice writter"), index.correct('+"Writen in" -go')
+            ('libreoffice writer', '+"Written in" -go')
+        """
+        return correct(self._speller(where), text)
+
+    def _speller(self, where: Where | None) -> Speller:
+        searcher = self._searcher
+        return searcher.speller(None if where is None else searcher.options.parse_filter(where))
 
     def search_many(
         self,
@@ -711,8 +843,9 @@ class Index:
         searcher, listed = self._searcher, list(queries)
         k, ranker, threads = arguments.positive_integer("k", k), searcher.model(model), arguments.thread_count(threads)
         checked_options = searcher.options.check(options, SearchArguments)
-        is_plain = checked_options.are_plain and not checked_options.offset and set(map(type, listed)) == {str}
-        fast_path = searcher.fast_path(model, checked_options.where) if is_plain else None
+        wants_best = not checked_options.offset and not checked_options.arrangement
+        is_plain = checked_options.are_plain and wants_best and set(map(type, listed)) == {str}
+        fast_path = searcher.fast_path(model, checked_options.where, is_batch=True) if is_plain else None
 
         def general_path(batch: list[Any]) -> list[Hits]:
             return searcher.search(list(map(checked, batch)), k, ranker, checked_options)
@@ -794,7 +927,8 @@ class Index:
         """
         searcher = self._searcher
         doc_ids = searcher.reader.require(arguments.identifiers("ids", ids))
-        return searcher.score(*_rewritten(searcher, query, model, options), doc_ids)
+        batch, ranker, boost = _rewritten(searcher, query, model, options)
+        return searcher.score(batch, ranker, doc_ids, boost)
 
     def explain(
         self,
@@ -830,7 +964,8 @@ class Index:
         from eliteness.search.explain import explain
 
         searcher, id = self._searcher, arguments.identifier("id", id)
-        return explain(searcher, *_rewritten(searcher, query, model, options), id)
+        batch, ranker, boost = _rewritten(searcher, query, model, options)
+        return explain(searcher, batch, ranker, id, boost)
 
     def analyze(self, text: str) -> list[Token]:
         """Show how this index turns a text into terms.
@@ -1013,12 +1148,20 @@ def searcher_of(index: Index) -> Searcher:
     return index._searcher
 
 
+def pinned(index: Index) -> Index:
+    """Return a view of an index for reading, which stays at its current snapshot."""
+    view, searcher = Index.__new__(Index), index._searcher
+    view._manager = SearcherManager(MemoryStore(), searcher.snapshot, lambda _: searcher)
+    return view
+
+
 def _limit(k: int | None) -> int | None:
     return None if k is None else arguments.positive_integer("k", k)
 
 
 def _rewritten(
     searcher: Searcher, query: Query | None, model: Model | str | None, options: ScoreArguments
-) -> tuple[QueryBatch, Model]:
+) -> tuple[QueryBatch, Model, Boost | None]:
     ranker, checked_options = searcher.model(model), searcher.options.check(options, ScoreArguments)
-    return searcher.rewrite(searcher.prepare([checked(query)], checked_options), ranker, checked_options.where), ranker
+    batch = searcher.rewrite(searcher.prepare([checked(query)], checked_options), ranker, checked_options.where)
+    return batch, ranker, checked_options.arrangement.boost if checked_options.arrangement else None

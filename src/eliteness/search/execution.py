@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eliteness._util.arrays import Array
 from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.search import structs
 from eliteness.kernels.search.driver import search_segments, search_terms
 from eliteness.kernels.search.plan import PlanOptions
 from eliteness.kernels.search.structs import Batch, CollectorArrays, ModelParameters, Scratch, Segments
 from eliteness.query.encoding import EncodedQueries
+from eliteness.query.filters.code_tests import CodeTests
 from eliteness.scoring.plan import illegal_weights
 from eliteness.scoring.scorer import Scorer
 from eliteness.scoring.statistics import TermWeights
@@ -52,6 +54,13 @@ class Execution:
         self._windows = max((leaf.segment.window_count for leaf in reader.leaves), default=0)
         self.fits_usual_buffers = self._windows <= USUAL.windows
 
+    def with_tests(self, tests: CodeTests) -> "Execution":
+        """Return an execution that shares this one's tables, and tests a filter on the documents that it finds."""
+        tested, (size, dictionaries, scored, _, _) = object.__new__(Execution), self.segments
+        segments = Segments(size, dictionaries, scored, 0, tests.words)
+        vars(tested).update(vars(self), segments=segments, _matching={}, _tested_columns=tests.columns)
+        return tested
+
     def matching_segments(self, needs_forward_index: bool) -> Segments:
         """Return the segments with what clauses are matched against."""
         if needs_forward_index not in self._matching:
@@ -84,6 +93,11 @@ class Execution:
         if status <= structs.DAMAGED:
             self.reader.leaves[structs.DAMAGED - status].report_damaged_postings()
         assert status == structs.DONE
+
+    @property
+    def excluded(self) -> list[Array]:
+        """For each segment, a bitmap of the documents that are deleted or filtered out."""
+        return [source.excluded for source in self._filter.match_sources(False).rows]
 
     def _search_with_cache(self, task: Task) -> int:
         status = self._search_terms(task)

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.packed import unpack
-from eliteness.kernels.jit.types import I64, U64, Address, Array, Matrix, Mut
+from eliteness.kernels.jit.types import I64, U64, Address, Array, Matrix, Mut, Number, int64
 from eliteness.kernels.search import structs
 from eliteness.kernels.search.driver import search_terms
+from eliteness.kernels.search.match import END_TOKEN, Clauses
 from eliteness.kernels.search.structs import (
     Batch,
     CollectorArrays,
@@ -31,14 +32,19 @@ class TextSearch(NamedTuple):
     shapes: Shapes
     templates: I64
     """By shape: the address of a packed `Batch`, or NO_TEMPLATE, or 0 if that is not yet known."""
+    any_term: Mut[Matrix[I64]]
+    """The clause that lists a plain query's matches, less the number of its tokens."""
+    first_rows: I64
 
 
 @inline
-def _search(segments: Segments, model: Address, scratch: Address, batch: Batch, lists: HitLists, nothing: Array) -> int:
+def _search(
+    segments: Segments, model: Address, scratch: Address, batch: Batch, kind: Number, lists: HitLists, doc_ids: Array
+) -> int:
     for row in lists.rows:
         row[COUNT] = row[THRESHOLD] = 0
-    collector = CollectorArrays(structs.TOP_K, len(lists.hits) // len(lists.rows), lists, nothing)
-    status = search_terms(segments, model, scratch, batch, collector)
+    k = len(lists.hits) // len(lists.rows) if kind == structs.TOP_K else 0
+    status = search_terms(segments, model, scratch, batch, CollectorArrays(kind, k, lists, doc_ids))
     return lists.rows[0, COUNT] if status == structs.DONE else status
 
 
@@ -49,16 +55,28 @@ def search_text(
     """Analyse some queries, which are joined by zero bytes, and share `hits` equally among them.
 
     Returns how many hits the first has, or why it stopped. With `new_terms`, it goes on from where it asked for them.
+    Without room for any hits, it only analyses them.
     """
-    analysis, scratch, rows, empty, _, _ = unpack(TextSearch, thread, 0)
+    analysis, _, _, empty, _, _, _, _ = unpack(TextSearch, thread, 0)
     status = cache_terms(analysis, new_terms) if len(new_terms) else look_up_words(analysis, text, query_count)
     if status != query_analysis.ANALYZED:
         return status
     list_terms(analysis, query_count)
+    return search_analyzed(segments, model, thread, query_count, structs.TOP_K, empty.tokens, hits) if len(hits) else 0
+
+
+@kernel
+def search_analyzed(
+    segments: Segments, model: Address, thread: Address, query_count: int, kind: int, doc_ids: I64, hits: Mut[U64]
+) -> int:
+    """Run any kind of collector on the queries that `search_text` last analysed, and answer as that does."""
+    analysis, scratch, rows, empty, _, _, any_term, first_rows = unpack(TextSearch, thread, 0)
     terms = PackedStrings(analysis.terms.data, analysis.terms.offsets[: analysis.sizes[query_analysis.BATCH_TERMS] + 1])
-    tokens = analysis.tokens[: analysis.sizes[query_analysis.BATCH_TOKENS]]
-    batch = Batch(terms, tokens, empty.boosts, empty.clauses, True, False)
-    return _search(segments, model, scratch, batch, HitLists(hits, rows[:query_count]), empty.tokens)
+    tokens, clause_count = analysis.tokens[: analysis.sizes[query_analysis.BATCH_TOKENS]], int64(kind > structs.SCORES)
+    any_term[0, END_TOKEN] = len(tokens) - 1
+    clauses = Clauses(any_term[:clause_count], first_rows, tokens[: clause_count * len(tokens)], empty.tokens, 1)
+    batch = Batch(terms, tokens, empty.boosts, clauses, True, False)
+    return _search(segments, model, scratch, batch, kind, HitLists(hits, rows[:query_count]), doc_ids)
 
 
 @kernel
@@ -84,4 +102,5 @@ def search_template(
     template = unpack(Batch, search.templates[shape], 0)
     terms = PackedStrings(analysis.terms.data, analysis.terms.offsets[: len(template.terms.offsets)])
     batch = Batch(terms, template.tokens, template.boosts, template.clauses, template.matches_have_terms, False)
-    return _search(segments, model, search.scratch, batch, HitLists(hits, search.rows[:1]), search.empty_batch.tokens)
+    lists = HitLists(hits, search.rows[:1])
+    return _search(segments, model, search.scratch, batch, int64(structs.TOP_K), lists, search.empty_batch.tokens)

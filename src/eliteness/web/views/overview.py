@@ -16,7 +16,7 @@ from eliteness.values import as_number, as_time
 FILE = "file"
 PLACES = "page", "line", "paragraph", "cell", "row"
 """The keys that say where in its file a document is."""
-BOOKKEEPING = {*PLACES, "breadcrumbs", "defines", "is_code", "spellings"}
+BOOKKEEPING = {*PLACES, "basename", "breadcrumbs", "defines", "is_code", "spellings"}
 _SAMPLE_SIZE, _MAX_SAMPLE_CHARACTERS, _MAX_FACETS, _MAX_SORTS, _MAX_VALUE_CHARACTERS = 200, 2**22, 6, 12, 60
 _overviews: WeakKeyDictionary[Searcher, dict[str, Any]] = WeakKeyDictionary()
 

@@ -232,7 +232,7 @@ class Fields:
         return (
             self.layout_of(keys)[1]
             if self.searches_files_whole and _unit_of(keys)
-            else _matching(keys, self._text_names)
+            else [*_matching(keys, self._text_names), *filter(self.is_parent, keys)]
         )
 
     def has_id(self, document: Mapping[str, Any]) -> bool:
@@ -278,7 +278,7 @@ class Fields:
 
     def _own_texts(self, document: Mapping[str, Any]) -> tuple[str | None, list[str]]:
         id_, texts, _ = self.read_fields(document)
-        if _unit_of(keys := tuple(document)):
+        if _unit_of(keys := tuple(document)) and not any(map(self.is_parent, keys)):
             named = list(zip(self.layout_of(keys)[1], texts, strict=True))
             is_passage = self.plain_key in document
             texts = [text for key, text in named if (key == self.plain_key if is_passage else key not in ORIGIN_KEYS)]

@@ -13,7 +13,7 @@ from eliteness._util.caching import cached_property
 from eliteness._util.locks import ProcessLock
 from eliteness.analysis.characters import CLASSES
 from eliteness.kernels.text import forms
-from eliteness.kernels.text.forms import MEANT_MARK, FormBuffers, FormRules, add_forms
+from eliteness.kernels.text.forms import COMPOUND_WEIGHT, MEANT_MARK, FormBuffers, FormRules, add_forms
 from eliteness.kernels.text.strings import PADDING
 from eliteness.kernels.text.tokenize import Words, find_words, split_identifiers
 from eliteness.strings import Strings, StringTable, decode, encode
@@ -48,17 +48,29 @@ class Reading(NamedTuple):
     """One for each position. A symbol or an ending belongs to its word, so C++ is here and C is not."""
     wholes: Sequence[tuple[str, int, int]] = ()
     """The compounds, each with its range of `words`, in order. One comes before those within it."""
-    extras: Sequence[str] = ()
-    """The words that only add to a score: the C of C++, and the form of a stop word that is meant."""
+    extras: Sequence[tuple[str, float]] = ()
+    """The words that only add to a score, with their weights: the C of C++, and a stop word that is meant."""
+    weights: Sequence[float] = ()
+    """One for each of `words`, unless the query has no forms."""
 
     def outermost(self) -> list[str]:
         """Return the words with each compound in place of its parts."""
-        words, position = [], 0
+        words, position = list[str](), 0
         for whole, start, end in self.wholes:
             if start >= position:
                 words += *self.words[position:start], whole
                 position = end
         return words + self.words[position:]
+
+
+def weights_of(extents: list[int]) -> list[float]:
+    """Return the weight of each word of a query, which is less within a compound."""
+    weights, parts_left = [], 0
+    for extent in extents:
+        parts_left = max(parts_left, extent) if extent > 1 else parts_left
+        weights.append(COMPOUND_WEIGHT if parts_left else 1.0)
+        parts_left -= parts_left > 0 and not extent
+    return weights
 
 
 def form_buffers(size: int) -> FormBuffers:
@@ -107,37 +119,35 @@ class Scanner:
         """Return the words and the extents that `scan` finds in one text. If it has no forms, there may be none."""
         if text.isascii() and not (_MAY_HAVE_FORMS.search(text) if self.has_forms else self._is_code):
             return text.encode().translate(self._ascii).decode().split(), []  # This spares a kernel's arrays.
-        words = self.scan([encode(text)])
-        content = words.text.tobytes()
-        if text.isascii():
-            characters = content.decode("latin-1")
-            return [characters[start:end] for start, end in words.spans.tolist()], words.extents.tolist()
-        return [decode(content[start:end]) for start, end in words.spans.tolist()], words.extents.tolist()
+        scanned = self.scan([encode(text)])
+        return _words_of(scanned, text.isascii()), scanned.extents.tolist()
+
+    def split_with_spans(self, text: str, content: bytes) -> tuple[list[str], Array]:
+        """Return what `split` does for a text, and what `word_spans` does for its bytes."""
+        scanned = self.scan([content])
+        return _words_of(scanned, text.isascii()), _spans_in_text(scanned.spans, len(content))
 
     def read(self, text: str) -> Reading:
         """Return the words of a query."""
         found, extents = self.split_with_extents(text)
         if not any(extents):
             return Reading(found)
-        words, wholes, extras, is_taken = list[str](), [], [], False
-        for word, extent in zip(found, extents, strict=True):
+        words, wholes, extras, weights, is_taken = list[str](), [], [], [], False
+        for word, extent, weight in zip(found, extents, weights_of(extents), strict=True):
             if extent > 1:
                 wholes.append((word, len(words), len(words) + extent))
             elif is_taken or (extent and word.endswith(MEANT_MARK)):
-                extras.append(word)
+                extras.append((word, weight))
                 is_taken = False
             else:
                 words.append(word)
+                weights.append(weight)
                 is_taken = extent == 1
-        return Reading(words, wholes, extras)
+        return Reading(words, wholes, extras, weights)
 
     def word_spans(self, content: bytes) -> Array:
         """Return the start and end of each word of one text, in bytes."""
-        spans = self.scan([content]).spans
-        # A stop word that is meant was copied to the end of the text. The word itself comes next.
-        if len(copies := np.flatnonzero(spans[:, 0] > len(content))):
-            spans[copies] = spans[copies + 1]
-        return spans
+        return _spans_in_text(self.scan([content]).spans, len(content))
 
     def character_spans(self, text: str) -> Array:
         """Return the start and end of each word of one text, in characters."""
@@ -146,6 +156,21 @@ class Scanner:
             return spans
         is_continuation = np.frombuffer(content, np.uint8) >> 6 == 2
         return np.asarray(np.flatnonzero(~is_continuation).searchsorted(spans))
+
+
+def _words_of(scanned: Scanned, is_ascii: bool) -> list[str]:
+    content, spans = scanned.text.tobytes(), zip(*scanned.spans.T.tolist(), strict=True)
+    if is_ascii:  # Decoding once is quicker. What lies past the last word may be anything.
+        characters = content.decode("latin-1")
+        return [characters[start:end] for start, end in spans]
+    return [decode(content[start:end]) for start, end in spans]
+
+
+def _spans_in_text(spans: Array, size: int) -> Array:
+    """A stop word that is meant was copied to past the end of the text. Give it the span of the word, which is next."""
+    for copy in (spans[:, 0] > size).nonzero()[0].tolist():
+        spans[copy] = spans[copy + 1]
+    return spans
 
 
 class Tokenizer(Scanner):
@@ -164,6 +189,9 @@ class Tokenizer(Scanner):
         packed = Strings.pack(list(chain.from_iterable(tokens)))
         offsets = offsets_of(np.fromiter(map(len, tokens), np.uint32))
         return Scanned(packed.data, packed.spans, offsets, np.zeros(packed.size, np.uint8))
+
+    def split_with_spans(self, text: str, content: bytes) -> tuple[list[str], Array]:
+        return self.split(text), self.word_spans(content)
 
     def word_spans(self, content: bytes) -> Array:
         """Find each token just after the last, since a tokenizer gives no spans. One that is not there is empty."""

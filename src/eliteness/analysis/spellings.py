@@ -9,6 +9,7 @@ import re
 import numpy as np
 
 from eliteness.analysis.analyzer import MAX_TERM_CHARACTERS, Analyzer, display_term
+from eliteness.analysis.forms import joined_simple, simple_mask
 from eliteness.kernels.text.forms import MEANT_MARK
 from eliteness.strings import Strings
 
@@ -18,8 +19,6 @@ STEM_MARK = "\x02"
 MAX_SPELLING_BYTES = 2 * 4 * MAX_TERM_CHARACTERS + 2
 
 _RESERVED = re.compile("[\0-\x02]")
-# The form of a stop word that is meant is not shown, since the word itself is a spelling too.
-_NOT_SHOWN = re.compile(f"[\0-\x02{MEANT_MARK}]")
 _PLAIN_BYTES = b"\0abcdefghijklmnopqrstuvwxyz0123456789"
 _FLAG_OTHER_BYTES = bytes(byte not in _PLAIN_BYTES for byte in range(256))
 
@@ -31,10 +30,12 @@ def clipped(key: str) -> str:
 
 def _spelling(analyzer: Analyzer, word: str) -> str:
     key = analyzer.fold(word)
+    if analyzer.scanner.has_forms and word.endswith(MEANT_MARK):
+        return key + WRITTEN_MARK  # This is not shown, since the stop word itself is a spelling too.
     both = key + WRITTEN_MARK + word
     if len(both) > MAX_TERM_CHARACTERS or not (word.isprintable() and key.isprintable()):
         is_too_long = max(len(word), len(key)) > MAX_TERM_CHARACTERS
-        if is_too_long or _NOT_SHOWN.search(key + word):
+        if is_too_long or _RESERVED.search(key + word):
             return clipped(key) + WRITTEN_MARK  # It can be found, but has nothing to show.
     if key == word:
         return key
@@ -49,15 +50,20 @@ def _spelling(analyzer: Analyzer, word: str) -> str:
 def spellings_of_words(analyzer: Analyzer, words: Strings) -> Strings:
     """Return the spelling of each word. It is in lower case if case does not matter to the analyzer."""
     others = np.arange(words.size, dtype=np.uint32)
+    simple = others[:0]
     if not analyzer.has_functions:  # Most words are then their own keys, and need not reach Python.
         is_other = np.frombuffer(words.data[: words.offsets[-1]].tobytes().translate(_FLAG_OTHER_BYTES), np.bool_)
         if not is_other.any():
             return words
         others = others[np.logical_or.reduceat(is_other, words.offsets[:-1])]
         others = others[~analyzer.unchanged_mask(words.select(others))]
-    changed = Strings.pack([_spelling(analyzer, word) for word in words.take(others)])
+        is_simple = simple_mask(chosen := words.select(others)) & (np.diff(chosen.offsets) <= MAX_TERM_CHARACTERS)
+        simple, others = others[is_simple], others[~is_simple]
+    # The key of a simple compound is just the word without its joiners.
+    spellings = list(map(WRITTEN_MARK.join, zip(joined_simple(words.select(simple)), words.take(simple), strict=True)))
+    changed = Strings.pack(spellings + [_spelling(analyzer, word) for word in words.take(others)])
     indexes = np.arange(words.size, dtype=np.uint32)
-    indexes[others] = np.arange(words.size, words.size + len(others))
+    indexes[np.concatenate([simple, others])] = np.arange(words.size, words.size + changed.size)
     return Strings.concatenate([words, changed]).select(indexes)
 
 

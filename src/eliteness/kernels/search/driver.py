@@ -116,7 +116,8 @@ def _rank(
         plan.terms[first:end], plan.weights[first:end], np.float64(boost_sum), order, len(terms.weights)
     )
     window_count, has_tiny_weights = prepare_query(leaf, ordinal, query, infos, terms.curve_starts, buffers)
-    if window_count or candidates.are_matches:
+    # In a damaged segment, a field can have a word that the whole lacks, and so postings but no room for a hit.
+    if (window_count or candidates.are_matches) and plan.max_hits[index]:
         best = lists.hits[row[START] : row[START] + plan.max_hits[index]]
         keeps_order = collector.kind == structs.SCORES
         _collect(leaf, query, window_count, has_tiny_weights, candidates, buffers, keeps_order, best, row)

@@ -55,6 +55,7 @@ RESULTS = {
     "eliteness.mixture.fit": ["CountTable", "Fit", "Step"],
     "eliteness.mixture.goodness": ["Goodness"],
     "eliteness.results.explanation": ["Explanation", "TermScore"],
+    "eliteness.results.lines": ["MatchingLine"],
     "eliteness.results.snippets": ["Snippet"],
     "eliteness.sources.sync.update": ["Synced"],
     "eliteness.sparse": ["DocumentVectors", "Vector"],
@@ -63,9 +64,10 @@ RESULTS = {
     "eliteness.words.vocabulary": ["Keyword", "Topic"],
 }
 INTEGRATIONS = {
+    "eliteness.integrations.haystack": ["ElitenessBM25Retriever", "ElitenessDocumentStore"],
     "eliteness.integrations.langchain": ["ElitenessRetriever"],
     "eliteness.integrations.llama_index": ["ElitenessRetriever"],
-    "eliteness.integrations.pyterrier": ["Reranker", "Retriever"],
+    "eliteness.integrations.pyterrier": ["Reranker", "Retriever", "TextLoader"],
     "eliteness.integrations.sklearn": ["BM25Transformer", "BM25Vectorizer"],
 }
 PACKAGES = ["eliteness", "eliteness.evaluation", "eliteness.models", "eliteness.plots", "eliteness.web"]
@@ -96,7 +98,8 @@ def parameters(function):
 def constructor_parameters(cls):
     if hasattr(cls, "model_fields"):  # The other fields of a Pydantic model are the framework's to document.
         return set(inspect.get_annotations(cls))
-    return parameters(cls)
+    # The metaclass of a Haystack component hides the signature of its constructor.
+    return parameters(cls.__init__ if type(cls).__name__ == "ComponentMeta" else cls)
 
 
 @pytest.mark.parametrize(("module", "name"), list(public_names()))

@@ -52,7 +52,8 @@ def test_explain_adds_up_to_the_score_of_search(files, cranfield):
 def test_evaluate_takes_models_and_runs(files, cranfield, tmp_path):
     (run := tmp_path / "run.txt").write_text(eliteness("run", *files[:2], "--model", "tfidf").stdout)
     first, second, third = objects("evaluate", *files, "--model", "bm25", "--model", "tfidf", run)
-    assert first == {"system": "bm25:k1=1.5,b=0.75", "p": None} | evaluate(*cranfield).means[first["system"]]
+    means = evaluate(*cranfield).means[first["system"]]
+    assert first == {"system": "bm25:k1=1.5,b=0.75", "p": None, "corrected_p": None} | means
     assert second | {"system": str(run)} == third
     lines = eliteness("evaluate", run, run, files[2], "-m", "AP", "--per-query").stdout.splitlines()
     assert len(lines) == 1 + 2 * 225 + 7

@@ -54,6 +54,7 @@ RESULTS = {
     "eliteness.analysis.analyzer": ["Token"],
     "eliteness.mixture.fit": ["CountTable", "Fit", "Step"],
     "eliteness.mixture.goodness": ["Goodness"],
+    "eliteness.mixture.negative_binomial": ["NegativeBinomial"],
     "eliteness.results.explanation": ["Explanation", "TermScore"],
     "eliteness.results.snippets": ["Snippet"],
     "eliteness.sources.sync.update": ["Synced"],

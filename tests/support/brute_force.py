@@ -111,6 +111,18 @@ class BruteForce:
             tfn = tf * math.log2(1 + c * average / dl)
             return tfn / (tfn + 1) * math.log2((n + 1) / (df + 0.5))
 
+        def pl2(tf, dl):
+            """Stirling's approximation of -log2 Poisson(tfn; cf / N), times Laplace's after-effect."""
+            tfn, rate = tf * math.log2(1 + c * average / dl), self.cf[word] / n
+            log_factorial = tfn * log(tfn) - tfn + log(2 * math.pi * tfn) / 2
+            return (rate - tfn * log(rate) + log_factorial) / log(2) / (tfn + 1)
+
+        def dph(tf, dl):
+            if tf >= dl:
+                return 0
+            divergence = tf * math.log2(tf * average / dl * n / self.cf[word])
+            return (1 - tf / dl) ** 2 / (tf + 1) * (divergence + 0.5 * math.log2(2 * math.pi * tf * (1 - tf / dl)))
+
         if name == "two-poisson":
             weight = self.two_poisson(word, relevant, prior, smoothing if relevant else 1)
             return lambda tf, dl: weight(tf, norm(dl))
@@ -124,6 +136,8 @@ class BruteForce:
             "bim": lambda tf, dl: rsj,
             "dirichlet": lambda tf, dl: log(1 + tf / (mu * self.cf[word] / self.total)),
             "inl2": inl2,
+            "pl2": pl2,
+            "dph": dph,
         }[name]
 
     def two_poisson(self, word, relevant, prior, smoothing):

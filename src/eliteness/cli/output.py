@@ -141,6 +141,7 @@ def fit_as_row(fit: TermFit) -> dict[str, Any]:
         "table": {name: column.tolist() for name, column in fit.table()._asdict().items()},
         "goodness": fit.goodness._asdict(),
         "one_poisson_goodness": fit.one_poisson_goodness._asdict(),
+        "negative_binomial": _negative_binomial_as_row(fit),
         "elite_documents": [document._asdict() for document in fit.elite_documents()],
     }
     if fit.trace:
@@ -148,6 +149,12 @@ def fit_as_row(fit: TermFit) -> dict[str, Any]:
     if fit.judged:
         row |= {key: getattr(fit.judged, key) for key in _WEIGHT_KEYS} | {"weight": fit.judged.weight(tfs).tolist()}
     return row
+
+
+def _negative_binomial_as_row(fit: TermFit) -> dict[str, Any]:
+    """JSON has no infinity, so an infinite shape is null."""
+    expected, goodness = fit.negative_binomial_expected(fit.table()), fit.negative_binomial_goodness
+    return {**jsonable(fit.negative_binomial._asdict()), "expected": expected.tolist(), "goodness": goodness._asdict()}
 
 
 def print_words(words: Sequence[Topic], as_json: bool, if_none: str) -> None:
@@ -166,13 +173,17 @@ def print_comparison(result: Evaluation, per_query: bool, as_json: bool) -> None
     by_system = result.per_query if per_query else {}
     scores = [(query, name, values) for name, by_query in by_system.items() for query, values in by_query.items()]
     if as_json:
-        p_values = result.p_values
+        p_values, corrected = result.p_values, result.corrected_p_values
         print_json({"system": name, "query": query, **values} for query, name, values in scores)
-        print_json({"system": name, **means, "p": p_values.get(name)} for name, means in result.means.items())
+        print_json(
+            {"system": name, **means, "p": p_values.get(name), "corrected_p": corrected.get(name)}
+            for name, means in result.means.items()
+        )
         return
     if per_query:
         positions = {query: position for position, query in enumerate(result.queries)}
-        rows = [[query, name, *(f"{value:.4f}" for value in values.values())] for query, name, values in scores]
+        labels = dict(zip(result.systems, result.labels, strict=True))
+        rows = [[query, labels[name], *(f"{value:.4f}" for value in values.values())] for query, name, values in scores]
         rows.sort(key=lambda row: positions[row[0]])
         print(table(["query", "", *result.measures], rows, names=2), end="\n\n")
     print(result)

@@ -14,13 +14,16 @@ from eliteness._util.arrays import Array
 from eliteness._util.text import counted, table
 from eliteness.errors import ArgumentError, InputError
 from eliteness.evaluation.judged_search import JudgedSearch
-from eliteness.evaluation.measures import UNJUDGED, USUAL_MEASURES, MeasureSet, is_count, paired_test
+from eliteness.evaluation.labels import distinct, model_label, path_labels
+from eliteness.evaluation.measures import UNJUDGED, USUAL_MEASURES, MeasureSet, holm, is_count, paired_test
+from eliteness.evaluation.reranked import reranked_run
 from eliteness.index import Index, searcher_of
 from eliteness.judgments import judged_queries
 from eliteness.judgments.judged_queries import JudgedQueries, Path, QrelsLike, QueriesLike
 from eliteness.judgments.qrels import Qrels
 from eliteness.judgments.runs import Run, escape_id, read_run
 from eliteness.models import Model
+from eliteness.results.reranking import Reranker, checked_reranker
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -43,6 +46,8 @@ class Evaluation:
         queries: The ids of the judged queries.
         measures: The names of the measures.
         values: An array of every value, by system, query and measure.
+        labels: A brief name for each system, as the table shows it. It leaves out the parameters that have their default
+            values, and the folder of a run.
 
     Example:
         >>> runs = {"old": {"1": {"a": 2.0, "b": 1.0}}, "new": {"1": {"b": 2.0, "a": 1.0}}}
@@ -57,6 +62,7 @@ class Evaluation:
     queries: list[str]
     measures: list[str]
     values: Array
+    labels: list[str]
 
     def _by_measure(self, values: Iterable[float]) -> dict[str, float]:
         return dict(zip(self.measures, map(float, values), strict=True))
@@ -77,6 +83,13 @@ class Evaluation:
         return dict(zip(self.systems[1:], map(self._by_measure, tests), strict=True))
 
     @property
+    def corrected_p_values(self) -> dict[str, dict[str, float]]:
+        """The `p_values`, corrected by Holm's method for the number of systems. Each measure is corrected apart."""
+        p_values = self.p_values
+        by_measure = [holm(np.array([tests[name] for tests in p_values.values()])) for name in self.measures]
+        return dict(zip(p_values, map(self._by_measure, np.transpose(by_measure)), strict=True))
+
+    @property
     def per_query(self) -> dict[str, dict[str, dict[str, float]]]:
         """Every value, as `per_query[system][query][measure]`."""
         tables = (dict(zip(self.queries, map(self._by_measure, system), strict=True)) for system in self.values)
@@ -92,12 +105,13 @@ class Evaluation:
         return notebook.data_frame(list(rows))
 
     def __repr__(self) -> str:
-        rows, p_values = [], self.p_values
-        for system, means in self.means.items():
-            rows.append([system, *(f"{mean:.{0 if is_count(name) else 4}f}" for name, mean in means.items())])
+        rows, p_values = [], self.corrected_p_values
+        for label, (system, means) in zip(self.labels, self.means.items(), strict=True):
+            rows.append([label, *(f"{mean:.{0 if is_count(name) else 4}f}" for name, mean in means.items())])
             if system in p_values:
                 rows.append(["  p", *(f"{p:.3f}" if p >= 0.001 else "<0.001" for p in p_values[system].values())])
         test = " p is from a paired t-test against the first row." * bool(p_values)
+        test += f"\nIt is corrected for {len(p_values)} comparisons by Holm's method." * (len(p_values) > 1)
         sums = ", and sums of counts" * any(map(is_count, self.measures))
         queries = counted(len(self.queries), "judged query", "judged queries")
         return f"{table(['', *self.measures], rows)}\n\nMeans over {queries}{sums}.{test}"
@@ -110,6 +124,8 @@ def evaluate(
     models: Model | str | Iterable[Model | str] | None = None,
     *,
     runs: RunsLike = (),
+    rerank: Reranker | None = None,
+    rerank_depth: int = 100,
     measures: str | Iterable[Any] = USUAL_MEASURES,
     k: int = 1000,
     subset: bool = False,
@@ -128,8 +144,11 @@ def evaluate(
         qrels: A file of judgments, or a mapping `{query: {document: grade}}`. A grade of 1 or more is relevant.
         models: A model or its spec, or several. The default is the index's default model.
         runs: Runs to measure after the models, as for `evaluate_runs`.
-        measures: One measure or several, as names or as objects of ir-measures. They may be those that trec_eval
-            computes, `RR@k` and `Judged@k`. `AP(rel=2)` sets the lowest relevant grade. The default is `nDCG@10`, `AP`,
+        rerank: A function as for `Hits.rerank`. Each model is then also measured with its best hits reranked, as a system
+            whose name ends in `, reranked`.
+        rerank_depth: How many hits of each query are reranked. The others follow in their own order.
+        measures: One measure or several, as objects of ir-measures, or by their names there or in trec_eval. Results
+            have the names of ir-measures. `AP(rel=2)` sets the lowest relevant grade. The default is `nDCG@10`, `AP`,
             `RR`, `P@10` and `R@100`.
         k: How many hits of each query are measured.
         subset: Whether to leave out judged queries that are not in `queries`. Otherwise they are an error.
@@ -138,7 +157,7 @@ def evaluate(
         progress: Whether to show a progress bar on standard error.
 
     Returns:
-        An `Evaluation`, with the models first. Print it for a table.
+        An `Evaluation`, with the models first, then their rerankings, and then the runs. Print it for a table.
 
     Raises:
         InputError: A file cannot be read, or the ids do not line up, which would otherwise look like a low score:
@@ -152,10 +171,10 @@ def evaluate(
         >>> queries = {"1": "why do wings flutter", "2": "a twisting wing"}
         >>> qrels = {"1": {"flutter": 2, "divergence": 1}, "2": {"divergence": 1}}
         >>> print(evaluate(index, queries, qrels, ["bm25", "bim"], measures=["nDCG@10", "RR"]))
-                            nDCG@10      RR
-        bm25:k1=1.5,b=0.75   1.0000  1.0000
-        bim                  0.6503  0.5000
-          p                   0.035  <0.001
+              nDCG@10      RR
+        bm25   1.0000  1.0000
+        bim    0.6503  0.5000
+          p     0.035  <0.001
         <BLANKLINE>
         Means over 2 judged queries. p is from a paired t-test against the first row.
     """
@@ -164,13 +183,21 @@ def evaluate(
     rankers = [*map(searcher.model, listed)] or [searcher.default_model]
     loaded = JudgedQueries.load(queries, qrels, arguments.boolean("subset", subset))
     search = JudgedSearch(searcher, loaded, rankers, k, arguments.boolean("drop_self", drop_self))
-    loaded_runs = _load_runs(runs, loaded.qrels)
+    loaded_runs, run_labels = _load_runs(runs, loaded.qrels)
     run_values = [
         _measure_run(name, run, loaded.qrels, loaded.queries, measure_set, subset) for name, run in loaded_runs.items()
     ]
     values = search.measure(measure_set, arguments.thread_count(threads), progress, "Evaluating")
-    names = _distinct([*map(str, rankers), *loaded_runs])
-    return Evaluation(names, list(loaded.queries), measure_set.names, np.array([*values, *run_values]))
+    rows, names, labels = list(values), list(map(str, rankers)), list(map(model_label, rankers))
+    if rerank is not None:
+        score, depth = checked_reranker("rerank", rerank), arguments.positive_integer("rerank_depth", rerank_depth)
+        for model in rankers:
+            run = reranked_run(searcher, loaded, model, score, depth, k, drop_self, progress)
+            rows.append(_values_of(run, _both_spellings(loaded.qrels), loaded.qrels, loaded.queries, measure_set))
+            names.append(f"{model}, reranked")
+            labels.append(f"{model_label(model)}, reranked")
+    names, labels = distinct([*names, *loaded_runs]), distinct([*labels, *run_labels])
+    return Evaluation(names, list(loaded.queries), measure_set.names, np.array([*rows, *run_values]), labels)
 
 
 def evaluate_runs(
@@ -201,32 +228,28 @@ def evaluate_runs(
         {'mine': {'RR': 0.75, 'P@1': 0.5}}
     """
     measure_set, grades = MeasureSet(measures), judged_queries.load_qrels(qrels)
-    if not (loaded := _load_runs(runs, grades)):
+    loaded, labels = _load_runs(runs, grades)
+    if not loaded:
         raise ArgumentError("runs must name at least one run")
     for name, run in loaded.items():
         grades = judged_queries.matching_qrels(run, grades, name, arguments.boolean("subset", subset))
     values = [_measure_run(name, run, grades, grades, measure_set, subset) for name, run in loaded.items()]
-    return Evaluation(list(loaded), list(grades), measure_set.names, np.array(values))
+    return Evaluation(list(loaded), list(grades), measure_set.names, np.array(values), labels)
 
 
-def _distinct(names: list[str]) -> list[str]:
-    """Number the repeats of a name, as in "bm25 (2)"."""
-    repeats = (names[:index].count(name) for index, name in enumerate(names))
-    return [f"{name} ({repeat + 1})" if repeat else name for name, repeat in zip(names, repeats, strict=True)]
-
-
-def _load_runs(runs: RunsLike, qrels: Qrels) -> dict[str, Run]:
-    """Return the runs by name, with their query ids spelled as in the judgments."""
+def _load_runs(runs: RunsLike, qrels: Qrels) -> tuple[dict[str, Run], list[str]]:
+    """Return the runs by name, with their query ids spelled as in the judgments, and a label for each."""
+    labels = None
     if not isinstance(runs, Mapping):
         listed = runs if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs]
         paths = [arguments.path_text("each of runs", path) for path in listed]
-        runs = dict(zip(_distinct(paths), paths, strict=True))
+        runs, labels = dict(zip(distinct(paths), paths, strict=True)), distinct(path_labels(paths))
     spellings = {escape_id(query): query for query in qrels} | {query: query for query in qrels}
     loaded = {}
     for name, source in runs.items():
         run = read_run(source) if isinstance(source, str | os.PathLike) else _checked_run(f"runs[{name!r}]", source)
         loaded[str(name)] = {spellings.get(query, query): scores for query, scores in run.items()}
-    return loaded
+    return loaded, labels or list(loaded)
 
 
 def _checked_run(name: str, source: object) -> Run:
@@ -244,14 +267,21 @@ def _measure_run(name: str, run: Run, qrels: Qrels, order: Iterable[str], measur
     missing, unjudged = [query for query in qrels if query not in run], len(run.keys() - qrels.keys())
     if not subset and unjudged and (len(missing) >= unjudged or len(missing) > _MAX_SHARE_WITHOUT_HITS * len(qrels)):
         raise judged_queries.mismatch(missing, run, qrels, name)
-    # In a run file, an id that has white space is percent-encoded, so both spellings are accepted.
-    spelled = {query: {escape_id(id_): grades[id_] for id_ in grades} | grades for query, grades in qrels.items()}
+    spelled = _both_spellings(qrels)
     ranked, known = set[str]().union(*run.values()), set[str]().union(*spelled.values())
     if len(ranked) >= _ENOUGH_DOCUMENTS and ranked.isdisjoint(known):
         in_run, in_qrels = judged_queries.show_ids(sorted(ranked)), judged_queries.show_ids(sorted(known))
         examples = f"{in_run} there, and {in_qrels} in the judgments"
         raise InputError(f"no document of {name} is judged for any query: there are ids such as {examples}")
+    return _values_of(run, spelled, qrels, order, measures)
 
+
+def _both_spellings(qrels: Qrels) -> Qrels:
+    """In a run file, an id that has white space is percent-encoded, so both spellings are accepted."""
+    return {query: {escape_id(id_): grades[id_] for id_ in grades} | grades for query, grades in qrels.items()}
+
+
+def _values_of(run: Run, spelled: Qrels, qrels: Qrels, order: Iterable[str], measures: MeasureSet) -> Array:
     def grades(query: str) -> Array:
         scores, grade_of = run.get(query, {}), spelled[query].get
         ranking = sorted(zip(scores.values(), scores, strict=True), reverse=True)  # Ties go to the greater id.

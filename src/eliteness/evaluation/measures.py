@@ -1,4 +1,4 @@
-"""Naming measures as ir-measures does, computing them for many rankings, and the paired t-test.
+"""Naming measures as ir-measures does, computing them for many rankings, and testing the differences.
 
 A ranking is passed as its documents' grades, in order, so ties are already broken.
 """
@@ -16,6 +16,7 @@ from eliteness._util.arguments import show, strings
 from eliteness._util.arrays import Array
 from eliteness.errors import ArgumentError
 from eliteness.evaluation.formulas import COUNTS, FORMULAS, Ranking
+from eliteness.evaluation.trec_names import from_trec_eval
 from eliteness.judgments.qrels import MAX_GRADE
 
 USUAL_MEASURES = ("nDCG@10", "AP", "RR", "P@10", "R@100")
@@ -60,7 +61,8 @@ class MeasureSet:
     def __init__(self, names: str | Iterable[Any]) -> None:
         listed = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
         texts = [str(name) if type(name).__module__.startswith("ir_measures.") else name for name in listed]
-        by_name = {measure.name: measure for measure in map(_parse, strings("measures", texts))}
+        parsed = (_parse(name, text) for text in strings("measures", texts) for name in from_trec_eval(text))
+        by_name = {measure.name: measure for measure in parsed}
         if not by_name:
             raise ArgumentError("measures must name at least one measure")
         self.names, self._measures = list(by_name), list(by_name.values())
@@ -82,8 +84,8 @@ class MeasureSet:
         return values
 
 
-def _parse(name: str) -> _Measure:
-    """Parse a name of the form `Family(parameter=value, ...)@cutoff`."""
+def _parse(name: str, as_typed: str) -> _Measure:
+    """Parse a name of the form `Family(parameter=value, ...)@cutoff`. An error shows it as it was typed."""
     try:
         spelling, settings, after_at = cast(Any, _NAME.fullmatch(name.strip())).groups("")
         family, implied = _SPELLINGS[spelling.lower()]
@@ -96,7 +98,8 @@ def _parse(name: str) -> _Measure:
             return _Measure(_standard_name(family, given), family, parameters, given.get("judged_only", False))
     except (ValueError, SyntaxError, AttributeError, TypeError, KeyError, RecursionError):
         pass
-    raise ArgumentError(f"unknown measure {show(name)}; write one like {', '.join(USUAL_MEASURES)} or AP(rel=2)")
+    examples = f"{', '.join(USUAL_MEASURES)}, AP(rel=2) or ndcg_cut.10"
+    raise ArgumentError(f"unknown measure {show(as_typed)}; write one like {examples}")
 
 
 def _parameter_after_at(family: str) -> str:
@@ -114,7 +117,7 @@ def _standard_name(family: str, given: dict[str, Any]) -> str:
 
 def is_count(name: str) -> bool:
     """Return whether a measure is summed over queries, as NumQ, NumRet, NumRel and NumRelRet are in trec_eval."""
-    return _parse(name).family in COUNTS
+    return _parse(name, name).family in COUNTS
 
 
 def paired_test(values: Array, baseline: Array) -> float:
@@ -124,3 +127,10 @@ def paired_test(values: Array, baseline: Array) -> float:
         return 1.0
     error = differences.std(ddof=1) / np.sqrt(len(differences))
     return float(2 * stdtr(len(differences) - 1, -abs(differences.mean()) / error)) if error else 0.0
+
+
+def holm(p_values: Array) -> Array:
+    """Correct some p-values by Holm's method, which bounds the chance that any of them is falsely significant."""
+    order, corrected = np.argsort(p_values), np.empty(len(p_values))
+    corrected[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(corrected, 1)

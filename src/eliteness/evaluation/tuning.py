@@ -20,7 +20,7 @@ from eliteness.models import Model, TwoPoisson
 from eliteness.models.spec import spec_of
 from eliteness.words.judged_weight import learn
 
-MAX_SETTINGS = 100_000
+MAX_SETTINGS, MAX_REPEATS, MAX_SEED = 100_000, 1000, 2**32 - 1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,8 +33,11 @@ class Tuning:
         measure: The name of the measure.
         baseline_score: The mean of the measure under the baseline.
         score: The cross-validated mean, for which each query is scored with the setting that the other folds chose.
-        p_value: The p-value of a paired t-test of those scores against the baseline's.
-        choices: The setting that was chosen for each fold.
+            It is averaged over the repeats.
+        scores: The cross-validated mean of each repeat. Their spread shows how much one split owes to chance.
+        p_value: The p-value of a paired t-test of each query's score, averaged over the repeats, against the
+            baseline's.
+        choices: The setting that was chosen for each fold of the first repeat.
         queries: The number of judged queries.
         grid: The values that were tried, by parameter.
         surface: The mean over all queries, with an axis for each parameter. Its highest value overstates what the best
@@ -56,6 +59,7 @@ class Tuning:
     measure: str
     baseline_score: float
     score: float
+    scores: tuple[float, ...]
     p_value: float
     choices: tuple[Model, ...]
     queries: int
@@ -70,6 +74,8 @@ class Tuning:
     def __repr__(self) -> str:
         share = f" ({self.gain / self.baseline_score:+.1%})" if self.baseline_score else ""
         warning = "\nOn new queries, expect the tuned setting to do no better." if self.gain <= 0 else ""
+        spread = f"Its {len(self.scores):,} splits gave from {min(self.scores):.4f} to {max(self.scores):.4f}."
+        spread = f"\nThe tuned score is a mean. {spread}" * (len(self.scores) > 1)
         rows = [
             [f"untuned, {self.baseline}", f"{self.baseline_score:.4f}"],
             [f"tuned, on held-out queries ({len(self.choices)} folds)", f"{self.score:.4f}"],
@@ -77,7 +83,7 @@ class Tuning:
         return (
             f"Best of {self.surface.size:,} settings on {self.queries:,} queries: {printable(str(self.model))}\n\n"
             f"{table(['', self.measure], rows)}\n\n"
-            f"Cross-validated gain: {self.gain:+.4f}{share}, p = {self.p_value:.2g}{warning}"
+            f"Cross-validated gain: {self.gain:+.4f}{share}, p = {self.p_value:.2g}{spread}{warning}"
         )
 
 
@@ -90,6 +96,8 @@ def tune(
     grid: Mapping[str, Iterable[Any]] | None = None,
     measure: Any = "nDCG@10",
     folds: int = 5,
+    repeats: int = 20,
+    seed: int = 0,
     k: int = 1000,
     subset: bool = False,
     drop_self: bool = False,
@@ -100,7 +108,8 @@ def tune(
     """Search a grid of a model's parameters for the setting that ranks judged queries best.
 
     The best setting always looks better on the queries that chose it than it will on new ones. So the queries are split
-    into folds, each fold is scored with the setting that is best on the others, and that score is reported.
+    into folds, each fold is scored with the setting that is best on the others, and that score is reported. It
+    depends on the split, so it is averaged over several random splits, which takes no more searching.
 
     Args:
         index: The index to search.
@@ -111,6 +120,8 @@ def tune(
         grid: The values to try, by parameter, in at most 100,000 combinations. The default is the model's own `grid`.
         measure: The measure to maximise, as for `evaluate`.
         folds: The number of folds, 2 or more. There are never more folds than queries.
+        repeats: How many times the queries are split into folds, from 1 to 1,000.
+        seed: The seed of the random splits, from 0 to 2**32 - 1. It does not affect which setting is best.
         k: How many hits of each query are measured.
         subset: Whether to leave out judged queries that are not in `queries`. Otherwise they are an error.
         drop_self: Whether to leave out of a query's hits the document that has the query's own id.
@@ -137,6 +148,11 @@ def tune(
         True
     """
     searcher, measure_set, k = searcher_of(index), MeasureSet([measure]), arguments.positive_integer("k", k)
+    if len(measure_set.names) > 1:
+        raise ArgumentError(f"tune takes one measure, but {arguments.show(measure)} is {', '.join(measure_set.names)}")
+    arguments.number_within("repeats", arguments.positive_integer("repeats", repeats), 1, MAX_REPEATS)
+    if arguments.whole_number("seed", seed) > MAX_SEED:
+        raise ArgumentError(f"seed must be from 0 to {MAX_SEED}, not {arguments.show(seed)}")
     baseline, threads = searcher.model(model), arguments.thread_count(threads)
     axes = _axes(baseline, grid)
     settings = [baseline.replace(**dict(zip(axes, values, strict=True))) for values in product(*axes.values())]
@@ -151,17 +167,21 @@ def tune(
     values, untuned = measured[:-1], measured[-1]
 
     # Folds are shuffled, since neighbouring queries often share a subject. The seed makes a result repeatable.
-    fold_of = np.random.RandomState(0).permutation(count) % min(folds, count)
-    chosen = np.array([values[:, fold_of != fold].mean(axis=1).argmax() for fold in range(min(folds, count))])
-    held_out, means = values[chosen[fold_of], np.arange(count)], values.mean(axis=1)
+    random = np.random.RandomState(seed)
+    splits = [random.permutation(count) % min(folds, count) for _ in range(repeats)]
+    chosen = _choose(values, splits)
+    held_out = values[np.take_along_axis(chosen, np.array(splits), axis=1), np.arange(count)]
+    # The differences are averaged, not the scores, so that rounding cannot turn no gain into a small one.
+    gains, means = (held_out - untuned).mean(axis=0), values.mean(axis=1)
     tuning = Tuning(
         model=settings[means.argmax()] if means.max() > untuned.mean() or grid else baseline,
         baseline=baseline,
         measure=measure_set.names[0],
         baseline_score=float(untuned.mean()),
-        score=float(held_out.mean()),
-        p_value=paired_test(held_out, untuned),
-        choices=tuple(settings[position] for position in chosen),
+        score=float(untuned.mean() + gains.mean()),
+        scores=tuple(held_out.mean(axis=1).tolist()),
+        p_value=paired_test(gains, np.zeros(count)),
+        choices=tuple(settings[position] for position in chosen[0]),
         queries=count,
         grid=axes,
         surface=means.reshape([len(axis) for axis in axes.values()]),
@@ -169,6 +189,13 @@ def tune(
     if save:
         index.set_default_model(tuning.model)
     return tuning
+
+
+def _choose(values: Array, splits: list[Array]) -> Array:
+    """Return, by split and fold, the setting that is best on the other folds. A split gives each query's fold."""
+    by_query = np.ascontiguousarray(values.T)
+    totals, folds = by_query.sum(axis=0), range(splits[0].max() + 1)
+    return np.array([[(totals - by_query[split == fold].sum(axis=0)).argmax() for fold in folds] for split in splits])
 
 
 def _axes(model: Model, grid: Mapping[str, Iterable[Any]] | None) -> dict[str, list[Any]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
@@ -15,6 +16,7 @@ from eliteness._util.caching import cached_property
 from eliteness.kernels.mixture import COUNT, DOCUMENTS
 from eliteness.mixture import goodness
 from eliteness.mixture.em import bic_penalty
+from eliteness.mixture.negative_binomial import NegativeBinomial, chance_of_at_least, fit_negative_binomial
 
 _Render: TypeAlias = Callable[[list[str], list[list[str]]], str]
 _DEFAULT_LAST_COUNT = 6
@@ -211,6 +213,30 @@ class Fit:
         """Pearson's test of the mixture, as a `Goodness`."""
         return self._goodness_tests[1]
 
+    @cached_property
+    def _negative_binomial(self) -> NegativeBinomial:
+        return fit_negative_binomial(self._rows, NegativeBinomial(self.mean, np.inf, self.one_poisson_log_likelihood))
+
+    @property
+    def negative_binomial(self) -> NegativeBinomial:
+        """The `NegativeBinomial` that fits the same counts best. It has a range of rates in place of classes."""
+        return self._negative_binomial
+
+    @property
+    def negative_binomial_goodness(self) -> goodness.Goodness:
+        """Pearson's test of the negative binomial, as a `Goodness`."""
+        table = self.table(self.highest_count + 1)
+        return goodness.pearson(table.observed, self.negative_binomial_expected(table), 2)
+
+    def negative_binomial_expected(self, table: CountTable) -> Array:
+        """Return the number of documents that the negative binomial expects in each bin of a table.
+
+        Args:
+            table: A result of `table` or `short_table`.
+        """
+        tail = partial(chance_of_at_least, self.negative_binomial)
+        return goodness.expected_from_tail(self._rows, table.counts, tail)
+
     @property
     def label(self) -> str:
         """A name for the mixture, such as `"two Poissons"`."""
@@ -247,6 +273,9 @@ class Fit:
             ["observed", *(f"{documents:,}" for documents in table.observed)],
             ["one Poisson", *(f"{documents:,.1f}" for documents in table.one_poisson)],
         ]
+        if self.negative_binomial.shape < np.inf:
+            expected = self.negative_binomial_expected(table)
+            rows.append(["negative binomial", *(f"{documents:,.1f}" for documents in expected)])
         if self.classes > 1:
             rows.append([self.label, *(f"{documents:,.1f}" for documents in table.mixture)])
             rows.append(["P(elite)", *(f"{p_elite:.3f}" for p_elite in self.posterior(table.counts))])
@@ -254,6 +283,8 @@ class Fit:
 
     def _goodness_table(self, render: _Render = text.table) -> str:
         fits = {"one Poisson": (self.one_poisson_log_likelihood, self.one_poisson_goodness)}
+        if self.negative_binomial.shape < np.inf:
+            fits["negative binomial"] = self.negative_binomial.log_likelihood, self.negative_binomial_goodness
         fits[self.label] = self.log_likelihood, self.goodness
         rows = [
             [name, f"{log_likelihood:,.2f}", *([f"{statistic:,.1f}", str(freedom), f"{p:.2g}"] if freedom else "---")]

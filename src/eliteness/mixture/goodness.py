@@ -1,5 +1,6 @@
 """Observed counts beside those that a mixture expects, and Pearson's test of the difference."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -47,9 +48,14 @@ def observed_documents(rows: Array, starts: Array) -> Array:
 
 def expected_documents(rows: Array, starts: Array, shares: Array, rates: Array) -> Array:
     """Return how many documents a mixture expects in each bin. The last bin has no upper end."""
+    return expected_from_tail(rows, starts, lambda count, scales: pdtrc(count - 1, np.outer(scales, rates)) @ shares)
+
+
+def expected_from_tail(rows: Array, starts: Array, tail: Callable[[int, Array], Array]) -> Array:
+    """Return how many documents are expected in each bin. `tail` gives the chance of a count or more, by scale."""
     scales, scale_indices = np.unique(rows[:, SCALE], return_inverse=True)
-    documents, means = np.bincount(scale_indices, rows[:, DOCUMENTS]), np.outer(scales, rates)
-    at_least = [documents.sum(), *(documents @ pdtrc(start - 1, means) @ shares for start in starts[1:]), 0]
+    documents = np.bincount(scale_indices, rows[:, DOCUMENTS])
+    at_least = [documents.sum(), *(documents @ tail(start, scales) for start in starts[1:]), 0]
     return np.maximum(-np.diff(at_least), 0)
 
 

@@ -11,6 +11,7 @@ outside its range is an `ArgumentError`.
 from eliteness.models.bim import BIM
 from eliteness.models.bm25 import ATIRE, BM25, BM25L, BM25Plus, Lucene, Robertson
 from eliteness.models.bm25f import BM25F
+from eliteness.models.dfr import DPH, PL2
 from eliteness.models.dirichlet import Dirichlet
 from eliteness.models.elite import Elite, EliteFast
 from eliteness.models.inl2 import InL2
@@ -21,7 +22,7 @@ from eliteness.models.tfidf import TFIDF, CosineTFIDF, LogTFIDF
 from eliteness.models.two_poisson import TwoPoisson
 
 __all__ = [
-    "ATIRE", "BIM", "BM25", "BM25F", "BM25L", "MODELS", "RM3", "TFIDF", "BM25Plus", "Corpus", "CosineTFIDF",
-    "Dirichlet", "Elite", "EliteFast", "InL2", "LogTFIDF", "Lucene", "Model", "Robertson", "Terms", "TwoPoisson",
-    "resolve",
+    "ATIRE", "BIM", "BM25", "BM25F", "BM25L", "DPH", "MODELS", "PL2", "RM3", "TFIDF", "BM25Plus", "Corpus",
+    "CosineTFIDF", "Dirichlet", "Elite", "EliteFast", "InL2", "LogTFIDF", "Lucene", "Model", "Robertson", "Terms",
+    "TwoPoisson", "resolve",
 ]  # fmt: skip

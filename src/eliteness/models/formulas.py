@@ -10,7 +10,7 @@ from eliteness.models.model import Corpus, Floats, Model, Terms
 
 # A score is factored into one occurrence's saturation and ratios to it, which must all fit a float32.
 _MIN_SATURATION, _MAX_SATURATION = 1e-12, 1e12
-# A per-term curve is not factored, so it need only stay above zero once it is weighted.
+# A per-term curve is not factored, so it need only differ from zero once it is weighted.
 _MIN_TERM_CURVE = 1e-24
 # A formula for plain numbers raises one of these. Older NumPy only warns if the array has one entry.
 _NOT_FOR_ARRAYS = TypeError, ValueError, DeprecationWarning
@@ -66,17 +66,20 @@ def _elementwise(formula: Callable[..., Any], *arrays: Any) -> Floats:
 
 
 def saturations(model: Model, corpus: Corpus, tfs: Any, lengths: Any, *parameters: Floats) -> Floats:
-    """Return the model's saturations, raised to a floor above zero. Raise `ArgumentError` if one is out of range."""
+    """Return the model's saturations, none of which is quite zero. Raise `ArgumentError` if one is out of range."""
     values = _elementwise(
         lambda tf, length, *rest: model.saturation(tf, length, corpus, *rest), tfs, lengths, *parameters
     )
-    if not (is_legal := (values >= 0) & (values <= _MAX_SATURATION)).all():
+    # A curve by term and length is read as it is. Any other is factored, which needs its values to be positive.
+    lowest = -_MAX_SATURATION if parameters and model.uses_length else 0
+    if not (is_legal := (values >= lowest) & (values <= _MAX_SATURATION)).all():
         bad = is_legal.argmin()
         raise ArgumentError(
-            f"the saturation of {model} must be from 0 to {_MAX_SATURATION:g}, "
+            f"the saturation of {model} must be from {lowest:g} to {_MAX_SATURATION:g}, "
             f"but is {values[bad]:g} for tf = {tfs[bad]:g} and length = {lengths[bad]:g}"
         )
-    return np.maximum(values, _MIN_TERM_CURVE if parameters else _MIN_SATURATION)
+    least = _MIN_TERM_CURVE if parameters else _MIN_SATURATION
+    return np.where(abs(values) < least, least, values)
 
 
 def addends(model: Model, corpus: Corpus, lengths: Any) -> Floats:

@@ -166,7 +166,8 @@ class Model(ABC):
             *parameters: What `term_parameters` returned for the term.
 
         Returns:
-            Saturations from 0 to 1e12. Anything below 1e-12 counts as 1e-12.
+            Saturations from 0 to 1e12. Anything below 1e-12 counts as 1e-12. If the model has `term_parameters` and
+            `uses_length`, they may also be negative, down to -1e12.
         """
 
     def term_parameters(self, term: Terms, corpus: Corpus) -> tuple[Floats, ...]:

@@ -7,6 +7,7 @@ from eliteness.errors import ArgumentError
 from eliteness.models.bim import BIM
 from eliteness.models.bm25 import ATIRE, BM25, BM25L, BM25Plus, Lucene, Robertson
 from eliteness.models.bm25f import BM25F
+from eliteness.models.dfr import DPH, PL2
 from eliteness.models.dirichlet import Dirichlet
 from eliteness.models.elite import Elite, EliteFast
 from eliteness.models.inl2 import InL2
@@ -19,7 +20,7 @@ MODELS: dict[str, Model] = {
     model.name: model
     for model in (
         *(BM25(), Robertson(), Lucene(), ATIRE(), BM25L(), BM25Plus(), BM25F()),
-        *(TFIDF(), LogTFIDF(), CosineTFIDF(), BIM(), TwoPoisson(), Dirichlet(), InL2()),
+        *(TFIDF(), LogTFIDF(), CosineTFIDF(), BIM(), TwoPoisson(), Dirichlet(), InL2(), PL2(), DPH()),
         *(EliteFast(), Elite(), RM3()),
     )
 }

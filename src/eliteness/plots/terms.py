@@ -63,6 +63,9 @@ def _draw_counts(axes: Any, fit: Fit, name: str) -> None:
     positions = np.arange(len(observed))
     axes.bar(positions, observed, color="#c8c8c8", label="observed")
     axes.plot(positions, one_poisson, "o--", color=RED, markersize=3, linewidth=1.2, label="one Poisson")
+    if math.isfinite(fit.negative_binomial.shape):
+        expected = fit.negative_binomial_expected(table)[:-1] / np.diff(table.counts)
+        axes.plot(positions, expected, ":", color=GREEN, linewidth=1.5, label="negative binomial")
     if fit.classes > 1:
         axes.plot(positions, mixture, "o-", color=BLUE, markersize=3, label=fit.label)
     lowest = min(_MIN_DOCUMENTS_SHOWN, observed[observed > 0].min() / 2)

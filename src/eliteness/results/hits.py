@@ -11,6 +11,7 @@ from eliteness._util import notebook
 from eliteness._util.arrays import Array, ranges
 from eliteness._util.text import counted
 from eliteness.errors import NotStoredError
+from eliteness.results.reranking import RerankedContext, Reranker, rerank
 from eliteness.results.snippets import Snippet, best_snippet
 from eliteness.scoring.top_docs import doc_ids_of, scores_of
 from eliteness.storage.reader import IndexReader
@@ -30,6 +31,9 @@ class QueryContext(Protocol):
         """Return the query's terms, with and without those that feedback added."""
 
     def total(self, query: Any) -> int: ...
+
+    def text(self, query: Any) -> str | None:
+        """Return the query as it was typed, if it was."""
 
     def added_terms(self, query: Any) -> dict[str, float]: ...
 
@@ -185,6 +189,35 @@ class Hits(Sequence[Hit]):
             ['rank', 'id', 'score', 'text']
         """
         return to_frame([self], documents).drop(columns="query")
+
+    def rerank(self, score: Reranker, query: str | None = None) -> "Hits":
+        """Give the hits new scores from a function, such as a cross-encoder, and order them by those.
+
+        Args:
+            score: It is called once, as `score(query, texts)`, and returns a finite number for each text. Higher is
+                better. A text is a document's searched fields, with a blank line between them.
+            query: What to pass as the query. The default is the text that was searched for, with any operators, or the
+                words of a weighted query.
+
+        Returns:
+            New `Hits`, in which equal scores keep their order. Their normalized scores are 1 / (1 + exp(-score)).
+
+        Raises:
+            ArgumentError: The function returns anything else, or the search had no text and `query` is not given.
+            NotStoredError: The index was created with `store=False`, or the hits were pickled.
+
+        Example:
+            >>> index = Index()
+            >>> index.add(["Green tea", "Black tea with milk"])
+            2
+            >>> index.search("tea").rerank(lambda query, texts: [len(text) for text in texts])
+            Hits([Hit(id='1', score=19.0000), Hit(id='0', score=9.0000)])
+        """
+        query = self._context.text(self._query) if query is None else query
+        reranked = self[:]
+        reranked._keys = rerank(self._context.reader, self._doc_ids, score, query)
+        reranked._context = RerankedContext(self._context)
+        return reranked
 
     @property
     def normalized_scores(self) -> NDArray[np.float64]:

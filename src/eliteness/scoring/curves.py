@@ -20,7 +20,7 @@ class _Arena:
     Each term has these cells, and each curve has a value for each bin of its segment:
 
         for each segment: where its curve starts, as an int32 in the bits of a cell
-        for each segment: the highest value for tf = 1, the highest value of all, and then the curve
+        for each segment: the header that `CURVE_HEADER` describes, and then the curve
     """
 
     def __init__(self, size: int) -> None:
@@ -96,5 +96,6 @@ class TermCurves:
         tfs, term_starts, of_term = bins.tfs[used], starts[terms], (values[terms] for values in parameters)
         values = formulas.saturations(self._model, self._corpus, tfs, lengths, *of_term).astype(np.float32)
         cells[term_starts + used] = values
-        np.maximum.at(cells, term_starts - CURVE_HEADER + (tfs > 1), values)
+        np.maximum.at(cells, term_starts - CURVE_HEADER + (tfs > 1), abs(values))
         cells[starts - 1] = np.maximum(cells[starts - 1], cells[starts - 2])
+        cells[np.unique(term_starts[values < 0]) - 1] *= -1

@@ -1,6 +1,6 @@
 """A prepared batch of queries, and what its hits may later ask about it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
@@ -11,15 +11,15 @@ from eliteness._util.caching import Memo, cached_property
 from eliteness.analysis.analyzer import display_term
 from eliteness.models import Model, formulas
 from eliteness.query.encoding import EncodedQueries, encode
-from eliteness.query.plain import analyze
+from eliteness.query.plain import Query, analyze
 from eliteness.query.tree import QueryTree, scored_terms, scoring_leaves
 from eliteness.rerank.feedback import Rescored
 from eliteness.scoring.statistics import NO_DOCUMENTS, IndexStatistics, TermStatistics
 from eliteness.search.execution import Execution
 from eliteness.search.shard_search import ShardRequest, ShardSearch
 
-_Text: TypeAlias = str | Callable[[], QueryTree]
-"""A plain query, or a function that parses one with operators."""
+_Text: TypeAlias = "str | partial[QueryTree]"
+"""A plain query, or a function that parses one with operators, and has it as its first argument."""
 
 
 class QueryBatch(NamedTuple):
@@ -31,6 +31,8 @@ class QueryBatch(NamedTuple):
     original: "QueryBatch | None" = None
     """The batch of the first pass, if this is one for a second."""
     rescored: Rescored | None = None
+    typed: Sequence[Query | None] = ()
+    """The queries as the caller gave them, if a caller did."""
 
     @classmethod
     def of(
@@ -68,6 +70,10 @@ class BatchContext:
 
     def terms(self, query: int) -> tuple[list[str], list[str]]:
         return scored_terms(self._trees[query]), scored_terms(self._original.trees[query])
+
+    def text(self, query: int) -> str | None:
+        typed = self._original.typed[query] if self._original.typed else None
+        return " ".join(word for word, weight in typed.items() if weight > 0) if isinstance(typed, Mapping) else typed
 
     def added_terms(self, query: int) -> dict[str, float]:
         typed = set(self.terms(query)[1] if self._is_typed else ())
@@ -108,6 +114,9 @@ class TextContext:
     def terms(self, query: _Text) -> tuple[list[str], list[str]]:
         terms = self.reader.analyzer.query_terms(query) if isinstance(query, str) else scored_terms(query())
         return terms, terms
+
+    def text(self, query: _Text) -> str:
+        return query if isinstance(query, str) else str(query.args[0])
 
     def added_terms(self, query: _Text) -> dict[str, float]:
         return {}

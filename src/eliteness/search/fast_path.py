@@ -6,6 +6,7 @@ raises the errors. A query with operators comes here too, if it has a template.
 """
 
 from collections.abc import Callable
+from functools import partial
 from itertools import repeat
 from weakref import WeakKeyDictionary
 
@@ -126,7 +127,7 @@ class FastPath:
         return Hits(self._context, query, hits if count == k and not offset else hits[offset:count])
 
     def search_template(
-        self, query: str, options: int, parse: Callable[[], QueryTree], k: int, offset: int
+        self, query: str, options: int, parse: "partial[QueryTree]", k: int, offset: int
     ) -> Hits | None:
         """Like `search`, for a query with operators. `parse` gives its tree, and `options` tells parsers apart."""
         text, has_phrase = query.encode("utf-8", "surrogatepass"), '"' in query

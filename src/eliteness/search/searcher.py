@@ -97,12 +97,16 @@ class Searcher:
         return plain.expand(self.reader.analyzer, self._expander, query, options.words)
 
     def prepare(self, queries: Sequence[Query | None], options: SearchOptions = NO_OPTIONS) -> QueryBatch:
-        return QueryBatch.of(self.statistics, [self.parse(query, options) for query in queries], options.relevant)
+        batch = QueryBatch.of(self.statistics, [self.parse(query, options) for query in queries], options.relevant)
+        return batch._replace(typed=list(queries))
 
     def search(self, queries: Sequence[Query | None], k: int, model: Model, options: SearchOptions) -> list[Hits]:
         batch = self.prepare(queries, options)
         if len(queries) > 1 and (batch.encoded.synonyms or not self._has_scores(batch)):  # These go one at a time.
-            singles = (QueryBatch.of(self.statistics, [query], options.relevant) for query in batch.trees)
+            singles = (
+                QueryBatch.of(self.statistics, [parsed], options.relevant)._replace(typed=[query])
+                for parsed, query in zip(batch.trees, queries, strict=True)
+            )
             return [hits for single in singles for hits in self._search(single, k, model, options)]
         return self._search(batch, k, model, options)
 

@@ -1,4 +1,4 @@
-"""The commands that measure rankings and tune models."""
+"""The commands that measure rankings, fuse runs and tune models."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 
 _MAX_STEPS = 100_000
+_NUMBER = click.FloatRange(0, 1e9)
 
 
 @click.command()
@@ -31,7 +32,14 @@ _MAX_STEPS = 100_000
     "--model", "specs", metavar="SPEC", multiple=True, help="A model; repeat to compare. Default: the index's."
 )
 @click.option("--run", "runs", metavar="FILE", type=params.PATH, multiple=True, help="A TREC run to compare as well.")
-@click.option("--measure", "-m", "measures", metavar="NAME", multiple=True, help="Default: nDCG@10 AP RR P@10 R@100.")
+@click.option(
+    "--measure",
+    "-m",
+    "measures",
+    metavar="NAME",
+    multiple=True,
+    help="A measure, also by its name in trec_eval. Default: nDCG@10 AP RR P@10 R@100.",
+)
 @click.option("--per-query", is_flag=True, help="Show each query's values too.")
 @params.count_option("-k", "Hits for each query.", 1000)
 @params.subset_option
@@ -46,7 +54,7 @@ def evaluate(
 ) -> None:  # fmt: skip
     """Compare models or TREC runs on judged queries.
 
-    Each is set against the first in a paired test.
+    Each is set against the first in a paired test, corrected for the number of comparisons.
     """
     from eliteness.evaluation.measures import USUAL_MEASURES
     from eliteness.judgments.runs import is_run
@@ -65,6 +73,35 @@ def evaluate(
             raise click.UsageError("Give TARGET QUERIES QRELS, or one or more runs and then QRELS.")
         result = eliteness.evaluate_runs(runs, others[-1], measures=measures, subset=arguments["subset"])
     output.print_comparison(result, per_query, as_json)
+
+
+@click.command()
+@click.argument("paths", metavar="RUN...", nargs=-1, required=True, type=params.PATH, callback=params.expand_wildcards)
+@click.option(
+    "--method",
+    type=click.Choice(["rrf", "min-max"], case_sensitive=False),
+    default="rrf",
+    help="Add reciprocal ranks, or scores scaled from 0 to 1. Default: rrf.",
+)
+@click.option(
+    "--weight", "weights", metavar="N", type=_NUMBER, multiple=True, help="A run's weight; repeat for each. Default: 1."
+)
+@click.option("--constant", metavar="N", type=_NUMBER, default=60, help="What rrf adds to each rank. Default: 60.")
+@params.count_option("-k", "Hits for each query.", 1000)
+def fuse(paths: list[str], weights: tuple[float, ...], k: int, **arguments: Any) -> None:
+    """Fuse TREC runs into one."""
+    import numpy as np
+
+    from eliteness.judgments.runs import run_lines
+
+    if weights and len(weights) != len(paths):
+        raise click.UsageError(f"Give --weight once for each run or not at all, not {len(weights)} for {len(paths)}.")
+    runs = list(map(eliteness.read_run, paths))
+    for path, run in zip(paths[1:], runs[1:], strict=True):
+        if run.keys().isdisjoint(runs[0]):
+            print_message(f"{path} has none of the queries of {paths[0]}. Check that their ids are written alike.")
+    for query, scores in eliteness.fuse(*runs, weights=weights or None, **arguments).items():
+        print(run_lines(query, list(scores), np.array(list(scores.values())), k, False), end="")
 
 
 def _parse_grid(
@@ -98,6 +135,8 @@ def _parse_grid(
 )
 @click.option("--measure", "-m", metavar="NAME", default="nDCG@10", help="The measure to maximise. Default: nDCG@10.")
 @click.option("--folds", metavar="N", type=click.IntRange(min=2), default=5, help="Cross-validation folds. Default: 5.")
+@params.count_option("--repeats", "How many random splits into folds to average.", 20)
+@click.option("--seed", metavar="N", type=click.IntRange(min=0), default=0, help="The seed of the splits. Default: 0.")
 @click.option("--save", is_flag=True, help="Make the best setting the default of the index.")
 @params.count_option("-k", "Hits for each query.", 1000)
 @params.subset_option
@@ -118,7 +157,7 @@ def tune(
     result = eliteness.tune(index, *options.read_judged(queries, qrels), model, progress=is_interactive(), **arguments)
     if as_json:
         row = {"model": str(result.model), "parameters": result.model.parameters, "baseline": str(result.baseline)}
-        keys = "measure", "baseline_score", "score", "gain", "p_value", "queries", "grid"
+        keys = "measure", "baseline_score", "score", "scores", "gain", "p_value", "queries", "grid"
         output.print_json([row | {key: getattr(result, key) for key in keys} | {"surface": result.surface.tolist()}])
     else:
         print(result)

@@ -255,9 +255,9 @@ def _probe(offsets: Array, offset: Number, by_search: Number, positions: Array) 
 @inline
 def add_to_candidates(
     scorer: PostingsScorer, blocks: Array, list_id: Number, weight: Number,
-    candidates: Array, sums: Array, positions: Array,
+    candidates: Array, sums: Array, positions: Array, by_magnitude: Number,
 ) -> None:  # fmt: skip
-    """Add a list to the sums of some documents. One that it lacks gets an exact zero."""
+    """Add a list's values, or their magnitudes, to some documents' sums. One that it lacks gets an exact zero."""
     offsets, impacts = _open(scorer.postings, blocks, list_id)
     curve, length_codes = _open_curve(scorer, blocks, list_id)
     by_length = not is_flat(blocks, list_id)
@@ -266,7 +266,7 @@ def add_to_candidates(
             gain = weight * float32(np.int32(layout.has_bit(offsets, candidates[candidate])))
             if by_length:
                 gain *= curve[length_codes[candidates[candidate]]]
-            sums[candidate] += gain
+            sums[candidate] += abs(gain) if by_magnitude else gain
         return
     by_search = _prepare_probes(offsets, len(candidates), positions)
     for candidate in range(len(candidates)):
@@ -277,7 +277,7 @@ def add_to_candidates(
             gain *= _tfn_value(scorer, curve, impacts, posting, len(offsets))
         elif by_length:
             gain *= curve[length_codes[offset]]
-        sums[candidate] += gain
+        sums[candidate] += abs(gain) if by_magnitude else gain
 
 
 @inline

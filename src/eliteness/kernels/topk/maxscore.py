@@ -218,7 +218,8 @@ def add_non_essential(
     for index in range(essential, len(lists.order)):
         list_id = lists.order[index]
         if count and list_size(blocks, list_id):
-            add_to_candidates(scorer, blocks, list_id, lists.weights[list_id], offsets[:count], sums, buffers.positions)
+            weight = lists.weights[list_id]
+            add_to_candidates(scorer, blocks, list_id, weight, offsets[:count], sums, buffers.positions, False)
             count = _keep_passing(buffers.candidates, count, candidate_test(lists, index + 1, max_norm, min_score))
     return count
 
@@ -235,7 +236,7 @@ def add_every_list(
 ) -> Number:
     """Sum the candidates from nothing, and unless it `keeps_all`, drop those in no list. Returns how many stay.
 
-    If a match could gain nothing, the lists are first added with weights of 1, only to find the matches.
+    If a match could gain nothing, the lists' magnitudes are first added with weights of 1, only to find the matches.
     """
     last_turn = int64(has_tiny_weights and not keeps_all)
     for turn in range(1 + last_turn):
@@ -246,7 +247,7 @@ def add_every_list(
             _carry_before(lists, index, sums, buffers.carried)
             if list_size(blocks, list_id):
                 weight = lists.weights[list_id] if turn == last_turn else float32(1)
-                add_to_candidates(scorer, blocks, list_id, weight, offsets, sums, buffers.positions)
+                add_to_candidates(scorer, blocks, list_id, weight, offsets, sums, buffers.positions, turn != last_turn)
         if not turn and not keeps_all:
             count = int64(0)
             for candidate in range(len(offsets)):

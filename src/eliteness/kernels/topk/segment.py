@@ -69,14 +69,17 @@ def prepare_query(
         curve_start, first_code = _curve_of(leaf, ordinal, query, curve_starts, term)
         # Under BM25F the lists add bounds, which a negative weight must not lower.
         list_weights[tfn] = list_weights[tf1] = max(weight, float32(0)) if len(tables.fields.weights) else weight
+        max_weight = max(weight, float32(0))
         if tables.curve_kind == SHARED_CURVE:
             tf1_max, any_max = float32(1), tables.max_scores[infos[term, IMPACTS_USED]]
         else:
             header = leaf.scorer.curves[curve_start - CURVE_HEADER :]
-            tf1_max, any_max = header[0], header[1] * tables.max_scores[0]
+            tf1_max, any_max = header[0], abs(header[1]) * tables.max_scores[0]
+            if header[1] < 0:  # A match can lower a sum, and a negative weight can raise it.
+                has_tiny_weights, max_weight = True, abs(weight)
             if first_code == FLAT:
                 list_weights[tf1] *= tf1_max
-        max_scores[tf1], max_scores[tfn] = max(weight, 0) * tf1_max, max(weight, 0) * any_max
+        max_scores[tf1], max_scores[tfn] = np.float64(max_weight) * tf1_max, np.float64(max_weight) * any_max
 
         block, size = open_list(postings, infos[term, LIST_START]), 0
         while block.blocks_left:

@@ -13,7 +13,8 @@ from eliteness.kernels.postings.accumulate import Candidates, PostingsScorer
 
 # A document's norm bound is its norm, rounded up to a whole number of 1/MAX_NORM_BOUND of the highest.
 MAX_NORM_BOUND = 255
-# A curve follows two values, which are its highest for a tf = 1 posting and for any posting.
+# A curve follows two values, which are its greatest magnitudes for a tf = 1 posting and for any posting.
+# The second is negated if the curve has a value below zero, which only a curve by length may.
 CURVE_HEADER = 2
 
 

@@ -13,7 +13,7 @@ from benchmarks.workload import load_corpus
 from eliteness import Index, evaluate_runs, fuse, read, read_qrels, read_queries
 
 ENCODER, CROSS_ENCODER = "sentence-transformers/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"
-FUSED, RERANKED = 100, 20
+FUSED, RERANKED = 100, 10
 BATCH_SIZE = 4
 
 
@@ -56,7 +56,6 @@ def rankings(index, query, nearest, texts, score):
         "Embeddings": nearest,
         "Both, fused by rank": by_rank,
         "Both, fused by min-max scores": fuse(hits, nearest, method="min-max"),
-        f"BM25's best {RERANKED}, reranked": [(hit.id, hit.score) for hit in hits[:RERANKED].rerank(score)],
         f"The best {RERANKED} fused by rank, reranked": reranked,
         "BM25, embeddings and that reranking, fused by rank": fuse(hits, nearest, reranked),
     }

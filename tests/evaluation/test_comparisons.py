@@ -64,7 +64,7 @@ def test_labels_leave_out_defaults_and_folders(judged, tmp_path):
 @pytest.mark.parametrize("drop_self", [False, True])
 @pytest.mark.parametrize("depth", [1, 8, 100])
 def test_a_reranked_model_is_measured_as_its_run_would_be(judged, depth, drop_self):
-    index, queries, qrels = judged
+    index, queries, _ = judged
 
     def score(query, texts):
         return [random.Random(query + text).randrange(2**20) for text in texts]

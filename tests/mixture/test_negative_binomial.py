@@ -17,7 +17,8 @@ def test_the_fit_has_the_highest_likelihood_and_its_table_follows_from_it(mean, 
     counts = rng.poisson(rng.gamma(shape, mean / shape, 2000) * scales)
     fit = fit_counts(counts, lengths=lengths if is_scaled else None)
     ours = fit.negative_binomial
-    peer = NegativeBinomial(counts, np.ones(2000), exposure=scales).fit(disp=False, gtol=1e-8, maxiter=200)
+    model = NegativeBinomial(counts, np.ones(2000), exposure=scales)
+    peer = model.fit([np.log(mean), 1 / shape], method="newton", disp=False)
     assert (ours.mean, ours.shape) == pytest.approx((np.exp(peer.params[0]), 1 / peer.params[1]), rel=1e-3)
     assert ours.log_likelihood == pytest.approx(peer.llf, abs=1e-4)
     by_document = stats.nbinom(ours.shape, ours.shape / (ours.shape + ours.mean * scales))

@@ -15,7 +15,7 @@ SPECS = [
     *ONE_PASS,
     "elite-fast:k1=3,b=0.2,burst=1,k3=0",
     *("two-poisson:b=0.75", "two-poisson:b=1,prior=0.1", "two-poisson:prior=0", "dirichlet:mu=3", "inl2:c=20"),
-    "pl2:c=0.02",
+    *("pl2:c=0.02", "negative-binomial:b=1,prior=1"),
     *("robertson:k1=0", "bm25l:k1=0.5,b=1,delta=2", "bm25+:b=0,delta=0"),
     *("bm25f:title=3,title.b=0.3", "bm25f:k1=0.5,b=1,title=0.1,body=20", "bm25f:text=0", "bm25f:k1=0,title=0"),
 ]

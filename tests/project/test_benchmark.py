@@ -41,6 +41,7 @@ def test_the_benchmark_prints_its_tables(tmp_path):
         ("elite .", "| elite, left out |"),
         ("integrations corpus.jsonl queries.jsonl --rounds 1 --only scikit", "TfidfTransformer |"),
         (f"versions {ROOT} corpus.jsonl --rounds 1 --long 4 --calls offset explain", "All results are identical."),
+        ("fits . --least 20", "| Negative binomial |"),
         ("quality .", "| bm25, tuned |"),
     ],
 )

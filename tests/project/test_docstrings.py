@@ -54,7 +54,7 @@ RESULTS = {
     "eliteness.analysis.analyzer": ["Token"],
     "eliteness.mixture.fit": ["CountTable", "Fit", "Step"],
     "eliteness.mixture.goodness": ["Goodness"],
-    "eliteness.mixture.negative_binomial": ["NegativeBinomial"],
+    "eliteness.mixture.negative_binomial": ["NegativeBinomialFit"],
     "eliteness.results.explanation": ["Explanation", "TermScore"],
     "eliteness.results.snippets": ["Snippet"],
     "eliteness.sources.sync.update": ["Synced"],

@@ -5,6 +5,7 @@ from collections import Counter
 from math import log
 
 import numpy as np
+from scipy.optimize import brentq
 
 
 def poisson_mixture(p, k, elite_rate, other_rate):
@@ -78,10 +79,28 @@ class BruteForce:
         return rows
 
     def formula(self, name, word, relevant, **given):
+        if name == "negative-binomial":
+            return self.negative_binomial(word, **given)
         if name != "elite-fast":
             return self.classic_formula(name, word, relevant, **given)
         weight, (k1, b) = self.elite_weight(word, **given), self.elite_curve(**given)
         return lambda tf, dl: weight * tf * (k1 + 1) / (tf + k1 * (1 - b + b * dl * self.size / self.total))
+
+    def negative_binomial(self, word, b=0.75, prior=0.5):
+        """The likelihood ratio of two distributions of counts. Drawing in proportion to the rate adds 1 to a shape."""
+        n, cf = self.size, self.cf[word]
+        spread = min((min(n * log(n / max(n - self.df[word], 0.5)), cf) + 1) / (cf + 2), 0.999)
+        scale = brentq(lambda x: math.log1p(x) / x - spread, 1e-6, 1e15, xtol=1e-15, maxiter=500)
+        shape = cf / n / scale
+
+        def log_chance(count, r):
+            """This leaves out the factors that do not depend on the shape."""
+            return math.lgamma(count + r) - math.lgamma(r) - r * math.log1p(scale)
+
+        def log_ratio(count):
+            return log(1 - prior + prior * math.exp(log_chance(count, shape + 1) - log_chance(count, shape)))
+
+        return lambda tf, dl: log_ratio(tf / (1 - b + b * dl * n / self.total)) - log_ratio(0)
 
     def elite_weight(self, word, burst=0.5, **_):
         n, df = self.size, self.df[word]

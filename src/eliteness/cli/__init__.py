@@ -28,7 +28,7 @@ def eliteness() -> None:
     indexed in memory.
 
     The models are bm25, robertson, lucene, atire, bm25l, bm25+, bm25f, tfidf, tfidf-log, tfidf-cosine, bim,
-    two-poisson, dirichlet, inl2, pl2, dph, rm3, elite-fast and elite, which ranks best.
+    two-poisson, negative-binomial, dirichlet, inl2, pl2, dph, rm3, elite-fast and elite, which ranks best.
     """
 
 

@@ -46,8 +46,8 @@ class Evaluation:
         queries: The ids of the judged queries.
         measures: The names of the measures.
         values: An array of every value, by system, query and measure.
-        labels: A brief name for each system, as the table shows it. It leaves out the parameters that have their default
-            values, and the folder of a run.
+        labels: A brief name for each system, as the table shows it. It leaves out the parameters that have their
+            default values, and the folder of a run.
 
     Example:
         >>> runs = {"old": {"1": {"a": 2.0, "b": 1.0}}, "new": {"1": {"b": 2.0, "a": 1.0}}}
@@ -144,8 +144,8 @@ def evaluate(
         qrels: A file of judgments, or a mapping `{query: {document: grade}}`. A grade of 1 or more is relevant.
         models: A model or its spec, or several. The default is the index's default model.
         runs: Runs to measure after the models, as for `evaluate_runs`.
-        rerank: A function as for `Hits.rerank`. Each model is then also measured with its best hits reranked, as a system
-            whose name ends in `, reranked`.
+        rerank: A function as for `Hits.rerank`. Each model is then also measured with its best hits reranked, as a
+            system whose name ends in `, reranked`.
         rerank_depth: How many hits of each query are reranked. The others follow in their own order.
         measures: One measure or several, as objects of ir-measures, or by their names there or in trec_eval. Results
             have the names of ir-measures. `AP(rel=2)` sets the lowest relevant grade. The default is `nDCG@10`, `AP`,

@@ -21,8 +21,9 @@ def reranked_run(
             (hits,) = searcher.search([query], k + drop_self, model, NO_OPTIONS)
             dropped = query_id if drop_self else None
             end = min(depth, k) + (dropped in hits[: min(depth, k)].ids)
-            ids = [id_ for id_ in _in_order(hits[:end].rerank(score)) + _in_order(hits[end:]) if id_ != dropped]
-            run[query_id] = {id_: -float(rank) for rank, id_ in enumerate(ids[:k])}
+            head, tail = hits[:end], hits[end : k + (dropped in hits.ids)]
+            ids = [id_ for id_ in _in_order(head.rerank(score)) + _in_order(tail) if id_ != dropped]
+            run[query_id] = {id_: -float(rank) for rank, id_ in enumerate(ids)}
             advance(1)
     return run
 

@@ -16,7 +16,8 @@ from eliteness._util.caching import cached_property
 from eliteness.kernels.mixture import COUNT, DOCUMENTS
 from eliteness.mixture import goodness
 from eliteness.mixture.em import bic_penalty
-from eliteness.mixture.negative_binomial import NegativeBinomial, chance_of_at_least, fit_negative_binomial
+from eliteness.mixture.goodness import Goodness
+from eliteness.mixture.negative_binomial import NegativeBinomialFit, chance_of_at_least, fit_negative_binomial
 
 _Render: TypeAlias = Callable[[list[str], list[list[str]]], str]
 _DEFAULT_LAST_COUNT = 6
@@ -199,31 +200,33 @@ class Fit:
         return self._binned(np.maximum(starts, np.round((last + 1) ** (starts / starts[-1])).astype(np.int64) - 1))
 
     @cached_property
-    def _goodness_tests(self) -> tuple[goodness.Goodness, goodness.Goodness]:
+    def _goodness_tests(self) -> tuple[Goodness, Goodness]:
         _, observed, one_poisson, mixture = self.table(self.highest_count + 1)
         return goodness.pearson(observed, one_poisson, 1), goodness.pearson(observed, mixture, 2 * self.classes - 1)
 
     @property
-    def one_poisson_goodness(self) -> goodness.Goodness:
+    def one_poisson_goodness(self) -> Goodness:
         """Pearson's test of one Poisson, as a `Goodness`."""
         return self._goodness_tests[0]
 
     @property
-    def goodness(self) -> goodness.Goodness:
+    def goodness(self) -> Goodness:
         """Pearson's test of the mixture, as a `Goodness`."""
         return self._goodness_tests[1]
 
     @cached_property
-    def _negative_binomial(self) -> NegativeBinomial:
-        return fit_negative_binomial(self._rows, NegativeBinomial(self.mean, np.inf, self.one_poisson_log_likelihood))
+    def _negative_binomial(self) -> NegativeBinomialFit:
+        return fit_negative_binomial(
+            self._rows, NegativeBinomialFit(self.mean, np.inf, self.one_poisson_log_likelihood)
+        )
 
     @property
-    def negative_binomial(self) -> NegativeBinomial:
-        """The `NegativeBinomial` that fits the same counts best. It has a range of rates in place of classes."""
+    def negative_binomial(self) -> NegativeBinomialFit:
+        """The `NegativeBinomialFit` that fits the same counts best. It has a range of rates in place of classes."""
         return self._negative_binomial
 
     @property
-    def negative_binomial_goodness(self) -> goodness.Goodness:
+    def negative_binomial_goodness(self) -> Goodness:
         """Pearson's test of the negative binomial, as a `Goodness`."""
         table = self.table(self.highest_count + 1)
         return goodness.pearson(table.observed, self.negative_binomial_expected(table), 2)

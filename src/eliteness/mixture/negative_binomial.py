@@ -12,7 +12,7 @@ from eliteness.kernels.mixture import COUNT, DOCUMENTS, SCALE
 _SHAPES = 1e-12, 1e6
 
 
-class NegativeBinomial(NamedTuple):
+class NegativeBinomialFit(NamedTuple):
     """A negative binomial that was fitted by maximum likelihood, as `Fit.negative_binomial` gives it.
 
     Each document has a Poisson rate of its own, from a gamma distribution. A count's variance is mean + mean² / shape.
@@ -34,7 +34,7 @@ class NegativeBinomial(NamedTuple):
     log_likelihood: float
 
 
-def fit_negative_binomial(rows: Array, one_poisson: NegativeBinomial) -> NegativeBinomial:
+def fit_negative_binomial(rows: Array, one_poisson: NegativeBinomialFit) -> NegativeBinomialFit:
     """Fit the rows of a histogram. `one_poisson` is the best fit with an infinite shape."""
     from scipy.optimize import brentq, minimize_scalar  # This import is slow, and most fits never need it.
 
@@ -43,7 +43,7 @@ def fit_negative_binomial(rows: Array, one_poisson: NegativeBinomial) -> Negativ
     if documents @ ((counts - one_poisson.mean * scales) ** 2 - counts) <= 0:
         return one_poisson
 
-    def best_with(log_shape: float) -> NegativeBinomial:
+    def best_with(log_shape: float) -> NegativeBinomialFit:
         shape = math.exp(log_shape)
 
         def slope(mean: float) -> float:
@@ -53,14 +53,14 @@ def fit_negative_binomial(rows: Array, one_poisson: NegativeBinomial) -> Negativ
         means = mean * scales
         coefficients = gammaln(counts + shape) - gammaln(shape) - gammaln(counts + 1)
         by_row = coefficients + xlogy(counts, means / (shape + means)) - shape * np.log1p(means / shape)
-        return NegativeBinomial(mean, shape, float(documents @ by_row))
+        return NegativeBinomialFit(mean, shape, float(documents @ by_row))
 
     bounds = math.log(_SHAPES[0]), math.log(_SHAPES[1])
     found = minimize_scalar(lambda log_shape: -best_with(log_shape).log_likelihood, bounds=bounds, method="bounded")
     return max(one_poisson, best_with(found.x), key=lambda fit: fit.log_likelihood)
 
 
-def chance_of_at_least(fit: NegativeBinomial, count: int, scales: Array) -> Array:
+def chance_of_at_least(fit: NegativeBinomialFit, count: int, scales: Array) -> Array:
     """Return the chance of a count or more, in documents of some scales."""
     means = fit.mean * scales
     if math.isinf(fit.shape):

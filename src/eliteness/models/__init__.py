@@ -16,6 +16,7 @@ from eliteness.models.dirichlet import Dirichlet
 from eliteness.models.elite import Elite, EliteFast
 from eliteness.models.inl2 import InL2
 from eliteness.models.model import Corpus, Model, Terms
+from eliteness.models.negative_binomial import NegativeBinomial
 from eliteness.models.rm3 import RM3
 from eliteness.models.spec import MODELS, resolve
 from eliteness.models.tfidf import TFIDF, CosineTFIDF, LogTFIDF
@@ -23,6 +24,6 @@ from eliteness.models.two_poisson import TwoPoisson
 
 __all__ = [
     "ATIRE", "BIM", "BM25", "BM25F", "BM25L", "DPH", "MODELS", "PL2", "RM3", "TFIDF", "BM25Plus", "Corpus",
-    "CosineTFIDF", "Dirichlet", "Elite", "EliteFast", "InL2", "LogTFIDF", "Lucene", "Model", "Robertson", "Terms",
-    "TwoPoisson", "resolve",
+    "CosineTFIDF", "Dirichlet", "Elite", "EliteFast", "InL2", "LogTFIDF", "Lucene", "Model", "NegativeBinomial",
+    "Robertson", "Terms", "TwoPoisson", "resolve",
 ]  # fmt: skip

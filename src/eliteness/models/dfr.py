@@ -13,7 +13,7 @@ from eliteness.models.model import Corpus, Floats, Grid, Model, Terms
 
 
 class _Divergence(Model):
-    """The published formulas are not products. So the weight is a measure of rarity, which the saturation divides out."""
+    """The published formulas are not products, so the weight is a measure of rarity that the saturation divides by."""
 
     def term_parameters(self, term: Terms, corpus: Corpus) -> tuple[Floats, Floats]:
         return term.cf / corpus.documents, self.weight(term, corpus)

@@ -12,6 +12,7 @@ from eliteness.models.dirichlet import Dirichlet
 from eliteness.models.elite import Elite, EliteFast
 from eliteness.models.inl2 import InL2
 from eliteness.models.model import Model
+from eliteness.models.negative_binomial import NegativeBinomial
 from eliteness.models.rm3 import RM3
 from eliteness.models.tfidf import TFIDF, CosineTFIDF, LogTFIDF
 from eliteness.models.two_poisson import TwoPoisson
@@ -20,7 +21,8 @@ MODELS: dict[str, Model] = {
     model.name: model
     for model in (
         *(BM25(), Robertson(), Lucene(), ATIRE(), BM25L(), BM25Plus(), BM25F()),
-        *(TFIDF(), LogTFIDF(), CosineTFIDF(), BIM(), TwoPoisson(), Dirichlet(), InL2(), PL2(), DPH()),
+        *(TFIDF(), LogTFIDF(), CosineTFIDF(), BIM(), TwoPoisson(), NegativeBinomial()),
+        *(Dirichlet(), InL2(), PL2(), DPH()),
         *(EliteFast(), Elite(), RM3()),
     )
 }

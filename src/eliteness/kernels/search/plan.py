@@ -89,7 +89,9 @@ def plan_queries(tokens: I64, boosts: F64, doc_freqs: F64, term_weights: F64, op
         for index in range(end - first):
             term, weight = plan.terms[first + index], plan.weights[first + index]
             max_hits += int64(doc_freqs[term]) * (term < len(term_weights))
-            lists[2 * index + TFN] = make_key(options.tfn_priority * weight / doc_freqs[term], 2 * index + TFN)
+            # MaxScore's bounds need a term's tf > 1 list to come first, even if its weight is negative.
+            priority = options.tfn_priority if weight > 0 else 1.0
+            lists[2 * index + TFN] = make_key(priority * weight / doc_freqs[term], 2 * index + TFN)
             lists[2 * index + TF1] = make_key(weight / doc_freqs[term], 2 * index + TF1)
         sort(lists, plan.sort_buffer)
         for index in range(len(lists)):

@@ -15,7 +15,9 @@ MEASURES = "nDCG@10", "AP", "R@100"
 
 def run_anserini(java, jar, folder, queries, work):
     """Index each title and text as one field, as Anserini's flat BEIR baselines do, and return the path of the run."""
-    (work / "documents").mkdir()
+    if (work / "run").exists():
+        return work / "run"
+    (work / "documents").mkdir(parents=True, exist_ok=True)
     rows = zip(*load_corpus(folder / "corpus.jsonl"), strict=True)
     lines = (json.dumps({"id": id_, "contents": text}) + "\n" for id_, text in rows)
     (work / "documents/corpus.jsonl").write_text("".join(lines))
@@ -30,13 +32,12 @@ def run_anserini(java, jar, folder, queries, work):
     return work / "run"
 
 
-def compare(java, jar, folder):
+def compare(java, jar, folder, work):
     index, qrels = Index(), read_qrels(folder / "qrels/test.tsv")
     index.add(read(folder), threads=1)
     queries = {id_: text for id_, text in read_queries(folder / "queries.jsonl").items() if id_ in qrels}
-    with tempfile.TemporaryDirectory() as work:
-        runs = {"anserini": run_anserini(java, jar, folder, queries, Path(work))}
-        result = evaluate(index, queries, qrels, "bm25:k1=0.9,b=0.4", runs=runs, measures=MEASURES, threads=1)
+    runs = {"anserini": run_anserini(java, jar, folder, queries, work / folder.name)}
+    result = evaluate(index, queries, qrels, "bm25:k1=0.9,b=0.4", runs=runs, measures=MEASURES, threads=1)
     (ours, theirs), p_values = result.means.values(), result.p_values["anserini"]
     return [
         folder.name,
@@ -49,8 +50,11 @@ def main():
     parser.add_argument("jar", type=Path, help="Anserini's fat jar, which the package pyserini contains")
     parser.add_argument("folders", type=Path, nargs="+", help="collections in BEIR's layout")
     parser.add_argument("--java", default="java", help="the command of Java 21 or later")
+    parser.add_argument("--keep", type=Path, help="a folder for Anserini's runs, to use again")
     options = parser.parse_args()
-    rows = [compare(options.java, options.jar, folder) for folder in options.folders]
+    with tempfile.TemporaryDirectory() as temporary:
+        work = options.keep or Path(temporary)
+        rows = [compare(options.java, options.jar, folder, work) for folder in options.folders]
     print_table(["eliteness / Anserini", *MEASURES], rows)
 
 

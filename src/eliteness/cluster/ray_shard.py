@@ -46,11 +46,17 @@ class RayShard:
     def filter_documents(self, where: Group, doc_ids: Array) -> Array:
         return np.sort(np.concatenate(self._client.ask(LocalShard.filter_documents, where, doc_ids)))
 
+    def filter_bitmaps(self, where: Group) -> dict[int, Array]:
+        return dict(chain.from_iterable(map(dict.items, self._client.ask(LocalShard.filter_bitmaps, where))))
+
     def has_field(self, field: str, kind: str) -> bool:
         return any(self._client.ask(LocalShard.has_field, field, kind))
 
     def field_names(self, field: str) -> set[str]:
         return set().union(*self._client.ask(LocalShard.field_names, field))
+
+    def code_tests(self, where: Group) -> None:
+        return None
 
     def fast_path(self, model: Model, where: Group | None) -> None:
         return None

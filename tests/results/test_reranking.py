@@ -28,6 +28,8 @@ def test_hits_take_the_new_scores_and_keep_all_else(index):
     assert pickle.loads(pickle.dumps(reranked)) == reranked
     assert reranked.rerank(lambda query, texts: np.zeros((4, 1))).ids == reranked.ids
     assert hits == index.search("tea")
+    assert reranked[1].highlights == {"text": [(6, 9)]}
+    assert index.search("tea", facets=["year"]).rerank(by_length).facets == {"year": {1: 1}}
 
 
 @pytest.mark.parametrize("model", ["bm25", "elite"])
@@ -37,6 +39,7 @@ def test_hits_take_the_new_scores_and_keep_all_else(index):
         ("Green teas", {}, "Green teas"),
         ("+Green tea", {"syntax": True}, "+Green tea"),
         ("Green tea", {"match": "all"}, "Green tea"),
+        ("Green tea", {"sort": "-year", "facets": ["year"]}, "Green tea"),
         ("Verdant", {"synonyms": {"verdant": ["green"]}}, "Verdant"),
         ({"Green": 2, "black": -1, "pots": 1}, {}, "Green pots"),
     ],

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from eliteness._util.text import counted, printable, table
+from eliteness._util.text import counted, jsonable, printable, table
 from eliteness.cli.terminal import is_interactive, print_message
 from eliteness.documents import ID_KEYS, field_name
 from eliteness.nesting import values_at

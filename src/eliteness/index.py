@@ -18,7 +18,7 @@ from eliteness._util.arrays import distinct
 from eliteness._util.progress import progress_bar
 from eliteness.analysis.analyzer import Token, analyzer_for
 from eliteness.analysis.config import Functions, Tokenize, WordFunction, check_functions, config_of
-from eliteness.documents import MAX_FIELDS, TEXT_KEYS
+from eliteness.documents import DEFAULT_FIELDS, MAX_FIELDS
 from eliteness.errors import ArgumentError
 from eliteness.indexing.writer import Writer
 from eliteness.models import Model, resolve
@@ -89,8 +89,8 @@ class Index:
     Args:
         language: A name, such as `"german"`, or an ISO code, such as `"de"`, `"deu"` or `"pt-BR"`. It sets the
             defaults of `lowercase`, `fold_accents`, `stopwords` and `stem`.
-        code: Whether to split `camelCase` and `snake_case` names, and index the whole names too. There are then no
-            stop words, unless `stopwords` lists some.
+        code: Whether the text is source code, which has no stop words unless `stopwords` lists some. Either way,
+            `camelCase` and `snake_case` names are indexed whole and in parts.
         tokenizer: A function from a text to its tokens. They pass only through the stages that you turn on.
         lowercase: Whether to fold case, or a function from word to word that does it.
         fold_accents: Whether to fold accents, or a function from word to word that does it.
@@ -100,7 +100,9 @@ class Index:
             except by `BM25F`. The default is `title`, `text`, `body`, `content`, `contents` and `abstract`, and also
             `name`, `subject`, `headline`, `summary`, `description`, `question`, `answer`, `message`, `comment`,
             `review`, `caption`, `notes`, `passage` and `page_content`. Keys of the second group may hold anything:
-            the strings in them are searched, at any depth. A name such as `meta.title` leads into nested mappings.
+            the strings in them are searched, at any depth. By default, a passage of a file is also searched by its
+            name and headings, and a table with no column of text in all its columns. A name such as `meta.title` leads
+            into nested mappings.
         id_field: The key of the ids, which every mapping must then have. By default, the id is the first of `id`,
             `_id`, `docno` and `doc_id` that is not None.
         store: Whether to keep the documents and their word order. With False, the index keeps only ids and postings,
@@ -142,7 +144,7 @@ class Index:
             language, code, stopwords, tokenizer, lowercase=lowercase, fold_accents=fold_accents, stem=stem
         )
         fields = [fields] if isinstance(fields, str) else fields
-        fields = TEXT_KEYS if fields is None else arguments.strings("fields", fields)
+        fields = DEFAULT_FIELDS if fields is None else arguments.strings("fields", fields)
         if not 0 < len(fields) <= MAX_FIELDS:
             raise ArgumentError(f"fields must name at least one key and at most {MAX_FIELDS}, not {len(fields):,}")
         if not isinstance(id_field, str | None):
@@ -389,7 +391,7 @@ class Index:
             documents.report.warn()
             return added
         total = len(documents) if isinstance(documents, Sized) and not isinstance(documents, str | Mapping) else None
-        documents = as_collection(documents)
+        documents = as_collection(documents, self._searcher.reader.fields)
         with self._manager.change() as writer, progress_bar(progress, "Indexing", " documents", total) as advance:
             return writer.add(documents, replace, threads, advance)
 
@@ -972,7 +974,8 @@ class Index:
             text: Any text.
 
         Returns:
-            A `Token` for each word, with its `word`, its `term`, and whether it `is_stop_word`.
+            A `Token` for each word, with its `word`, its `term`, and whether it `is_stop_word`. A compound, such as
+            `Wi-Fi`, has a token of its own before those of its parts.
 
         Example:
             >>> [(token.term, token.is_stop_word) for token in Index().analyze("The Cafés")]

@@ -24,7 +24,7 @@ def read_queries(path: str | os.PathLike[str], *, encoding: str | None = None) -
 
     Args:
         path: The file, which may be in gzip, or "-" for standard input.
-        encoding: The file's encoding if it is not Unicode. The default is Windows-1252.
+        encoding: The file's encoding if it is not Unicode. By default it is guessed.
 
     Returns:
         The texts by id, in the file's order. Queries without ids are numbered from "1".
@@ -58,8 +58,8 @@ def _rows(detected: DetectedFile) -> Iterator[tuple[Location, dict[str, Any]]]:
     if detected.text and detected.format == "text" and "\t" in detected.text.first_line.strip():
         detected = detected._replace(format="tsv")
     if detected.format in PROSE:
-        lines, unit = detected.prose()
-        return _from_lines([(f"{unit} {line.number}", line.text) for line in lines])
+        texts = detected.prose(_KEYS)
+        return _from_lines([(f"{prose.unit} {line.number}", line.text) for prose in texts for line in prose.lines])
     rows = detected.rows(_KEYS)
     if detected.format == "topics":  # Beside a short query, a topic may have the same need as a question.
         rows = ((line, {"id": row["id"], "query": row["query"]} if row.get("query") else row) for line, row in rows)

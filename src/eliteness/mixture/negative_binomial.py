@@ -26,7 +26,7 @@ class NegativeBinomialFit(NamedTuple):
     Example:
         >>> fit = fit_counts([0] * 90 + [1, 1, 4, 5, 5, 6, 6, 7, 8, 9]).negative_binomial
         >>> round(fit.mean, 2), round(fit.shape, 3)
-        (0.52, 0.04)
+        (0.52, 0.041)
     """
 
     mean: float

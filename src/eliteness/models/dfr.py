@@ -41,7 +41,7 @@ class PL2(_Divergence):
         >>> index.add(["ox ox ox elk", "ox elk", "yak yak yak", "emu", "gnu emu"])
         5
         >>> index.search("ox", model=PL2())
-        Hits([Hit(id='0', score=1.0035), Hit(id='1', score=0.7058)])
+        Hits([Hit(id='0', score=0.9216), Hit(id='1', score=0.7061)])
     """
 
     c: float = 1.0

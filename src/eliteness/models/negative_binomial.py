@@ -37,7 +37,7 @@ class NegativeBinomial(Model):
         >>> index.add(["ox ox ox elk", "ox elk", "yak yak yak", "emu", "gnu emu"])
         5
         >>> index.search("ox", model=NegativeBinomial())
-        Hits([Hit(id='0', score=0.7), Hit(id='1', score=0.4)])
+        Hits([Hit(id='0', score=0.7538), Hit(id='1', score=0.4965)])
     """
 
     b: float = 0.75

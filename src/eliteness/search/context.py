@@ -1,6 +1,6 @@
 """A prepared batch of queries, and what its hits may later ask about it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
@@ -11,7 +11,7 @@ from eliteness._util.caching import Memo, cached_property
 from eliteness.analysis.analyzer import display_term
 from eliteness.models import Model, formulas
 from eliteness.query.encoding import EncodedQueries, encode
-from eliteness.query.plain import analyze
+from eliteness.query.plain import Query, analyze
 from eliteness.query.tree import QueryTree, scored_terms, scoring_leaves
 from eliteness.rerank.feedback import Rescored
 from eliteness.results.lines import LineFinder
@@ -19,8 +19,8 @@ from eliteness.scoring.statistics import NO_DOCUMENTS, IndexStatistics, TermStat
 from eliteness.search.execution import Execution
 from eliteness.search.shard_search import ShardRequest, ShardSearch
 
-_Text: TypeAlias = str | Callable[[], QueryTree]
-"""A plain query, or a function that parses one with operators."""
+_Text: TypeAlias = "str | partial[QueryTree]"
+"""A plain query, or a function that parses one with operators, and has it as its first argument."""
 
 
 class QueryBatch(NamedTuple):
@@ -32,6 +32,8 @@ class QueryBatch(NamedTuple):
     original: "QueryBatch | None" = None
     """The batch of the first pass, if this is one for a second."""
     rescored: Rescored | None = None
+    typed: Sequence[Query | None] = ()
+    """The queries as the caller gave them, if a caller did."""
 
     @classmethod
     def of(
@@ -84,6 +86,10 @@ class BatchContext:
         terms = self._original.terms
         return dict(zip(terms.names, np.log1p(self._corpus.documents / terms.df).tolist(), strict=True))
 
+    def text(self, query: int) -> str | None:
+        typed = self._original.typed[query] if self._original.typed else None
+        return " ".join(word for word, weight in typed.items() if weight > 0) if isinstance(typed, Mapping) else typed
+
     def added_terms(self, query: int) -> dict[str, float]:
         typed = set(self.terms(query)[1] if self._is_typed else ())
         added = [
@@ -129,6 +135,9 @@ class TextContext:
 
     def line_finder(self, query: _Text) -> LineFinder:
         return self._context_of(query).line_finder(0)
+
+    def text(self, query: _Text) -> str:
+        return query if isinstance(query, str) else str(query.args[0])
 
     def added_terms(self, query: _Text) -> dict[str, float]:
         return {}

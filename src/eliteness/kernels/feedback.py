@@ -10,13 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from eliteness.kernels.jit.decorators import inline, kernel
-from eliteness.kernels.jit.types import F64, I64, U32, Array, Bools, Matrix, Mut, Number, int64, uint64
+from eliteness.kernels.jit.types import F64, I64, U32, Array, Matrix, Mut, Number, int64, uint64
 from eliteness.kernels.text.strings import MULTIPLIER, slot_of
 
-# The columns of the evidence for a query's term in a document.
-_TF, _FIRST_POSITION, _PROXIMITY, _NEIGHBOUR_TF = range(4)
-EVIDENCE_COLUMNS = 4
-NEAR_WORDS = 8
+# The columns of the counts of a query's term in a document.
+_TF, _NEIGHBOUR_TF = range(2)
+COUNT_COLUMNS = 2
 # The columns of a hash table's slot: a term, its local term plus one, and its latest posting.
 _TERM, _LOCAL_TERM, _POSTING = range(3)
 SLOT_COLUMNS = 3
@@ -38,13 +37,11 @@ class TermVectors(NamedTuple):
     tfs: Mut[F64]
 
 
-class EvidenceBuffers(NamedTuple):
+class NeighbourBuffers(NamedTuple):
     latest: Mut[I64]
     """By local term: its latest posting. It starts as zeros."""
     links: Mut[Matrix[I64]]
     """By posting: the one before it with the same term, and its own document."""
-    recent: Mut[Matrix[I64]]
-    """The last NEAR_WORDS matches, each as its term and its position."""
     products: Mut[Matrix[F64]]
     """By document and document, with three more rows."""
 
@@ -86,32 +83,9 @@ def build_term_vectors(vectors: TermVectors, table: Mut[Matrix[U32]], terms: Mut
 
 
 @inline
-def _read_positions(
-    tokens: Array, is_stop: Array, first_term: Number, weights: Array, recent: Array, rows: Array
-) -> None:
-    """Fill one document's tfs, first positions and proximity. Only the query's stop words take a position."""
-    position = matches = int64(0)
-    for token in tokens:
-        term = int64(token) - first_term
-        if term < len(weights):
-            if not rows[term, _TF]:
-                rows[term, _FIRST_POSITION] = position
-            rows[term, _TF] += 1
-            for back in range(matches - 1, max(matches - NEAR_WORDS, 0) - 1, -1):
-                other, distance = recent[back % NEAR_WORDS, 0], position - recent[back % NEAR_WORDS, 1]
-                shared = min(weights[term], weights[other]) / distance
-                if other != term and distance <= NEAR_WORDS and shared > 0:
-                    rows[term, _PROXIMITY] += shared / weights[term]
-                    rows[other, _PROXIMITY] += shared / weights[other]
-            recent[matches % NEAR_WORDS, 0], recent[matches % NEAR_WORDS, 1] = term, position
-            matches += 1
-        position += term < len(weights) or not is_stop[token]
-
-
-@inline
-def _multiply(terms: Array, values: Array, offsets: Array, buffers: EvidenceBuffers) -> None:
+def _multiply(terms: Array, values: Array, offsets: Array, buffers: NeighbourBuffers) -> None:
     """Fill the dot product of each document with itself and with each before it."""
-    latest, links, _, products = buffers
+    latest, links, products = buffers
     for document in range(len(offsets) - 1):
         row = products[document]
         for other in range(document + 1):
@@ -158,19 +132,19 @@ def _average_neighbours(products: Array, scales: Array, rows: Array, term_count:
 
 
 @kernel
-def gather_evidence(
-    vectors: TermVectors, is_stop: Bools, query_weights: F64, values: F64, scales: F64,
-    buffers: EvidenceBuffers, evidence: Mut[Matrix[F64]],
-) -> None:  # fmt: skip
-    """Fill a row for each document and each term of its query. `evidence` starts as zeros."""
+def count_in_neighbours(
+    vectors: TermVectors, values: F64, scales: F64, buffers: NeighbourBuffers, counts: Mut[Matrix[F64]]
+) -> None:
+    """Fill a row for each document and each term of its query. `counts` starts as zeros."""
     at, token_offsets, text_offsets = int64(0), vectors.token_offsets, vectors.text_offsets
     for group in range(len(text_offsets) - 1):
         first, end, first_term = text_offsets[group] + 1, text_offsets[group + 1], vectors.term_offsets[group]
-        term_count = token_offsets[first] - token_offsets[first - 1]
-        rows, weights = evidence[at:], query_weights[first_term : first_term + term_count]
+        term_count, rows = token_offsets[first] - token_offsets[first - 1], counts[at:]
         for text in range(first, end):
-            tokens = vectors.tokens[token_offsets[text] : token_offsets[text + 1]]
-            _read_positions(tokens, is_stop, first_term, weights, buffers.recent, rows[(text - first) * term_count :])
+            for posting in range(vectors.posting_offsets[text], vectors.posting_offsets[text + 1]):
+                term = vectors.posting_terms[posting] - first_term
+                if term < term_count:
+                    rows[(text - first) * term_count + term, _TF] = vectors.tfs[posting]
         _multiply(vectors.posting_terms, values, vectors.posting_offsets[first : end + 1], buffers)
         _average_neighbours(buffers.products, scales[first:end], rows, term_count)
         at += (end - first) * term_count

@@ -1,23 +1,38 @@
 """The elite models: BM25 with what the 2-Poisson model knows of each word, in one pass or two."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
 
 from eliteness._util.arrays import ratio, sums
+from eliteness.kernels.rescoring.structs import ExpansionOptions, PassageOptions, RescoringOptions
 from eliteness.models.bm25 import BM25
-from eliteness.models.first_pass import FirstPass, SecondPass
+from eliteness.models.first_pass import FirstPass, Rescoring
 from eliteness.models.model import Corpus, Floats, Grid, Model, Terms, grid_range
 
 _REFERENCE_LENGTH = 100
 # Adding this to both counts pulls the burstiness of rare terms toward 1.
 _PRIOR_DOCUMENTS = 10
 _DEPTH = 50
-_LEAD_WORDS = 10
-_FEEDBACK_DOCUMENTS, _FEEDBACK_TERMS, _MIN_DOCUMENTS_PER_TERM = 20, 20, 3
-_TRUST_POWER = 6
-_SHORT_QUERY = 10
+_PASSAGE_WORDS = 100
+# A document's rate for a word is estimated as if it had this many more words, at the rates of the whole index.
+_PRIOR_WORDS = 1000
+_EXPANSION = ExpansionOptions(share=0, documents=20, terms=30, min_documents=3, short_query=10, short_document=200)
+
+
+def _idf(df: Floats, documents: float) -> Floats:
+    return np.log((documents + 1) / (df + 0.5))
+
+
+def _passage_doc_freqs(term: Terms, passages: float) -> Floats:
+    """Estimate how many passages have each term, if every document has so many.
+
+    In a document that has the term, one passage has its first occurrence, and the others fall at random.
+    """
+    passages_missed = (passages - 1) * (1 - 1 / passages) ** (term.cf / term.df - 1)
+    return term.df * (passages - passages_missed)
 
 
 @dataclass(frozen=True)
@@ -79,7 +94,7 @@ class EliteFast(Model):
         # One Poisson would spread the word's occurrences over this many documents. An elite class has fewer.
         expected = -documents * np.expm1(-term.cf / documents)
         burstiness = (expected + _PRIOR_DOCUMENTS) / (df + _PRIOR_DOCUMENTS)
-        idf = np.log((documents + 1) / (df + 0.5))
+        idf = _idf(df, documents)
         return np.asarray(idf**self.rarity * burstiness**self.burst * np.where(term.is_light, self.light, 1))
 
     def bm25(self, corpus: Corpus) -> BM25:
@@ -102,19 +117,20 @@ class EliteFast(Model):
 
 @dataclass(frozen=True)
 class Elite(EliteFast):
-    """`EliteFast` with a second pass, which rescores the best 50 documents and expands the query. Its spec is `elite`.
+    """`EliteFast`, whose best 50 documents are scored again by their passages. Its spec is `elite`.
 
-    It ranks best of the built-in models, at about a tenth of BM25's speed, and needs `store=True`. Each of the 50
-    documents gains, for each query word, that word's weight times the sum of::
+    It ranks best of the built-in models, and needs `store=True`. A word's weight among passages is its weight with
+    the idf that it would have if every 100 words were a document. Each of the 50 documents gains::
 
-        early words    = lead / (1 + position / 10), at the word's first position, not counting stop words
-        near words     = near x / (x + 1), where x is the sum of 1 / distance to other query words
-                         within eight, divided by the length factor
-        like documents = the rise in saturation when tf gains neighbours times the mean tf in the
-                         other 49, weighted by the cube of their cosines
+        best passage = passage * the BM25 score of its best 100 words, by the weights among passages
+        near words   = near * the sum of weight among passages * x / (x + 1), where x is the sum of
+                       1 / distance to other query words within eight, over the length factor
+        early words  = lead * the sum of weight / (1 + first position / 10)
+        word rates   = rate * the query's log likelihood under Dirichlet smoothing, less the least of the 50
 
-    Then up to 20 terms join the query, from those that three of the best 20 documents share, or from the documents
-    given as `relevant`. All documents are ranked by the new query, and the 50 keep their gains.
+    Stop words take no position. Then up to 30 terms join the query, from those that three of the best 20 documents
+    share, or from the documents given as `relevant`. The new query ranks all documents, and the 50 keep their gains.
+    Without `relevant`, they also get a head start that keeps them in front.
 
     Args:
         k1: BM25's k1 at an average length of 100, from 0 to 1e6.
@@ -126,9 +142,12 @@ class Elite(EliteFast):
         k3: How slowly a word's repeats in the query stop counting, from 0 to 1e9.
         lead: The gain for words that come early, from 0 to 100.
         near: The gain for query words that come close together, from 0 to 100.
-        neighbours: The share of its neighbours' counts that a document gains, from 0 to 100.
+        neighbours: The share of its neighbours' counts that a document gains, from 0 to 100. They are the other 49,
+            weighted by the cube of their cosines. Above 0, a search takes several times as long.
         feedback: The most that the new terms add to the best documents, as a multiple of the best score, from 0 to
-            100. They add less for a query of over ten terms.
+            100. They add less for a query of over ten terms, or if the best documents have over 200 words.
+        passage: The gain for the best passage, from 0 to 100.
+        rate: The gain for the rates of the query's words, from 0 to 100.
 
     Example:
         >>> index = Index()
@@ -137,67 +156,67 @@ class Elite(EliteFast):
         >>> index.search("what is flutter", k=1, model=Elite()).ids
         ['flutter']
         >>> list(index.explain("what is flutter", "flutter", model=Elite()).gains)
-        ['early words', 'near words', 'like documents']
+        ['early words', 'near words', 'best passage', 'word rates', 'head start']
     """
 
-    lead: float = 1.0
-    near: float = 0.4
-    neighbours: float = 0.25
-    feedback: float = 0.5
+    lead: float = 1.5
+    near: float = 1.0
+    neighbours: float = 0.0
+    feedback: float = 1.0
+    passage: float = 0.5
+    rate: float = 1.0
 
     name = "elite"
     grid: ClassVar[Grid] = {
-        "burst": (0.2, 0.5, 0.8), "lead": (0, 0.5, 1, 1.5), "neighbours": (0, 0.25, 0.5), "feedback": (0, 0.25, 0.5, 1),
+        "burst": (0.2, 0.5, 0.8), "lead": (0, 1.5, 3), "passage": (0, 0.5, 1, 2), "feedback": (0, 0.5, 1, 2),
     }  # fmt: skip
     takes_relevant = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in "lead", "near", "neighbours", "feedback":
+        for name in "lead", "near", "neighbours", "feedback", "passage", "rate":
             self._check(name, 0, 100)
 
     @property
     def first_pass_depth(self) -> int:
         return _DEPTH
 
-    def refine(self, top: FirstPass, corpus: Corpus) -> SecondPass:
+    def rescoring(self, corpus: Corpus) -> Rescoring:
+        bm25, average = self.bm25(corpus), corpus.average_length
+        options = RescoringOptions(
+            k1=bm25.k1,
+            b=bm25.b,
+            average_length=average,
+            lead=self.lead,
+            near=self.near,
+            passage=self.passage,
+            rate=self.rate,
+            prior_words=_PRIOR_WORDS,
+            passages=PassageOptions(_PASSAGE_WORDS, min(average, _PASSAGE_WORDS), self.k1, self.b),
+            expansion=_EXPANSION._replace(share=self.feedback),
+        )
+        likeness = partial(self._likeness, corpus=corpus) if self.neighbours else None
+        return Rescoring(options, partial(self._term_rows, corpus=corpus), likeness)
+
+    def _term_rows(self, term: Terms, corpus: Corpus) -> Floats:
+        weights, is_light = self.weight(term, corpus), term.is_light
+        passages = max(corpus.average_length / _PASSAGE_WORDS, 1)
+        passage_idfs = _idf(_passage_doc_freqs(term, passages), corpus.documents * passages)
+        passage_factors = (passage_idfs / _idf(term.df, corpus.documents)) ** self.rarity
+        rate_factors = ratio(np.where(is_light, self.light, 1), weights)
+        rates_per_count = corpus.total_length / (_PRIOR_WORDS * term.cf)
+        return np.array([weights * ~is_light, passage_factors, rate_factors, rates_per_count]).T
+
+    def _likeness(self, top: FirstPass, corpus: Corpus) -> Floats:
+        """Return the rise in each text's score when it borrows counts from the documents that are like it."""
         bm25 = self.bm25(corpus)
         scales = 1 / bm25.length_factor(np.maximum(top.lengths, 1), corpus)
-        gains = self._gains(top, bm25, scales)
-        scores = sum(gains.values(), top.scores) * ~top.is_relevant
-        saturations = bm25.saturate(top.vectors.tfs * scales[top.posting_texts])
-        added_boosts, added_scores = self._expand(top, np.maximum(scores, 0), saturations)
-        return SecondPass(top.boosts + added_boosts, scores + added_scores, gains)
-
-    def _gains(self, top: FirstPass, bm25: BM25, scales: Floats) -> dict[str, Floats]:
-        """Return what each text gains, by cause."""
         values = (1 + np.log(top.vectors.tfs)) * (top.weights * ~top.is_stop)[top.vectors.posting_terms]
-        texts, terms, tfs, first_positions, proximity, neighbour_tfs = top.evidence(values, scales * ~top.is_relevant)
-        scaled_tfs, proximity = tfs * scales[texts], proximity * scales[texts]
+        texts, terms, tfs, neighbour_tfs = top.neighbour_counts(values, scales)
 
         def saturate(counts: Floats) -> Floats:
             return ratio(counts * (bm25.k1 + 1), counts + bm25.k1)
 
-        by_term = {
-            "early words": self.lead * (tfs > 0) / (1 + first_positions / _LEAD_WORDS),
-            "near words": self.near * proximity / (proximity + 1),
-            "like documents": saturate(scaled_tfs + self.neighbours * neighbour_tfs) - saturate(scaled_tfs),
-        }
-        weights = np.maximum(top.boosts * top.weights, 0)[terms]
-        return {cause: sums(texts, weights * gain, len(scales)) for cause, gain in by_term.items()}
-
-    def _expand(self, top: FirstPass, scores: Floats, saturations: Floats) -> tuple[Floats, Floats]:
-        """Return the boost that feedback adds to each local term, and the score that this adds to each text."""
-        best, texts, has_relevant = top.max_by_group(scores), top.posting_texts, top.is_relevant.any()
-        # A long query already says most of what feedback would.
-        share = self.feedback * _SHORT_QUERY / np.maximum(top.query_sizes, _SHORT_QUERY)
-        is_read, min_documents = top.best_texts(scores, _FEEDBACK_DOCUMENTS), _MIN_DOCUMENTS_PER_TERM
-        trust = is_read * ratio(scores, best[top.text_groups]) ** _TRUST_POWER
-        if has_relevant:
-            trust, is_read, min_documents, share = top.is_relevant, top.is_relevant, 1, 4 * share
-        boosts = top.sum_by_term(saturations * trust[texts]) * ~(top.is_stop | top.is_light)
-        boosts *= top.sum_by_term(is_read[texts]) >= min_documents
-        boosts *= top.best_terms(boosts * top.weights, _FEEDBACK_TERMS)
-        by_text = sums(texts, saturations * (boosts * top.weights)[top.vectors.posting_terms], len(scores))
-        scale = ratio(share * np.where(best > 0, best, has_relevant), top.max_by_group(by_text * is_read))
-        return boosts * scale[top.term_groups], by_text * scale[top.text_groups]
+        scaled_tfs = tfs * scales[texts]
+        rises = saturate(scaled_tfs + self.neighbours * neighbour_tfs) - saturate(scaled_tfs)
+        return sums(texts, np.maximum(top.boosts * top.weights, 0)[terms] * rises, len(scales))

@@ -1,24 +1,23 @@
 """What a model with two passes is shown of the first, and what it gives back for the second."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from eliteness._util.arrays import Array, owners, ranges, sizes_of, sums
 from eliteness._util.caching import cached_property
-from eliteness.kernels.feedback import EVIDENCE_COLUMNS, NEAR_WORDS, EvidenceBuffers, TermVectors, gather_evidence
+from eliteness.kernels.feedback import COUNT_COLUMNS, NeighbourBuffers, TermVectors, count_in_neighbours
+from eliteness.kernels.rescoring.structs import RescoringOptions
 
 
-class Evidence(NamedTuple):
+class NeighbourCounts(NamedTuple):
     """Each array has an entry for each document and each term of its query."""
 
     texts: Array
     terms: Array
     tfs: Array
-    first_positions: Array
-    proximity: Array
-    """The sum of 1 / distance to each other query term within eight words, or less if that term weighs less."""
     neighbour_tfs: Array
     """The mean scaled tf in the other documents, weighted by how alike they are."""
 
@@ -26,10 +25,16 @@ class Evidence(NamedTuple):
 class SecondPass(NamedTuple):
     boosts: Array
     """By local term: the new queries."""
-    scores: Array | None = None
-    """By text, if the documents that were read gain more than the new queries give them."""
-    gains: dict[str, Array] | None = None
-    """What they gain, by cause."""
+
+
+class Rescoring(NamedTuple):
+    """What a model asks of the kernels that rescore its best documents and expand its queries."""
+
+    options: RescoringOptions
+    term_rows: Callable[[Any], Array]
+    """From `Terms` to their rows of the term table, which `eliteness.kernels.rescoring.structs` defines."""
+    likeness: "Callable[[FirstPass], Array] | None" = None
+    """What each text gains from the documents that are like it, if anything."""
 
 
 @dataclass
@@ -70,30 +75,23 @@ class FirstPass:
     def sum_by_group(self, by_term: Array) -> Array:
         return sums(self.term_groups, by_term, len(self.query_sizes))
 
-    def max_by_group(self, by_text: Array) -> Array:
-        return np.asarray(np.maximum.reduceat(by_text, self.vectors.text_offsets[:-1]))
-
     def best_terms(self, values: Array, count: int) -> Array:
         """Return whether each local term is among the best of its group, of those with a positive value."""
         return _is_among_best(values, self.term_groups, count)
 
-    def best_texts(self, values: Array, count: int) -> Array:
-        return _is_among_best(values, self.text_groups, count)
-
-    def evidence(self, values: Array, scales: Array) -> Evidence:
+    def neighbour_counts(self, values: Array, scales: Array) -> NeighbourCounts:
         """`values`, by posting, make the vectors that documents are compared by. `scales`, by text, multiply tfs."""
         vectors, sizes = self.vectors, self.query_sizes[self.text_groups]
         sizes[vectors.text_offsets[:-1]] = 0
         texts, max_texts = np.repeat(np.arange(len(sizes)), sizes), sizes_of(vectors.text_offsets).max()
-        buffers = EvidenceBuffers(
+        buffers = NeighbourBuffers(
             latest=np.zeros(len(self.weights), np.int64),
             links=np.empty((len(vectors.tfs), 2), np.int64),
-            recent=np.empty((NEAR_WORDS, 2), np.int64),
             products=np.empty((max_texts + 3, max_texts)),
         )
-        rows = np.zeros((len(texts), EVIDENCE_COLUMNS))
-        gather_evidence(vectors, self.is_stop, self.boosts * self.weights, values, scales, buffers, rows)
-        return Evidence(texts, ranges(vectors.term_offsets[self.text_groups], sizes), *rows.T)
+        rows = np.zeros((len(texts), COUNT_COLUMNS))
+        count_in_neighbours(vectors, values, scales, buffers, rows)
+        return NeighbourCounts(texts, ranges(vectors.term_offsets[self.text_groups], sizes), *rows.T)
 
 
 def _is_among_best(values: Array, groups: Array, count: int) -> Array:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from eliteness._util.arguments import number_within, show
 from eliteness.errors import ArgumentError
 from eliteness.mixture.em import TwoClasses
-from eliteness.models.first_pass import FirstPass, SecondPass
+from eliteness.models.first_pass import FirstPass, Rescoring, SecondPass
 
 Floats: TypeAlias = NDArray[np.float64]
 Grid: TypeAlias = Mapping[str, Sequence[float]]
@@ -215,7 +215,7 @@ class Model(ABC):
 
     @property
     def first_pass_depth(self) -> int:
-        """How many of the best documents `refine` reads, or 0 for a model with one pass."""
+        """How many of the best documents are read after a first pass, or 0 for a model with one pass."""
         return 0
 
     def refine(self, top: FirstPass, corpus: Corpus) -> SecondPass:
@@ -226,9 +226,20 @@ class Model(ABC):
             corpus: The statistics of the index.
 
         Returns:
-            The new queries and, optionally, new scores for the documents that were read.
+            The new queries.
         """
         return SecondPass(top.boosts)
+
+    def rescoring(self, corpus: Corpus) -> Rescoring | None:
+        """Describe how the best documents are scored again from the order of their words, in place of `refine`.
+
+        Args:
+            corpus: The statistics of the index.
+
+        Returns:
+            The settings of the kernels that do it, or by default None.
+        """
+        return None
 
     def addend(self, length: Floats, corpus: Corpus) -> Floats | float:
         """Compute an amount that depends on a document's length alone.

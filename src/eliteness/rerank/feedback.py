@@ -7,14 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from eliteness._util.arrays import Array, offsets_of, owners, ranges, ratio, sizes_of
+from eliteness._util.cancellation import checkpoint
 from eliteness.kernels.feedback import SLOT_COLUMNS, TermVectors, build_term_vectors
 from eliteness.models import Model
 from eliteness.models.first_pass import FirstPass
 from eliteness.query.encoding import EncodedQueries
 from eliteness.query.tree import TermsQuery
+from eliteness.rerank.rescorer import CAUSES, Rescorer
 from eliteness.rerank.term_vectors import TermVectorReader
 from eliteness.scoring.plan import plan
-from eliteness.scoring.statistics import IndexStatistics, TermStatistics
+from eliteness.scoring.statistics import NO_DOCUMENTS, IndexStatistics, TermStatistics
 from eliteness.scoring.top_docs import TopDocs, doc_ids_of, scores_of, thresholds_at
 from eliteness.strings import Strings
 
@@ -46,6 +48,8 @@ class Rescored(NamedTuple):
 
     documents: ByQuery
     gains: dict[str, Array]
+    certain: int
+    """So many of each query's best are beyond the reach of all other documents."""
 
     def gains_of(self, doc_id: int) -> dict[str, float]:
         indexes = np.flatnonzero(self.documents.ids == doc_id).tolist()
@@ -60,36 +64,51 @@ class Rescored(NamedTuple):
         return thresholds
 
 
+def _documents_of(top: TopDocs) -> ByQuery:
+    hits, offsets = top.flatten()
+    return ByQuery(doc_ids_of(hits).astype(np.int64), scores_of(hits), offsets)
+
+
 class Feedback:
     """Reads documents for one model."""
 
     def __init__(self, statistics: IndexStatistics, vectors: TermVectorReader, model: Model) -> None:
         self._statistics, self._vectors, self._model = statistics, vectors, model
 
-    def expand(
-        self, encoded: EncodedQueries, terms: TermStatistics, top: TopDocs, relevant: Array
-    ) -> tuple[list[TermsQuery], Rescored | None]:
-        """Return the queries for the second pass, and any new scores. Only a batch of one query has `relevant`."""
-        queries, (hits, offsets) = self._known_terms(encoded, terms), top.flatten()
-        best = ByQuery(doc_ids_of(hits).astype(np.int64), scores_of(hits), offsets)
-        expanded, rescored, gains = [], [], list[dict[str, Array]]()
-        for first, end in self._chunks(queries, best):
-            documents = best.of_queries(first, end)
-            first_pass, term_ids, is_hit = self._read(queries.of_queries(first, end), documents, relevant)
-            second_pass = self._model.refine(first_pass, self._statistics.corpus)
-            term_offsets = first_pass.vectors.term_offsets
-            is_kept = second_pass.boosts != 0
+    def expand(self, encoded: EncodedQueries, terms: TermStatistics, top: TopDocs, relevant: Array) -> list[TermsQuery]:
+        """Return the queries that the model's `refine` makes. Only a batch of one query has `relevant`."""
+        (queries, _), expanded = self._known_terms(encoded, terms), []
+        for first_pass, term_ids, _ in self._read_in_chunks(queries, _documents_of(top), relevant):
+            boosts = self._model.refine(first_pass, self._statistics.corpus).boosts
+            term_offsets, is_kept = first_pass.vectors.term_offsets, boosts != 0
             is_kept[ranges(term_offsets[:-1], first_pass.query_sizes)] = True  # A word of weight 0 still makes hits.
             kept = np.flatnonzero(is_kept)
-            expanded.append(ByQuery(term_ids[kept], second_pass.boosts[kept], kept.searchsorted(term_offsets)))
-            if second_pass.scores is not None:
-                rescored.append(documents._replace(values=second_pass.scores[is_hit].astype(np.float32)))
-                gains.append({cause: gain[is_hit] for cause, gain in (second_pass.gains or {}).items()})
-        trees = self._as_queries(ByQuery.concatenate(expanded))
-        if not rescored:
-            return trees, None
-        all_gains = {cause: np.concatenate([chunk[cause] for chunk in gains]) for cause in gains[0]}
-        return trees, Rescored(ByQuery.concatenate(rescored), all_gains)
+            expanded.append(ByQuery(term_ids[kept], boosts[kept], kept.searchsorted(term_offsets)))
+        return self._as_queries(ByQuery.concatenate(expanded))
+
+    def rescore(
+        self, rescorer: Rescorer, encoded: EncodedQueries, terms: TermStatistics, top: TopDocs, relevant: Array
+    ) -> tuple[list[TermsQuery], Rescored]:
+        """Like `expand`, for a model that also gives the documents new scores."""
+        (queries, weights), best, like_gains = self._known_terms(encoded, terms), _documents_of(top), np.zeros(0)
+        if likeness := rescorer.rescoring.likeness:
+            chunks = self._read_in_chunks(queries, best, NO_DOCUMENTS)
+            like_gains = np.concatenate([likeness(first_pass)[is_hit] for first_pass, _, is_hit in chunks])
+        trees, results = [], []
+        for index, hits in enumerate(top.split()):
+            checkpoint()
+            typed, documents = slice(*queries.offsets[index : index + 2]), slice(*best.offsets[index : index + 2])
+            result = rescorer.rescore(queries.ids[typed], weights[typed], hits, relevant, like_gains[documents])
+            boosts = dict(zip(queries.ids[typed].tolist(), queries.values[typed].tolist(), strict=True))
+            for term_id, boost in zip(result.added_terms.tolist(), result.added_boosts.tolist(), strict=True):
+                boosts[term_id] = boosts.get(term_id, 0) + boost
+            trees.append(TermsQuery(self._vectors.names(np.array([*boosts], np.uint32)), [*boosts.values()]))
+            results.append(result)
+        gains = dict(zip(CAUSES, np.concatenate([result.gains for result in results]).T, strict=True))
+        if likeness:
+            gains["like documents"] = like_gains
+        scored = best._replace(values=np.concatenate([result.scores for result in results]))
+        return trees, Rescored(scored, gains, min(result.certain for result in results))
 
     def interesting_terms(self, doc_ids: Array, count: int) -> TermsQuery:
         """Return the terms that score highest in some documents and that others have too. Their mean boost is 1."""
@@ -104,22 +123,26 @@ class Feedback:
         scaled = ratio(boosts[best] * len(best), boosts[best].sum())
         return TermsQuery([names[index] for index in best.tolist()], scaled.tolist())
 
-    def _known_terms(self, queries: EncodedQueries, terms: TermStatistics) -> ByQuery:
-        """Return each query's distinct terms that the index has, with the boosts that their weights stand for."""
+    def _known_terms(self, queries: EncodedQueries, terms: TermStatistics) -> tuple[ByQuery, Array]:
+        """Return each query's distinct terms that the index has with their boosts, and the weights that those give."""
         weights = terms.weights(self._model)
         planned = plan(queries, terms.doc_freqs, weights, self._model)
         known, term_ids = np.unique(planned.terms), np.zeros(len(weights), np.uint32)
         term_ids[known] = self._vectors.ids_of(Strings.pack([terms.names[index] for index in known.tolist()]))
-        return ByQuery(term_ids[planned.terms], ratio(planned.weights, weights[planned.terms]), planned.offsets)
+        boosts = ratio(planned.weights, weights[planned.terms])
+        return ByQuery(term_ids[planned.terms], boosts, planned.offsets), planned.weights
 
     def _as_queries(self, terms: ByQuery) -> list[TermsQuery]:
         names, boosts = self._vectors.names(terms.ids), terms.values.tolist()
         return [TermsQuery(names[start:end], boosts[start:end]) for start, end in pairwise(terms.offsets.tolist())]
 
-    def _chunks(self, queries: ByQuery, best: ByQuery) -> Iterator[tuple[int, int]]:
+    def _read_in_chunks(
+        self, queries: ByQuery, best: ByQuery, relevant: Array
+    ) -> Iterator[tuple[FirstPass, Array, Array]]:
         tokens = sizes_of(best.offsets) * (self._statistics.corpus.average_length + sizes_of(queries.offsets))
         ends = sizes_of(tokens.cumsum() // _TOKENS_PER_CHUNK).nonzero()[0] + 1
-        return pairwise([0, *ends.tolist(), len(tokens)])
+        for first, end in pairwise([0, *ends.tolist(), len(tokens)]):
+            yield self._read(queries.of_queries(first, end), best.of_queries(first, end), relevant)
 
     def _read(self, queries: ByQuery, best: ByQuery, relevant: Array) -> tuple[FirstPass, Array, Array]:
         """Return what a model is shown, the id of each of its local terms, and whether each text is a hit."""

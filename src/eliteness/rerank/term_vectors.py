@@ -8,6 +8,8 @@ from eliteness._util.locks import no_fork
 from eliteness.analysis.analyzer import STOP_MARK
 from eliteness.analysis.vocabulary import StringInterner
 from eliteness.kernels.indexing.forward_index import read_texts
+from eliteness.kernels.jit.packed import Packed
+from eliteness.kernels.rescoring.structs import ReadSegment
 from eliteness.models import Model
 from eliteness.scoring.scorer import model_key
 from eliteness.scoring.statistics import IndexStatistics
@@ -15,6 +17,13 @@ from eliteness.strings import Strings
 
 _IS_WEIGHED, _IS_STOP, _IS_LIGHT = 1, 2, 4
 _MODELS_KEPT = 4
+# Mapping the terms of a few documents takes about as long as mapping this many in bulk.
+_TERMS_PER_VISIT = 2**13
+
+
+def ids_of_codes(codes: Array) -> Array:
+    """Return the term ids in some codes, which `ReadSegment` defines."""
+    return np.asarray((codes >> 1) - 1)
 
 
 class TermVectorReader:
@@ -22,10 +31,18 @@ class TermVectorReader:
 
     def __init__(self, statistics: IndexStatistics) -> None:
         self._statistics, self._reader = statistics, statistics.reader
-        # Each map gives our id plus one for a segment's term id. Pages that are never written cost nothing.
+        # Each map gives the code of a segment's term id. Pages that are never written cost nothing.
         self._term_maps = [np.zeros(leaf.segment.plain_terms, np.uint32) for leaf in self._reader.leaves]
         self._terms, self.max_terms = StringInterner(), sum(map(len, self._term_maps))
-        self._weights = Memo[tuple[Array, Array]](_MODELS_KEPT)
+        self._weights, self._visits = Memo[tuple[Array, Array]](_MODELS_KEPT), [0] * len(self._term_maps)
+
+    @cached_property
+    def segments(self) -> Packed[ReadSegment]:
+        rows = [
+            ReadSegment(leaf.segment.forward_index, term_map, *leaf.segment.impacts[:2])
+            for leaf, term_map in zip(self._reader.leaves, self._term_maps, strict=True)
+        ]
+        return Packed(ReadSegment, rows)
 
     @cached_property
     def _identity(self) -> Array:
@@ -34,6 +51,20 @@ class TermVectorReader:
     def ids_of(self, terms: Strings) -> Array:
         with no_fork:
             return self._terms.add(terms.data, terms.spans)
+
+    def codes_of(self, term_ids: Array) -> Array:
+        with no_fork:
+            data, offsets = self._terms.strings
+            return np.asarray(2 * (term_ids + 1) + (data[offsets[term_ids]] == ord(STOP_MARK)))
+
+    def map_terms(self, ordinal: int, segment_terms: Array) -> None:
+        """Give codes to some distinct terms of a segment, or to all once that costs less than the visits so far."""
+        term_map = self._term_maps[ordinal]
+        self._visits[ordinal] += 1
+        if self._visits[ordinal] * _TERMS_PER_VISIT > len(term_map):
+            segment_terms = np.flatnonzero(term_map == 0).astype(np.uint32)
+        strings = self._reader.leaves[ordinal].segment.terms.strings
+        term_map[segment_terms] = self.codes_of(self.ids_of(strings.select(segment_terms)))
 
     def names(self, term_ids: Array) -> list[str]:
         with no_fork:
@@ -58,10 +89,9 @@ class TermVectorReader:
         stored = stored[: read_texts(forward, texts, self._identity[: len(term_map)], stored, lengths)]
         tokens = term_map.take(stored)
         if len(unknown := np.flatnonzero(tokens == 0)):
-            new = np.unique(stored[unknown])
-            term_map[new] = self.ids_of(segment.terms.strings.select(new)) + 1
+            self.map_terms(ordinal, np.unique(stored[unknown]))
             tokens[unknown] = term_map[stored[unknown]]
-        return tokens - 1, lengths.reshape(-1, forward.field_count).sum(axis=1)
+        return ids_of_codes(tokens), lengths.reshape(-1, forward.field_count).sum(axis=1)
 
     def weigh(self, model: Model, term_ids: Array) -> tuple[Array, Array, Array]:
         """Return each term's weight, whether it is a stop word, and whether it is a function word."""

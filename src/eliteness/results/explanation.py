@@ -64,6 +64,8 @@ class Explanation:
         terms: A `TermScore` for each term of the query.
         addend: The part of the score that belongs to no term: an amount for length, or the gains of a second pass.
         gains: The gains of a second pass, by cause. It is empty under other models.
+        passage: Under `elite`, the text of the best passage from its first match to its last. It is None if the
+            document is no longer than a passage, or was not among those read.
 
     Example:
         >>> index = Index()
@@ -86,6 +88,7 @@ class Explanation:
     terms: tuple[TermScore, ...]
     addend: float
     gains: dict[str, float] = field(default_factory=dict)
+    passage: str | None = None
 
     def as_dict(self) -> dict[str, Any]:
         """Return the attributes as a dict that can be written as JSON."""
@@ -109,7 +112,10 @@ class Explanation:
         parts = self.gains or ({"length": self.addend} if self.addend else {})
         rows = [*map(_row, self.terms), *([f"({cause})", *[""] * 7, f"{part:.4f}"] for cause, part in parts.items())]
         title = f"{printable(self.id)} scores {self.score:.4f} under {printable(self.model)}"
-        return title, f"Its length is {self.length:,}, and the average is {self.average_length:,.1f}.", rows
+        facts = f"Its length is {self.length:,}, and the average is {self.average_length:,.1f}."
+        if self.passage:
+            facts += f"\nIts best passage is: {printable(' '.join(self.passage.split()))}"
+        return title, facts, rows
 
 
 def _row(term: TermScore) -> list[str]:

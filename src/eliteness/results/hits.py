@@ -29,6 +29,9 @@ class QueryContext(Protocol):
     def terms(self, query: Any) -> tuple[list[str], list[str]]:
         """Return the query's terms, with and without those that feedback added."""
 
+    def best_passage(self, query: Any, doc_id: int) -> tuple[int, int] | None:
+        """Return the range of a document's searched text that the model scored as its best passage, if any."""
+
     def total(self, query: Any) -> int: ...
 
     def added_terms(self, query: Any) -> dict[str, float]: ...
@@ -93,13 +96,14 @@ class Hit:
 
     @property
     def snippet(self) -> Snippet:
-        """The passage of the document that shows most of the query.
+        """The passage of the document that shows most of the query. Under `elite`, it is in the best passage.
 
         Raises:
             NotStoredError: The index was created with `store=False`, or the hit was pickled.
         """
-        reader = self._context.reader
-        return best_snippet(reader.searched_text(self._doc_id), *self._context.terms(self._query), reader.analyzer)
+        reader, terms = self._context.reader, self._context.terms(self._query)
+        passage = self._context.best_passage(self._query, self._doc_id)
+        return best_snippet(reader.searched_text(self._doc_id), *terms, reader.analyzer, passage)
 
     @property
     def normalized_score(self) -> float:

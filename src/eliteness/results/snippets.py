@@ -41,19 +41,28 @@ class Snippet:
         return "".join(text for text, _ in self.parts)
 
 
-def best_snippet(text: str, query: list[str], typed: list[str], analyzer: Analyzer) -> Snippet:
+def best_snippet(
+    text: str, query: list[str], typed: list[str], analyzer: Analyzer, within: tuple[int, int] | None = None
+) -> Snippet:
     """Return the best passage of a text, with all the terms of `query` marked.
 
     If the text has any of the terms that the user `typed`, they alone choose the passage, not those from feedback.
+    `within` is a range of the text, if a model has already found where to look.
     """
     checkpoint()
     is_typed = dict.fromkeys(query, False) | dict.fromkeys(typed, True)
-    low, high = _best_section(text, is_typed, analyzer) if len(text) > _SECTION_CHARACTERS else (0, len(text))
+    if within:
+        low, high = _edge_near(text, within[0] - _PASSAGE_BYTES), _edge_near(text, within[1] + _PASSAGE_BYTES)
+    else:
+        low, high = _best_section(text, is_typed, analyzer) if len(text) > _SECTION_CHARACTERS else (0, len(text))
     section = text[low:high]
     content, terms = encode(section), analyzer.cached_terms(analyzer.split(section))
     starts, ends = analyzer.scanner.word_spans(content).T.tolist()
     matches = [i for i, term in enumerate(terms) if term in is_typed]
     chosen = [i for i in matches if is_typed[terms[i]]] or matches
+    if within:
+        first, last = (len(encode(text[low:edge])) for edge in within)
+        chosen = [i for i in chosen if first <= starts[i] < last]
 
     # The passage starts at a word shortly before its first match, and ends with a whole word.
     first_match = _best_start([starts[i] for i in chosen], [terms[i] for i in chosen])
@@ -79,11 +88,21 @@ def _best_section(text: str, is_typed: dict[str, bool], analyzer: Analyzer) -> t
         found = is_typed.keys() & analyzer.cached_terms(list(set(analyzer.split(text[slice(*section)]))))
         return sum(map(is_typed.__getitem__, found)), len(found)
 
-    edges = [0]
-    for offset in range(_SECTION_CHARACTERS, len(text), _SECTION_CHARACTERS):
-        gap = _NON_WORD.search(text, offset, offset + _PASSAGE_BYTES)
-        edges.append(gap.end() if gap else offset)
-    return max(pairwise([*edges, len(text)]), key=coverage)
+    return max(sections_of(text), key=coverage)
+
+
+def sections_of(text: str) -> list[tuple[int, int]]:
+    """Cut a text, between words if possible, into ranges that are short enough to become lists of words."""
+    edges = [_edge_near(text, offset) for offset in range(0, len(text), _SECTION_CHARACTERS)]
+    return list(pairwise([*edges, len(text)]))
+
+
+def _edge_near(text: str, offset: int) -> int:
+    """Return the start of a word shortly after an offset, or else the offset."""
+    if not 0 < offset < len(text):
+        return max(min(offset, len(text)), 0)
+    gap = _NON_WORD.search(text, offset, offset + _PASSAGE_BYTES)
+    return gap.end() if gap else offset
 
 
 def _best_start(offsets: list[int], terms: list[str]) -> int:

@@ -16,6 +16,7 @@ from eliteness.query.tree import QueryTree, scored_terms, scoring_leaves
 from eliteness.rerank.feedback import Rescored
 from eliteness.scoring.statistics import NO_DOCUMENTS, IndexStatistics, TermStatistics
 from eliteness.search.execution import Execution
+from eliteness.search.passages import best_passage
 from eliteness.search.shard_search import ShardRequest, ShardSearch
 
 _Text: TypeAlias = str | Callable[[], QueryTree]
@@ -59,6 +60,7 @@ class BatchContext:
     ) -> None:
         self.reader, self._corpus, self._model, self._is_typed = statistics.reader, statistics.corpus, model, is_typed
         self._trees, self._original, self._count = batch.trees, batch.original or batch, count
+        self._statistics = statistics
         self._totals: dict[int, int] = {}
 
     def total(self, query: int) -> int:
@@ -78,6 +80,9 @@ class BatchContext:
             if isinstance(term, str) and term not in typed
         ]
         return dict(sorted(added, key=lambda pair: -pair[1]))
+
+    def best_passage(self, query: int, doc_id: int) -> tuple[int, int] | None:
+        return best_passage(self._statistics, self._model, self._original.trees[query], doc_id)
 
     def normalize(self, query: int, scores: Array) -> Array:
         gains = np.maximum(scores.astype(np.float64), 0)
@@ -111,6 +116,9 @@ class TextContext:
 
     def added_terms(self, query: _Text) -> dict[str, float]:
         return {}
+
+    def best_passage(self, query: _Text, doc_id: int) -> None:
+        """A model with one pass scores no passages."""
 
     def total(self, query: _Text) -> int:
         return self._context_of(query).total(0)

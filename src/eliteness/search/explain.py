@@ -14,6 +14,7 @@ from eliteness.results.explanation import Explanation, TermScore
 from eliteness.scoring.fields import FieldScorer
 from eliteness.scoring.synonyms import fractional_saturations, synonym_tfs
 from eliteness.search.context import QueryBatch
+from eliteness.search.passages import best_passage
 from eliteness.search.searcher import Searcher
 
 _VARIANTS_SHOWN = 4
@@ -69,6 +70,7 @@ def break_down(searcher: Searcher, batch: QueryBatch, model: Model, document: Do
 def explain(searcher: Searcher, batch: QueryBatch, model: Model, id_: str) -> Explanation:
     """Explain a document's score for a batch of one query, which has had any first pass."""
     reader, corpus, typed = searcher.reader, searcher.corpus, set((batch.original or batch).terms.names)
+    query = (batch.original or batch).trees[0]
     if batch.encoded.synonyms or (batch.original and batch.trees is not batch.original.trees):
         batch = searcher.without_constraints(batch)  # Only the query's own terms are shown.
     terms, doc_ids, synonyms = batch.terms, reader.require([id_]), batch.encoded.synonyms
@@ -105,7 +107,10 @@ def explain(searcher: Searcher, batch: QueryBatch, model: Model, id_: str) -> Ex
         ][:shown]
     gains = batch.rescored.gains_of(doc_id) if batch.rescored else {}
     addend = breakdown.addend + sum(gains.values()) + 0.0
-    return Explanation(id_, score, str(model), document.length, corpus.average_length, tuple(rows), addend, gains)
+    span = best_passage(searcher.statistics, model, query, doc_id) if gains else None
+    passage = reader.searched_text(doc_id)[slice(*span)] if span else None
+    lengths = document.length, corpus.average_length
+    return Explanation(id_, score, str(model), *lengths, tuple(rows), addend, gains, passage)
 
 
 def _label(group: Synonyms) -> str:

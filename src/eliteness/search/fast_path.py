@@ -23,6 +23,7 @@ from eliteness.kernels.text.strings import Interner, StringBuffer
 from eliteness.kernels.text.tokenize import Words
 from eliteness.query.encoding import EMPTY_BATCH
 from eliteness.query.tree import QueryTree
+from eliteness.rerank.rescorer import Rescorer
 from eliteness.results.hits import Hits
 from eliteness.scoring.scorer import Scorer
 from eliteness.scoring.statistics import NO_DOCUMENTS, IndexStatistics
@@ -103,7 +104,7 @@ _idle_buffers: WeakKeyDictionary[Analyzer, list[_Buffers]] = WeakKeyDictionary()
 
 
 class FastPath:
-    """Searches for plain text under one model that has one pass, and one filter."""
+    """Searches for plain text in one pass, under one model and one filter."""
 
     def __init__(self, statistics: IndexStatistics, execution: Execution, scorer: Scorer) -> None:
         self._statistics, self._execution, self._segments = statistics, execution, execution.segments
@@ -171,6 +172,26 @@ class FastPath:
         slices = map(slice, top.starts.tolist(), (top.starts + top.counts).tolist())
         self._idle.append(buffers)
         return list(map(Hits, repeat(self._context), queries, map(hits.__getitem__, slices))) if status >= 0 else None
+
+    def search_and_rescore(self, queries: list[str], rescorer: Rescorer) -> list[tuple[Array, int]] | None:
+        """Return each query's rescored hits and how many of them are final, or None if the queries do not fit."""
+        count = len(queries)
+        if count > MAX_QUERIES or len(text := encode("\0".join(queries))) > MAX_BYTES:
+            return None
+        hits, buffers, model = (
+            np.empty(rescorer.depth * count, np.uint64),
+            self._take_buffers(),
+            self._scorer.parameters,
+        )
+        if (status := self._search_text(self._segments, model.address, buffers.address, text, count, b"", hits)) < 0:
+            status, buffers = self._resume(status, buffers, text, count, hits)
+        found = None
+        if status >= 0:
+            rows, term_count = buffers.rows[:count], buffers.analysis.sizes.item(query_analysis.BATCH_TERMS)
+            certain = rescorer.rescore_searched(buffers.scratch.address, term_count, hits, rows)
+            found = list(zip(TopDocs(hits, rows).split(), certain, strict=True))
+        self._idle.append(buffers)
+        return found
 
     def _take_buffers(self) -> _Buffers:
         try:

@@ -45,7 +45,7 @@ class LocalShard:
         )
 
     def fast_path(self, model: Model, where: Group | None) -> FastPath | None:
-        if model.first_pass_depth or self._reader.analyzer.has_functions or not self.statistics.corpus.average_length:
+        if self._reader.analyzer.has_functions or not self.statistics.corpus.average_length:
             return None
         execution = self._execution(self._filter(where), scorer := self._scorer(model))
         if not execution.fits_usual_buffers:

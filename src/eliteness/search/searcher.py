@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from eliteness._util.arrays import Array
-from eliteness._util.caching import cached_property
+from eliteness._util.caching import Memo, cached_property
 from eliteness.errors import ArgumentError
 from eliteness.kernels.search.plan import Plan
 from eliteness.models import EliteFast, Model, resolve
@@ -17,16 +17,19 @@ from eliteness.query.parser import Parser
 from eliteness.query.plain import Query
 from eliteness.query.tree import FILTER, MATCH_ALL, BooleanQuery, Clause, QueryTree, TermsQuery
 from eliteness.query.variants import AS_TYPED, Expander
-from eliteness.rerank.feedback import Feedback
+from eliteness.rerank.feedback import Feedback, Rescored
+from eliteness.rerank.rescorer import Rescorer
 from eliteness.rerank.term_vectors import TermVectorReader
 from eliteness.results.hits import Hits
 from eliteness.scoring.plan import plan
+from eliteness.scoring.scorer import model_key
 from eliteness.scoring.top_docs import TopDocs, doc_ids_of
 from eliteness.search.collectors import Collector, Count, Scores, TopK
 from eliteness.search.context import BatchContext, QueryBatch
 from eliteness.search.fast_path import FastPath
 from eliteness.search.local_shard import LocalShard
 from eliteness.search.options import NO_OPTIONS, OptionChecker, SearchOptions
+from eliteness.search.rescoring_path import RescoringPath
 from eliteness.search.shard import Result, Shard
 from eliteness.search.shard_search import MAX_SHALLOW_K, ShardRequest
 from eliteness.storage.reader import IndexReader
@@ -35,6 +38,7 @@ from eliteness.storage.snapshot import Snapshot
 # A kernel cannot be interrupted, so batches shrink as the index grows.
 _DOCUMENTS_TIMES_QUERIES = 2**28
 _MAX_BATCH_SIZE, _MAX_BATCH_SIZE_WITH_LARGE_CURVES = 1024, 64
+_RESCORERS_KEPT = 4
 
 
 class Searcher:
@@ -45,7 +49,8 @@ class Searcher:
         self.shard = open_shard(self.reader)
         self.statistics, self.corpus = self.shard.statistics, self.shard.statistics.corpus
         self.options = OptionChecker(self.reader, self.shard)
-        self._last_fast_path: tuple[object, object, FastPath | None] = (), None, None
+        self._last_fast_path: tuple[object, object, FastPath | RescoringPath | None] = (), None, None
+        self._rescorers = Memo[Rescorer | None](_RESCORERS_KEPT)
 
     @cached_property
     def default_model(self) -> Model:
@@ -63,11 +68,30 @@ class Searcher:
         self.reader.require_stored("feedback and second passes")
         return TermVectorReader(self.statistics)
 
-    def fast_path(self, model: Model | str | None, where: Group | None) -> FastPath | None:
+    def _rescorer(self, model: Model) -> Rescorer | None:
+        def make() -> Rescorer | None:
+            rescoring = model.rescoring(self.corpus)
+            return rescoring and Rescorer(self.statistics, self._term_vectors, rescoring, model.first_pass_depth)
+
+        return self._rescorers.get(model_key(model), make)
+
+    def _rescoring_path(self, model: Model, where: Group | None) -> RescoringPath | None:
+        if model.field_weighting or not self.reader.is_stored or not (first_pass := self.shard.fast_path(model, where)):
+            return None
+        if not (rescorer := self._rescorer(model)) or rescorer.rescoring.likeness:
+            return None
+        return RescoringPath(self.reader, first_pass, rescorer, self._context_of, model, where)
+
+    def _context_of(self, query: str, model: Model, where: Group | None) -> BatchContext:
+        batch = self.rewrite(self.prepare([query]), model, where)
+        return BatchContext(self.statistics, model, batch, partial(self.count, where=where))
+
+    def fast_path(self, model: Model | str | None, where: Group | None) -> FastPath | RescoringPath | None:
         last = self._last_fast_path
         if last[0] is model and last[1] is where:
             return last[2]
-        found = self.shard.fast_path(resolved := self.model(model), where)
+        resolved = self.model(model)
+        found = (self._rescoring_path if resolved.first_pass_depth else self.shard.fast_path)(resolved, where)
         if is_built_in(resolved):  # Others may change between calls.
             self._last_fast_path = model, where, found
         return found
@@ -171,12 +195,15 @@ class Searcher:
         top, typed = self._top_docs(batch, model, where, TopK(model.first_pass_depth)), batch
         if batch.encoded.synonyms:  # A model is shown one term for each group.
             typed = QueryBatch.of(self.statistics, list(map(tree.without_synonyms, batch.trees)))
-        expanded, rescored = feedback.expand(typed.encoded, typed.terms, top, relevant)
+        if rescorer := self._rescorer(model):
+            expanded, rescored = feedback.rescore(rescorer, typed.encoded, typed.terms, top, relevant)
+        else:
+            expanded, rescored = feedback.expand(typed.encoded, typed.terms, top, relevant), None
         trees = list(map(tree.with_new_terms, batch.trees, expanded))
         second = QueryBatch.of(self.statistics, trees)._replace(original=batch)
         if rescored and batch.encoded.synonyms:  # The model has not seen what the other variants add.
             scores = self.score(second, model, rescored.documents.ids) + sum(rescored.gains.values())
-            rescored = rescored._replace(documents=rescored.documents._replace(values=scores.astype(np.float32)))
+            rescored = Rescored(rescored.documents._replace(values=scores.astype(np.float32)), rescored.gains, 0)
         return second._replace(rescored=rescored)
 
     def rank(
@@ -186,7 +213,9 @@ class Searcher:
         batch = self.rewrite(batch, model, where)
         if not batch.rescored:
             return self._top_docs(batch, model, where, TopK(k), caches_weights)
-        top = self._top_docs(batch, model, where, TopK(k + model.first_pass_depth, batch.rescored.thresholds(k)))
+        top = TopDocs.allocate(batch.encoded.size)
+        if k > batch.rescored.certain:
+            top = self._top_docs(batch, model, where, TopK(k + model.first_pass_depth, batch.rescored.thresholds(k)))
         return top.with_rescored(*batch.rescored.documents, k)
 
     def _has_scores(self, batch: QueryBatch) -> bool:

@@ -28,4 +28,4 @@ class Shard(FieldSource, Protocol):
         """Return those of some ascending documents that pass a filter."""
 
     def fast_path(self, model: Model, where: Group | None) -> FastPath | None:
-        """Return a quicker way to search for plain text, if there is one."""
+        """Return a quicker way to search for plain text in one pass, if there is one."""

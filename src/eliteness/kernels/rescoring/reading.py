@@ -1,0 +1,102 @@
+"""Reading a query's documents from the forward index, as local ids."""
+
+from eliteness.kernels.indexing.forward_index import read_texts
+from eliteness.kernels.jit.decorators import inline, kernel
+from eliteness.kernels.jit.packed import unpack
+from eliteness.kernels.jit.simd import prefetch
+from eliteness.kernels.jit.types import Address, Array, Number, int64, uint64
+from eliteness.kernels.rescoring import structs
+from eliteness.kernels.rescoring.structs import Documents, ReadSegment, Rescoring, RescoringBuffers
+
+_CACHE_LINE = 64
+
+
+@inline
+def _locate(rescoring: Rescoring, documents: Documents, count: Number) -> Number:
+    """Find each document's segment and length. Returns their size in bytes, which their tokens cannot outnumber."""
+    # Each step is a cache miss that needs the one before, so all documents take a step together.
+    for index in range(count):
+        ordinal = int64(-1)
+        for doc_base in rescoring.doc_bases:
+            ordinal += doc_base <= documents.doc_ids[index]
+        segment = unpack(ReadSegment, rescoring.segments, ordinal)
+        doc_id, documents.ordinals[index] = documents.doc_ids[index] - rescoring.doc_bases[ordinal], ordinal
+        prefetch(segment.forward.offsets, doc_id * segment.forward.field_count)
+        prefetch(segment.length_codes, doc_id)
+    size = int64(0)
+    for index in range(count):
+        forward, _, lengths, length_codes = unpack(ReadSegment, rescoring.segments, documents.ordinals[index])
+        doc_id = documents.doc_ids[index] - rescoring.doc_bases[documents.ordinals[index]]
+        start = int64(forward.offsets[doc_id * forward.field_count])
+        end = int64(forward.offsets[(doc_id + 1) * forward.field_count])
+        prefetch(forward.data, start)
+        prefetch(forward.data, min(start + _CACHE_LINE, end))
+        documents.lengths[index] = max(lengths[length_codes[doc_id]], 1)
+        size += end - start
+    return size
+
+
+@inline
+def _number_terms(tokens: Array, query_size: Number, codes: Array, local_ids: Array) -> Number:
+    """Replace each token's code by its local id, and list the codes. Returns how many there are."""
+    count = uint64(query_size)
+    for term in range(query_size):
+        local_ids[uint64(codes[term] >> 1)] = term + 1
+    for at in range(len(tokens)):
+        # Everything is written whether or not the term is new, since a branch would be a coin toss.
+        codes[count] = tokens[at]
+        slot = uint64(tokens[at] >> 1)
+        known = uint64(local_ids[slot])
+        is_new = uint64(known == 0)
+        count += is_new
+        local_ids[slot] = known = known + is_new * count
+        tokens[at] = known - uint64(1)
+    for code in codes[:count]:
+        local_ids[uint64(code >> 1)] = 0
+    return int64(count)
+
+
+@kernel
+def read_documents(rescoring_address: Address, buffers_address: Address, query_size: int, count: int) -> int:
+    """Fill the lengths and tokens of the first `count` of `doc_ids`. Returns the number of local ids, or a status."""
+    rescoring, buffers = unpack(Rescoring, rescoring_address, 0), unpack(RescoringBuffers, buffers_address, 0)
+    documents, sizes, offsets = buffers.documents, buffers.sizes, buffers.documents.token_offsets
+    sizes[structs.DOCUMENTS], sizes[structs.TOKENS] = count, query_size + _locate(rescoring, documents, count)
+    if sizes[structs.TOKENS] >= len(buffers.tokens):
+        return structs.NEEDS_ROOM
+    offsets[0] = 0
+    for index in range(count):
+        forward, term_map, _, _ = unpack(ReadSegment, rescoring.segments, documents.ordinals[index])
+        doc_id = documents.doc_ids[index] - rescoring.doc_bases[documents.ordinals[index]]
+        texts, tokens = buffers.texts[: forward.field_count], buffers.tokens[offsets[index] :]
+        for column in range(len(texts)):
+            texts[column] = doc_id * len(texts) + column
+        offsets[index + 1] = offsets[index] + read_texts(forward, texts, term_map, tokens, buffers.text_lengths)
+    tokens, unknown = buffers.tokens[: offsets[count]], 0
+    for at in range(len(tokens)):
+        unknown += tokens[at] == 0
+    if unknown:
+        return structs.NEEDS_DOCUMENT_TERMS
+    return _number_terms(tokens, query_size, buffers.terms.codes, buffers.local_ids)  # type: ignore[no-any-return]
+
+
+@kernel
+def list_missing_rows(
+    rescoring: Address, buffers_address: Address, query_size: int, term_count: int, least: int
+) -> int:
+    """Add to `missing` the terms without a row that are the query's, or that its documents have `least` times.
+
+    Those are all that the query may need, so it stops only once. Returns NEEDS_ROWS.
+    """
+    table, buffers = unpack(Rescoring, rescoring, 0).terms, unpack(RescoringBuffers, buffers_address, 0)
+    sizes, codes, tfs = buffers.sizes, buffers.terms.codes, buffers.terms.tfs
+    for token in buffers.tokens[: buffers.documents.token_offsets[sizes[structs.DOCUMENTS]]]:
+        tfs[token] += 1
+    for term in range(term_count):
+        may_be_needed = term < query_size or (tfs[term] >= least and not codes[term] & 1)
+        has_room = sizes[structs.MISSING] < len(buffers.missing)
+        if may_be_needed and has_room and not table[codes[term] >> 1, structs.RATE_PER_COUNT]:
+            buffers.missing[sizes[structs.MISSING]] = codes[term]
+            sizes[structs.MISSING] += 1
+        tfs[term] = 0
+    return structs.NEEDS_ROWS

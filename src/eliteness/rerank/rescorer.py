@@ -1,0 +1,148 @@
+"""Running the rescoring kernels for one model, and supplying what they ask for."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eliteness._util.arrays import Array, distinct
+from eliteness.kernels.jit.packed import Packed
+from eliteness.kernels.jit.types import Address
+from eliteness.kernels.rescoring import structs
+from eliteness.kernels.rescoring.driver import PENDING, rescore, rescore_searched
+from eliteness.kernels.rescoring.structs import Documents, LocalTerms, RescoringBuffers
+from eliteness.kernels.topk.keys import RADIX
+from eliteness.models.first_pass import Rescoring
+from eliteness.rerank.term_vectors import TermVectorReader, ids_of_codes
+from eliteness.scoring.statistics import IndexStatistics
+
+CAUSES = "early words", "near words", "best passage", "word rates", "head start"
+"""The names of the columns of gains."""
+_USUAL_TOKENS, _MAX_TOKENS_KEPT = 2**15, 2**22
+# A field's id is one byte.
+_MAX_COLUMNS = 256
+
+
+class RescoredQuery(NamedTuple):
+    scores: Array
+    """By hit, like `gains`, which has a column for each of CAUSES."""
+    gains: Array
+    certain: int
+    """How many of the best of these no other document can reach."""
+    added_terms: Array
+    added_boosts: Array
+
+
+class Rescorer:
+    """Threads share it, and each takes buffers of its own."""
+
+    def __init__(
+        self, statistics: IndexStatistics, vectors: TermVectorReader, rescoring: Rescoring, depth: int
+    ) -> None:
+        self._statistics, self._vectors, self.rescoring, self.depth = statistics, vectors, rescoring, depth
+        self._table = np.zeros((vectors.max_terms + 1, structs.TERM_COLUMNS))
+        self._table[0, structs.RATE_PER_COUNT] = 1  # No term has this row, so nothing may wait for it.
+        doc_bases = np.array(statistics.reader.doc_bases, np.int64)
+        row = structs.Rescoring(rescoring.options, vectors.segments.address, doc_bases, self._table)
+        self._packed, self._idle = Packed(structs.Rescoring, [row]), list[Packed[RescoringBuffers]]()
+
+    def rescore(
+        self, term_ids: Array, weights: Array, hits: Array, relevant: Array, other_gains: Array
+    ) -> RescoredQuery:
+        """Rescore the hits of one query, whose distinct terms have some weights."""
+        buffers = self._allocate(_USUAL_TOKENS, len(relevant)) if len(relevant) else self._take_buffers()
+        arguments = self._vectors.codes_of(term_ids), weights, hits, self.depth, relevant, other_gains
+        while status := rescore.native(self._packed.address, buffers.address, *arguments):
+            buffers = self._supply(status, buffers)
+        (results,) = buffers.rows
+        added = slice(results.sizes[structs.ADDED])
+        rescored = RescoredQuery(
+            scores=results.documents.scores[: len(hits)].astype(np.float32),
+            gains=results.documents.gains[: len(hits)].copy(),
+            certain=results.sizes.item(structs.CERTAIN),
+            added_terms=ids_of_codes(results.added_codes[added]),
+            added_boosts=results.added_boosts[added].copy(),
+        )
+        if not len(relevant):
+            self._return_buffers(buffers)
+        return rescored
+
+    def rescore_searched(self, scratch: Address, term_count: int, hits: Array, rows: Array) -> list[int]:
+        """Rescore and sort the hits of the batch that was just searched. Returns how many of each query's are final."""
+        buffers, certain, kernel = self._take_buffers(), np.empty(len(rows), np.int64), rescore_searched.native
+        certain.fill(PENDING)
+        while status := kernel(
+            self._packed.address, buffers.address, scratch, term_count, hits, self.depth, rows, certain
+        ):
+            buffers = self._supply(status, buffers)
+        self._return_buffers(buffers)
+        return list(certain.tolist())
+
+    def _supply(self, status: int, buffers: Packed[RescoringBuffers]) -> Packed[RescoringBuffers]:
+        (asked,) = buffers.rows
+        sizes = asked.sizes.tolist()
+        if status == structs.NEEDS_ROOM:
+            return self._allocate(2 * sizes[structs.TOKENS], len(asked.documents.doc_ids) - self.depth)
+        if status == structs.NEEDS_DOCUMENT_TERMS:
+            self._vectors.read(asked.documents.doc_ids[: sizes[structs.DOCUMENTS]])
+        elif status == structs.NEEDS_QUERY_TERM:
+            self._vectors.map_terms(sizes[structs.ORDINAL], np.array([sizes[structs.SEGMENT_TERM]], np.uint32))
+        if sizes[structs.MISSING]:
+            self._fill_rows(ids_of_codes(distinct(asked.missing[: sizes[structs.MISSING]])))
+        return buffers
+
+    def _fill_rows(self, term_ids: Array) -> None:
+        terms = self._statistics.look_up(self._vectors.names(term_ids))
+        rows = self.rescoring.term_rows(terms)
+        # The last column is written last, since it tells other threads that the row is there.
+        self._table[term_ids + 1, : structs.RATE_PER_COUNT] = rows[:, : structs.RATE_PER_COUNT]
+        self._table[term_ids + 1, structs.RATE_PER_COUNT] = rows[:, structs.RATE_PER_COUNT]
+
+    def _take_buffers(self) -> Packed[RescoringBuffers]:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return self._allocate(_USUAL_TOKENS, 0)
+
+    def _return_buffers(self, buffers: Packed[RescoringBuffers]) -> None:
+        if len(buffers.rows[0].tokens) <= _MAX_TOKENS_KEPT:
+            self._idle.append(buffers)
+
+    def _allocate(self, tokens: int, relevant: int) -> Packed[RescoringBuffers]:
+        """Pages that are never written cost nothing."""
+        count, added = self.depth + relevant, self.rescoring.options.expansion.terms
+        documents = Documents(
+            doc_ids=np.empty(count, np.int64),
+            ordinals=np.empty(count, np.int64),
+            lengths=np.empty(count),
+            token_offsets=np.empty(count + 1, np.int64),
+            scores=np.empty(count),
+            gains=np.empty((count, structs.GAIN_COLUMNS)),
+            trust=np.empty(count),
+            added_scores=np.empty(count),
+        )
+        local_terms = LocalTerms(
+            codes=np.empty(tokens + 1, np.uint32),
+            weights=np.empty(tokens),
+            passage_weights=np.empty(tokens),
+            nearness=np.empty(tokens),
+            tfs=np.zeros(tokens, np.uint32),
+            doc_counts=np.empty(tokens, np.uint32),
+            votes=np.empty(tokens),
+        )
+        buffers = RescoringBuffers(
+            sizes=np.zeros(structs.SIZE_COUNT, np.int64),
+            documents=documents,
+            terms=local_terms,
+            local_ids=np.zeros(self._vectors.max_terms + 1, np.uint32),
+            texts=np.empty(_MAX_COLUMNS, np.int64),
+            text_lengths=np.empty(_MAX_COLUMNS, np.uint32),
+            tokens=np.empty(tokens, np.uint32),
+            match_terms=np.empty(tokens + 1, np.uint32),
+            match_positions=np.empty(tokens + 1, np.int64),
+            keys=np.empty(tokens + count, np.uint64),
+            sort_buffer=np.empty(tokens + count + RADIX, np.uint64),
+            missing=np.empty(tokens, np.uint32),
+            added_codes=np.empty(added, np.uint32),
+            added_boosts=np.empty(added),
+        )
+        return Packed(RescoringBuffers, [buffers])

@@ -1,0 +1,90 @@
+"""The fast path of a model that rescores the hits of a first pass.
+
+It answers a query if the hits that are wanted are all among the rescored ones, which no second pass could change.
+"""
+
+from collections.abc import Callable
+from weakref import WeakMethod
+
+import numpy as np
+
+from eliteness._util.arrays import Array
+from eliteness._util.caching import Memo, cached_property
+from eliteness.models import Model
+from eliteness.query.filters.conditions import Group
+from eliteness.rerank.rescorer import Rescorer
+from eliteness.results.hits import Hits
+from eliteness.search.context import BatchContext
+from eliteness.search.fast_path import FastPath
+from eliteness.storage.reader import IndexReader
+
+MakeContext = Callable[[str, Model, Group | None], BatchContext]
+
+
+class RescoredContext:
+    """The context of hits that keep only their query's text. If more is asked, the query takes the general path."""
+
+    def __init__(self, reader: IndexReader, make: MakeContext, model: Model, where: Group | None) -> None:
+        self.reader, self._make, self._model, self._where = reader, make, model, where
+
+    @cached_property
+    def _contexts(self) -> Memo[BatchContext]:
+        return Memo(1)
+
+    def _context_of(self, query: str) -> BatchContext:
+        return self._contexts.get(query, lambda: self._make(query, self._model, self._where))
+
+    def terms(self, query: str) -> tuple[list[str], list[str]]:
+        return self._context_of(query).terms(0)
+
+    def added_terms(self, query: str) -> dict[str, float]:
+        return self._context_of(query).added_terms(0)
+
+    def total(self, query: str) -> int:
+        return self._context_of(query).total(0)
+
+    def normalize(self, query: str, scores: Array) -> Array:
+        return self._context_of(query).normalize(0, scores)
+
+    def best_passage(self, query: str, doc_id: int) -> tuple[int, int] | None:
+        return self._context_of(query).best_passage(0, doc_id)
+
+
+class RescoringPath:
+    """Searches for plain text under one model and one filter. Its methods are those of `FastPath`."""
+
+    def __init__(
+        self, reader: IndexReader, first_pass: FastPath, rescorer: Rescorer,
+        make_context: MakeContext, model: Model, where: Group | None,
+    ) -> None:  # fmt: skip
+        self._reader, self._first_pass, self._rescorer = reader, first_pass, rescorer
+        self._model, self._where = model, where
+        # The searcher keeps this path, and a cycle would keep the searcher's files open.
+        self._make_context = WeakMethod(make_context)
+
+    def _context(self) -> RescoredContext:
+        make = self._make_context()
+        assert make
+        return RescoredContext(self._reader, make, self._model, self._where)
+
+    def search(self, query: str, k: int, offset: int) -> Hits | None:
+        if not 0 < k <= k + offset <= self._rescorer.depth:
+            return None
+        found = self._first_pass.search_and_rescore([query], self._rescorer)
+        if not found or found[0][1] < k + offset:
+            return None
+        return Hits(self._context(), query, found[0][0][offset : k + offset])
+
+    def search_template(self, *_: object) -> None:
+        """Operators take the general path."""
+
+    def search_many(self, queries: list[str], k: int, general_path: Callable[[list[str]], list[Hits]]) -> list[Hits]:
+        found = self._first_pass.search_and_rescore(queries, self._rescorer) if k <= self._rescorer.depth else None
+        if not found:
+            return general_path(queries)
+        uncertain = [query for query, (_, certain) in zip(queries, found, strict=True) if certain < k]
+        context, others = self._context(), iter(general_path(uncertain) if uncertain else ())
+        return [
+            Hits(context, query, np.array(hits[:k])) if certain >= k else next(others)
+            for query, (hits, certain) in zip(queries, found, strict=True)
+        ]

@@ -84,7 +84,8 @@ def index():
         ('text:"is x86-64"', ["split"]),
         ("abstract:red", []),
         ("red -title:re*", ["1", "2"]),
-        ("aerodynami* runn*", ["1", "2"]),
+        ("aerodynami* ru*", ["1", "2"]),
+        ("runn*", []),  # No document has a word that starts so.
         ("+zz* red", []),
         ("+an* red", ["2"]),
         ("-red", []),

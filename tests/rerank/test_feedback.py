@@ -17,21 +17,22 @@ TWO_PASSES = {"rm3": "bm25", "elite": "elite-fast"}
 
 
 @pytest.mark.parametrize("seed", range(16))
-@pytest.mark.parametrize("model", TWO_PASSES)
+@pytest.mark.parametrize("model", [*TWO_PASSES, "elite:neighbours=0.25"])
 def test_two_passes_equal_brute_force(model, seed, shrink):
     rng = random.Random(seed)
     corpus = RandomCorpus(rng, [1, 7, 150, 600][seed % 4], shrink, store=True)
     oracle, texts, wheres = corpus.oracle, [], [None, {"id": rng.sample(list(corpus.live), len(corpus.live) // 2)}]
+    first_pass, neighbours = TWO_PASSES[model.partition(":")[0]], getattr(resolve(model), "neighbours", 0)
     for where in wheres * 2:
         words = list(dict.fromkeys(corpus.query()[:14]))
         texts.append(text := " ".join(words))
         query = {word: 1 for word in [word for word in words if word not in STOP_WORDS] or words if word in oracle.df}
-        best, gains = corpus.whole.search(text, 50, model=TWO_PASSES[model], where=where), {}
+        best, gains = corpus.whole.search(text, 50, model=first_pass, where=where), {}
         if model == "rm3":
             query = second_pass.rm3(oracle, query, best)
         elif best:
-            query, gains = second_pass.elite(oracle, corpus.live, query, best)
-        rows = oracle.scores(query, TWO_PASSES[model], keeps_stop_words=True)
+            query, gains = second_pass.elite(oracle, corpus.live, query, best, neighbours)
+        rows = oracle.scores(query, first_pass, keeps_stop_words=True)
         expected = {id_: row[0] + gains.get(id_, 0) for id_, row in rows.items() if row[2]}
         expected = {id_: score for id_, score in expected.items() if not where or id_ in where["id"]}
 

@@ -8,11 +8,17 @@ import numpy as np
 from eliteness._util.arrays import Array, distinct, offsets_of
 from eliteness.analysis.analyzer import STOP_MARK
 from eliteness.indexing.builder import assemble
-from eliteness.indexing.inversion import Inverted, forward_index_arrays, frequency_order
-from eliteness.kernels.indexing.forward_index import read_texts
+from eliteness.indexing.inversion import Inverted, frequency_order, trimmed_forward_index
+from eliteness.indexing.spellings import SpellingSource, merge_spellings
+from eliteness.kernels.indexing.forward_index import MAX_BYTES_PER_TERM, PADDING, copy_texts
 from eliteness.kernels.postings.merge import MergeTarget, copy_occurrences
 from eliteness.storage import stored
+from eliteness.storage.arrays import Arrays
+from eliteness.storage.columns.stored_columns import column_arrays
+from eliteness.storage.manifest import Settings
 from eliteness.storage.segment import FIELD_MARK, Segment, SegmentReader
+from eliteness.storage.snapshot import Snapshot
+from eliteness.storage.spellings import spelling_arrays
 from eliteness.strings import Strings, StringTable
 
 
@@ -23,7 +29,8 @@ class _MergeReader:
         self.leaf, self.segment, self.live = leaf, leaf.segment, leaf.live_doc_ids()
         # Otherwise damage would be copied into a file with good checksums.
         self.segment.arrays.verify()
-        self._lists, self._doc_map = leaf.lists(leaf.look_up_all()), np.zeros(self.segment.size, np.uint32)
+        self.infos = leaf.look_up_all()
+        self._lists, self._doc_map = leaf.lists(self.infos), np.zeros(self.segment.size, np.uint32)
         self._doc_map[self.live] = np.arange(doc_base, doc_base + leaf.size)
 
     def copy_occurrences(self, term_map: Array, target: MergeTarget) -> None:
@@ -31,21 +38,21 @@ class _MergeReader:
         is_sound = copy_occurrences(self._lists, term_map, self._doc_map, buffer, target)
         self.segment.arrays.require(is_sound, "its postings overlap")
 
-    def texts(self, fields: Array, term_map: Array) -> tuple[Array, Array]:
-        """Return the live documents' tokens as new term ids, and the number of tokens in each of their fields."""
+    def copy_texts(self, fields: Array, term_map: Array, data: Array, offsets: Array) -> None:
+        """Write the live documents' part of the new forward index, from `offsets[0]` on."""
         forward, columns = self.segment.forward_index, self.segment.field_columns[fields]
         texts = np.where(columns < 0, -1, self.live[:, None].astype(np.int64) * forward.field_count + columns)
-        tokens, lengths = np.empty(len(forward.data), np.uint32), np.empty(texts.size, np.uint32)
-        return tokens[: read_texts(forward, texts.ravel(), term_map, tokens, lengths)], lengths
+        copy_texts(forward, texts.ravel(), term_map, data, offsets)
 
 
-def merge(leaves: Sequence[SegmentReader], store: bool, pool: Executor) -> Segment:
+def merge(leaves: Sequence[SegmentReader], snapshot: Snapshot, pool: Executor) -> Segment:
     """Return a segment of the live documents of the leaves. Their postings are copied, and no text is analysed."""
     doc_bases = offsets_of(np.array([leaf.size for leaf in leaves])).tolist()
     readers = list(map(_MergeReader, leaves, doc_bases))
-    blocks = pool.submit(_blocks, readers) if store else None
+    blocks = pool.submit(_stored_arrays, readers, snapshot.settings) if snapshot.settings.store else None
     inverted, term_maps = _invert(readers)
     pending = [pool.submit(_forward_index, readers, inverted.fields, term_maps), blocks] if blocks else []
+    pending.append(pool.submit(_spellings, readers, snapshot, term_maps, inverted.plain_terms))
     ids = Strings.concatenate([reader.segment.id_strings.select(reader.live) for reader in readers])
     origins: dict[str, int] = {}
     origin_codes = []
@@ -91,12 +98,24 @@ def _invert(readers: list[_MergeReader]) -> tuple[Inverted, list[Array]]:
 
 
 def _forward_index(readers: list[_MergeReader], fields: Array, term_maps: list[Array]) -> dict[str, Array]:
-    texts = [reader.texts(fields, term_map) for reader, term_map in zip(readers, term_maps, strict=True)]
-    tokens, counts = map(np.concatenate, zip(*texts, strict=True))
-    return forward_index_arrays(tokens, offsets_of(counts))
+    size = MAX_BYTES_PER_TERM * sum(len(reader.segment.forward_index.data) for reader in readers)
+    text_bases = offsets_of(np.array([len(reader.live) * len(fields) for reader in readers]))
+    data, offsets = np.empty(size + PADDING, np.uint8), np.zeros(text_bases[-1] + 1, np.uint32)
+    for reader, term_map, text_base in zip(readers, term_maps, text_bases, strict=False):
+        reader.copy_texts(fields, term_map, data, offsets[text_base:])
+    return trimmed_forward_index(data, offsets)
 
 
-def _blocks(readers: list[_MergeReader]) -> dict[str, Array]:
+def _spellings(
+    readers: list[_MergeReader], snapshot: Snapshot, term_maps: list[Array], term_count: int
+) -> dict[str, Array]:
+    sources = [SpellingSource(reader.leaf, reader.infos, snapshot) for reader in readers]
+    return spelling_arrays(merge_spellings(sources, term_maps, term_count))
+
+
+def _stored_arrays(readers: list[_MergeReader], settings: Settings) -> dict[str, Array]:
+    """Return the live documents and their columns, which are made afresh and so keep no trace of deleted values."""
     blocks = stored.BlockList()
     blocks.extend_from((reader.segment.stored, reader.leaf.deleted) for reader in readers)
-    return blocks.arrays()
+    arrays, size = blocks.arrays(), sum(reader.leaf.size for reader in readers)
+    return arrays | column_arrays(stored.StoredDocuments(Arrays(arrays, {}), size), settings.fields)

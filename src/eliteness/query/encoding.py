@@ -45,7 +45,7 @@ def encode(
 ) -> EncodedQueries:
     """A plain disjunction gets clauses only if `is_exhaustive`, since ranking finds its best matches without them.
 
-    Any `known_terms` are the first of the batch's terms.
+    One with a synonym of several words always does. Any `known_terms` are the first of the batch's terms.
     """
     indexes: dict[Term, int] = defaultdict(count(len(known_terms)).__next__, zip(known_terms, count()))
     index_of, tokens, boosted = indexes.__getitem__, list[int](), []
@@ -60,7 +60,8 @@ def encode(
         boosts[first : first + len(values)] = values
 
     synonyms = {index: term for term, index in indexes.items() if isinstance(term, Synonyms)}
-    constrained = [query if is_exhaustive or synonyms or not is_disjunction(query) else None for query in queries]
+    is_exhaustive = is_exhaustive or any(max(map(len, group.variants)) > 1 for group in synonyms.values())
+    constrained = [query if is_exhaustive or not is_disjunction(query) else None for query in queries]
     encoder, clauses, need_terms = ClauseEncoder(index_of), NO_CLAUSES, True
     if any(constrained):
         clauses, need_terms = encoder.encode(constrained), all(map(needs_a_term, queries))

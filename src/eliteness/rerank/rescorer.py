@@ -8,7 +8,7 @@ from eliteness._util.arrays import Array, distinct
 from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.jit.types import Address
 from eliteness.kernels.rescoring import structs
-from eliteness.kernels.rescoring.driver import PENDING, rescore, rescore_searched
+from eliteness.kernels.rescoring.driver import rescore, rescore_searched
 from eliteness.kernels.rescoring.structs import Documents, LocalTerms, RescoringBuffers
 from eliteness.kernels.topk.keys import RADIX
 from eliteness.models.first_pass import Rescoring
@@ -66,16 +66,17 @@ class Rescorer:
             self._return_buffers(buffers)
         return rescored
 
-    def rescore_searched(self, scratch: Address, term_count: int, hits: Array, rows: Array) -> list[int]:
-        """Rescore and sort the hits of the batch that was just searched. Returns how many of each query's are final."""
-        buffers, certain, kernel = self._take_buffers(), np.empty(len(rows), np.int64), rescore_searched.native
-        certain.fill(PENDING)
-        while status := kernel(
-            self._packed.address, buffers.address, scratch, term_count, hits, self.depth, rows, certain
-        ):
-            buffers = self._supply(status, buffers)
+    def rescore_searched(self, scratch: Address, term_count: int, hits: Array, searched_rows: Array) -> Array:
+        """Rescore and sort the hits of the batch that was just searched.
+
+        Returns a copy of its rows, whose column FINAL says how many of each query's hits are final.
+        """
+        buffers, rows, kernel = self._take_buffers(), searched_rows.copy(), rescore_searched.native
+        address, is_resumed = self._packed.address, False
+        while status := kernel(address, buffers.address, scratch, term_count, hits, self.depth, rows, is_resumed):
+            buffers, is_resumed = self._supply(status, buffers), True
         self._return_buffers(buffers)
-        return list(certain.tolist())
+        return rows
 
     def _supply(self, status: int, buffers: Packed[RescoringBuffers]) -> Packed[RescoringBuffers]:
         (asked,) = buffers.rows
@@ -92,10 +93,10 @@ class Rescorer:
 
     def _fill_rows(self, term_ids: Array) -> None:
         terms = self._statistics.look_up(self._vectors.names(term_ids))
-        rows = self.rescoring.term_rows(terms)
+        rows, slots = self.rescoring.term_rows(terms), term_ids + 1
         # The last column is written last, since it tells other threads that the row is there.
-        self._table[term_ids + 1, : structs.RATE_PER_COUNT] = rows[:, : structs.RATE_PER_COUNT]
-        self._table[term_ids + 1, structs.RATE_PER_COUNT] = rows[:, structs.RATE_PER_COUNT]
+        self._table[slots, : structs.RATE_PER_COUNT] = rows[:, : structs.RATE_PER_COUNT]
+        self._table[slots, structs.RATE_PER_COUNT] = rows[:, structs.RATE_PER_COUNT]
 
     def _take_buffers(self) -> Packed[RescoringBuffers]:
         try:

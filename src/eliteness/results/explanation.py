@@ -62,8 +62,10 @@ class Explanation:
         length: The length of the document, not counting stop words.
         average_length: The average length of the index's documents.
         terms: A `TermScore` for each term of the query.
-        addend: The part of the score that belongs to no term: an amount for length, or the gains of a second pass.
-        gains: The gains of a second pass, by cause. It is empty under other models.
+        addend: The part of the score that belongs to no term: an amount for length, or the gains of a second pass
+            and of a boost.
+        gains: The gains of a second pass and of a boost, by cause. It is empty without those.
+        boost: What a boost multiplied the rest of the score by.
         passage: Under `elite`, the text of the best passage from its first match to its last. It is None if the
             document is no longer than a passage, or was not among those read.
 
@@ -88,6 +90,7 @@ class Explanation:
     terms: tuple[TermScore, ...]
     addend: float
     gains: dict[str, float] = field(default_factory=dict)
+    boost: float = 1.0
     passage: str | None = None
 
     def as_dict(self) -> dict[str, Any]:
@@ -112,6 +115,7 @@ class Explanation:
         parts = self.gains or ({"length": self.addend} if self.addend else {})
         rows = [*map(_row, self.terms), *([f"({cause})", *[""] * 7, f"{part:.4f}"] for cause, part in parts.items())]
         title = f"{printable(self.id)} scores {self.score:.4f} under {printable(self.model)}"
+        title += f", boosted {self.boost:.4g} times" * (self.boost != 1)
         facts = f"Its length is {self.length:,}, and the average is {self.average_length:,.1f}."
         if self.passage:
             facts += f"\nIts best passage is: {printable(' '.join(self.passage.split()))}"

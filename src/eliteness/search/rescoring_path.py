@@ -6,17 +6,21 @@ It answers a query if the hits that are wanted are all among the rescored ones, 
 from collections.abc import Callable
 from weakref import WeakMethod
 
-import numpy as np
-
 from eliteness._util.arrays import Array
 from eliteness._util.caching import Memo, cached_property
+from eliteness.kernels.rescoring.driver import FINAL
+from eliteness.kernels.topk.merge import COUNT
 from eliteness.models import Model
+from eliteness.query.arrangement import Arrangement
 from eliteness.query.filters.conditions import Group
+from eliteness.query.tree import QueryTree
 from eliteness.rerank.rescorer import Rescorer
 from eliteness.results.hits import Hits
+from eliteness.scoring.top_docs import TopDocs
 from eliteness.search.context import BatchContext
 from eliteness.search.fast_path import FastPath
 from eliteness.storage.reader import IndexReader
+from eliteness.strings import encode
 
 MakeContext = Callable[[str, Model, Group | None], BatchContext]
 
@@ -36,6 +40,9 @@ class RescoredContext:
 
     def terms(self, query: str) -> tuple[list[str], list[str]]:
         return self._context_of(query).terms(0)
+
+    def tree(self, query: str) -> QueryTree:
+        return self._context_of(query).tree(0)
 
     def added_terms(self, query: str) -> dict[str, float]:
         return self._context_of(query).added_terms(0)
@@ -67,24 +74,30 @@ class RescoringPath:
         assert make
         return RescoredContext(self._reader, make, self._model, self._where)
 
-    def search(self, query: str, k: int, offset: int) -> Hits | None:
-        if not 0 < k <= k + offset <= self._rescorer.depth:
+    def search(self, query: str, k: int, offset: int, arrangement: Arrangement | None = None) -> Hits | None:
+        end = k + offset
+        if arrangement or not 0 < k <= end <= self._rescorer.depth:
             return None
-        found = self._first_pass.search_and_rescore([query], self._rescorer)
-        if not found or found[0][1] < k + offset:
+        if not (found := self._first_pass.search_and_rescore(encode(query), 1, self._rescorer)):
             return None
-        return Hits(self._context(), query, found[0][0][offset : k + offset])
+        hits, rows = found
+        if rows.item(FINAL) < end:
+            return None
+        return Hits(self._context(), query, hits[offset : min(end, rows.item(COUNT))])
 
     def search_template(self, *_: object) -> None:
         """Operators take the general path."""
 
     def search_many(self, queries: list[str], k: int, general_path: Callable[[list[str]], list[Hits]]) -> list[Hits]:
-        found = self._first_pass.search_and_rescore(queries, self._rescorer) if k <= self._rescorer.depth else None
-        if not found:
+        if k > self._rescorer.depth:
             return general_path(queries)
-        uncertain = [query for query, (_, certain) in zip(queries, found, strict=True) if certain < k]
-        context, others = self._context(), iter(general_path(uncertain) if uncertain else ())
+        if not (found := self._first_pass.search_and_rescore(encode("\0".join(queries)), len(queries), self._rescorer)):
+            return general_path(queries)
+        top = TopDocs(*found)
+        are_final = (top.rows[:, FINAL] >= k).tolist()
+        others = [query for query, is_final in zip(queries, are_final, strict=True) if not is_final]
+        context, other_hits = self._context(), iter(general_path(others) if others else ())
         return [
-            Hits(context, query, np.array(hits[:k])) if certain >= k else next(others)
-            for query, (hits, certain) in zip(queries, found, strict=True)
+            Hits(context, query, hits[:k]) if is_final else next(other_hits)
+            for query, hits, is_final in zip(queries, top.split(), are_final, strict=True)
         ]

@@ -12,6 +12,8 @@ from eliteness.kernels.search.plan import Plan
 from eliteness.models import EliteFast, Model, resolve
 from eliteness.models.spec import is_built_in
 from eliteness.query import plain, tree
+from eliteness.query.arrangement import Arrangement
+from eliteness.query.boosts import Boost
 from eliteness.query.filters.conditions import Group
 from eliteness.query.parser import Parser
 from eliteness.query.plain import Query
@@ -24,14 +26,19 @@ from eliteness.results.hits import Hits
 from eliteness.scoring.plan import plan
 from eliteness.scoring.scorer import model_key
 from eliteness.scoring.top_docs import TopDocs, doc_ids_of
+from eliteness.search.arranging import Arranged, boost_factors, boosted
 from eliteness.search.collectors import Collector, Count, Scores, TopK
 from eliteness.search.context import BatchContext, QueryBatch
+from eliteness.search.facets import Facets
 from eliteness.search.fast_path import FastPath
 from eliteness.search.local_shard import LocalShard
 from eliteness.search.options import NO_OPTIONS, OptionChecker, SearchOptions
 from eliteness.search.rescoring_path import RescoringPath
 from eliteness.search.shard import Result, Shard
 from eliteness.search.shard_search import MAX_SHALLOW_K, ShardRequest
+from eliteness.search.spellers import Spellers
+from eliteness.spelling.speller import Speller
+from eliteness.spelling.text import check_length
 from eliteness.storage.reader import IndexReader
 from eliteness.storage.snapshot import Snapshot
 
@@ -61,7 +68,14 @@ class Searcher:
 
     @cached_property
     def _expander(self) -> Expander:
-        return Expander(self.reader, self.statistics.doc_freqs)
+        return Expander(self.reader.analyzer, self.statistics.doc_freqs, self._spellers.get)
+
+    @cached_property
+    def _spellers(self) -> Spellers:
+        return Spellers(self.reader, self.shard)
+
+    def speller(self, where: Group | None) -> Speller:
+        return self._spellers.get(where)
 
     @cached_property
     def _term_vectors(self) -> TermVectorReader:
@@ -86,10 +100,15 @@ class Searcher:
         batch = self.rewrite(self.prepare([query]), model, where)
         return BatchContext(self.statistics, model, batch, partial(self.count, where=where))
 
-    def fast_path(self, model: Model | str | None, where: Group | None) -> FastPath | RescoringPath | None:
+    def fast_path(
+        self, model: Model | str | None, where: Group | None, is_batch: bool = False
+    ) -> FastPath | RescoringPath | None:
         last = self._last_fast_path
         if last[0] is model and last[1] is where:
             return last[2]
+        if where is not None and not is_batch and (tests := self.shard.code_tests(where)):
+            unfiltered = self.fast_path(model, None)
+            return unfiltered.with_tests(tests) if isinstance(unfiltered, FastPath) else None
         resolved = self.model(model)
         found = (self._rescoring_path if resolved.first_pass_depth else self.shard.fast_path)(resolved, where)
         if is_built_in(resolved):  # Others may change between calls.
@@ -112,6 +131,8 @@ class Searcher:
     def parse(self, query: Query | None, options: SearchOptions) -> QueryTree:
         if query is None:
             return MATCH_ALL
+        if options.words.typos:
+            check_length(len(query) if isinstance(query, str) else sum(map(len, query)))
         if options.syntax:
             if not isinstance(query, str):
                 raise ArgumentError("with syntax=True a query must be a string: write weights as word^2")
@@ -124,6 +145,8 @@ class Searcher:
         return QueryBatch.of(self.statistics, [self.parse(query, options) for query in queries], options.relevant)
 
     def search(self, queries: Sequence[Query | None], k: int, model: Model, options: SearchOptions) -> list[Hits]:
+        if arrangement := options.arrangement:
+            return [self._arrange(self.prepare([query], options), k, model, options, arrangement) for query in queries]
         batch = self.prepare(queries, options)
         if len(queries) > 1 and (batch.encoded.synonyms or not self._has_scores(batch)):  # These go one at a time.
             singles = (QueryBatch.of(self.statistics, [query], options.relevant) for query in batch.trees)
@@ -137,6 +160,25 @@ class Searcher:
         top = self.rank(batch, depth, model, options.where, caches_weights)
         context = BatchContext(self.statistics, model, batch, partial(self.count, where=options.where))
         return [Hits(context, index, hits) for index, hits in enumerate(top.split(options.offset))]
+
+    def _arrange(
+        self, batch: QueryBatch, k: int, model: Model, options: SearchOptions, arrangement: Arrangement
+    ) -> Hits:
+        batch, where, (sort, collapse, boost, facets) = (
+            self.rewrite(batch, model, options.where),
+            options.where,
+            arrangement,
+        )
+        context = BatchContext(self.statistics, model, batch, partial(self.count, where=where))
+        if not (depth := min(k + options.offset, self.corpus.documents)):
+            return Hits(context, 0, np.zeros(0, np.uint64), Facets(facets).of_nothing())
+        exhaustive, caches_weights = self.exhaustive(batch), not batch.original and not batch.terms.relevant
+        if arrangement.reorders:
+            hits = self.collect(exhaustive, model, where, Arranged(depth, sort, collapse, boost), caches_weights)
+        else:
+            (hits,) = self.rank(batch, depth, model, where, caches_weights and depth <= MAX_SHALLOW_K).split()
+        counts = self.collect(exhaustive, None, where, Facets(facets)) if facets else None
+        return Hits(context, 0, hits[options.offset :], counts)
 
     def count(self, query: QueryTree, where: Group | None) -> int:
         batch = QueryBatch.of(self.statistics, [BooleanQuery([Clause(FILTER, query)])])
@@ -156,12 +198,13 @@ class Searcher:
         context = BatchContext(self.statistics, model, batch, count_others, is_typed=False)
         return Hits(context, 0, hits[~np.isin(doc_ids_of(hits), doc_ids)][:k])
 
-    def score(self, batch: QueryBatch, model: Model, doc_ids: Array) -> Array:
+    def score(self, batch: QueryBatch, model: Model, doc_ids: Array, boost: Boost | None = None) -> Array:
         """Return the scores of some documents for the batch's one query, whether they match or not."""
         distinct, indexes = np.unique(doc_ids, return_inverse=True)
         if not len(doc_ids):
             return np.zeros(0, np.float32)
-        return self.collect(self.rewrite(batch, model), model, None, Scores(distinct))[indexes]
+        scores = self.collect(self.rewrite(batch, model), model, None, Scores(distinct))
+        return (boosted(scores, boost_factors(self.reader, boost, distinct)) if boost else scores)[indexes]
 
     def exhaustive(self, batch: QueryBatch) -> QueryBatch:
         """Return the batch in the form that a collector needs if it lists or counts all the matches."""
@@ -215,7 +258,8 @@ class Searcher:
             return self._top_docs(batch, model, where, TopK(k), caches_weights)
         top = TopDocs.allocate(batch.encoded.size)
         if k > batch.rescored.certain:
-            top = self._top_docs(batch, model, where, TopK(k + model.first_pass_depth, batch.rescored.thresholds(k)))
+            depth = k - batch.rescored.certain + model.first_pass_depth
+            top = self._top_docs(batch, model, where, TopK(depth, batch.rescored.thresholds(k)))
         return top.with_rescored(*batch.rescored.documents, k)
 
     def _has_scores(self, batch: QueryBatch) -> bool:

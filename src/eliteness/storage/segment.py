@@ -1,6 +1,6 @@
 """A segment: an immutable index of some documents, and the view of it that leaves out deleted ones."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from eliteness.kernels.postings.counts import TermLists
 from eliteness.kernels.postings.dictionary import TERM_INFO_COLUMNS, Dictionary, look_up
 from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE, WINDOW_SIZE_STEP, Postings
 from eliteness.storage.arrays import Arrays
+from eliteness.storage.columns.stored_columns import DIRECTORY, StoredColumns
 from eliteness.storage.stored import StoredDocuments
 from eliteness.strings import Strings, StringTable
 
@@ -58,6 +59,19 @@ class Segment:
         self.window_count = -(-self.size // self.window_size)
         self.occurrences, self.plain_terms = arrays.number("occurrences"), arrays.number("plain_terms")
         self._postings = arrays.unchecked("postings", np.uint16)
+        self._derived: dict[str, Arrays] = {}
+
+    def arrays_with(self, name: str, derive: Callable[[], dict[str, Array]]) -> Arrays:
+        """Return the arrays among which one is, which a segment of an earlier format may lack.
+
+        For such a segment, `derive` makes it and the others of its group in memory, once. The index's next commit
+        stores them: see `eliteness.indexing.upgrade`.
+        """
+        if name in self.arrays:
+            return self.arrays
+        if name not in self._derived:
+            self._derived.setdefault(name, Arrays(derive(), {}))
+        return self._derived[name]
 
     @property
     def padded_size(self) -> int:
@@ -152,6 +166,12 @@ class Segment:
         return StoredDocuments(self.arrays, self.size)
 
     @cached_property
+    def columns(self) -> StoredColumns | None:
+        """None if every column has to be read from the documents, as in a small segment or one of format 1."""
+        has_any = DIRECTORY in self.arrays and len(self.arrays.unchecked(DIRECTORY))
+        return StoredColumns(self.arrays, self.size) if has_any else None
+
+    @cached_property
     def origins(self) -> tuple[Array, list[str]]:
         """A code for each document, and for each code the file, or other origin, from which its id came."""
         codes, names = self.arrays.get("origin_codes"), self._strings("origin")
@@ -223,12 +243,12 @@ class SegmentReader:
         doc_ids = self.segment.ids.find(ids)
         return np.where(self.is_live(doc_ids), doc_ids, -1) if len(self.deleted) else doc_ids
 
-    def look_up_all(self) -> Array:
-        """Verify every term's postings, and return the term infos."""
+    def look_up_all(self, doc_freqs: Array | None = None) -> Array:
+        """Verify every term's postings, return the term infos, and add the live doc freqs to any `doc_freqs`."""
         table, terms = self.segment.terms, self.segment.terms.strings
         self.segment.arrays.require((table.find(terms) == np.arange(terms.size)).all(), "its terms cannot all be found")
         infos = np.empty((terms.size, TERM_INFO_COLUMNS), np.int64)
-        if not look_up(self.dictionary, terms, infos, np.zeros(terms.size)):
+        if not look_up(self.dictionary, terms, infos, np.zeros(terms.size) if doc_freqs is None else doc_freqs):
             self.report_damaged_postings()
         return infos
 

@@ -11,9 +11,10 @@ from eliteness.kernels.rescoring.reading import list_missing_rows, read_document
 from eliteness.kernels.rescoring.structs import ReadSegment, Rescoring, RescoringBuffers
 from eliteness.kernels.search.structs import Scratch
 from eliteness.kernels.topk.keys import hit_to_key, key_id, key_score, key_to_hit, make_key, sort
-from eliteness.kernels.topk.merge import COUNT, START
+from eliteness.kernels.topk.merge import COUNT, START, THRESHOLD
 
-PENDING = -1
+# Once a batch has been searched, the column that held its thresholds says how many hits are final.
+FINAL, _PENDING = THRESHOLD, -1
 # This is far more than the rounding errors of a score.
 _MARGIN = 1e-4
 
@@ -104,18 +105,19 @@ def _code_of(rescoring: Rescoring, infos: Array, term_count: Number, term: Numbe
 @kernel
 def rescore_searched(
     rescoring_address: Address, buffers_address: Address, scratch_address: Address, term_count: int,
-    all_hits: Mut[U64], depth: int, rows: Matrix[I64], certain: Mut[I64],
+    all_hits: Mut[U64], depth: int, rows: Mut[Matrix[I64]], is_resumed: bool,
 ) -> int:  # fmt: skip
     """Rescore and sort the hits of the batch that was last searched in some scratch buffers. Returns a status.
 
-    Each query's entry of `certain` starts as PENDING. It becomes the number of its hits that are final, or more than
-    `depth` if they are all that it has.
+    If a query can have no other hits, more than `depth` are said to be final.
     """
     rescoring, buffers = unpack(Rescoring, rescoring_address, 0), unpack(RescoringBuffers, buffers_address, 0)
     scratch, sizes, documents = unpack(Scratch, scratch_address, 0), buffers.sizes, buffers.documents
     sizes[structs.MISSING], outcome = 0, structs.DONE
-    for query in range(len(certain)):
-        if certain[query] != PENDING or sizes[structs.MISSING] == len(buffers.missing):
+    for query in range(0 if is_resumed else len(rows)):
+        rows[query, FINAL] = _PENDING
+    for query in range(len(rows)):
+        if rows[query, FINAL] != _PENDING or sizes[structs.MISSING] == len(buffers.missing):
             continue
         first, size = scratch.plan.offsets[query], scratch.plan.offsets[query + 1] - scratch.plan.offsets[query]
         for term in range(size):
@@ -139,5 +141,5 @@ def rescore_searched(
         for index in range(len(hits)):
             hits[index] = key_to_hit(keys[index])
         has_no_more = len(hits) < depth and not sizes[structs.ADDED]
-        certain[query] = depth + 1 if has_no_more else sizes[structs.CERTAIN]
+        rows[query, FINAL] = depth + 1 if has_no_more else sizes[structs.CERTAIN]
     return outcome

@@ -1,10 +1,10 @@
 """Reading a query's documents from the forward index, as local ids."""
 
-from eliteness.kernels.indexing.forward_index import read_texts
+from eliteness.kernels.indexing.forward_index import ForwardIndex, read_form, read_texts, start_of_forms
 from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.packed import unpack
 from eliteness.kernels.jit.simd import prefetch
-from eliteness.kernels.jit.types import Address, Array, Number, int64, uint64
+from eliteness.kernels.jit.types import I64, U32, Address, Array, Mut, Number, int64, uint64
 from eliteness.kernels.rescoring import structs
 from eliteness.kernels.rescoring.structs import Documents, ReadSegment, Rescoring, RescoringBuffers
 
@@ -34,6 +34,24 @@ def _locate(rescoring: Rescoring, documents: Documents, count: Number) -> Number
         documents.lengths[index] = max(lengths[length_codes[doc_id]], 1)
         size += end - start
     return size
+
+
+@kernel
+def _place_forms(forward: ForwardIndex, text: int, tokens: Mut[U32], forms: Mut[U32], positions: Mut[I64]) -> None:
+    """Move a text's forms, which are its last tokens, each to just before its first word."""
+    at, end, count = int64(start_of_forms(forward, text)), int64(forward.offsets[text + 1]), 0
+    while at + 1 < end and count < len(tokens):
+        _, position, _, at = read_form(forward.data, at, end)
+        positions[count] = position
+        count += 1
+    words_left = len(tokens) - count
+    for form in range(count):
+        forms[form] = tokens[words_left + form]
+    for form in range(count - 1, -1, -1):
+        while words_left > positions[form]:
+            words_left -= 1
+            tokens[words_left + form + 1] = tokens[words_left]
+        tokens[words_left + form] = forms[form]
 
 
 @inline
@@ -72,6 +90,12 @@ def read_documents(rescoring_address: Address, buffers_address: Address, query_s
         for column in range(len(texts)):
             texts[column] = doc_id * len(texts) + column
         offsets[index + 1] = offsets[index] + read_texts(forward, texts, term_map, tokens, buffers.text_lengths)
+        first = int64(0)
+        for column in range(len(texts)):
+            end = first + buffers.text_lengths[column]
+            if start_of_forms(forward, texts[column]) < forward.offsets[texts[column] + 1]:
+                _place_forms(forward, texts[column], tokens[first:end], buffers.match_terms, buffers.match_positions)
+            first = end
     tokens, unknown = buffers.tokens[: offsets[count]], 0
     for at in range(len(tokens)):
         unknown += tokens[at] == 0

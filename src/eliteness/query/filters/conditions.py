@@ -1,5 +1,7 @@
 """The parser of `where` mappings. It makes a tree of conditions, which is hashable and so can key a cache."""
 
+import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -18,12 +20,14 @@ from eliteness.values import BOOLEAN, NUMBER, PRESENT, TEXT, TIME, UNQUOTED_NUMB
 Where: TypeAlias = Mapping[str, Any]
 
 MAX_DEPTH = 32
-MAX_FIELD_CHARACTERS = 1000
+MAX_FIELD_CHARACTERS = MAX_GLOB_CHARACTERS = 1000
 ID = "id"
 # This sorts after any digits, so a day ends after its last nanosecond.
 _AFTER_ALL_DIGITS = "~"
 _RANGES = ("gt", "gte", "lt", "lte")
-_OPERATORS = ("eq", "ne", "in", "nin", *_RANGES, "exists", "contains", "icontains")
+_TEXT_OPERATORS = ("contains", "icontains", "startswith", "glob")
+_OPERATORS = ("eq", "ne", "in", "nin", *_RANGES, "exists", *_TEXT_OPERATORS)
+_WILDCARD = re.compile(r"[*?\[]")
 
 
 class Interval(NamedTuple):
@@ -37,6 +41,8 @@ class Interval(NamedTuple):
     substring: str | None = None
     """What a text must contain."""
     ignores_case: bool = False
+    pattern: str | None = None
+    """The glob pattern that a text must match."""
 
 
 class Within(NamedTuple):
@@ -106,16 +112,15 @@ def _conditions(field: str, operands: Any) -> Iterator[Within | Group]:
     for key, operand in operands.items():
         operator = str(key).removeprefix("$")
         if operator in _RANGES:
-            bounds[operator] = _as_stored(operand)
+            bounds[operator] = as_stored(operand)
         elif operator == "exists":
             if not isinstance(operand, bool):
                 raise ArgumentError(f"'exists' takes True or False, not {show(operand)}")
             yield _one_of(field, [None], is_negated=operand)
-        elif operator in ("contains", "icontains"):
+        elif operator in _TEXT_OPERATORS:
             if not isinstance(operand, str):
                 raise ArgumentError(f"{show(key)} takes a text, not {show(operand)}")
-            interval = Interval(TEXT, substring=operand, ignores_case=operator == "icontains")
-            yield Within(field, (interval,), is_range=True)
+            yield Within(field, (_texts(operator, operand),), is_range=True)
         elif operator in _OPERATORS:
             choices = _listed(key, operand) if operator in ("in", "nin") else [operand]
             yield _one_of(field, choices, is_negated=operator in ("ne", "nin"))
@@ -128,7 +133,24 @@ def _conditions(field: str, operands: Any) -> Iterator[Within | Group]:
         yield Within(field, (_range(field, bounds),), is_range=True)
 
 
-def _as_stored(value: object) -> Any:
+def _texts(operator: str, operand: str) -> Interval:
+    if operator == "startswith":
+        return _starting_with(operand)
+    if operator != "glob":
+        return Interval(TEXT, substring=operand, ignores_case=operator == "icontains")
+    if len(operand) > MAX_GLOB_CHARACTERS:
+        raise ArgumentError(f"a glob pattern may have at most {MAX_GLOB_CHARACTERS:,} characters: {show(operand)}")
+    prefix = _WILDCARD.split(operand, maxsplit=1)[0]
+    return _starting_with(prefix)._replace(pattern=None if operand == f"{prefix}*" else operand)
+
+
+def _starting_with(prefix: str) -> Interval:
+    """Return the texts from a prefix up to the first that follows all its completions, if any does."""
+    stem = prefix.rstrip(chr(sys.maxunicode))
+    return Interval(TEXT, prefix or None, stem[:-1] + chr(ord(stem[-1]) + 1) if stem else None, excludes_high=True)
+
+
+def as_stored(value: object) -> Any:
     """Return an operand in the form in which a document's value would be stored."""
     if isinstance(value, np.datetime64) and not np.isnat(value):
         value = value.item() if isinstance(value.item(), date) else str(value)  # A datetime has no nanoseconds.
@@ -144,7 +166,7 @@ def _as_stored(value: object) -> Any:
 
 
 def _one_of(field: str, choices: list[Any], is_negated: bool) -> Within | Group:
-    intervals = [found for choice in choices if choice is not None for found in _equal_to(field, _as_stored(choice))]
+    intervals = [found for choice in choices if choice is not None for found in _equal_to(field, as_stored(choice))]
     clauses: list[Within | Group] = [Within(field, tuple(intervals))]
     if any(choice is None for choice in choices):
         clauses.append(Group((Within(field, (Interval(PRESENT),)),), is_negated=True))

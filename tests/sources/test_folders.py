@@ -43,7 +43,7 @@ BROKEN = {
     "cut.txt.gz": b"\x1f\x8b\x08\0",
     "book.xlsx": "not a workbook",
     "a.pdf": "%PDF-1.4 nothing",
-    "cyrillic.txt": "чай и кофе".encode("cp1251"),
+    "damaged.txt": "чай и кофе".encode() + b"\xff",
 }
 
 

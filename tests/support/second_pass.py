@@ -58,7 +58,7 @@ def elite(oracle, documents, query, best, neighbours=0):
 
     scores = Counter({hit.id: hit.score + gains[hit.id] for hit in best[:50]})
     top = max(scores.values())
-    trust = {id_: (score / top) ** 6 for id_, score in scores.most_common(20)}
+    trust = {id_: (score / top) ** 6 for id_, score in scores.items()}
     focus = sum(share * min(200 / lengths[id_], 1) for id_, share in trust.items()) / sum(trust.values())
     amounts = {}
     for word in dict.fromkeys([*query, *(word for id_ in ids for word in words[id_])]):

@@ -162,7 +162,7 @@ target_option = partial(click.option, expose_value=False, callback=_collect)
 analysis_options = _stacked(
     click.pass_obj,
     target_option("--language", metavar="NAME", help="A language's name or ISO code. Default: english."),
-    target_option("--code", is_flag=True, default=None, help="Split camelCase and snake_case, and keep whole names."),
+    target_option("--code", is_flag=True, default=None, help="The text is source code, which has no stop words."),
     target_option("--lowercase/--no-lowercase", default=None, help="Default: lower case."),
     target_option("--fold-accents/--no-fold-accents", default=None, help="Default: depends on the language."),
     target_option("--stopwords", metavar="FILE", type=PATH, help="A file of stop words, or 'none'."),
@@ -174,7 +174,7 @@ target_options = _stacked(
     target_option("--id", "id_field", metavar="KEY", help="The column or key of the ids."),
     target_option("--split", metavar="HOW", help="Split prose into 'passages' (the default), 'lines' or 'files'."),
     target_option("--format", metavar="NAME", help="Such as csv or jsonl, if the file's name does not tell."),
-    target_option("--encoding", metavar="NAME", help="The encoding of files that are not Unicode. Default: cp1252."),
+    target_option("--encoding", metavar="NAME", help="The encoding of files that are not Unicode. Default: a guess."),
     target_option(
         "--include", metavar="GLOB", multiple=True, help="Read only a folder's files that match; repeat for more."
     ),

@@ -19,7 +19,7 @@ _DEPTH = 50
 _PASSAGE_WORDS = 100
 # A document's rate for a word is estimated as if it had this many more words, at the rates of the whole index.
 _PRIOR_WORDS = 1000
-_EXPANSION = ExpansionOptions(share=0, documents=20, terms=30, min_documents=3, short_query=10, short_document=200)
+_EXPANSION = ExpansionOptions(share=0, terms=30, min_documents=3, short_query=10, short_document=200)
 
 
 def _idf(df: Floats, documents: float) -> Floats:
@@ -128,7 +128,7 @@ class Elite(EliteFast):
         early words  = lead * the sum of weight / (1 + first position / 10)
         word rates   = rate * the query's log likelihood under Dirichlet smoothing, less the least of the 50
 
-    Stop words take no position. Then up to 30 terms join the query, from those that three of the best 20 documents
+    Stop words take no position. Then up to 30 terms join the query, from those that three of the 50 documents
     share, or from the documents given as `relevant`. The new query ranks all documents, and the 50 keep their gains.
     Without `relevant`, they also get a head start that keeps them in front.
 

@@ -9,7 +9,7 @@ from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.jit.types import Address
 from eliteness.kernels.rescoring import structs
 from eliteness.kernels.rescoring.driver import rescore, rescore_searched
-from eliteness.kernels.rescoring.structs import Documents, LocalTerms, RescoringBuffers
+from eliteness.kernels.rescoring.structs import Documents, LocalTerms, Postings, RescoringBuffers
 from eliteness.kernels.topk.keys import RADIX
 from eliteness.models.first_pass import Rescoring
 from eliteness.rerank.term_vectors import TermVectorReader, ids_of_codes
@@ -134,6 +134,7 @@ class Rescorer:
             sizes=np.zeros(structs.SIZE_COUNT, np.int64),
             documents=documents,
             terms=local_terms,
+            postings=Postings(np.empty(count + 1, np.int64), np.empty(tokens, np.uint32), np.empty(tokens)),
             local_ids=np.zeros(self._vectors.max_terms + 1, np.uint32),
             texts=np.empty(_MAX_COLUMNS, np.int64),
             text_lengths=np.empty(_MAX_COLUMNS, np.uint32),

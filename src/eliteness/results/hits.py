@@ -121,9 +121,10 @@ class Hit:
         Raises:
             NotStoredError: The index was created with `store=False`, or the hit was pickled.
         """
-        reader, terms = self._context.reader, self._context.terms(self._query)
-        passage = self._context.best_passage(self._query, self._doc_id)
-        return best_snippet(reader.searched_text(self._doc_id), *terms, reader.analyzer, passage)
+        reader = self._context.reader
+        document, terms = reader.document(self._doc_id), self._context.terms(self._query)
+        is_code, passage = document.get("is_code") is True, self._context.best_passage(self._query, self._doc_id)
+        return best_snippet(reader.fields.read(document)[1], *terms, reader.analyzer, is_code, passage)
 
     @property
     def highlights(self) -> Highlights:

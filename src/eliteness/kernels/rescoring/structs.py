@@ -43,7 +43,6 @@ class PassageOptions(NamedTuple):
 class ExpansionOptions(NamedTuple):
     share: float
     """The most that the added terms give a document that voted for them, as a multiple of the best score."""
-    documents: int
     terms: int
     min_documents: int
     short_query: int
@@ -116,12 +115,21 @@ class LocalTerms(NamedTuple):
     votes: Mut[F64]
 
 
+class Postings(NamedTuple):
+    """Each document's distinct terms, other than stop words."""
+
+    offsets: Mut[I64]
+    terms: Mut[U32]
+    saturations: Mut[F64]
+
+
 class RescoringBuffers(NamedTuple):
     """The buffers in which one thread rescores. Those of no stated size have room for all the tokens."""
 
     sizes: Mut[I64]
     documents: Documents
     terms: LocalTerms
+    postings: Postings
     local_ids: Mut[U32]
     """By half a term's code: one more than its local id. It is all zeros between queries."""
     texts: Mut[I64]

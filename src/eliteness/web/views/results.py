@@ -10,7 +10,7 @@ from pydantic import Field
 from eliteness.documents import field_name
 from eliteness.errors import ArgumentError
 from eliteness.index import Index, searcher_of
-from eliteness.models import Model
+from eliteness.models import MODELS, Model
 from eliteness.query.filters.conditions import Group, parse
 from eliteness.results.hits import Hit, Hits
 from eliteness.web import schemas
@@ -63,7 +63,13 @@ def results(index: Index, request: ResultsRequest) -> dict[str, Any]:
 
 
 def _label(model: Model) -> str:
-    return str(model).replace(":", " with ", 1).replace("=", " = ").replace(",", ", ")
+    """Return a model's name, with k1, b and any other setting that is not the usual one."""
+    usual = MODELS[model.name].parameters if model.name in MODELS else {}
+    shown = {key: value for key, value in model.parameters.items() if key in ("k1", "b") or value != usual.get(key)}
+    settings = ", ".join(
+        f"{key} = {value:g}" if type(value) is float else f"{key} = {value}" for key, value in shown.items()
+    )
+    return f"{model.name} with {settings}" if settings else model.name
 
 
 def describe(id_: str, document: dict[str, Any]) -> dict[str, Any]:

@@ -3,9 +3,9 @@
 import argparse
 import gc
 import tempfile
+import time
 from pathlib import Path
 
-from benchmarks.measure import seconds
 from benchmarks.report import note, print_table
 from benchmarks.workload import load_corpus, load_queries, long_queries, split
 from eliteness import Index, read
@@ -15,17 +15,20 @@ SPECS = [*MODELS, "two-poisson:b=0.75"]
 
 
 def time_model(path, spec, warm_up, timed, k, is_single):
-    """Seconds for each query when most of their words are new to the open index, and when none is."""
+    """CPU seconds for each query when most of their words are new to the open index, and when none is."""
     index = Index.open(path)
 
-    def search(queries):
-        if not is_single:
-            return index.search_many(queries, k, model=spec, threads=1)
-        return [index.search(query, k, model=spec) for query in queries]
+    def seconds_each(queries):
+        start = time.thread_time()
+        if is_single:
+            results = [index.search(query, k, model=spec) for query in queries]
+        else:
+            results = index.search_many(queries, k, model=spec, threads=1)
+        return (time.thread_time() - start) / len(results)
 
-    search(warm_up)
+    seconds_each(warm_up)
     gc.collect()
-    return [seconds(search, timed) / len(timed) for _ in range(2)]
+    return [seconds_each(timed) for _ in range(2)]
 
 
 def print_models(path, query_sets, options):

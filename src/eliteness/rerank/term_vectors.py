@@ -13,12 +13,17 @@ from eliteness.kernels.rescoring.structs import ReadSegment
 from eliteness.models import Model
 from eliteness.scoring.scorer import model_key
 from eliteness.scoring.statistics import IndexStatistics
-from eliteness.strings import Strings
+from eliteness.strings import Strings, StringTable
 
 _IS_WEIGHED, _IS_STOP, _IS_LIGHT = 1, 2, 4
 _MODELS_KEPT = 4
 # Mapping the terms of a few documents takes about as long as mapping this many in bulk.
 _TERMS_PER_VISIT = 2**13
+
+
+def _codes(term_ids: Array, names: Strings) -> Array:
+    is_stop = names.data.take(names.offsets[: len(term_ids)]) == ord(STOP_MARK)
+    return np.asarray(2 * (term_ids + 1) + is_stop)
 
 
 def ids_of_codes(codes: Array) -> Array:
@@ -27,13 +32,19 @@ def ids_of_codes(codes: Array) -> Array:
 
 
 class TermVectorReader:
-    """Terms get their ids and weights as documents bring them, so a commit costs it nothing."""
+    """The segment with the most terms gives them its own ids.
+
+    Other terms get their ids, and all get their weights, as documents bring them. So a commit costs it little.
+    """
 
     def __init__(self, statistics: IndexStatistics) -> None:
         self._statistics, self._reader = statistics, statistics.reader
         # Each map gives the code of a segment's term id. Pages that are never written cost nothing.
         self._term_maps = [np.zeros(leaf.segment.plain_terms, np.uint32) for leaf in self._reader.leaves]
         self._terms, self.max_terms = StringInterner(), sum(map(len, self._term_maps))
+        sizes = list(map(len, self._term_maps))
+        self._base_size = max(sizes, default=0)
+        self._base_ordinal = sizes.index(self._base_size) if sizes else -1
         self._weights, self._visits = Memo[tuple[Array, Array]](_MODELS_KEPT), [0] * len(self._term_maps)
 
     @cached_property
@@ -46,29 +57,43 @@ class TermVectorReader:
 
     @cached_property
     def _identity(self) -> Array:
-        return np.arange(max(map(len, self._term_maps)), dtype=np.uint32)
+        return np.arange(self._base_size, dtype=np.uint32)
+
+    @cached_property
+    def _base_terms(self) -> StringTable:
+        return self._reader.leaves[self._base_ordinal].segment.terms
 
     def ids_of(self, terms: Strings) -> Array:
+        term_ids = self._base_terms.find(terms).view(np.uint32)  # An absent term's -1 becomes the greatest id.
+        if len(others := np.flatnonzero(term_ids >= self._base_size)):
+            with no_fork:
+                term_ids[others] = self._base_size + self._terms.add(terms.data, terms.spans[others])
+        return term_ids
+
+    def names(self, term_ids: Array) -> list[str]:
+        is_base = term_ids < self._base_size
+        base_names = self._base_terms.strings.take(term_ids[is_base])
+        if len(base_names) == len(term_ids):
+            return base_names
         with no_fork:
-            return self._terms.add(terms.data, terms.spans)
+            other_names = self._terms.strings.take(term_ids[~is_base] - self._base_size)
+        sources = iter(other_names), iter(base_names)
+        return [next(sources[source]) for source in is_base.tolist()]
 
     def codes_of(self, term_ids: Array) -> Array:
-        with no_fork:
-            data, offsets = self._terms.strings
-            return np.asarray(2 * (term_ids + 1) + (data[offsets[term_ids]] == ord(STOP_MARK)))
+        return _codes(term_ids, Strings.pack(self.names(term_ids)))
 
     def map_terms(self, ordinal: int, segment_terms: Array) -> None:
         """Give codes to some distinct terms of a segment, or to all once that costs less than the visits so far."""
-        term_map = self._term_maps[ordinal]
+        term_map, strings = self._term_maps[ordinal], self._reader.leaves[ordinal].segment.terms.strings
+        if ordinal == self._base_ordinal:
+            term_map[:] = _codes(self._identity, strings)
+            return
         self._visits[ordinal] += 1
         if self._visits[ordinal] * _TERMS_PER_VISIT > len(term_map):
             segment_terms = np.flatnonzero(term_map == 0).astype(np.uint32)
-        strings = self._reader.leaves[ordinal].segment.terms.strings
-        term_map[segment_terms] = self.codes_of(self.ids_of(strings.select(segment_terms)))
-
-    def names(self, term_ids: Array) -> list[str]:
-        with no_fork:
-            return self._terms.strings.take(term_ids)
+        chosen = strings.select(segment_terms)
+        term_map[segment_terms] = _codes(self.ids_of(chosen), chosen)
 
     def read(self, doc_ids: Array) -> tuple[Array, Array, Array]:
         """Return the tokens of some documents, and for each document where its tokens start and how many they are."""

@@ -8,7 +8,8 @@ from eliteness.kernels.jit.types import I64, U32, Address, Array, Mut, Number, i
 from eliteness.kernels.rescoring import structs
 from eliteness.kernels.rescoring.structs import Documents, ReadSegment, Rescoring, RescoringBuffers
 
-_CACHE_LINE = 64
+_CACHE_LINE, _LINES_PREFETCHED = 64, 4
+_TOKENS_AHEAD = 32
 
 
 @inline
@@ -29,8 +30,8 @@ def _locate(rescoring: Rescoring, documents: Documents, count: Number) -> Number
         doc_id = documents.doc_ids[index] - rescoring.doc_bases[documents.ordinals[index]]
         start = int64(forward.offsets[doc_id * forward.field_count])
         end = int64(forward.offsets[(doc_id + 1) * forward.field_count])
-        prefetch(forward.data, start)
-        prefetch(forward.data, min(start + _CACHE_LINE, end))
+        for line in range(_LINES_PREFETCHED):
+            prefetch(forward.data, min(start + line * _CACHE_LINE, end))
         documents.lengths[index] = max(lengths[length_codes[doc_id]], 1)
         size += end - start
     return size
@@ -61,6 +62,7 @@ def _number_terms(tokens: Array, query_size: Number, codes: Array, local_ids: Ar
     for term in range(query_size):
         local_ids[uint64(codes[term] >> 1)] = term + 1
     for at in range(len(tokens)):
+        prefetch(local_ids, tokens[uint64(min(at + _TOKENS_AHEAD, len(tokens) - 1))] >> 1)
         # Everything is written whether or not the term is new, since a branch would be a coin toss.
         codes[count] = tokens[at]
         slot = uint64(tokens[at] >> 1)

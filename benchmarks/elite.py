@@ -1,6 +1,7 @@
 """The elite models beside BM25: as shipped, with constants chosen on other collections, and less each part."""
 
 import argparse
+import math
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -15,8 +16,10 @@ FIRST_PASS = {
     "k1": (0.9, 1.2, 1.5), "growth": (0, 0.2), "rarity": (1, 1.2), "burst": (0, 0.25, 0.5, 0.75), "light": (0.2, 1),
     "k3": (8, 1e9),
 }  # fmt: skip
-SECOND_PASS = {"lead": (0, 0.5, 1), "near": (0, 0.4), "neighbours": (0, 0.25, 0.5), "feedback": (0, 0.5, 1)}
+SECOND_PASS = {"lead": (0, 1.5, 3), "near": (0, 1), "passage": (0, 0.5, 1), "rate": (0, 1), "feedback": (0, 0.5, 1)}
 TURNED_OFF = {"growth": 0, "rarity": 1, "burst": 0, "light": 1, "k3": 1e9} | dict.fromkeys(SECOND_PASS, 0)
+# Settings are compared on at most this many of a collection's queries, and the chosen ones measured on all.
+QUERIES_TO_CHOOSE_BY = 150
 MOST_LOST = 0.005
 OUTLIER = "aila2019-statutes"
 
@@ -34,6 +37,13 @@ class Collection:
         """nDCG@10 by model and query."""
         return evaluate(self.index, *self.judged, models, measures="nDCG@10").values[..., 0]
 
+    def sample_means(self, models):
+        """Mean nDCG@10 by model, over evenly spaced queries."""
+        queries, qrels = self.judged
+        sample = list(qrels)[:: math.ceil(len(qrels) / QUERIES_TO_CHOOSE_BY)]
+        judged = {id_: queries[id_] for id_ in sample}, {id_: qrels[id_] for id_ in sample}
+        return evaluate(self.index, *judged, models, measures="nDCG@10").values[..., 0].mean(axis=1)
+
     def result(self, model):
         (values,) = self.values([model])
         return values.mean(), paired_test(values, self.bm25)
@@ -46,9 +56,7 @@ def choose(collections, questions, kind, grid):
     """
     settings = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
     note(f"{len(settings)} settings of {kind.name}")
-    means = np.array(
-        [collection.values([kind(**setting) for setting in settings]).mean(axis=1) for collection in collections]
-    )
+    means = np.array([collection.sample_means([kind(**setting) for setting in settings]) for collection in collections])
 
     @cache
     def is_allowed(index):
@@ -94,17 +102,19 @@ def print_english(collections, questions):
         "elite-fast": on_all("elite-fast"),
         "elite-fast, left out": on_each(EliteFast(**setting) for setting in first),
         "elite": on_all("elite"),
+        "elite, second pass left out": on_each(Elite(**setting) for setting in second),
         "elite, left out": on_each(Elite(**setting, **more) for setting, more in zip(first, second, strict=True)),
     }
     print_gains("nDCG@10", collections, rows)
     print(f"Best on all: {first[-1] | second[-1]}\n")
-    ablations = {f"{name}={value:g}": on_all(Elite(**{name: value})) for name, value in TURNED_OFF.items()}
+    changes = TURNED_OFF | {"neighbours": 0.25}
+    ablations = {f"{name}={value:g}": on_all(Elite(**{name: value})) for name, value in changes.items()}
     print_gains("elite with", collections, ablations)
 
 
 def print_questions(collections):
     rows = [["bm25", *(f"{collection.bm25.mean():.4f}" for collection in collections)]]
-    for model in "elite-fast", "elite", "elite:near=0", "elite:neighbours=0":
+    for model in "elite-fast", "elite":
         rows.append(
             [model, *(f"{collection.result(model)[0] - collection.bm25.mean():+.4f}" for collection in collections)]
         )

@@ -48,6 +48,8 @@ class QueryContext(Protocol):
         """Return the query's terms, with and without those that feedback added."""
 
     def line_finder(self, query: Any) -> LineFinder: ...
+    def best_passage(self, query: Any, doc_id: int) -> tuple[int, int] | None:
+        """Return the range of a document's searched text that the model scored as its best passage, if any."""
 
     def total(self, query: Any) -> int: ...
 
@@ -122,14 +124,15 @@ class Hit:
 
     @property
     def snippet(self) -> Snippet:
-        """The passage of the document that shows most of the query.
+        """The passage of the document that shows most of the query. Under `elite`, it is in the best passage.
 
         Raises:
             NotStoredError: The index was created with `store=False`, or the hit was pickled.
         """
         reader = self._context.reader
         document, terms = reader.document(self._doc_id), self._context.terms(self._query)
-        return best_snippet(reader.fields.read(document)[1], *terms, reader.analyzer, document.get("is_code") is True)
+        is_code, passage = document.get("is_code") is True, self._context.best_passage(self._query, self._doc_id)
+        return best_snippet(reader.fields.read(document)[1], *terms, reader.analyzer, is_code, passage)
 
     @property
     def highlights(self) -> Highlights:

@@ -27,6 +27,7 @@ from eliteness.query.arrangement import Arrangement
 from eliteness.query.encoding import EMPTY_BATCH
 from eliteness.query.filters.code_tests import CodeTests
 from eliteness.query.tree import QueryTree
+from eliteness.rerank.rescorer import Rescorer
 from eliteness.results.hits import Hits
 from eliteness.scoring.scorer import Scorer
 from eliteness.scoring.statistics import NO_DOCUMENTS, IndexStatistics
@@ -169,7 +170,7 @@ class _AnalyzedText:
 
 
 class FastPath:
-    """Searches for plain text under one model that has one pass, and one filter."""
+    """Searches for plain text in one pass, under one model and one filter."""
 
     def __init__(self, statistics: IndexStatistics, execution: Execution, scorer: Scorer) -> None:
         self._statistics, self._execution, self._segments = statistics, execution, execution.segments
@@ -257,6 +258,24 @@ class FastPath:
         slices = map(slice, top.starts.tolist(), (top.starts + top.counts).tolist())
         self._idle.append(buffers)
         return list(map(Hits, repeat(self._context), queries, map(hits.__getitem__, slices))) if status >= 0 else None
+
+    def search_and_rescore(self, text: bytes, count: int, rescorer: Rescorer) -> tuple[Array, Array] | None:
+        """Search for some queries, which are joined by zero bytes, as `Rescorer.rescore_searched` then ranks them.
+
+        Returns the hits and a row for each query, or None if the queries do not fit.
+        """
+        if count > MAX_QUERIES or len(text) > MAX_BYTES:
+            return None
+        hits = np.empty(rescorer.depth * count, np.uint64)
+        buffers, model = self._take_buffers(), self._scorer.parameters
+        if (status := self._search_text(self._segments, model.address, buffers.address, text, count, b"", hits)) < 0:
+            status, buffers = self._resume(status, buffers, text, count, hits)
+        found = None
+        if status >= 0:
+            term_count = buffers.analysis.sizes.item(query_analysis.BATCH_TERMS)
+            found = hits, rescorer.rescore_searched(buffers.scratch.address, term_count, hits, buffers.rows[:count])
+        self._idle.append(buffers)
+        return found
 
     def _take_buffers(self) -> _Buffers:
         try:

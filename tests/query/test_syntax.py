@@ -120,7 +120,7 @@ def test_a_phrase_of_terms_with_long_numbers():
         ("red^high", "a boost is"),
         ("red ^2", "a boost is"),
         ("*", "a prefix must be"),
-        ("x86-6*", "a prefix must be"),
+        ("x86=6*", "a prefix must be"),
         ("+a " * 1001, "at most 1,000 operators"),
         ({"red": 1}, "must be a string"),
     ],

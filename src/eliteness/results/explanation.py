@@ -66,6 +66,8 @@ class Explanation:
             and of a boost.
         gains: The gains of a second pass and of a boost, by cause. It is empty without those.
         boost: What a boost multiplied the rest of the score by.
+        passage: Under `elite`, the text of the best passage from its first match to its last. It is None if the
+            document is no longer than a passage, or was not among those read.
 
     Example:
         >>> index = Index()
@@ -89,6 +91,7 @@ class Explanation:
     addend: float
     gains: dict[str, float] = field(default_factory=dict)
     boost: float = 1.0
+    passage: str | None = None
 
     def as_dict(self) -> dict[str, Any]:
         """Return the attributes as a dict that can be written as JSON."""
@@ -113,7 +116,10 @@ class Explanation:
         rows = [*map(_row, self.terms), *([f"({cause})", *[""] * 7, f"{part:.4f}"] for cause, part in parts.items())]
         title = f"{printable(self.id)} scores {self.score:.4f} under {printable(self.model)}"
         title += f", boosted {self.boost:.4g} times" * (self.boost != 1)
-        return title, f"Its length is {self.length:,}, and the average is {self.average_length:,.1f}.", rows
+        facts = f"Its length is {self.length:,}, and the average is {self.average_length:,.1f}."
+        if self.passage:
+            facts += f"\nIts best passage is: {printable(' '.join(self.passage.split()))}"
+        return title, facts, rows
 
 
 def _row(term: TermScore) -> list[str]:

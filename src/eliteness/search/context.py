@@ -1,6 +1,6 @@
 """A prepared batch of queries, and what its hits may later ask about it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
@@ -11,16 +11,17 @@ from eliteness._util.caching import Memo, cached_property
 from eliteness.analysis.analyzer import display_term
 from eliteness.models import Model, formulas
 from eliteness.query.encoding import EncodedQueries, encode
-from eliteness.query.plain import analyze
+from eliteness.query.plain import Query, analyze
 from eliteness.query.tree import QueryTree, scored_terms, scoring_leaves
 from eliteness.rerank.feedback import Rescored
 from eliteness.results.lines import LineFinder
 from eliteness.scoring.statistics import NO_DOCUMENTS, IndexStatistics, TermStatistics
 from eliteness.search.execution import Execution
+from eliteness.search.passages import best_passage
 from eliteness.search.shard_search import ShardRequest, ShardSearch
 
-_Text: TypeAlias = str | Callable[[], QueryTree]
-"""A plain query, or a function that parses one with operators."""
+_Text: TypeAlias = "str | partial[QueryTree]"
+"""A plain query, or a function that parses one with operators, and has it as its first argument."""
 
 
 class QueryBatch(NamedTuple):
@@ -32,6 +33,8 @@ class QueryBatch(NamedTuple):
     original: "QueryBatch | None" = None
     """The batch of the first pass, if this is one for a second."""
     rescored: Rescored | None = None
+    typed: Sequence[Query | None] = ()
+    """The queries as the caller gave them, if a caller did."""
 
     @classmethod
     def of(
@@ -60,6 +63,7 @@ class BatchContext:
     ) -> None:
         self.reader, self._corpus, self._model, self._is_typed = statistics.reader, statistics.corpus, model, is_typed
         self._trees, self._original, self._count = batch.trees, batch.original or batch, count
+        self._statistics = statistics
         self._totals: dict[int, int] = {}
         self._line_finders: dict[int, LineFinder] = {}
 
@@ -84,6 +88,10 @@ class BatchContext:
         terms = self._original.terms
         return dict(zip(terms.names, np.log1p(self._corpus.documents / terms.df).tolist(), strict=True))
 
+    def text(self, query: int) -> str | None:
+        typed = self._original.typed[query] if self._original.typed else None
+        return " ".join(word for word, weight in typed.items() if weight > 0) if isinstance(typed, Mapping) else typed
+
     def added_terms(self, query: int) -> dict[str, float]:
         typed = set(self.terms(query)[1] if self._is_typed else ())
         added = [
@@ -93,6 +101,9 @@ class BatchContext:
             if isinstance(term, str) and term not in typed
         ]
         return dict(sorted(added, key=lambda pair: -pair[1]))
+
+    def best_passage(self, query: int, doc_id: int) -> tuple[int, int] | None:
+        return best_passage(self._statistics, self._model, self._original.trees[query], doc_id)
 
     def normalize(self, query: int, scores: Array) -> Array:
         gains = np.maximum(scores.astype(np.float64), 0)
@@ -130,8 +141,14 @@ class TextContext:
     def line_finder(self, query: _Text) -> LineFinder:
         return self._context_of(query).line_finder(0)
 
+    def text(self, query: _Text) -> str:
+        return query if isinstance(query, str) else str(query.args[0])
+
     def added_terms(self, query: _Text) -> dict[str, float]:
         return {}
+
+    def best_passage(self, query: _Text, doc_id: int) -> None:
+        """A model with one pass scores no passages."""
 
     def total(self, query: _Text) -> int:
         return self._context_of(query).total(0)

@@ -55,6 +55,7 @@ def test_the_line_is_where_the_file_has_the_word(tmp_path, name, split):
         ("def parse_qsl", {}, 9),
         ("parse_qsl", {}, 9),
         ("parse_qsl", {"model": "rm3"}, 9),
+        ("parse_qsl", {"model": "elite"}, 9),
         ('"which is defined"', {"syntax": True}, 5),
         ("needle -absent", {"syntax": True}, 10),
         ("neddle", {"typos": True}, 10),

@@ -45,6 +45,9 @@ class RescoredContext:
     def tree(self, query: str) -> QueryTree:
         return self._context_of(query).tree(0)
 
+    def text(self, query: str) -> str:
+        return query
+
     def line_finder(self, query: str) -> LineFinder:
         return self._context_of(query).line_finder(0)
 

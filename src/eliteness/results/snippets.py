@@ -80,8 +80,8 @@ def best_snippet(
     if end > start + _PASSAGE_BYTES:
         last = bisect_left(starts, start + _PASSAGE_BYTES)
         end = max(start, *ends[max(last - 2, 0) : last], 0)
-    spans = [(starts[i], min(ends[i], end)) for i in matches if start <= starts[i] < end]
-    parts = _split(content, start, end, spans, is_code)
+    marked = [(starts[i], min(ends[i], end)) for i in matches if start <= starts[i] < end]
+    parts = _split(content, start, end, marked, is_code)
     if start > 0 or low > 0:
         parts.insert(0, ("…\n" if is_code else "… ", False))
     if end < len(content) or high < len(text):

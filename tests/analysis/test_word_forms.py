@@ -267,3 +267,11 @@ def test_the_first_rules_for_code_and_for_turkish(monkeypatch):
     assert " ".join(token.term for token in tokens) == "get_user get user __init__ init max_filesize max file size"
     assert found(["ILIK", "ilik"], "ılık", "tr") == [0]
     assert found(["İSTANBUL", "ıstanbul"], "istanbul", "tr") == [0]
+
+
+@pytest.mark.parametrize(
+    ("gap", "is_meant"), [(" ", True), ("  ", True), ("\r\n", True), ("\n\n", False), (". ", False)]
+)
+@pytest.mark.parametrize("rest", ["A in food", "a"])
+def test_a_letter_is_meant_however_the_line_is_wrapped(gap, is_meant, rest):
+    assert ("A" in [token.term for token in Index().analyze(f"vitamin{gap}{rest}")]) == is_meant

@@ -180,3 +180,9 @@ def test_operators_in_quotes_are_words():
     (index := Index()).add(["ox and elk", "f(x)"])
     assert index.search('"ox AND elk" and', syntax=True).ids == ["0"]
     assert index.search('"f(x)"', syntax=True).ids == ["1"]
+
+
+@pytest.mark.parametrize("model", ["bm25", "elite"])
+def test_a_snippet_shows_the_phrase(model):
+    (index := Index()).add(["kite or red, " * 3 + "filler " * 300 + "a red kite", "jay"])
+    assert str(index.search('"red kite"', syntax=True, model=model)[0].snippet).endswith("a red kite")

@@ -225,6 +225,7 @@ class Machine:
 @pytest.mark.parametrize("seed", range(40))
 def test_an_index_follows_its_sources(seed, tmp_path, monkeypatch):
     monkeypatch.setattr(passages, "PASSAGE_CHARACTERS", 12)
+    monkeypatch.setattr("eliteness.sources.parallel.MIN_GROUPS", 10**9)  # A worker process would not see the new size.
     machine = Machine(rng := random.Random(seed), tmp_path)
     changes = ["edit"] * 5 + ["spoil", "delete", "rename", "rename", "delete_subfolder", "link", "ignore", "reopen"]
     syncs = ["sync_all", "sync_a_tree"] * 3 + ["sync_a_file"] * 2

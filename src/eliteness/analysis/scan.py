@@ -23,7 +23,7 @@ _ASCII_LETTERS_AND_SPACES = bytes(code if code < 128 and chr(code).isalnum() els
 # ASCII text has no forms unless it has one of these: a symbol, a joiner before a word, a capital that does not start a
 # longer word, or a last word of one letter. Each starts with a character that most text has few of.
 _MAY_HAVE_FORMS = re.compile(
-    r"[-+#$_@.,:&'/A-Z\x1b](?:(?<=[+#_\x1b])|(?<=[^A-Z])\w|(?<=\w[A-Z])|(?<=[A-Z])(?![a-z]))|[- ][a-z](?![ \w])"
+    r"[-+#$_@.,:&'/A-Z\x1b](?:(?<=[+#_\x1b])|(?<=[^A-Z])\w|(?<=\w[A-Z])|(?<=[A-Z])(?![a-z]))|[\0- -][a-z](?![ \w])"
 )
 # A user's token is looked for up to this many bytes after the previous one.
 _MAX_TOKEN_GAP = 256

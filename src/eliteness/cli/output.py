@@ -215,7 +215,8 @@ def fit_as_row(fit: TermFit) -> dict[str, Any]:
 def _negative_binomial_as_row(fit: TermFit) -> dict[str, Any]:
     """JSON has no infinity, so an infinite shape is null."""
     expected, goodness = fit.negative_binomial_expected(fit.table()), fit.negative_binomial_goodness
-    return {**jsonable(fit.negative_binomial._asdict()), "expected": expected.tolist(), "goodness": goodness._asdict()}
+    parameters: Any = jsonable(fit.negative_binomial._asdict())
+    return {**parameters, "expected": expected.tolist(), "goodness": goodness._asdict()}
 
 
 def print_words(words: Sequence[Topic], as_json: bool, if_none: str) -> None:

@@ -56,7 +56,7 @@ def expected_from_tail(rows: Array, starts: Array, tail: Callable[[int, Array], 
     scales, scale_indices = np.unique(rows[:, SCALE], return_inverse=True)
     documents = np.bincount(scale_indices, rows[:, DOCUMENTS])
     at_least = [documents.sum(), *(documents @ tail(start, scales) for start in starts[1:]), 0]
-    return np.maximum(-np.diff(at_least), 0)
+    return np.maximum(-np.diff(np.array(at_least, np.float64)), 0)
 
 
 def pearson(observed: Array, expected: Array, parameters: int) -> Goodness:

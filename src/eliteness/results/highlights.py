@@ -45,10 +45,10 @@ def _texts_by_field(document: dict[str, Any], fields: Fields) -> dict[int, list[
     return texts
 
 
-def phrases_in(query: QueryTree, field: int) -> Iterator[_Phrase]:
-    """Yield the runs of terms that a query looks for in a field. Most have one term."""
+def phrases_in(query: QueryTree, field: int | None) -> Iterator[_Phrase]:
+    """Yield the runs of terms that a query looks for in a field, or with None, in any. Most have one term."""
     for leaf in _marked_leaves(query):
-        if leaf.field not in (None, field):
+        if field is not None and leaf.field not in (None, field):
             continue
         if isinstance(leaf, PhraseQuery) and not leaf.slop:
             yield tuple(leaf.terms)

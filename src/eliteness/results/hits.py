@@ -1,6 +1,7 @@
 """The results of a query. Ids, documents and snippets are fetched when they are read."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, repeat
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, overload
@@ -14,11 +15,11 @@ from eliteness._util.arrays import Array, ranges
 from eliteness._util.text import counted, jsonable
 from eliteness.errors import ArgumentError, NotStoredError
 from eliteness.query.tree import QueryTree
-from eliteness.results.highlights import Highlights, highlights
+from eliteness.results.highlights import Highlights, highlights, phrases_in
 from eliteness.results.lines import LineFinder, MatchingLine
 from eliteness.results.passages import path_of
 from eliteness.results.reranking import RerankedContext, Reranker, rerank
-from eliteness.results.snippets import Snippet, best_snippet
+from eliteness.results.snippets import Snippet, Sought, best_snippet
 from eliteness.scoring.top_docs import doc_ids_of, scores_of
 from eliteness.storage.reader import IndexReader
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 FacetCounts: TypeAlias = dict[str, dict[Any, int]]
 
+_QUOTE = re.compile('["“„]')
 _HITS_IN_REPR, _HITS_IN_HTML = 10, 25
 _AS_JSON: dict[str, Callable[[Any], object]] = {
     "normalized_score": float,
@@ -129,10 +131,13 @@ class Hit:
         Raises:
             NotStoredError: The index was created with `store=False`, or the hit was pickled.
         """
-        reader = self._context.reader
-        document, terms = reader.document(self._doc_id), self._context.terms(self._query)
-        is_code, passage = document.get("is_code") is True, self._context.best_passage(self._query, self._doc_id)
-        return best_snippet(reader.fields.read(document)[1], *terms, reader.analyzer, is_code, passage)
+        context, query = self._context, self._query
+        reader, document, phrases = context.reader, context.reader.document(self._doc_id), set[tuple[str, ...]]()
+        if _QUOTE.search(context.text(query) or ""):  # Any other query is spared the making of its tree.
+            phrases = {phrase for phrase in phrases_in(context.tree(query), None) if len(phrase) > 1}
+        text, sought = reader.fields.read(document)[1], Sought(*context.terms(query), phrases)
+        passage = context.best_passage(query, self._doc_id)
+        return best_snippet(text, sought, reader.analyzer, document.get("is_code") is True, passage)
 
     @property
     def highlights(self) -> Highlights:

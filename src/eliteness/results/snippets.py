@@ -4,9 +4,11 @@ import re
 from bisect import bisect_left
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from eliteness._util.cancellation import checkpoint
 from eliteness.analysis.analyzer import Analyzer
+from eliteness.results.highlights import matching_words
 from eliteness.strings import decode, encode
 
 _PASSAGE_BYTES, _BYTES_BEFORE_MATCH = 240, 40
@@ -41,32 +43,39 @@ class Snippet:
         return "".join(text for text, _ in self.parts)
 
 
-def best_snippet(
-    text: str,
-    query: list[str],
-    typed: list[str],
-    analyzer: Analyzer,
-    is_code: bool = False,
-    within: tuple[int, int] | None = None,
-) -> Snippet:
-    """Return the best passage of a text, with all the terms of `query` marked.
+class Sought(NamedTuple):
+    """What a snippet is to show."""
 
-    If the text has any of the terms that the user `typed`, they alone choose the passage, not those from feedback.
+    terms: list[str]
+    """These are marked."""
+    typed: list[str]
+    """If the text has any of these, they alone choose the passage, and not those from feedback."""
+    phrases: set[tuple[str, ...]]
+    """If the text has one of these, it is shown."""
+
+
+def best_snippet(
+    text: str, sought: Sought, analyzer: Analyzer, is_code: bool = False, within: tuple[int, int] | None = None
+) -> Snippet:
+    """Return the best passage of a text. Source code keeps its line breaks and indentation.
+
     `within` is a range of the text, if a model has already found where to look.
-    Source code keeps its line breaks and indentation.
     """
     checkpoint()
-    is_typed = dict.fromkeys(query, False) | dict.fromkeys(typed, True)
-    if within:
+    is_typed = dict.fromkeys(sought.terms, False) | dict.fromkeys(sought.typed, True)
+    if within and not sought.phrases:
         low, high = _edge_near(text, within[0] - _PASSAGE_BYTES), _edge_near(text, within[1] + _PASSAGE_BYTES)
     else:
         low, high = _best_section(text, is_typed, analyzer) if len(text) > _SECTION_CHARACTERS else (0, len(text))
     section = text[low:high]
-    words, spans = analyzer.scanner.split_with_spans(section, content := encode(section))
-    terms, (starts, ends) = analyzer.cached_terms(words), spans.T.tolist()
+    words, word_spans = analyzer.scanner.split_with_spans(section, content := encode(section))
+    terms, (starts, ends) = analyzer.cached_terms(words), word_spans.T.tolist()
     matches = [i for i, term in enumerate(terms) if term in is_typed]
     chosen = [i for i in matches if is_typed[terms[i]]] or matches
-    if within:
+    if sought.phrases:
+        extents = analyzer.scanner.split_with_extents(section)[1] or [0] * len(terms)
+        chosen = sorted(matching_words(terms, extents, sought.phrases)) or chosen
+    elif within:
         first, last = (len(encode(text[low:edge])) for edge in within)
         chosen = [i for i in chosen if first <= starts[i] < last]
 

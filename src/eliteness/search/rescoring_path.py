@@ -16,6 +16,7 @@ from eliteness.query.filters.conditions import Group
 from eliteness.query.tree import QueryTree
 from eliteness.rerank.rescorer import Rescorer
 from eliteness.results.hits import Hits
+from eliteness.results.lines import LineFinder
 from eliteness.scoring.top_docs import TopDocs
 from eliteness.search.context import BatchContext
 from eliteness.search.fast_path import FastPath
@@ -43,6 +44,12 @@ class RescoredContext:
 
     def tree(self, query: str) -> QueryTree:
         return self._context_of(query).tree(0)
+
+    def text(self, query: str) -> str:
+        return query
+
+    def line_finder(self, query: str) -> LineFinder:
+        return self._context_of(query).line_finder(0)
 
     def added_terms(self, query: str) -> dict[str, float]:
         return self._context_of(query).added_terms(0)

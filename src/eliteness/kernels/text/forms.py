@@ -43,7 +43,7 @@ _BY_CASE, _BY_UNDERSCORE, _BY_POINT, _BY_GROUPING, _BY_DOT, _BY_HYPHEN, _APART =
 _START, _END, _JOIN_TO_NEXT, _FORM_START, _FORM_END = range(5)
 PART_COLUMNS = 5
 
-_SPACE, _HYPHEN, _UNDERSCORE, _PLUS, _HASH, _DOT, _AT = b" -_+#.@"
+_SPACE, _LINE_FEED, _HYPHEN, _UNDERSCORE, _PLUS, _HASH, _DOT, _AT = b" \n-_+#.@"
 _MEANT_BYTE = ord(MEANT_MARK)
 _CAPITALS = ord("A"), ord("Z")
 _PREFIXES, _BEFORE_PREFIX, _AFTER_PHRASE = tuple(b".#@$"), tuple(b"\0\t\n\r \"'(/[`"), tuple(b"\0!),.:;?")
@@ -118,6 +118,17 @@ def _cases(text: _Text, classes: Array, word: Number) -> Number:
     return cases
 
 
+@inline
+def _is_within_sentence(gap: Array) -> bool:
+    """Return whether what lies between two words is a hyphen, or white space with no empty line."""
+    line_breaks = 0
+    for byte in gap:
+        if byte > _SPACE and not (byte == _HYPHEN and len(gap) == 1):
+            return False
+        line_breaks += byte == _LINE_FEED
+    return line_breaks < 2
+
+
 @subroutine
 def _is_meant(text: _Text, rules: FormRules, word: Number) -> Number:
     """Return whether a word is a stop word that is written as a name: IT support, vitamin A, or vitamin a."""
@@ -126,8 +137,7 @@ def _is_meant(text: _Text, rules: FormRules, word: Number) -> Number:
     if not (cases == _HAS_CAPITAL or (cases and is_letter)) or not has_string(rules.stop_words, text.data, start, end):
         return False
     if is_letter:
-        gap = start - int64(text.words[word - 1, 1]) if word else -1
-        if not (gap == 0 or (gap == 1 and (text.data[start - 1] == _SPACE or text.data[start - 1] == _HYPHEN))):
+        if not word or not _is_within_sentence(text.data[text.words[word - 1, 1] : start]):
             return False  # It may start a sentence.
         if _byte_at(text, end) in _AFTER_PHRASE:
             return True  # No article or preposition ends a phrase.

@@ -120,7 +120,7 @@ def test_a_phrase_of_terms_with_long_numbers():
         ("red^high", "a boost is"),
         ("red ^2", "a boost is"),
         ("*", "a prefix must be"),
-        ("x86-6*", "a prefix must be"),
+        ("x86=6*", "a prefix must be"),
         ("+a " * 1001, "at most 1,000 operators"),
         ({"red": 1}, "must be a string"),
     ],
@@ -180,3 +180,9 @@ def test_operators_in_quotes_are_words():
     (index := Index()).add(["ox and elk", "f(x)"])
     assert index.search('"ox AND elk" and', syntax=True).ids == ["0"]
     assert index.search('"f(x)"', syntax=True).ids == ["1"]
+
+
+@pytest.mark.parametrize("model", ["bm25", "elite"])
+def test_a_snippet_shows_the_phrase(model):
+    (index := Index()).add(["kite or red, " * 3 + "filler " * 300 + "a red kite", "jay"])
+    assert str(index.search('"red kite"', syntax=True, model=model)[0].snippet).endswith("a red kite")

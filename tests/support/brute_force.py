@@ -5,6 +5,7 @@ from collections import Counter
 from math import log
 
 import numpy as np
+from scipy.optimize import brentq
 
 
 def poisson_mixture(p, k, elite_rate, other_rate):
@@ -78,10 +79,28 @@ class BruteForce:
         return rows
 
     def formula(self, name, word, relevant, **given):
+        if name == "negative-binomial":
+            return self.negative_binomial(word, **given)
         if name != "elite-fast":
             return self.classic_formula(name, word, relevant, **given)
         weight, (k1, b) = self.elite_weight(word, **given), self.elite_curve(**given)
         return lambda tf, dl: weight * tf * (k1 + 1) / (tf + k1 * (1 - b + b * dl * self.size / self.total))
+
+    def negative_binomial(self, word, b=0.75, prior=0.5):
+        """The likelihood ratio of two distributions of counts. Drawing in proportion to the rate adds 1 to a shape."""
+        n, cf = self.size, self.cf[word]
+        spread = min((min(n * log(n / max(n - self.df[word], 0.5)), cf) + 1) / (cf + 2), 0.999)
+        scale = brentq(lambda x: math.log1p(x) / x - spread, 1e-6, 1e15, xtol=1e-15, maxiter=500)
+        shape = cf / n / scale
+
+        def log_chance(count, r):
+            """This leaves out the factors that do not depend on the shape."""
+            return math.lgamma(count + r) - math.lgamma(r) - r * math.log1p(scale)
+
+        def log_ratio(count):
+            return log(1 - prior + prior * math.exp(log_chance(count, shape + 1) - log_chance(count, shape)))
+
+        return lambda tf, dl: log_ratio(tf / (1 - b + b * dl * n / self.total)) - log_ratio(0)
 
     def elite_weight(self, word, burst=0.5, **_):
         n, df = self.size, self.df[word]
@@ -111,6 +130,18 @@ class BruteForce:
             tfn = tf * math.log2(1 + c * average / dl)
             return tfn / (tfn + 1) * math.log2((n + 1) / (df + 0.5))
 
+        def pl2(tf, dl):
+            """Stirling's approximation of -log2 Poisson(tfn; cf / N), times Laplace's after-effect."""
+            tfn, rate = tf * math.log2(1 + c * average / dl), self.cf[word] / n
+            log_factorial = tfn * log(tfn) - tfn + log(2 * math.pi * tfn) / 2
+            return (rate - tfn * log(rate) + log_factorial) / log(2) / (tfn + 1)
+
+        def dph(tf, dl):
+            if tf >= dl:
+                return 0
+            divergence = tf * math.log2(tf * average / dl * n / self.cf[word])
+            return (1 - tf / dl) ** 2 / (tf + 1) * (divergence + 0.5 * math.log2(2 * math.pi * tf * (1 - tf / dl)))
+
         if name == "two-poisson":
             weight = self.two_poisson(word, relevant, prior, smoothing if relevant else 1)
             return lambda tf, dl: weight(tf, norm(dl))
@@ -124,6 +155,8 @@ class BruteForce:
             "bim": lambda tf, dl: rsj,
             "dirichlet": lambda tf, dl: log(1 + tf / (mu * self.cf[word] / self.total)),
             "inl2": inl2,
+            "pl2": pl2,
+            "dph": dph,
         }[name]
 
     def two_poisson(self, word, relevant, prior, smoothing):

@@ -8,13 +8,13 @@ from typing import Any, NoReturn, cast
 import click
 
 from eliteness import __version__
-from eliteness.cli.commands import evaluation, maintenance, search, words
+from eliteness.cli.commands import agents, evaluation, maintenance, search, words
 from eliteness.cli.terminal import print_message
 from eliteness.errors import ElitenessError
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 500_000
-_MODULES = search, maintenance, words, evaluation
+_MODULES = search, agents, maintenance, words, evaluation
 _COMMANDS = [value for module in _MODULES for value in vars(module).values() if isinstance(value, click.Command)]
 
 
@@ -28,7 +28,7 @@ def eliteness() -> None:
     index, or a SOURCE, which is then indexed in memory.
 
     The models are bm25, robertson, lucene, atire, bm25l, bm25+, bm25f, tfidf, tfidf-log, tfidf-cosine, bim,
-    two-poisson, dirichlet, inl2, rm3, elite-fast and elite, which ranks best.
+    two-poisson, negative-binomial, dirichlet, inl2, pl2, dph, rm3, elite-fast and elite, which ranks best.
     """
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
@@ -15,6 +16,8 @@ from eliteness._util.caching import cached_property
 from eliteness.kernels.mixture import COUNT, DOCUMENTS
 from eliteness.mixture import goodness
 from eliteness.mixture.em import bic_penalty
+from eliteness.mixture.goodness import Goodness
+from eliteness.mixture.negative_binomial import NegativeBinomialFit, chance_of_at_least, fit_negative_binomial
 
 _Render: TypeAlias = Callable[[list[str], list[list[str]]], str]
 _DEFAULT_LAST_COUNT = 6
@@ -197,19 +200,45 @@ class Fit:
         return self._binned(np.maximum(starts, np.round((last + 1) ** (starts / starts[-1])).astype(np.int64) - 1))
 
     @cached_property
-    def _goodness_tests(self) -> tuple[goodness.Goodness, goodness.Goodness]:
+    def _goodness_tests(self) -> tuple[Goodness, Goodness]:
         _, observed, one_poisson, mixture = self.table(self.highest_count + 1)
         return goodness.pearson(observed, one_poisson, 1), goodness.pearson(observed, mixture, 2 * self.classes - 1)
 
     @property
-    def one_poisson_goodness(self) -> goodness.Goodness:
+    def one_poisson_goodness(self) -> Goodness:
         """Pearson's test of one Poisson, as a `Goodness`."""
         return self._goodness_tests[0]
 
     @property
-    def goodness(self) -> goodness.Goodness:
+    def goodness(self) -> Goodness:
         """Pearson's test of the mixture, as a `Goodness`."""
         return self._goodness_tests[1]
+
+    @cached_property
+    def _negative_binomial(self) -> NegativeBinomialFit:
+        return fit_negative_binomial(
+            self._rows, NegativeBinomialFit(self.mean, np.inf, self.one_poisson_log_likelihood)
+        )
+
+    @property
+    def negative_binomial(self) -> NegativeBinomialFit:
+        """The `NegativeBinomialFit` that fits the same counts best. It has a range of rates in place of classes."""
+        return self._negative_binomial
+
+    @property
+    def negative_binomial_goodness(self) -> Goodness:
+        """Pearson's test of the negative binomial, as a `Goodness`."""
+        table = self.table(self.highest_count + 1)
+        return goodness.pearson(table.observed, self.negative_binomial_expected(table), 2)
+
+    def negative_binomial_expected(self, table: CountTable) -> Array:
+        """Return the number of documents that the negative binomial expects in each bin of a table.
+
+        Args:
+            table: A result of `table` or `short_table`.
+        """
+        tail = partial(chance_of_at_least, self.negative_binomial)
+        return goodness.expected_from_tail(self._rows, table.counts, tail)
 
     @property
     def label(self) -> str:
@@ -247,6 +276,9 @@ class Fit:
             ["observed", *(f"{documents:,}" for documents in table.observed)],
             ["one Poisson", *(f"{documents:,.1f}" for documents in table.one_poisson)],
         ]
+        if self.negative_binomial.shape < np.inf:
+            expected = self.negative_binomial_expected(table)
+            rows.append(["negative binomial", *(f"{documents:,.1f}" for documents in expected)])
         if self.classes > 1:
             rows.append([self.label, *(f"{documents:,.1f}" for documents in table.mixture)])
             rows.append(["P(elite)", *(f"{p_elite:.3f}" for p_elite in self.posterior(table.counts))])
@@ -254,6 +286,8 @@ class Fit:
 
     def _goodness_table(self, render: _Render = text.table) -> str:
         fits = {"one Poisson": (self.one_poisson_log_likelihood, self.one_poisson_goodness)}
+        if self.negative_binomial.shape < np.inf:
+            fits["negative binomial"] = self.negative_binomial.log_likelihood, self.negative_binomial_goodness
         fits[self.label] = self.log_likelihood, self.goodness
         rows = [
             [name, f"{log_likelihood:,.2f}", *([f"{statistic:,.1f}", str(freedom), f"{p:.2g}"] if freedom else "---")]

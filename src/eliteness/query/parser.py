@@ -8,11 +8,12 @@ sequence    = ([+ | -] [field:] (word | "phrase" | [range] | "(" disjunction ")"
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from eliteness._util.arguments import show
 from eliteness._util.cancellation import checkpoint, has_deadline
 from eliteness.analysis.scan import Reading
-from eliteness.documents import field_name
+from eliteness.documents import FILE_FIELDS, field_name
 from eliteness.errors import ArgumentError
 from eliteness.query import lexer
 from eliteness.query.compounds import (
@@ -64,6 +65,7 @@ class Parser:
         self, reader: IndexReader, expander: Expander, parse_filter: Callable[[Where], Group], options: WordOptions
     ) -> None:
         self._analyzer, self._fields, self._expander = reader.analyzer, reader.field_names, expander
+        self._passage_fields = FILE_FIELDS if reader.fields.searches_files_whole and reader.is_stored else ()
         self._parse_filter, self._options = parse_filter, options
         self._max_operators = MAX_OPERATORS_UNDER_DEADLINE if has_deadline() else MAX_OPERATORS
         self._operators = self._expansions = self._depth = 0
@@ -177,6 +179,14 @@ class Parser:
         field_id = self._fields.index(field_name(field)) if field and field_name(field) in self._fields else None
         if token.kind == RANGE or (field and field_id is None):
             return self._filter(token, field)
+        words = self._words(token, field, field_id, is_required)
+        if field and field_name(field) in self._passage_fields:  # In other documents, these keys are only stored.
+            with suppress(ArgumentError):
+                choices = [FilterQuery(self._parse_filter(condition_of(token, field))), words]
+                return BooleanQuery([Clause(SHOULD, choice) for choice in choices if choice is not None])
+        return words
+
+    def _words(self, token: Token, field: str | None, field_id: int | None, is_required: bool) -> QueryTree | None:
         boost = self._boost(token)
         if token.kind == WORD and (token.distance is not None or token.text[-1] == "*"):
             terms = self._expand(token, is_required)

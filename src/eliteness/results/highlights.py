@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, chain, repeat
+from itertools import accumulate, chain, compress, repeat
+from operator import not_
 from typing import Any, TypeAlias
 
 from eliteness._util.cancellation import checkpoint
@@ -26,10 +27,10 @@ def highlights(document: dict[str, Any], query: QueryTree, fields: Fields, analy
             terms += analyzer.cached_terms(words)
             extents += word_extents or [0] * len(words)
             places += zip(repeat(path), analyzer.scanner.character_spans(text).tolist())
-        matches = map(places.__getitem__, _matching_words(terms, extents, set(_phrases(query, field))))
+        matches = map(places.__getitem__, matching_words(terms, extents, set(phrases_in(query, field))))
         for path, (start, end) in sorted(matches):
             if start < end:  # A user's token need not be in the text.
-                _extend(found.setdefault(path, []), start, end)
+                extend(found.setdefault(path, []), start, end)
     return found
 
 
@@ -44,10 +45,10 @@ def _texts_by_field(document: dict[str, Any], fields: Fields) -> dict[int, list[
     return texts
 
 
-def _phrases(query: QueryTree, field: int) -> Iterator[_Phrase]:
-    """Yield the runs of terms that a query looks for in a field. Most have one term."""
+def phrases_in(query: QueryTree, field: int | None) -> Iterator[_Phrase]:
+    """Yield the runs of terms that a query looks for in a field, or with None, in any. Most have one term."""
     for leaf in _marked_leaves(query):
-        if leaf.field not in (None, field):
+        if field is not None and leaf.field not in (None, field):
             continue
         if isinstance(leaf, PhraseQuery) and not leaf.slop:
             yield tuple(leaf.terms)
@@ -67,13 +68,12 @@ def _marked_leaves(query: QueryTree) -> Iterator[TermsQuery | PhraseQuery]:
             yield from _marked_leaves(inner) if occur in (SHOULD, MUST) else ()
 
 
-def _matching_words(terms: Sequence[str], extents: Sequence[int], phrases: set[_Phrase]) -> set[int]:
+def matching_words(terms: Sequence[str], extents: Sequence[int], phrases: set[_Phrase]) -> set[int]:
     """Return the indexes of the words that form a phrase. A form stands at the position of the first of its parts."""
     wanted, indexes = set(chain.from_iterable(phrases)), defaultdict[str, dict[int, int]](dict)
-    positions = accumulate((not extent for extent in extents), initial=0)
-    for index, (term, position) in enumerate(zip(terms, positions, strict=False)):
-        if term in wanted:
-            indexes[term].setdefault(position, index)
+    positions = list(accumulate(map(not_, extents), initial=0))
+    for index in compress(range(len(terms)), map(wanted.__contains__, terms)):
+        indexes[terms[index]].setdefault(positions[index], index)
     matching: set[int] = set()
     for phrase in phrases:
         for position in indexes[phrase[0]]:
@@ -89,7 +89,8 @@ def _matching_words(terms: Sequence[str], extents: Sequence[int], phrases: set[_
     return matching
 
 
-def _extend(spans: list[tuple[int, int]], start: int, end: int) -> None:
+def extend(spans: list[tuple[int, int]], start: int, end: int) -> None:
+    """Append a span to those that start before it."""
     if spans and start <= spans[-1][1]:  # Words overlap in scripts without spaces, and in names in code.
         spans[-1] = spans[-1][0], max(spans[-1][1], end)
     else:

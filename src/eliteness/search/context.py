@@ -1,6 +1,6 @@
 """A prepared batch of queries, and what its hits may later ask about it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
@@ -11,16 +11,17 @@ from eliteness._util.caching import Memo, cached_property
 from eliteness.analysis.analyzer import display_term
 from eliteness.models import Model, formulas
 from eliteness.query.encoding import EncodedQueries, encode
-from eliteness.query.plain import analyze
+from eliteness.query.plain import Query, analyze
 from eliteness.query.tree import QueryTree, scored_terms, scoring_leaves
 from eliteness.rerank.feedback import Rescored
+from eliteness.results.lines import LineFinder
 from eliteness.scoring.statistics import NO_DOCUMENTS, IndexStatistics, TermStatistics
 from eliteness.search.execution import Execution
 from eliteness.search.passages import best_passage
 from eliteness.search.shard_search import ShardRequest, ShardSearch
 
-_Text: TypeAlias = str | Callable[[], QueryTree]
-"""A plain query, or a function that parses one with operators."""
+_Text: TypeAlias = "str | partial[QueryTree]"
+"""A plain query, or a function that parses one with operators, and has it as its first argument."""
 
 
 class QueryBatch(NamedTuple):
@@ -32,6 +33,8 @@ class QueryBatch(NamedTuple):
     original: "QueryBatch | None" = None
     """The batch of the first pass, if this is one for a second."""
     rescored: Rescored | None = None
+    typed: Sequence[Query | None] = ()
+    """The queries as the caller gave them, if a caller did."""
 
     @classmethod
     def of(
@@ -62,6 +65,7 @@ class BatchContext:
         self._trees, self._original, self._count = batch.trees, batch.original or batch, count
         self._statistics = statistics
         self._totals: dict[int, int] = {}
+        self._line_finders: dict[int, LineFinder] = {}
 
     def total(self, query: int) -> int:
         if query not in self._totals:
@@ -73,6 +77,20 @@ class BatchContext:
 
     def terms(self, query: int) -> tuple[list[str], list[str]]:
         return scored_terms(self._trees[query]), scored_terms(self._original.trees[query])
+
+    def line_finder(self, query: int) -> LineFinder:
+        if query not in self._line_finders:
+            self._line_finders[query] = LineFinder(self.reader, self._trees[query], self.terms(query)[1], self._idfs)
+        return self._line_finders[query]
+
+    @cached_property
+    def _idfs(self) -> dict[str, float]:
+        terms = self._original.terms
+        return dict(zip(terms.names, np.log1p(self._corpus.documents / terms.df).tolist(), strict=True))
+
+    def text(self, query: int) -> str | None:
+        typed = self._original.typed[query] if self._original.typed else None
+        return " ".join(word for word, weight in typed.items() if weight > 0) if isinstance(typed, Mapping) else typed
 
     def added_terms(self, query: int) -> dict[str, float]:
         typed = set(self.terms(query)[1] if self._is_typed else ())
@@ -120,6 +138,12 @@ class TextContext:
         terms = self.reader.analyzer.query_terms(query)[0] if isinstance(query, str) else scored_terms(query())
         return terms, terms
 
+    def line_finder(self, query: _Text) -> LineFinder:
+        return self._context_of(query).line_finder(0)
+
+    def text(self, query: _Text) -> str:
+        return query if isinstance(query, str) else str(query.args[0])
+
     def added_terms(self, query: _Text) -> dict[str, float]:
         return {}
 
@@ -133,13 +157,14 @@ class TextContext:
         return self._context_of(query).normalize(0, scores)
 
     def _context_of(self, query: _Text) -> BatchContext:
-        tree = self.tree(query)
+        parsed = None if isinstance(query, str) else query()
 
         def prepare() -> BatchContext:
+            tree = self.tree(query) if parsed is None else parsed
             count = partial(_count, self._statistics, self._execution)
             return BatchContext(self._statistics, self._model, QueryBatch.of(self._statistics, [tree]), count)
 
-        return self._contexts.get(query if isinstance(query, str) else repr(tree), prepare)
+        return self._contexts.get(query if parsed is None else repr(parsed), prepare)
 
 
 def _count(statistics: IndexStatistics, execution: Execution, query: QueryTree) -> int:

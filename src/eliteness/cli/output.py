@@ -191,10 +191,11 @@ def fit_as_row(fit: TermFit) -> dict[str, Any]:
     return row
 
 
-def _negative_binomial_as_row(fit: TermFit) -> dict[str, Any]:
+def _negative_binomial_as_row(fit: TermFit) -> object:
     """JSON has no infinity, so an infinite shape is null."""
     expected, goodness = fit.negative_binomial_expected(fit.table()), fit.negative_binomial_goodness
-    return {**jsonable(fit.negative_binomial._asdict()), "expected": expected.tolist(), "goodness": goodness._asdict()}
+    row = fit.negative_binomial._asdict() | {"expected": expected.tolist(), "goodness": goodness._asdict()}
+    return jsonable(row)
 
 
 def print_words(words: Sequence[Topic], as_json: bool, if_none: str) -> None:

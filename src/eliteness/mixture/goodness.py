@@ -55,7 +55,7 @@ def expected_from_tail(rows: Array, starts: Array, tail: Callable[[int, Array], 
     """Return how many documents are expected in each bin. `tail` gives the chance of a count or more, by scale."""
     scales, scale_indices = np.unique(rows[:, SCALE], return_inverse=True)
     documents = np.bincount(scale_indices, rows[:, DOCUMENTS])
-    at_least = [documents.sum(), *(documents @ tail(start, scales) for start in starts[1:]), 0]
+    at_least = np.array([documents.sum(), *(documents @ tail(start, scales) for start in starts[1:]), 0])
     return np.maximum(-np.diff(at_least), 0)
 
 

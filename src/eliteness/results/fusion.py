@@ -16,7 +16,7 @@ Method: TypeAlias = Literal["rrf", "min-max"]
 
 # A run is also an iterable of ids, so its overload comes first.
 @overload
-def fuse(  # type: ignore[overload-overlap]
+def fuse(
     *rankings: Rankings, weights: Iterable[float] | None = None, constant: float = 60, method: Method = "rrf"
 ) -> dict[str, dict[str, float]]: ...
 

@@ -56,6 +56,7 @@ RESULTS = {
     "eliteness.mixture.goodness": ["Goodness"],
     "eliteness.mixture.negative_binomial": ["NegativeBinomialFit"],
     "eliteness.results.explanation": ["Explanation", "TermScore"],
+    "eliteness.results.lines": ["MatchingLine"],
     "eliteness.results.snippets": ["Snippet"],
     "eliteness.sources.sync.update": ["Synced"],
     "eliteness.sparse": ["DocumentVectors", "Vector"],
@@ -64,9 +65,10 @@ RESULTS = {
     "eliteness.words.vocabulary": ["Keyword", "Topic"],
 }
 INTEGRATIONS = {
+    "eliteness.integrations.haystack": ["ElitenessBM25Retriever", "ElitenessDocumentStore"],
     "eliteness.integrations.langchain": ["ElitenessRetriever"],
     "eliteness.integrations.llama_index": ["ElitenessRetriever"],
-    "eliteness.integrations.pyterrier": ["Reranker", "Retriever"],
+    "eliteness.integrations.pyterrier": ["Reranker", "Retriever", "TextLoader"],
     "eliteness.integrations.sklearn": ["BM25Transformer", "BM25Vectorizer"],
 }
 PACKAGES = ["eliteness", "eliteness.evaluation", "eliteness.models", "eliteness.plots", "eliteness.web"]
@@ -97,7 +99,8 @@ def parameters(function):
 def constructor_parameters(cls):
     if hasattr(cls, "model_fields"):  # The other fields of a Pydantic model are the framework's to document.
         return set(inspect.get_annotations(cls))
-    return parameters(cls)
+    # The metaclass of a Haystack component hides the signature of its constructor.
+    return parameters(cls.__init__ if type(cls).__name__ == "ComponentMeta" else cls)
 
 
 @pytest.mark.parametrize(("module", "name"), list(public_names()))

@@ -55,8 +55,8 @@ def expected_from_tail(rows: Array, starts: Array, tail: Callable[[int, Array], 
     """Return how many documents are expected in each bin. `tail` gives the chance of a count or more, by scale."""
     scales, scale_indices = np.unique(rows[:, SCALE], return_inverse=True)
     documents = np.bincount(scale_indices, rows[:, DOCUMENTS])
-    at_least = np.array([documents.sum(), *(documents @ tail(start, scales) for start in starts[1:]), 0])
-    return np.maximum(-np.diff(at_least), 0)
+    at_least = [documents.sum(), *(documents @ tail(start, scales) for start in starts[1:]), 0]
+    return np.maximum(-np.diff(np.array(at_least, np.float64)), 0)
 
 
 def pearson(observed: Array, expected: Array, parameters: int) -> Goodness:

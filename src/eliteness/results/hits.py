@@ -1,6 +1,7 @@
 """The results of a query. Ids, documents and snippets are fetched when they are read."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, repeat
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, overload
@@ -14,9 +15,11 @@ from eliteness._util.arrays import Array, ranges
 from eliteness._util.text import counted, jsonable
 from eliteness.errors import ArgumentError, NotStoredError
 from eliteness.query.tree import QueryTree
-from eliteness.results.highlights import Highlights, highlights
+from eliteness.results.highlights import Highlights, highlights, phrases_in
+from eliteness.results.lines import LineFinder, MatchingLine
+from eliteness.results.passages import path_of
 from eliteness.results.reranking import RerankedContext, Reranker, rerank
-from eliteness.results.snippets import Snippet, best_snippet
+from eliteness.results.snippets import Snippet, Sought, best_snippet
 from eliteness.scoring.top_docs import doc_ids_of, scores_of
 from eliteness.storage.reader import IndexReader
 
@@ -25,11 +28,13 @@ if TYPE_CHECKING:
 
 FacetCounts: TypeAlias = dict[str, dict[Any, int]]
 
+_QUOTE = re.compile('["“„]')
 _HITS_IN_REPR, _HITS_IN_HTML = 10, 25
 _AS_JSON: dict[str, Callable[[Any], object]] = {
     "normalized_score": float,
     "snippet": str,
     "highlights": jsonable,
+    "line": lambda line: line and jsonable(vars(line)),
     "document": jsonable,
 }
 
@@ -43,6 +48,10 @@ class QueryContext(Protocol):
 
     def terms(self, query: Any) -> tuple[list[str], list[str]]:
         """Return the query's terms, with and without those that feedback added."""
+
+    def line_finder(self, query: Any) -> LineFinder: ...
+    def best_passage(self, query: Any, doc_id: int) -> tuple[int, int] | None:
+        """Return the range of a document's searched text that the model scored as its best passage, if any."""
 
     def total(self, query: Any) -> int: ...
 
@@ -117,14 +126,18 @@ class Hit:
 
     @property
     def snippet(self) -> Snippet:
-        """The passage of the document that shows most of the query.
+        """The passage of the document that shows most of the query. Under `elite`, it is in the best passage.
 
         Raises:
             NotStoredError: The index was created with `store=False`, or the hit was pickled.
         """
-        reader = self._context.reader
-        document, terms = reader.document(self._doc_id), self._context.terms(self._query)
-        return best_snippet(reader.fields.read(document)[1], *terms, reader.analyzer, document.get("is_code") is True)
+        context, query = self._context, self._query
+        reader, document, phrases = context.reader, context.reader.document(self._doc_id), set[tuple[str, ...]]()
+        if _QUOTE.search(context.text(query) or ""):  # Any other query is spared the making of its tree.
+            phrases = {phrase for phrase in phrases_in(context.tree(query), None) if len(phrase) > 1}
+        text, sought = reader.fields.read(document)[1], Sought(*context.terms(query), phrases)
+        passage = context.best_passage(query, self._doc_id)
+        return best_snippet(text, sought, reader.analyzer, document.get("is_code") is True, passage)
 
     @property
     def highlights(self) -> Highlights:
@@ -148,6 +161,28 @@ class Hit:
         return highlights(self.document, self._context.tree(self._query), reader.fields, reader.analyzer)
 
     @property
+    def line(self) -> MatchingLine | None:
+        """The best matching line, if the document is a passage of plain text, Markdown or source code.
+
+        It is the line that has most of the query, with rare words counting for more. If only the file's name or a
+        heading matched, it is the passage's first line.
+
+        Raises:
+            NotStoredError: The index was created with `store=False`, or the hit was pickled.
+        """
+        document = self.document
+        return self._context.line_finder(self._query).best_line(document) if "line" in document else None
+
+    @property
+    def path(self) -> str | None:
+        """The absolute path of the file that the document was read from, or None if it was not read from one.
+
+        Raises:
+            NotStoredError: The hit was pickled.
+        """
+        return path_of(self._context.reader, self._doc_id)
+
+    @property
     def normalized_score(self) -> float:
         """The score on a scale from 0 to 1, as in `Hits.normalized_scores`."""
         return float(self._context.normalize(self._query, np.array([self.score]))[0])
@@ -158,8 +193,8 @@ class Hit:
         The snippet becomes its text. In the document, NaN becomes None, and dates and bytes become strings.
 
         Args:
-            keys: What to give beside `id` and `score`: any of `normalized_score`, `snippet`, `highlights` and
-                `document`. The default is all that the hit has.
+            keys: What to give beside `id` and `score`: any of `normalized_score`, `snippet`, `highlights`,
+                `line` and `document`. The default is all that the hit has.
 
         Example:
             >>> index = Index()
@@ -175,6 +210,8 @@ class Hit:
                 row[key] = _AS_JSON[key](getattr(self, key))
             elif key not in row:
                 raise ArgumentError(f"keys must be a list of any of {', '.join(_AS_JSON)}, not {show(keys)}")
+        if keys is None and row.get("line", True) is None:
+            del row["line"]
         return row
 
     def __eq__(self, other: object) -> bool:

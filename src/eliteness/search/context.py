@@ -14,8 +14,10 @@ from eliteness.query.encoding import EncodedQueries, encode
 from eliteness.query.plain import Query, analyze
 from eliteness.query.tree import QueryTree, scored_terms, scoring_leaves
 from eliteness.rerank.feedback import Rescored
+from eliteness.results.lines import LineFinder
 from eliteness.scoring.statistics import NO_DOCUMENTS, IndexStatistics, TermStatistics
 from eliteness.search.execution import Execution
+from eliteness.search.passages import best_passage
 from eliteness.search.shard_search import ShardRequest, ShardSearch
 
 _Text: TypeAlias = "str | partial[QueryTree]"
@@ -61,7 +63,9 @@ class BatchContext:
     ) -> None:
         self.reader, self._corpus, self._model, self._is_typed = statistics.reader, statistics.corpus, model, is_typed
         self._trees, self._original, self._count = batch.trees, batch.original or batch, count
+        self._statistics = statistics
         self._totals: dict[int, int] = {}
+        self._line_finders: dict[int, LineFinder] = {}
 
     def total(self, query: int) -> int:
         if query not in self._totals:
@@ -73,6 +77,16 @@ class BatchContext:
 
     def terms(self, query: int) -> tuple[list[str], list[str]]:
         return scored_terms(self._trees[query]), scored_terms(self._original.trees[query])
+
+    def line_finder(self, query: int) -> LineFinder:
+        if query not in self._line_finders:
+            self._line_finders[query] = LineFinder(self.reader, self._trees[query], self.terms(query)[1], self._idfs)
+        return self._line_finders[query]
+
+    @cached_property
+    def _idfs(self) -> dict[str, float]:
+        terms = self._original.terms
+        return dict(zip(terms.names, np.log1p(self._corpus.documents / terms.df).tolist(), strict=True))
 
     def text(self, query: int) -> str | None:
         typed = self._original.typed[query] if self._original.typed else None
@@ -87,6 +101,9 @@ class BatchContext:
             if isinstance(term, str) and term not in typed
         ]
         return dict(sorted(added, key=lambda pair: -pair[1]))
+
+    def best_passage(self, query: int, doc_id: int) -> tuple[int, int] | None:
+        return best_passage(self._statistics, self._model, self._original.trees[query], doc_id)
 
     def normalize(self, query: int, scores: Array) -> Array:
         gains = np.maximum(scores.astype(np.float64), 0)
@@ -121,11 +138,17 @@ class TextContext:
         terms = self.reader.analyzer.query_terms(query)[0] if isinstance(query, str) else scored_terms(query())
         return terms, terms
 
+    def line_finder(self, query: _Text) -> LineFinder:
+        return self._context_of(query).line_finder(0)
+
     def text(self, query: _Text) -> str:
         return query if isinstance(query, str) else str(query.args[0])
 
     def added_terms(self, query: _Text) -> dict[str, float]:
         return {}
+
+    def best_passage(self, query: _Text, doc_id: int) -> None:
+        """A model with one pass scores no passages."""
 
     def total(self, query: _Text) -> int:
         return self._context_of(query).total(0)
@@ -134,13 +157,14 @@ class TextContext:
         return self._context_of(query).normalize(0, scores)
 
     def _context_of(self, query: _Text) -> BatchContext:
-        tree = self.tree(query)
+        parsed = None if isinstance(query, str) else query()
 
         def prepare() -> BatchContext:
+            tree = self.tree(query) if parsed is None else parsed
             count = partial(_count, self._statistics, self._execution)
             return BatchContext(self._statistics, self._model, QueryBatch.of(self._statistics, [tree]), count)
 
-        return self._contexts.get(query if isinstance(query, str) else repr(tree), prepare)
+        return self._contexts.get(query if parsed is None else repr(parsed), prepare)
 
 
 def _count(statistics: IndexStatistics, execution: Execution, query: QueryTree) -> int:

@@ -35,4 +35,4 @@ class Shard(FieldSource, Protocol):
         """Return the tests for one more query under a filter, unless flagging all that pass is better by now."""
 
     def fast_path(self, model: Model, where: Group | None) -> FastPath | None:
-        """Return a quicker way to search for plain text, if there is one."""
+        """Return a quicker way to search for plain text in one pass, if there is one."""

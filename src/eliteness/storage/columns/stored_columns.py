@@ -8,7 +8,7 @@ import numpy as np
 from xxhash import xxh32_intdigest
 
 from eliteness._util.arrays import Array
-from eliteness.documents import field_name, field_names
+from eliteness.documents import FILE_FIELDS, field_name, field_names
 from eliteness.errors import DamagedIndexError
 from eliteness.storage.arrays import Arrays
 from eliteness.storage.columns.column import Column
@@ -68,7 +68,7 @@ class ColumnWriter:
         self._flattener.add(chunk)
 
     def _new_flattener(self) -> Flattener:
-        unwanted = {*field_names(self._searched), *_ID_NAMES}
+        unwanted = {*field_names(self._searched), *_ID_NAMES} - {*FILE_FIELDS}  # Those are labels, though searched.
 
         def is_wanted(path: Path) -> bool:
             dotted = path.name if path.rest is None else f"{path.name}.{path.rest}"

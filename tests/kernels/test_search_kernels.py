@@ -82,7 +82,7 @@ def test_plan_queries_weighs_distinct_terms_and_orders_their_lists(options, boos
         assert plan.max_hits[index] == doc_freqs[terms].sum()
 
         priorities = np.repeat(plan.weights[first:end] / doc_freqs[terms], 2)
-        priorities[TFN::2] *= options.tfn_priority
+        priorities[TFN::2] *= np.where(plan.weights[first:end] > 0, options.tfn_priority, 1)
         assert plan.lists[2 * first : 2 * end].tolist() == np.argsort(-priorities, kind="stable").tolist()
 
 

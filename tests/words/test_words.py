@@ -84,7 +84,7 @@ def test_hard_words():
     assert (fit.df, fit.judged, fit.pi, fit.elite_rate) == (1, None, pytest.approx(0.25), pytest.approx(4000))
     with pytest.raises(NotFoundError, match="no document has the word 'coffee'"):
         index.term("coffee")
-    for word, message in ("x86-64", "it is read as 'x86', '64'"), ("?", "no letter"), (None, "must be a string"):
+    for word, message in ("x86=64", "it is read as 'x86', '64'"), ("?", "no letter"), (None, "must be a string"):
         with pytest.raises(ArgumentError, match=message):
             index.term(word)
     with pytest.raises(ArgumentError, match="go together"):

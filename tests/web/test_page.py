@@ -71,8 +71,7 @@ def expect():
 @pytest.fixture
 def page(browser):
     faults, hosts = [], set()
-    # A stock Firefox cannot be told what media to pretend to be.
-    with browser.new_page(color_scheme="null", reduced_motion="null", forced_colors="null", contrast="null") as page:
+    with browser.new_page() as page:
         page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
         yield page

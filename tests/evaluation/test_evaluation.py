@@ -97,8 +97,8 @@ def test_original_files_score_as_their_converted_copies(shared, name, files):
     ):
         index = Index()
         index.add(read(documents))
-        # The copies have lost the empty line between a query's title and its text, which tells where a sentence starts.
-        queries = {id_: " ".join(text.split()) for id_, text in read_queries(query_file).items()}
+        # The copies have no mark between a query's title and its text, so they do not tell where a sentence starts.
+        queries = {id_: text.replace(" | ", " ") for id_, text in read_queries(query_file).items()}
         means.append(evaluate(index, queries, qrels).values.mean(axis=1))
     assert means[0] == pytest.approx(means[1])
 

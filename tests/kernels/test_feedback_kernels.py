@@ -2,20 +2,19 @@
 
 import random
 from collections import Counter
-from itertools import chain, combinations, pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 import pytest
 from tiny_segment import flatten, offsets_for
 
 from eliteness.kernels.feedback import (
-    EVIDENCE_COLUMNS,
-    NEAR_WORDS,
+    COUNT_COLUMNS,
     SLOT_COLUMNS,
-    EvidenceBuffers,
+    NeighbourBuffers,
     TermVectors,
     build_term_vectors,
-    gather_evidence,
+    count_in_neighbours,
 )
 
 TERM_COUNT = 25
@@ -55,49 +54,36 @@ def test_build_term_vectors_gives_each_group_a_vocabulary_and_each_text_its_coun
         assert [*zip(vectors.posting_terms[start:end], vectors.tfs[start:end], strict=True)] == [*Counter(text).items()]
 
 
-def naive_proximity(words, term, weights):
-    total = 0
-    for (first, one), (second, other) in combinations(enumerate(words), 2):
-        if one != other and term in (one, other) and second - first <= NEAR_WORDS:
-            shared = min(weights.get(one, 0), weights.get(other, 0))
-            total += shared / (second - first) / weights[term] if shared > 0 else 0
-    return total
-
-
-def naive_evidence(documents, weights, stop_words, values, scales):
-    """Yield a row for each document and query term. `weights` is by query term, and `values` by document and term."""
+def naive_counts(documents, query_terms, values, scales):
+    """Yield a row for each document and query term. `values` is by document and term."""
     unit_vectors = values / np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-300)
     similarities = (unit_vectors @ unit_vectors.T) ** 3 * (1 - np.eye(len(documents))) * (scales != 0)
     for document, similarity in zip(documents, similarities, strict=True):
-        words = [word for word in document if word in weights or word not in stop_words]
-        for term in weights:
+        for term in query_terms:
             neighbour_tf = similarity @ (scales * [other.count(term) for other in documents]) / (similarity.sum() or 1)
-            first_position = words.index(term) if term in words else 0
-            yield words.count(term), first_position, naive_proximity(words, term, weights), neighbour_tf
+            yield document.count(term), neighbour_tf
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_gather_evidence_matches_its_definition(seed):
+def test_count_in_neighbours_matches_its_definition(seed):
     vectors, terms = build(random_groups(random.Random(seed)))
     rng, texts = (
         np.random.default_rng(seed),
         [text.tolist() for text in np.split(vectors.tokens, vectors.token_offsets[1:-1])],
     )
-    is_stop, weights = rng.random(len(terms)) < 0.3, rng.choice([-1, 0, 0.5, 1, 3, 4], len(terms))
     scales = rng.choice([0, 0.5, 1, 2], len(texts))
     dense = rng.choice([0, 0.3, 1, 2], (len(texts), len(terms))) * [np.isin(range(len(terms)), text) for text in texts]
-    expected, stop_words = [], set(np.flatnonzero(is_stop).tolist())
+    expected = []
     for query, end in pairwise(vectors.text_offsets):
-        documents, by_term = slice(query + 1, end), {term: weights[term] for term in texts[query]}
-        expected += naive_evidence(texts[documents], by_term, stop_words, dense[documents], scales[documents])
+        documents = slice(query + 1, end)
+        expected += naive_counts(texts[documents], texts[query], dense[documents], scales[documents])
 
     values = np.array([dense[index, term] for index, text in enumerate(texts) for term in dict.fromkeys(text)])
-    buffers = EvidenceBuffers(
+    buffers = NeighbourBuffers(
         latest=np.zeros(len(terms), np.int64),
         links=np.empty((len(values), 2), np.int64),
-        recent=np.empty((NEAR_WORDS, 2), np.int64),
         products=np.full((9 + 3, 9), np.nan),
     )
-    evidence = np.zeros((len(expected), EVIDENCE_COLUMNS))
-    gather_evidence(vectors, is_stop, weights, values, scales, buffers, evidence)
-    np.testing.assert_allclose(evidence, expected, rtol=1e-12)
+    counts = np.zeros((len(expected), COUNT_COLUMNS))
+    count_in_neighbours(vectors, values, scales, buffers, counts)
+    np.testing.assert_allclose(counts, expected, rtol=1e-12)

@@ -183,6 +183,8 @@ def test_operators_in_quotes_are_words():
 
 
 @pytest.mark.parametrize("model", ["bm25", "elite"])
-def test_a_snippet_shows_the_phrase(model):
+def test_a_snippet_and_highlights_show_the_phrase(model):
     (index := Index()).add(["kite or red jay, " * 3 + "filler " * 300 + "a red kite", "jay"])
-    assert str(index.search('"red kite"', syntax=True, model=model)[0].snippet).endswith("a red kite")
+    hit = index.search('"red kite"', syntax=True, model=model)[0]
+    assert str(hit.snippet).endswith("a red kite")
+    assert hit.highlights == {"text": [(2153, 2156), (2157, 2161)]}

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import lambertw
 
 from eliteness.models.model import Corpus, Floats, Grid, Model, Terms, grid_range, pivoted
 
@@ -71,6 +70,8 @@ def _shape(term: Terms, corpus: Corpus) -> Floats:
     With x = m / r, that is ln(1 + x) / x = spread. The spread is the number of occurrences that would reach df
     documents if they were scattered at random, as a share of the true number.
     """
+    from scipy.special import lambertw  # This import takes longer than a search, and other models do not need it.
+
     documents = corpus.documents
     scattered = -documents * np.log1p(-np.minimum(term.df, documents - 0.5) / documents)
     # Laplace's rule gives a finite shape to a rare word that no document happens to repeat.

@@ -12,7 +12,7 @@ from eliteness.analysis.analyzer import display_term
 from eliteness.models import Model, formulas
 from eliteness.query.encoding import EncodedQueries, encode
 from eliteness.query.plain import Query, analyze
-from eliteness.query.tree import QueryTree, scored_terms, scoring_leaves
+from eliteness.query.tree import SHOULD, BooleanQuery, Clause, QueryTree, TermsQuery, scored_terms, scoring_leaves
 from eliteness.rerank.feedback import Rescored
 from eliteness.results.lines import LineFinder
 from eliteness.scoring.statistics import NO_DOCUMENTS, IndexStatistics, TermStatistics
@@ -73,14 +73,19 @@ class BatchContext:
         return self._totals[query]
 
     def tree(self, query: int) -> QueryTree:
-        return self._trees[query]
+        """Return the query to mark. Feedback loosens phrases into words, so the typed query stands beside its terms."""
+        tree, typed = self._trees[query], self._original.trees[query]
+        if tree is typed:
+            return tree
+        added = TermsQuery([term for term, boost in self._added(query) if boost >= 0])
+        return BooleanQuery([Clause(SHOULD, typed), Clause(SHOULD, added)])
 
     def terms(self, query: int) -> tuple[list[str], list[str]]:
         return scored_terms(self._trees[query]), scored_terms(self._original.trees[query])
 
     def line_finder(self, query: int) -> LineFinder:
         if query not in self._line_finders:
-            self._line_finders[query] = LineFinder(self.reader, self._trees[query], self.terms(query)[1], self._idfs)
+            self._line_finders[query] = LineFinder(self.reader, self.tree(query), self.terms(query)[1], self._idfs)
         return self._line_finders[query]
 
     @cached_property
@@ -93,14 +98,16 @@ class BatchContext:
         return " ".join(word for word, weight in typed.items() if weight > 0) if isinstance(typed, Mapping) else typed
 
     def added_terms(self, query: int) -> dict[str, float]:
+        return {display_term(term): boost for term, boost in sorted(self._added(query), key=lambda pair: -pair[1])}
+
+    def _added(self, query: int) -> list[tuple[str, float]]:
         typed = set(self.terms(query)[1] if self._is_typed else ())
-        added = [
-            (display_term(term), boost)
+        return [
+            (term, boost)
             for leaf in scoring_leaves(self._trees[query])
             for term, boost in zip(leaf.terms, leaf.boosts or (), strict=False)
             if isinstance(term, str) and term not in typed
         ]
-        return dict(sorted(added, key=lambda pair: -pair[1]))
 
     def best_passage(self, query: int, doc_id: int) -> tuple[int, int] | None:
         return best_passage(self._statistics, self._model, self._original.trees[query], doc_id)

@@ -3,7 +3,7 @@
 import pytest
 from fastapi.testclient import TestClient
 
-from eliteness import ArgumentError, Index
+from eliteness import ArgumentError, Index, read
 from eliteness.web import create_app
 
 
@@ -28,6 +28,14 @@ def test_the_words_are_those_that_score(index):
         "wing",
         "flutter",
     ]
+
+
+def test_a_hit_gives_the_line_of_its_match(tmp_path):
+    (tmp_path / "notes.txt").write_text("Wings\nand tails\nmay flutter\n")
+    (index := Index()).add(read(tmp_path))
+    assert results(index, q="flutter")["columns"][0]["groups"][0]["hits"][0]["place"] == "line 3"
+    [hit] = client_of(index).get("/api/search?q=flutter&lines=true").json()["hits"]
+    assert hit["line"] == {"number": 3, "column": 5, "text": "may flutter", "highlights": [[4, 11]]}
 
 
 def test_an_added_word_is_a_real_spelling_that_opens_its_own_statistics(index):

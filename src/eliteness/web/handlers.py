@@ -44,7 +44,7 @@ class _Results:
 
     def __init__(self, request: schemas.Results) -> None:
         self._request = request
-        self._keys = ["highlights"] * request.highlights + ["document"] * request.documents
+        self._keys = ["highlights"] * request.highlights + ["line"] * request.lines + ["document"] * request.documents
         self._document_budget = _document_budget()
         self._highlight_budget = _Budget(
             schemas.MAX_HIGHLIGHTED_CHARACTERS, "one response may highlight at most {} characters"
@@ -69,7 +69,7 @@ class _Results:
         return body
 
     def _row(self, hit: Hit) -> dict[str, Any]:
-        if self._request.highlights:
+        if self._request.highlights or self._request.lines:
             self._highlight_budget.spend(_size_of(hit.document))
         row = hit.as_dict(self._keys)
         if self._request.documents:
@@ -87,7 +87,7 @@ def search(index: Index, request: schemas.Search) -> dict[str, Any]:
 
 
 def search_many(index: Index, request: schemas.Batch) -> dict[str, Any]:
-    has_text, size = request.snippets or request.highlights or request.documents, len(request.queries)
+    has_text, size = request.snippets or request.highlights or request.lines or request.documents, len(request.queries)
     max_hits = schemas.MAX_HITS_WITH_TEXT if has_text else schemas.MAX_HITS
     for depth, limit in (request.k, max_hits), (request.k + request.offset, schemas.MAX_HITS):
         if size * depth > limit:

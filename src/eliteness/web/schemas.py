@@ -65,6 +65,7 @@ class Results(Ranking):
     facet_values: int = Field(1000, ge=1, le=MAX_FACET_VALUES, description="The most values to give of each facet.")
     snippets: bool = False
     highlights: bool = False
+    lines: bool = False
     documents: bool = False
     total: bool = Field(False, description="Also count all the matches. A request for facets always does.")
 
@@ -133,11 +134,19 @@ class Failure(BaseModel):
     error: str
 
 
+class Line(BaseModel):
+    number: int
+    column: int
+    text: str
+    highlights: list[tuple[int, int]]
+
+
 class Hit(BaseModel):
     id: str
     score: float
     snippet: list[tuple[str, bool]] | None = Field(None, description="Plain texts, each with whether it matches.")
     highlights: dict[str, list[tuple[int, int]]] | None = Field(None, description="Spans, in Unicode code points.")
+    line: Line | None = Field(None, description="The best matching line, if the hit is in a text file.")
     document: dict[str, Any] | None = None
 
 

@@ -19,7 +19,7 @@ from eliteness.web.responses import json_response
 # This is less than a commit takes, so that a writer's next request sees what it wrote.
 _REFRESH_SECONDS = 0.002
 _SHORT_QUERY_CHARACTERS, _FEW_HITS, _FEW_WORDS = 200, 100, 5000
-_COSTLY = OPTIONS - {"offset"} | {"count", "total", "highlights"}
+_COSTLY = OPTIONS - {"offset"} | {"count", "total", "highlights", "lines"}
 # A request that reads has this long, and as long again for every million documents.
 REQUEST_SECONDS = 10.0
 

@@ -88,6 +88,8 @@ def _row(index: Index, hit: Hit, sort: str | None = None) -> dict[str, Any]:
     document, key = hit.document, (sort or "").removeprefix("-")
     sorted_by = f"{key} {str(document[key])[:_MAX_TITLE_CHARACTERS]}" if key in document else None
     details = {"score": hit.score, "snippet": hit.snippet.parts, "is_code": document.get("is_code") is True}
+    if line := hit.line:
+        details["place"] = f"line {line.number}"
     return describe(hit.id, document) | details | {"sorted_by": sorted_by}
 
 

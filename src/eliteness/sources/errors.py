@@ -55,7 +55,8 @@ def wrap_parser_errors(path: str, format_name: str = "") -> Iterator[None]:
         raise InputError(f"{path}: it cannot be read{as_format}: {cause}") from error
 
 
-def require_pyarrow(path: str, format_name: str) -> None:
-    """Raise an error that says what to install, unless pyarrow is there."""
-    if not importlib.util.find_spec("pyarrow"):
-        raise InputError(f"{path}: {format_name} needs the extra 'arrow': pip install pyarrow")
+def require_extra(path: str, format_name: str, extra: str) -> None:
+    """Raise an error that says what to install, unless the library of an extra is there."""
+    module = {"arrow": "pyarrow", "word": "office_oxide"}[extra]
+    if not importlib.util.find_spec(module):
+        raise InputError(f"{path}: {format_name} needs the extra '{extra}': pip install {module.replace('_', '-')}")

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from eliteness.documents import STREAM, Batches, Columns, Fields, RecordBatch, SourceFile
 from eliteness.errors import InputError
-from eliteness.sources.errors import Skip, require_pyarrow, wrap_parser_errors
+from eliteness.sources.errors import Skip, require_extra, wrap_parser_errors
 from eliteness.sources.formats.rows import with_origin
 from eliteness.sources.io.limits import check_expansion
 
@@ -35,7 +35,7 @@ def is_frame(value: object) -> bool:
 
 
 def read_frame(frame: object, keys: Fields) -> Iterator[RecordBatch]:
-    require_pyarrow("the documents", "a data frame")
+    require_extra("the documents", "a data frame", "arrow")
     with wrap_parser_errors("the documents", "a data frame"):
         from pyarrow import RecordBatchReader
 

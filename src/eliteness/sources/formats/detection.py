@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from eliteness.documents import MAX_DOCUMENT_BYTES, Batches, Fields, FileOptions, Location, batched
-from eliteness.sources.errors import Skip, SkippedFileError, require_pyarrow
+from eliteness.sources.errors import Skip, SkippedFileError, require_extra
 from eliteness.sources.formats import arrow, code, delimited, excel, html, json_records, mail, office, pdf, tagged
 from eliteness.sources.formats.kinds import FORMAT_BY_SUFFIX, REASON_BY_SUFFIX
 from eliteness.sources.formats.passages import Line, Prose
@@ -80,7 +80,7 @@ class DetectedFile(NamedTuple):
         if self.format == "excel":
             return isolated_file(excel.read_workbook, "Excel", source, skip, keys, source.name)
         if not self.text:
-            require_pyarrow(source.path, "Parquet")
+            require_extra(source.path, "Parquet", "arrow")
             return isolated_file(arrow.read_parquet, "Parquet", source, skip, keys, source.name)
         if self.format in ("tagged", "topics"):
             return batched(tagged.read_tagged(self.text))

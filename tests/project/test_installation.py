@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from conftest import ROOT
+from docx import Document
 
 pytestmark = pytest.mark.slow
 
@@ -72,6 +73,14 @@ def test_the_wheel_has_the_page_and_names_a_missing_extra(installed):
     assert list(installed.glob("venv/lib/*/site-packages/eliteness/web/page/index.html"))
     result = subprocess.run([installed / "venv/bin/eliteness", "serve", "."], capture_output=True, text=True)
     assert "the extra 'serve': pip install fastapi" in result.stderr
+
+
+def test_a_word_file_names_its_missing_extra(installed, tmp_path):
+    Document().save(path := tmp_path / "a.docx")
+    command = installed / "venv/bin/eliteness", "search", path, "tea"
+    assert (
+        "the extra 'word': pip install office-oxide" in subprocess.run(command, capture_output=True, text=True).stderr
+    )
 
 
 def test_the_wheel_needs_no_compiler_and_writes_nothing(installed):

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 from xml.parsers import expat
 
 from eliteness.errors import InputError
-from eliteness.sources.errors import Skip
+from eliteness.sources.errors import Skip, require_extra
 from eliteness.sources.formats import html
 from eliteness.sources.formats.passages import Line, Prose, renumbered, titled
 from eliteness.sources.formats.text import lines_of
@@ -50,6 +50,7 @@ def read_powerpoint(content: IO[bytes], path: str, skip: Skip) -> Iterator[Prose
 
 def _open(content: IO[bytes], path: str, old_format: str) -> tuple[Any, str | None]:
     """Return a Microsoft Office document and its title."""
+    require_extra(path, "Word" if old_format == "doc" else "PowerPoint", "word")
     from office_oxide import Document
 
     title = None

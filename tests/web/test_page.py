@@ -184,7 +184,7 @@ def test_text_stays_text_on_a_phone(site, page, expect):
     assert left["y"] == right["y"]
     page.get_by_label("Compare with").select_option("")
     page.get_by_role("searchbox").fill("onerror")
-    expect(page.locator(".snippet")).to_have_text(f"{MARKUP} <script>ran=1</script>")
+    expect(page.locator(".snippet")).to_have_text([f"{MARKUP} <script>ran=1</script>"])
     page.locator("#results a").click()
     expect(page.locator(".current .text")).to_have_text(f"{MARKUP} <script>ran=1</script>")
     overflow = "document.documentElement.scrollWidth - document.documentElement.clientWidth"

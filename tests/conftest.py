@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,8 @@ from eliteness.indexing import batcher, builder, merge_policy
 ROOT = Path(__file__).parent.parent
 # Haystack would otherwise report its use to its makers. It reads this when it is imported.
 os.environ["HAYSTACK_TELEMETRY_ENABLED"] = "False"
+# A shell's background jobs ignore Ctrl-C, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_ignore_collect(collection_path, config):

@@ -132,10 +132,7 @@ def test_a_failure_is_a_line_or_two(arguments, status, message):
 def test_an_interrupted_run_ends_quietly(saved, tmp_path, ending):
     (tmp_path / "q.txt").write_text("wing air\n" * 20_000)
     command = [*COMMAND, "run", saved, tmp_path / "q.txt"]
-    # A shell's background jobs ignore Ctrl-C, and their children would inherit that.
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        signal.signal(signal.SIGINT, previous)
         assert process.stdout.readline().startswith(b"1 Q0 ")
         if ending == "ctrl-c":
             process.send_signal(signal.SIGINT)

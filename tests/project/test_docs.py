@@ -13,7 +13,7 @@ from eliteness import __all__ as exported_names
 README, FLUTTER = ROOT / "README.md", ROOT / "docs/explanations/flutter.md"
 MANUAL = sorted((ROOT / "docs").rglob("*.md"))
 PAGES = [*sorted(ROOT.glob("*.md")), *MANUAL]
-SLOW_PAGES = [ROOT / "docs/guides/integrations.md"]
+SLOW_PAGES = [ROOT / "docs/guides/integrations.md", ROOT / "docs/guides/hybrid.md"]
 
 
 def text_of(page):

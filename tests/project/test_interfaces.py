@@ -44,8 +44,10 @@ def index(tmp_path, monkeypatch):
 
 
 def command(*arguments, name):
-    result = CliRunner().invoke(eliteness, [*arguments, *FLAGS[name].split()], catch_exceptions=False)
-    assert result.exit_code == 0, result.output
+    runner = CliRunner()
+    runner.mix_stderr = False  # Before version 8.2, Click would put the messages among the results.
+    result = runner.invoke(eliteness, [*arguments, *FLAGS[name].split()], catch_exceptions=False)
+    assert result.exit_code == 0, result.stderr
     return result.stdout.splitlines()
 
 

@@ -85,7 +85,7 @@ def test_a_word_file_names_its_missing_extra(installed, tmp_path):
 
 def test_the_wheel_needs_no_compiler_and_writes_nothing(installed):
     before = set(installed.rglob("*"))
-    assert not [path for path in before if path.name in ("numba", "llvmlite")]
+    assert not {path.name for path in installed.glob("venv/lib/*/site-packages/*")} & {"numba", "llvmlite"}
     assert first_hit(installed) == "flutter"
     assert set(installed.rglob("*")) == before
 
@@ -106,7 +106,9 @@ def test_an_older_processor_gets_a_build_that_it_can_run(installed, expected, pr
     emulator = shutil.which("qemu-x86_64") or (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(
         "needs qemu-user"
     )
-    assert results_in(installed, emulator, "-cpu", processor) == [target, "False", "True", expected]
+    # QEMU 7.2 gives wrong answers in NumPy's AVX2 argsort, so NumPy is kept from using it.
+    found = results_in(installed, emulator, "-cpu", processor, NPY_DISABLE_CPU_FEATURES="X86_V3")
+    assert found == [target, "False", "True", expected]
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")

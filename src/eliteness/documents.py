@@ -5,7 +5,7 @@ from datetime import date
 from itertools import islice, repeat
 from numbers import Integral, Number
 from operator import itemgetter
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 from uuid import UUID
 
 from eliteness._util.arguments import show
@@ -52,6 +52,17 @@ Location: TypeAlias = int | str
 def located(path: str, location: Location) -> str:
     """Return a path and a location as an error message gives them."""
     return f"{path}, line {location}" if isinstance(location, int) else f"{path}, {location}"
+
+
+class Frame(Protocol):
+    """A table with the Arrow stream interface, such as a data frame of pandas, Polars or DuckDB."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+def is_frame(value: object) -> bool:
+    """Return whether a value is a data frame. A series has the same interface, but is a collection of texts."""
+    return hasattr(type(value), "__arrow_c_stream__") and not hasattr(type(value), "dtype")
 
 
 class FileOptions(NamedTuple):

@@ -18,7 +18,7 @@ from eliteness._util.arrays import distinct
 from eliteness._util.progress import progress_bar
 from eliteness.analysis.analyzer import Token, analyzer_for
 from eliteness.analysis.config import Functions, Tokenize, WordFunction, check_functions, config_of
-from eliteness.documents import DEFAULT_FIELDS, MAX_FIELDS
+from eliteness.documents import DEFAULT_FIELDS, MAX_FIELDS, Frame
 from eliteness.errors import ArgumentError
 from eliteness.indexing.writer import Writer
 from eliteness.models import Model, resolve
@@ -34,7 +34,6 @@ from eliteness.search.manager import CLOSED, SearcherManager
 from eliteness.search.options import NO_OPTIONS, QueryArguments, ScoreArguments, SearchArguments
 from eliteness.search.parallel import search_in_batches
 from eliteness.search.searcher import Searcher
-from eliteness.sources.formats.arrow import Frame
 from eliteness.sources.in_memory import as_collection, is_source
 from eliteness.spelling.correct import correct
 from eliteness.spelling.speller import Speller

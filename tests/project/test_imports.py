@@ -12,7 +12,7 @@ from eliteness.kernels.jit import prebuilt
 
 SLOW = {"scipy", "numba", "numpy.ma", "filelock", "tqdm", "subprocess", "eliteness.sources.source", "eliteness.words"}
 # Kernels that are compiled on demand are loaded with these.
-SLOW |= {"llvmlite", "importlib.metadata"} if prebuilt.best_target() else set()
+SLOW |= {"llvmlite", "importlib.metadata", "zipfile"} if prebuilt.best_target() else set()
 PROGRAM = "from eliteness import Index; index = Index(); index.add(['Green tea', 'Coffee']); index.search('tea').ids"
 
 

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeGuard
 
 from eliteness._util.arguments import show
-from eliteness.documents import Fields
+from eliteness.documents import Fields, is_frame
 from eliteness.errors import ArgumentError
-from eliteness.sources.formats.arrow import is_frame, read_frame
 
 if TYPE_CHECKING:
     from eliteness.sources.source import Source
@@ -24,6 +23,8 @@ def as_collection(documents: object, keys: Fields) -> Iterable[Any]:
     if isinstance(documents, str | Mapping) or (isinstance(documents, tuple) and hasattr(documents, "_asdict")):
         return [documents]
     if is_frame(documents):
+        from eliteness.sources.formats.arrow import read_frame  # A first search should not wait for the readers.
+
         return read_frame(documents, keys)
     if hasattr(type(documents), "columns"):  # Iterating over a table gives its column names.
         raise ArgumentError(

@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import IO, Any, Protocol
+from typing import IO, Any
 from urllib.parse import unquote
 
 from eliteness.documents import STREAM, Batches, Columns, Fields, RecordBatch, SourceFile
@@ -21,17 +21,6 @@ _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 _PARTITION = re.compile(r"([^/=]+)=([^/]*)/")
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
-
-
-class Frame(Protocol):
-    """A table with the Arrow stream interface, such as a data frame of pandas, Polars or DuckDB."""
-
-    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
-
-
-def is_frame(value: object) -> bool:
-    """Return whether a value is a data frame. A series has the same interface, but is a collection of texts."""
-    return hasattr(type(value), "__arrow_c_stream__") and not hasattr(type(value), "dtype")
 
 
 def read_frame(frame: object, keys: Fields) -> Iterator[RecordBatch]:

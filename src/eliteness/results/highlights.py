@@ -30,7 +30,7 @@ def highlights(document: dict[str, Any], query: QueryTree, fields: Fields, analy
         matches = map(places.__getitem__, matching_words(terms, extents, set(phrases_in(query, field))))
         for path, (start, end) in sorted(matches):
             if start < end:  # A user's token need not be in the text.
-                extend(found.setdefault(path, []), start, end)
+                add_span(found.setdefault(path, []), start, end)
     return found
 
 
@@ -89,8 +89,8 @@ def matching_words(terms: Sequence[str], extents: Sequence[int], phrases: set[_P
     return matching
 
 
-def extend(spans: list[tuple[int, int]], start: int, end: int) -> None:
-    """Append a span to those that start before it."""
+def add_span(spans: list[tuple[int, int]], start: int, end: int) -> None:
+    """Append a span to those that start before it, or merge it with the last if the two touch."""
     if spans and start <= spans[-1][1]:  # Words overlap in scripts without spaces, and in names in code.
         spans[-1] = spans[-1][0], max(spans[-1][1], end)
     else:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from eliteness.query.tree import QueryTree
-from eliteness.results.highlights import extend, matching_words, phrases_in
+from eliteness.results.highlights import add_span, matching_words, phrases_in
 from eliteness.results.passages import place_of
 from eliteness.storage.reader import IndexReader
 
@@ -83,5 +83,5 @@ class LineFinder:
 
         best, marked = max(matches, key=quality), list[tuple[int, int]]()
         for start, end in sorted(span for _, span in matches[best]):
-            extend(marked, start, end)
+            add_span(marked, start, end)
         return MatchingLine(place.first + best, marked[0][0] + 1, lines[best], tuple(marked))

@@ -3,12 +3,12 @@
 import re
 from bisect import bisect_left
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from eliteness._util.cancellation import checkpoint
 from eliteness.analysis.analyzer import Analyzer
-from eliteness.results.highlights import matching_words
+from eliteness.results.highlights import add_span, matching_words
 from eliteness.strings import decode, encode
 
 _PASSAGE_BYTES, _BYTES_BEFORE_MATCH = 240, 40
@@ -144,15 +144,12 @@ def _split(
     content: bytes, start: int, end: int, matches: list[tuple[int, int]], is_code: bool
 ) -> list[tuple[str, bool]]:
     """Split a passage at the edges of its matches, and collapse its white space unless it is code."""
-    edges = [start]
+    spans: list[tuple[int, int]] = []
     for low, high in matches:
-        if len(edges) > 1 and low <= edges[-1]:  # Matches overlap in scripts without spaces, and in names in code.
-            edges[-1] = max(edges[-1], high)
-        else:
-            edges += low, high
+        add_span(spans, low, high)
     parts, passage = [], decode(content[start:end])
     is_tidy = is_code or (passage.isprintable() and "  " not in passage)
-    for index, (low, high) in enumerate(pairwise([*edges, end])):
+    for index, (low, high) in enumerate(pairwise([start, *chain.from_iterable(spans), end])):
         text = decode(content[low:high])
         text = text if is_tidy else _WHITE_SPACE.sub(" ", text)
         text = text.lstrip() if low == start and not is_code else text

@@ -12,6 +12,7 @@ from eliteness.models import BM25, Model
 from eliteness.query.plain import is_unfinished
 from eliteness.query.tree import QueryTree, TermsQuery, scoring_leaves
 from eliteness.results.hits import Hits
+from eliteness.scoring.top_docs import doc_ids_of
 from eliteness.search.context import QueryBatch
 from eliteness.search.options import SearchArguments
 from eliteness.web import schemas
@@ -40,9 +41,8 @@ class TypedQuery:
             bool(words) and self.text == request.q and is_unfinished(request.q) and not index.count(words[-1].word)
         )
         self.options: dict[str, Any] = {"where": filter_of(request.where), "typos": True, "prefix": is_prefix}
-        self._searcher.options.check(
-            self.options, SearchArguments
-        )  # A bad filter is an error, and no cause for a note.
+        # A bad filter is an error, and no cause for a note.
+        self._searcher.options.check(self.options, SearchArguments)
         try:
             self._batch = self._prepare(syntax=True)
         except (ArgumentError, NotStoredError) as error:
@@ -78,7 +78,7 @@ class TypedQuery:
         words, spellings = self._words_by_term(self.text or ""), {}
         for term, hits in zip(terms, best, strict=True):
             if len(hits) and term not in words and reader.is_stored:
-                (document,) = reader.documents(~hits.astype("uint32"))
+                (document,) = reader.documents(doc_ids_of(hits))
                 words = self._words_by_term("\n".join(reader.fields.read_fields(document)[1])) | words
             if len(hits):
                 spellings[term] = words.get(term, term.strip())

@@ -1,7 +1,6 @@
 """Run eliteness beside its peers and print the tables as Markdown."""
 
 import argparse
-import importlib.util
 import json
 import sys
 import tempfile
@@ -54,7 +53,7 @@ def print_engines(race, peers, options):
     label, rows = [*race.query_sets][max(len(options.queries) - 1, 0)], []
     for name in OURS, *peers:
         engine = EVERY_ENGINE[name]
-        for kind in engine.builds:
+        for kind in engine.builds if engine.module else ():  # Another process's time and memory are not comparable.
             built = race.build(name, kind)
             rows.append(
                 [f"{name}, {kind}", f"{built['seconds']:.3g}", f"{built['memory']:,.0f}", f"{built['disk']:,.1f}"]
@@ -85,7 +84,7 @@ TABLES = {"cells": print_cells, "engines": print_engines, "commands": print_comm
 
 def main():
     options = parse_arguments()
-    peers = [name for name in options.peers if importlib.util.find_spec(EVERY_ENGINE[name].module)]
+    peers = [name for name in options.peers if EVERY_ENGINE[name].is_installed()]
     for name in sorted(set(options.peers) - set(peers)):
         note(f"{name} is not installed: left out")
     query_sets = {path.stem: split(load_queries(path), options.most) for path in options.queries}

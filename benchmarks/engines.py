@@ -1,7 +1,10 @@
 """Each engine behind one face, with its fastest settings for English BM25."""
 
 import importlib
+import importlib.util
+import os
 import re
+import subprocess
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -27,6 +30,8 @@ class Searches(NamedTuple):
     """From texts and k to the engine's own results."""
     map_pages: Callable = lambda: None
     """For an engine that is opened anew for every timing: the others' pages stay mapped between theirs."""
+    timer: Callable | None = None
+    """For an engine in another process: from texts, k and whether they are a batch, to the seconds taken there."""
 
 
 class Engine:
@@ -37,7 +42,11 @@ class Engine:
     caches_terms = False
 
     def __init__(self):
-        self.library = importlib.import_module(self.module)
+        self.library = self.module and importlib.import_module(self.module)
+
+    @classmethod
+    def is_installed(cls) -> bool:
+        return bool(importlib.util.find_spec(cls.module))
 
     def build(self, ids, texts, path: Path, stored: bool):
         raise NotImplementedError
@@ -234,6 +243,49 @@ class Bm25x(Engine):
         return Searches(lambda query, k: [ids[number] for number, _ in search(query, k)], search)
 
 
+class Lucene(Engine):
+    """It runs in Java, so it has no module. LUCENE_CLASSPATH names its jars, and JAVA_HOME may name a JDK."""
+
+    # Java compiles the code that runs often, and needs this long to finish.
+    WARM_UP_SECONDS = 4
+
+    @classmethod
+    def is_installed(cls):
+        return "LUCENE_CLASSPATH" in os.environ
+
+    def command(self, action, path, threads):
+        java = Path(os.environ["JAVA_HOME"], "bin", "java") if "JAVA_HOME" in os.environ else "java"
+        options = "--add-modules=jdk.incubator.vector", "-XX:+UseParallelGC", "-cp", os.environ["LUCENE_CLASSPATH"]
+        return [*map(str, (java, *options, Path(__file__).with_name("LuceneServer.java"), action, path, K1, B, threads))]
+
+    def build(self, ids, texts, path, stored):
+        path.mkdir()
+        (path / "ids.txt").write_text(_as_lines(ids), encoding="utf-8")
+        subprocess.run(self.command("build", path, 1), input=_as_lines(texts), encoding="utf-8", check=True)
+
+    def open(self, path, variant, threads, ids):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+        server, warmed = subprocess.Popen(self.command("search", path, threads), **pipes), set()
+
+        def ask(queries, k, is_batch):
+            server.stdin.write(_as_lines([f"{'batch' if is_batch else 'one'} {k} {len(queries)}", *queries]))
+            server.stdin.flush()
+            return server.stdout.readline().rstrip("\t\n").split("\t")
+
+        def timer(queries, k, is_batch):
+            spent = self.WARM_UP_SECONDS if k in warmed else 0
+            warmed.add(k)
+            while spent < self.WARM_UP_SECONDS:
+                spent += float(ask(queries * 10, k, is_batch)[0])
+            return float(ask(queries, k, is_batch)[0])
+
+        return Searches(lambda query, k: ask([query], k, False)[1:], timer=timer)
+
+
+def _as_lines(texts):
+    return "".join(text.replace("\n", " ").replace("\r", " ") + "\n" for text in texts)
+
+
 ENGINES = {
     "eliteness": Eliteness,
     "bm25s": Bm25s,
@@ -241,4 +293,5 @@ ENGINES = {
     "pisa": Pisa,
     "tantivy": Tantivy,
     "bm25x": Bm25x,
+    "lucene": Lucene,
 }

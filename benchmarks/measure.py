@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from functools import cache
+from functools import cache, partial
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
@@ -118,14 +118,15 @@ def time_search(
     """Queries a second. With `enough`, it is estimated from as few as take that many seconds."""
     _read_through(path)
     opened = _opened.__wrapped__ if EVERY_ENGINE[name].caches_terms else _opened
-    one, many, map_pages = opened(name, variant, path, ids, way.threads)
+    one, many, map_pages, timer = opened(name, variant, path, ids, way.threads)
     map_pages()
     search = many if way.is_batch else lambda queries, k: [one(query, k) for query in queries]
+    timer = partial(timer, is_batch=way.is_batch) if timer else partial(seconds, search)
     size = len(timed) if enough == math.inf else FEWEST_TIMED
-    search(warm_up[: size // 2], k)
+    timer(warm_up[: size // 2] if EVERY_ENGINE[name].module else warm_up, k)
     gc.collect()
     gc.freeze()  # Or collections would walk the benchmark's own lists.
-    while (took := seconds(search, timed[:size], k)) < enough and size < len(timed):
+    while (took := timer(timed[:size], k)) < enough and size < len(timed):
         size *= 4
     return len(timed[:size]) / took
 

@@ -11,7 +11,7 @@ import pytest
 from tiny_segment import TinySegment, best, flatten, offsets_for, pack, random_tfs, read_lists, term_names, to_hits
 
 from eliteness.kernels.jit.packed import Packed
-from eliteness.kernels.postings.accumulate import CURVES_BY_LENGTH, CURVES_BY_TF, SHARED_CURVE
+from eliteness.kernels.postings.accumulate import CURVES_BY_LENGTH, CURVES_BY_TF, MAX_NORM_BOUND, SHARED_CURVE
 from eliteness.kernels.postings.dictionary import Dictionary
 from eliteness.kernels.search.driver import search_segments
 from eliteness.kernels.search.plan import PlanOptions
@@ -30,7 +30,7 @@ from eliteness.kernels.search.structs import (
 from eliteness.kernels.text.query_analysis import END_OF_QUERY
 from eliteness.kernels.topk.keys import RADIX
 from eliteness.kernels.topk.merge import COUNT, ROW_COLUMNS, START, THRESHOLD, HitLists, merge_lists, merge_rescored
-from eliteness.kernels.topk.structs import CURVE_HEADER, MAX_NORM_BOUND, FieldTables, ScoringTables
+from eliteness.kernels.topk.structs import CURVE_HEADER, FieldTables, ScoringTables
 from eliteness.query.clauses import NO_CLAUSES
 from eliteness.search import scratch
 
@@ -77,6 +77,8 @@ class ToyModel:
         saturations = ratios * max_norms[segment.impact_lengths] if is_shared else NO_FLOATS
         bounds, addends = np.zeros(segment.padded_size, np.uint8), self.addends(segment.distinct_lengths)
         bounds[: segment.doc_count] = np.ceil(norms / norms.max() * MAX_NORM_BOUND) * passes
+        by_length = is_shared and self.kind != "norms by document"
+        impact_norms = self.length_norms(segment.impact_lengths) if by_length else NO_FLOATS
         return ScoringTables(
             length_codes=segment.length_codes,
             length_norms=floats(self.length_norms(segment.distinct_lengths)),
@@ -86,6 +88,7 @@ class ToyModel:
             max_addend=addends.max(),
             max_scores=floats(np.maximum.accumulate(np.append(norms.max(), saturations))),
             norm_bounds=bounds,
+            impact_norm_bounds=np.ceil(impact_norms / norms.max() * MAX_NORM_BOUND).astype(np.uint8),
             nonempty_windows=bounds.reshape(segment.window_count, -1).any(axis=1),
             curve_kind=self.curve_kind,
             curves=floats(ratios),

@@ -6,13 +6,13 @@ import numpy as np
 
 from eliteness._util.arrays import Array
 from eliteness.errors import ArgumentError
-from eliteness.kernels.postings.accumulate import SHARED_CURVE
-from eliteness.kernels.topk.structs import MAX_NORM_BOUND, FieldTables, ScoringTables, spread_norm_bounds
+from eliteness.kernels.postings.accumulate import MAX_NORM_BOUND, SHARED_CURVE
+from eliteness.kernels.topk.structs import FieldTables, ScoringTables, spread_norm_bounds
 from eliteness.models import Corpus, Model, formulas
 from eliteness.storage.segment import SegmentReader
 
 NO_FLOATS = np.zeros(0, np.float32)
-_NO_BINS = np.zeros(0, np.uint32)
+_NO_BINS, _NO_BOUNDS = np.zeros(0, np.uint32), np.zeros(0, np.uint8)
 _NO_FIELDS = FieldTables(NO_FLOATS.reshape(0, 0), _NO_BINS, 0.0, 0)
 
 
@@ -40,6 +40,7 @@ def fill_tables(model: Model, corpus: Corpus, leaf: SegmentReader) -> ScoringTab
         max_addend=float(addends.max()),
         max_scores=_max_scores(norms.max(), saturations),
         norm_bounds=_norm_bounds(leaf, norms, impacts.length_codes),
+        impact_norm_bounds=_rounded_up(norms)[codes],
         nonempty_windows=np.ones(segment.window_count, np.bool_),
         curve_kind=SHARED_CURVE,
         curves=ratios.astype(np.float32),
@@ -57,16 +58,20 @@ def fill_tables(model: Model, corpus: Corpus, leaf: SegmentReader) -> ScoringTab
 def with_doc_norms(tables: ScoringTables, leaf: SegmentReader, norms: Array) -> ScoringTables:
     norms = norms.astype(np.float32)
     bounds, max_scores = _norm_bounds(leaf, norms), _max_scores(norms.max(), NO_FLOATS)
-    return tables._replace(doc_norms=norms, norm_bounds=bounds, max_scores=max_scores)
+    return tables._replace(doc_norms=norms, norm_bounds=bounds, impact_norm_bounds=_NO_BOUNDS, max_scores=max_scores)
 
 
 def _max_scores(max_norm: float, saturations: Array) -> Array:
     return np.maximum.accumulate(np.concatenate([[max_norm], saturations])).astype(np.float32)
 
 
+def _rounded_up(norms: Array) -> Array:
+    return np.asarray(np.ceil(norms / norms.max() * MAX_NORM_BOUND), np.uint8)
+
+
 def _norm_bounds(leaf: SegmentReader, norms: Array, length_codes: Array | None = None) -> Array:
     """Round up some norms, which are by doc id or, with `length_codes`, by code."""
-    rounded = np.ceil(norms / norms.max() * MAX_NORM_BOUND).astype(np.uint8)
+    rounded = _rounded_up(norms)
     bounds = np.zeros(leaf.segment.padded_size, np.uint8)
     if length_codes is None:
         bounds[: len(rounded)] = rounded

@@ -10,6 +10,7 @@ from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.postings.accumulate import BLOCK_COLUMNS, Candidates
 from eliteness.kernels.postings.dictionary import TERM_INFO_COLUMNS
 from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE, WORD_BITS
+from eliteness.kernels.postings.lookup import Lookup
 from eliteness.kernels.search.match import MatchBuffers
 from eliteness.kernels.search.phrases import CURSOR_COLUMNS, PhraseBuffers
 from eliteness.kernels.search.structs import Scratch, TermBuffers
@@ -93,10 +94,17 @@ def _allocate_window() -> WindowBuffers:
     candidates = Candidates(
         offsets=_window_of(np.uint16), sums=_window_of(np.float32), norm_bounds=_window_of(np.uint8)
     )
+    lookup = Lookup(
+        found_candidates=_window_of(np.uint16),
+        found_postings=_window_of(np.uint16),
+        is_marked=_window_of(np.uint8),
+        indexes=_window_of(np.uint16),
+        marked_count=np.zeros(1, np.int64),
+    )
     return WindowBuffers(
         sums=_window_of(np.float32),
         carried=_window_of(np.float64),
-        positions=_window_of(np.uint16),
+        lookup=lookup,
         marks=_window_of(np.uint8),
         candidates=candidates,
     )

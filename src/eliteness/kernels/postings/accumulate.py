@@ -10,21 +10,22 @@ import numpy as np
 
 from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.simd import LANES, add_where, load_64, prefetch, trailing_zeros
-from eliteness.kernels.jit.types import F32, I64, U8, U16, U32, U64, Array, Matrix, Mut, Number, float32, uint64
+from eliteness.kernels.jit.types import F32, I64, U8, U16, U32, U64, Array, Matrix, Mut, Number, float32, int64, uint64
 from eliteness.kernels.postings import layout
-from eliteness.kernels.postings.doc_sets import WORDS_PER_LINE, search
+from eliteness.kernels.postings.doc_sets import WORDS_PER_LINE
 from eliteness.kernels.postings.layout import WORD_BITS, Block, Postings
+from eliteness.kernels.postings.lookup import Lookup, find, find_by_reading, unmark
 
 # The columns of `blocks`. The first two hold the sizes of the two lists, and are also the low bit of a list's id.
 TFN, TF1, _START, _CURVE_START, _FIRST_CODE = range(5)
 BLOCK_COLUMNS = 5
 # This stands in for the position of the window's first length code, if all tf = 1 postings of a term add the same.
 FLAT = -(2**40)
+# A document's norm bound is its norm, rounded up to a whole number of 1/MAX_NORM_BOUND of the highest.
+MAX_NORM_BOUND = 255
 # What a posting's value varies with: its impact alone, its term and tf, or its term, tf and length.
 SHARED_CURVE, CURVES_BY_TF, CURVES_BY_LENGTH = range(3)
-# A list is searched for each candidate if it is this many times longer than they are, and otherwise scattered.
-_SEARCH_COST = 40
-_PREFETCHED_WORDS, _MAX_PREFETCHED_WORDS = 128, 1024
+_PREFETCHED_WORDS, _MAX_PREFETCHED_WORDS, _SHORT_BLOCK_WORDS = 128, 1024, 4096
 
 
 class PostingsScorer(NamedTuple):
@@ -36,6 +37,7 @@ class PostingsScorer(NamedTuple):
     impact_bins: U32
     """Where each impact falls in a term's own curve."""
     length_codes: U16
+    impact_norm_bounds: U8
 
 
 class Candidates(NamedTuple):
@@ -118,16 +120,22 @@ def _has_plain_impacts(scorer: PostingsScorer) -> Number:
 
 
 @inline
-def prefetch_blocks(postings: Postings, blocks: Array, term_count: Number) -> None:
-    """Windows are not visited in the order of the file, so the processor cannot guess what comes next."""
+def prefetch_blocks(postings: Postings, blocks: Array, term_count: Number, will_be_read: Number) -> None:
+    """Fetch the start of each list of the next window, or short blocks whole if they `will_be_read` through."""
     for term in range(term_count):
         block = _block_of(blocks, term)
-        if block.tf1_count + block.tfn_count:
-            middle = layout.tfn_start(postings, block)
-            for at in range(0, _PREFETCHED_WORDS, WORDS_PER_LINE):
-                prefetch(postings.data, block.start + min(at, block.tf1_count))
-                prefetch(postings.data, middle + min(at, block.tfn_count))
-                prefetch(postings.data, middle + block.tfn_count + min(at, block.tfn_count))
+        if not block.tf1_count + block.tfn_count:
+            continue
+        middle = layout.tfn_start(postings, block)
+        end = middle + 2 * block.tfn_count
+        if will_be_read and end - block.start <= _SHORT_BLOCK_WORDS:
+            for at in range(block.start, end + WORDS_PER_LINE, WORDS_PER_LINE):
+                prefetch(postings.data, at)
+            continue
+        for at in range(0, _PREFETCHED_WORDS, WORDS_PER_LINE):
+            prefetch(postings.data, block.start + min(at, block.tf1_count))
+            prefetch(postings.data, middle + min(at, block.tfn_count))
+            prefetch(postings.data, middle + block.tfn_count + min(at, block.tfn_count))
 
 
 @inline
@@ -198,103 +206,66 @@ def mark_matches(
 
 
 @inline
-def _drain(
-    offset: Number, gain: Number, sums: Array, norm_bounds: Array, candidates: Candidates, index: Number
-) -> None:
-    set_candidate(candidates, index, offset, sums[offset] + gain, norm_bounds[offset])
-    # The sum is cleared at once. The document's other lists then offer it with no sum, which fails the test.
-    sums[offset] = 0
-
-
-@inline
-def drain_list(
-    scorer: PostingsScorer, blocks: Array, list_id: Number, weight: Number, is_added: Number,
-    sums: Array, norm_bounds: Array, candidates: Candidates, count: Number,
-) -> Number:  # fmt: skip
-    """Move the sums of a sparse list's documents to the candidates, and return the new count of those.
-
-    Unless the list `is_added` to the sums already, it is added on the way.
-    """
+def _value(scorer: PostingsScorer, blocks: Array, list_id: Number, posting: Number, offset: Number) -> Number:
     offsets, impacts = _open(scorer.postings, blocks, list_id)
-    weight = float32(0 if is_added else weight)
-    if not is_added and not is_tf1(list_id) and _has_plain_impacts(scorer):
-        for posting in range(len(offsets)):
-            gain = weight * scorer.curves[impacts[posting]]
-            _drain(offsets[posting], gain, sums, norm_bounds, candidates, count + posting)
-    elif not is_added and not is_flat(blocks, list_id):
-        curve, length_codes = _open_curve(scorer, blocks, list_id)
-        for posting in range(len(offsets)):
-            if is_tf1(list_id):
-                value = curve[length_codes[offsets[posting]]]
-            else:
-                value = _tfn_value(scorer, curve, impacts, posting, len(offsets))
-            _drain(offsets[posting], weight * value, sums, norm_bounds, candidates, count + posting)
+    curve, length_codes = _open_curve(scorer, blocks, list_id)
+    if not is_tf1(list_id):
+        return _tfn_value(scorer, curve, impacts, posting, len(offsets))
+    return float32(1) if is_flat(blocks, list_id) else curve[length_codes[offset]]
+
+
+@inline
+def add_as_candidates(
+    scorer: PostingsScorer, blocks: Array, list_id: Number, weight: Number,
+    candidates: Candidates, count: Number, lookup: Lookup,
+) -> Number:  # fmt: skip
+    """Add a sparse list to the candidates that it has, and append its other documents. Returns the new count."""
+    offsets, impacts = _open(scorer.postings, blocks, list_id)
+    found = find_by_reading(lookup, candidates.offsets[: uint64(count)], offsets) if count else int64(0)
+    size, (_, sums, norm_bounds) = len(offsets), candidates
+    if not is_tf1(list_id) and _has_plain_impacts(scorer) and len(scorer.impact_norm_bounds):
+        for posting in range(size):
+            impact = impacts[posting]
+            gain, norm_bound = weight * scorer.curves[impact], scorer.impact_norm_bounds[impact]
+            set_candidate(candidates, count + posting, offsets[posting], gain, norm_bound)
+    elif is_flat(blocks, list_id):
+        for posting in range(size):
+            set_candidate(candidates, count + posting, offsets[posting], weight, MAX_NORM_BOUND)
     else:
-        for posting in range(len(offsets)):
-            _drain(offsets[posting], weight, sums, norm_bounds, candidates, count + posting)
-    return count + len(offsets)
-
-
-@inline
-def _prepare_probes(offsets: Array, probe_count: Number, positions: Array) -> Number:
-    """Return whether to search a list for each probe. If not, note each posting's position by its offset."""
-    by_search = probe_count * _SEARCH_COST < len(offsets)
-    if not by_search:
-        # Stale positions need no clearing: the caller checks each against the list.
-        for posting in range(len(offsets)):
-            positions[offsets[posting]] = posting
-    return by_search
-
-
-@inline
-def _probe(offsets: Array, offset: Number, by_search: Number, positions: Array) -> Number:
-    """Return the position of an offset in a list, if it is there."""
-    return search(offsets, offset) if by_search else min(uint64(positions[offset]), uint64(len(offsets) - 1))
+        for posting in range(size):
+            gain = weight * _value(scorer, blocks, list_id, posting, offsets[posting])
+            set_candidate(candidates, count + posting, offsets[posting], gain, MAX_NORM_BOUND)
+    for match in range(found - 1, -1, -1):  # The last of the new candidates takes the place of each that is not new.
+        size, old = size - 1, lookup.found_candidates[uint64(match)]
+        new, last = uint64(count + lookup.found_postings[uint64(match)]), uint64(count + size)
+        sums[old], norm_bounds[old] = sums[old] + sums[new], min(norm_bounds[old], norm_bounds[new])
+        set_candidate(candidates, new, candidates.offsets[last], sums[last], norm_bounds[last])
+    return count + size
 
 
 @inline
 def add_to_candidates(
     scorer: PostingsScorer, blocks: Array, list_id: Number, weight: Number,
-    candidates: Array, sums: Array, positions: Array, by_magnitude: Number,
+    candidates: Array, sums: Array, lookup: Lookup, by_magnitude: Number,
 ) -> None:  # fmt: skip
-    """Add a list's values, or their magnitudes, to some documents' sums. One that it lacks gets an exact zero."""
-    offsets, impacts = _open(scorer.postings, blocks, list_id)
-    curve, length_codes = _open_curve(scorer, blocks, list_id)
-    by_length = not is_flat(blocks, list_id)
-    if is_dense(scorer.postings, blocks, list_id):
-        for candidate in range(len(candidates)):
-            gain = weight * float32(np.int32(layout.has_bit(offsets, candidates[candidate])))
-            if by_length:
-                gain *= curve[length_codes[candidates[candidate]]]
-            sums[candidate] += abs(gain) if by_magnitude else gain
-        return
-    by_search = _prepare_probes(offsets, len(candidates), positions)
-    for candidate in range(len(candidates)):
-        offset = candidates[candidate]
-        posting = _probe(offsets, offset, by_search, positions)
-        gain = weight * float32(offsets[posting] == offset)
-        if not is_tf1(list_id):
-            gain *= _tfn_value(scorer, curve, impacts, posting, len(offsets))
-        elif by_length:
-            gain *= curve[length_codes[offset]]
+    """Add a list's values, or their magnitudes, to some documents' sums. It may leave those marked in `lookup`."""
+    stored = _open(scorer.postings, blocks, list_id)[0]
+    for match in range(find(lookup, candidates, stored, is_dense(scorer.postings, blocks, list_id))):
+        candidate = lookup.found_candidates[match]
+        gain = weight * _value(scorer, blocks, list_id, lookup.found_postings[match], candidates[candidate])
         sums[candidate] += abs(gain) if by_magnitude else gain
 
 
 @inline
 def add_tfs(
     postings: Postings, impact_tfs: Array, blocks: Array, list_id: Number,
-    candidates: Array, tfs: Array, positions: Array,
+    candidates: Array, tfs: Array, lookup: Lookup,
 ) -> None:  # fmt: skip
     """Add each candidate's tf in a list to `tfs`."""
-    offsets, impacts = _open(postings, blocks, list_id)
-    if is_dense(postings, blocks, list_id):
-        for candidate in range(len(candidates)):
-            tfs[candidate] += np.int32(layout.has_bit(offsets, candidates[candidate]))
-        return
-    by_search = _prepare_probes(offsets, len(candidates), positions)
-    for candidate in range(len(candidates) if len(offsets) else 0):
-        posting = _probe(offsets, candidates[candidate], by_search, positions)
-        tf: Number = np.uint32(offsets[posting] == candidates[candidate])
+    stored, impacts = _open(postings, blocks, list_id)
+    for match in range(find(lookup, candidates, stored, is_dense(postings, blocks, list_id)) if len(stored) else 0):
+        tf: Number = np.uint32(1)
         if not is_tf1(list_id):
-            tf *= impact_tfs[layout.impact_at(postings, impacts, posting, len(offsets))]
-        tfs[candidate] += np.int32(tf)
+            tf = impact_tfs[layout.impact_at(postings, impacts, lookup.found_postings[match], len(stored))]
+        tfs[lookup.found_candidates[match]] += np.int32(tf)
+    unmark(lookup, candidates)

@@ -8,6 +8,7 @@ from eliteness.kernels.jit.decorators import inline, kernel, subroutine
 from eliteness.kernels.jit.simd import count_ones, load_64, prefetch
 from eliteness.kernels.jit.types import F64, I64, U16, U32, Array, Matrix, Mut, Number, int64, uint64
 from eliteness.kernels.postings import layout
+from eliteness.kernels.postings.doc_sets import WORDS_PER_LINE
 from eliteness.kernels.postings.layout import WORD_BITS, Postings
 from eliteness.kernels.text.strings import HashedStrings, PackedStrings, id_of
 
@@ -109,6 +110,15 @@ def verify_term(dictionary: Dictionary, term: Number) -> tuple[Number, Number]:
     return live, impacts_used
 
 
+@inline
+def _read_ahead(dictionary: Dictionary, term: Number) -> None:
+    """Start to fetch a list that is about to be verified. Its checksum goes on from there."""
+    if term >= len(dictionary.verified) or (term >= 0 and not dictionary.verified[term, 0]):
+        start, end = int64(dictionary.list_offsets[term]), int64(dictionary.list_offsets[term + 1])
+        for at in range(start, min(end, start + layout.READ_AHEAD_WORDS), WORDS_PER_LINE):
+            prefetch(dictionary.postings.data, at)
+
+
 @kernel
 def look_up(dictionary: Dictionary, terms: PackedStrings, infos: Mut[Matrix[I64]], doc_freqs: Mut[F64]) -> bool:
     """Write each term's info, and add its live doc freq to `doc_freqs`. Returns False if a list is damaged."""
@@ -118,7 +128,10 @@ def look_up(dictionary: Dictionary, terms: PackedStrings, infos: Mut[Matrix[I64]
     # Each step is a cache miss that needs the one before, so all terms take a step together.
     for index in range(len(infos)):
         prefetch(dictionary.postings.data, offsets[infos[index, TERM_ID]])
+        prefetch(dictionary.verified, 2 * min(infos[index, TERM_ID], len(dictionary.verified)))
     for index in range(len(infos)):
+        for ahead in range(index + 1 if index else 0, min(index + 2, len(infos))):
+            _read_ahead(dictionary, infos[ahead, TERM_ID])
         term, infos[index, LIST_START], infos[index, IMPACTS_USED] = infos[index, TERM_ID], -1, 0
         if term < 0:
             continue

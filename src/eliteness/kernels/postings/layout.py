@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eliteness.kernels.jit.decorators import inline, inline_early, subroutine
-from eliteness.kernels.jit.simd import load_64, trailing_zeros
+from eliteness.kernels.jit.simd import load_64, prefetch, trailing_zeros
 from eliteness.kernels.jit.types import U16, Array, Number, int64, uint64
 from eliteness.kernels.text.strings import mix
 
@@ -28,6 +28,7 @@ WORD_BITS = 16
 _NARROW_IMPACTS = 1 << WORD_BITS
 _CHECKSUM_WORDS, _HEADER_WORDS, _BLOCK_HEADER_WORDS = 2, 3, 3
 _BITMAP_DENSITY = 16
+READ_AHEAD_WORDS = 2048
 
 
 class Postings(NamedTuple):
@@ -155,6 +156,7 @@ def _checksum(words: Array) -> Number:
     a, b, c, d = uint64(len(words)), uint64(1), uint64(2), uint64(3)
     at = _CHECKSUM_WORDS
     while at + 16 <= len(words):
+        prefetch(words, min(at + READ_AHEAD_WORDS, len(words)))
         a, b = mix(a, load_64(words, at)), mix(b, load_64(words, at + 4))
         c, d = mix(c, load_64(words, at + 8)), mix(d, load_64(words, at + 12))
         at += 16

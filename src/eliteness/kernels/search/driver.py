@@ -108,7 +108,9 @@ def _rank(
     for term in plan.terms[end : plan.offsets[min(index + 2, len(lists.rows))]]:
         prefetch(postings.data, infos[term, LIST_START])  # These are the next query's.
     curves = terms.curves if len(terms.curves) else tables.curves
-    scorer = PostingsScorer(postings, tables.curve_kind, curves, tables.impact_bins, tables.length_codes)
+    scorer = PostingsScorer(
+        postings, tables.curve_kind, curves, tables.impact_bins, tables.length_codes, tables.impact_norm_bounds
+    )
     leaf = Leaf(scorer, tables, segment.doc_base, candidates.tests)
     boost_sum = plan.boost_sums[index]
     order = plan.lists[2 * first : 2 * end]

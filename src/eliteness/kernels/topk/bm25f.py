@@ -12,6 +12,7 @@ from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.types import F32, F64, I64, U16, Array, Matrix, Mut, float32, uint64
 from eliteness.kernels.postings.accumulate import TF1, TFN, add_tfs, list_size
 from eliteness.kernels.postings.layout import Postings
+from eliteness.kernels.postings.lookup import Lookup
 from eliteness.kernels.topk.collector import TopKeys, collect
 from eliteness.kernels.topk.keys import make_key
 from eliteness.kernels.topk.structs import FieldTables, PlannedQuery
@@ -29,7 +30,7 @@ class FieldWindow(NamedTuple):
     blocks: Matrix[I64]
     first: int
     """Its first doc id in the segment."""
-    positions: Mut[U16]
+    lookup: Lookup
     sums: Mut[Matrix[F64]]
 
 
@@ -47,7 +48,7 @@ def _score(window: FieldWindow, query: PlannedQuery, offsets: Array, scores: Arr
         for candidate in range(len(offsets)):
             tfs[candidate] = 0.0
         for list_id in range(2 * term, 2 * term + 2):
-            add_tfs(window.postings, impact_tfs, blocks, list_id, offsets, tfs, window.positions)
+            add_tfs(window.postings, impact_tfs, blocks, list_id, offsets, tfs, window.lookup)
         column, weight = uint64(query.terms[term] // query.word_count), np.float64(query.weights[term])
         if column:
             for candidate in range(len(offsets)):

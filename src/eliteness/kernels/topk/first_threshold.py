@@ -4,10 +4,10 @@ import numpy as np
 
 from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.types import F32, U8, Array, Mut, Number, float32, int64, uint64
-from eliteness.kernels.postings.accumulate import list_size
+from eliteness.kernels.postings.accumulate import MAX_NORM_BOUND, list_size
 from eliteness.kernels.topk.keys import make_key
 from eliteness.kernels.topk.maxscore import CHUNK, SLACK
-from eliteness.kernels.topk.structs import MAX_NORM_BOUND, WindowBuffers
+from eliteness.kernels.topk.structs import WindowBuffers
 
 # These were measured, and change the speed alone. One candidate costs as much as estimating from so many sums.
 _GROUPS_PER_HIT, _MAX_GROUP_SIZE, _CANDIDATE_COST, _HALVINGS = 3, 32, 48, 8

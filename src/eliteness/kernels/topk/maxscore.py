@@ -7,25 +7,25 @@ the candidates that can still reach the minimum competitive score.
 import numpy as np
 
 from eliteness.kernels.jit.decorators import inline, kernel
-from eliteness.kernels.jit.simd import LANES, lanes_reaching, trailing_zeros
-from eliteness.kernels.jit.types import F32, F64, I64, U8, Array, Matrix, Mut, Number, float32, int64, uint64
+from eliteness.kernels.jit.simd import LANES, count_ones, lanes_reaching, prefetch, trailing_zeros
+from eliteness.kernels.jit.types import F32, F64, Array, Mut, Number, float32, int64, uint64
 from eliteness.kernels.postings.accumulate import (
     TF1,
     Candidates,
     PostingsScorer,
+    add_as_candidates,
     add_to_all,
     add_to_candidates,
-    drain_list,
     is_dense,
     is_flat,
     is_tf1,
     list_size,
     prefetch_rest,
     set_candidate,
-    term_of,
 )
 from eliteness.kernels.postings.layout import Postings
-from eliteness.kernels.topk.structs import MAX_NORM_BOUND, QueryLists, WindowBuffers
+from eliteness.kernels.postings.lookup import unmark
+from eliteness.kernels.topk.structs import QueryLists, WindowBuffers
 
 # Lists are summed in groups of this many, counted from the last. Carrying the earlier groups in float64
 # keeps the score of a very long query within 1e-5. Only lists of the last group can be non-essential.
@@ -39,10 +39,10 @@ CHUNK = 2 * LANES
 
 # These were measured, and change the speed alone.
 # The sums are scanned, rather than walked, if more than one in this many has an essential posting.
-_SCAN_DENSITY = 14
-_SCAN_BATCH = 1024
+_SCAN_DENSITY = 16
+_SCAN_BATCH, _MANY_CANDIDATES, _PREFETCHED_LENGTHS = 1024, 400, 8
 # Costs are in units of one essential posting. Candidates multiply as the other lists' share of the threshold nears 1.
-_CANDIDATE_COST, _SKIPPED_COST = 8, 0.25
+_CANDIDATE_COST, _SKIPPED_COST = 4, 0.25
 
 
 @inline
@@ -93,42 +93,35 @@ def make_all_essential(lists: QueryLists) -> Number:
 
 
 @inline
-def candidate_test(lists: QueryLists, added: Number, max_norm: Number, min_score: Number) -> tuple[Number, Number]:
-    """Return (bonus, target). After `added` lists, a document needs `(sum + bonus) * norm_bound >= target`."""
-    target = (min_score * (1 - SLACK) - lists.remaining[added, _OTHER]) * MAX_NORM_BOUND / max_norm
+def candidate_test(lists: QueryLists, added: Number, scale: Number, min_score: Number) -> tuple[Number, Number]:
+    """Return (bonus, target). After `added` lists, a document needs `(sum + bonus) * norm_bound >= target`.
+
+    `scale` is the norm bound for a norm of 1.
+    """
+    target = (min_score * (1 - SLACK) - lists.remaining[added, _OTHER]) * scale
     return lists.remaining[added, _FLAT], float32(max(target, _LEAST_TARGET))
 
 
 @inline
-def add_essential(
-    scorer: PostingsScorer, lists: QueryLists, blocks: Array, essential: Number, by_scan: Number, buffers: WindowBuffers
-) -> Number:
-    """Add the essential lists to the sums, and return whether to scan, which a bitmap always calls for.
-
-    If not, the lists from `_first_deferred` on are left for the walk, which has to read them anyway.
-    """
-    deferred = _first_deferred(lists, blocks, essential)
+def has_bitmap(postings: Postings, lists: QueryLists, blocks: Array, essential: Number) -> Number:
+    is_any = False
     for list_id in lists.order[:essential]:
-        by_scan |= is_dense(scorer.postings, blocks, list_id)
-    for index in range(essential if by_scan else deferred):
+        is_any |= is_dense(postings, blocks, list_id)
+    return is_any
+
+
+@inline
+def add_essential(
+    scorer: PostingsScorer, lists: QueryLists, blocks: Array, essential: Number, buffers: WindowBuffers
+) -> None:
+    """Add the essential lists to the window's sums, which are then scanned."""
+    for index in range(essential):
         list_id = lists.order[index]
         _carry_before(lists, index, buffers.sums[: scorer.postings.window_size], buffers.carried)
         if index + 1 < essential:
             prefetch_rest(scorer.postings, blocks, lists.order[index + 1])
         if list_size(blocks, list_id):
             add_to_all(scorer, blocks, list_id, lists.weights[list_id], buffers.sums)
-    return by_scan
-
-
-@inline
-def _first_deferred(lists: QueryLists, blocks: Array, essential: Number) -> Number:
-    """Return where the last essential term's lists start. They share no document, so each adds last to its own."""
-    order, index = lists.order, essential - 1
-    while index and (
-        term_of(order[index - 1]) == term_of(order[essential - 1]) or not list_size(blocks, order[index - 1])
-    ):
-        index -= 1
-    return index
 
 
 @inline
@@ -175,53 +168,91 @@ def candidates_by_scan(
     return count, start
 
 
-@kernel
-def candidates_by_walk(
-    scorer: PostingsScorer, lists: QueryLists, blocks: Matrix[I64], essential: int,
-    test: tuple[np.float32, np.float32], norm_bounds: U8, buffers: WindowBuffers,
-) -> int:  # fmt: skip
-    """Test and clear the sums that the essential lists name. Returns the number of candidates.
-
-    All are gathered before any is tested, so that no read of memory waits for a test. They are far fewer than a window.
-    """
-    deferred, count = _first_deferred(lists, blocks, essential), int64(0)
-    for index in range(essential - 1, -1, -1):
-        list_id = lists.order[index]
-        if list_size(blocks, list_id):
-            weight, is_added = lists.weights[list_id], index < deferred
-            count = drain_list(
-                scorer, blocks, list_id, weight, is_added, buffers.sums, norm_bounds, buffers.candidates, count
-            )
-    return int(_keep_passing(buffers.candidates, count, test))
+@inline
+def _read_norm_bounds(norm_bounds: Array, candidates: Candidates, count: Number) -> None:
+    for index in range(count):
+        candidates.norm_bounds[index] = norm_bounds[candidates.offsets[index]]
 
 
 @inline
-def _keep_passing(candidates: Candidates, count: Number, test: tuple[Number, Number]) -> Number:
-    (offsets, sums, norm_bounds), kept = candidates, int64(0)
+def candidates_by_walk(
+    scorer: PostingsScorer, lists: QueryLists, blocks: Array, essential: Number,
+    norm_bounds: Array, buffers: WindowBuffers,
+) -> Number:  # fmt: skip
+    """Make a candidate of each document in the essential lists, which are short. Returns how many there are.
+
+    Most will fail for want of another term. So unless they are many, which lets the reads overlap, they do not yet
+    read their own norm bounds. They have their impacts', or the highest.
+    """
+    count = int64(0)
+    for list_id in lists.order[:essential]:
+        if list_size(blocks, list_id):
+            weight = lists.weights[list_id]
+            count = add_as_candidates(scorer, blocks, list_id, weight, buffers.candidates, count, buffers.lookup)
+    if count > _MANY_CANDIDATES:
+        _read_norm_bounds(norm_bounds, buffers.candidates, count)
+    return count
+
+
+@inline
+def _passing_candidates(candidates: Candidates, start: Number, count: Number, test: tuple[Number, Number]) -> Number:
+    bits = _passing(candidates.sums, candidates.norm_bounds, start, test)
+    return bits & ~uint64(0) >> uint64(max(start + CHUNK - count, 0))
+
+
+@inline
+def _count_passing(candidates: Candidates, count: Number, test: tuple[Number, Number]) -> Number:
+    passing = int64(0)
     for start in range(0, count, CHUNK):
-        bits = _passing(sums, norm_bounds, start, test) & ~uint64(0) >> uint64(max(start + CHUNK - count, 0))
+        passing += count_ones(_passing_candidates(candidates, start, count, test))
+    return passing
+
+
+@inline
+def _keep_passing(buffers: WindowBuffers, count: Number, test: tuple[Number, Number]) -> Number:
+    (offsets, sums, norm_bounds), kept = buffers.candidates, int64(0)
+    unmark(buffers.lookup, offsets)
+    for start in range(0, count, CHUNK):
+        bits = _passing_candidates(buffers.candidates, start, count, test)
         while bits:
             index = uint64(start + trailing_zeros(bits))
-            set_candidate(candidates, kept, offsets[index], sums[index], norm_bounds[index])
+            set_candidate(buffers.candidates, kept, offsets[index], sums[index], norm_bounds[index])
             kept += 1
             bits &= bits - uint64(1)
     return kept
 
 
-@kernel
+@inline
 def add_non_essential(
-    scorer: PostingsScorer, lists: QueryLists, blocks: Matrix[I64], essential: int,
-    max_norm: float, min_score: float, buffers: WindowBuffers, count: int,
-) -> int:  # fmt: skip
-    """Complete the candidates' sums, dropping each as soon as it cannot reach the score. Returns how many stay."""
-    offsets, sums, _ = buffers.candidates
+    scorer: PostingsScorer, lists: QueryLists, blocks: Array, essential: Number,
+    scale: Number, min_score: Number, buffers: WindowBuffers, count: Number,
+) -> Number:  # fmt: skip
+    """Complete the candidates' sums, dropping those that cannot reach the score. Returns how many stay."""
+    candidates = buffers.candidates
     for index in range(essential, len(lists.order)):
         list_id = lists.order[index]
-        if count and list_size(blocks, list_id):
-            weight = lists.weights[list_id]
-            add_to_candidates(scorer, blocks, list_id, weight, offsets[:count], sums, buffers.positions, False)
-            count = _keep_passing(buffers.candidates, count, candidate_test(lists, index + 1, max_norm, min_score))
-    return count
+        if not list_size(blocks, list_id):
+            continue
+        test = candidate_test(lists, index, scale, min_score)
+        # Moving the candidates up, and marking them again, costs more than keeping a few that have failed.
+        if 2 * _count_passing(candidates, count, test) <= count:
+            count = _keep_passing(buffers, count, test)
+            if not count:
+                return count
+        offsets, weight = candidates.offsets[: uint64(count)], lists.weights[list_id]
+        add_to_candidates(scorer, blocks, list_id, weight, offsets, candidates.sums, buffers.lookup, False)
+    return _keep_passing(buffers, count, candidate_test(lists, len(lists.order), scale, min_score))
+
+
+@inline
+def keep_by_own_norms(
+    test: tuple[Number, Number], norm_bounds: Array, length_codes: Array, buffers: WindowBuffers, count: Number
+) -> Number:
+    """Test the last candidates of a walk with their own norm bounds, which is where deletions and filters apply."""
+    for offset in buffers.candidates.offsets[: min(count, _PREFETCHED_LENGTHS)]:
+        prefetch(length_codes, offset)  # Scoring reads these next, and they miss the cache as the norm bounds do.
+    _read_norm_bounds(norm_bounds, buffers.candidates, count)
+    return _keep_passing(buffers, count, test)
 
 
 @inline
@@ -247,7 +278,8 @@ def add_every_list(
             _carry_before(lists, index, sums, buffers.carried)
             if list_size(blocks, list_id):
                 weight = lists.weights[list_id] if turn == last_turn else float32(1)
-                add_to_candidates(scorer, blocks, list_id, weight, offsets, sums, buffers.positions, turn != last_turn)
+                add_to_candidates(scorer, blocks, list_id, weight, offsets, sums, buffers.lookup, turn != last_turn)
+        unmark(buffers.lookup, offsets)
         if not turn and not keeps_all:
             count = int64(0)
             for candidate in range(len(offsets)):

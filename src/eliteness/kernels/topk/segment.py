@@ -8,6 +8,7 @@ from eliteness.kernels.jit.types import U32, Array, Number, float32, int64, uint
 from eliteness.kernels.postings.accumulate import (
     CURVES_BY_LENGTH,
     FLAT,
+    MAX_NORM_BOUND,
     SHARED_CURVE,
     TF1,
     TFN,
@@ -120,8 +121,8 @@ def _collect_candidates(
         for candidate in range(len(offsets)):
             scores[candidate] += boost_sum * tables.addends[length_codes[offsets[candidate]]]
     if size and len(tables.fields.weights):
-        blocks, positions = buffers.blocks[window], buffers.window.positions
-        fields = FieldWindow(leaf.scorer.postings, tables.fields, blocks, first, positions, buffers.field_sums)
+        blocks, lookup = buffers.blocks[window], buffers.window.lookup
+        fields = FieldWindow(leaf.scorer.postings, tables.fields, blocks, first, lookup, buffers.field_sums)
         return collect_exactly(fields, query, top, count, threshold, leaf.doc_base + first, offsets, scores)
     return collect(top, count, threshold, leaf.doc_base + first, offsets, scores)
 
@@ -140,17 +141,22 @@ def collect_with_pruning(
     leaf: Leaf, query: PlannedQuery, window_count: Number, has_tiny_weights: Number,
     buffers: RankBuffers, top: TopKeys, count: Number, threshold: Number,
 ) -> tuple[Number, Number]:  # fmt: skip
-    """Visit the windows, most promising first so that the threshold rises early. Returns the collector's new state."""
+    """Visit the windows, and return the collector's new state.
+
+    With no threshold yet, the most promising go first so that it rises early. Otherwise the file's order is quicker.
+    """
     (scorer, tables, _, tests), scratch, order = leaf, buffers.window, buffers.window_order[:window_count]
     lists = QueryLists(query.lists, buffers.list_weights, buffers.list_max_scores, buffers.remaining)
     postings, max_norm, boost_sum = scorer.postings, np.float64(tables.max_scores[0]), float32(query.boost_sum)
     max_added = np.float64(max(boost_sum * float32(tables.min_addend), boost_sum * float32(tables.max_addend)))
     # With addends or fields, a sum does not tell the least that a document scores. With tests, it may not be a hit.
     can_estimate = not len(tables.addends) and not len(tables.fields.weights) and not len(tests)
-    sort(order, top.buffer)
+    scale = MAX_NORM_BOUND / max_norm
+    if not threshold:
+        sort(order, top.buffer)
     for turn in range(len(order)):
         if turn + 1 < len(order):
-            prefetch_blocks(postings, buffers.blocks[key_id(order[turn + 1])], len(query.terms))
+            prefetch_blocks(postings, buffers.blocks[key_id(order[turn + 1])], len(query.terms), True)
         window, min_score = key_id(order[turn]), _min_competitive_score(threshold, max_added)
         blocks, first = buffers.blocks[window], window * postings.window_size
         norm_bounds = tables.norm_bounds[first : first + postings.window_size]
@@ -164,21 +170,28 @@ def collect_with_pruning(
         if not essential:
             continue
         estimates = can_estimate and not threshold and is_worth_estimating(query.lists, blocks, len(norm_bounds), top.k)
-        by_scan, done = maxscore.add_essential(scorer, lists, blocks, essential, by_scan | estimates, scratch), int64(0)
+        by_scan, done = by_scan | estimates | maxscore.has_bitmap(postings, lists, blocks, essential), int64(0)
+        if by_scan:
+            maxscore.add_essential(scorer, lists, blocks, essential, scratch)
         if estimates:
             threshold = estimate_threshold(norm_bounds, max_norm, top.k, scratch)
         while done < len(norm_bounds):
             min_score = _min_competitive_score(threshold, max_added)
-            test = maxscore.candidate_test(lists, essential, max_norm, min_score)
             if by_scan:
+                test = maxscore.candidate_test(lists, essential, scale, min_score)
                 size, done = maxscore.candidates_by_scan(test, norm_bounds, done, scratch)
             else:
-                size = maxscore.candidates_by_walk(scorer, lists, blocks, essential, test, norm_bounds, scratch)
+                size = maxscore.candidates_by_walk(scorer, lists, blocks, essential, norm_bounds, scratch)
                 done = len(norm_bounds)
-            if size and len(tests):
+            if size and (essential < len(query.lists) or not by_scan):
+                size = maxscore.add_non_essential(scorer, lists, blocks, essential, scale, min_score, scratch, size)
+            if not size:
+                continue
+            if not by_scan:
+                test = maxscore.candidate_test(lists, len(query.lists), scale, min_score)
+                size = maxscore.keep_by_own_norms(test, norm_bounds, tables.length_codes[first:], scratch, size)
+            if len(tests):
                 size = keep_candidates(tests, first, scratch.candidates, size)
-            if size and essential < len(query.lists):
-                size = maxscore.add_non_essential(scorer, lists, blocks, essential, max_norm, min_score, scratch, size)
             count, threshold = _collect_candidates(leaf, query, window, size, buffers, top, count, threshold)
     return count, threshold
 
@@ -198,7 +211,7 @@ def collect_documents(
             offsets[uint64(size)] = doc_ids[uint64(done)] - first
             size, done = size + 1, done + 1
         if done < len(doc_ids):
-            prefetch_blocks(postings, buffers.blocks[doc_ids[done] // postings.window_size], len(query.terms))
+            prefetch_blocks(postings, buffers.blocks[doc_ids[done] // postings.window_size], len(query.terms), False)
         size = maxscore.add_every_list(
             leaf.scorer, lists, buffers.blocks[window], has_tiny_weights, keeps_all, buffers.window, size
         )

@@ -10,9 +10,8 @@ from typing import NamedTuple
 from eliteness.kernels.jit.decorators import kernel
 from eliteness.kernels.jit.types import F32, F64, I64, U8, U16, U32, U64, Bools, Matrix, Mut
 from eliteness.kernels.postings.accumulate import Candidates, PostingsScorer
+from eliteness.kernels.postings.lookup import Lookup
 
-# A document's norm bound is its norm, rounded up to a whole number of 1/MAX_NORM_BOUND of the highest.
-MAX_NORM_BOUND = 255
 # A curve follows two values, which are its greatest magnitudes for a tf = 1 posting and for any posting.
 # The second is negated if the curve has a value below zero, which only a curve by length may.
 CURVE_HEADER = 2
@@ -45,6 +44,8 @@ class ScoringTables(NamedTuple):
     """By n: the highest saturation among the tf = 1 postings and the first n impacts. The first is the highest norm."""
     norm_bounds: U8
     """By doc id, through the end of the last window. It is 0 for a document that is deleted or filtered out."""
+    impact_norm_bounds: U8
+    """By impact, if a norm depends on the length alone. These take no account of deletions or filters."""
     nonempty_windows: Bools
     curve_kind: int
     curves: F32
@@ -82,7 +83,7 @@ class WindowBuffers(NamedTuple):
     sums: Mut[F32]
     """This and `carried` are all zeros between windows."""
     carried: Mut[F64]
-    positions: Mut[U16]
+    lookup: Lookup
     marks: Mut[U8]
     candidates: Candidates
 

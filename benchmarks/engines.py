@@ -256,9 +256,8 @@ class Lucene(Engine):
     def command(self, action, path, threads):
         java = Path(os.environ["JAVA_HOME"], "bin", "java") if "JAVA_HOME" in os.environ else "java"
         options = "--add-modules=jdk.incubator.vector", "-XX:+UseParallelGC", "-cp", os.environ["LUCENE_CLASSPATH"]
-        return [
-            *map(str, (java, *options, Path(__file__).with_name("LuceneServer.java"), action, path, K1, B, threads))
-        ]
+        source = Path(__file__).with_name("LuceneServer.java")
+        return [*map(str, (java, *options, source, action, path, K1, B, threads))]
 
     def build(self, ids, texts, path, stored):
         path.mkdir()

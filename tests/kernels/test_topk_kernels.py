@@ -174,7 +174,8 @@ def buffers(shared_buffers):
     """The scratch buffers, which each search must leave clean for the next."""
     yield shared_buffers
     ((_, plan, rank, _),) = shared_buffers.rows
-    for array in rank.window.sums, rank.window.carried, plan.term_counts, plan.term_boosts:
+    sums, carried, lookup, _, _ = rank.window
+    for array in sums, carried, lookup.is_marked, lookup.marked_count, plan.term_counts, plan.term_boosts:
         was_clean = not array.any()
         array[:] = 0
         assert was_clean
@@ -223,6 +224,20 @@ def test_a_threshold_that_is_estimated_in_a_large_window_loses_no_hit(segments, 
     search, queries = make_search(segments[-1:], kind), random_queries((0.25, 1, 4), 40)
     expected = list(map(search.exhaustive, queries))
     for k in (1, 2, 10, 100):
+        assert search.top(buffers, queries, k) == [pairs[:k] for pairs in expected]
+
+
+@pytest.mark.parametrize("kind", CURVE_KINDS)
+@pytest.mark.parametrize("passing_share", [1, 0.3])
+def test_sparse_lists_that_overlap_lose_no_hit(buffers, kind, passing_share):
+    """The lists range from a few postings to over a thousand, so that some are searched and others read through."""
+    rng, doc_count = np.random.default_rng(1), 70_000
+    chances = np.geomspace(0.04, 0.0002, 12)[:, None] * np.where(rng.random(doc_count) < 0.02, 20, 0.6)
+    tfs = (rng.random(chances.shape) < chances) * rng.choice([1, 1, 1, 2, 5], chances.shape)
+    search = make_search([TinySegment(tfs, 32768, rng.choice(doc_count, 3000))], kind, passing_share)
+    queries = random_queries((0.25, 1, 4))
+    expected = list(map(search.exhaustive, queries))
+    for k in (1, 10, 300):
         assert search.top(buffers, queries, k) == [pairs[:k] for pairs in expected]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.simd import LANES, count_ones, lanes_reaching, prefetch, trailing_zeros
-from eliteness.kernels.jit.types import F32, F64, Array, Mut, Number, float32, int64, uint64
+from eliteness.kernels.jit.types import F32, F64, I64, Array, Matrix, Mut, Number, float32, int64, uint64
 from eliteness.kernels.postings.accumulate import (
     TF1,
     Candidates,
@@ -39,7 +39,7 @@ CHUNK = 2 * LANES
 
 # These were measured, and change the speed alone.
 # The sums are scanned, rather than walked, if more than one in this many has an essential posting.
-_SCAN_DENSITY = 16
+_SCAN_DENSITY = 14
 _SCAN_BATCH, _MANY_CANDIDATES, _PREFETCHED_LENGTHS = 1024, 400, 8
 # Costs are in units of one essential posting. Candidates multiply as the other lists' share of the threshold nears 1.
 _CANDIDATE_COST, _SKIPPED_COST = 4, 0.25
@@ -110,9 +110,9 @@ def has_bitmap(postings: Postings, lists: QueryLists, blocks: Array, essential: 
     return is_any
 
 
-@inline
+@kernel
 def add_essential(
-    scorer: PostingsScorer, lists: QueryLists, blocks: Array, essential: Number, buffers: WindowBuffers
+    scorer: PostingsScorer, lists: QueryLists, blocks: Matrix[I64], essential: int, buffers: WindowBuffers
 ) -> None:
     """Add the essential lists to the window's sums, which are then scanned."""
     for index in range(essential):

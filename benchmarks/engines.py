@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import math
 import os
 import re
 import subprocess
@@ -246,8 +247,8 @@ class Bm25x(Engine):
 class Lucene(Engine):
     """It runs in Java, so it has no module. LUCENE_CLASSPATH names its jars, and JAVA_HOME may name a JDK."""
 
-    # Java compiles the code that runs often, and needs this long to finish.
-    WARM_UP_SECONDS = 4
+    # Java compiles the code that runs often. So a new kind of work is repeated until it has stopped getting quicker.
+    STEADY_SECONDS, FIRST_STEADY_SECONDS, LEAST_GAIN = 0.7, 4, 1.03
 
     @classmethod
     def is_installed(cls):
@@ -273,11 +274,16 @@ class Lucene(Engine):
             server.stdin.flush()
             return server.stdout.readline().rstrip("\t\n").split("\t")
 
+        def warm_up(queries, k, is_batch):
+            best, steady, enough = math.inf, 0, self.STEADY_SECONDS if warmed else self.FIRST_STEADY_SECONDS
+            while steady < enough:
+                took = float(ask(queries, k, is_batch)[0])
+                best, steady = (took, 0) if took * self.LEAST_GAIN < best else (best, steady + took)
+
         def timer(queries, k, is_batch):
-            spent = self.WARM_UP_SECONDS if k in warmed else 0
-            warmed.add(k)
-            while spent < self.WARM_UP_SECONDS:
-                spent += float(ask(queries * 10, k, is_batch)[0])
+            if (k, queries[0]) not in warmed:
+                warm_up(queries, k, is_batch)
+                warmed.add((k, queries[0]))
             return float(ask(queries, k, is_batch)[0])
 
         return Searches(lambda query, k: ask([query], k, False)[1:], timer=timer)

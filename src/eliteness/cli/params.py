@@ -40,7 +40,7 @@ def expand_wildcards(_context: click.Context, _argument: click.Parameter, paths:
     return [match for path in paths for match in matches(path) or [path]]
 
 
-def _where(_context: click.Context, target_option: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any] | None:
+def _where(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any] | None:
     try:
         return parse_typed(texts)
     except ArgumentError as error:

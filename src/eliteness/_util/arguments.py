@@ -22,11 +22,12 @@ def positive_integer(name: str, value: object) -> int:
     return whole_number(name, value, 1)
 
 
-def whole_number(name: str, value: object, minimum: int = 0) -> int:
-    if type(value) is int and value >= minimum:
+def whole_number(name: str, value: object, minimum: int = 0, maximum: float = math.inf) -> int:
+    if type(value) is int and minimum <= value <= maximum:
         return value
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
-        raise ArgumentError(f"{name} must be a whole number of {minimum} or more, not {show(value)}")
+    if isinstance(value, bool) or not isinstance(value, Integral) or not minimum <= int(value) <= maximum:
+        legal = f"of {minimum} or more" if maximum == math.inf else f"from {minimum} to {maximum}"
+        raise ArgumentError(f"{name} must be a whole number {legal}, not {show(value)}")
     return int(value)
 
 

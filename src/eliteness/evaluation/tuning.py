@@ -150,9 +150,8 @@ def tune(
     searcher, measure_set, k = searcher_of(index), MeasureSet([measure]), arguments.positive_integer("k", k)
     if len(measure_set.names) > 1:
         raise ArgumentError(f"tune takes one measure, but {arguments.show(measure)} is {', '.join(measure_set.names)}")
-    arguments.number_within("repeats", arguments.positive_integer("repeats", repeats), 1, MAX_REPEATS)
-    if arguments.whole_number("seed", seed) > MAX_SEED:
-        raise ArgumentError(f"seed must be from 0 to {MAX_SEED}, not {arguments.show(seed)}")
+    repeats = arguments.whole_number("repeats", repeats, 1, MAX_REPEATS)
+    seed = arguments.whole_number("seed", seed, 0, MAX_SEED)
     baseline, threads = searcher.model(model), arguments.thread_count(threads)
     axes = _axes(baseline, grid)
     settings = [baseline.replace(**dict(zip(axes, values, strict=True))) for values in product(*axes.values())]

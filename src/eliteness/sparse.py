@@ -3,7 +3,7 @@
 import json
 import os
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -165,7 +165,7 @@ class SparseExport:
             A SciPy CSR array, with a row for each query.
         """
         searcher, _ = self._current()
-        batch = searcher.prepare(list(map(checked, [queries] if isinstance(queries, str | dict) else queries)))
+        batch = searcher.prepare(list(map(checked, [queries] if isinstance(queries, str | Mapping) else queries)))
         shape = len(batch.trees), len(self._columns)
         if not (plan := searcher.plan(batch, self.model)):
             return sparse.csr_array(shape, dtype=np.float32)

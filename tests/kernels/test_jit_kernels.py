@@ -13,6 +13,7 @@ from eliteness.kernels.jit import prebuilt
 from eliteness.kernels.jit.decorators import kernel
 from eliteness.kernels.jit.packed import Packed, unpack
 from eliteness.kernels.jit.types import F32, F64, I64, U8, Address, Matrix, Mut
+from eliteness.kernels.search.lists import items_of_keys
 from eliteness.kernels.text.strings import find
 
 compiles = pytest.mark.skipif(bool(prebuilt.best_target()), reason="a wheel has only the package's own kernels")
@@ -152,3 +153,14 @@ def test_a_call_leaks_no_reference():
     for _ in range(100):
         find(table, strings, ids)
     assert list(map(sys.getrefcount, watched)) == before
+
+
+def test_a_kernel_makes_a_list_and_counts_its_references():
+    items = [object(), object(), object()]
+    before = list(map(sys.getrefcount, items))
+    taken = items_of_keys(items, ~np.array([2, 0, 2], np.uint64))
+    assert taken == [items[2], items[0], items[2]]
+    del taken
+    with pytest.raises(IndexError):
+        items_of_keys(items, ~np.array([1, 3], np.uint64))
+    assert list(map(sys.getrefcount, items)) == before

@@ -30,7 +30,7 @@ class Operation(Declaration):
 
 
 class Kernel(Declaration, Generic[_Parameters, _Result]):
-    """A function with one signature, taken from its annotations, which releases the GIL.
+    """A function with one signature, taken from its annotations, which releases the GIL unless it takes an `object`.
 
     Python calls it, and so may other kernels. Those call it by address, so they neither hold a copy of it nor wait
     for it to compile unless they reach the call.

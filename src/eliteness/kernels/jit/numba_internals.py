@@ -35,7 +35,7 @@ def _numba_type(annotation: Any) -> Any:
     if annotation is None:
         return types.none
     if (members := signature.members(annotation)) is None:
-        return numba.from_dtype(np.dtype(annotation))
+        return types.int64 if annotation is object else numba.from_dtype(np.dtype(annotation))
     named = annotation if hasattr(annotation, "_fields") else None
     return types.BaseTuple.from_types(list(map(_numba_type, members.values())), named)
 

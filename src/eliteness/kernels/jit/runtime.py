@@ -16,7 +16,7 @@ from eliteness.kernels.jit.signature import array_type, leaves, members, word_co
 
 _METH_FASTCALL = 0x80
 _KINDS = {int: bridge.INT, np.uint64: bridge.UINT, float: bridge.FLOAT, np.float32: bridge.FLOAT}
-_KINDS |= {bool: bridge.BOOL, bytes: bridge.BYTES, bytearray: bridge.BYTEARRAY}
+_KINDS |= {bool: bridge.BOOL, bytes: bridge.BYTES, bytearray: bridge.BYTEARRAY, object: bridge.OBJECT}
 
 before_compiling: list[Callable[[], None]] = []
 """Functions to call whenever a kernel has to be compiled."""
@@ -46,7 +46,7 @@ def _library() -> Library:
         library = OnDemandLibrary(before_compiling)
     library.address_of(bridge.call_from_python.symbol)  # The table is compiled with the bridge.
     functions = [prebuilt.address_of_function(ctypes.pythonapi[name]) for name in bridge.FUNCTIONS]
-    values = [*map(id, (_callback, None, np.ndarray, bytes, bytearray, tuple)), object.__basicsize__]
+    values = [*map(id, (_callback, None, np.ndarray, bytes, bytearray, tuple, OverflowError)), object.__basicsize__]
     table = (ctypes.c_int64 * len(bridge.TABLE)).from_address(library.address_of(bridge.TABLE_SYMBOL))
     table[:] = [*functions, *values]
     return library
@@ -94,7 +94,7 @@ def _describe(parameters: dict[str, Any], parent: int, prefix: str, names: list[
 def _builtin(name: str, address: int, parameters: dict[str, Any], result: Any) -> Callable[..., Any]:
     names: list[str] = []
     rows, kinds = list(_describe(parameters, -1, "", names)), [_KINDS[leaf] for leaf in leaves(result)]
-    header = [address, len(rows), len(kinds), *kinds]
+    header = [address, object in parameters.values(), len(parameters), len(rows), len(kinds), *kinds]
     if max(len(rows), sum(map(word_count, parameters.values()))) > bridge.MAX_WORDS or len(header) > bridge.FIRST_ROW:
         raise TypeError(f"{name} has too many parameters or results")
     descriptor = np.array([*header, *[0] * (bridge.FIRST_ROW - len(header)), *chain(*rows)], np.int64)
@@ -105,5 +105,5 @@ def _builtin(name: str, address: int, parameters: dict[str, Any], result: Any) -
 
     definition = _MethodDefinition(name.encode(), _address_of(bridge.call_from_python.symbol), _METH_FASTCALL, None)
     # The function does not own its definition, so that is kept in its `self`.
-    binding = descriptor.tobytes(), len(parameters), refuse, definition
+    binding = descriptor.tobytes(), refuse, definition
     return cast(Callable[..., Any], _new_function(ctypes.addressof(definition), binding, None))

@@ -3,6 +3,9 @@
 A parameter, or a member of a `NamedTuple`, is an `int`, a `float`, a `bool`, `bytes`, a `bytearray`, a NumPy scalar
 type, another `NamedTuple`, or one of the contiguous arrays below. `Mut[U32]` may be written, and `Matrix[U32]` has
 two dimensions.
+
+A kernel that takes an `object` is given its address, and keeps the GIL. It may return the address of a new reference as
+an `object` too, or 0 if Python has an error to raise.
 """
 
 from collections.abc import Callable

@@ -16,6 +16,7 @@ from eliteness.errors import NotFoundError, NotStoredError
 from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.postings.dictionary import Dictionary
 from eliteness.kernels.search.ids import SegmentIds, gather_ids
+from eliteness.kernels.search.lists import items_of_keys
 from eliteness.kernels.text.strings import PADDING
 from eliteness.storage.segment import Segment, SegmentReader
 from eliteness.storage.snapshot import Snapshot
@@ -24,6 +25,8 @@ from eliteness.strings import Strings, decode_packed
 _USUAL_ID_BYTES = 48
 # More ids would be no quicker to find in memory than to decode again.
 _MAX_CACHED_IDS = 2**15
+# A call that decodes some ids costs as much as this many more would.
+_IDS_PER_CALL = 40
 
 
 class IndexReader:
@@ -40,7 +43,7 @@ class IndexReader:
         *bases, self._max_doc = accumulate((leaf.segment.size for leaf in self.leaves), initial=0)
         self.doc_bases = doc_bases or bases
         self._ids_read = 0
-        self._reversed_ids: Array | None = None
+        self._all_ids: list[str] | None = None
 
     @cached_property
     def analyzer(self) -> Analyzer:
@@ -70,11 +73,11 @@ class IndexReader:
 
     def ids_of_hits(self, hits: Array) -> list[str]:
         """Return the ids of a contiguous array of hits."""
-        if self._reversed_ids is not None:  # A hit ends in its doc id's complement, which counts from the end.
-            return self._reversed_ids.take(hits.astype(np.int32)).tolist()  # type: ignore[no-any-return]
-        self._ids_read += len(hits)
+        if self._all_ids is not None:
+            return items_of_keys.native(self._all_ids, hits)  # type: ignore[return-value]
+        self._ids_read += len(hits) + _IDS_PER_CALL
         if self._max_doc <= min(self._ids_read, _MAX_CACHED_IDS):  # Caching all then costs no more than has been spent.
-            self._reversed_ids = np.array(self._decode_ids(~np.arange(self._max_doc, dtype=np.uint64))[::-1], object)
+            self._all_ids = self._decode_ids(~np.arange(self._max_doc, dtype=np.uint64))
         return self._decode_ids(hits)
 
     def _decode_ids(self, hits: Array) -> list[str]:

@@ -9,6 +9,7 @@ from eliteness.kernels.indexing.forward_index import MAX_BYTES_PER_TERM
 from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.postings.accumulate import BLOCK_COLUMNS, Candidates
 from eliteness.kernels.postings.dictionary import TERM_INFO_COLUMNS
+from eliteness.kernels.postings.doc_sets import WRITTEN_AHEAD
 from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE, WORD_BITS
 from eliteness.kernels.search.match import MatchBuffers
 from eliteness.kernels.search.phrases import CURSOR_COLUMNS, PhraseBuffers
@@ -73,7 +74,7 @@ def allocate(capacity: Capacity = USUAL, smaller: Packed[Scratch] | None = None)
         field_sums=np.empty((FIELD_SUM_ROWS, MAX_GROUP_SIZE)),
     )
     match = MatchBuffers(
-        matches=np.empty((depth, documents + 1), np.uint32),
+        matches=np.empty((depth, documents + WRITTEN_AHEAD), np.uint32),
         first_marks=np.zeros((depth, mark_words), np.uint16),
         marks=np.empty((depth, mark_words), np.uint16),
         term_docs=np.empty(documents + 1, np.uint32),

@@ -13,15 +13,14 @@ from eliteness.kernels.jit.types import Array
 LANES = 32
 
 
-def _vector(emitter: Any, element_type: Any) -> Any:
-    return emitter.ir.VectorType(element_type, LANES)
+def _vector(emitter: Any, element_type: Any, lanes: int = LANES) -> Any:
+    return emitter.ir.VectorType(element_type, lanes)
 
 
-def _broadcast(emitter: Any, value: Any) -> Any:
-    first = emitter.builder.insert_element(
-        _vector(emitter, value.type)(emitter.ir.Undefined), value, emitter.int(32)(0)
-    )
-    return emitter.builder.shuffle_vector(first, first, _vector(emitter, emitter.int(32))(None))
+def _broadcast(emitter: Any, value: Any, lanes: int = LANES) -> Any:
+    undefined = _vector(emitter, value.type, lanes)(emitter.ir.Undefined)
+    first = emitter.builder.insert_element(undefined, value, emitter.int(32)(0))
+    return emitter.builder.shuffle_vector(first, first, _vector(emitter, emitter.int(32), lanes)(None))
 
 
 def _lanes(emitter: Any, array: Any, index: Any) -> Any:
@@ -74,11 +73,21 @@ def count_ones(emitter: Any, bits: Any) -> Any:
     return emitter.builder.ctpop(bits)
 
 
-@operation(np.uint64, Array, int, np.uint8)
-def lanes_equal(emitter: Any, data: Any, index: Any, byte: Any) -> Any:
-    """Return a bit for each lane i where `data[index + i] == byte`."""
+@operation(np.uint64, Array, int, int)
+def lanes_equal(emitter: Any, data: Any, index: Any, value: Any) -> Any:
+    """Return a bit for each lane i where `data[index + i] == value`. The value must fit an element."""
     lanes = emitter.builder.load(_lanes(emitter, data, index), align=1)
-    return _as_bits(emitter, emitter.builder.icmp_unsigned("==", lanes, _broadcast(emitter, byte)))
+    values = _broadcast(emitter, emitter.builder.trunc(value, lanes.type.element))
+    return _as_bits(emitter, emitter.builder.icmp_unsigned("==", lanes, values))
+
+
+@operation(None, Array, int, np.uint64, int)
+def store_widened(emitter: Any, numbers: Any, index: Any, eight_bytes: Any, addend: Any) -> None:
+    """Write eight numbers of 16 or 32 bits from `numbers[index]` on. Each is one of the bytes plus the addend."""
+    builder, wide = emitter.builder, _vector(emitter, numbers.data.type.pointee, 8)
+    widened = builder.zext(builder.bitcast(eight_bytes, _vector(emitter, emitter.int(8), 8)), wide)
+    total = builder.add(widened, _broadcast(emitter, builder.trunc(addend, wide.element), 8))
+    builder.store(total, emitter.element(numbers, index, wide, 8), align=1)
 
 
 @operation(np.uint64, Array, int, np.uint8)

@@ -3,35 +3,38 @@
 import numpy as np
 
 from eliteness.kernels.jit.decorators import inline, subroutine
-from eliteness.kernels.jit.simd import (
-    LANES,
-    choose,
-    count_ones,
-    lanes_equal,
-    load_64,
-    prefetch,
-    store_64,
-    trailing_zeros,
-)
+from eliteness.kernels.jit.simd import LANES, choose, count_ones, lanes_equal, prefetch, store_widened, trailing_zeros
 from eliteness.kernels.jit.types import Array, Number, int64, uint64
 from eliteness.kernels.postings import layout
 from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE, WORD_BITS, Postings
 
 _PREFETCHED_LINES, WORDS_PER_LINE = 8, 32
 # A list is searched for each candidate if it is this many times longer than they are, and otherwise marked whole.
-_SEARCH_COST = 6
-_WRITTEN_AHEAD = 3
+_SEARCH_COST = 3
+_FEW_CANDIDATES = 256
+WRITTEN_AHEAD = 8
+"""How many entries `drain_marks` may write beyond the documents that it lists."""
+# For each byte, the positions of its set bits, a byte each.
+_SET_BITS = np.array(
+    [int.from_bytes(bytes(bit for bit in range(8) if byte >> bit & 1), "little") for byte in range(256)], np.uint64
+)
+
+
+@inline
+def _narrow_down(values: Array, value: Number, most: Number) -> Number:
+    """Return an index from which a value is within the next `most` of an ascending array, if it is there at all."""
+    low, width = uint64(0), uint64(len(values))
+    while width > uint64(most):
+        half = width >> uint64(1)
+        low = choose(values[low + half] <= value, low + half, low)
+        width -= half
+    return low
 
 
 @inline
 def search(values: Array, value: Number) -> Number:
     """Return the index of a value in an ascending array, if it is there. It has no branches, so searches overlap."""
-    low, width = uint64(0), uint64(len(values))
-    while width > uint64(1):
-        half = width >> uint64(1)
-        low = choose(values[low + half] <= value, low + half, low)
-        width -= half
-    return low
+    return _narrow_down(values, value, 1)
 
 
 @inline
@@ -50,15 +53,36 @@ def _mark_offsets(offsets: Array, first: Number, candidates: Array, marks: Array
     if not len(candidates) or len(candidates) * _SEARCH_COST >= len(offsets):
         for posting in range(len(offsets)):
             set_bit(marks, first + offsets[posting], True)
+    elif len(offsets) >= LANES:  # One vector takes the place of the last five steps.
+        for doc_id in candidates:
+            start = min(int64(_narrow_down(offsets, doc_id - first, LANES)), len(offsets) - LANES)
+            set_bit(marks, doc_id, lanes_equal(offsets, start, doc_id - first) != 0)
     else:
         for doc_id in candidates:
             set_bit(marks, doc_id, offsets[search(offsets, doc_id - first)] == doc_id - first)
 
 
 @inline
+def _prefetch_blocks(postings: Postings, start: Number, candidates: Array) -> None:
+    """Fetch the blocks that some documents will be searched for in, so that their cache misses overlap."""
+    block, index = layout.open_list(postings, start), int64(0)
+    while block.blocks_left:
+        block = layout.next_block(postings, block)
+        while candidates[index] < block.window * postings.window_size:
+            index += 1
+            if index == len(candidates):
+                return
+        if candidates[index] < (block.window + 1) * postings.window_size:
+            for word in range(block.start, block.end, max((block.end - block.start) >> 4, WORDS_PER_LINE)):
+                prefetch(postings.data, word)
+
+
+@inline
 def mark_term(postings: Postings, start: Number, candidates: Array, marks: Array) -> None:
     """Mark the candidates that have a term, and perhaps others that do. With no candidates, mark all that do."""
-    block, remaining = layout.open_list(postings, start), candidates
+    block, remaining, are_few = layout.open_list(postings, start), candidates, 0 < len(candidates) <= _FEW_CANDIDATES
+    if are_few:
+        _prefetch_blocks(postings, start, candidates)
     while block.blocks_left and (len(remaining) or not len(candidates)):
         block = layout.next_block(postings, block)
         first, in_window = block.window * postings.window_size, candidates
@@ -69,7 +93,7 @@ def mark_term(postings: Postings, start: Number, candidates: Array, marks: Array
             in_window, remaining = remaining[_lower_bound(remaining, first) : end], remaining[end:]
             if not len(in_window):
                 continue
-        for line in range(_PREFETCHED_LINES):
+        for line in range(0 if are_few else _PREFETCHED_LINES):
             prefetch(postings.data, block.end + line * WORDS_PER_LINE)
         tf1 = layout.tf1_postings(postings, block)
         if not layout.is_bitmap(postings, block.tf1_count):
@@ -88,23 +112,13 @@ def mark_term(postings: Postings, start: Number, candidates: Array, marks: Array
 def drain_marks(marks: Array, excluded: Array, doc_ids: Array) -> Number:
     """List the marked documents that are not excluded, and clear the marks. Returns how many there are."""
     count, as_bytes = int64(0), marks.view(np.uint8)
-    for start in range(0, len(as_bytes), LANES):
-        if not np.uint32(~lanes_equal(as_bytes, start, np.uint8(0))):
-            continue
-        for at in range(start, start + LANES, 8):
-            bits = load_64(as_bytes, at)
-            store_64(as_bytes, at, uint64(0))
-            end = count + count_ones(bits)
-            # Writing a few doc ids whether they exist or not is quicker than a loop of unpredictable length.
-            if count + _WRITTEN_AHEAD <= len(doc_ids):
-                for ahead in range(_WRITTEN_AHEAD):
-                    doc_ids[uint64(count + ahead)] = 8 * at + trailing_zeros(bits)
-                    bits &= bits - uint64(1)
-                count += _WRITTEN_AHEAD
-            while bits:
-                doc_ids[uint64(count)] = 8 * at + trailing_zeros(bits)
-                count, bits = count + 1, bits & bits - uint64(1)
-            count = end
+    for start in range(0, len(as_bytes), 2 * LANES):
+        in_use = ~(lanes_equal(as_bytes, start, 0) | lanes_equal(as_bytes, start + LANES, 0) << uint64(LANES))
+        while in_use:
+            at = uint64(start + trailing_zeros(in_use))
+            byte, as_bytes[at], in_use = uint64(as_bytes[at]), 0, in_use & in_use - uint64(1)
+            store_widened(doc_ids, count, _SET_BITS[byte], 8 * int64(at))
+            count += count_ones(byte)
     kept = int64(0) if len(excluded) else count
     for doc_id in doc_ids[kept:count]:
         doc_ids[uint64(kept)] = doc_id

@@ -58,7 +58,7 @@ class MatchBuffers(NamedTuple):
     """The matrices have a row for each level of nesting."""
 
     matches: Mut[Matrix[U32]]
-    """This and `term_docs` have an entry for each document, and one more."""
+    """This and `term_docs` have an entry for each document, and a few more."""
     first_marks: Mut[Matrix[U16]]
     """The bitmap for a first clause, which is all zeros between queries."""
     marks: Mut[Matrix[U16]]

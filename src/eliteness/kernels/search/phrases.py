@@ -109,15 +109,15 @@ def _next_form(data: Array, at: Number, end: Number, term: Number, earliest: Num
     return _NO_LIMIT, at
 
 
-@kernel
-def _has_sloppy_phrase(forward: ForwardIndex, text: int, phrase: Phrase, cursors: Mut[Matrix[I64]]) -> bool:
+@inline
+def _has_sloppy_phrase(forward: ForwardIndex, text: Number, phrase: Phrase, has_forms: Number, cursors: Array) -> bool:
     """As in Lucene, each term's position less its place in the phrase must be within the slop of every other's.
 
     A cursor moves only when no match can have it where it is, so each reads the text once. A form has the position of
     its first word.
     """
     end = int64(forward.offsets[text + 1])
-    words_end = start_of_forms(forward, text) if _may_have_term_as_form(forward, text, phrase) else end
+    words_end = start_of_forms(forward, text) if has_forms else end
     lowest, has_moved = -len(phrase.tokens), True
     for cursor in cursors[: len(phrase.tokens)]:
         cursor[_POSITION] = cursor[_WORD_POSITION] = -1
@@ -164,12 +164,11 @@ def mark_phrase(forward: ForwardIndex, phrase: Phrase, doc_ids: U32, buffers: Ph
         if index < 0:
             continue
         for text in range(doc_ids[index] * field_count + first_column, doc_ids[index] * field_count + end_column):
-            if phrase.slop:
-                is_found = _has_sloppy_phrase(forward, text, phrase, buffers.cursors)
-            else:
-                is_found = count_runs(forward, text, pattern, 1) > 0
-            if not is_found and _may_have_term_as_form(forward, text, phrase):
-                is_found = _count_with_forms(forward, text, phrase, 1) > 0
+            is_found = count_runs(forward, text, pattern, 1) > 0
+            if not is_found:
+                has_forms = _may_have_term_as_form(forward, text, phrase)
+                is_found = phrase.slop > 0 and _has_sloppy_phrase(forward, text, phrase, has_forms, buffers.cursors)
+                is_found = is_found or (has_forms and _count_with_forms(forward, text, phrase, 1) > 0)
             set_bit(marks, doc_ids[index], is_found)
 
 

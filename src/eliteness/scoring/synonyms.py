@@ -7,6 +7,7 @@ import numpy as np
 from eliteness._util.arrays import Array, sums
 from eliteness._util.cancellation import checkpoint
 from eliteness.kernels.indexing.forward_index import MAX_BYTES_PER_TERM
+from eliteness.kernels.postings.doc_sets import WRITTEN_AHEAD
 from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE
 from eliteness.kernels.postings.union import CURSOR_COLUMNS, TIE_COLUMNS, TIE_ROWS, Union, UnionBuffers, unite
 from eliteness.kernels.search.phrases import EVERY_FIELD, Phrase, count_phrase
@@ -34,7 +35,8 @@ def united_postings(reader: IndexReader, group: Synonyms, excluded: list[Array],
         buffers = _idle_buffers.pop()
     except IndexError:
         window, ties = MAX_WINDOW_SIZE, np.zeros((TIE_ROWS, TIE_COLUMNS), np.int64)
-        buffers = UnionBuffers(np.zeros(window), np.zeros(window // 64, np.uint64), np.empty(window, np.uint16), ties)
+        offsets = np.empty(window + WRITTEN_AHEAD, np.uint16)
+        buffers = UnionBuffers(np.zeros(window), np.zeros(window // 64, np.uint64), offsets, ties)
     for leaf, doc_base, infos, bitmap in zip(reader.leaves, reader.doc_bases, postings.infos, excluded, strict=True):
         checkpoint()
         lengths, codes, *_ = leaf.segment.impacts

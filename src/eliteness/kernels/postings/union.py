@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from eliteness.kernels.jit.decorators import inline, kernel
-from eliteness.kernels.jit.simd import trailing_zeros
+from eliteness.kernels.jit.simd import prefetch
 from eliteness.kernels.jit.types import F64, I64, U16, U32, U64, Array, Matrix, Mut, Number, int64, uint64
 from eliteness.kernels.postings import layout
 from eliteness.kernels.postings.counts import TermLists
 from eliteness.kernels.postings.dictionary import LIST_START
+from eliteness.kernels.postings.doc_sets import drain_marks
 from eliteness.kernels.postings.layout import Block
 from eliteness.kernels.text.strings import MULTIPLIER
 
@@ -25,6 +26,7 @@ class UnionBuffers(NamedTuple):
     sums: Mut[F64]
     marks: Mut[U64]
     offsets: Mut[U16]
+    """It has WRITTEN_AHEAD more entries."""
     ties: Mut[Matrix[I64]]
     """A direct-mapped table of how many documents so far have had a pair of a tf and a length."""
 
@@ -48,20 +50,21 @@ def _advance(lists: TermLists, block: Block, cursor: Array) -> None:
 
 
 @inline
-def _add(buffers: UnionBuffers, offset: Number, tf: Number) -> None:
+def _add(buffers: UnionBuffers, length_codes: Array, offset: Number, tf: Number) -> None:
+    prefetch(length_codes, offset)
     buffers.sums[offset] += tf
     buffers.marks[offset >> 6] |= uint64(1) << uint64(offset & 63)
 
 
 @inline
-def _add_block(lists: TermLists, block: Block, weight: Number, buffers: UnionBuffers) -> None:
+def _add_block(lists: TermLists, block: Block, weight: Number, length_codes: Array, buffers: UnionBuffers) -> None:
     postings = lists.postings
     for offset in buffers.offsets[: layout.decode_tf1(postings, block, buffers.offsets)]:
-        _add(buffers, offset, weight)
+        _add(buffers, length_codes, offset, weight)
     offsets, impacts = layout.tfn_postings(postings, block)
     for posting in range(len(offsets)):
         tf = lists.impact_tfs[layout.impact_at(postings, impacts, posting, len(offsets))]
-        _add(buffers, offsets[posting], weight * tf)
+        _add(buffers, length_codes, offsets[posting], weight * tf)
 
 
 @inline
@@ -94,15 +97,9 @@ def unite(
             if cursors[term, 0] == window:
                 cursor, is_empty = cursors[term], False
                 block = Block(cursor[0], cursor[1], cursor[2], cursor[3], cursor[4], cursor[5], cursor[6])
-                _add_block(lists, block, weights[term], buffers)
+                _add_block(lists, block, weights[term], length_codes[first:], buffers)
                 _advance(lists, block, cursor)
-        # Listing the offsets first lets the cache misses on their lengths overlap.
-        listed = uint64(0)
-        for word in range(0 if is_empty else postings.window_size // 64):
-            bits, marks[word] = marks[word], 0
-            while bits:
-                buffers.offsets[listed] = 64 * word + trailing_zeros(bits)
-                listed, bits = listed + uint64(1), bits & bits - uint64(1)
+        listed = 0 if is_empty else drain_marks(marks, lists.excluded[:0], buffers.offsets)
         for offset in buffers.offsets[:listed]:
             tf, sums[offset], doc_id, at = sums[offset], 0, uint64(first + offset), uint64(count)
             if layout.is_kept(lists.excluded, doc_id):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from eliteness._util.arrays import Array
+from eliteness.kernels.columns.filters import SPARSE
 from eliteness.kernels.indexing.forward_index import ForwardIndex
 from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.search.match import MatchSource
@@ -12,8 +13,6 @@ from eliteness.kernels.search.structs import ScoredSegment
 from eliteness.kernels.topk.structs import ScoringTables
 from eliteness.storage.reader import IndexReader
 
-# If fewer than one in this many pass, it is quicker to look each up in the postings than to read those.
-_SPARSE = 100
 _NO_DOC_IDS = np.zeros(0, np.uint32)
 _NO_FORWARD_INDEX = ForwardIndex(np.zeros(0, np.uint8), _NO_DOC_IDS, 0, np.zeros(0, np.int64))
 
@@ -25,7 +24,7 @@ class DocFilter:
         self._reader, self.masks = reader, masks
         self._few_doc_ids: dict[int, Array] = {}
         for ordinal, mask in enumerate(masks):
-            if np.count_nonzero(mask) * _SPARSE < reader.leaves[ordinal].segment.size:
+            if np.count_nonzero(mask) * SPARSE < reader.leaves[ordinal].segment.size:
                 self._few_doc_ids[ordinal] = np.flatnonzero(mask).astype(np.uint32)
         self._match_sources: dict[bool, Packed[MatchSource]] = {}
 

@@ -5,6 +5,7 @@ from itertools import chain, count
 from sys import getsizeof
 
 import numpy as np
+from msgspec.structs import astuple
 
 from eliteness._util.arrays import Array
 from eliteness._util.caching import Memo
@@ -95,6 +96,6 @@ class LocalShard:
         def make() -> DocFilter:
             return DocFilter(self._reader, [select(leaf, where) for leaf in self._reader.leaves])
 
-        intervals = [interval for _, intervals, _ in comparisons(where) for interval in intervals]
-        size = sum(map(getsizeof, chain.from_iterable(intervals)))
+        intervals = [interval for comparison in comparisons(where) for interval in comparison.intervals]
+        size = sum(map(getsizeof, chain.from_iterable(map(astuple, intervals))))
         return self._filters.get(where, make) if size <= _MAX_CACHED_FILTER_BYTES else make()

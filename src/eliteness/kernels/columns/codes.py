@@ -16,6 +16,13 @@ class Codes(NamedTuple):
     value_count: int
 
 
+class DocsByCode(NamedTuple):
+    """A column inverted. The documents that have code n are `doc_ids[offsets[n] : offsets[n + 1]]`."""
+
+    doc_ids: Mut[U32]
+    offsets: Mut[U32]
+
+
 @inline
 def code_at(codes: Codes, position: Number) -> Number:
     return int64(codes.narrow[uint64(position)]) if len(codes.narrow) else int64(codes.wide[uint64(position)])
@@ -27,6 +34,22 @@ def positions_of(codes: Codes, doc_id: Number) -> tuple[Number, Number]:
     if len(codes.offsets):
         return int64(codes.offsets[uint64(doc_id)]), int64(codes.offsets[uint64(doc_id + 1)])
     return int64(doc_id), int64(doc_id) + 1
+
+
+@kernel
+def invert(codes: Codes, doc_count: int, inverted: DocsByCode) -> None:
+    """Sort the documents by code. The offsets start as zeros, and are three more than the values."""
+    doc_ids, offsets = inverted
+    for position in range(len(doc_ids)):
+        offsets[uint64(code_at(codes, position) + 2)] += 1
+    for code in range(2, len(offsets)):
+        offsets[code] += offsets[code - 1]
+    for doc_id in range(doc_count):
+        start, stop = positions_of(codes, doc_id)
+        for position in range(start, stop):
+            following = uint64(code_at(codes, position) + 1)
+            doc_ids[offsets[following]] = doc_id
+            offsets[following] += 1
 
 
 @kernel

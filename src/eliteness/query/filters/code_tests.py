@@ -1,16 +1,20 @@
 """A filter as tests on codes, which kernels apply to the documents that a query finds.
 
 Making them takes microseconds, where flagging all the documents that pass takes time in proportion to the index. So
-they serve a filter until it has been used a few times.
+they serve a filter until it has been used a few times. A column on which narrow filters keep coming is inverted, so
+that the kernels can list the documents that pass instead.
 """
 
 from collections.abc import Sequence
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from eliteness._util.arrays import Array
+from eliteness.kernels.columns.codes import DocsByCode, invert
 from eliteness.kernels.columns.filters import FIRST_RANGE
+from eliteness.kernels.jit.packed import Packed
 from eliteness.query.filters.columns import column_of
 from eliteness.query.filters.conditions import ID, Group, Within
 from eliteness.query.filters.intervals import codes_within
@@ -18,6 +22,9 @@ from eliteness.storage.columns.column import Column
 from eliteness.storage.segment import SegmentReader
 
 _MAX_CLAUSES = _MAX_RANGES = 16
+# A comparison is narrow if it takes one value, or under one in this many.
+_NARROW = 20
+USES_BEFORE_INVERTING = 16
 
 
 class CodeTests(NamedTuple):
@@ -27,6 +34,27 @@ class CodeTests(NamedTuple):
     """The words have their addresses, so they must stay alive."""
 
 
+class _Inversion:
+    """One column's documents by code, once enough narrow comparisons have asked for them."""
+
+    def __init__(self) -> None:
+        self._uses = 0
+        self._packed: list[Packed[DocsByCode]] = []
+        """Threads may each make one, and none is dropped while a kernel may be reading it."""
+
+    def address(self, column: Column, doc_count: int) -> int:
+        self._uses += 1
+        if not self._packed and self._uses > USES_BEFORE_INVERTING:
+            self._uses = 0  # Other threads go on without it meanwhile.
+            inverted = DocsByCode(np.empty(len(column.codes), np.uint32), np.zeros(column.value_count + 3, np.uint32))
+            invert(column.by_document, doc_count, inverted)
+            self._packed.append(Packed(DocsByCode, [inverted]))
+        return self._packed[0].address if self._packed else 0
+
+
+_inversions: WeakKeyDictionary[Column, _Inversion] = WeakKeyDictionary()
+
+
 def code_tests(leaves: Sequence[SegmentReader], condition: Group) -> CodeTests | None:
     """Return None unless the filter is a conjunction of a few comparisons, each with a few ranges of codes."""
     clauses: list[tuple[Within, bool]] = []
@@ -34,12 +62,20 @@ def code_tests(leaves: Sequence[SegmentReader], condition: Group) -> CodeTests |
         return None
     words, columns = [len(leaves) + 1] * (len(leaves) + 1), []
     for ordinal, leaf in enumerate(leaves, 1):
-        for (field, intervals, _), is_negated in clauses:
-            columns.append(column := column_of(leaf.segment, field))
-            codes = [code for interval in intervals for pair in codes_within(column, interval) for code in pair]
+        for comparison, is_negated in clauses:
+            columns.append(column := column_of(leaf.segment, comparison.field))
+            codes: list[int] = []
+            width = inverted = 0
+            for interval in comparison.intervals:
+                for first, end in codes_within(column, interval):
+                    codes += first, end
+                    width += end - first
             if len(codes) > 2 * _MAX_RANGES:
                 return None
-            words += column.packed.address, is_negated, FIRST_RANGE + len(codes), *codes
+            if not is_negated and (width <= 1 or width * _NARROW < column.value_count):
+                inversion = _inversions.get(column) or _inversions.setdefault(column, _Inversion())
+                inverted = inversion.address(column, leaf.segment.size)
+            words += column.packed.address, inverted, is_negated, FIRST_RANGE + len(codes), *codes
         words[ordinal] = len(words)
     return CodeTests(np.array(words, np.int64), columns)
 
@@ -48,9 +84,9 @@ def _add_clauses(condition: Group | Within, is_negated: bool, clauses: list[tupl
     """Append the comparisons that must all hold, or all fail if they are negated. Returns whether that is possible."""
     if isinstance(condition, Within):
         clauses.append((condition, is_negated))
-        field, intervals, is_range = condition
-        is_scan = is_range and (intervals[0].substring is not None or intervals[0].pattern is not None)
-        return field != ID and len(intervals) <= _MAX_RANGES and not is_scan
+        intervals = condition.intervals
+        is_scan = condition.is_range and (intervals[0].substring is not None or intervals[0].pattern is not None)
+        return condition.field != ID and len(intervals) <= _MAX_RANGES and not is_scan
     is_negated ^= condition.is_negated
     if len(condition.clauses) != 1 and condition.needs_all == is_negated:
         return False

@@ -1,15 +1,20 @@
-"""The parser of `where` mappings. It makes a tree of conditions, which is hashable and so can key a cache."""
+"""The parser of `where` mappings. It makes a tree of conditions, which is hashable and so can key a cache.
+
+Its nodes are structs, which take a fifth of the time of named tuples to make.
+"""
 
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from pathlib import PurePath
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 from uuid import UUID
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from eliteness import values
 from eliteness._util.arguments import show
@@ -27,10 +32,12 @@ _AFTER_ALL_DIGITS = "~"
 _RANGES = ("gt", "gte", "lt", "lte")
 _TEXT_OPERATORS = ("contains", "icontains", "startswith", "glob")
 _OPERATORS = ("eq", "ne", "in", "nin", *_RANGES, "exists", *_TEXT_OPERATORS)
+# Most operands are of these classes, which are much quicker to test for than abstract ones.
+_PLAIN_TYPES, _MAPPINGS = (str, int, bool), (dict, Mapping)
 _WILDCARD = re.compile(r"[*?\[]")
 
 
-class Interval(NamedTuple):
+class Interval(Struct, frozen=True):
     """A range of values of one kind. A bound of None is open."""
 
     kind: str
@@ -45,7 +52,7 @@ class Interval(NamedTuple):
     """The glob pattern that a text must match."""
 
 
-class Within(NamedTuple):
+class Within(Struct, frozen=True):
     """The condition that some value of the field lies in one of the intervals."""
 
     field: str
@@ -53,7 +60,7 @@ class Within(NamedTuple):
     is_range: bool = False
 
 
-class Group(NamedTuple):
+class Group(Struct, frozen=True):
     """The conjunction or disjunction of some conditions, or the negation of that."""
 
     clauses: tuple["Within | Group", ...]
@@ -65,7 +72,7 @@ def parse(where: object, depth: int = 0) -> Group:
     """Check a filter and return its tree. A tree that is already parsed is returned as it is."""
     if isinstance(where, Group):
         return where
-    if not isinstance(where, Mapping) or not all(isinstance(key, str) for key in where):
+    if not isinstance(where, _MAPPINGS) or not all(map(str.__instancecheck__, where)):
         raise ArgumentError(f"a filter must map fields to values, as in {{'year': {{'gte': 1960}}}}, not {show(where)}")
     if depth > MAX_DEPTH:
         raise ArgumentError(f"a filter may be nested at most {MAX_DEPTH} deep")
@@ -92,7 +99,9 @@ def comparisons(condition: Group | Within) -> Iterator[Within]:
 
 
 def _is_list(value: object) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+    return (
+        type(value) not in _PLAIN_TYPES and isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+    )
 
 
 def _listed(operator: str, value: Any) -> list[Any]:
@@ -104,7 +113,10 @@ def _listed(operator: str, value: Any) -> list[Any]:
 def _conditions(field: str, operands: Any) -> Iterator[Within | Group]:
     if len(field) > MAX_FIELD_CHARACTERS:
         raise ArgumentError(f"a field's name may have at most {MAX_FIELD_CHARACTERS:,} characters: {show(field)}")
-    if not isinstance(operands, Mapping):
+    if type(operands) in _PLAIN_TYPES:
+        yield Within(field, tuple(_equal_to(field, operands)))
+        return
+    if not isinstance(operands, _MAPPINGS):
         operands = {"in" if _is_list(operands) else "eq": operands}
     if not operands:
         raise ArgumentError(f"the filter on {show(field)} has no operator; choose from {', '.join(_OPERATORS)}")
@@ -141,7 +153,7 @@ def _texts(operator: str, operand: str) -> Interval:
     if len(operand) > MAX_GLOB_CHARACTERS:
         raise ArgumentError(f"a glob pattern may have at most {MAX_GLOB_CHARACTERS:,} characters: {show(operand)}")
     prefix = _WILDCARD.split(operand, maxsplit=1)[0]
-    return _starting_with(prefix)._replace(pattern=None if operand == f"{prefix}*" else operand)
+    return replace(_starting_with(prefix), pattern=None if operand == f"{prefix}*" else operand)
 
 
 def _starting_with(prefix: str) -> Interval:
@@ -152,6 +164,8 @@ def _starting_with(prefix: str) -> Interval:
 
 def as_stored(value: object) -> Any:
     """Return an operand in the form in which a document's value would be stored."""
+    if type(value) in _PLAIN_TYPES:
+        return value
     if isinstance(value, np.datetime64) and not np.isnat(value):
         value = value.item() if isinstance(value.item(), date) else str(value)  # A datetime has no nanoseconds.
     elif isinstance(value, np.generic):
@@ -199,20 +213,31 @@ def _first_and_last_moment(value: Any) -> tuple[Moment, Moment] | None:
     return first, Moment(datetime.combine(first.time, time.max, UTC), _AFTER_ALL_DIGITS) if is_day else first
 
 
+# Read as a certain kind, a bound spans from a first value to a last, or is None. Only a day's two differ.
+_SPANS: dict[str, Callable[[Any], tuple[Any, Any] | None]] = {
+    NUMBER: lambda bound: None if (number := values.as_number(bound)) is None else (number, number),
+    TIME: _first_and_last_moment,
+    TEXT: lambda bound: (bound, bound) if isinstance(bound, str) else None,
+}
+
+
 def _range(field: str, bounds: dict[str, Any]) -> Interval:
     """Return the interval that gt, gte, lt and lte leave, in the first kind that all the bounds can be read as."""
-    # Read as a certain kind, each bound spans from a first value to a last, or is None. Only a day's two differ.
-    spans: dict[str, Any] = {
-        NUMBER: [None if number is None else (number, number) for number in map(values.as_number, bounds.values())],
-        TIME: list(map(_first_and_last_moment, bounds.values())),
-        TEXT: [(bound, bound) if isinstance(bound, str) else None for bound in bounds.values()],
-    }
-    kind = next((kind for kind in spans if all(spans[kind])), None)
-    if not kind:
-        raise ArgumentError(f"the bounds of {show(field)} must be all numbers, dates or texts, not {show(bounds)}")
-    ends = dict(zip(bounds, spans[kind], strict=True))
-    # gt and lte compare with the end of a span, and gte and lt with its start. The tighter of two bounds wins.
-    lows = [(ends[name][name == "gt"], name == "gt") for name in ("gt", "gte") if name in ends]
-    highs = [(ends[name][name == "lte"], name == "lte") for name in ("lt", "lte") if name in ends]
-    (low, excludes_low), (high, includes_high) = max(lows, default=(None, False)), min(highs, default=(None, True))
-    return Interval(kind, low, high, excludes_low, not includes_high)
+    for kind, span_of in _SPANS.items():
+        if None not in (spans := [*map(span_of, bounds.values())]):
+            return _between(kind, dict(zip(bounds, spans, strict=False)))
+    raise ArgumentError(f"the bounds of {show(field)} must be all numbers, dates or texts, not {show(bounds)}")
+
+
+def _between(kind: str, spans: dict[str, Any]) -> Interval:
+    """The operators gt and lte compare with the end of a span, and gte and lt with its start. The tighter one wins."""
+    low, high, excludes_low, excludes_high = None, None, False, False
+    if "gte" in spans:
+        low = spans["gte"][0]
+    if "gt" in spans and (low is None or spans["gt"][1] >= low):
+        low, excludes_low = spans["gt"][1], True
+    if "lte" in spans:
+        high = spans["lte"][1]
+    if "lt" in spans and (high is None or spans["lt"][0] <= high):
+        high, excludes_high = spans["lt"][0], True
+    return Interval(kind, low, high, excludes_low, excludes_high)

@@ -7,6 +7,7 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
+from msgspec.structs import astuple
 
 from eliteness._util.arrays import Array
 from eliteness._util.cancellation import checkpoint
@@ -55,7 +56,7 @@ def _matching(column: Column, first: int, end: int, is_match: Callable[[Any], bo
 
 
 def _texts_within(column: Column, interval: Interval) -> list[tuple[int, int]]:
-    _, low, high, excludes_low, excludes_high, *_ = interval
+    _, low, high, excludes_low, excludes_high, *_ = astuple(interval)
     if low is not None and low == high and not (excludes_low or excludes_high):
         section, key = sort_key(low)
         if section != TEXTS:

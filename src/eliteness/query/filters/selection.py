@@ -4,6 +4,7 @@ from functools import lru_cache, reduce
 from typing import Protocol
 
 import numpy as np
+from msgspec.structs import astuple
 
 from eliteness._util.arguments import show
 from eliteness._util.arrays import Array
@@ -41,8 +42,9 @@ class FilterChecker:
 
     def check(self, condition: Group) -> Group:
         """Return the condition, or raise."""
-        for field, intervals, is_range in comparisons(condition):
-            if (field, kind := intervals[0].kind if is_range else None) not in self._passed:
+        for comparison in comparisons(condition):
+            field, kind = comparison.field, comparison.intervals[0].kind if comparison.is_range else None
+            if (field, kind) not in self._passed:
                 self._check_exists(field, "filtered on")
                 if kind:
                     self.check_kind(field, kind, "compared with one")
@@ -89,7 +91,7 @@ def _passing(leaf: SegmentReader, condition: Group | Within) -> Array:
         mask: Array = reduce(combine, masks) if condition.clauses else np.full(size, condition.needs_all)
         return ~mask if condition.is_negated else mask
     mask = np.zeros(size, np.bool_)
-    field, intervals, is_range = condition
+    field, intervals, is_range = astuple(condition)
     if field == ID and not is_range and all(interval.kind == TEXT for interval in intervals):
         found = segment.ids.find(Strings.pack([interval.low for interval in intervals]))
         mask[found[found >= 0]] = True

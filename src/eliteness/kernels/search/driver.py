@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness.kernels.columns.filters import clauses_of, keep_documents
+from eliteness.kernels.columns.filters import NOT_LISTED, clauses_of, keep_documents, list_passing
 from eliteness.kernels.jit.decorators import checkpoint, inline, kernel
 from eliteness.kernels.jit.packed import unpack
 from eliteness.kernels.jit.simd import prefetch
@@ -173,6 +173,12 @@ def search_segments(
                 continue
             segment = unpack(ScoredSegment, segments.scored, ordinal)
             doc_ids = matches[:count] if count else segment.doc_ids
+            if len(tests) and not count:
+                dictionary = unpack(Dictionary, segments.dictionaries, ordinal)
+                listed = list_passing(tests, dictionary, terms.doc_freqs, match.first_marks[0], matches)
+                if not listed:
+                    continue
+                doc_ids = doc_ids if listed == NOT_LISTED else matches[:listed]
             if len(doc_ids) or not segment.has_few_docs:
                 candidates = _Candidates(doc_ids, count > 0, tests)
                 _rank(postings, segment, ordinal, candidates, index, terms, scratch, collector)

@@ -26,7 +26,16 @@ from eliteness.storage.reader import IndexReader
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-FacetCounts: TypeAlias = dict[str, dict[Any, int]]
+
+class Counts(Protocol):
+    """One facet: a dict, or something that makes only as many of its items as are read."""
+
+    def __len__(self) -> int: ...
+    def items(self) -> Iterable[tuple[Any, int]]: ...
+    def copy(self) -> dict[Any, int]: ...
+
+
+FacetCounts: TypeAlias = dict[str, Counts]
 
 _QUOTE = re.compile('["“„]')
 _HITS_IN_REPR, _HITS_IN_HTML = 10, 25
@@ -439,6 +448,11 @@ def facet_as_json(counts: Iterable[tuple[Any, int]]) -> dict[str, int]:
         text = json.dumps(value) if isinstance(value, bool) else str(value)
         texts[text] = texts.get(text, 0) + count
     return texts
+
+
+def facets_of(hits: Hits) -> FacetCounts:
+    """Return the facets without making dicts of them, for a caller that reads only their first values."""
+    return hits._facets or {}
 
 
 def ids_of_all(runs: Iterable[Hits]) -> list[str]:

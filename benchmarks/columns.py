@@ -43,13 +43,13 @@ class ColumnsEliteness(Eliteness):
 
             return run
 
-        def counted(_, text):
-            return search(text, K, facets=["section"]).facets
+        def counted(k):
+            return lambda _, text: search(text, k, facets=["section"]).facets
 
         return {name: filtered(width) for name, width in FILTER_WIDTHS.items()} | {
             "sort": lambda _, text: search(text, K, sort="-size"),
-            "facets and hits": counted,
-            "facets alone": counted,
+            "facets and hits": counted(K),
+            "facets alone": counted(0),
         }
 
 

@@ -31,7 +31,7 @@ from eliteness.results.passages import MAX_NEIGHBOURS, around
 from eliteness.search.context import QueryBatch
 from eliteness.search.deletion import doomed_by
 from eliteness.search.manager import CLOSED, SearcherManager
-from eliteness.search.options import NO_OPTIONS, QueryArguments, ScoreArguments, SearchArguments
+from eliteness.search.options import NO_OPTIONS, QueryArguments, ScoreArguments, SearchArguments, SearchOptions
 from eliteness.search.parallel import search_in_batches
 from eliteness.search.searcher import Searcher
 from eliteness.sources.in_memory import as_collection, is_source
@@ -694,7 +694,7 @@ class Index:
             query: Plain text, or a mapping of words to weights of any sign. Each key is analysed as text is, and its
                 weight stands for the number of times that its words were typed. None matches every document, with a
                 score of 0.
-            k: The most hits to return.
+            k: The most hits to return. With `facets` it may be 0, which spares the ranking.
             model: A model, such as `BM25(k1=1.2)`, or its spec, such as `"bm25:k1=0.9,b=0.4"`. The default is
                 `default_model`.
             **options: Any of the following.
@@ -749,15 +749,16 @@ class Index:
         searcher = self._manager.searcher()
         checked_options = searcher.options.check(options, SearchArguments) if options else NO_OPTIONS
         if type(query) is str and type(k) is int:
-            if not options or checked_options.are_plain:
-                fast_path = searcher.fast_path(model, checked_options.where)
+            syntax = checked_options.template_syntax
+            if (syntax or checked_options.are_plain) and (path := searcher.fast_path(model, checked_options.where)):
                 offset, arrangement = checked_options.offset, checked_options.arrangement
-                hits = fast_path.search(query, k, offset, arrangement) if fast_path else None
-            else:
-                hits = searcher.search_by_template(query, k, model, checked_options)
-            if hits is not None:
-                return hits
-        k = arguments.positive_integer("k", k)
+                if syntax:
+                    hits = path.search_template((query, syntax, searcher.parse_template), k, offset, arrangement)
+                else:
+                    hits = path.search(query, k, offset, arrangement)
+                if hits is not None:
+                    return hits
+        k = _checked_k(k, checked_options)
         return searcher.search([checked(query)], k, searcher.model(model), checked_options)[0]
 
     def count(self, query: Query | None, **options: Unpack[QueryArguments]) -> int:
@@ -777,8 +778,10 @@ class Index:
             >>> index.count("tea"), index.count("tea -green", syntax=True)
             (2, 1)
         """
-        searcher = self._searcher
-        checked_options = searcher.options.check(options, QueryArguments)
+        searcher = self._manager.searcher()
+        checked_options = searcher.options.check(options, QueryArguments) if options else NO_OPTIONS
+        if type(query) is str and (count := searcher.count_text(query, checked_options)) is not None:
+            return count
         return searcher.count(searcher.parse(checked(query), checked_options), checked_options.where)
 
     def suggest(self, text: str, k: int = 10, *, where: Where | None = None) -> list[str]:
@@ -873,8 +876,8 @@ class Index:
         if isinstance(queries, str | bytes | Mapping) or not isinstance(queries, Iterable):
             raise ArgumentError(f"queries must be a list of strings, not {arguments.show(queries)}")
         searcher, listed = self._searcher, list(queries)
-        k, ranker, threads = arguments.positive_integer("k", k), searcher.model(model), arguments.thread_count(threads)
         checked_options = searcher.options.check(options, SearchArguments)
+        k, ranker, threads = _checked_k(k, checked_options), searcher.model(model), arguments.thread_count(threads)
         wants_best = not checked_options.offset and not checked_options.arrangement
         is_plain = checked_options.are_plain and wants_best and set(map(type, listed)) == {str}
         fast_path = searcher.fast_path(model, checked_options.where, is_batch=True) if is_plain else None
@@ -1186,6 +1189,11 @@ def pinned(index: Index) -> Index:
     view, searcher = Index.__new__(Index), index._searcher
     view._manager = SearcherManager(MemoryStore(), searcher.snapshot, lambda _: searcher)
     return view
+
+
+def _checked_k(k: int, options: SearchOptions) -> int:
+    has_facets = options.arrangement and options.arrangement.facets
+    return (arguments.whole_number if has_facets else arguments.positive_integer)("k", k)
 
 
 def _limit(k: int | None) -> int | None:

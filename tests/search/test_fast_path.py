@@ -12,7 +12,7 @@ from eliteness.index import searcher_of
 from eliteness.scoring import scorer
 from eliteness.search import fast_path
 from eliteness.search.fast_path import MAX_BYTES
-from eliteness.search.options import SearchOptions
+from eliteness.search.options import SearchArguments, SearchOptions
 from eliteness.search.searcher import Searcher
 
 
@@ -264,3 +264,28 @@ def test_any_text_gives_what_the_general_path_does():
                 index.search(query, **options)
         else:
             assert index.search(query, **options) == expected, query
+
+
+@pytest.mark.parametrize("default_model", ["bm25", "bm25f:title=3", "elite"])
+def test_counts_and_arrangements_equal_those_of_the_general_path(default_model, shrink):
+    rng = random.Random(default_model)
+    shrink(64, 70, 3000)
+    (index := Index()).add(
+        {"title": f"w{n % 7}", "text": " ".join(f"w{rng.randrange(12)}" for _ in range(4)), "shop": n % 5}
+        for n in range(300)
+    )
+    index.delete(map(str, range(0, 300, 23)))
+    index.set_default_model(default_model)
+    for _ in range(150):
+        query = rng.choice(SHAPES).format(*(f"w{rng.randrange(14)}" for _ in range(4)))
+        options = rng.choice([{}, {"syntax": True}, {"match": "all", "syntax": True}])
+        options |= rng.choice([{}, {"where": {"shop": rng.randrange(5)}}])
+        arranging = {"model": "bm25", "facets": "shop", **rng.choice([{}, {"sort": "-shop"}, {"collapse": "shop"}])}
+        searcher = Searcher(searcher_of(index).snapshot)
+        checked = searcher.options.check(options, SearchArguments)
+        with calls_to(Searcher, "collect") as calls:
+            count, hits = index.count(query, **options), index.search(query, 7, **options, **arranging)
+            assert (hits.total, calls) == (count, []), query
+        (general,) = index.search_many([query], 7, **options, **arranging)
+        assert count == searcher.count(searcher.parse(query, checked), checked.where), query
+        assert (hits, hits.facets) == (general, general.facets), query

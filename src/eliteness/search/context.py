@@ -1,14 +1,14 @@
 """A prepared batch of queries, and what its hits may later ask about it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeAlias, TypeVar
 
 import numpy as np
 
 from eliteness._util.arrays import Array, ratio
 from eliteness._util.caching import Memo, cached_property
-from eliteness.analysis.analyzer import display_term
+from eliteness.analysis.analyzer import Analyzer, display_term
 from eliteness.models import Model, formulas
 from eliteness.query.encoding import EncodedQueries, encode
 from eliteness.query.plain import Query, analyze
@@ -19,9 +19,14 @@ from eliteness.scoring.statistics import NO_DOCUMENTS, IndexStatistics, TermStat
 from eliteness.search.execution import Execution
 from eliteness.search.passages import best_passage
 from eliteness.search.shard_search import ShardRequest, ShardSearch
+from eliteness.storage.reader import IndexReader
 
-_Text: TypeAlias = "str | partial[QueryTree]"
-"""A plain query, or a function that parses one with operators, and has it as its first argument."""
+WithOperators: TypeAlias = tuple[str, int, Callable[[str, int], QueryTree]]
+"""A query's text, its `SearchOptions.template_syntax`, and the function that parses those two."""
+QueryText: TypeAlias = str | WithOperators
+
+_Arguments = ParamSpec("_Arguments")
+_Answer = TypeVar("_Answer")
 
 
 class QueryBatch(NamedTuple):
@@ -128,50 +133,87 @@ class BatchContext:
         return np.bincount(encoded.queries_of_tokens(), abs(by_token))
 
 
-class TextContext:
-    """The context of the fast path's hits, which keep only their query's text."""
+def _forwarded(
+    method: Callable[Concatenate[BatchContext, int, _Arguments], _Answer],
+) -> Callable[Concatenate["LazyContext", QueryText, _Arguments], _Answer]:
+    def forward(
+        self: "LazyContext", query: QueryText, /, *arguments: _Arguments.args, **options: _Arguments.kwargs
+    ) -> _Answer:
+        context = self._contexts.get(_key_of(query), lambda: self._make_context(query))
+        return method(context, 0, *arguments, **options)
 
-    def __init__(self, statistics: IndexStatistics, model: Model, execution: Execution) -> None:
-        self.reader, self._statistics, self._model, self._execution = statistics.reader, statistics, model, execution
+    return forward
+
+
+class LazyContext:
+    """The context of hits that keep only their query's text. If more is asked, it makes a batch of that query."""
+
+    reader: IndexReader
+
+    def _make_context(self, query: Any) -> BatchContext:
+        raise NotImplementedError
 
     @cached_property
     def _contexts(self) -> Memo[BatchContext]:
         return Memo(1)
 
-    def tree(self, query: _Text) -> QueryTree:
-        return analyze(self.reader.analyzer, query) if isinstance(query, str) else query()
+    def text(self, query: QueryText) -> str:
+        return query if isinstance(query, str) else query[0]
 
-    def terms(self, query: _Text) -> tuple[list[str], list[str]]:
-        terms = self.reader.analyzer.query_terms(query)[0] if isinstance(query, str) else scored_terms(query())
+    added_terms = _forwarded(BatchContext.added_terms)
+    best_passage = _forwarded(BatchContext.best_passage)
+    line_finder = _forwarded(BatchContext.line_finder)
+    normalize = _forwarded(BatchContext.normalize)
+    terms = _forwarded(BatchContext.terms)
+    total = _forwarded(BatchContext.total)
+    tree = _forwarded(BatchContext.tree)
+
+
+class TextContext(LazyContext):
+    """The context of the fast path's hits. A model with one pass needs no batch for most answers.
+
+    `count` returns None for a query that the fast path cannot count.
+    """
+
+    def __init__(
+        self, statistics: IndexStatistics, model: Model, execution: Execution, count: Callable[[QueryText], int | None]
+    ) -> None:
+        self.reader, self._statistics, self._model, self._execution = statistics.reader, statistics, model, execution
+        self._count = count
+
+    def _make_context(self, query: QueryText) -> BatchContext:
+        batch = QueryBatch.of(self._statistics, [self.tree(query)])
+        return BatchContext(self._statistics, self._model, batch, partial(_count, self._statistics, self._execution))
+
+    def tree(self, query: QueryText, /) -> QueryTree:
+        return tree_of(self.reader.analyzer, query)
+
+    def terms(self, query: QueryText, /) -> tuple[list[str], list[str]]:
+        terms = self.reader.analyzer.query_terms(query)[0] if isinstance(query, str) else scored_terms(self.tree(query))
         return terms, terms
 
-    def line_finder(self, query: _Text) -> LineFinder:
-        return self._context_of(query).line_finder(0)
-
-    def text(self, query: _Text) -> str:
-        return query if isinstance(query, str) else str(query.args[0])
-
-    def added_terms(self, query: _Text) -> dict[str, float]:
+    def added_terms(self, query: QueryText, /) -> dict[str, float]:
         return {}
 
-    def best_passage(self, query: _Text, doc_id: int) -> None:
+    def best_passage(self, query: QueryText, /, doc_id: int) -> None:
         """A model with one pass scores no passages."""
 
-    def total(self, query: _Text) -> int:
-        return self._context_of(query).total(0)
+    @cached_property
+    def _totals(self) -> Memo[int | None]:
+        return Memo(1)
 
-    def normalize(self, query: _Text, scores: Array) -> Array:
-        return self._context_of(query).normalize(0, scores)
+    def total(self, query: QueryText, /) -> int:
+        total = self._totals.get(_key_of(query), lambda: self._count(query))
+        return super().total(query) if total is None else total
 
-    def _context_of(self, query: _Text) -> BatchContext:
-        parsed = None if isinstance(query, str) else query()
 
-        def prepare() -> BatchContext:
-            tree = self.tree(query) if parsed is None else parsed
-            count = partial(_count, self._statistics, self._execution)
-            return BatchContext(self._statistics, self._model, QueryBatch.of(self._statistics, [tree]), count)
+def tree_of(analyzer: Analyzer, query: QueryText) -> QueryTree:
+    return analyze(analyzer, query) if isinstance(query, str) else query[2](query[0], query[1])
 
-        return self._contexts.get(query if parsed is None else repr(parsed), prepare)
+
+def _key_of(query: QueryText) -> Hashable:
+    """A cache that kept the parser would keep its searcher, in a cycle."""
+    return query if isinstance(query, str) else query[:2]
 
 
 def _count(statistics: IndexStatistics, execution: Execution, query: QueryTree) -> int:

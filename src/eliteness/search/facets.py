@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from eliteness.query.arrangement import Facet
 from eliteness.results.hits import FacetCounts
@@ -18,23 +18,22 @@ class Facets(NamedTuple):
     facets: tuple[Facet, ...]
 
     def collect(self, search: Matches) -> FacetCounts:
-        doc_ids, counts = search.matches(), dict[str, dict[Any, int]]()
+        doc_ids, counts = search.matches(), cast(FacetCounts, {})
         for field, ranges in self.facets:
             values = field_values(search.reader, field)
             if ranges:
                 counts[field] = dict(zip(ranges.labels, values.count_ranges(doc_ids, ranges), strict=True))
                 continue
-            parts = values.count_values(doc_ids)
-            counts[field] = dict(zip(*parts[0], strict=True)) if parts else {}
-            if len(parts) > 1 or (parts and len(counts[field]) < len(parts[0][0])):  # To a dict, True is 1.
-                counts[field] = _commonest_first(_sum(zip(*part, strict=True) for part in parts))
+            parts = [*filter(len, values.count_values(doc_ids))]
+            is_final = len(parts) == 1 and not values.has_booleans  # To a dict, True is 1.
+            counts[field] = parts[0] if is_final else _commonest_first(_sum(part.items() for part in parts))
         return counts
 
     def gather(self, search: Callable[[Collector[FacetCounts]], list[FacetCounts]], shard_count: int) -> FacetCounts:
         answers, counts = search(self), self.of_nothing()
         for field, ranges in self.facets:
             totals = _sum(answer[field].items() for answer in answers)
-            counts[field] |= totals if ranges else _commonest_first(totals)
+            counts[field] = counts[field].copy() | totals if ranges else _commonest_first(totals)
         return counts
 
     def of_nothing(self) -> FacetCounts:

@@ -26,7 +26,6 @@ from eliteness.kernels.text.tokenize import Words
 from eliteness.query.arrangement import Arrangement
 from eliteness.query.encoding import EMPTY_BATCH
 from eliteness.query.filters.code_tests import CodeTests
-from eliteness.query.tree import QueryTree
 from eliteness.rerank.rescorer import Rescorer
 from eliteness.results.hits import Hits
 from eliteness.scoring.scorer import Scorer
@@ -34,7 +33,7 @@ from eliteness.scoring.statistics import NO_DOCUMENTS, IndexStatistics
 from eliteness.scoring.top_docs import TopDocs, scores_of
 from eliteness.search import scratch
 from eliteness.search.arranging import Arranged
-from eliteness.search.context import TextContext
+from eliteness.search.context import QueryText, TextContext, WithOperators, tree_of
 from eliteness.search.execution import Execution, Task
 from eliteness.search.facets import Facets
 from eliteness.search.shard_search import MAX_SHALLOW_K
@@ -46,6 +45,8 @@ _MAX_WORDS, _MAX_TEXT = WORDS_PER_BYTE * MAX_BYTES + MAX_QUERIES, TEXT_PER_BYTE 
 _CACHED_WORDS, _CACHED_BYTES, _RECENT_WORDS = 2**16, 2**20, 2**14
 _SMALLEST_HALVED_BATCH = 16
 _NO_HITS = np.zeros(0, np.uint64)
+# Finding these in NumPy, and making a dtype of a class, would take as long as allocating the hits does.
+_allocate, _HIT = np.empty, _NO_HITS.dtype
 
 
 class _Buffers:
@@ -74,7 +75,7 @@ class _Buffers:
         self.templates = templates = Templates(_interner(MAX_SHAPES))
         any_term, first_rows = np.zeros((1, match.CLAUSE_COLUMNS), np.int64), np.zeros(1, np.int64)
         any_term[0, [match.KIND, match.IS_REQUIRED, match.END_ROW]] = match.ANY_TERM, True, 1
-        for_clauses = templates.shapes, templates.addresses, any_term, first_rows
+        for_clauses = templates.shapes, templates.addresses, templates.current_address, any_term, first_rows
         search = TextSearch(self.analysis, self.scratch.address, self.rows, EMPTY_BATCH, *for_clauses)
         self._packed, self.matches = Packed(TextSearch, [search]), _NO_HITS
         self.address = self._packed.address
@@ -94,7 +95,10 @@ class _Buffers:
 
     def batch(self) -> tuple[list[str], structs.Batch]:
         """Return the terms and the batch that the kernel has just made."""
-        (names, terms), tokens = self.terms(), self.analysis.tokens[: self._sizes[query_analysis.BATCH_TOKENS]]
+        names, terms = self.terms()
+        if template := self.templates.current:
+            return names, template._replace(terms=terms)
+        tokens = self.analysis.tokens[: self._sizes[query_analysis.BATCH_TOKENS]]
         boosts = self.analysis.boosts[: self._sizes[query_analysis.BATCH_BOOSTS]]
         return names, structs.Batch(terms, tokens, boosts, *EMPTY_BATCH[3:])
 
@@ -126,11 +130,9 @@ def _supply_weights(
     segments: structs.Segments,
     buffers: _Buffers,
     collector: structs.CollectorArrays,
-    template: structs.Batch | None = None,
 ) -> int:
     """Finish a search whose kernel lacks a weight, and answer as the kernel does."""
     names, batch = buffers.batch()
-    batch = template._replace(terms=batch.terms) if template else batch
     status = execution.supply_weights(Task(segments, buffers.scratch, batch, statistics.look_up(names), collector))
     return int(TopDocs(*collector.lists).counts[0]) if status == structs.DONE else status
 
@@ -138,9 +140,12 @@ def _supply_weights(
 class _AnalyzedText:
     """The `Matches` of the one query that some buffers hold."""
 
-    def __init__(self, statistics: IndexStatistics, execution: Execution, scorer: Scorer, buffers: _Buffers) -> None:
+    def __init__(
+        self, statistics: IndexStatistics, execution: Execution, scorer: Scorer,
+        segments: structs.Segments, buffers: _Buffers,
+    ) -> None:  # fmt: skip
         self.reader, self._statistics, self._execution, self._scorer = statistics.reader, statistics, execution, scorer
-        self._segments, self._buffers = execution.matching_segments(False), buffers
+        self._segments, self._buffers = segments, buffers
         self._matches: Array | None = None
 
     def _run(self, kind: int, doc_ids: Array, hits: Array) -> Array:
@@ -162,21 +167,21 @@ class _AnalyzedText:
         return self._matches
 
     def scores(self, doc_ids: Array) -> Array:
-        hits = np.empty(len(doc_ids), np.uint64)
+        hits = _allocate(len(doc_ids), _HIT)
         return scores_of(self._run(structs.SCORES, doc_ids, hits) if len(hits) else hits)
 
     def best(self, k: int) -> Array:
-        return self._run(structs.TOP_K, NO_DOCUMENTS, np.empty(k, np.uint64))
+        return self._run(structs.TOP_K, NO_DOCUMENTS, _allocate(k, _HIT))
 
 
 class FastPath:
-    """Searches for plain text in one pass, under one model and one filter."""
+    """Searches in one pass, and counts, under one model and one filter."""
 
     def __init__(self, statistics: IndexStatistics, execution: Execution, scorer: Scorer) -> None:
         self._statistics, self._execution, self._segments = statistics, execution, execution.segments
         self._analyzer = statistics.reader.analyzer
         self._scorer, self._is_stored = scorer, statistics.reader.is_stored
-        self._context = TextContext(statistics, scorer.model, execution)
+        self._context = TextContext(statistics, scorer.model, execution, partial(_count, statistics, execution, scorer))
         self._idle, self._search_text = _idle_buffers.setdefault(self._analyzer, []), search_text.native
 
     def with_tests(self, tests: CodeTests) -> "FastPath":
@@ -184,56 +189,95 @@ class FastPath:
 
     def search(self, query: str, k: int, offset: int, arrangement: Arrangement | None = None) -> Hits | None:
         """Return None if the query must take the general path."""
-        size, text = k + offset, query.encode("utf-8", "surrogatepass")
+        if arrangement:
+            return self._arrange(query, k, offset, arrangement)
+        # This call's time is mostly Python's, so it avoids other calls, and the slower encoding that `encode` does.
+        size, text = k + offset, query.encode() if query.isascii() else encode(query)
         if not 0 < k <= size <= MAX_SHALLOW_K or len(text) > MAX_BYTES:
             return None
-        if arrangement:
-            return self._arrange(query, text, size, offset, arrangement)
-        hits, buffers, model = np.empty(size, np.uint64), self._take_buffers(), self._scorer.parameters
+        try:
+            buffers = self._idle.pop()
+        except IndexError:
+            buffers = _Buffers(self._analyzer)
+        hits, model = _allocate(size, _HIT), self._scorer.parameters
         if (count := self._search_text(self._segments, model.address, buffers.address, text, 1, b"", hits)) < 0:
             count, buffers = self._resume(count, buffers, text, 1, hits)
         self._idle.append(buffers)
-        if count < 0:
-            return None
+        if count <= offset:
+            return None if count < 0 else Hits(self._context, query, _NO_HITS)
         return Hits(self._context, query, hits if count == k and not offset else hits[offset:count])
 
-    def _arrange(self, query: str, text: bytes, size: int, offset: int, arrangement: Arrangement) -> Hits | None:
-        buffers, model, (sort, collapse, boost, facets) = self._take_buffers(), self._scorer.parameters, arrangement
-        if (status := self._search_text(self._segments, model.address, buffers.address, text, 1, b"", _NO_HITS)) < 0:
-            status, buffers = self._resume(status, buffers, text, 1, _NO_HITS)
-        found, search = None, _AnalyzedText(self._statistics, self._execution, self._scorer, buffers)
+    def search_template(
+        self, query: WithOperators, k: int, offset: int, arrangement: Arrangement | None
+    ) -> Hits | None:
+        """Like `search`, for a query with operators."""
+        if arrangement:
+            return self._arrange(query, k, offset, arrangement)
+        if not 0 < k <= (size := k + offset) <= MAX_SHALLOW_K:
+            return None
+        count, buffers, _ = self._search_template(query, hits := _allocate(size, _HIT))
+        self._idle.append(buffers)
+        if count <= offset:
+            return None if count < 0 else Hits(self._context, query, _NO_HITS)
+        return Hits(self._context, query, hits if count == k and not offset else hits[offset:count])
+
+    def count(self, query: QueryText) -> int | None:
+        """Return how many documents match, or None if the query must take the general path."""
+        status, buffers, segments = self._analyze(query)
+        if status >= 0:
+            model, kind = self._scorer.parameters, structs.COUNT_ONLY
+            status = search_analyzed.native(segments, model.address, buffers.address, 1, kind, NO_DOCUMENTS, _NO_HITS)
+        self._idle.append(buffers)
+        return status if status >= 0 else None
+
+    def _arrange(self, query: QueryText, k: int, offset: int, arrangement: Arrangement) -> Hits | None:
+        (sort, collapse, boost, facets), size = arrangement, k + offset
+        if not (0 if facets else 1) <= k <= size <= MAX_SHALLOW_K:
+            return None
+        (status, buffers, segments), found = self._analyze(query), None
+        search = _AnalyzedText(self._statistics, self._execution, self._scorer, segments, buffers)
         try:
             if status >= 0:
-                hits = (
-                    Arranged(size, sort, collapse, boost).collect(search) if arrangement.reorders else search.best(size)
-                )
+                if k and arrangement.reorders:
+                    hits = Arranged(size, sort, collapse, boost).collect(search)
+                else:
+                    hits = search.best(size) if k else _NO_HITS
                 found = Hits(self._context, query, hits[offset:], Facets(facets).collect(search) if facets else None)
         except _NeedsGeneralPathError:
             pass
         self._idle.append(buffers)
         return found
 
-    def search_template(
-        self, query: str, options: int, parse: "partial[QueryTree]", k: int, offset: int
-    ) -> Hits | None:
-        """Like `search`, for a query with operators. `parse` gives its tree, and `options` tells parsers apart."""
-        text, has_phrase = query.encode("utf-8", "surrogatepass"), '"' in query
-        if not 0 < k <= k + offset <= MAX_SHALLOW_K or len(text) > MAX_BYTES or has_phrase > self._is_stored:
-            return None
-        hits, buffers, model = np.empty(k + offset, np.uint64), self._take_buffers(), self._scorer.parameters
+    def _analyze(self, query: QueryText) -> tuple[int, _Buffers, structs.Segments]:
+        """Leave a query in some buffers, for `search_analyzed`. Answers as `_search_template` does."""
+        if not isinstance(query, str):
+            return self._search_template(query, _NO_HITS)
+        text, buffers = encode(query), self._take_buffers()
+        if len(text) > MAX_BYTES:
+            return query_analysis.UNSUPPORTED_TEXT, buffers, self._segments
+        model = self._scorer.parameters
+        if (status := self._search_text(self._segments, model.address, buffers.address, text, 1, b"", _NO_HITS)) < 0:
+            status, buffers = self._resume(status, buffers, text, 1, _NO_HITS)
+        return status, buffers, self._execution.matching_segments(False)
+
+    def _search_template(self, query: WithOperators, hits: Array) -> tuple[int, _Buffers, structs.Segments]:
+        """Return the kernel's answer, the buffers that hold the query, and the segments that it needs."""
+        (typed, syntax, _), buffers, model = query, self._take_buffers(), self._scorer.parameters
+        text, has_phrase = typed.encode() if typed.isascii() else encode(typed), '"' in typed
+        if len(text) > MAX_BYTES or has_phrase > self._is_stored:
+            return query_analysis.UNSUPPORTED_TEXT, buffers, self._segments
         segments, search = self._execution.matching_segments(has_phrase), search_template.native
-        status = search(segments, model.address, buffers.address, text, options, b"", hits)
+        if (status := search(segments, model.address, buffers.address, text, syntax, b"", hits)) >= 0:
+            return status, buffers, segments
         if status == query_analysis.NEEDS_TERMS:
-            status = search(segments, model.address, buffers.address, text, options, self._new_terms(buffers), hits)
+            status = search(segments, model.address, buffers.address, text, syntax, self._new_terms(buffers), hits)
         if status == structs.NEEDS_TEMPLATE:
-            buffers.templates.add(buffers.terms()[0], parse)
-            status = search(segments, model.address, buffers.address, text, options, b"", hits)
+            buffers.templates.add(buffers.terms()[0], partial(tree_of, self._analyzer, query))
+            status = search(segments, model.address, buffers.address, text, syntax, b"", hits)
         if status == structs.NEEDS_WEIGHTS:
-            collector, template = _top_k(TopDocs(hits, buffers.rows[:1])), buffers.templates.current
-            status = _supply_weights(self._statistics, self._execution, segments, buffers, collector, template)
-        if status != query_analysis.CACHE_FULL:
-            self._idle.append(buffers)
-        return Hits(self._context, parse, hits[offset:status]) if status >= 0 else None
+            collector = _top_k(TopDocs(hits, buffers.rows[:1]))
+            status = _supply_weights(self._statistics, self._execution, segments, buffers, collector)
+        return status, _Buffers(self._analyzer) if status == query_analysis.CACHE_FULL else buffers, segments
 
     def search_many(self, queries: list[str], k: int, general_path: Callable[[list[str]], list[Hits]]) -> list[Hits]:
         """A batch that does not fit is halved, so that one odd query takes few others onto the general path."""
@@ -295,3 +339,8 @@ class FastPath:
 
     def _new_terms(self, buffers: _Buffers) -> bytes:
         return "\0".join(map(self._analyzer.term, buffers.new_words())).encode()
+
+
+def _count(statistics: IndexStatistics, execution: Execution, scorer: Scorer, query: QueryText) -> int | None:
+    """A path's context counts on a path of its own, since a cycle would keep the index's files open."""
+    return FastPath(statistics, execution, scorer).count(query)

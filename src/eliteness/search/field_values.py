@@ -1,10 +1,10 @@
 """One field's values in all the segments of a shard. Doc ids are those of the whole index, and must ascend."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
-from itertools import accumulate
-from typing import Any
+from itertools import accumulate, chain, count
+from typing import Any, TypeAlias, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,16 +13,27 @@ from eliteness._util.arrays import Array, distinct
 from eliteness._util.caching import cached_property
 from eliteness.kernels.columns import collect
 from eliteness.kernels.columns.collect import LAST_KEY, MISSING, Picked, SegmentColumn, ShardColumn
-from eliteness.kernels.columns.estimates import NUMBERS, OTHERS
+from eliteness.kernels.columns.estimates import BOOLEANS, NUMBERS, OTHERS
 from eliteness.kernels.jit.packed import Packed
+from eliteness.kernels.search.lists import items_of_keys
+from eliteness.kernels.topk.keys import RADIX
 from eliteness.query.arrangement import Ranges
 from eliteness.query.filters.columns import column_of
+from eliteness.scoring.top_docs import doc_ids_of
+from eliteness.storage.columns.column import Column
+from eliteness.storage.columns.ordering import key_and_spelling
 from eliteness.storage.reader import IndexReader
 from eliteness.storage.segment import SegmentReader
 
 _FIELDS_KEPT, _MAX_CACHED_VALUE_BYTES = 16, 2**16
+# Global ordinals are made anew after each commit, which for this many values takes a few milliseconds.
+_MAX_ORDINALS = 2**11
+_FIRST_CHUNK = 64
 # With fewer numbers than this, a set is quicker than sorting.
 _FEW = 100
+
+_Decode: TypeAlias = Callable[[Array], list[Any]]
+"""Returns the values that the ids of some keys stand for."""
 
 
 class FieldValues:
@@ -46,6 +57,7 @@ class FieldValues:
         ]
         self._packed = Packed(SegmentColumn, rows)
         self._shard = ShardColumn(self._packed.address, len(rows))
+        self.has_booleans = any(row.section_offsets[BOOLEANS] < row.section_offsets[BOOLEANS + 1] for row in rows)
 
     def keep_first(self, doc_ids: Array, k: int, is_descending: bool) -> Array:
         """Return some of over k documents, among which are the first k and all that tie with them."""
@@ -81,26 +93,39 @@ class FieldValues:
         value, (section, _) = self._value_and_key(value_id)
         return section, value
 
-    def count_values(self, doc_ids: Array) -> list[tuple[list[Any], list[int]]]:
-        """Return for each segment the values that the documents have, commonest first, and how many have each."""
-        counts, parts = np.zeros(self._id_count, np.uint32), []
+    def count_values(self, doc_ids: Array) -> list["ValueCounts"]:
+        """Return how many of the documents have each value: in all if the values are few, or else by segment."""
+        counts = np.zeros(self._id_count, np.uint32)
         collect.count_values.native(self._shard, doc_ids, counts)
-        for column, base, decoded in zip(self._columns, self._value_bases, self._decoded, strict=True):
-            by_code = counts[base : base + column.section_offsets[OTHERS]]
-            if len(codes := by_code.nonzero()[0]):
-                codes = codes[(~by_code[codes]).argsort(kind="stable")]
-                values = list(map(decoded.__getitem__, codes.tolist())) if decoded else column.ordered_values(codes)
-                parts.append((values, by_code[codes].tolist()))
-        return parts
+        if len(self._columns) > 1 and self._id_count <= _MAX_ORDINALS and self._are_small:
+            decode, ordinals = self._ordinals
+            return [ValueCounts(np.bincount(ordinals, counts)[:-1].astype(np.uint32), decode)]
+        return [ValueCounts(counts[first:end], decode) for first, end, decode in self._decoders]
 
     @cached_property
-    def _decoded(self) -> list[list[Any]]:
-        """For each segment, all its values if they are few, or else none."""
-        are_few = [len(column.values.serialized.data) <= _MAX_CACHED_VALUE_BYTES for column in self._columns]
-        return [
-            column.ordered_values(np.arange(column.section_offsets[OTHERS])) if is_small else []
-            for column, is_small in zip(self._columns, are_few, strict=True)
-        ]
+    def _are_small(self) -> bool:
+        return all(len(column.values.serialized.data) <= _MAX_CACHED_VALUE_BYTES for column in self._columns)
+
+    @cached_property
+    def _decoders(self) -> list[tuple[int, int, _Decode]]:
+        """For each segment, the range of the value ids that have an order, and what decodes them."""
+        decoders: list[tuple[int, int, _Decode]] = []
+        for column, base in zip(self._columns, self._value_bases, strict=True):
+            is_small = len(column.values.serialized.data) <= _MAX_CACHED_VALUE_BYTES
+            decode = _decoder_of(_all_values(column)) if is_small else partial(_decode, column)
+            decoders.append((base, base + column.section_offsets[OTHERS], decode))
+        return decoders
+
+    @cached_property
+    def _ordinals(self) -> tuple[_Decode, Array]:
+        """As in Lucene, a value's global ordinal is its index among those of all segments. No value has the last."""
+        by_segment = [[(key_and_spelling(value), value) for value in _all_values(column)] for column in self._columns]
+        by_key = dict(chain.from_iterable(reversed(by_segment)))
+        ordinal_of = dict(zip(sorted(by_key), count(), strict=False))
+        ordinals = np.full(self._id_count, len(by_key))
+        for base, pairs in zip(self._value_bases, by_segment, strict=True):
+            ordinals[base : base + len(pairs)] = [ordinal_of[key] for key, _ in pairs]
+        return _decoder_of([by_key[key] for key in ordinal_of]), ordinals
 
     def count_ranges(self, doc_ids: Array, ranges: Ranges) -> list[int]:
         section, edges = ranges.section, []
@@ -110,6 +135,47 @@ class FieldValues:
         counts = np.zeros(len(ranges.labels) + 2, np.uint32)
         collect.count_ranges.native(self._shard, doc_ids, np.array(edges, np.int64, ndmin=2), counts)
         return counts[1:-1].tolist()  # type: ignore[no-any-return]
+
+
+class ValueCounts:
+    """The values whose counts are above zero, commonest first. Of many, only those that are read are decoded."""
+
+    def __init__(self, counts: Array, decode: _Decode) -> None:
+        keys = np.empty(2 * len(counts) + RADIX, np.uint64)
+        self._keys, self._decode = keys[: collect.order_counts.native(counts, keys)].copy(), decode
+        self._whole: dict[Any, int] | None = None
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def _pairs(self, keys: Array) -> Iterator[tuple[Any, int]]:
+        return zip(self._decode(keys), keys.view(np.uint32)[1::2].tolist(), strict=False)
+
+    def items(self) -> Iterator[tuple[Any, int]]:
+        first, end = 0, _FIRST_CHUNK
+        while first < len(self._keys):
+            yield from self._pairs(self._keys[first:end])
+            first, end = end, 4 * end
+
+    def copy(self) -> dict[Any, int]:
+        if self._whole is None:
+            self._whole = dict(self._pairs(self._keys))
+        return self._whole.copy()
+
+    def __reduce__(self) -> tuple[type, tuple[dict[Any, int]]]:
+        return dict, (self.copy(),)
+
+
+def _all_values(column: Column) -> list[Any]:
+    return column.ordered_values(np.arange(column.section_offsets[OTHERS]))
+
+
+def _decoder_of(values: list[Any]) -> _Decode:
+    return cast(_Decode, partial(items_of_keys.native, values))
+
+
+def _decode(column: Column, keys: Array) -> list[Any]:
+    return column.ordered_values(doc_ids_of(keys))
 
 
 def _count_distinct(numbers: Array) -> int:

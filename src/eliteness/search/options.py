@@ -2,9 +2,10 @@
 
 import marshal
 from collections.abc import Callable, Collection, Iterable, Mapping
-from contextlib import suppress
 from functools import lru_cache, partial
-from typing import Any, Generic, Literal, NamedTuple, TypedDict, TypeVar
+from typing import Any, Generic, Literal, TypedDict, TypeVar
+
+from msgspec import Struct
 
 from eliteness._util import arguments
 from eliteness._util.arrays import Array, distinct
@@ -54,8 +55,8 @@ class SearchArguments(ScoreArguments, total=False):
     facets: FacetsLike | None
 
 
-class SearchOptions(NamedTuple):
-    """What a call asks of all its queries."""
+class SearchOptions(Struct, frozen=True):
+    """What a call asks of all its queries. A struct is quicker to make and to read than a named tuple."""
 
     syntax: bool = False
     where: Group | None = None
@@ -64,14 +65,15 @@ class SearchOptions(NamedTuple):
     offset: int = 0
     are_plain: bool = True
     """Whether they leave the query a plain text."""
-    have_templates: bool = False
-    """Whether they would, but for operators or for needing every word, and just the best hits are wanted."""
+    template_syntax: int = 0
+    """If they would but for operators or for needing every word, their index in TEMPLATE_OPTIONS, and otherwise 0."""
     arrangement: Arrangement | None = None
 
 
 NO_OPTIONS = SearchOptions()
-_OPERATORS = SearchOptions(syntax=True, are_plain=False, have_templates=True)
-_ALL_WORDS = SearchOptions(words=WordOptions(needs_all=True), are_plain=False, have_templates=True)
+_OPERATORS = SearchOptions(syntax=True, are_plain=False, template_syntax=1)
+_ALL_WORDS = SearchOptions(words=WordOptions(needs_all=True), are_plain=False, template_syntax=2)
+TEMPLATE_OPTIONS = NO_OPTIONS, _OPERATORS, _ALL_WORDS, SearchOptions(True, None, _ALL_WORDS.words, are_plain=False)
 
 
 class _ByValue(Generic[_Checked]):
@@ -82,9 +84,11 @@ class _ByValue(Generic[_Checked]):
         self._check_serialised = lru_cache(_VALUES_KEPT)(lambda serialised: check(marshal.loads(serialised)))
 
     def __call__(self, value: Any) -> _Checked:
-        with suppress(ValueError):  # Anything else cannot be serialised, or comes back as bytes, which is refused.
+        try:
             if len(serialised := marshal.dumps(value, _MARSHAL_VERSION)) <= self._max_bytes:
                 return self._check_serialised(serialised)
+        except ValueError:  # Anything else cannot be serialised, or comes back as bytes, which is refused.
+            pass
         return self._check(value)
 
 
@@ -113,13 +117,13 @@ class OptionChecker:
             return SearchOptions(False, where, AS_TYPED, NO_DOCUMENTS, offset)
         arrangement = self._arrangement(given)
         if given.keys() <= _PLAIN_OR_ARRANGED:
-            return SearchOptions(False, where, AS_TYPED, NO_DOCUMENTS, offset, True, False, arrangement)
+            return SearchOptions(False, where, AS_TYPED, NO_DOCUMENTS, offset, True, 0, arrangement)
         syntax, words = arguments.boolean("syntax", given.get("syntax", False)), self._word_options(given)
         relevant = NO_DOCUMENTS if given.get("relevant") is None else self._doc_ids(given["relevant"])
         is_simple = not (words.typos or words.prefix or words.synonyms or len(relevant))
-        is_plain = is_simple and not (syntax or words.needs_all)
-        have_templates = is_simple and not arrangement
-        return SearchOptions(syntax, where, words, relevant, offset, is_plain, have_templates, arrangement)
+        template_syntax = is_simple * (syntax + 2 * words.needs_all)
+        is_plain = is_simple and not template_syntax
+        return SearchOptions(syntax, where, words, relevant, offset, is_plain, template_syntax, arrangement)
 
     def _arrangement(self, given: Mapping[str, Any]) -> Arrangement | None:
         if given.keys().isdisjoint(Arrangement._fields):

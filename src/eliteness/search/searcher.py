@@ -32,7 +32,7 @@ from eliteness.search.context import BatchContext, QueryBatch
 from eliteness.search.facets import Facets
 from eliteness.search.fast_path import FastPath
 from eliteness.search.local_shard import LocalShard
-from eliteness.search.options import NO_OPTIONS, OptionChecker, SearchOptions
+from eliteness.search.options import NO_OPTIONS, TEMPLATE_OPTIONS, OptionChecker, SearchOptions
 from eliteness.search.rescoring_path import RescoringPath
 from eliteness.search.shard import Result, Shard
 from eliteness.search.shard_search import MAX_SHALLOW_K, ShardRequest
@@ -115,12 +115,18 @@ class Searcher:
             self._last_fast_path = model, where, found
         return found
 
-    def search_by_template(self, query: str, k: int, model: Model | str | None, options: SearchOptions) -> Hits | None:
-        """Search for a query with operators on the fast path, or return None if it cannot go that way."""
-        if not options.have_templates or not (fast_path := self.fast_path(model, options.where)):
+    def parse_template(self, query: str, template_syntax: int) -> QueryTree:
+        return self.parse(query, TEMPLATE_OPTIONS[template_syntax])
+
+    def count_text(self, query: str, options: SearchOptions) -> int | None:
+        """Count a query's matches on the fast path, or return None if it cannot go that way."""
+        if not (options.are_plain or options.template_syntax):
             return None
-        way_to_parse = options.syntax + 2 * options.words.needs_all
-        return fast_path.search_template(query, way_to_parse, partial(self.parse, query, options), k, options.offset)
+        # Any model with one pass will do. The default's tables are the likeliest to be there already.
+        path = self.fast_path("bm25" if self.default_model.first_pass_depth else None, options.where)
+        if not isinstance(path, FastPath):
+            return None
+        return path.count(query if options.are_plain else (query, options.template_syntax, self.parse_template))
 
     def batch_size(self, model: Model, options: SearchOptions = NO_OPTIONS) -> int:
         """Return how many queries to rank at once. Curves by length take much memory, and operators much time."""
@@ -168,16 +174,16 @@ class Searcher:
     def _arrange(
         self, batch: QueryBatch, k: int, model: Model, options: SearchOptions, arrangement: Arrangement
     ) -> Hits:
-        batch, where, (sort, collapse, boost, facets) = (
-            self.rewrite(batch, model, options.where),
-            options.where,
-            arrangement,
-        )
+        (sort, collapse, boost, facets), where = arrangement, options.where
+        batch = self.rewrite(batch, model, where)
         context = BatchContext(self.statistics, model, batch, partial(self.count, where=where))
-        if not (depth := min(k + options.offset, self.corpus.documents)):
+        if not self.corpus.documents:
             return Hits(context, 0, np.zeros(0, np.uint64), Facets(facets).of_nothing())
+        depth = min(k + options.offset, self.corpus.documents)
         exhaustive, caches_weights = self.exhaustive(batch), not batch.original and not batch.terms.relevant
-        if arrangement.reorders:
+        if not k:
+            hits = np.zeros(0, np.uint64)
+        elif arrangement.reorders:
             hits = self.collect(exhaustive, model, where, Arranged(depth, sort, collapse, boost), caches_weights)
         else:
             (hits,) = self.rank(batch, depth, model, where, caches_weights and depth <= MAX_SHALLOW_K).split()

@@ -29,12 +29,13 @@ class Templates:
         text, span = np.zeros(_MAX_SHAPE_BYTES, np.uint8), np.zeros((1, 2), np.uint32)
         self.shapes = Shapes(known, np.zeros(1, np.int64), text, span, np.zeros(1, np.uint32))
         self.addresses = np.zeros(MAX_SHAPES, np.int64)
+        self.current_address = np.zeros(1, np.int64)
         self._batches: dict[int, Packed[Batch]] = {}
 
     @property
-    def current(self) -> Batch:
-        """The template of the shape that the kernel has just found."""
-        return self._batches[self.shapes.id.item()].rows[0]
+    def current(self) -> Batch | None:
+        """The template of the query that the kernel has just analysed, unless that was plain text."""
+        return self._batches[self.shapes.id.item()].rows[0] if self.current_address.item() else None
 
     def add(self, terms: list[str], parse: Callable[[], QueryTree]) -> None:
         """Give that shape its template, or note that it cannot have one. `terms` are those of its ordinary words."""

@@ -8,7 +8,8 @@ from eliteness.kernels.columns.codes import Codes, code_at, positions_of
 from eliteness.kernels.columns.estimates import OTHERS, TEXTS
 from eliteness.kernels.jit.decorators import inline, kernel, subroutine
 from eliteness.kernels.jit.packed import unpack
-from eliteness.kernels.jit.types import F64, I64, U32, Address, Array, Matrix, Mut, Number, int64, uint64
+from eliteness.kernels.jit.types import F64, I64, U32, U64, Address, Array, Matrix, Mut, Number, int64, uint64
+from eliteness.kernels.topk.keys import RADIX, sort
 
 MISSING = -1
 LAST_KEY = 2**63 - 1
@@ -197,6 +198,20 @@ def count_values(shard: ShardColumn, doc_ids: I64, counts: Mut[U32]) -> None:
             for doc_id in doc_ids[_STREAMS * part : size]:
                 by_code[codes.narrow[uint64(doc_id - column.doc_base)]] += 1
         doc_ids = doc_ids[size:]
+
+
+@kernel
+def order_counts(counts: U32, keys: Mut[U64]) -> int:
+    """Write a key for each count above zero, greatest first. Its score is the count, and its id the count's index.
+
+    Returns how many there are. `keys` needs two entries for each count, and RADIX more.
+    """
+    size = int64(0)
+    for index in range(len(counts)):
+        keys[uint64(size)] = uint64(counts[index]) << uint64(32) | uint64(np.uint32(~index))
+        size += counts[index] != 0
+    sort(keys[:size], keys[size : 2 * size + RADIX])
+    return int(size)
 
 
 @kernel

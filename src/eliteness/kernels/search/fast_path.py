@@ -2,17 +2,13 @@
 
 from typing import NamedTuple
 
-from eliteness.kernels.jit.decorators import inline, kernel
+from eliteness.kernels.jit.decorators import kernel
 from eliteness.kernels.jit.packed import unpack
-from eliteness.kernels.jit.types import I64, U64, Address, Array, Matrix, Mut, Number, int64
+from eliteness.kernels.jit.types import I64, U64, Address, Matrix, Mut
 from eliteness.kernels.search import structs
 from eliteness.kernels.search.driver import search_terms
 from eliteness.kernels.search.match import END_TOKEN, Clauses
-from eliteness.kernels.search.structs import (
-    Batch,
-    CollectorArrays,
-    Segments,
-)
+from eliteness.kernels.search.structs import Batch, CollectorArrays, Segments
 from eliteness.kernels.text import query_analysis
 from eliteness.kernels.text.query_analysis import QueryAnalysis, cache_terms, list_terms, look_up_words
 from eliteness.kernels.text.shapes import NO_SHAPE, SHAPES_FULL, Shapes, find_shape
@@ -32,20 +28,11 @@ class TextSearch(NamedTuple):
     shapes: Shapes
     templates: I64
     """By shape: the address of a packed `Batch`, or NO_TEMPLATE, or 0 if that is not yet known."""
+    template: Mut[I64]
+    """The address of the template of the query that was last analysed, or 0 for plain text."""
     any_term: Mut[Matrix[I64]]
-    """The clause that lists a plain query's matches, less the number of its tokens."""
+    """The clause that lists a disjunction's matches, less the number of its tokens."""
     first_rows: I64
-
-
-@inline
-def _search(
-    segments: Segments, model: Address, scratch: Address, batch: Batch, kind: Number, lists: HitLists, doc_ids: Array
-) -> int:
-    for row in lists.rows:
-        row[COUNT] = row[THRESHOLD] = 0
-    k = len(lists.hits) // len(lists.rows) if kind == structs.TOP_K else 0
-    status = search_terms(segments, model, scratch, batch, CollectorArrays(kind, k, lists, doc_ids))
-    return lists.rows[0, COUNT] if status == structs.DONE else status
 
 
 @kernel
@@ -57,27 +44,38 @@ def search_text(
     Returns how many hits the first has, or why it stopped. With `new_terms`, it goes on from where it asked for them.
     Without room for any hits, it only analyses them.
     """
-    analysis, _, _, empty, _, _, _, _ = unpack(TextSearch, thread, 0)
+    search = unpack(TextSearch, thread, 0)
+    analysis, no_doc_ids, search.template[0] = search.analysis, search.empty_batch.tokens, 0
     status = cache_terms(analysis, new_terms) if len(new_terms) else look_up_words(analysis, text, query_count)
     if status != query_analysis.ANALYZED:
         return status
     list_terms(analysis, query_count)
-    return search_analyzed(segments, model, thread, query_count, structs.TOP_K, empty.tokens, hits) if len(hits) else 0
+    return search_analyzed(segments, model, thread, query_count, structs.TOP_K, no_doc_ids, hits) if len(hits) else 0
 
 
 @kernel
 def search_analyzed(
     segments: Segments, model: Address, thread: Address, query_count: int, kind: int, doc_ids: I64, hits: Mut[U64]
 ) -> int:
-    """Run any kind of collector on the queries that `search_text` last analysed, and answer as that does."""
-    analysis, scratch, rows, empty, _, _, any_term, first_rows = unpack(TextSearch, thread, 0)
-    terms = PackedStrings(analysis.terms.data, analysis.terms.offsets[: analysis.sizes[query_analysis.BATCH_TERMS] + 1])
-    tokens, clause_count = analysis.tokens[: analysis.sizes[query_analysis.BATCH_TOKENS]], int64(kind > structs.SCORES)
-    any_term[0, END_TOKEN] = len(tokens) - 1
-    clauses = Clauses(any_term[:clause_count], first_rows, tokens[: clause_count * len(tokens)], empty.tokens, 1)
-    boosts = analysis.boosts[: analysis.sizes[query_analysis.BATCH_BOOSTS]]
-    batch = Batch(terms, tokens, boosts, clauses, True, False)
-    return _search(segments, model, scratch, batch, kind, HitLists(hits, rows[:query_count]), doc_ids)
+    """Run any kind of collector on the queries that were last analysed, and answer as `search_text` does."""
+    search = unpack(TextSearch, thread, 0)
+    analysis, sizes, rows = search.analysis, search.analysis.sizes, search.rows[:query_count]
+    template = unpack(Batch, search.template[0], 0) if search.template[0] else search.empty_batch
+    _, tokens, boosts, (clause_rows, first_rows, clause_tokens, filters, depth), matches_have_terms, _ = template
+    if not search.template[0]:
+        tokens = analysis.tokens[: sizes[query_analysis.BATCH_TOKENS]]
+        boosts = analysis.boosts[: sizes[query_analysis.BATCH_BOOSTS]]
+    if kind > structs.SCORES and not len(clause_rows):
+        search.any_term[0, END_TOKEN] = len(tokens) - 1
+        clause_rows, first_rows, clause_tokens, depth = search.any_term, search.first_rows, tokens, 1
+    terms = PackedStrings(analysis.terms.data, analysis.terms.offsets[: sizes[query_analysis.BATCH_TERMS] + 1])
+    clauses = Clauses(clause_rows, first_rows, clause_tokens, filters, depth)
+    batch = Batch(terms, tokens, boosts, clauses, matches_have_terms, False)
+    for row in rows:
+        row[COUNT] = row[THRESHOLD] = 0
+    collector = CollectorArrays(kind, len(hits) // query_count * (kind == structs.TOP_K), HitLists(hits, rows), doc_ids)
+    status = search_terms(segments, model, search.scratch, batch, collector)
+    return rows[0, COUNT] if status == structs.DONE else status
 
 
 @kernel
@@ -100,8 +98,7 @@ def search_template(
         return query_analysis.UNSUPPORTED_TEXT
     if not search.templates[shape]:
         return structs.NEEDS_TEMPLATE
-    template = unpack(Batch, search.templates[shape], 0)
-    terms = PackedStrings(analysis.terms.data, analysis.terms.offsets[: len(template.terms.offsets)])
-    batch = Batch(terms, template.tokens, template.boosts, template.clauses, template.matches_have_terms, False)
-    lists = HitLists(hits, search.rows[:1])
-    return _search(segments, model, search.scratch, batch, int64(structs.TOP_K), lists, search.empty_batch.tokens)
+    search.template[0] = search.templates[shape]
+    return (
+        search_analyzed(segments, model, thread, 1, structs.TOP_K, search.empty_batch.tokens, hits) if len(hits) else 0
+    )

@@ -6,19 +6,15 @@ It answers a query if the hits that are wanted are all among the rescored ones, 
 from collections.abc import Callable
 from weakref import WeakMethod
 
-from eliteness._util.arrays import Array
-from eliteness._util.caching import Memo, cached_property
 from eliteness.kernels.rescoring.driver import FINAL
 from eliteness.kernels.topk.merge import COUNT
 from eliteness.models import Model
 from eliteness.query.arrangement import Arrangement
 from eliteness.query.filters.conditions import Group
-from eliteness.query.tree import QueryTree
 from eliteness.rerank.rescorer import Rescorer
 from eliteness.results.hits import Hits
-from eliteness.results.lines import LineFinder
 from eliteness.scoring.top_docs import TopDocs
-from eliteness.search.context import BatchContext
+from eliteness.search.context import BatchContext, LazyContext
 from eliteness.search.fast_path import FastPath
 from eliteness.storage.reader import IndexReader
 from eliteness.strings import encode
@@ -26,42 +22,14 @@ from eliteness.strings import encode
 MakeContext = Callable[[str, Model, Group | None], BatchContext]
 
 
-class RescoredContext:
-    """The context of hits that keep only their query's text. If more is asked, the query takes the general path."""
+class RescoredContext(LazyContext):
+    """If more is asked of its hits than their ids and scores, the query takes the general path."""
 
     def __init__(self, reader: IndexReader, make: MakeContext, model: Model, where: Group | None) -> None:
         self.reader, self._make, self._model, self._where = reader, make, model, where
 
-    @cached_property
-    def _contexts(self) -> Memo[BatchContext]:
-        return Memo(1)
-
-    def _context_of(self, query: str) -> BatchContext:
-        return self._contexts.get(query, lambda: self._make(query, self._model, self._where))
-
-    def terms(self, query: str) -> tuple[list[str], list[str]]:
-        return self._context_of(query).terms(0)
-
-    def tree(self, query: str) -> QueryTree:
-        return self._context_of(query).tree(0)
-
-    def text(self, query: str) -> str:
-        return query
-
-    def line_finder(self, query: str) -> LineFinder:
-        return self._context_of(query).line_finder(0)
-
-    def added_terms(self, query: str) -> dict[str, float]:
-        return self._context_of(query).added_terms(0)
-
-    def total(self, query: str) -> int:
-        return self._context_of(query).total(0)
-
-    def normalize(self, query: str, scores: Array) -> Array:
-        return self._context_of(query).normalize(0, scores)
-
-    def best_passage(self, query: str, doc_id: int) -> tuple[int, int] | None:
-        return self._context_of(query).best_passage(0, doc_id)
+    def _make_context(self, query: str) -> BatchContext:
+        return self._make(query, self._model, self._where)
 
 
 class RescoringPath:

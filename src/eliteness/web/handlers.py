@@ -9,7 +9,7 @@ from eliteness._util.text import jsonable
 from eliteness.errors import ArgumentError
 from eliteness.index import Index, searcher_of
 from eliteness.models import BM25, MODELS, Model, TwoPoisson
-from eliteness.results.hits import Hit, Hits, facet_as_json
+from eliteness.results.hits import Hit, Hits, facet_as_json, facets_of
 from eliteness.search.options import QueryArguments
 from eliteness.web import schemas
 from eliteness.web.options import filter_of, options_of
@@ -60,7 +60,7 @@ class _Results:
         if self._request.total or self._request.facets:
             checkpoint()
             body["total"] = hits.total
-        for field, counts in hits.facets.items():
+        for field, counts in facets_of(hits).items():
             shown = min(len(counts), self._request.facet_values)
             self._facet_budget.spend(shown)
             body.setdefault("facets", {})[field] = facet_as_json(islice(counts.items(), shown))

@@ -55,7 +55,7 @@ def search(
         matching = {name: arguments[name] for name in QueryArguments.__annotations__}
         print(index.count(query, **matching))
         if arguments["facets"]:
-            output.print_facets(index.search(query, 1, model="bm25", facets=arguments["facets"], **matching), as_json)
+            output.print_facets(index.search(query, 0, model="bm25", facets=arguments["facets"], **matching), as_json)
         return
     hits = index.search(query, k, model=model, **arguments)
     if hits and vimgrep:

@@ -12,7 +12,7 @@ from eliteness.errors import ArgumentError
 from eliteness.index import Index, searcher_of
 from eliteness.models import MODELS, Model
 from eliteness.query.filters.conditions import Group, parse
-from eliteness.results.hits import Hit, Hits
+from eliteness.results.hits import Hit, Hits, facets_of
 from eliteness.web import schemas
 from eliteness.web.views.overview import FILE, PLACES, overview
 from eliteness.web.views.queries import PageQuery, TypedQuery
@@ -34,8 +34,8 @@ class ResultsRequest(PageQuery):
 def results(index: Index, request: ResultsRequest) -> dict[str, Any]:
     facts, query = overview(index), TypedQuery(index, request)
     fields = list(dict.fromkeys([*facts["facets"], *[FILE] * facts["has_files"]]))
-    counts = query.search(1, facets=fields)
-    files = counts.facets.get(FILE, {})
+    counts = query.search(0 if fields else 1, facets=fields)
+    files = facets_of(counts).get(FILE, {}).copy()
     # A comparison is of ranks, and one file's hits need no grouping.
     is_grouped = len(files) > 1 and not request.compare
     rows = len(files) + counts.total - sum(files.values()) if is_grouped else counts.total
@@ -122,7 +122,7 @@ def _filter(field: str, value: Any) -> str:
 
 
 def _facet(field: str, hits: Hits) -> dict[str, Any] | None:
-    counts = hits.facets[field]
+    counts = facets_of(hits)[field]
     values = [
         {"label": str(value), "count": count, "filter": _filter(field, value)}
         for value, count in islice(counts.items(), _FACET_VALUES)

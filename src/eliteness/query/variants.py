@@ -100,17 +100,15 @@ class Expander:
         names = sorted({*chain(*exact), *spellings})
         doc_freqs = dict(zip(names, self._doc_freqs(names).tolist(), strict=True))
         exact = {variant: weight for variant, weight in exact.items() if all(map(doc_freqs.get, variant))}
-        # A prefix can have thousands of spellings, so each passes through as few steps as possible.
-        by_word = {name: _OTHER_SPELLING * weight for name, weight in spellings.items()} if exact else {**spellings}
-        by_word |= {variant[0]: weight for variant, weight in exact.items() if len(variant) == 1}
-        words = [*filter(by_word.__contains__, names)]
-        variants, weights = tuple(zip(words)), tuple(map(by_word.__getitem__, words))
-        if phrases := [pair for pair in exact.items() if len(pair[0]) > 1]:
-            variants, weights = zip(*sorted([*zip(variants, weights, strict=True), *phrases]), strict=True)
-        elif weights in ((), (1,)):
-            return words[0] if words else typed
+        scale = _OTHER_SPELLING if exact else 1.0
+        variants = {(name,): scale * spellings[name] for name in names if name in spellings} | exact
+        ordered = sorted(variants)
+        if not ordered or (len(ordered) == len(ordered[0]) == 1 and variants[ordered[0]] == 1):
+            return ordered[0][0] if ordered else typed
         # They are weighed as the commonest word among them or, if all are phrases, as the rarest word of the first.
-        if not words:
-            return Synonyms(min(variants[0], key=doc_freqs.__getitem__), variants, weights)
+        words = [variant[0] for variant in ordered if len(variant) == 1]
         content_words = [name for name in words if name[0] != STOP_MARK] or words
-        return Synonyms(max(content_words, key=doc_freqs.__getitem__), variants, weights)
+        weighed_as = (
+            max(content_words, key=doc_freqs.__getitem__) if words else min(ordered[0], key=doc_freqs.__getitem__)
+        )
+        return Synonyms(weighed_as, tuple(ordered), tuple(map(variants.__getitem__, ordered)))

@@ -43,7 +43,7 @@ from eliteness.storage.reader import IndexReader
 from eliteness.storage.snapshot import Snapshot
 
 # A kernel cannot be interrupted, so batches shrink as the index grows.
-_DOCUMENTS_TIMES_QUERIES = 2**28
+_DOCUMENTS_TIMES_QUERIES = 2**30
 _MAX_BATCH_SIZE, _MAX_BATCH_SIZE_WITH_LARGE_CURVES = 1024, 64
 _RESCORERS_KEPT = 4
 

@@ -65,6 +65,8 @@ class RayShard:
 class _RemoteSums(Sums):
     """Sums over the actors. Postings are opened in this process only to explain a score or to fit by length."""
 
+    are_local = False
+
     def __init__(self, client: ShardClient) -> None:
         self._client, self._needs_totals, self._cache = client, False, dict[str, list[float]]()
 

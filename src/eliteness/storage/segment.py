@@ -288,10 +288,10 @@ class SegmentReader:
 
     def add_repeat_occurrences(self, infos: Array, totals: Array) -> None:
         """Add to the terms' live doc freqs what makes them total term freqs."""
-        counts.add_repeat_occurrences(self.lists(infos), self._occurrence_cache, totals)
+        counts.add_repeat_occurrences(self.lists(infos), self.occurrence_cache, totals)
 
     @cached_property
-    def _occurrence_cache(self) -> Array:
+    def occurrence_cache(self) -> Array:
         return np.zeros(min(4 * self.segment.plain_terms + 1, _TERMS_CACHED), np.uint64)
 
     @cached_property

@@ -13,9 +13,13 @@ _Struct = TypeVar("_Struct", bound=tuple[Any, ...])
 
 
 class Packed(Generic[_Struct]):
-    """An array of named tuples of one class. The caller must keep it alive for as long as its `address` is in use."""
+    """An array of named tuples of one class. The caller must keep it alive for as long as its `address` is in use.
 
-    def __init__(self, struct_class: type[_Struct], rows: Sequence[_Struct]) -> None:
+    It keeps alive whatever is `referred_to` by the addresses in its rows.
+    """
+
+    def __init__(self, struct_class: type[_Struct], rows: Sequence[_Struct], referred_to: object = None) -> None:
+        self._referred_to = referred_to
         pack, words = runtime.packer(cast(Any, struct_class))
         self.rows, self._memory = rows, np.empty(words * len(rows), np.int64)
         self.address: Address = self._memory.ctypes.data

@@ -122,7 +122,7 @@ class Search:
         self._scored = Packed(ScoredSegment, scored)
         self._dictionaries = Packed(Dictionary, [segment.dictionary() for segment in segments])
         options = PlanOptions(is_cosine=False, k3=np.inf, tfn_priority=8.0)
-        self._parameters = Packed(ModelParameters, [ModelParameters(options, pack([]), np.zeros(0), NO_FLOATS, 1)])
+        self._parameters = Packed(ModelParameters, [ModelParameters(options, pack([]), NO_FLOATS, 1)])
         infos = np.concatenate([segment.infos(range(len(weights))) for segment in segments])
         self._terms = WeightedTerms(self.doc_freqs, infos, weights, *model.term_curves(segments))
 

@@ -54,8 +54,7 @@ def empty_word_caches():
 
 
 @pytest.mark.parametrize("name", [*ONE_PASS, "two-poisson:b=0.75", "bm25f:title=3"])
-def test_on_random_corpora(name, shrink, monkeypatch):
-    monkeypatch.setattr(scorer, "_WEIGHTS_PER_BLOCK", 8)
+def test_on_random_corpora(name, shrink):
     rng = random.Random(name)
     corpus = RandomCorpus(rng, 700, shrink, store=True)
     ids = list(corpus.live)

@@ -1,5 +1,6 @@
 """Fitting mixtures of Poissons to the histograms of many words at once."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from eliteness._util.arrays import Array
 from eliteness._util.caching import cached_property
 from eliteness.kernels.mixture import COUNT, DOCUMENTS, LEAST, MATRICES, NEXT_STEP, SCALE, VECTORS, fit_mixtures
 
-_MAX_STEPS = 500
+MAX_STEPS = 500
 # Below this gain in log-likelihood, EM has only found one Poisson twice.
 MIN_GAIN = 1e-6
 
@@ -61,41 +62,63 @@ class TwoClasses(NamedTuple):
     """Whether BIC prefers the two classes to one."""
 
 
-def two_class_start(histograms: Histograms) -> Mixtures:
-    """Return the mixtures from which EM starts.
+def classic_start(mean: Array, has_repeats: Array) -> list[Array]:
+    """Return the two shares and the two rates of the published start."""
+    return _start(0.1, [0.3 * mean + 0.001, np.maximum(5 * mean, 1)], mean, has_repeats)
 
-    The classic fit has its published start. A word that never repeats starts where it will end, as one class.
-    """
+
+def _start(pi: Array | float, rates: list[Array], mean: Array, has_repeats: Array) -> list[Array]:
+    """A word that never repeats starts where it will end, as one class."""
+    return [0 * mean + (1 - pi), 0 * mean + pi, *(np.where(has_repeats, rate, mean) for rate in rates)]
+
+
+def two_class_start(histograms: Histograms) -> Mixtures:
+    """Return the mixtures from which EM starts."""
     mean, counts = histograms.means, histograms.rows[:, COUNT]
-    pi, rates = np.full(len(mean), 0.1), [0.3 * mean + 0.001, np.maximum(5 * mean, 1)]
+    has_repeats = counts[histograms.offsets[1:] - 1] > 1
     if histograms.is_scaled:
         # If only elite documents had the word, this ratio of moments would be their rate.
         exposure = np.maximum(histograms.total(counts * histograms.rows[:, SCALE]), LEAST)
         rates = [0.5 * mean, np.maximum(1.5 * histograms.total(counts * (counts - 1)) / exposure, 2 * mean + LEAST)]
-        pi = 0.5 * mean / (rates[1] - rates[0])
-    has_repeats = counts[histograms.offsets[1:] - 1] > 1
-    return Mixtures(np.column_stack([1 - pi, pi]), np.where(has_repeats, rates, mean).T)
+        start = _start(0.5 * mean / (rates[1] - rates[0]), rates, mean, has_repeats)
+    else:
+        start = classic_start(mean, has_repeats)
+    return Mixtures(np.column_stack(start[:2]), np.column_stack(start[2:]))
 
 
 def converge(histograms: Histograms, start: Mixtures) -> tuple[Mixtures, Array]:
     """Return the fits, with classes in order of rate, and what each gains in log-likelihood over one Poisson."""
-    (shares, rates), gains, _ = _optimize(histograms, start, _MAX_STEPS)
+    packed, log_likelihoods, _ = _optimize(histograms, start, MAX_STEPS)
+    (shares, rates), gains = _unpack(packed), _gains(log_likelihoods, histograms.occurrences, histograms.means)
     order = rates.argsort(axis=1, kind="stable")
     return Mixtures(np.take_along_axis(shares, order, 1), np.take_along_axis(rates, order, 1)), gains
 
 
 def step(histograms: Histograms, mixture: Mixtures) -> tuple[Mixtures, float]:
     """Return where one step of plain EM leads for one word, and the gain of the mixture that it leaves."""
-    _, gains, next_mixture = _optimize(histograms, mixture, 0)
-    return next_mixture, float(gains[0])
+    _, log_likelihoods, next_step = _optimize(histograms, mixture, 0)
+    return _unpack(next_step), _gains(log_likelihoods, histograms.occurrences, histograms.means).item()
 
 
 def fit_two_classes(histograms: Histograms) -> TwoClasses:
-    (shares, rates), gains = converge(histograms, two_class_start(histograms))
+    packed, log_likelihoods, _ = _optimize(histograms, two_class_start(histograms), MAX_STEPS)
+    return two_classes_of([*packed.T], log_likelihoods, histograms.occurrences, histograms.means, histograms.documents)
+
+
+def two_classes_of(
+    packed: Sequence[Array], log_likelihoods: Array, occurrences: Array, means: Array, documents: Array | float
+) -> TwoClasses:
+    """Return the fits that the kernel has left as two log shares and two log rates, with the classes in any order."""
+    first_share, second_share, first_rate, second_rate = map(np.exp, packed)
+    gains = _gains(log_likelihoods, occurrences, means)
     is_mixture = gains > MIN_GAIN
-    rates = np.where(is_mixture[:, None], rates, histograms.means[:, None])
-    is_clear = is_mixture & (gains > bic_penalty(histograms.documents))
-    return TwoClasses(shares[:, 1] * is_mixture, rates[:, 1], rates[:, 0], gains * is_mixture, is_clear)
+    return TwoClasses(
+        pi=np.where(first_rate > second_rate, first_share, second_share) * is_mixture,
+        elite_rate=np.where(is_mixture, np.maximum(first_rate, second_rate), means),
+        non_elite_rate=np.where(is_mixture, np.minimum(first_rate, second_rate), means),
+        gain=gains * is_mixture,
+        is_clear=is_mixture & (gains > bic_penalty(documents)),
+    )
 
 
 def bic_penalty(documents: Array | float) -> Array:
@@ -103,14 +126,25 @@ def bic_penalty(documents: Array | float) -> Array:
     return np.asarray(np.log(documents))
 
 
-def _optimize(histograms: Histograms, start: Mixtures, steps: int) -> tuple[Mixtures, Array, Mixtures]:
-    """Take up to that many steps. Return the mixtures, their gains, and the last word's next step of plain EM."""
-    packed, rows = np.log(np.maximum(np.hstack(start), LEAST), order="C"), histograms.rows
+def _optimize(histograms: Histograms, start: Mixtures, steps: int) -> tuple[Array, Array, Array]:
+    """Take up to that many steps. Return the packed mixtures, their log-likelihoods, and the last one's next step."""
+    packed = pack(np.hstack(start)).copy(order="C")
     words, size = packed.shape
     vectors, matrices, log_likelihoods = np.empty((VECTORS, size)), np.empty((MATRICES, size, size)), np.empty(words)
-    fit_mixtures(rows, histograms.offsets, steps, vectors, matrices, packed, log_likelihoods)
-    one_poisson = histograms.occurrences * (np.log(np.maximum(histograms.means, LEAST)) - 1)
-    return _unpack(packed), log_likelihoods - one_poisson, _unpack(vectors[NEXT_STEP, None])
+    fit_mixtures(histograms.rows, histograms.offsets, steps, vectors, matrices, packed, log_likelihoods)
+    return packed, log_likelihoods, vectors[NEXT_STEP, None]
+
+
+def _gains(log_likelihoods: Array, occurrences: Array, means: Array) -> Array:
+    """Return how far the kernel's log-likelihoods are above those of one Poisson."""
+    gains: Array = log_likelihoods - occurrences * (pack(means) - 1)
+    return gains
+
+
+def pack(values: Array) -> Array:
+    """Return shares or rates as the kernel holds them."""
+    logarithms: Array = np.log(np.maximum(values, LEAST))
+    return logarithms
 
 
 def _unpack(packed: Array) -> Mixtures:

@@ -78,7 +78,8 @@ def _clamp(probability: Array) -> Array:
 
 
 def _odds_against(tf: Values, slope: Values, gap: Values) -> Array:
-    return np.asarray(np.exp(np.minimum(gap - tf * slope, _MAX_EXPONENT)))
+    odds: Array = np.exp(np.minimum(gap - tf * slope, _MAX_EXPONENT))
+    return odds
 
 
 def weight(tf: Values, p1: Values, p0: Values, slope: Values, gap: Values) -> Array:
@@ -88,7 +89,8 @@ def weight(tf: Values, p1: Values, p0: Values, slope: Values, gap: Values) -> Ar
     """
     absent = p1 * np.exp(-gap) + (1 - p1)
     ratio_less_one = (p0 - p1) * np.expm1(-tf * slope) / ((p0 + (1 - p0) * _odds_against(tf, slope, gap)) * absent)
-    return np.asarray(np.log1p(np.maximum(ratio_less_one, LEAST - 1)))
+    weights: Array = np.log1p(np.maximum(ratio_less_one, LEAST - 1))
+    return weights
 
 
 def exact_limit(p1: Values, p0: Values, gap: Values) -> Array:

@@ -58,7 +58,8 @@ class PL2(_Divergence):
     def saturation(self, tf: Floats, length: Floats, corpus: Corpus, mean: Floats, weight: Floats) -> Floats:
         count = tf / self.length_factor(length, corpus)
         bits = count * np.log2(count / mean) + (mean - count) / np.log(2) + np.log2(2 * np.pi * count) / 2
-        return np.asarray(bits / (count + 1) / weight)
+        saturations: Floats = bits / (count + 1) / weight
+        return saturations
 
 
 @dataclass(frozen=True)

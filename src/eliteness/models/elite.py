@@ -94,8 +94,8 @@ class EliteFast(Model):
         # One Poisson would spread the word's occurrences over this many documents. An elite class has fewer.
         expected = -documents * np.expm1(-term.cf / documents)
         burstiness = (expected + _PRIOR_DOCUMENTS) / (df + _PRIOR_DOCUMENTS)
-        idf = _idf(df, documents)
-        return np.asarray(idf**self.rarity * burstiness**self.burst * np.where(term.is_light, self.light, 1))
+        weights: Floats = _idf(df, documents) ** self.rarity * burstiness**self.burst
+        return weights * np.where(term.is_light, self.light, 1)
 
     def bm25(self, corpus: Corpus) -> BM25:
         """Return the BM25 whose saturation this model uses.
@@ -196,16 +196,16 @@ class Elite(EliteFast):
             expansion=_EXPANSION._replace(share=self.feedback),
         )
         likeness = partial(self._likeness, corpus=corpus) if self.neighbours else None
-        return Rescoring(options, partial(self._term_rows, corpus=corpus), likeness)
+        return Rescoring(options, partial(self._term_columns, corpus=corpus), likeness)
 
-    def _term_rows(self, term: Terms, corpus: Corpus) -> Floats:
+    def _term_columns(self, term: Terms, corpus: Corpus) -> list[Floats]:
         weights, is_light = self.weight(term, corpus), term.is_light
         passages = max(corpus.average_length / _PASSAGE_WORDS, 1)
         passage_idfs = _idf(_passage_doc_freqs(term, passages), corpus.documents * passages)
         passage_factors = (passage_idfs / _idf(term.df, corpus.documents)) ** self.rarity
-        rate_factors = ratio(np.where(is_light, self.light, 1), weights)
+        rate_factors = np.where(is_light, self.light, 1) / np.where(weights > 0, weights, np.inf)
         rates_per_count = corpus.total_length / (_PRIOR_WORDS * term.cf)
-        return np.array([weights * ~is_light, passage_factors, rate_factors, rates_per_count]).T
+        return [weights * ~is_light, passage_factors, rate_factors, rates_per_count]
 
     def _likeness(self, top: FirstPass, corpus: Corpus) -> Floats:
         """Return the rise in each text's score when it borrows counts from the documents that are like it."""

@@ -1,6 +1,6 @@
 """What a model with two passes is shown of the first, and what it gives back for the second."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -31,8 +31,8 @@ class Rescoring(NamedTuple):
     """What a model asks of the kernels that rescore its best documents and expand its queries."""
 
     options: RescoringOptions
-    term_rows: Callable[[Any], Array]
-    """From `Terms` to their rows of the term table, which `eliteness.kernels.rescoring.structs` defines."""
+    term_columns: Callable[[Any], Sequence[Array]]
+    """From `Terms` to the columns of the term table, which `eliteness.kernels.rescoring.structs` defines."""
     likeness: "Callable[[FirstPass], Array] | None" = None
     """What each text gains from the documents that are like it, if anything."""
 

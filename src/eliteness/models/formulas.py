@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from eliteness.errors import ArgumentError
 from eliteness.models.model import Corpus, Floats, Model, Terms
@@ -70,16 +71,26 @@ def saturations(model: Model, corpus: Corpus, tfs: Any, lengths: Any, *parameter
     values = _elementwise(
         lambda tf, length, *rest: model.saturation(tf, length, corpus, *rest), tfs, lengths, *parameters
     )
-    # A curve by term and length is read as it is. Any other is factored, which needs its values to be positive.
-    lowest = -_MAX_SATURATION if parameters and model.uses_length else 0
-    if not (is_legal := (values >= lowest) & (values <= _MAX_SATURATION)).all():
-        bad = is_legal.argmin()
+    limited, is_legal = limit_saturations(model, values, bool(parameters))
+    if not is_legal.all():
+        bad, lowest = is_legal.argmin(), _lowest_saturation(model, bool(parameters))
         raise ArgumentError(
             f"the saturation of {model} must be from {lowest:g} to {_MAX_SATURATION:g}, "
             f"but is {values[bad]:g} for tf = {tfs[bad]:g} and length = {lengths[bad]:g}"
         )
-    least = _MIN_TERM_CURVE if parameters else _MIN_SATURATION
-    return np.where(abs(values) < least, least, values)
+    return limited
+
+
+def _lowest_saturation(model: Model, is_by_term: bool) -> float:
+    """A curve by term and length is read as it is. Any other is factored, which needs its values to be positive."""
+    return -_MAX_SATURATION if is_by_term and model.uses_length else 0
+
+
+def limit_saturations(model: Model, values: Floats, is_by_term: bool) -> tuple[Floats, NDArray[np.bool_]]:
+    """Return some saturations, moved away from zero, and whether each was within its range."""
+    least = _MIN_TERM_CURVE if is_by_term else _MIN_SATURATION
+    is_legal = (values >= _lowest_saturation(model, is_by_term)) & (values <= _MAX_SATURATION)
+    return np.where(abs(values) < least, least, values), is_legal
 
 
 def addends(model: Model, corpus: Corpus, lengths: Any) -> Floats:

@@ -7,8 +7,10 @@ import numpy as np
 
 from eliteness.models.model import Corpus, Floats, Grid, Model, Terms, grid_range, pivoted
 
-# At 1 the shape is infinite, and near it Lambert's function loses its digits.
+# At 1 the shape is infinite.
 _MAX_SPREAD = 0.999
+# These reach the root to twelve digits, whatever the spread.
+_NEWTON_STEPS = 4
 
 
 @dataclass(frozen=True)
@@ -70,11 +72,14 @@ def _shape(term: Terms, corpus: Corpus) -> Floats:
     With x = m / r, that is ln(1 + x) / x = spread. The spread is the number of occurrences that would reach df
     documents if they were scattered at random, as a share of the true number.
     """
-    from scipy.special import lambertw  # This import takes longer than a search, and other models do not need it.
-
     documents = corpus.documents
     scattered = -documents * np.log1p(-np.minimum(term.df, documents - 0.5) / documents)
     # Laplace's rule gives a finite shape to a rare word that no document happens to repeat.
     spread = np.minimum((np.minimum(scattered, term.cf) + 1) / (term.cf + 2), _MAX_SPREAD)
-    mean_over_shape = -lambertw(-spread * np.exp(-spread), -1).real / spread - 1
-    return np.asarray(term.cf / documents / mean_over_shape)
+    # With y = ln(1 + x), the equation is ln(spread (e^y - 1) / y) = 0, whose left side is nearly a straight line.
+    y = -2 * np.log(spread)
+    for _ in range(_NEWTON_STEPS):
+        x = np.expm1(y)
+        y = y - np.log(spread * x / y) / (1 + 1 / x - 1 / y)
+    shape: Floats = term.cf / documents / np.expm1(y)
+    return shape

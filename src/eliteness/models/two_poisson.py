@@ -76,10 +76,10 @@ class TwoPoisson(Model):
 
     def term_parameters(self, term: Terms, corpus: Corpus) -> tuple[Floats, ...]:
         contrast = term_contrast(term, corpus, term.fit.is_clear)
-        evidence = np.array(term_evidence(term, contrast))
+        judged, prior_p1 = term_evidence(term, contrast), contrast.pi + self.prior * (1 - contrast.pi)
         if self.learned:
-            evidence += np.reshape([self.learned.evidence.get(name, _NO_EVIDENCE) for name in term.names], (-1, 3)).T
-        judged, prior_p1 = Evidence(*evidence), contrast.pi + self.prior * (1 - contrast.pi)
+            learned = [self.learned.evidence.get(name, _NO_EVIDENCE) for name in term.names]
+            judged = Evidence(*(np.array(judged) + np.reshape(learned, (-1, 3)).T))
         p1, p0 = judged.probabilities(
             contrast.pi, corpus.documents, prior_p1, np.where(judged.pairs, self.smoothing, 1)
         )
@@ -106,9 +106,9 @@ def term_contrast(term: Terms, corpus: Corpus, has_two_classes: Array) -> Contra
 
 def term_evidence(term: Terms, contrast: Contrast) -> Evidence:
     """Return the evidence about each term from one query's known relevant documents."""
-    ones = np.ones(len(term.names))
     if not term.relevant:
-        return Evidence(0 * ones, 0 * ones, 0 * ones)
+        return Evidence(0 * term.df, 0 * term.df, 0 * term.df)
+    ones = np.ones(len(term.names))
     term_indices, tfs = term.relevant_postings
     with_word = np.bincount(term_indices, contrast.posterior(term_indices, tfs), len(ones))
     without_word = (term.relevant - term.relevant_df) * contrast.posterior(slice(None), 0.0)

@@ -7,17 +7,21 @@ import numpy as np
 from eliteness._util.arrays import Array, distinct
 from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.jit.types import Address
+from eliteness.kernels.postings.dictionary import TERM_INFO_COLUMNS
 from eliteness.kernels.rescoring import structs
 from eliteness.kernels.rescoring.driver import rescore, rescore_searched
-from eliteness.kernels.rescoring.structs import Documents, LocalTerms, Postings, RescoringBuffers
+from eliteness.kernels.rescoring.structs import Documents, LocalTerms, Postings, RescoringBuffers, RowBuffers
+from eliteness.kernels.text.strings import PADDING, StringBuffer
 from eliteness.kernels.topk.keys import RADIX
 from eliteness.models.first_pass import Rescoring
 from eliteness.rerank.term_vectors import TermVectorReader, ids_of_codes
 from eliteness.scoring.statistics import IndexStatistics
+from eliteness.scoring.weigher import Weigher, allocate_buffers
 
 CAUSES = "early words", "near words", "best passage", "word rates", "head start"
 """The names of the columns of gains."""
 _USUAL_TOKENS, _MAX_TOKENS_KEPT = 2**15, 2**22
+_ROWS_AT_ONCE, _NAME_BYTES = 2**10, 2**16
 # A field's id is one byte.
 _MAX_COLUMNS = 256
 
@@ -42,7 +46,9 @@ class Rescorer:
         self._table = np.zeros((vectors.max_terms + 1, structs.TERM_COLUMNS))
         self._table[0, structs.RATE_PER_COUNT] = 1  # No term has this row, so nothing may wait for it.
         doc_bases = np.array(statistics.reader.doc_bases, np.int64)
-        row = structs.Rescoring(rescoring.options, vectors.segments.address, doc_bases, self._table)
+        self._weigher, dictionaries = Weigher(rescoring.term_columns, statistics), statistics.reader.dictionaries
+        source = structs.RowSource(self._weigher.address, dictionaries.address, vectors.base_names)
+        row = structs.Rescoring(rescoring.options, vectors.segments.address, doc_bases, self._table, source)
         self._packed, self._idle = Packed(structs.Rescoring, [row]), list[Packed[RescoringBuffers]]()
 
     def rescore(
@@ -93,7 +99,7 @@ class Rescorer:
 
     def _fill_rows(self, term_ids: Array) -> None:
         terms = self._statistics.look_up(self._vectors.names(term_ids))
-        rows, slots = self.rescoring.term_rows(terms), term_ids + 1
+        rows, slots = np.column_stack(self.rescoring.term_columns(terms)), term_ids + 1
         # The last column is written last, since it tells other threads that the row is there.
         self._table[slots, : structs.RATE_PER_COUNT] = rows[:, : structs.RATE_PER_COUNT]
         self._table[slots, structs.RATE_PER_COUNT] = rows[:, structs.RATE_PER_COUNT]
@@ -130,6 +136,16 @@ class Rescorer:
             doc_counts=np.empty(tokens, np.uint32),
             votes=np.empty(tokens),
         )
+        segment_count, weigher_buffers = len(self._statistics.reader.leaves), allocate_buffers()
+        rows = RowBuffers(
+            slots=np.empty(_ROWS_AT_ONCE, np.int64),
+            names=StringBuffer(np.empty(_NAME_BYTES + PADDING, np.uint8), np.zeros(_ROWS_AT_ONCE + 1, np.uint32)),
+            infos=np.empty((_ROWS_AT_ONCE * segment_count, TERM_INFO_COLUMNS), np.int64),
+            doc_freqs=np.empty(_ROWS_AT_ONCE),
+            indexes=np.arange(_ROWS_AT_ONCE),
+            values=np.empty(_ROWS_AT_ONCE * structs.TERM_COLUMNS),
+            weigher_buffers=weigher_buffers.address,
+        )
         buffers = RescoringBuffers(
             sizes=np.zeros(structs.SIZE_COUNT, np.int64),
             documents=documents,
@@ -143,8 +159,10 @@ class Rescorer:
             match_positions=np.empty(tokens + 1, np.int64),
             keys=np.empty(tokens + count, np.uint64),
             sort_buffer=np.empty(tokens + count + RADIX, np.uint64),
+            candidate_codes=np.empty(tokens, np.uint32),
             missing=np.empty(tokens, np.uint32),
             added_codes=np.empty(added, np.uint32),
             added_boosts=np.empty(added),
+            rows=rows,
         )
-        return Packed(RescoringBuffers, [buffers])
+        return Packed(RescoringBuffers, [buffers], weigher_buffers)

@@ -63,6 +63,11 @@ class TermVectorReader:
     def _base_terms(self) -> StringTable:
         return self._reader.leaves[self._base_ordinal].segment.terms
 
+    @property
+    def base_names(self) -> Strings:
+        """The terms that keep the ids of their segment."""
+        return Strings(self._base_terms.data, self._base_terms.offsets[: self._base_size + 1])
+
     def ids_of(self, terms: Strings) -> Array:
         term_ids = self._base_terms.find(terms).view(np.uint32)  # An absent term's -1 becomes the greatest id.
         if len(others := np.flatnonzero(term_ids >= self._base_size)):

@@ -1,101 +1,105 @@
 """Tables for models in which each term has a saturation curve of its own. They are filled as queries bring terms."""
 
+from typing import Any
+
 import numpy as np
 
-from eliteness._util.arrays import Array, offsets_of, ranges
-from eliteness._util.locks import no_fork
+from eliteness._util.arrays import Array
 from eliteness.errors import ArgumentError
+from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.postings.accumulate import CURVES_BY_LENGTH, CURVES_BY_TF
-from eliteness.kernels.topk.structs import CURVE_HEADER, ScoringTables
-from eliteness.models import Model, formulas
+from eliteness.kernels.postings.dictionary import TERM_INFO_COLUMNS
+from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE
+from eliteness.kernels.search.curves import (
+    ARENA_HEADER,
+    CurveSegment,
+    CurveTerms,
+    count_cells,
+    lay_out_curves,
+    reserve,
+    store_curves,
+)
+from eliteness.kernels.topk.structs import ScoringTables
+from eliteness.models import Model, Terms, formulas
+from eliteness.scoring.postings import NO_INFOS
 from eliteness.scoring.statistics import IndexStatistics, TermWeights
+from eliteness.scoring.weigher import Weigher, allocate_used_bins
 
 MAX_CELLS = 2**28
 _CELLS_KEPT = {CURVES_BY_TF: 2**21, CURVES_BY_LENGTH: 2**25}
 
 
 class _Arena:
-    """Curves are only ever added, so a thread can rank with some while another writes more.
-
-    Each term has these cells, and each curve has a value for each bin of its segment:
-
-        for each segment: where its curve starts, as an int32 in the bits of a cell
-        for each segment: the header that `CURVE_HEADER` describes, and then the curve
-    """
+    """The cells that `eliteness.kernels.search.curves` describes."""
 
     def __init__(self, size: int) -> None:
-        self.cells = np.zeros(size, np.float32)
+        self.cells = np.zeros(ARENA_HEADER + size, np.float32)
         self.terms: dict[str, tuple[float, int]] = {}
-        """Each term's weight, and where its list starts."""
-        self._used = 0
-
-    def reserve(self, size: int) -> int | None:
-        with no_fork:
-            self._used = end = self._used + size
-        return end - size if end <= len(self.cells) else None
+        """The weight of each term that Python has added, and where its cells start."""
 
 
 class TermCurves:
     def __init__(self, model: Model, statistics: IndexStatistics) -> None:
-        self._model, self._corpus, self._arena = model, statistics.corpus, _Arena(0)
+        self._model, self._corpus = model, statistics.corpus
         self._kind = CURVES_BY_LENGTH if model.uses_length else CURVES_BY_TF
-        self._buckets = statistics.by_length if model.uses_length else statistics.by_tf
+        self._arena = _Arena(_CELLS_KEPT[self._kind])
+        buckets, rows = statistics.by_length if model.uses_length else statistics.by_tf, []
+        lengths = buckets.edges.astype(np.float64) if model.uses_length else np.array([self._corpus.average_length])
+        for leaf, bins in zip(statistics.reader.leaves, buckets.bins, strict=True):
+            by_bin = bins.tfs.astype(np.float64), lengths[bins.buckets]
+            rows.append(CurveSegment(leaf.lists(NO_INFOS), bins.of_postings, bins.needed, *by_bin))
+        self._segments = Packed(CurveSegment, rows)
+        self.weigher = Weigher(self._formula, statistics, self._segments)
+
+    @property
+    def cells(self) -> Array:
+        return self._arena.cells
+
+    def _formula(self, term: Terms, tf: Any, length: Any) -> tuple[Any, ...]:
+        model, corpus = self._model, self._corpus
+        parameters = model.term_parameters(term, corpus)
+        values = model.saturation(tf, length, corpus, *parameters)
+        return model.weight(term, corpus), *formulas.limit_saturations(model, values, len(parameters) > 0)
 
     def adapt(self, ordinal: int, tables: ScoringTables) -> ScoringTables:
-        return tables._replace(curve_kind=self._kind, impact_bins=self._buckets.bins[ordinal].of_postings.by_impact)
+        return tables._replace(curve_kind=self._kind, impact_bins=self._segments.rows[ordinal].of_postings.by_impact)
 
     def weigh(self, terms: TermWeights) -> tuple[Array, Array, Array]:
         """Return the terms' weights, where their curves start, and the array that has those."""
         arena, names = self._arena, terms.postings.names
+        missing = [index for index, name in enumerate(names) if name not in arena.terms]
         if terms.relevant:  # These curves serve no other query.
             arena = self._new_arena(terms, 0)
-        elif missing := [index for index, name in enumerate(names) if name not in arena.terms]:
-            new = terms.take(np.array(missing))
-            if (first := arena.reserve(int((sizes := self._sizes(new)).sum()))) is None:
-                arena = self._arena = self._new_arena(terms, _CELLS_KEPT[self._kind])
-            else:
-                self._add(arena, first, new, sizes)
+        elif missing and not self._add(arena, terms.take(np.array(missing))):
+            arena = self._arena = self._new_arena(terms, _CELLS_KEPT[self._kind])
         weights, starts = zip(*map(arena.terms.__getitem__, names), strict=True)
         return np.array(weights), np.array(starts), arena.cells
 
-    def _sizes(self, terms: TermWeights) -> Array:
-        """Return, for each term, the size of its list and then of its curve for each segment."""
-        curves = self._buckets.sizes(terms.postings.infos).T + CURVE_HEADER
-        return np.column_stack([np.full(len(curves), curves.shape[1]), curves])
+    def _curve_terms(self, terms: TermWeights) -> CurveTerms:
+        infos, chosen = terms.postings.infos, np.arange(len(terms.postings.names))
+        return CurveTerms(self._segments.address, len(infos), infos.reshape(-1, TERM_INFO_COLUMNS), chosen)
 
     def _new_arena(self, terms: TermWeights, growth: int) -> _Arena:
-        size = int((sizes := self._sizes(terms)).sum())
-        if size > MAX_CELLS:
+        if (size := count_cells(self._curve_terms(terms))) > MAX_CELLS:
             raise ArgumentError(
-                f"{self._model} would need tables of {size:,} cells for {len(sizes):,} distinct words, "
+                f"{self._model} would need tables of {size:,} cells for {len(terms.postings.names):,} distinct words, "
                 f"and the limit is {MAX_CELLS:,}: ask for fewer words at once"
             )
-        arena = _Arena(size + growth)
-        arena.reserve(size)
-        self._add(arena, 0, terms, sizes)
+        self._add(arena := _Arena(size + growth), terms)
         return arena
 
-    def _add(self, arena: _Arena, first: int, terms: TermWeights, sizes: Array) -> None:
-        lists, *curves = offsets_of(sizes.ravel(), np.int64)[:-1].reshape(sizes.shape).T + first
-        parameters = terms.parameters(self._model)
-        for ordinal, (headers, infos) in enumerate(zip(curves, terms.postings.infos, strict=True)):
-            arena.cells.view(np.int32)[lists + ordinal] = starts = headers + CURVE_HEADER
-            self._fill(arena.cells, starts, ordinal, infos, parameters)
-        entries = zip(terms.weights(self._model).tolist(), lists.tolist(), strict=True)
+    def _add(self, arena: _Arena, terms: TermWeights) -> bool:
+        """Add the terms' curves if there is room."""
+        size = count_cells(chosen := self._curve_terms(terms))
+        if (first := reserve(arena.cells, size)) < 0:
+            return False
+        if self._kind == CURVES_BY_LENGTH:  # Each bin that is used has a posting.
+            size = min(size, int(terms.postings.doc_freqs.sum()) + 1)
+        used, starts = allocate_used_bins(size), np.empty_like(chosen.chosen)
+        count = lay_out_curves(chosen, arena.cells, first, np.empty(MAX_WINDOW_SIZE, np.uint16), starts, used)
+        of_term = (values[used.terms[:count]] for values in terms.parameters(self._model))
+        values = formulas.saturations(self._model, self._corpus, used.tfs[:count], used.lengths[:count], *of_term)
+        store_curves(used, values, arena.cells)
+        entries = zip(terms.weights(self._model).tolist(), starts.tolist(), strict=True)
         arena.terms.update(zip(terms.postings.names, entries, strict=True))
-
-    def _fill(self, cells: Array, starts: Array, ordinal: int, infos: Array, parameters: list[Array]) -> None:
-        bins = self._buckets.bins[ordinal]
-        if self._kind == CURVES_BY_LENGTH:  # A term has few of all the impacts, and counting costs less than a formula.
-            terms, used, _ = self._buckets.count_segment(ordinal, infos)
-            lengths = self._buckets.edges[bins.buckets[used]]
-        else:
-            sizes = bins.sizes(infos)
-            terms, used = np.repeat(np.arange(len(sizes)), sizes), ranges(np.zeros_like(sizes), sizes)
-            lengths = np.full(len(used), self._corpus.average_length)
-        tfs, term_starts, of_term = bins.tfs[used], starts[terms], (values[terms] for values in parameters)
-        values = formulas.saturations(self._model, self._corpus, tfs, lengths, *of_term).astype(np.float32)
-        cells[term_starts + used] = values
-        np.maximum.at(cells, term_starts - CURVE_HEADER + (tfs > 1), abs(values))
-        cells[starts - 1] = np.maximum(cells[starts - 1], cells[starts - 2])
-        cells[np.unique(term_starts[values < 0]) - 1] *= -1
+        return True

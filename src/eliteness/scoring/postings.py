@@ -14,6 +14,7 @@ from eliteness.kernels.text.strings import StringBuffer
 from eliteness.storage.reader import IndexReader
 from eliteness.strings import NO_STRINGS, Strings
 
+NO_INFOS = np.zeros((0, TERM_INFO_COLUMNS), np.int64)
 _NO_BUFFER = StringBuffer(*NO_STRINGS)
 
 

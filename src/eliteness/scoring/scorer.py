@@ -1,26 +1,24 @@
 """A model made ready for the segments of one snapshot.
 
-A kernel gets a term's weight in one of three ways. If the weight depends on the doc freq alone, it is in a table by doc
-freq. Otherwise it is in a cache by term, once a query has had the term. And if it holds only for this query, as with
-relevant documents, or comes from another process, it is passed in.
+A kernel gets a term's weight in one of three ways. If the model's formula can be traced, the kernel runs it. Otherwise
+Python does. Either way, the weight is then in a cache by term, unless the formula is quicker than that. And if it holds
+only for this query, as with relevant documents, or comes from another process, it is passed in.
 """
 
 import copy
-import mmap
 from collections.abc import Hashable, Sequence
 from itertools import count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from eliteness._util.arrays import Array, sums
-from eliteness._util.caching import cached_property
 from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.postings.dictionary import LIST_START, TERM_INFO_COLUMNS
 from eliteness.kernels.postings.union import Union
 from eliteness.kernels.search.structs import ModelParameters, WeightedTerms
 from eliteness.kernels.search.terms import cache_weights
-from eliteness.models import Corpus, Model, formulas
+from eliteness.models import Model, formulas
 from eliteness.query.encoding import EncodedQueries
 from eliteness.query.tree import Synonyms
 from eliteness.scoring.curves import TermCurves
@@ -30,11 +28,11 @@ from eliteness.scoring.postings import TermPostings
 from eliteness.scoring.statistics import NO_DOCUMENTS, IndexStatistics, TermWeights
 from eliteness.scoring.synonyms import fractional_saturations, synonym_tfs, united_postings
 from eliteness.scoring.tables import NO_FLOATS, fill_tables
+from eliteness.scoring.weigher import Weigher
 from eliteness.strings import NO_STRINGS
 
 # A term's tf > 1 postings are added this much sooner than the rest, since they are fewer and score higher.
 _TFN_PRIORITY = 8.0
-_WEIGHTS_PER_BLOCK = 2**12
 _NO_WEIGHTS, _NO_STARTS = np.zeros(0), np.zeros(0, np.int64)
 _cache_ids = count(1)
 
@@ -59,10 +57,11 @@ class Scorer:
         reader, corpus, prefixes, tfn_priority = statistics.reader, statistics.corpus, NO_STRINGS, _TFN_PRIORITY
         self.tables = [fill_tables(model, corpus, leaf) for leaf in reader.leaves]
         self._curves = TermCurves(model, statistics) if model.has_term_curves else None
-        self._by_doc_freq = None if self._curves else _WeightsByDocFreq(model, corpus)
         if self._curves:
+            self._weigher = self._curves.weigher
             self.tables = list(map(self._curves.adapt, count(), self.tables))
         else:
+            self._weigher = Weigher(lambda term: [model.weight(term, corpus)], statistics)
             once, twice = formulas.saturations(model, corpus, np.array([1.0, 2.0]), np.array([2.0, 2.0]))
             if np.float32(once) == np.float32(twice):  # A term's two lists stay together, so that ties are exact.
                 tfn_priority = 1.0
@@ -74,7 +73,9 @@ class Scorer:
             fields = self._fields = FieldScorer(weighting, reader, averages)
             self.tables, prefixes = list(map(fields.adapt, count(), self.tables)), fields.prefixes(reader.minor_fields)
         self._prefixes, options = prefixes, plan_options(model, tfn_priority)
-        parameters = ModelParameters(options, prefixes, _NO_WEIGHTS, NO_FLOATS, next(_cache_ids))
+        curves = self._curves.cells if self._curves else NO_FLOATS
+        cache_id = 0 if self._weigher.is_cheap else next(_cache_ids)
+        parameters = ModelParameters(options, prefixes, curves, cache_id, self._weigher.address)
         self.parameters = Packed(ModelParameters, [parameters])
         """It is replaced now and then, so a caller must keep the one whose address it uses."""
 
@@ -140,57 +141,10 @@ class Scorer:
             saturations = fractional_saturations(model, self._corpus, tfs, lengths, parameters)
         return group.weight * (saturations / self._reader.norms(doc_ids) if model.is_cosine else saturations)
 
-    def cache_by_doc_freq(self, doc_freqs: Array) -> bool:
-        """Let the kernels find the weights for some doc freqs. Returns False if the weights depend on more."""
-        by_doc_freq, (parameters,) = self._by_doc_freq, self.parameters.rows
-        if not by_doc_freq or not by_doc_freq.fill(doc_freqs):
-            self._by_doc_freq = None
-            return False
-        if parameters.weights_by_doc_freq is not by_doc_freq.table:
-            self.parameters = Packed(ModelParameters, [parameters._replace(weights_by_doc_freq=by_doc_freq.table)])
-        return True
-
     def cache_by_term(self, terms: WeightedTerms, scratch_address: int) -> None:
         """Let the kernels find some terms' weights and curves, whenever they work in the same scratch buffers."""
         (parameters,) = self.parameters.rows
-        if len(parameters.weights_by_doc_freq) or terms.curves is not parameters.curves:
-            parameters = parameters._replace(
-                weights_by_doc_freq=_NO_WEIGHTS, curves=terms.curves, cache_id=next(_cache_ids)
-            )
+        if terms.curves is not parameters.curves:
+            parameters = parameters._replace(curves=terms.curves, cache_id=next(_cache_ids))
             self.parameters = Packed(ModelParameters, [parameters])
         cache_weights(scratch_address, parameters.cache_id, terms)
-
-
-class _OnlyDocFreqs(NamedTuple):
-    """Terms of which a formula can read nothing else."""
-
-    df: Array
-    relevant: int = 0
-
-
-class _WeightsByDocFreq:
-    """A table that serves even terms that no query has had yet. It is filled a block at a time."""
-
-    def __init__(self, model: Model, corpus: Corpus) -> None:
-        self._model, self._corpus = model, corpus
-
-    @cached_property
-    def table(self) -> Array:
-        # NumPy would ask for huge pages, each of which takes longer to clear than a search does.
-        return np.frombuffer(mmap.mmap(-1, 8 * (self._corpus.documents + 1), access=mmap.ACCESS_COPY), np.float64)
-
-    def fill(self, doc_freqs: Array) -> bool:
-        """Fill the blocks of some doc freqs. Returns False if the weight is no function of an array of those."""
-        for block in set((doc_freqs // _WEIGHTS_PER_BLOCK).astype(np.int64).tolist()):
-            first = max(block * _WEIGHTS_PER_BLOCK, 1)
-            weights = self.table[first : (block + 1) * _WEIGHTS_PER_BLOCK]
-            if weights[-1:].view(np.int64).all():
-                continue
-            terms: Any = _OnlyDocFreqs(np.arange(first, first + len(weights), dtype=np.float64))
-            try:
-                with np.errstate(all="ignore"):  # A query is refused only for the weights of its own terms.
-                    values = np.asarray(self._model.weight(terms, self._corpus), np.float64)
-                weights[:] = np.where(values == 0, -0.0, values)
-            except Exception:  # If the fault is the formula's own, `weigh` meets it too.
-                return False
-        return True

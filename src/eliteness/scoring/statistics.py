@@ -28,6 +28,8 @@ def corpus_of(reader: IndexReader) -> Corpus:
 class Sums:
     """The sums that need postings to be read. These are over this process's segments; a cluster asks its shards."""
 
+    are_local = True
+
     def doc_freqs(self, postings: TermPostings) -> Array:
         return postings.doc_freqs
 

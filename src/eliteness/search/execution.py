@@ -29,7 +29,7 @@ _idle_buffers: list[Packed[Scratch]] = []
 
 @cache
 def _no_model() -> Packed[ModelParameters]:
-    return Packed(ModelParameters, [ModelParameters(PlanOptions(False, 0, 0), NO_STRINGS, np.zeros(0), NO_FLOATS, 0)])
+    return Packed(ModelParameters, [ModelParameters(PlanOptions(False, 0, 0), NO_STRINGS, NO_FLOATS, 0)])
 
 
 class Task(NamedTuple):
@@ -100,19 +100,13 @@ class Execution:
         return [source.excluded for source in self._filter.match_sources(False).rows]
 
     def _search_with_cache(self, task: Task) -> int:
-        status = self._search_terms(task)
+        (segments, buffers, batch, _, collector), model = task, self._scorer.parameters if self._scorer else _no_model()
+        status = search_terms.native(segments, model.address, buffers.address, batch, collector)
         return self.supply_weights(task) if status == structs.NEEDS_WEIGHTS else status
 
-    def _search_terms(self, task: Task) -> int:
-        model = self._scorer.parameters if self._scorer else _no_model()
-        return search_terms.native(task.segments, model.address, task.buffers.address, task.batch, task.collector)
-
     def supply_weights(self, task: Task) -> int:
-        """Finish a search whose kernel has looked up the terms and found that it lacks a weight."""
-        doc_freqs = task.buffers.rows[0].terms.doc_freqs[: len(task.batch.terms.offsets) - 1]
-        is_cached = self._scorer and self._scorer.cache_by_doc_freq(doc_freqs)
-        status = self._search_terms(task) if is_cached else structs.NEEDS_WEIGHTS
-        return self._weigh_and_search(task, caches_weights=True) if status == structs.NEEDS_WEIGHTS else status
+        """Finish a search whose kernel has found that it cannot work out a weight."""
+        return self._weigh_and_search(task, caches_weights=True)
 
     def _weigh_and_search(self, task: Task, caches_weights: bool = False, skipped: Sequence[int] = ()) -> int:
         assert self._scorer

@@ -27,7 +27,7 @@ def best_passage(statistics: IndexStatistics, model: Model, query: QueryTree, do
         return None
     terms = statistics.look_up(encoded.terms)
     planned = plan(encoded, terms.doc_freqs, terms.weights(model), model)
-    weights = np.maximum(planned.weights, 0) * rescoring.term_rows(terms)[planned.terms, PASSAGE_FACTOR]
+    weights = np.maximum(planned.weights, 0) * rescoring.term_columns(terms)[PASSAGE_FACTOR][planned.terms]
     local_ids = {terms.names[term]: local_id for local_id, term in enumerate(planned.terms.tolist())}
     if not (matches := _find_matches(reader.searched_text(doc_id), local_ids, reader.analyzer)):
         return None

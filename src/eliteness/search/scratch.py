@@ -20,6 +20,7 @@ from eliteness.kernels.topk.collector import GROUP_SIZE
 from eliteness.kernels.topk.keys import RADIX
 from eliteness.kernels.topk.maxscore import CHUNK
 from eliteness.kernels.topk.structs import RankBuffers, WindowBuffers
+from eliteness.scoring import weigher
 from eliteness.scoring.plan import allocate_plan
 
 _CACHE_LINE, _CACHED_WEIGHTS = 64, 2**15
@@ -53,6 +54,7 @@ def allocate(capacity: Capacity = USUAL, smaller: Packed[Scratch] | None = None)
     tokens, term_bytes, clauses, query_terms, k, windows, documents, depth = capacity
     key_count, mark_words = max(2 * k + GROUP_SIZE, windows) + RADIX, documents // WORD_BITS + CHUNK
     new_cache = np.zeros((0 if smaller else _CACHED_WEIGHTS, WEIGHT_CACHE_COLUMNS), np.int64)
+    weigher_buffers = weigher.allocate_buffers()
     terms = TermBuffers(
         doc_freqs=np.empty(tokens),
         infos=np.empty((tokens, TERM_INFO_COLUMNS), np.int64),
@@ -60,6 +62,8 @@ def allocate(capacity: Capacity = USUAL, smaller: Packed[Scratch] | None = None)
         curve_starts=np.empty(tokens, np.int64),
         field_terms=StringBuffer(np.empty(term_bytes + PADDING, np.uint8), np.empty(tokens + 1, np.uint32)),
         weight_cache=smaller.rows[0].terms.weight_cache if smaller else new_cache,
+        unweighed=np.empty(tokens, np.int64),
+        weigher_buffers=weigher_buffers.address,
     )
     rank = RankBuffers(
         window=smaller.rows[0].rank.window if smaller else _allocate_window(),
@@ -86,7 +90,7 @@ def allocate(capacity: Capacity = USUAL, smaller: Packed[Scratch] | None = None)
         costs=np.empty(clauses, np.int64),
         sort_buffer=np.empty(clauses + RADIX, np.uint64),
     )
-    return Packed(Scratch, [Scratch(terms, allocate_plan(tokens, query_terms), rank, match)])
+    return Packed(Scratch, [Scratch(terms, allocate_plan(tokens, query_terms), rank, match)], [weigher_buffers])
 
 
 def _allocate_window() -> WindowBuffers:

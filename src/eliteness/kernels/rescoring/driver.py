@@ -7,7 +7,8 @@ from eliteness.kernels.postings.dictionary import LIST_START, TERM_ID
 from eliteness.kernels.rescoring import structs
 from eliteness.kernels.rescoring.expansion import expand
 from eliteness.kernels.rescoring.gains import fill_gains
-from eliteness.kernels.rescoring.reading import list_missing_rows, read_documents
+from eliteness.kernels.rescoring.reading import read_documents
+from eliteness.kernels.rescoring.rows import has_rows, list_missing_rows
 from eliteness.kernels.rescoring.structs import ReadSegment, Rescoring, RescoringBuffers
 from eliteness.kernels.search.structs import Scratch
 from eliteness.kernels.topk.keys import hit_to_key, key_id, key_score, key_to_hit, make_key, sort
@@ -61,9 +62,8 @@ def _rescore(
     if term_count < 0:
         return term_count
     min_documents = 1 if len(relevant) else rescoring.options.expansion.min_documents
-    for code in buffers.terms.codes[:query_size]:
-        if not rescoring.terms[code >> 1, structs.RATE_PER_COUNT]:
-            return list_missing_rows(rescoring_address, buffers_address, query_size, term_count, min_documents)
+    if not has_rows(rescoring_address, buffers_address, rescoring.terms, buffers.terms.codes[:query_size]):
+        return list_missing_rows(rescoring_address, buffers_address, query_size, term_count, min_documents)
     fill_gains(rescoring_address, buffers_address, query_size, count)
     for index in range(count):
         for cause in range(structs.HEAD_START):

@@ -2,10 +2,10 @@
 
 from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.packed import unpack
-from eliteness.kernels.jit.simd import prefetch
 from eliteness.kernels.jit.types import Address, Array, Number, int64, uint64
 from eliteness.kernels.rescoring import structs
 from eliteness.kernels.rescoring.gains import length_factor, saturate
+from eliteness.kernels.rescoring.rows import has_rows
 from eliteness.kernels.rescoring.structs import (
     Documents,
     Postings,
@@ -68,7 +68,7 @@ def _score(postings: Postings, index: Number, weights: Array) -> Number:
 @kernel
 def expand(rescoring: Address, buffers_address: Address, query_size: int, term_count: int, hit_count: int) -> int:
     """Choose the terms to add and their boosts, and add their scores to those of the hits. Returns a status."""
-    options, _, _, table = unpack(Rescoring, rescoring, 0)
+    options, _, _, table, _ = unpack(Rescoring, rescoring, 0)
     buffers, expansion = unpack(RescoringBuffers, buffers_address, 0), options.expansion
     documents, keys, count = buffers.documents, buffers.keys, buffers.sizes[structs.DOCUMENTS]
     codes, doc_counts, votes = buffers.terms.codes, buffers.terms.doc_counts, buffers.terms.votes
@@ -91,13 +91,13 @@ def expand(rescoring: Address, buffers_address: Address, query_size: int, term_c
     for term in range(term_count):
         candidates[candidate_count] = term
         candidate_count += uint64(doc_counts[term] >= min_documents)
-    added = int64(0)
-    for term in candidates[:candidate_count]:
-        prefetch(table[codes[term] >> 1], 0)
+    added, candidate_codes = int64(0), buffers.candidate_codes[:candidate_count]
+    for index in range(len(candidate_codes)):
+        candidate_codes[index] = codes[candidates[index]]
+    if not has_rows(rescoring, buffers_address, table, candidate_codes):
+        return structs.NEEDS_ROWS
     for term in candidates[:candidate_count]:
         row = table[codes[term] >> 1]
-        if not row[structs.RATE_PER_COUNT]:
-            return structs.NEEDS_ROWS
         keys[added] = make_key(votes[term] * row[structs.EXPANSION_WEIGHT], int64(term))
         added += votes[term] * row[structs.EXPANSION_WEIGHT] > 0
     if added > expansion.terms:

@@ -88,7 +88,7 @@ def _add_nearness(terms: Array, positions: Array, weights: Array, nearness: Arra
 @kernel
 def fill_gains(rescoring: Address, buffers_address: Address, query_size: int, count: int) -> None:
     """Fill the gains of the first `count` documents, but for their head start. A weight below zero gains nothing."""
-    options, _, _, table = unpack(Rescoring, rescoring, 0)
+    options, _, _, table, _ = unpack(Rescoring, rescoring, 0)
     buffers = unpack(RescoringBuffers, buffers_address, 0)
     codes, weights, passage_weights, nearness, tfs, _, _ = buffers.terms
     offsets, gains, rate_weight, least_rates = buffers.documents.token_offsets, buffers.documents.gains, 0.0, np.inf

@@ -104,25 +104,3 @@ def read_documents(rescoring_address: Address, buffers_address: Address, query_s
     if unknown:
         return structs.NEEDS_DOCUMENT_TERMS
     return _number_terms(tokens, query_size, buffers.terms.codes, buffers.local_ids)  # type: ignore[no-any-return]
-
-
-@kernel
-def list_missing_rows(
-    rescoring: Address, buffers_address: Address, query_size: int, term_count: int, least: int
-) -> int:
-    """Add to `missing` the terms without a row that are the query's, or that its documents have `least` times.
-
-    Those are all that the query may need, so it stops only once. Returns NEEDS_ROWS.
-    """
-    table, buffers = unpack(Rescoring, rescoring, 0).terms, unpack(RescoringBuffers, buffers_address, 0)
-    sizes, codes, tfs = buffers.sizes, buffers.terms.codes, buffers.terms.tfs
-    for token in buffers.tokens[: buffers.documents.token_offsets[sizes[structs.DOCUMENTS]]]:
-        tfs[token] += 1
-    for term in range(term_count):
-        may_be_needed = term < query_size or (tfs[term] >= least and not codes[term] & 1)
-        has_room = sizes[structs.MISSING] < len(buffers.missing)
-        if may_be_needed and has_room and not table[codes[term] >> 1, structs.RATE_PER_COUNT]:
-            buffers.missing[sizes[structs.MISSING]] = codes[term]
-            sizes[structs.MISSING] += 1
-        tfs[term] = 0
-    return structs.NEEDS_ROWS

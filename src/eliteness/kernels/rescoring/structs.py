@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from eliteness.kernels.indexing.forward_index import ForwardIndex
 from eliteness.kernels.jit.types import F64, I64, U16, U32, U64, Address, Matrix, Mut
+from eliteness.kernels.text.strings import PackedStrings, StringBuffer
 
 # The columns of the term table. A row is filled when a query first needs it.
 #   EXPANSION_WEIGHT  The term's weight, or 0 if it must not be added to a query. Stop words never are.
@@ -77,6 +78,16 @@ class ReadSegment(NamedTuple):
     length_codes: U16
 
 
+class RowSource(NamedTuple):
+    """What a kernel needs to fill rows of the term table by itself."""
+
+    weigher: Address
+    """Of a `Weigher`, or 0 if only Python can fill them."""
+    dictionaries: Address
+    names: PackedStrings
+    """By term id. Terms with higher ids are left to Python."""
+
+
 class Rescoring(NamedTuple):
     """One model on one snapshot."""
 
@@ -84,8 +95,9 @@ class Rescoring(NamedTuple):
     segments: Address
     """Of `ReadSegment`."""
     doc_bases: I64
-    terms: Matrix[F64]
+    terms: Mut[Matrix[F64]]
     """The term table, by half a term's code."""
+    row_source: RowSource
 
 
 class Documents(NamedTuple):
@@ -123,6 +135,19 @@ class Postings(NamedTuple):
     saturations: Mut[F64]
 
 
+class RowBuffers(NamedTuple):
+    """The terms whose rows are being filled."""
+
+    slots: Mut[I64]
+    names: StringBuffer
+    infos: Mut[Matrix[I64]]
+    doc_freqs: Mut[F64]
+    indexes: I64
+    """The numbers from 0 up."""
+    values: Mut[F64]
+    weigher_buffers: Address
+
+
 class RescoringBuffers(NamedTuple):
     """The buffers in which one thread rescores. Those of no stated size have room for all the tokens."""
 
@@ -140,6 +165,8 @@ class RescoringBuffers(NamedTuple):
     match_positions: Mut[I64]
     keys: Mut[U64]
     sort_buffer: Mut[U64]
+    candidate_codes: Mut[U32]
     missing: Mut[U32]
     added_codes: Mut[U32]
     added_boosts: Mut[F64]
+    rows: RowBuffers

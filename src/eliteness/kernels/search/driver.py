@@ -202,7 +202,7 @@ def search_terms(
     )
     if status != structs.DONE:
         return status
-    if collector.kind <= structs.SCORES and not find_weights(model, infos, doc_freqs, word_count, buffers):
+    if collector.kind <= structs.SCORES and not find_weights(model, batch.terms, infos, doc_freqs, buffers):
         return structs.NEEDS_WEIGHTS
     terms = WeightedTerms(doc_freqs, infos, buffers.weights[:word_count], buffers.curve_starts, model.curves)
     return search_segments(segments, model_address, scratch, batch, terms, collector)

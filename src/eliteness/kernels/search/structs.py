@@ -54,11 +54,11 @@ class ModelParameters(NamedTuple):
     options: PlanOptions
     field_prefixes: PackedStrings
     """Under BM25F, what is put before a word to make its term in each field."""
-    weights_by_doc_freq: F64
-    """The weights so far, if they depend on nothing else. Zero bits mean not yet known, so a zero is kept as -0.0."""
-    curves: F32
+    curves: Mut[F32]
     cache_id: int
-    """Otherwise this marks the model's entries in the weight cache. It is not 0, and changes with `curves`."""
+    """This marks the model's entries in the weight cache, and changes with `curves`. With 0, nothing is cached."""
+    weigher: Address = 0
+    """Of a `Weigher`, or 0 if only Python can work out the weights."""
 
 
 class Batch(NamedTuple):
@@ -104,6 +104,8 @@ class TermBuffers(NamedTuple):
     curve_starts: Mut[I64]
     field_terms: StringBuffer
     weight_cache: Mut[Matrix[I64]]
+    unweighed: Mut[I64]
+    weigher_buffers: Address
 
 
 class Scratch(NamedTuple):

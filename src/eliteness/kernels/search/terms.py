@@ -1,15 +1,16 @@
-"""Looking a batch's terms up in all segments, and finding the weights that Python has worked out for them before."""
+"""Looking a batch's terms up in all segments, and finding their weights."""
 
 import numpy as np
 
 from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.packed import unpack
-from eliteness.kernels.jit.types import F64, I64, Address, Array, Matrix, Mut, Number, int64, uint64
+from eliteness.kernels.jit.types import F64, I64, Address, Array, Matrix, Mut, Number, uint64
 from eliteness.kernels.postings.dictionary import LIST_START, Dictionary, look_up
 from eliteness.kernels.search.structs import DAMAGED, DONE, ModelParameters, Scratch, TermBuffers, WeightedTerms
+from eliteness.kernels.search.weigher import FoundTerms, weigh_terms, weigh_with_curves
 from eliteness.kernels.text.strings import MULTIPLIER, PackedStrings, StringBuffer, append, mix, slot_of
 
-# The columns of the weight cache, which is direct-mapped.
+# The columns of the weight cache, in which a term has one of two neighbouring rows.
 _CACHE_ID, _TERM_KEY, _WEIGHT_BITS, _CURVE_START = range(4)
 WEIGHT_CACHE_COLUMNS = 4
 
@@ -52,30 +53,47 @@ def _cache_entry(
     while row + term_count < len(infos) and infos[row, LIST_START] < 0:
         row += term_count
     key = row // term_count << 32 | infos[row, LIST_START]
-    return cache[slot_of(mix(uint64(cache_id), uint64(key)) * MULTIPLIER, len(cache))], key
+    slot = slot_of(mix(uint64(cache_id), uint64(key)) * MULTIPLIER, len(cache))
+    if cache[slot, _CACHE_ID] == cache_id and cache[slot, _TERM_KEY] != key:
+        slot ^= uint64(1)
+    return cache[slot], key
+
+
+@inline
+def _remember(cache: Array, cache_id: Number, terms: WeightedTerms, term: Number) -> None:
+    entry, key = _cache_entry(cache, cache_id, terms.infos, len(terms.doc_freqs), term)
+    entry[_CACHE_ID], entry[_TERM_KEY] = cache_id, key
+    entry[_WEIGHT_BITS] = np.float64(terms.weights[term]).view(np.int64)
+    entry[_CURVE_START] = terms.curve_starts[term] if len(terms.curve_starts) else 0
 
 
 @inline
 def find_weights(
-    model: ModelParameters, infos: Array, doc_freqs: Array, word_count: Number, buffers: TermBuffers
+    model: ModelParameters, words: PackedStrings, infos: Array, doc_freqs: Array, buffers: TermBuffers
 ) -> bool:
-    """Fill the weights and curve starts of the words that any document has. Returns False if one is not known."""
-    by_doc_freq = model.weights_by_doc_freq
-    for term in range(word_count):
-        if not doc_freqs[term]:
-            continue
-        if doc_freqs[term] < len(by_doc_freq):
-            weight = by_doc_freq[int64(doc_freqs[term])]
-            if not np.float64(weight).view(np.int64):
-                return False
-            buffers.weights[term] = weight + 0.0
-        else:
+    """Fill the weights and curve starts of the words that any document has. Returns False if Python must do it."""
+    weights, curve_starts, count = buffers.weights, buffers.curve_starts, 0
+    for term in range(len(words.offsets) - 1):
+        if doc_freqs[term] and model.cache_id:
             entry, key = _cache_entry(buffers.weight_cache, model.cache_id, infos, len(doc_freqs), term)
-            if entry[_CACHE_ID] != model.cache_id or entry[_TERM_KEY] != key:
-                return False
-            buffers.weights[term] = np.int64(entry[_WEIGHT_BITS]).view(np.float64)
-            buffers.curve_starts[term] = entry[_CURVE_START]
-    return True
+            if entry[_CACHE_ID] == model.cache_id and entry[_TERM_KEY] == key:
+                weights[term], curve_starts[term] = np.int64(entry[_WEIGHT_BITS]).view(np.float64), entry[_CURVE_START]
+                continue
+        buffers.unweighed[count] = term
+        count += doc_freqs[term] > 0
+    if not count or not model.weigher:
+        return not count
+    found, chosen = FoundTerms(words, infos, doc_freqs), buffers.unweighed[:count]
+    if len(model.curves):
+        is_done = weigh_with_curves(
+            model.weigher, buffers.weigher_buffers, found, chosen, weights, curve_starts, model.curves
+        )
+    else:
+        is_done = weigh_terms(model.weigher, buffers.weigher_buffers, found, chosen, weights)
+    weighted = WeightedTerms(doc_freqs, infos, weights, curve_starts, model.curves)
+    for term in chosen[: count if is_done and model.cache_id else 0]:
+        _remember(buffers.weight_cache, model.cache_id, weighted, term)
+    return is_done
 
 
 @kernel
@@ -83,7 +101,4 @@ def cache_weights(scratch: Address, cache_id: int, terms: WeightedTerms) -> None
     cache = unpack(Scratch, scratch, 0).terms.weight_cache
     for term in range(len(terms.weights)):
         if terms.doc_freqs[term]:
-            entry, key = _cache_entry(cache, cache_id, terms.infos, len(terms.doc_freqs), term)
-            entry[_CACHE_ID], entry[_TERM_KEY] = cache_id, key
-            entry[_WEIGHT_BITS] = np.float64(terms.weights[term]).view(np.int64)
-            entry[_CURVE_START] = terms.curve_starts[term] if len(terms.curve_starts) else 0
+            _remember(cache, cache_id, terms, term)

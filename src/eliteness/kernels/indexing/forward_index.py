@@ -99,7 +99,7 @@ def copy_texts(forward: ForwardIndex, texts: I64, term_map: U32, data: Mut[U8], 
 def read_texts(forward: ForwardIndex, texts: I64, term_map: U32, tokens: Mut[U32], lengths: Mut[U32]) -> int:
     """Write the chosen texts' terms under new ids, and how many each has. Text -1 is empty. Returns the total.
 
-    A text's forms are its last terms.
+    A text's forms are its last terms. With an empty map, the ids are the stored ones, which may be out of range.
     """
     data, offsets, written = forward.data, forward.offsets, 0
     for index, text in enumerate(texts):
@@ -107,7 +107,7 @@ def read_texts(forward: ForwardIndex, texts: I64, term_map: U32, tokens: Mut[U32
         first, term, shift = written, uint64(0), uint64(0)
         for byte in data[offsets[text] : offsets[text + 1] if text >= 0 else 0]:
             term |= uint64(byte & 0x7F) << (shift & uint64(31))
-            tokens[uint64(written)] = term_map[min(term, uint64(len(term_map) - 1))]
+            tokens[uint64(written)] = term_map[min(term, uint64(len(term_map) - 1))] if len(term_map) else term
             goes_on, ends_link = uint64(byte >> 7), (byte == 0) & (shift > 0)
             written += 1 - int64(goes_on) - ends_link
             term, shift = term * goes_on, (shift + uint64(7)) * goes_on

@@ -89,6 +89,10 @@ def add_repeat_occurrences(lists: TermLists, cache: Mut[U64], totals: Mut[F64]) 
             while block.blocks_left:
                 block = layout.next_block(postings, block)
                 first, (offsets, impacts) = block.window * postings.window_size, layout.tfn_postings(postings, block)
+                if layout.has_narrow_impacts(postings) and not len(lists.excluded):
+                    for posting in range(len(offsets)):
+                        total += lists.impact_tfs[impacts[posting]] - 1
+                    continue
                 for posting in range(len(offsets)):
                     tf = lists.impact_tfs[layout.impact_at(postings, impacts, posting, len(offsets))]
                     total += (tf - 1) * layout.is_kept(lists.excluded, first + offsets[posting])

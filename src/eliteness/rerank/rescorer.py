@@ -1,29 +1,29 @@
 """Running the rescoring kernels for one model, and supplying what they ask for."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from eliteness._util.arrays import Array, distinct
 from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.jit.types import Address
-from eliteness.kernels.postings.dictionary import TERM_INFO_COLUMNS
 from eliteness.kernels.rescoring import structs
-from eliteness.kernels.rescoring.driver import rescore, rescore_searched
-from eliteness.kernels.rescoring.structs import Documents, LocalTerms, Postings, RescoringBuffers, RowBuffers
-from eliteness.kernels.text.strings import PADDING, StringBuffer
-from eliteness.kernels.topk.keys import RADIX
+from eliteness.kernels.rescoring.driver import FINAL, rescore, rescore_searched
+from eliteness.kernels.rescoring.second_pass import search_again
+from eliteness.kernels.rescoring.structs import (
+    RescoringBuffers,
+)
+from eliteness.kernels.search.structs import Segments
+from eliteness.kernels.topk.merge import HitLists
 from eliteness.models.first_pass import Rescoring
+from eliteness.rerank.scratch import MAX_SECOND_PASS_K, allocate
 from eliteness.rerank.term_vectors import TermVectorReader, ids_of_codes
 from eliteness.scoring.statistics import IndexStatistics
-from eliteness.scoring.weigher import Weigher, allocate_buffers
+from eliteness.scoring.weigher import Weigher
 
 CAUSES = "early words", "near words", "best passage", "word rates", "head start"
 """The names of the columns of gains."""
 _USUAL_TOKENS, _MAX_TOKENS_KEPT = 2**15, 2**22
-_ROWS_AT_ONCE, _NAME_BYTES = 2**10, 2**16
-# A field's id is one byte.
-_MAX_COLUMNS = 256
 
 
 class RescoredQuery(NamedTuple):
@@ -34,6 +34,11 @@ class RescoredQuery(NamedTuple):
     """How many of the best of these no other document can reach."""
     added_terms: Array
     added_boosts: Array
+
+
+SearchedBatch: TypeAlias = tuple[Segments, Address, Address, int, Array, Array]
+"""What a first pass was given and has left: the segments, model and scratch buffers, its number of terms, its hits
+with room for k more, and its rows."""
 
 
 class Rescorer:
@@ -72,15 +77,19 @@ class Rescorer:
             self._return_buffers(buffers)
         return rescored
 
-    def rescore_searched(self, scratch: Address, term_count: int, hits: Array, searched_rows: Array) -> Array:
-        """Rescore and sort the hits of the batch that was just searched.
+    def rescore_searched(self, searched: SearchedBatch, k: int) -> Array:
+        """Rescore and sort the hits of a batch. If it has one query, a second pass brings those up to k.
 
         Returns a copy of its rows, whose column FINAL says how many of each query's hits are final.
         """
-        buffers, rows, kernel = self._take_buffers(), searched_rows.copy(), rescore_searched.native
-        address, is_resumed = self._packed.address, False
+        (segments, model, scratch, term_count, hits, rows), kernel = searched, rescore_searched.native
+        address, buffers, rows, is_resumed = self._packed.address, self._take_buffers(), rows.copy(), False
         while status := kernel(address, buffers.address, scratch, term_count, hits, self.depth, rows, is_resumed):
             buffers, is_resumed = self._supply(status, buffers), True
+        if rows.item(FINAL) < k <= MAX_SECOND_PASS_K and len(rows) == 1:
+            lists = HitLists(hits, rows)
+            is_done = search_again.native(segments, model, scratch, address, buffers.address, self.depth, k, lists)
+            rows[0, FINAL] = k * is_done
         self._return_buffers(buffers)
         return rows
 
@@ -115,54 +124,5 @@ class Rescorer:
             self._idle.append(buffers)
 
     def _allocate(self, tokens: int, relevant: int) -> Packed[RescoringBuffers]:
-        """Pages that are never written cost nothing."""
-        count, added = self.depth + relevant, self.rescoring.options.expansion.terms
-        documents = Documents(
-            doc_ids=np.empty(count, np.int64),
-            ordinals=np.empty(count, np.int64),
-            lengths=np.empty(count),
-            token_offsets=np.empty(count + 1, np.int64),
-            scores=np.empty(count),
-            gains=np.empty((count, structs.GAIN_COLUMNS)),
-            trust=np.empty(count),
-            added_scores=np.empty(count),
-        )
-        local_terms = LocalTerms(
-            codes=np.empty(tokens + 1, np.uint32),
-            weights=np.empty(tokens),
-            passage_weights=np.empty(tokens),
-            nearness=np.empty(tokens),
-            tfs=np.zeros(tokens, np.uint32),
-            doc_counts=np.empty(tokens, np.uint32),
-            votes=np.empty(tokens),
-        )
-        segment_count, weigher_buffers = len(self._statistics.reader.leaves), allocate_buffers()
-        rows = RowBuffers(
-            slots=np.empty(_ROWS_AT_ONCE, np.int64),
-            names=StringBuffer(np.empty(_NAME_BYTES + PADDING, np.uint8), np.zeros(_ROWS_AT_ONCE + 1, np.uint32)),
-            infos=np.empty((_ROWS_AT_ONCE * segment_count, TERM_INFO_COLUMNS), np.int64),
-            doc_freqs=np.empty(_ROWS_AT_ONCE),
-            indexes=np.arange(_ROWS_AT_ONCE),
-            values=np.empty(_ROWS_AT_ONCE * structs.TERM_COLUMNS),
-            weigher_buffers=weigher_buffers.address,
-        )
-        buffers = RescoringBuffers(
-            sizes=np.zeros(structs.SIZE_COUNT, np.int64),
-            documents=documents,
-            terms=local_terms,
-            postings=Postings(np.empty(count + 1, np.int64), np.empty(tokens, np.uint32), np.empty(tokens)),
-            local_ids=np.zeros(self._vectors.max_terms + 1, np.uint32),
-            texts=np.empty(_MAX_COLUMNS, np.int64),
-            text_lengths=np.empty(_MAX_COLUMNS, np.uint32),
-            tokens=np.empty(tokens, np.uint32),
-            match_terms=np.empty(tokens + 1, np.uint32),
-            match_positions=np.empty(tokens + 1, np.int64),
-            keys=np.empty(tokens + count, np.uint64),
-            sort_buffer=np.empty(tokens + count + RADIX, np.uint64),
-            candidate_codes=np.empty(tokens, np.uint32),
-            missing=np.empty(tokens, np.uint32),
-            added_codes=np.empty(added, np.uint32),
-            added_boosts=np.empty(added),
-            rows=rows,
-        )
-        return Packed(RescoringBuffers, [buffers], weigher_buffers)
+        added, segment_count = self.rescoring.options.expansion.terms, len(self._statistics.reader.leaves)
+        return allocate(tokens, self.depth + relevant, added, segment_count)

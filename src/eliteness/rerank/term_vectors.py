@@ -49,10 +49,13 @@ class TermVectorReader:
 
     @cached_property
     def segments(self) -> Packed[ReadSegment]:
-        rows = [
-            ReadSegment(leaf.segment.forward_index, term_map, *leaf.segment.impacts[:2])
-            for leaf, term_map in zip(self._reader.leaves, self._term_maps, strict=True)
-        ]
+        rows = []
+        for ordinal, (leaf, term_map) in enumerate(zip(self._reader.leaves, self._term_maps, strict=True)):
+            last_read = len(term_map)
+            if ordinal == self._base_ordinal:
+                self.map_terms(ordinal, self._identity)
+                last_read = int(np.flatnonzero(term_map.astype(np.uint8) & 1 == 1).max(initial=0)) + 1
+            rows.append(ReadSegment(leaf.segment.forward_index, term_map, last_read, *leaf.segment.impacts[:2]))
         return Packed(ReadSegment, rows)
 
     @cached_property

@@ -259,21 +259,21 @@ class FastPath:
         self._idle.append(buffers)
         return list(map(Hits, repeat(self._context), queries, map(hits.__getitem__, slices))) if status >= 0 else None
 
-    def search_and_rescore(self, text: bytes, count: int, rescorer: Rescorer) -> tuple[Array, Array] | None:
+    def search_and_rescore(self, text: bytes, count: int, k: int, rescorer: Rescorer) -> tuple[Array, Array] | None:
         """Search for some queries, which are joined by zero bytes, as `Rescorer.rescore_searched` then ranks them.
 
         Returns the hits and a row for each query, or None if the queries do not fit.
         """
         if count > MAX_QUERIES or len(text) > MAX_BYTES:
             return None
-        hits = np.empty(rescorer.depth * count, np.uint64)
-        buffers, model = self._take_buffers(), self._scorer.parameters
-        if (status := self._search_text(self._segments, model.address, buffers.address, text, count, b"", hits)) < 0:
-            status, buffers = self._resume(status, buffers, text, count, hits)
-        found = None
+        hits, found = np.empty(rescorer.depth * count + k, np.uint64), None
+        first, buffers, model = hits[:-k], self._take_buffers(), self._scorer.parameters
+        if (status := self._search_text(self._segments, model.address, buffers.address, text, count, b"", first)) < 0:
+            status, buffers = self._resume(status, buffers, text, count, first)
         if status >= 0:
-            term_count = buffers.analysis.sizes.item(query_analysis.BATCH_TERMS)
-            found = hits, rescorer.rescore_searched(buffers.scratch.address, term_count, hits, buffers.rows[:count])
+            term_count, rows = buffers.analysis.sizes.item(query_analysis.BATCH_TERMS), buffers.rows[:count]
+            searched = self._segments, model.address, buffers.scratch.address, term_count, hits, rows
+            found = hits, rescorer.rescore_searched(searched, k)
         self._idle.append(buffers)
         return found
 

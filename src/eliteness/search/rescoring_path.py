@@ -1,9 +1,9 @@
 """The fast path of a model that rescores the hits of a first pass.
 
-It answers a query if the hits that are wanted are all among the rescored ones, which no second pass could change.
+A batch is rescored in one call. A query that needs a second pass is then searched for again, by itself.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from weakref import WeakMethod
 
 from eliteness._util.arrays import Array
@@ -15,6 +15,7 @@ from eliteness.query.arrangement import Arrangement
 from eliteness.query.filters.conditions import Group
 from eliteness.query.tree import QueryTree
 from eliteness.rerank.rescorer import Rescorer
+from eliteness.rerank.scratch import MAX_SECOND_PASS_K
 from eliteness.results.hits import Hits
 from eliteness.results.lines import LineFinder
 from eliteness.scoring.top_docs import TopDocs
@@ -83,9 +84,9 @@ class RescoringPath:
 
     def search(self, query: str, k: int, offset: int, arrangement: Arrangement | None = None) -> Hits | None:
         end = k + offset
-        if arrangement or not 0 < k <= end <= self._rescorer.depth:
+        if arrangement or not 0 < k <= end <= MAX_SECOND_PASS_K:
             return None
-        if not (found := self._first_pass.search_and_rescore(encode(query), 1, self._rescorer)):
+        if not (found := self._first_pass.search_and_rescore(encode(query), 1, end, self._rescorer)):
             return None
         hits, rows = found
         if rows.item(FINAL) < end:
@@ -96,15 +97,21 @@ class RescoringPath:
         """Operators take the general path."""
 
     def search_many(self, queries: list[str], k: int, general_path: Callable[[list[str]], list[Hits]]) -> list[Hits]:
-        if k > self._rescorer.depth:
+        if k > MAX_SECOND_PASS_K:
             return general_path(queries)
-        if not (found := self._first_pass.search_and_rescore(encode("\0".join(queries)), len(queries), self._rescorer)):
-            return general_path(queries)
-        top = TopDocs(*found)
-        are_final = (top.rows[:, FINAL] >= k).tolist()
-        others = [query for query, is_final in zip(queries, are_final, strict=True) if not is_final]
-        context, other_hits = self._context(), iter(general_path(others) if others else ())
-        return [
-            Hits(context, query, hits[:k]) if is_final else next(other_hits)
-            for query, hits, is_final in zip(queries, top.split(), are_final, strict=True)
+        together = self._search_together(queries, k) if k <= self._rescorer.depth else [None] * len(queries)
+        found = [
+            self.search(query, k, 0) if hits is None else hits for query, hits in zip(queries, together, strict=True)
         ]
+        others = [query for query, hits in zip(queries, found, strict=True) if hits is None]
+        other_hits = iter(general_path(others) if others else ())
+        return [next(other_hits) if hits is None else hits for hits in found]
+
+    def _search_together(self, queries: list[str], k: int) -> Sequence[Hits | None]:
+        """Return the hits of the queries that need no second pass."""
+        found = self._first_pass.search_and_rescore(encode("\0".join(queries)), len(queries), k, self._rescorer)
+        if not found:
+            return [None] * len(queries)
+        top, context = TopDocs(*found), self._context()
+        by_query = zip(queries, top.split(), top.rows[:, FINAL].tolist(), strict=True)
+        return [Hits(context, query, hits[:k]) if final >= k else None for query, hits, final in by_query]

@@ -15,7 +15,7 @@ from eliteness.kernels.topk.keys import hit_to_key, key_id, key_score, key_to_hi
 from eliteness.kernels.topk.merge import COUNT, START, THRESHOLD
 
 # Once a batch has been searched, the column that held its thresholds says how many hits are final.
-FINAL, _PENDING = THRESHOLD, -1
+FINAL, _PENDING, _ALL = THRESHOLD, -1, 2**62
 # This is far more than the rounding errors of a score.
 _MARGIN = 1e-4
 
@@ -107,10 +107,7 @@ def rescore_searched(
     rescoring_address: Address, buffers_address: Address, scratch_address: Address, term_count: int,
     all_hits: Mut[U64], depth: int, rows: Mut[Matrix[I64]], is_resumed: bool,
 ) -> int:  # fmt: skip
-    """Rescore and sort the hits of the batch that was last searched in some scratch buffers. Returns a status.
-
-    If a query can have no other hits, more than `depth` are said to be final.
-    """
+    """Rescore and sort the hits of the batch that was last searched in some scratch buffers. Returns a status."""
     rescoring, buffers = unpack(Rescoring, rescoring_address, 0), unpack(RescoringBuffers, buffers_address, 0)
     scratch, sizes, documents = unpack(Scratch, scratch_address, 0), buffers.sizes, buffers.documents
     sizes[structs.MISSING], outcome = 0, structs.DONE
@@ -141,5 +138,5 @@ def rescore_searched(
         for index in range(len(hits)):
             hits[index] = key_to_hit(keys[index])
         has_no_more = len(hits) < depth and not sizes[structs.ADDED]
-        rows[query, FINAL] = depth + 1 if has_no_more else sizes[structs.CERTAIN]
+        rows[query, FINAL] = _ALL if has_no_more else sizes[structs.CERTAIN]
     return outcome

@@ -1,5 +1,7 @@
 """Reading a query's documents from the forward index, as local ids."""
 
+import numpy as np
+
 from eliteness.kernels.indexing.forward_index import ForwardIndex, read_form, read_texts, start_of_forms
 from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.packed import unpack
@@ -7,9 +9,9 @@ from eliteness.kernels.jit.simd import prefetch
 from eliteness.kernels.jit.types import I64, U32, Address, Array, Mut, Number, int64, uint64
 from eliteness.kernels.rescoring import structs
 from eliteness.kernels.rescoring.structs import Documents, ReadSegment, Rescoring, RescoringBuffers
+from eliteness.kernels.text.strings import MULTIPLIER
 
 _CACHE_LINE, _LINES_PREFETCHED = 64, 4
-_TOKENS_AHEAD = 32
 
 
 @inline
@@ -26,7 +28,7 @@ def _locate(rescoring: Rescoring, documents: Documents, count: Number) -> Number
         prefetch(segment.length_codes, doc_id)
     size = int64(0)
     for index in range(count):
-        forward, _, lengths, length_codes = unpack(ReadSegment, rescoring.segments, documents.ordinals[index])
+        forward, _, _, lengths, length_codes = unpack(ReadSegment, rescoring.segments, documents.ordinals[index])
         doc_id = documents.doc_ids[index] - rescoring.doc_bases[documents.ordinals[index]]
         start = int64(forward.offsets[doc_id * forward.field_count])
         end = int64(forward.offsets[(doc_id + 1) * forward.field_count])
@@ -56,23 +58,49 @@ def _place_forms(forward: ForwardIndex, text: int, tokens: Mut[U32], forms: Mut[
 
 
 @inline
-def _number_terms(tokens: Array, query_size: Number, codes: Array, local_ids: Array) -> Number:
-    """Replace each token's code by its local id, and list the codes. Returns how many there are."""
-    count = uint64(query_size)
-    for term in range(query_size):
-        local_ids[uint64(codes[term] >> 1)] = term + 1
+def _map_terms(segment: ReadSegment, tokens: Array) -> None:
+    """Replace a segment's term ids by their codes."""
+    last, last_read = uint64(len(segment.term_map) - 1), uint64(segment.last_read)
     for at in range(len(tokens)):
-        prefetch(local_ids, tokens[uint64(min(at + _TOKENS_AHEAD, len(tokens) - 1))] >> 1)
+        term = min(uint64(tokens[at]), last)
+        read = min(term, last_read)
+        tokens[at] = segment.term_map[read] + uint64(2) * (term - read)
+
+
+@inline
+def _find_firsts(codes: Array, table: Array, firsts: Array) -> None:
+    """Write where each code first occurs. Frequent terms have low ids, so they never collide in the hash table."""
+    mask = uint64(1)
+    while mask < structs.SLOTS_PER_TOKEN * len(codes):
+        mask += mask + uint64(1)
+    for at in range(len(codes)):
+        code = uint64(codes[at])
+        slot = code >> uint64(1) & mask
+        first = min(uint64(np.uint32(~table[slot])), uint64(at))
+        while codes[first] != code:
+            slot = slot + (code * MULTIPLIER >> uint64(32) | uint64(1)) & mask
+            first = min(uint64(np.uint32(~table[slot])), uint64(at))
+        table[slot], firsts[at] = ~first, first
+    for slot in range(mask + uint64(1)):
+        table[slot] = 0
+
+
+@inline
+def _number_terms(tokens: Array, query_size: Number, codes: Array, table: Array, firsts: Array) -> Number:
+    """Replace each token's code by its local id, and list the codes. Returns how many there are.
+
+    In one loop, each look at the table would have to wait for the count that the last one gave.
+    """
+    token_codes, count = codes[query_size:], uint64(query_size)
+    for at in range(len(tokens)):
+        token_codes[at] = tokens[at]
+    _find_firsts(codes[: query_size + len(tokens)], table, firsts)
+    for at in range(len(tokens)):
         # Everything is written whether or not the term is new, since a branch would be a coin toss.
-        codes[count] = tokens[at]
-        slot = uint64(tokens[at] >> 1)
-        known = uint64(local_ids[slot])
-        is_new = uint64(known == 0)
-        count += is_new
-        local_ids[slot] = known = known + is_new * count
-        tokens[at] = known - uint64(1)
-    for code in codes[:count]:
-        local_ids[uint64(code >> 1)] = 0
+        index = uint64(query_size + at)
+        first, firsts[index], codes[count] = firsts[index], count, tokens[at]
+        tokens[at] = firsts[first]
+        count += uint64(first == index)
     return int64(count)
 
 
@@ -86,12 +114,15 @@ def read_documents(rescoring_address: Address, buffers_address: Address, query_s
         return structs.NEEDS_ROOM
     offsets[0] = 0
     for index in range(count):
-        forward, term_map, _, _ = unpack(ReadSegment, rescoring.segments, documents.ordinals[index])
+        segment = unpack(ReadSegment, rescoring.segments, documents.ordinals[index])
+        forward, no_map = segment.forward, segment.term_map[:0]
         doc_id = documents.doc_ids[index] - rescoring.doc_bases[documents.ordinals[index]]
         texts, tokens = buffers.texts[: forward.field_count], buffers.tokens[offsets[index] :]
         for column in range(len(texts)):
             texts[column] = doc_id * len(texts) + column
-        offsets[index + 1] = offsets[index] + read_texts(forward, texts, term_map, tokens, buffers.text_lengths)
+        size = read_texts(forward, texts, no_map, tokens, buffers.text_lengths)
+        _map_terms(segment, tokens[:size])
+        offsets[index + 1] = offsets[index] + size
         first = int64(0)
         for column in range(len(texts)):
             end = first + buffers.text_lengths[column]
@@ -103,4 +134,4 @@ def read_documents(rescoring_address: Address, buffers_address: Address, query_s
         unknown += tokens[at] == 0
     if unknown:
         return structs.NEEDS_DOCUMENT_TERMS
-    return _number_terms(tokens, query_size, buffers.terms.codes, buffers.local_ids)  # type: ignore[no-any-return]
+    return int(_number_terms(tokens, query_size, buffers.terms.codes, buffers.first_table, buffers.match_terms))

@@ -9,7 +9,20 @@ from eliteness.kernels.rescoring.structs import Rescoring, RescoringBuffers
 from eliteness.kernels.search.structs import DONE
 from eliteness.kernels.search.terms import look_up_terms
 from eliteness.kernels.search.weigher import FoundTerms, weigh_terms
-from eliteness.kernels.text.strings import PADDING, PackedStrings, append
+from eliteness.kernels.text.strings import PADDING, PackedStrings, StringBuffer, append
+
+
+@inline
+def append_name(names: PackedStrings, code: Number, buffer: StringBuffer, count: Number) -> Number:
+    """Add a term's name after `count` others. Returns whether it is among the `names`, and there was room."""
+    term, at = int64(code >> 1) - 1, int64(buffer.offsets[count])
+    if not 0 <= term < len(names.offsets) - 1 or count + 1 == len(buffer.offsets):
+        return False
+    name = names.data[names.offsets[term] : names.offsets[term + 1] - 1]
+    if at + len(name) + PADDING >= len(buffer.data):
+        return False
+    buffer.offsets[count + 1] = append(buffer.data, at, name)
+    return True
 
 
 @inline
@@ -25,16 +38,18 @@ def has_rows(rescoring: Address, buffers: Address, table: Array, codes: Array) -
 def _fill_rows(rescoring_address: Address, buffers_address: Address, codes: U32) -> int:
     """Return how many rows it has filled. Whatever goes wrong is left for Python to report."""
     rescoring, rows = unpack(Rescoring, rescoring_address, 0), unpack(RescoringBuffers, buffers_address, 0).rows
-    (weigher, dictionaries, names), table, (data, offsets), count = rescoring.row_source, rescoring.terms, rows.names, 0
+    (weigher, dictionaries, names), table, (data, offsets), count = (
+        rescoring.row_source,
+        rescoring.terms,
+        rows.names,
+        int64(0),
+    )
     for code in codes:
         prefetch(names.offsets, code >> 1)
     for code in codes:
-        slot = int64(code >> 1)
-        if weigher and not table[slot, structs.RATE_PER_COUNT] and slot < len(names.offsets):
-            name = names.data[names.offsets[slot - 1] : names.offsets[slot] - 1]
-            if count < len(rows.slots) and offsets[count] + len(name) + PADDING < len(data):
-                rows.slots[count], offsets[count + 1] = slot, append(data, int64(offsets[count]), name)
-                count += 1
+        is_missing = weigher and not table[code >> 1, structs.RATE_PER_COUNT]
+        if is_missing and append_name(names, code, rows.names, count):
+            rows.slots[count], count = code >> 1, count + 1
     words, no_prefixes = PackedStrings(data, offsets[: count + 1]), PackedStrings(data, offsets[:1])
     infos, doc_freqs = rows.infos[: count * len(rescoring.doc_bases)], rows.doc_freqs[:count]
     status = look_up_terms(dictionaries, len(rescoring.doc_bases), words, no_prefixes, rows.names, infos, doc_freqs)

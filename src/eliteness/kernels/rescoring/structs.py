@@ -7,7 +7,8 @@ order of first occurrence, so that nothing depends on the term ids of any segmen
 from typing import NamedTuple
 
 from eliteness.kernels.indexing.forward_index import ForwardIndex
-from eliteness.kernels.jit.types import F64, I64, U16, U32, U64, Address, Matrix, Mut
+from eliteness.kernels.jit.types import F32, F64, I64, U16, U32, U64, Address, Matrix, Mut
+from eliteness.kernels.search.structs import Batch
 from eliteness.kernels.text.strings import PackedStrings, StringBuffer
 
 # The columns of the term table. A row is filled when a query first needs it.
@@ -29,7 +30,7 @@ DONE, NEEDS_ROOM, NEEDS_DOCUMENT_TERMS, NEEDS_QUERY_TERM, NEEDS_ROWS = 0, -1, -2
 # The entries of `RescoringBuffers.sizes`. The last two are results: how many terms were added to the query, and how
 # many of the best rescored documents no other document can reach.
 TOKENS, DOCUMENTS, ORDINAL, SEGMENT_TERM, MISSING, ADDED, CERTAIN = range(7)
-SIZE_COUNT = 7
+SIZE_COUNT, SLOTS_PER_TOKEN = 7, 2
 
 
 class PassageOptions(NamedTuple):
@@ -74,6 +75,8 @@ class ReadSegment(NamedTuple):
 
     A code is twice one more than the id that holds for all segments, plus one for a stop word.
     """
+    last_read: int
+    """From this entry of the map on, the codes go up in twos. They are worked out, which spares a cache miss."""
     lengths: U32
     length_codes: U16
 
@@ -148,6 +151,18 @@ class RowBuffers(NamedTuple):
     weigher_buffers: Address
 
 
+class SecondPassBuffers(NamedTuple):
+    """An expanded query, and what merging its hits takes."""
+
+    empty_batch: Batch
+    names: StringBuffer
+    tokens: Mut[I64]
+    boosts: Mut[F64]
+    scores: Mut[F32]
+    offsets: Mut[I64]
+    keys: Mut[Matrix[U64]]
+
+
 class RescoringBuffers(NamedTuple):
     """The buffers in which one thread rescores. Those of no stated size have room for all the tokens."""
 
@@ -155,8 +170,11 @@ class RescoringBuffers(NamedTuple):
     documents: Documents
     terms: LocalTerms
     postings: Postings
-    local_ids: Mut[U32]
-    """By half a term's code: one more than its local id. It is all zeros between queries."""
+    first_table: Mut[U32]
+    """A hash table of where each code first occurs, with the bits inverted. It is all zeros between queries.
+
+    Its size is a power of two, with at least SLOTS_PER_TOKEN slots for each token.
+    """
     texts: Mut[I64]
     """By field, like `text_lengths`."""
     text_lengths: Mut[U32]
@@ -170,3 +188,4 @@ class RescoringBuffers(NamedTuple):
     added_codes: Mut[U32]
     added_boosts: Mut[F64]
     rows: RowBuffers
+    second_pass: Address

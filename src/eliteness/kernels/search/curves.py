@@ -19,6 +19,7 @@ from eliteness.kernels.postings.dictionary import IMPACTS_USED
 from eliteness.kernels.topk.structs import CURVE_HEADER
 
 ARENA_HEADER = 2
+_BINS_SKIPPED = 32
 
 
 class CurveSegment(NamedTuple):
@@ -83,6 +84,21 @@ def count_cells(terms: CurveTerms) -> int:
     return size
 
 
+@inline
+def _list_nonzero(histogram: Array, bins: Array) -> Number:
+    """Most of a histogram is long runs of zeros, which are skipped."""
+    count = uint64(0)
+    for first in range(0, len(histogram), _BINS_SKIPPED):
+        is_used = np.uint32(first + _BINS_SKIPPED > len(histogram))
+        if not is_used:
+            for lane in range(_BINS_SKIPPED):
+                is_used |= histogram[uint64(first + lane)]
+        for bin_ in range(first, min(first + _BINS_SKIPPED, len(histogram)) if is_used else first):
+            bins[count] = bin_
+            count += uint64(histogram[uint64(bin_)] != 0)
+    return count
+
+
 @kernel
 def lay_out_curves(
     terms: CurveTerms, cells: Mut[F32], at: int, buffer: Mut[U16], term_starts: Mut[I64], used: UsedBins
@@ -95,15 +111,16 @@ def lay_out_curves(
             segment, row = unpack(CurveSegment, terms.segments, ordinal), _row_of(terms, ordinal, term)
             start = counts[term_starts[term] + ordinal] = at + CURVE_HEADER
             at, first = start + segment.needed[terms.infos[row, IMPACTS_USED]], count
-            histogram, by_length = counts[start:at], len(segment.of_postings.by_length_code) > 0
-            if by_length:  # A term has few of all the impacts, and counting costs less than a formula.
+            # A term has few of all the impacts, and counting costs less than a formula.
+            if len(segment.of_postings.by_length_code):
                 postings, _, impact_tfs, deleted = segment.lists
                 lists = TermLists(postings, terms.infos[row : row + 1], impact_tfs, deleted)
                 used.curve_starts[first] = start
                 fill_histograms(lists, segment.of_postings, used.curve_starts[first:], buffer, counts)
-            for bin_ in range(len(histogram)):
-                used.bins[count] = bin_
-                count += uint64((histogram[bin_] != 0) | (not by_length))
+                count += _list_nonzero(counts[start:at], used.bins[first:])
+            else:
+                for bin_ in range(at - start):
+                    used.bins[count], count = bin_, count + uint64(1)
             for index in range(first, count):
                 used.terms[index], used.curve_starts[index] = term, start
                 used.tfs[index] = segment.tfs[uint64(used.bins[index])]

@@ -11,7 +11,9 @@ from benchmarks.workload import load_corpus, load_queries, long_queries, split
 from eliteness import Index, read
 from eliteness.models import MODELS
 
-SPECS = [*MODELS, "two-poisson:b=0.75"]
+# These differ from another model in the list only by the numbers in their tables. `lucene` stays, to show the noise.
+ALIKE = {"robertson", "atire", "bm25l", "bm25+", "tfidf-log", "inl2"}
+SPECS = [*(name for name in MODELS if name not in ALIKE), "two-poisson:b=0.75"]
 
 
 def time_model(path, spec, warm_up, timed, k, is_single):
@@ -62,7 +64,7 @@ def main():
     parser.add_argument("corpus", type=Path, help="JSON Lines with `text`")
     parser.add_argument("queries", type=Path, nargs="+", help="files of one query a line")
     parser.add_argument("-k", type=int, nargs="+", default=[10, 1000])
-    parser.add_argument("--rounds", type=int, default=5, help="models take turns; the best round counts")
+    parser.add_argument("--rounds", type=int, default=2, help="models take turns; the best round counts")
     parser.add_argument("--models", nargs="+", default=SPECS, help="the specs to compare with bm25")
     parser.add_argument("--single", action="store_true", help="make one call for each query, not one for all")
     options = parser.parse_args()

@@ -1,11 +1,14 @@
 """The tables of a model that weights fields, as BM25F does: see `eliteness.kernels.topk.bm25f`."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from eliteness._util.arrays import Array, sums
 from eliteness.kernels.postings.accumulate import CURVES_BY_TF
 from eliteness.kernels.topk.structs import FieldTables, ScoringTables
-from eliteness.models.model import FieldWeighting
+from eliteness.models import Corpus, Model, Terms, formulas
+from eliteness.models.model import FieldWeighting, Floats
 from eliteness.scoring.postings import TermPostings
 from eliteness.scoring.tables import with_doc_norms
 from eliteness.storage.reader import IndexReader
@@ -14,7 +17,36 @@ from eliteness.strings import Strings
 
 # Bounds get some headroom for the rounding of their sum, and a least value, so that a match always has one.
 _HEADROOM, _LEAST_BOUND = 1 + 1e-4, 1e-12
+_LONGEST = 2.0**32
 _VALUE_OF_CODE = (np.arange(0x7F00, dtype=np.uint32) << 16).view(np.float32)
+
+
+@dataclass(frozen=True)
+class _OneField(Model):
+    """A model that weights fields, on documents that have only one."""
+
+    model: Model
+    weighting: FieldWeighting
+    field: str
+
+    def weight(self, term: Terms, corpus: Corpus) -> Floats:
+        return self.model.weight(term, corpus)
+
+    def saturation(self, tf: Floats, length: Floats, corpus: Corpus) -> Floats:
+        weights = self.weighting.occurrence_weights([self.field], length[:, None], np.array([corpus.average_length]))
+        return self.weighting.saturate(tf * weights[:, 0])
+
+
+def without_fields(model: Model, corpus: Corpus, field_names: list[str], averages: Array) -> Model | None:
+    """Return a plain model that gives the same scores, if the live documents have only one field between them."""
+    fields = np.flatnonzero(averages).tolist()
+    if not model.field_weighting or len(fields) != 1 or fields[0] >= len(field_names):
+        return None
+    plain = _OneField(model, model.field_weighting, field_names[fields[0]])
+    # A table cannot hold every saturation, such as the 0 of a field that has no weight.
+    extremes = plain.saturation(np.array([1, _LONGEST]), np.array([_LONGEST, 1]), corpus)
+    limited, is_legal = formulas.limit_saturations(plain, extremes, False)
+    return plain if (is_legal & (limited == extremes)).all() else None
 
 
 class FieldScorer:

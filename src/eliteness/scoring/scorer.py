@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eliteness._util.arrays import Array, sums
+from eliteness._util.caching import cached_property
 from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.postings.dictionary import LIST_START, TERM_INFO_COLUMNS
 from eliteness.kernels.postings.union import Union
@@ -22,7 +23,7 @@ from eliteness.models import Model, formulas
 from eliteness.query.encoding import EncodedQueries
 from eliteness.query.tree import Synonyms
 from eliteness.scoring.curves import TermCurves
-from eliteness.scoring.fields import FieldScorer
+from eliteness.scoring.fields import FieldScorer, without_fields
 from eliteness.scoring.plan import plan, plan_options
 from eliteness.scoring.postings import TermPostings
 from eliteness.scoring.statistics import NO_DOCUMENTS, IndexStatistics, TermWeights
@@ -55,7 +56,13 @@ class Scorer:
     def __init__(self, model: Model, statistics: IndexStatistics, field_averages: Array | None = None) -> None:
         self.model = model = copy.copy(model)
         reader, corpus, prefixes, tfn_priority = statistics.reader, statistics.corpus, NO_STRINGS, _TFN_PRIORITY
-        self.tables = [fill_tables(model, corpus, leaf) for leaf in reader.leaves]
+        self._reader, self._corpus, self._field_averages = reader, corpus, _NO_WEIGHTS
+        shared = None if model.has_term_curves else model
+        if model.field_weighting:
+            model.check_fields(reader.field_names)
+            self._field_averages = statistics.field_averages if field_averages is None else field_averages
+            shared = shared and without_fields(model, corpus, reader.field_names, self._field_averages)
+        self.tables = [fill_tables(model, corpus, leaf, shared) for leaf in reader.leaves]
         self._curves = TermCurves(model, statistics) if model.has_term_curves else None
         if self._curves:
             self._weigher = self._curves.weigher
@@ -65,12 +72,7 @@ class Scorer:
             once, twice = formulas.saturations(model, corpus, np.array([1.0, 2.0]), np.array([2.0, 2.0]))
             if np.float32(once) == np.float32(twice):  # A term's two lists stay together, so that ties are exact.
                 tfn_priority = 1.0
-        self._reader, self._corpus = reader, corpus
-        self._fields: FieldScorer | None = None
-        if weighting := model.field_weighting:
-            model.check_fields(reader.field_names)
-            averages = statistics.field_averages if field_averages is None else field_averages
-            fields = self._fields = FieldScorer(weighting, reader, averages)
+        if not shared and (fields := self._fields):
             self.tables, prefixes = list(map(fields.adapt, count(), self.tables)), fields.prefixes(reader.minor_fields)
         self._prefixes, options = prefixes, plan_options(model, tfn_priority)
         curves = self._curves.cells if self._curves else NO_FLOATS
@@ -78,6 +80,11 @@ class Scorer:
         parameters = ModelParameters(options, prefixes, curves, cache_id, self._weigher.address)
         self.parameters = Packed(ModelParameters, [parameters])
         """It is replaced now and then, so a caller must keep the one whose address it uses."""
+
+    @cached_property
+    def _fields(self) -> FieldScorer | None:
+        weighting = self.model.field_weighting
+        return FieldScorer(weighting, self._reader, self._field_averages) if weighting else None
 
     def weigh(self, terms: TermWeights, skipped: Sequence[int] = ()) -> WeightedTerms:
         """The `skipped` terms count in their query's weights, but the kernels are not shown their postings."""

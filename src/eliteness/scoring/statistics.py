@@ -9,7 +9,6 @@ import numpy as np
 
 from eliteness._util.arrays import Array, distinct
 from eliteness._util.caching import cached_property
-from eliteness.documents import MAX_FIELDS
 from eliteness.mixture.em import Histograms, TwoClasses, fit_two_classes
 from eliteness.models import Corpus, Model, formulas
 from eliteness.scoring.histograms import BinCounts, LengthBuckets
@@ -17,6 +16,8 @@ from eliteness.scoring.postings import TermPostings
 from eliteness.storage.reader import IndexReader
 
 NO_DOCUMENTS = np.zeros(0, np.int64)
+# A damaged segment can name any field that a byte can.
+_FIELD_IDS = 256
 _BUCKET_EDGES = distinct(np.append(0, np.ceil(1.4 ** np.arange(66)))).astype(np.uint32)
 
 
@@ -41,9 +42,13 @@ class Sums:
 
     def field_totals(self, reader: IndexReader) -> Array:
         """Return the total length of each field, by its id."""
-        (fields, lengths), totals = reader.field_lengths, np.zeros(MAX_FIELDS)
-        for leaf, leaf_lengths in zip(reader.leaves, lengths, strict=True):
-            totals[fields] += leaf_lengths.sum(axis=0) - leaf_lengths[leaf.deleted].sum(axis=0)
+        totals = np.zeros(_FIELD_IDS)
+        for leaf in reader.leaves:
+            if len(fields := leaf.segment.fields) == 1:
+                totals[fields] += leaf.total_length
+            else:
+                lengths = leaf.segment.lengths_of(fields)
+                totals[fields] += lengths.sum(axis=0) - lengths[leaf.deleted].sum(axis=0)
         return totals
 
 

@@ -16,15 +16,15 @@ _NO_BINS = np.zeros(0, np.uint32)
 _NO_FIELDS = FieldTables(NO_FLOATS.reshape(0, 0), _NO_BINS, 0.0, 0)
 
 
-def fill_tables(model: Model, corpus: Corpus, leaf: SegmentReader) -> ScoringTables:
-    """Return a segment's tables. If terms or fields have curves of their own, these have a saturation of 1."""
+def fill_tables(model: Model, corpus: Corpus, leaf: SegmentReader, shared: Model | None) -> ScoringTables:
+    """Return a segment's tables, with the saturation of `shared`. It is 1 if terms or fields have their own curves."""
     segment, impacts = leaf.segment, leaf.segment.impacts
     lengths = np.maximum(impacts.lengths, 1)  # A document of length 0 matches nothing, but must not raise the bounds.
     norms, saturations, ratios, codes = np.ones(len(lengths)), np.ones(0), np.ones(0), np.zeros(0, np.int64)
-    if not model.has_term_curves and not model.field_weighting:
+    if shared:
         codes = segment.impact_length_codes
-        norms = formulas.saturations(model, corpus, norms, lengths)
-        saturations = formulas.saturations(model, corpus, impacts.tfs, impacts.tf_lengths)
+        norms = formulas.saturations(shared, corpus, norms, lengths)
+        saturations = formulas.saturations(shared, corpus, impacts.tfs, impacts.tf_lengths)
         ratios = saturations / norms[codes]
 
     addends = formulas.addends(model, corpus, lengths).astype(np.float32)

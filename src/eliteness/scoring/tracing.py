@@ -102,7 +102,7 @@ class _Traced(NDArrayOperatorsMixin):
 
     def __pow__(self, exponent: Any) -> Any:
         shortcut = _POWERS.get(exponent) if isinstance(exponent, int | float) else None
-        return shortcut(self) if shortcut else np.power(self, exponent)
+        return shortcut(self) if shortcut else super().__pow__(exponent)
 
     def __bool__(self) -> NoReturn:
         raise TypeError("a branch cannot be traced")

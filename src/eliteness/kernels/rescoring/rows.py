@@ -64,7 +64,7 @@ def _fill_rows(rescoring_address: Address, buffers_address: Address, codes: U32)
     for column in range(structs.TERM_COLUMNS):
         for index in range(count):
             table[rows.slots[index], column] = rows.values[index * structs.TERM_COLUMNS + column]
-    return count
+    return int(count)
 
 
 @kernel

@@ -89,7 +89,7 @@ def _list_nonzero(histogram: Array, bins: Array) -> Number:
     """Most of a histogram is long runs of zeros, which are skipped."""
     count = uint64(0)
     for first in range(0, len(histogram), _BINS_SKIPPED):
-        is_used = np.uint32(first + _BINS_SKIPPED > len(histogram))
+        is_used: Number = np.uint32(first + _BINS_SKIPPED > len(histogram))
         if not is_used:
             for lane in range(_BINS_SKIPPED):
                 is_used |= histogram[uint64(first + lane)]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eliteness.kernels.jit.decorators import inline, kernel
+from eliteness.kernels.jit.simd import prefetch
 from eliteness.kernels.jit.types import F32, F64, I64, U16, Array, Matrix, Mut, float32, uint64
 from eliteness.kernels.postings.accumulate import TF1, TFN, add_tfs, list_size
 from eliteness.kernels.postings.layout import Postings
@@ -16,7 +17,7 @@ from eliteness.kernels.topk.collector import TopKeys, collect
 from eliteness.kernels.topk.keys import make_key
 from eliteness.kernels.topk.structs import FieldTables, PlannedQuery
 
-FIELD_SUM_ROWS = 5
+FIELD_SUM_ROWS = 4
 _MIN_GROUP_SIZE, MAX_GROUP_SIZE = 16, 1024
 _LEAST_DIVISOR = 1e-300
 
@@ -36,11 +37,11 @@ class FieldWindow(NamedTuple):
 @inline
 def _score(window: FieldWindow, query: PlannedQuery, offsets: Array, scores: Array) -> None:
     (weights, impact_tfs, k1, _), blocks, first, sums = window.fields, window.blocks, window.first, window.sums
-    tfs, minor_tfs, weighted_tfs, totals, longest_weights = sums[0], sums[1], sums[2], sums[3], sums[4]
+    tfs, minor_tfs, weighted_tfs, totals = sums[0], sums[1], sums[2], sums[3]
     per_tf, constant = 1 / (k1 + 1), max(k1 / (k1 + 1), _LEAST_DIVISOR)
     for candidate, offset in enumerate(offsets):
         minor_tfs[candidate] = weighted_tfs[candidate] = totals[candidate] = 0.0
-        longest_weights[candidate] = weights[uint64(first + offset), 0]
+        prefetch(weights, (first + offset) * weights.shape[1])
     for term in range(len(query.terms) - 1, -1, -1):
         if not list_size(blocks, 2 * term + TF1) + list_size(blocks, 2 * term + TFN):
             continue
@@ -56,7 +57,8 @@ def _score(window: FieldWindow, query: PlannedQuery, offsets: Array, scores: Arr
                     weighted_tfs[candidate] += tfs[candidate] * weights[uint64(first + offsets[candidate]), column]
         else:
             for candidate in range(len(offsets)):
-                tf = weighted_tfs[candidate] + (tfs[candidate] - minor_tfs[candidate]) * longest_weights[candidate]
+                longest_weight = weights[uint64(first + offsets[candidate]), 0]
+                tf = weighted_tfs[candidate] + (tfs[candidate] - minor_tfs[candidate]) * longest_weight
                 totals[candidate] += weight * tf / (tf * per_tf + constant)
                 minor_tfs[candidate] = weighted_tfs[candidate] = 0.0
     for candidate in range(len(offsets)):

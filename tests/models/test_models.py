@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from scipy import special
 
-from eliteness import BM25, ArgumentError, Index, Model, NotFoundError, TokenRanker, tune
+from eliteness import BM25, BM25F, ArgumentError, Index, Model, NotFoundError, TokenRanker, tune
+from eliteness.models import Corpus, NegativeBinomial
 from eliteness.scoring import curves
 
 TEXTS = ["tea tea tea pot", "tea pot", "lid lid lid", "cup", "pot cup tea lid lid", ""]
@@ -160,3 +162,25 @@ def test_a_token_ranker_scores_a_document_that_it_has_not_seen():
     expected = math.log(1 + 2.5 / 1.5) * 3 * 2.2 / (3 + 1.2 * (0.25 + 0.75 * 5 / 2))
     assert ranker.score(["ox", "new"], ["ox", "ox", "new", "ox", "other"]) == pytest.approx(expected)
     assert ranker.score(["ox"], []) == 0
+
+
+def test_the_negative_binomials_shape_is_that_of_lamberts_function():
+    class Term:
+        df, cf = np.ones(400), np.geomspace(1, 1e9, 400).round()
+        df[:100] = cf[:100] = np.geomspace(1, 1e6, 100).round()
+
+    documents = 10**9
+    spread = np.minimum((np.minimum(-documents * np.log1p(-Term.df / documents), Term.cf) + 1) / (Term.cf + 2), 0.999)
+    expected = Term.cf / documents / (-special.lambertw(-spread * np.exp(-spread), -1).real / spread - 1)
+    (shape,) = NegativeBinomial(prior=1).term_parameters(Term, Corpus(documents, 1.0))
+    assert shape == pytest.approx(expected, rel=1e-9)
+
+
+def test_bm25f_on_one_field_is_bm25_whatever_has_been_deleted():
+    index = Index()
+    index.add([{"id": "titled", "title": "tea", "text": "tea pot"}, *("tea " * n + "pot cup" for n in range(40))])
+    index.delete("titled")
+    assert index.search("tea pot", 50, model="bm25f:title=9") == index.search("tea pot", 50)
+    doubled = index.search("tea pot", 50, model=BM25F({"text": 2}, k1=3, field_b={"text": 0.2}))
+    assert doubled.scores == pytest.approx(index.search("tea pot", 50, model="bm25:b=0.2").scores * 4 / 2.5, rel=1e-6)
+    assert not index.search("tea", model="bm25f:text=0").scores.any()

@@ -8,8 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import second_pass
 from brute_force import BruteForce
+from corpora import EVERYTHING
 
-from eliteness import Index
+from eliteness import Elite, Index
 from eliteness.index import searcher_of
 from eliteness.rerank import rescorer, term_vectors
 from eliteness.search.searcher import Searcher
@@ -69,7 +70,7 @@ def test_the_fast_path_equals_the_general_path(monkeypatch):
     documents = {f"d{n}": random_words(rng, rng.randint(1, 40)) for n in range(900)}
     queries = [" ".join(rng.sample(WORDS, rng.randint(0, 6))) for _ in range(80)] + ["the", "unknown", "w1 w1 w2"]
     reference = index_in_pieces(documents)
-    expected = [reference.search(query, 2000, model="elite") for query in queries]
+    expected = [reference.search(query, EVERYTHING, model="elite") for query in queries]
     assert index_in_pieces(documents).search_many(queries, 20, model="elite") == [hits[:20] for hits in expected]
     index = index_in_pieces(documents)
     with ThreadPoolExecutor(4) as pool:
@@ -78,8 +79,32 @@ def test_the_fast_path_equals_the_general_path(monkeypatch):
     for hits, deep in zip(found[:10], expected, strict=False):
         assert (hits.added_terms, hits.total) == (deep.added_terms, deep.total)
         assert hits.normalized_scores.tolist() == deep.normalized_scores[3:10].tolist()
+    assert index.search_many(queries, 120, model="elite") == [hits[:120] for hits in expected]
     monkeypatch.delattr(Searcher, "search")
-    assert index.search("w1 w1 w2", 50, model="elite") == expected[-1][:50]
+    for k in 50, 51, 2048:
+        assert index.search("w1 w1 w2", k, model="elite") == expected[-1][:k]
+
+
+class ByName(Elite):
+    """Its weights can be worked out only in Python."""
+
+    def weight(self, term, corpus):
+        return super().weight(term, corpus) * [len(name) for name in term.names]
+
+
+@pytest.mark.parametrize("model", [ByName(), Elite(feedback=0), Elite(light=0, feedback=5)], ids=str)
+def test_a_second_pass_on_the_fast_path_equals_the_general_one(model):
+    rng = random.Random(1)
+    documents = {f"d{n}": [*random_words(rng, rng.randint(1, 40)), rng.choice(["what", "tea"])] for n in range(900)}
+    documents["last"] = ["w1", "newcomer"]
+    index, where = index_in_pieces(documents), {"id": {"nin": ["d1", "d2"]}}
+    index.delete(list(documents)[5:900:30])
+    queries = [" ".join(rng.sample(WORDS[:12], rng.randint(1, 3))) for _ in range(30)] + ["what w9", "newcomer w2"]
+    for query in queries:
+        expected = index.search(query, EVERYTHING, model=model)
+        assert index.search(query, 70, model=model, offset=5) == expected[5:75]
+    for query, hits in zip(queries, index.search_many(queries, 70, model=model, where=where), strict=True):
+        assert hits == index.search(query, EVERYTHING, model=model, where=where)[:70]
 
 
 def test_the_fast_path_does_not_keep_an_old_searcher():

@@ -5,11 +5,12 @@ import random
 
 import numpy as np
 import pytest
-from corpora import ONE_PASS, RandomCorpus
+from corpora import EVERYTHING, ONE_PASS, RandomCorpus
 
 from eliteness import ArgumentError, Index, Model
 from eliteness.index import searcher_of
 from eliteness.scoring import scorer
+from eliteness.scoring.top_docs import scores_of
 from eliteness.search import fast_path
 from eliteness.search.fast_path import MAX_BYTES
 from eliteness.search.options import SearchOptions
@@ -75,12 +76,37 @@ def test_known_words_need_no_formula(name):
     assert (general, weighings) == ([], [])
 
 
-def test_new_words_need_no_formula_under_bm25():
+@pytest.mark.parametrize("name", [*ONE_PASS, "two-poisson:b=0.75", "elite-fast:rarity=2,burst=1", "bm25f:title=3"])
+def test_kernels_give_new_words_the_weights_that_python_does(name, shrink):
+    corpus = RandomCorpus(random.Random(name), 700, shrink)
+    for index in corpus.whole, corpus.pieced:
+        queries = [" ".join(corpus.query()[:150]) for _ in range(12)]
+        with general_path() as general, calls_to(scorer.Scorer, "weigh") as weighings:
+            found = [index.search(query, 2048, model=name) for query in queries]
+        assert (general, weighings) == ([], [])
+        searcher = Searcher(searcher_of(index).snapshot)
+        for query, hits in zip(queries, found, strict=True):
+            (ranked,) = searcher.rank(searcher.prepare([query]), 2048, searcher.model(name)).split()
+            assert hits.scores.tobytes() == scores_of(ranked).tobytes()
+
+
+def test_kernels_know_function_words():
     index = Index()
-    index.add(["green tea", "tea pot"])
-    with general_path() as general, calls_to(scorer.Scorer, "weigh") as weighings:
-        assert [index.search(word).ids for word in ("green", "pot")] == [["0"], ["1"]]
-    assert (general, weighings) == ([], [])
+    index.add(["what tea", "what what pot", "cup"])
+    assert index.search("what tea", model="elite-fast") == index.search("what tea", EVERYTHING, model="elite-fast")
+    assert index.search("what", model="elite-fast:light=0").scores.tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("name", ["two-poisson", "pl2"])
+def test_a_term_too_large_for_the_kernels_is_left_to_python(name, monkeypatch):
+    monkeypatch.setattr("eliteness.scoring.weigher._MAX_TF", 8)
+    monkeypatch.setattr("eliteness.scoring.weigher._MAX_BINS", 16)
+    index = Index()
+    index.add([*("tea " * count + "pot" for count in range(1, 12)), "cup cup", "cup", "pot pot"])
+    with calls_to(scorer.Scorer, "weigh") as weighings:
+        found = [index.search(query, model=name) for query in ("tea pot", "cup")]
+    assert weighings
+    assert found == [index.search(query, EVERYTHING, model=name)[:10] for query in ("tea pot", "cup")]
 
 
 def test_weights_are_not_shared_between_models_or_snapshots():

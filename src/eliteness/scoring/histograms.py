@@ -74,7 +74,7 @@ class LengthBuckets:
         """Return how many bins each term's postings reach, by segment and term."""
         return np.array(list(map(SegmentBins.sizes, self.bins, infos)))
 
-    def count_segment(self, ordinal: int, infos: Array) -> tuple[Array, Array, Array]:
+    def _count_segment(self, ordinal: int, infos: Array) -> tuple[Array, Array, Array]:
         """Return the term, the bin and the number of live documents, for each nonempty bin of one segment."""
         leaf, bins = self._leaves[ordinal], self.bins[ordinal]
         starts = offsets_of(bins.sizes(infos), np.int64)
@@ -87,7 +87,7 @@ class LengthBuckets:
     def count(self, infos: Array) -> list[BinCounts]:
         counts = []
         for ordinal, bins in enumerate(self.bins):
-            terms, filled, documents = self.count_segment(ordinal, infos[ordinal])
+            terms, filled, documents = self._count_segment(ordinal, infos[ordinal])
             counts.append(BinCounts(terms, bins.tfs[filled], bins.buckets[filled], documents))
         return counts
 

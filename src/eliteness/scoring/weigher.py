@@ -1,7 +1,7 @@
 """Formulas of terms' statistics, traced so that a kernel can apply them to the terms that it meets."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, cast
+from typing import Any, NoReturn, cast
 
 import numpy as np
 
@@ -43,6 +43,9 @@ class _InputTerms:
 
     def __init__(self, inputs: Sequence[Any], corpus: Corpus) -> None:
         (self.df, self.cf, self.is_light), self._fit, self._documents = inputs[:FIT], inputs[FIT:TF], corpus.documents
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise TypeError(f"{name} cannot be traced")  # A formula might take an AttributeError for an answer.
 
     @cached_property
     def fit(self) -> em.TwoClasses:

@@ -98,7 +98,9 @@ def find_weights(
 
 @kernel
 def cache_weights(scratch: Address, cache_id: int, terms: WeightedTerms) -> None:
-    cache = unpack(Scratch, scratch, 0).terms.weight_cache
+    """Leave the buffers as `find_weights` would have, for the batch whose weights it could not find."""
+    buffers = unpack(Scratch, scratch, 0).terms
     for term in range(len(terms.weights)):
         if terms.doc_freqs[term]:
-            _remember(cache, cache_id, terms, term)
+            buffers.weights[term] = terms.weights[term]
+            _remember(buffers.weight_cache, cache_id, terms, term)

@@ -76,8 +76,9 @@ class TermCurves:
         return np.array(weights), np.array(starts), arena.cells
 
     def _curve_terms(self, terms: TermWeights) -> CurveTerms:
-        infos, chosen = terms.postings.infos, np.arange(len(terms.postings.names))
-        return CurveTerms(self._segments.address, len(infos), infos.reshape(-1, TERM_INFO_COLUMNS), chosen)
+        infos, doc_freqs = terms.postings.infos, terms.postings.doc_freqs
+        rows = infos.reshape(-1, TERM_INFO_COLUMNS)
+        return CurveTerms(self._segments.address, len(infos), rows, doc_freqs, np.arange(len(doc_freqs)))
 
     def _new_arena(self, terms: TermWeights, growth: int) -> _Arena:
         if (size := count_cells(self._curve_terms(terms))) > MAX_CELLS:
@@ -93,8 +94,8 @@ class TermCurves:
         size = count_cells(chosen := self._curve_terms(terms))
         if (first := reserve(arena.cells, size)) < 0:
             return False
-        if self._kind == CURVES_BY_LENGTH:  # Each bin that is used has a posting.
-            size = min(size, int(terms.postings.doc_freqs.sum()) + 1)
+        if self._kind == CURVES_BY_LENGTH:  # A term uses fewer than two bins for each of its postings.
+            size = min(size, 2 * int(chosen.doc_freqs.sum()) + 1)
         used, starts = allocate_used_bins(size), np.empty_like(chosen.chosen)
         count = lay_out_curves(chosen, arena.cells, first, np.empty(MAX_WINDOW_SIZE, np.uint16), starts, used)
         of_term = (values[used.terms[:count]] for values in terms.parameters(self._model))

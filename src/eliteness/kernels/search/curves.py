@@ -20,6 +20,8 @@ from eliteness.kernels.topk.structs import CURVE_HEADER
 
 ARENA_HEADER = 2
 _BINS_SKIPPED = 32
+# With so many postings for each length, reading them costs more than the formula does for all lengths.
+_FREQUENT = 4
 
 
 class CurveSegment(NamedTuple):
@@ -42,6 +44,7 @@ class CurveTerms(NamedTuple):
     segment_count: int
     infos: Matrix[I64]
     """For each segment in turn, a row for each term of a batch."""
+    doc_freqs: F64
     chosen: I64
 
 
@@ -71,7 +74,7 @@ def reserve(cells: Mut[F32], size: int) -> int:
 
 @inline
 def _row_of(terms: CurveTerms, ordinal: Number, term: Number) -> Number:
-    return len(terms.infos) // terms.segment_count * ordinal + term
+    return len(terms.doc_freqs) * ordinal + term
 
 
 @kernel
@@ -82,6 +85,18 @@ def count_cells(terms: CurveTerms) -> int:
         for term in terms.chosen:
             size += 1 + CURVE_HEADER + needed[terms.infos[_row_of(terms, ordinal, term), IMPACTS_USED]]
     return size
+
+
+@inline
+def _mark_bins(
+    segment: CurveSegment, infos: Array, is_frequent: Number, starts: Array, buffer: Array, counts: Array
+) -> None:
+    """Make nonzero the bins of one term's postings. A frequent term is taken to occur once at every length."""
+    (postings, _, impact_tfs, deleted), (length_codes, by_length_code, by_impact) = segment.lists, segment.of_postings
+    for bin_ in by_length_code[: len(by_length_code) * is_frequent]:
+        counts[starts[0] + bin_] = segment.lengths[bin_] > 0
+    bins = Bins(length_codes, by_length_code[: len(by_length_code) * (not is_frequent)], by_impact)
+    fill_histograms(TermLists(postings, infos, impact_tfs, deleted), bins, starts, buffer, counts)
 
 
 @inline
@@ -113,10 +128,9 @@ def lay_out_curves(
             at, first = start + segment.needed[terms.infos[row, IMPACTS_USED]], count
             # A term has few of all the impacts, and counting costs less than a formula.
             if len(segment.of_postings.by_length_code):
-                postings, _, impact_tfs, deleted = segment.lists
-                lists = TermLists(postings, terms.infos[row : row + 1], impact_tfs, deleted)
                 used.curve_starts[first] = start
-                fill_histograms(lists, segment.of_postings, used.curve_starts[first:], buffer, counts)
+                is_frequent = terms.doc_freqs[term] > _FREQUENT * terms.segment_count * segment.needed[0]
+                _mark_bins(segment, terms.infos[row : row + 1], is_frequent, used.curve_starts[first:], buffer, counts)
                 count += _list_nonzero(counts[start:at], used.bins[first:])
             else:
                 for bin_ in range(at - start):

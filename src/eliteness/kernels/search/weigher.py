@@ -181,7 +181,7 @@ def weigh_with_curves(
     """Like `weigh_terms`, and add each term's curves to an arena. If that is full or a value illegal, it cannot."""
     weigher, buffers = unpack(Weigher, weigher_address, 0), unpack(WeigherBuffers, buffers_address, 0)
     for index, term in enumerate(chosen):
-        one = CurveTerms(weigher.curves, weigher.segment_count, terms.infos, chosen[index : index + 1])
+        one = CurveTerms(weigher.curves, weigher.segment_count, terms.infos, terms.doc_freqs, chosen[index : index + 1])
         size = count_cells(one)
         first = reserve(cells, size) if size <= len(buffers.saturations) else -1
         if first < 0 or not _load(weigher_address, buffers_address, terms, one.chosen):

@@ -1,6 +1,6 @@
 """Running the rescoring kernels for one model, and supplying what they ask for."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -8,18 +8,22 @@ from eliteness._util.arrays import Array, distinct
 from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.jit.types import Address
 from eliteness.kernels.rescoring import structs
-from eliteness.kernels.rescoring.driver import rescore, rescore_searched
-from eliteness.kernels.rescoring.structs import Documents, LocalTerms, Postings, RescoringBuffers
-from eliteness.kernels.topk.keys import RADIX
+from eliteness.kernels.rescoring.driver import FINAL, rescore, rescore_searched
+from eliteness.kernels.rescoring.second_pass import search_again
+from eliteness.kernels.rescoring.structs import (
+    RescoringBuffers,
+)
+from eliteness.kernels.search.structs import Segments
+from eliteness.kernels.topk.merge import HitLists
 from eliteness.models.first_pass import Rescoring
+from eliteness.rerank.scratch import MAX_SECOND_PASS_K, allocate
 from eliteness.rerank.term_vectors import TermVectorReader, ids_of_codes
 from eliteness.scoring.statistics import IndexStatistics
+from eliteness.scoring.weigher import Weigher
 
 CAUSES = "early words", "near words", "best passage", "word rates", "head start"
 """The names of the columns of gains."""
 _USUAL_TOKENS, _MAX_TOKENS_KEPT = 2**15, 2**22
-# A field's id is one byte.
-_MAX_COLUMNS = 256
 
 
 class RescoredQuery(NamedTuple):
@@ -32,6 +36,11 @@ class RescoredQuery(NamedTuple):
     added_boosts: Array
 
 
+SearchedBatch: TypeAlias = tuple[Segments, Address, Address, int, Array, Array]
+"""What a first pass was given and has left: the segments, model and scratch buffers, its number of terms, its hits
+with room for k more, and its rows."""
+
+
 class Rescorer:
     """Threads share it, and each takes buffers of its own."""
 
@@ -42,7 +51,9 @@ class Rescorer:
         self._table = np.zeros((vectors.max_terms + 1, structs.TERM_COLUMNS))
         self._table[0, structs.RATE_PER_COUNT] = 1  # No term has this row, so nothing may wait for it.
         doc_bases = np.array(statistics.reader.doc_bases, np.int64)
-        row = structs.Rescoring(rescoring.options, vectors.segments.address, doc_bases, self._table)
+        self._weigher, dictionaries = Weigher(rescoring.term_columns, statistics), statistics.reader.dictionaries
+        source = structs.RowSource(self._weigher.address, dictionaries.address, vectors.base_names)
+        row = structs.Rescoring(rescoring.options, vectors.segments.address, doc_bases, self._table, source)
         self._packed, self._idle = Packed(structs.Rescoring, [row]), list[Packed[RescoringBuffers]]()
 
     def rescore(
@@ -66,15 +77,19 @@ class Rescorer:
             self._return_buffers(buffers)
         return rescored
 
-    def rescore_searched(self, scratch: Address, term_count: int, hits: Array, searched_rows: Array) -> Array:
-        """Rescore and sort the hits of the batch that was just searched.
+    def rescore_searched(self, searched: SearchedBatch, k: int) -> Array:
+        """Rescore and sort the hits of a batch. If it has one query, a second pass brings those up to k.
 
         Returns a copy of its rows, whose column FINAL says how many of each query's hits are final.
         """
-        buffers, rows, kernel = self._take_buffers(), searched_rows.copy(), rescore_searched.native
-        address, is_resumed = self._packed.address, False
+        (segments, model, scratch, term_count, hits, rows), kernel = searched, rescore_searched.native
+        address, buffers, rows, is_resumed = self._packed.address, self._take_buffers(), rows.copy(), False
         while status := kernel(address, buffers.address, scratch, term_count, hits, self.depth, rows, is_resumed):
             buffers, is_resumed = self._supply(status, buffers), True
+        if rows.item(FINAL) < k <= MAX_SECOND_PASS_K and len(rows) == 1:
+            lists = HitLists(hits, rows)
+            is_done = search_again.native(segments, model, scratch, address, buffers.address, self.depth, k, lists)
+            rows[0, FINAL] = k * is_done
         self._return_buffers(buffers)
         return rows
 
@@ -93,7 +108,7 @@ class Rescorer:
 
     def _fill_rows(self, term_ids: Array) -> None:
         terms = self._statistics.look_up(self._vectors.names(term_ids))
-        rows, slots = self.rescoring.term_rows(terms), term_ids + 1
+        rows, slots = np.column_stack(self.rescoring.term_columns(terms)), term_ids + 1
         # The last column is written last, since it tells other threads that the row is there.
         self._table[slots, : structs.RATE_PER_COUNT] = rows[:, : structs.RATE_PER_COUNT]
         self._table[slots, structs.RATE_PER_COUNT] = rows[:, structs.RATE_PER_COUNT]
@@ -109,42 +124,5 @@ class Rescorer:
             self._idle.append(buffers)
 
     def _allocate(self, tokens: int, relevant: int) -> Packed[RescoringBuffers]:
-        """Pages that are never written cost nothing."""
-        count, added = self.depth + relevant, self.rescoring.options.expansion.terms
-        documents = Documents(
-            doc_ids=np.empty(count, np.int64),
-            ordinals=np.empty(count, np.int64),
-            lengths=np.empty(count),
-            token_offsets=np.empty(count + 1, np.int64),
-            scores=np.empty(count),
-            gains=np.empty((count, structs.GAIN_COLUMNS)),
-            trust=np.empty(count),
-            added_scores=np.empty(count),
-        )
-        local_terms = LocalTerms(
-            codes=np.empty(tokens + 1, np.uint32),
-            weights=np.empty(tokens),
-            passage_weights=np.empty(tokens),
-            nearness=np.empty(tokens),
-            tfs=np.zeros(tokens, np.uint32),
-            doc_counts=np.empty(tokens, np.uint32),
-            votes=np.empty(tokens),
-        )
-        buffers = RescoringBuffers(
-            sizes=np.zeros(structs.SIZE_COUNT, np.int64),
-            documents=documents,
-            terms=local_terms,
-            postings=Postings(np.empty(count + 1, np.int64), np.empty(tokens, np.uint32), np.empty(tokens)),
-            local_ids=np.zeros(self._vectors.max_terms + 1, np.uint32),
-            texts=np.empty(_MAX_COLUMNS, np.int64),
-            text_lengths=np.empty(_MAX_COLUMNS, np.uint32),
-            tokens=np.empty(tokens, np.uint32),
-            match_terms=np.empty(tokens + 1, np.uint32),
-            match_positions=np.empty(tokens + 1, np.int64),
-            keys=np.empty(tokens + count, np.uint64),
-            sort_buffer=np.empty(tokens + count + RADIX, np.uint64),
-            missing=np.empty(tokens, np.uint32),
-            added_codes=np.empty(added, np.uint32),
-            added_boosts=np.empty(added),
-        )
-        return Packed(RescoringBuffers, [buffers])
+        added, segment_count = self.rescoring.options.expansion.terms, len(self._statistics.reader.leaves)
+        return allocate(tokens, self.depth + relevant, added, segment_count)

@@ -49,10 +49,13 @@ class TermVectorReader:
 
     @cached_property
     def segments(self) -> Packed[ReadSegment]:
-        rows = [
-            ReadSegment(leaf.segment.forward_index, term_map, *leaf.segment.impacts[:2])
-            for leaf, term_map in zip(self._reader.leaves, self._term_maps, strict=True)
-        ]
+        rows = []
+        for ordinal, (leaf, term_map) in enumerate(zip(self._reader.leaves, self._term_maps, strict=True)):
+            last_read = len(term_map)
+            if ordinal == self._base_ordinal:
+                self.map_terms(ordinal, self._identity)
+                last_read = int(np.flatnonzero(term_map.astype(np.uint8) & 1 == 1).max(initial=0)) + 1
+            rows.append(ReadSegment(leaf.segment.forward_index, term_map, last_read, *leaf.segment.impacts[:2]))
         return Packed(ReadSegment, rows)
 
     @cached_property
@@ -62,6 +65,11 @@ class TermVectorReader:
     @cached_property
     def _base_terms(self) -> StringTable:
         return self._reader.leaves[self._base_ordinal].segment.terms
+
+    @property
+    def base_names(self) -> Strings:
+        """The terms that keep the ids of their segment."""
+        return Strings(self._base_terms.data, self._base_terms.offsets[: self._base_size + 1])
 
     def ids_of(self, terms: Strings) -> Array:
         term_ids = self._base_terms.find(terms).view(np.uint32)  # An absent term's -1 becomes the greatest id.

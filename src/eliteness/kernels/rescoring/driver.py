@@ -7,14 +7,15 @@ from eliteness.kernels.postings.dictionary import LIST_START, TERM_ID
 from eliteness.kernels.rescoring import structs
 from eliteness.kernels.rescoring.expansion import expand
 from eliteness.kernels.rescoring.gains import fill_gains
-from eliteness.kernels.rescoring.reading import list_missing_rows, read_documents
+from eliteness.kernels.rescoring.reading import read_documents
+from eliteness.kernels.rescoring.rows import has_rows, list_missing_rows
 from eliteness.kernels.rescoring.structs import ReadSegment, Rescoring, RescoringBuffers
 from eliteness.kernels.search.structs import Scratch
 from eliteness.kernels.topk.keys import hit_to_key, key_id, key_score, key_to_hit, make_key, sort
 from eliteness.kernels.topk.merge import COUNT, START, THRESHOLD
 
 # Once a batch has been searched, the column that held its thresholds says how many hits are final.
-FINAL, _PENDING = THRESHOLD, -1
+FINAL, _PENDING, _ALL = THRESHOLD, -1, 2**62
 # This is far more than the rounding errors of a score.
 _MARGIN = 1e-4
 
@@ -61,9 +62,8 @@ def _rescore(
     if term_count < 0:
         return term_count
     min_documents = 1 if len(relevant) else rescoring.options.expansion.min_documents
-    for code in buffers.terms.codes[:query_size]:
-        if not rescoring.terms[code >> 1, structs.RATE_PER_COUNT]:
-            return list_missing_rows(rescoring_address, buffers_address, query_size, term_count, min_documents)
+    if not has_rows(rescoring_address, buffers_address, rescoring.terms, buffers.terms.codes[:query_size]):
+        return list_missing_rows(rescoring_address, buffers_address, query_size, term_count, min_documents)
     fill_gains(rescoring_address, buffers_address, query_size, count)
     for index in range(count):
         for cause in range(structs.HEAD_START):
@@ -107,10 +107,7 @@ def rescore_searched(
     rescoring_address: Address, buffers_address: Address, scratch_address: Address, term_count: int,
     all_hits: Mut[U64], depth: int, rows: Mut[Matrix[I64]], is_resumed: bool,
 ) -> int:  # fmt: skip
-    """Rescore and sort the hits of the batch that was last searched in some scratch buffers. Returns a status.
-
-    If a query can have no other hits, more than `depth` are said to be final.
-    """
+    """Rescore and sort the hits of the batch that was last searched in some scratch buffers. Returns a status."""
     rescoring, buffers = unpack(Rescoring, rescoring_address, 0), unpack(RescoringBuffers, buffers_address, 0)
     scratch, sizes, documents = unpack(Scratch, scratch_address, 0), buffers.sizes, buffers.documents
     sizes[structs.MISSING], outcome = 0, structs.DONE
@@ -141,5 +138,5 @@ def rescore_searched(
         for index in range(len(hits)):
             hits[index] = key_to_hit(keys[index])
         has_no_more = len(hits) < depth and not sizes[structs.ADDED]
-        rows[query, FINAL] = depth + 1 if has_no_more else sizes[structs.CERTAIN]
+        rows[query, FINAL] = _ALL if has_no_more else sizes[structs.CERTAIN]
     return outcome

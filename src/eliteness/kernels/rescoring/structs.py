@@ -7,7 +7,9 @@ order of first occurrence, so that nothing depends on the term ids of any segmen
 from typing import NamedTuple
 
 from eliteness.kernels.indexing.forward_index import ForwardIndex
-from eliteness.kernels.jit.types import F64, I64, U16, U32, U64, Address, Matrix, Mut
+from eliteness.kernels.jit.types import F32, F64, I64, U16, U32, U64, Address, Matrix, Mut
+from eliteness.kernels.search.structs import Batch
+from eliteness.kernels.text.strings import PackedStrings, StringBuffer
 
 # The columns of the term table. A row is filled when a query first needs it.
 #   EXPANSION_WEIGHT  The term's weight, or 0 if it must not be added to a query. Stop words never are.
@@ -28,7 +30,7 @@ DONE, NEEDS_ROOM, NEEDS_DOCUMENT_TERMS, NEEDS_QUERY_TERM, NEEDS_ROWS = 0, -1, -2
 # The entries of `RescoringBuffers.sizes`. The last two are results: how many terms were added to the query, and how
 # many of the best rescored documents no other document can reach.
 TOKENS, DOCUMENTS, ORDINAL, SEGMENT_TERM, MISSING, ADDED, CERTAIN = range(7)
-SIZE_COUNT = 7
+SIZE_COUNT, SLOTS_PER_TOKEN = 7, 2
 
 
 class PassageOptions(NamedTuple):
@@ -73,8 +75,20 @@ class ReadSegment(NamedTuple):
 
     A code is twice one more than the id that holds for all segments, plus one for a stop word.
     """
+    last_read: int
+    """From this entry of the map on, the codes go up in twos. They are worked out, which spares a cache miss."""
     lengths: U32
     length_codes: U16
+
+
+class RowSource(NamedTuple):
+    """What a kernel needs to fill rows of the term table by itself."""
+
+    weigher: Address
+    """Of a `Weigher`, or 0 if only Python can fill them."""
+    dictionaries: Address
+    names: PackedStrings
+    """By term id. Terms with higher ids are left to Python."""
 
 
 class Rescoring(NamedTuple):
@@ -84,8 +98,9 @@ class Rescoring(NamedTuple):
     segments: Address
     """Of `ReadSegment`."""
     doc_bases: I64
-    terms: Matrix[F64]
+    terms: Mut[Matrix[F64]]
     """The term table, by half a term's code."""
+    row_source: RowSource
 
 
 class Documents(NamedTuple):
@@ -123,6 +138,31 @@ class Postings(NamedTuple):
     saturations: Mut[F64]
 
 
+class RowBuffers(NamedTuple):
+    """The terms whose rows are being filled."""
+
+    slots: Mut[I64]
+    names: StringBuffer
+    infos: Mut[Matrix[I64]]
+    doc_freqs: Mut[F64]
+    indexes: I64
+    """The numbers from 0 up."""
+    values: Mut[F64]
+    weigher_buffers: Address
+
+
+class SecondPassBuffers(NamedTuple):
+    """An expanded query, and what merging its hits takes."""
+
+    empty_batch: Batch
+    names: StringBuffer
+    tokens: Mut[I64]
+    boosts: Mut[F64]
+    scores: Mut[F32]
+    offsets: Mut[I64]
+    keys: Mut[Matrix[U64]]
+
+
 class RescoringBuffers(NamedTuple):
     """The buffers in which one thread rescores. Those of no stated size have room for all the tokens."""
 
@@ -130,8 +170,11 @@ class RescoringBuffers(NamedTuple):
     documents: Documents
     terms: LocalTerms
     postings: Postings
-    local_ids: Mut[U32]
-    """By half a term's code: one more than its local id. It is all zeros between queries."""
+    first_table: Mut[U32]
+    """A hash table of where each code first occurs, with the bits inverted. It is all zeros between queries.
+
+    Its size is a power of two, with at least SLOTS_PER_TOKEN slots for each token.
+    """
     texts: Mut[I64]
     """By field, like `text_lengths`."""
     text_lengths: Mut[U32]
@@ -140,6 +183,9 @@ class RescoringBuffers(NamedTuple):
     match_positions: Mut[I64]
     keys: Mut[U64]
     sort_buffer: Mut[U64]
+    candidate_codes: Mut[U32]
     missing: Mut[U32]
     added_codes: Mut[U32]
     added_boosts: Mut[F64]
+    rows: RowBuffers
+    second_pass: Address

@@ -36,8 +36,10 @@ class _UfuncObject(ctypes.Structure):
 @cache
 def _loop_of(ufunc: np.ufunc) -> tuple[int, int, int]:
     """Return the kind of step that a function of floats makes, and the addresses of its loop and that loop's data."""
-    if getattr(np, ufunc.__name__, None) is ufunc and not ufunc.signature:  # Other libraries' loops may need the GIL.
-        members = _UfuncObject.from_address(id(ufunc))
+    members = _UfuncObject.from_address(id(ufunc))
+    # Other libraries' loops may need the GIL, and a later NumPy may lay its functions out otherwise.
+    is_as_expected = members.counts[:3] == [ufunc.nin, ufunc.nout, ufunc.nargs] and bool(members.functions)
+    if is_as_expected and getattr(np, ufunc.__name__, None) is ufunc and not ufunc.signature:
         for kind, result in (formulas.ARITHMETIC, "d"), (formulas.TEST, "?"):
             if (types := f"{'d' * ufunc.nin}->{result}") in ufunc.types:
                 index = ufunc.types.index(types)

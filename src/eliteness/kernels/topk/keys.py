@@ -118,7 +118,7 @@ def _radix_sort(keys: Mut[U64], buffer: Mut[U64]) -> None:
     varying, has_ids_in_order = uint64(0), True
     for index in range(1, len(keys)):
         varying |= keys[uint64(index)] ^ keys[0]
-        has_ids_in_order &= np.uint32(keys[uint64(index)]) < np.uint32(keys[uint64(index - 1)])
+        has_ids_in_order &= key_id(keys[uint64(index)]) > key_id(keys[uint64(index - 1)])
     source, target, starts = keys, buffer[: len(keys)], buffer[len(keys) : len(keys) + RADIX]
     passes = 0
     for shift in range(32 * has_ids_in_order, 64, 8):  # Each pass is stable, so ids that are in order need none.

@@ -7,9 +7,11 @@ from eliteness.errors import MissingExtraError
 
 
 @contextmanager
-def needing(feature: str, extra: str, packages: str) -> Iterator[None]:
-    """Turn a failed import in the block into a `MissingExtraError` that says what to install."""
+def needing(
+    feature: str, extra: str, packages: str, error_class: type[Exception] = MissingExtraError
+) -> Iterator[None]:
+    """Turn a failed import in the block into an error that says what to install."""
     try:
         yield
     except ModuleNotFoundError as error:
-        raise MissingExtraError(f"{feature} needs the extra '{extra}': pip install {packages}") from error
+        raise error_class(f"{feature} needs the extra '{extra}': pip install {packages}") from error

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
+from eliteness._util.extras import needing
 from eliteness.errors import InputError
 
 
@@ -58,5 +59,6 @@ def wrap_parser_errors(path: str, format_name: str = "") -> Iterator[None]:
 def require_extra(path: str, format_name: str, extra: str) -> None:
     """Raise an error that says what to install, unless the library of an extra is there."""
     module = {"arrow": "pyarrow", "word": "office_oxide"}[extra]
-    if not importlib.util.find_spec(module):
-        raise InputError(f"{path}: {format_name} needs the extra '{extra}': pip install {module.replace('_', '-')}")
+    with needing(f"{path}: {format_name}", extra, module.replace("_", "-"), InputError):
+        if not importlib.util.find_spec(module):  # It is not imported, since a worker process may do the reading.
+            raise ModuleNotFoundError(module)

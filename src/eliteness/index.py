@@ -344,7 +344,7 @@ class Index:
     ) -> int:
         """Add documents in one commit: either all of them or, after an error, none.
 
-        The input is streamed. One call with many documents is far quicker than many calls with one.
+        The input is streamed. Many calls with few documents are far quicker inside a `transaction` than outside one.
 
         A searched field holds a string, a number, a list of those, or None. Other keys are stored with the document, as
         MessagePack. Strings, numbers, bytes, lists, mappings and times with a zone come back as they went in. Tuples,
@@ -391,9 +391,8 @@ class Index:
             documents.report.warn()
             return added
         total = len(documents) if isinstance(documents, Sized) and not isinstance(documents, str | Mapping) else None
-        documents = as_collection(documents, self._searcher.reader.fields)
         with self._manager.change() as writer, progress_bar(progress, "Indexing", " documents", total) as advance:
-            return writer.add(documents, replace, threads, advance)
+            return writer.add(as_collection(documents, writer.keys), replace, threads, advance)
 
     def update(self, id: str | int, changes: Mapping[str, Any]) -> None:
         """Change some keys of a document in one commit, and keep the others.

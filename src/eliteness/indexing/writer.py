@@ -2,8 +2,8 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import msgspec
 
@@ -15,6 +15,7 @@ from eliteness.documents import SourceFile
 from eliteness.errors import InputError, StemmerChangedError
 from eliteness.indexing import upgrade
 from eliteness.indexing.batcher import Batch, Batcher, stored_batches
+from eliteness.indexing.buffer import BufferedAdd, is_small, may_clash
 from eliteness.indexing.builder import build_segments
 from eliteness.indexing.merge import merge
 from eliteness.indexing.merge_policy import plan_merges
@@ -31,13 +32,45 @@ from eliteness.strings import Strings
 
 # A merge of up to this size is done before threads would have started.
 _SMALL_MERGE_BYTES = 2**20
+Savepoint: TypeAlias = tuple[Snapshot, BufferedAdd | None]
 
 
 class Writer:
-    """Applies changes by replacing `snapshot` with a new one. No snapshot is altered, and nothing is committed here."""
+    """Applies changes by replacing `snapshot` with a new one. No snapshot is altered, and nothing is committed here.
+
+    Small adds are checked at once, but are indexed together when the snapshot is next read.
+    """
 
     def __init__(self, store: MemoryStore, snapshot: Snapshot) -> None:
-        self._store, self.snapshot = store, snapshot
+        self.store, self._snapshot = store, snapshot
+        self._buffered: BufferedAdd | None = None
+        self.keys = snapshot.settings.keys()
+
+    @property
+    def snapshot(self) -> Snapshot:
+        self._flush()
+        return self._snapshot
+
+    @snapshot.setter
+    def snapshot(self, snapshot: Snapshot) -> None:
+        self._snapshot, self._buffered = snapshot, None
+
+    def savepoint(self) -> Savepoint:
+        return self._snapshot, self._buffered
+
+    def roll_back(self, savepoint: Savepoint) -> None:
+        self._snapshot, self._buffered = savepoint
+        if self._buffered and self._buffered.flushed:
+            self._flush()
+
+    def _flush(self) -> None:
+        if not (buffered := self._buffered):
+            return
+        if not buffered.flushed:  # Another writer does the work, so that a failure leaves this one as it was.
+            writer = Writer(self.store, dataclasses.replace(self._snapshot, next_auto_id=buffered.next_auto_id))
+            writer._add_batches([buffered.joined()], True, buffered.threads)
+            buffered.flushed = writer.snapshot
+        self.snapshot = buffered.flushed
 
     def _update(self, **changes: Any) -> None:
         self.snapshot = dataclasses.replace(self.snapshot, **changes)
@@ -45,20 +78,41 @@ class Writer:
     @property
     def folder(self) -> str:
         """The real path of the index, or an empty string if it is in memory."""
-        return os.path.realpath(self._store.path) if isinstance(self._store, FolderStore) else ""
+        return os.path.realpath(self.store.path) if isinstance(self.store, FolderStore) else ""
 
     def add(self, documents: Iterable[Any], replace: bool, threads: int, advance: Callable[[int], object]) -> int:
         """Add or replace documents, and return how many. `advance` is called with the size of each batch."""
-        settings = self.snapshot.settings
-        batcher = Batcher(settings.keys(), settings.store, self.snapshot.next_auto_id, advance)
-        if new := self.build(batcher, documents, threads):
+        previous, settings = self._buffered, self._snapshot.settings
+        batcher = Batcher(self.keys, settings.store, (previous or self._snapshot).next_auto_id, advance)
+        batches: Iterable[Batch] = batcher.batches(documents)
+        # A user's function may raise, and must do so in the add that it fails on.
+        if is_small(documents) and not settings.analysis.functions:
+            if not previous:
+                self._snapshot.analyzer()  # This raises if the stemmer has changed.
+            batches = list(batches)
+            ids = [id_ for batch in batches for id_ in batch.ids]
+            if replace or not may_clash(ids, batcher.next_auto_id > 0, previous, self._snapshot.leaves):
+                self._buffered = BufferedAdd.after(previous, batches, batcher.next_auto_id, threads)
+                if self._buffered.is_full:
+                    self._flush()
+                return len(ids)
+        self._add_batches(batches, replace, threads)
+        self._keep_numbering(batcher)
+        if batcher.document_count:
+            self._register_origins(batcher.record_origins.values())
+        return batcher.document_count
+
+    def _add_batches(self, batches: Iterable[Batch], replace: bool, threads: int) -> None:
+        if new := self._build(batches, self.snapshot.analyzer(), threads):
             upsert = Upsert(self.snapshot.leaves, new)
             if not replace and (clash := next(upsert.clashes(), None)):
                 raise clash.error()
             self.set_leaves(upsert.result())
             self.merge(threads)
-            self._register_origins(batcher.record_origins.values())
-        return batcher.document_count
+
+    def _keep_numbering(self, batcher: Batcher) -> None:
+        if batcher.next_auto_id != self.snapshot.next_auto_id:
+            self._update(next_auto_id=batcher.next_auto_id)
 
     def update(self, id_: str, changes: object, threads: int) -> None:
         """Replace a document with a copy in which some keys have changed."""
@@ -79,11 +133,10 @@ class Writer:
     def build(self, batcher: Batcher, documents: Iterable[Any], threads: int) -> list[SegmentReader]:
         """Return segments of the documents, which are not yet part of the index."""
         new = self._build(batcher.batches(documents), self.snapshot.analyzer(), threads)
-        if batcher.next_auto_id != self.snapshot.next_auto_id:
-            self._update(next_auto_id=batcher.next_auto_id)
+        self._keep_numbering(batcher)
         return new
 
-    def _build(self, batches: Iterator[Batch], analyzer: Analyzer, threads: int) -> list[SegmentReader]:
+    def _build(self, batches: Iterable[Batch], analyzer: Analyzer, threads: int) -> list[SegmentReader]:
         new: list[SegmentReader] = []
         with workers(threads) as pool:
             for segment in build_segments(batches, analyzer, self.snapshot.settings, pool):
@@ -93,7 +146,7 @@ class Writer:
         return new
 
     def _spill(self, leaf: SegmentReader) -> SegmentReader:
-        return self._store.spill(leaf, self.snapshot.generation + 1)
+        return self.store.spill(leaf, self.snapshot.generation + 1)
 
     def purged(self, new: Sequence[SegmentReader], paths: Collection[str], threads: int) -> list[SegmentReader]:
         """Return new segments with no trace of some files' documents, whose ids could otherwise hide others."""

@@ -121,12 +121,12 @@ class SearcherManager:
         transaction.require_not_forked()
         if transaction.is_changing:
             raise IndexLockedError("the index was written to from inside the documents of an add to it")
-        before = transaction.writer.snapshot
+        savepoint = transaction.writer.savepoint()
         transaction.owners.append(owner := _Owner())
         try:
             yield transaction
         except BaseException:
-            transaction.writer.snapshot = before
+            transaction.writer.roll_back(savepoint)
             raise
         finally:
             owner.is_open = False
@@ -172,6 +172,7 @@ class SearcherManager:
         if self._active and self._active.owners[0].thread is threading.current_thread():
             # A child's index in memory is its own copy, whose transaction it may finish.
             self._active.belongs_to_parent = isinstance(self.store, FolderStore)
+            self._active.writer.store = MemoryStore()  # A search indexes the buffered adds, and must write no file.
         else:
             self._active, self._write_lock = None, threading.Lock()
 

@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
-import zstandard
 from corpora import EVERYTHING, STOP_WORDS, as_document, in_fields, random_documents
 
 from eliteness import Index, IndexLockedError, InputError, NotStoredError, StorageError
@@ -128,10 +127,9 @@ def test_compacting_removes_every_trace_of_a_document(tmp_path):
     index.delete("qzxid")
 
     def traces():
-        blocks = [leaf.segment.stored.frame(0)[0] for leaf in Index.open(tmp_path)._searcher.snapshot.leaves]
-        return b"".join(
-            [*map(zstandard.decompress, blocks), *(file.read_bytes() for file in tmp_path.iterdir())]
-        ).count(b"qzx")
+        leaves = Index.open(tmp_path)._searcher.snapshot.leaves
+        blocks = [block for leaf in leaves for chunk in leaf.segment.stored.chunks() for block in chunk.parts]
+        return b"".join([*blocks, *(file.read_bytes() for file in tmp_path.iterdir())]).count(b"qzx")
 
     assert traces()
     index.save(copy := tmp_path.with_name(tmp_path.name + "-copy"))

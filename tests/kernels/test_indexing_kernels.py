@@ -12,7 +12,7 @@ from eliteness.kernels.indexing.invert import (
     ImpactGrid,
     Occurrences,
     PostingsBuffer,
-    count_terms,
+    count_words,
     mark_impacts,
     sort_occurrences,
 )
@@ -25,12 +25,10 @@ def random_texts(rng, terms):
     return [rng.choices(terms, k=rng.choice([0, 1, 5, 40])) for _ in range(60)]
 
 
-def test_count_terms_maps_words_and_leaves_stop_words_out_of_lengths():
+def test_count_words_totals_words_and_leaves_stop_words_out_of_lengths():
     texts = random_texts(random.Random(0), range(20))
-    word_terms, is_stop = np.arange(20, dtype=np.uint32) % 7, np.arange(7) < 2
-    tokens, totals, lengths = flatten(texts, np.uint32), np.zeros(7, np.uint32), np.empty(len(texts), np.uint32)
-    count_terms(tokens, offsets_for(texts), word_terms, is_stop, totals, lengths)
-    assert tokens.tolist() == [word % 7 for text in texts for word in text]
+    tokens, totals, lengths = flatten(texts, np.uint32), np.zeros(20, np.uint32), np.empty(len(texts), np.uint32)
+    count_words(tokens, offsets_for(texts), np.arange(20) % 7 < 2, totals, lengths)
     assert dict(enumerate(totals.tolist())) == Counter(tokens.tolist())
     assert lengths.tolist() == [sum(word % 7 >= 2 for word in text) for text in texts]
 
@@ -43,7 +41,6 @@ def test_sort_occurrences_lists_each_terms_documents_in_order():
     tokens = flatten(texts, np.uint32)
     doc_ids = np.empty_like(tokens)
     sort_occurrences(tokens, offsets_for(texts), np.array(term_map, np.uint32), offsets_for(expected), doc_ids)
-    assert tokens.tolist() == flatten(mapped, int).tolist()
     assert doc_ids.tolist() == flatten(expected, int).tolist()
 
 

@@ -28,6 +28,7 @@ from eliteness.kernels.text.query_analysis import END_OF_QUERY
 from eliteness.kernels.text.strings import PADDING, StringBuffer
 from eliteness.scoring.plan import allocate_plan
 from eliteness.search import scratch
+from eliteness.storage.ids import NO_RUNS
 
 PLAN_OPTIONS = {
     "plain": PlanOptions(is_cosine=False, k3=np.inf, tfn_priority=8.0),
@@ -192,7 +193,7 @@ def test_gather_ids_copies_ids_from_their_segments_as_far_as_they_fit(segment_co
         # A shard has only some segments, so there may be a gap before the next one.
         doc_base = max(ids, default=-1) + rng.choice([1, 1, 2**20])
         strings = [rng.randbytes(rng.choice([0, 1, 7, 8, 9, 30])) for _ in range(rng.choice([1, 2, 20]))]
-        rows.append(SegmentIds(doc_base, pack(strings)))
+        rows.append(SegmentIds(doc_base, pack(strings), NO_RUNS))
         ids.update(enumerate(strings, doc_base))
     packed, doc_ids = Packed(SegmentIds, rows), rng.choices(list(ids), k=hit_count)
     hits = to_hits([(doc_id, rng.uniform(-9, 9)) for doc_id in doc_ids])

@@ -22,7 +22,7 @@ from eliteness.kernels.text.tokenize import (
 
 def random_strings(rng, count):
     """Return strings that often differ in only one byte, with lengths on both sides of the multiples of eight."""
-    strings = [bytearray(b"a" * rng.choice([0, 1, 2, 7, 8, 9, 15, 16, 17, 30])) for _ in range(count)]
+    strings = [bytearray(b"a" * rng.choice([0, 1, 2, 7, 8, 9, 12, 13, 15, 16, 17, 30])) for _ in range(count)]
     for string in filter(None, strings):
         string[rng.randrange(len(string))] = rng.choice(b"ab\0\xff")
     return list(map(bytes, strings))
@@ -124,10 +124,18 @@ def naive_words(text):
 
 
 @pytest.mark.parametrize("lowers", [False, True])
-@pytest.mark.parametrize("alphabet", [LETTERS + UNSPACED_LETTERS + MARKS + SEPARATORS, "azAZ09" * 15 + SEPARATORS])
+@pytest.mark.parametrize(
+    "alphabet",
+    [
+        LETTERS + UNSPACED_LETTERS + MARKS + SEPARATORS,
+        "azAZ09" * 15 + SEPARATORS,
+        "azAZ09 @[`{/:" * 9 + "é",
+        "a" * 70 + " ",
+    ],
+)
 def test_find_words_matches_a_regular_expression(alphabet, lowers):
     rng = random.Random(0)
-    texts = ["".join(rng.choices(alphabet, k=rng.randrange(40))) for _ in range(300)]
+    texts = ["".join(rng.choices(alphabet, k=rng.randrange(rng.choice([40, 200])))) for _ in range(300)]
     unclassified, _, _, words = scan(texts, lowers)
     assert not unclassified
     expected = [[word.encode().lower().decode() if lowers else word for word in naive_words(text)] for text in texts]

@@ -20,6 +20,11 @@ def sizes_of(offsets: Array) -> Array:
     return offsets[1:] - offsets[:-1]
 
 
+def is_partition(offsets: Array, total: int) -> bool:
+    """Return whether some offsets divide so many items into one or more lists, of which none is empty."""
+    return bool(len(offsets) > 1 and offsets[0] == 0 and offsets[-1] == total and (offsets[1:] > offsets[:-1]).all())
+
+
 def ranges(starts: Array, sizes: Array) -> Array:
     """Return `range(start, start + size)` for each pair, end to end."""
     ends = sizes.cumsum(dtype=np.int64)

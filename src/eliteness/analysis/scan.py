@@ -78,6 +78,22 @@ def form_buffers(size: int) -> FormBuffers:
     return FormBuffers(np.empty((size, 2), np.uint32), np.zeros(size, np.uint8), parts)
 
 
+class ScanBuffers:
+    """Memory for one scan after another, since fresh pages cost a third as much as scanning them does."""
+
+    def __init__(self) -> None:
+        self._size = 0
+
+    def with_room(self, size: int) -> tuple[Array, Array, FormBuffers]:
+        """Return a text, spans and forms for so many bytes. Pages that are never written cost nothing."""
+        if size > self._size:
+            self._size = size = size + size // 4
+            # No text has more words than bytes, until they get their forms.
+            text, spans = np.empty(forms.TEXT_PER_BYTE * size, np.uint8), np.empty((size, 2), np.uint32)
+            self._arrays = text, spans, form_buffers(forms.WORDS_PER_BYTE * size)
+        return self._arrays
+
+
 class Scanner:
     """The built-in tokenizer. With `lowers`, ASCII comes out in lower case, so that fewer words are distinct.
 
@@ -93,17 +109,15 @@ class Scanner:
     def rules(self) -> FormRules:
         return FormRules(self._classes.table, self._is_code, StringTable.build(Strings.pack(self._stop_words or [""])))
 
-    def scan(self, texts: list[bytes]) -> Scanned:
-        """Return the words of some UTF-8 texts."""
+    def scan(self, texts: list[bytes], reused: ScanBuffers | None = None) -> Scanned:
+        """Return the words of some UTF-8 texts. They are valid until any `reused` buffers are used again."""
         joined = np.frombuffer(b"".join([*texts, bytes(PADDING)]), np.uint8)
         text_offsets = np.fromiter(accumulate(map(len, texts), initial=0), np.uint32, len(texts) + 1)
-        # No text has more words than bytes, until they get their forms. Pages that are never written cost nothing.
-        copy, spans = np.empty(forms.TEXT_PER_BYTE * len(joined), np.uint8), np.empty((len(joined), 2), np.uint32)
+        copy, spans, buffers = (reused or ScanBuffers()).with_room(len(joined))
         words, size = Words(copy, spans, np.empty(len(text_offsets), np.uint32)), len(joined)
         while unclassified := find_words(joined, text_offsets, self._classes.table, self.lowers, words):
             # The scan starts again each time, so a long text gets a large block. A query waits only for a small one.
             self._classes.classify_block(unclassified, _PLANE if len(joined) > _PLANE else _PAGE)
-        buffers = form_buffers(forms.WORDS_PER_BYTE * len(joined))
         if self.has_forms:
             spans, size = buffers.spans, add_forms(joined, text_offsets, self.rules, words, buffers) + PADDING
         elif self._is_code:
@@ -193,7 +207,7 @@ class Tokenizer(Scanner):
         with self._lock():
             return list(filter(None, strings("the tokenizer's result", self._tokenize(text)))), []
 
-    def scan(self, texts: list[bytes]) -> Scanned:
+    def scan(self, texts: list[bytes], reused: ScanBuffers | None = None) -> Scanned:
         tokens = [self.split(decode(text)) for text in texts]
         packed = Strings.pack(list(chain.from_iterable(tokens)))
         offsets = offsets_of(np.fromiter(map(len, tokens), np.uint32))

@@ -9,6 +9,8 @@ from eliteness.kernels.text.strings import PADDING, Interner, intern
 from eliteness.strings import SEED, Strings, StringTable
 
 _INITIAL_CAPACITY, _USUAL_BYTES = 256, 16
+# A larger table of recent strings would miss the processor's cache more often than it spared a search.
+_MAX_RECENT_WORDS = 2**20
 
 
 class StringInterner:
@@ -20,15 +22,16 @@ class StringInterner:
         self._set_table(StringTable(data, offsets, np.zeros(2 * _INITIAL_CAPACITY, np.uint32), SEED))
 
     def _set_table(self, table: StringTable) -> None:
-        self.table, self._interner = table, Interner(*table, np.zeros(4 * len(table.offsets), np.uint64))
+        recent = np.zeros(min(4 * len(table.offsets), _MAX_RECENT_WORDS), np.uint64)
+        self.table, self._interner = table, Interner(*table, recent)
 
     @property
     def strings(self) -> Strings:
         return Strings(self.table.data, self.table.offsets[: self.count + 1])
 
-    def add(self, text: Array, spans: Array) -> Array:
+    def add(self, text: Array, spans: Array, out: Array | None = None) -> Array:
         """Return the id of each span of a text. The kernel stops whenever the table has to grow."""
-        ids, done = np.empty(len(spans), np.uint32), 0
+        ids, done = np.empty(len(spans), np.uint32) if out is None else out, 0
         while True:
             interned, self.count = intern(self._interner, self.count, text, spans[done:], ids[done:])
             if (done := done + interned) == len(ids):
@@ -50,20 +53,24 @@ class Vocabulary:
     def __init__(self, analyzer: Analyzer) -> None:
         self._analyzer = analyzer
         self.words, self.terms = StringInterner(), StringInterner()
-        self._word_terms = [np.zeros(0, np.uint32)]
+        self._word_terms, self._analyzed_count = [np.zeros(0, np.uint32)], 0
 
     def add(self, words: Scanned) -> Array:
         """Return the id of each word, and give a term to each that is new."""
-        old_count, word_ids = self.words.count, self.words.add(words.text, words.spans)
-        data, offsets = self.words.strings
-        new = Strings(data, offsets[old_count:])
+        word_ids = self.words.add(words.text, words.spans)
+        self.analyze(self.words.strings)
+        return word_ids
+
+    def analyze(self, words: Strings) -> None:
+        """Give a term to each new word in some earlier value of `words.strings`. Another thread may be adding more."""
+        data, offsets = words
+        new, self._analyzed_count = Strings(data, offsets[self._analyzed_count :]), words.size
         is_unchanged, term_ids = self._analyzer.unchanged_mask(new), np.empty(new.size, np.uint32)
         changed = np.flatnonzero(~is_unchanged).astype(np.uint32)
         order, analyzed = self._analyzer.packed_terms(new.select(changed))
         term_ids[is_unchanged] = self.terms.add(data, new.spans[is_unchanged])
         term_ids[changed[order]] = self.terms.add(analyzed.data, analyzed.spans)
         self._word_terms.append(term_ids)
-        return word_ids
 
     @property
     def word_terms(self) -> Array:

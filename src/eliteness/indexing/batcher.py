@@ -253,10 +253,11 @@ def stored_batches(leaves: Iterable[SegmentReader], fields: Fields) -> Iterator[
     batch = Batch()
     for leaf in leaves:
         segment, (codes, origins) = leaf.segment, leaf.segment.origins
-        for doc_id, payload in segment.stored.live_payloads(leaf.deleted):
+        payloads = map(bytes, chain.from_iterable(segment.stored.live_payloads(leaf.deleted)))
+        for code, id_, payload in zip(codes[leaf.live_doc_ids()].data, leaf.live_ids(), payloads, strict=True):
             _, texts, field_ids = fields.read_fields(segment.stored.decode(payload))
-            batch.origins.append((len(batch.ids), origins[codes[doc_id]]))
-            batch.ids.append(segment.id_strings.get(doc_id))
+            batch.origins.append((len(batch.ids), origins[code]))
+            batch.ids.append(id_)
             batch.texts += map(encode, texts)
             batch.fields.append(field_ids)
             batch.payloads.append(payload)

@@ -4,25 +4,38 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, Future
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
-from eliteness._util.arrays import Array, offsets_of
+from eliteness._util.arrays import Array, offsets_of, sizes_of
 from eliteness._util.workers import CALLING_THREAD
 from eliteness.analysis.analyzer import Analyzer
+from eliteness.analysis.scan import ScanBuffers, Scanned
 from eliteness.analysis.vocabulary import Vocabulary
 from eliteness.indexing.batcher import Batch
-from eliteness.indexing.inversion import Inverted, forward_index_arrays, invert_documents, posting_arrays, term_arrays
+from eliteness.indexing.inversion import (
+    Inverted,
+    Tokens,
+    count_terms,
+    forward_index_arrays,
+    invert_documents,
+    posting_arrays,
+    term_arrays,
+)
 from eliteness.indexing.spellings import spell_documents
 from eliteness.kernels.indexing.forward_index import Forms
 from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE, WINDOW_SIZE_STEP
-from eliteness.storage import stored
 from eliteness.storage.arrays import Arrays
+from eliteness.storage.blocks import BlockWriter, Payloads
 from eliteness.storage.columns.stored_columns import NO_COLUMNS, ColumnWriter
+from eliteness.storage.compression import compressed
+from eliteness.storage.ids import id_arrays
 from eliteness.storage.manifest import Settings
-from eliteness.storage.segment import Segment, origin_arrays
+from eliteness.storage.segment import Segment, origin_arrays, origin_code_type
 from eliteness.storage.spellings import spelling_arrays
-from eliteness.strings import Strings, StringTable
+from eliteness.storage.stored import Chunk
+from eliteness.strings import SEED, Strings
 
 WINDOW = MAX_WINDOW_SIZE
 # A segment ends with the batch that passes any of these limits, which bound the memory of a build.
@@ -30,7 +43,8 @@ SEGMENT_DOCUMENTS = 2**20
 SEGMENT_WORDS = 2**25
 SEGMENT_DISTINCT_WORDS = 2**21
 SEGMENT_BYTES = 2**29
-_BATCHES_IN_FLIGHT = 4
+_BATCHES_IN_FLIGHT = 3
+_TOKENS_GROWTH = 16
 _SMALL_BATCH_BYTES = 2**18
 
 
@@ -50,52 +64,81 @@ def build_segments(
         yield builder.finish()
 
 
+class _Interned(NamedTuple):
+    """What a worker thread makes of a batch."""
+
+    words: Scanned
+    buffers: ScanBuffers
+    first_token: int
+    vocabulary: Strings
+    """The distinct words up to the end of the batch."""
+
+
 class _Builder:
-    """Collects the batches of one segment."""
+    """Collects the batches of one segment.
+
+    A thread waits for the GIL after each kernel, so the workers make only a few long calls for each batch. All that
+    takes Python is left to the calling thread.
+    """
 
     def __init__(self, analyzer: Analyzer, settings: Settings, pool: Executor) -> None:
         self._pool = self._executor = pool
-        self._analyzer, self._scan, self._vocabulary = analyzer, analyzer.scanner.scan, Vocabulary(analyzer)
+        self._analyzer, self._vocabulary = analyzer, Vocabulary(analyzer)
         self._ids: list[Strings] = []
         self._origins: dict[str, int] = {}
         self._origin_codes: list[Array] = []
-        self._tokens = bytearray()
-        """The word id of each token. Unlike an array, a bytearray grows without a second copy of itself."""
+        self._tokens = np.empty(0, np.uint32)
+        """The word id of each token, and then room for more."""
         self._forms: list[Forms] = []
         self._texts: list[Array] = []
-        """For each batch, a column for each text that has tokens: its doc id, its field, and its number of tokens."""
-        self._blocks = stored.BlockList() if settings.store else None
+        """For each batch, a column for each text: its doc id and its field."""
+        self._text_sizes: list[Array] = []
+        """For each batch, the number of tokens in each text."""
+        self._blocks = BlockWriter(pool) if settings.store else None
         self._columns = ColumnWriter(settings.fields)
-        self._in_flight: deque[Future[None]] = deque()
+        self._in_flight: deque[Future[_Interned]] = deque()
+        self._free_buffers: list[ScanBuffers] = []
         self._doc_count = self._token_count = self._byte_count = 0
 
     def add(self, batch: Batch) -> None:
         previous = self._in_flight[-1] if self._in_flight else None
         # Most adds are one small batch, for which a thread takes longer to start than to work.
-        self._executor = self._pool if previous or batch.size > _SMALL_BATCH_BYTES else CALLING_THREAD
-        self._in_flight.append(self._executor.submit(self._analyze, batch, self._doc_count, previous))
+        self._executor = self._pool if self._byte_count or batch.size > _SMALL_BATCH_BYTES else CALLING_THREAD
+        buffers = self._free_buffers.pop() if self._free_buffers else ScanBuffers()
+        self._in_flight.append(self._executor.submit(self._intern, batch.texts, buffers, previous))
         self._ids.append(Strings.pack(batch.ids))
         codes = [self._origins.setdefault(origin, len(self._origins)) for _, origin in batch.origins]
         self._origin_codes.append(np.repeat(codes, np.diff([*(start for start, _ in batch.origins), len(batch.ids)])))
+        text_counts = np.fromiter(map(len, batch.fields), np.int64, len(batch.ids))
+        doc_ids = np.arange(self._doc_count, self._doc_count + len(batch.ids)).repeat(text_counts)
+        self._texts.append(np.array([doc_ids, np.fromiter(chain.from_iterable(batch.fields), np.int64)], np.uint32))
         self._doc_count += len(batch.ids)
         self._byte_count += batch.size
-        if len(self._in_flight) > _BATCHES_IN_FLIGHT:
-            self._in_flight.popleft().result()
+        if self._blocks:
+            self._blocks.add(payloads := Payloads.join(batch.payloads))
+            self._columns.add(Chunk([payloads.data], len(batch.ids)))
+        while self._in_flight and (self._in_flight[0].done() or len(self._in_flight) > _BATCHES_IN_FLIGHT):
+            self._collect()
 
-    def _analyze(self, batch: Batch, doc_base: int, previous: Future[None] | None) -> None:
-        words, blocks = self._scan(batch.texts), stored.compress(batch.payloads) if self._blocks else []
-        form_indexes = np.flatnonzero(words.extents > 0)
+    def _intern(self, texts: list[bytes], buffers: ScanBuffers, previous: Future[_Interned] | None) -> _Interned:
+        words = self._analyzer.scanner.scan(texts, buffers)
         if previous:  # Batches share the vocabulary and must stay in order, so they take turns from here.
             previous.result()
-        self._tokens += self._vocabulary.add(words).data
-        doc_ids = np.repeat(np.arange(doc_base, doc_base + len(batch.ids)), list(map(len, batch.fields)))
-        counts, field_ids = np.diff(words.offsets), np.fromiter(chain.from_iterable(batch.fields), np.uint32)
-        self._texts.append(np.array([doc_ids, field_ids, counts], np.uint32)[:, counts > 0])
-        self._forms.append(Forms(form_indexes + self._token_count, words.extents[form_indexes]))
-        self._token_count += len(words.spans)
-        if self._blocks:
-            self._blocks.extend(blocks)
-            self._columns.add(stored.Chunk(batch.payloads, len(batch.payloads)))
+        start, end = self._token_count, self._token_count + len(words.spans)
+        if end > len(self._tokens):  # It grows seldom and by much, since pages that are never written cost nothing.
+            grown = np.empty(min(_TOKENS_GROWTH * end, SEGMENT_WORDS + end), np.uint32)
+            grown[:start], self._tokens = self._tokens[:start], grown
+        self._vocabulary.words.add(words.text, words.spans, self._tokens[start:end])
+        self._token_count = end
+        return _Interned(words, buffers, start, self._vocabulary.words.strings)
+
+    def _collect(self) -> None:
+        words, buffers, first_token, vocabulary = self._in_flight.popleft().result()
+        self._vocabulary.analyze(vocabulary)
+        form_indexes = np.flatnonzero(words.extents > 0)
+        self._forms.append(Forms(form_indexes + first_token, words.extents[form_indexes]))
+        self._text_sizes.append(sizes_of(words.offsets))
+        self._free_buffers.append(buffers)
 
     def is_full(self) -> bool:
         return (
@@ -105,38 +148,49 @@ class _Builder:
             or self._byte_count >= SEGMENT_BYTES
         )
 
-    def finish(self) -> Segment:
-        self._in_flight[-1].result()
-        doc_ids, field_ids, counts = np.concatenate(self._texts, axis=1)
+    def _all_tokens(self) -> Tokens:
+        """Return the tokens with one text for each document and each field in use, which may be empty."""
+        sizes = np.concatenate(self._text_sizes)
+        doc_ids, field_ids = np.concatenate(self._texts, axis=1).compress(sizes > 0, axis=1)
         fields = np.flatnonzero(np.bincount(field_ids)) if len(field_ids) else np.zeros(1, np.int64)
-        # From here on, each document has one text for each field in use, which may be empty.
         text_ids = doc_ids * len(fields) + fields.searchsorted(field_ids)
-        offsets = offsets_of(np.bincount(text_ids, counts, self._doc_count * len(fields)).astype(np.uint32))
+        offsets = offsets_of(np.bincount(text_ids, sizes[sizes > 0], self._doc_count * len(fields)).astype(np.uint32))
         forms = Forms(*map(np.concatenate, zip(*self._forms, strict=True)))
-        tokens, submit = np.frombuffer(self._tokens, np.uint32), self._executor.submit
-        columns = submit(self._columns.arrays)
-        spelled = spell_documents(tokens, offsets[:: len(fields)].copy(), self._vocabulary, self._analyzer)
-        inverted, term_map = invert_documents(tokens, offsets, forms, fields, self._vocabulary, self._executor)
-        pending: list[Future[dict[str, Array]]] = []
+        return Tokens(self._tokens[: self._token_count], offsets, forms, fields)
+
+    def _spellings(self, tokens: Tokens, word_terms: Array) -> dict[str, Array]:
+        words = self._vocabulary.words.strings
+        return spelling_arrays(spell_documents(tokens.word_ids, tokens.doc_offsets, words, word_terms, self._analyzer))
+
+    def finish(self) -> Segment:
+        submit, pending = self._executor.submit, list[Future[dict[str, Array]]]()
         if self._blocks:
-            pending += submit(forward_index_arrays, tokens, offsets, forms), submit(self._blocks.arrays)
-        pending.append(submit(spelling_arrays, spelled._replace(term_ids=term_map[spelled.term_ids])))
-        ids, origin_codes = Strings.concatenate(self._ids), np.concatenate(self._origin_codes)
-        return assemble(inverted, ids, list(self._origins), origin_codes, [*pending, columns])
+            self._blocks.end_group()
+            pending += submit(self._columns.arrays), submit(self._blocks.arrays)
+        pending.append(submit(id_and_origin_arrays, self._ids, list(self._origins), self._origin_codes))
+        while self._in_flight:
+            self._collect()
+        self._free_buffers.clear()
+        counts = count_terms(tokens := self._all_tokens(), self._vocabulary)
+        pending.append(submit(self._spellings, tokens, counts.word_terms))
+        if self._blocks:
+            pending.append(submit(forward_index_arrays, tokens, counts.word_terms))
+        return assemble(invert_documents(tokens, counts), pending)
 
 
-def assemble(
-    inverted: Inverted, ids: Strings, origins: list[str], origin_codes: Array, pending: list[Future[dict[str, Array]]]
-) -> Segment:
+def id_and_origin_arrays(ids: list[Strings], origins: list[str], origin_codes: list[Array]) -> dict[str, Array]:
+    """Return the arrays for the ids and the origin codes of consecutive parts of a segment."""
+    codes = np.concatenate(origin_codes, dtype=origin_code_type(len(origins)), casting="unsafe")
+    return id_arrays(Strings.concatenate(ids)) | origin_arrays(origins) | compressed({"origin_codes": codes})
+
+
+def assemble(inverted: Inverted, pending: list[Future[dict[str, Array]]]) -> Segment:
     """Make a segment. `pending` has the arrays that other threads are making, such as the stored fields."""
-    doc_count, table = len(inverted.lengths), StringTable.build(ids)
+    doc_count = len(inverted.lengths)
     window_size = min(WINDOW, -(-doc_count // WINDOW_SIZE_STEP) * WINDOW_SIZE_STEP)
-    arrays = term_arrays(inverted) | posting_arrays(inverted, window_size)
-    arrays |= {"id_data": table.data, "id_bounds": table.offsets, "id_slots": table.slots} | origin_arrays(origins)
-    arrays |= NO_COLUMNS
-    arrays["origin_codes"] = origin_codes.astype(np.min_scalar_type(len(origins) - 1))
+    arrays = term_arrays(inverted) | posting_arrays(inverted, window_size) | NO_COLUMNS
     for future in pending:
         arrays |= future.result()
     numbers = {"documents": doc_count, "total_length": int(inverted.lengths.sum()), "window": window_size}
-    numbers |= {"seed": table.seed, "occurrences": len(inverted.occurrences), "plain_terms": inverted.plain_terms}
+    numbers |= {"seed": SEED, "occurrences": len(inverted.occurrences), "plain_terms": inverted.plain_terms}
     return Segment(Arrays(arrays, numbers))

@@ -1,16 +1,16 @@
 """Inversion, which turns the tokens of a segment's documents into its terms, postings, impacts and forward index."""
 
-from concurrent.futures import Executor
 from typing import NamedTuple
 
 import numpy as np
 
-from eliteness._util.arrays import Array, offsets_of
+from eliteness._util.arrays import Array, distinct, offsets_of
 from eliteness.analysis.vocabulary import Vocabulary
 from eliteness.kernels.indexing import forward_index, invert
 from eliteness.kernels.indexing.forward_index import Forms
 from eliteness.kernels.indexing.invert import ImpactGrid, Occurrences, PostingsBuffer
 from eliteness.kernels.postings.layout import max_words
+from eliteness.storage.compression import compressed
 from eliteness.storage.segment import field_term
 from eliteness.strings import Strings, StringTable
 
@@ -37,43 +37,67 @@ class Inverted(NamedTuple):
     """The lengths, with a row for each document and a column for each of `fields`."""
 
 
-def invert_documents(
-    tokens: Array, offsets: Array, forms: Forms, fields: Array, vocabulary: Vocabulary, pool: Executor
-) -> tuple[Inverted, Array]:
-    """Invert documents that each have one text for each field. The word ids in `tokens` are replaced by term ids.
+class Tokens(NamedTuple):
+    """The words of documents that each have one text for each field."""
 
-    Also returns the new id of each of the vocabulary's terms.
-    """
-    totals, text_lengths = np.zeros(vocabulary.terms.count, np.uint32), np.empty(len(offsets) - 1, np.uint32)
-    is_stop = vocabulary.stop_flags()
-    invert.count_terms(tokens, offsets, vocabulary.word_terms, is_stop, totals, text_lengths)
-    counted_forms = forms.indexes[~is_stop[tokens[forms.indexes]]]
+    word_ids: Array
+    offsets: Array
+    forms: Forms
+    fields: Array
+
+    @property
+    def doc_offsets(self) -> Array:
+        return self.offsets[:: len(self.fields)].copy()
+
+
+class TermCounts(NamedTuple):
+    """A vocabulary's terms under their ids in the segment, which go by frequency."""
+
+    terms: Strings
+    totals: Array
+    is_stop: Array
+    word_terms: Array
+    """By word id: the id of its term."""
+    text_lengths: Array
+    """By text: its number of words, less its stop words and forms."""
+
+
+def count_terms(tokens: Tokens, vocabulary: Vocabulary) -> TermCounts:
+    word_ids, offsets, forms, _ = tokens
+    word_terms, is_stop = vocabulary.word_terms, vocabulary.stop_flags()
+    word_totals, text_lengths = np.zeros(len(word_terms), np.uint32), np.empty(len(offsets) - 1, np.uint32)
+    invert.count_words(word_ids, offsets, is_stop_word := is_stop[word_terms], word_totals, text_lengths)
+    counted_forms = forms.indexes[~is_stop_word[word_ids[forms.indexes]]]
     text_lengths -= np.diff(counted_forms.searchsorted(offsets)).astype(np.uint32)
-    # Both tables are by document and field. A length leaves out stop words and forms, but is at least 1 for any token.
-    token_counts, content_counts = np.diff(offsets).reshape(-1, len(fields)), text_lengths.reshape(-1, len(fields))
-    field_lengths, doc_offsets = np.maximum(content_counts, token_counts > 0), offsets[:: len(fields)].copy()
-    lengths = np.maximum(content_counts.sum(axis=1, dtype=np.uint32), token_counts.any(axis=1))
+    totals = np.bincount(word_terms, word_totals).astype(np.uint32)
+    order, ranks = frequency_order(totals)
+    terms = vocabulary.terms.strings.select(order.astype(np.uint32))
+    return TermCounts(terms, totals[order], is_stop[order], ranks[word_terms], text_lengths)
 
-    by_frequency, ranks = frequency_order(totals)
-    sorting = pool.submit(_sort, tokens, doc_offsets, ranks, totals[by_frequency])
-    terms = vocabulary.terms.strings.select(by_frequency.astype(np.uint32))
-    occurrences, totals, is_in_norm = sorting.result(), totals[by_frequency], ~is_stop[by_frequency]
+
+def invert_documents(tokens: Tokens, counts: TermCounts) -> Inverted:
+    (word_ids, offsets, _, fields), (terms, totals, is_stop, word_terms, text_lengths) = tokens, counts
+    # Both tables are by document and field. A length is at least 1 for any token.
+    token_counts, content_counts = np.diff(offsets).reshape(-1, len(fields)), text_lengths.reshape(-1, len(fields))
+    field_lengths, doc_offsets = np.maximum(content_counts, token_counts > 0), tokens.doc_offsets
+    lengths = np.maximum(content_counts.sum(axis=1, dtype=np.uint32), token_counts.any(axis=1))
+    occurrences, is_in_norm, term_count = _sort(word_ids, doc_offsets, word_terms, totals), ~is_stop, terms.size
     if len(fields) > 1:
         # A document's longest field has no postings, since its tfs are what the other, minor, fields leave.
         minor_counts = token_counts * (np.arange(len(fields)) != field_lengths.argmax(axis=1)[:, None])
         columns = np.repeat(np.tile(np.arange(len(fields)), len(token_counts)), minor_counts.ravel())
         # Each distinct pair of a field and a term becomes a new term.
-        pairs = columns * len(ranks) + tokens[np.repeat(minor_counts.ravel() > 0, token_counts.ravel())]
-        distinct, minor_tokens, minor_totals = np.unique(pairs, return_inverse=True, return_counts=True)
-        columns, term_ids = np.divmod(distinct, len(ranks))
+        pairs = columns * term_count + word_terms[word_ids[np.repeat(minor_counts.ravel() > 0, token_counts.ravel())]]
+        used, minor_tokens, minor_totals = np.unique(pairs, return_inverse=True, return_counts=True)
+        columns, term_ids = np.divmod(used, term_count)
         field_terms = list(map(field_term, fields[columns].tolist(), terms.take(term_ids.astype(np.uint32))))
         terms = Strings.concatenate([terms, Strings.pack(field_terms)])
-        minor_offsets, identity = offsets_of(minor_counts.sum(axis=1)), np.arange(len(distinct), dtype=np.uint32)
+        minor_offsets, identity = offsets_of(minor_counts.sum(axis=1)), np.arange(len(used), dtype=np.uint32)
         minor_occurrences = _sort(minor_tokens.astype(np.uint32), minor_offsets, identity, minor_totals)
         occurrences, totals = np.concatenate([occurrences, minor_occurrences]), np.concatenate([totals, minor_totals])
-        is_in_norm = np.concatenate([is_in_norm, np.zeros(len(distinct), np.bool_)])
+        is_in_norm = np.concatenate([is_in_norm, np.zeros(len(used), np.bool_)])
     by_document = lengths, np.diff(doc_offsets), fields, field_lengths
-    return Inverted(terms, len(ranks), occurrences, offsets_of(totals), is_in_norm, *by_document), ranks
+    return Inverted(terms, term_count, occurrences, offsets_of(totals), is_in_norm, *by_document)
 
 
 def frequency_order(totals: Array) -> tuple[Array, Array]:
@@ -86,10 +110,10 @@ def frequency_order(totals: Array) -> tuple[Array, Array]:
     return order, ranks
 
 
-def _sort(tokens: Array, offsets: Array, ranks: Array, totals: Array) -> Array:
-    """Renumber the tokens in place by `ranks`, and return their doc ids grouped by term."""
+def _sort(tokens: Array, offsets: Array, term_map: Array, totals: Array) -> Array:
+    """Return the doc ids of the tokens, grouped by term."""
     occurrences = np.empty(len(tokens), np.uint32)
-    invert.sort_occurrences(tokens, offsets, ranks, offsets_of(totals), occurrences)
+    invert.sort_occurrences(tokens, offsets, term_map, offsets_of(totals), occurrences)
     return occurrences
 
 
@@ -106,7 +130,8 @@ def term_arrays(inverted: Inverted) -> dict[str, Array]:
 def posting_arrays(inverted: Inverted, window_size: int) -> dict[str, Array]:
     """Return the postings, and the impacts, lengths and norms that they refer to."""
     occurrences, doc_count = Occurrences(inverted.occurrences, inverted.offsets), len(inverted.lengths)
-    distinct_lengths, length_codes = np.unique(inverted.lengths, return_inverse=True)
+    distinct_lengths = distinct(inverted.lengths)
+    length_codes = distinct_lengths.searchsorted(inverted.lengths)
     # The grid has a row for each distinct length and a cell for each tf. The first pass marks the pairs that occur.
     row_sizes = np.zeros(len(distinct_lengths), np.uint32)
     np.maximum.at(row_sizes, length_codes, inverted.max_tfs + 1)
@@ -136,15 +161,16 @@ def posting_arrays(inverted: Inverted, window_size: int) -> dict[str, Array]:
         "length_codes": length_codes.astype(np.uint16),
         "repeat_tfs": tfs[impacts].astype(np.uint32),
         "repeat_lengths": distinct_lengths[rows[impacts]],
-        "norms": np.sqrt(np.maximum(sums * _NORM_UNIT, 1)).astype(np.float32),
+        **compressed({"norms": np.sqrt(np.maximum(sums * _NORM_UNIT, 1)).astype(np.float32)}),
         "postings": postings,
     }
 
 
-def forward_index_arrays(tokens: Array, token_offsets: Array, forms: Forms) -> dict[str, Array]:
-    size = forward_index.MAX_BYTES_PER_TERM * len(tokens) + forward_index.MAX_BYTES_PER_LINK * len(forms.indexes)
+def forward_index_arrays(tokens: Tokens, word_terms: Array) -> dict[str, Array]:
+    word_ids, token_offsets, forms, _ = tokens
+    size = forward_index.MAX_BYTES_PER_TERM * len(word_ids) + forward_index.MAX_BYTES_PER_LINK * len(forms.indexes)
     data, offsets = np.empty(size + forward_index.PADDING, np.uint8), np.empty(len(token_offsets), np.uint32)
-    forward_index.write_texts_and_forms(tokens, token_offsets, forms, data, offsets)
+    forward_index.write_texts_and_forms(word_ids, token_offsets, word_terms, forms, data, offsets)
     return trimmed_forward_index(data, offsets)
 
 

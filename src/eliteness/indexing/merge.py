@@ -7,18 +7,19 @@ import numpy as np
 
 from eliteness._util.arrays import Array, distinct, offsets_of
 from eliteness.analysis.analyzer import STOP_MARK
-from eliteness.indexing.builder import assemble
+from eliteness.indexing.builder import assemble, id_and_origin_arrays
 from eliteness.indexing.inversion import Inverted, frequency_order, trimmed_forward_index
 from eliteness.indexing.spellings import SpellingSource, merge_spellings
 from eliteness.kernels.indexing.forward_index import MAX_BYTES_PER_TERM, PADDING, copy_texts
 from eliteness.kernels.postings.merge import MergeTarget, copy_occurrences
-from eliteness.storage import stored
 from eliteness.storage.arrays import Arrays
+from eliteness.storage.blocks import BlockWriter
 from eliteness.storage.columns.stored_columns import column_arrays
 from eliteness.storage.manifest import Settings
 from eliteness.storage.segment import FIELD_MARK, Segment, SegmentReader
 from eliteness.storage.snapshot import Snapshot
 from eliteness.storage.spellings import spelling_arrays
+from eliteness.storage.stored import StoredDocuments
 from eliteness.strings import Strings, StringTable
 
 
@@ -53,7 +54,7 @@ def merge(leaves: Sequence[SegmentReader], snapshot: Snapshot, pool: Executor) -
     inverted, term_maps = _invert(readers)
     pending = [pool.submit(_forward_index, readers, inverted.fields, term_maps), blocks] if blocks else []
     pending.append(pool.submit(_spellings, readers, snapshot, term_maps, inverted.plain_terms))
-    ids = Strings.concatenate([reader.segment.id_strings.select(reader.live) for reader in readers])
+    ids = [reader.segment.id_strings.select(reader.live) for reader in readers]
     origins: dict[str, int] = {}
     origin_codes = []
     for reader in readers:
@@ -61,7 +62,7 @@ def merge(leaves: Sequence[SegmentReader], snapshot: Snapshot, pool: Executor) -
         used, indexes = np.unique(codes[reader.live], return_inverse=True)
         new_codes = np.array([origins.setdefault(names[code], len(origins)) for code in used.tolist()])
         origin_codes.append(new_codes[indexes])
-    return assemble(inverted, ids, list(origins), np.concatenate(origin_codes), pending)
+    return assemble(inverted, [*pending, pool.submit(id_and_origin_arrays, ids, list(origins), origin_codes)])
 
 
 def _invert(readers: list[_MergeReader]) -> tuple[Inverted, list[Array]]:
@@ -115,7 +116,8 @@ def _spellings(
 
 def _stored_arrays(readers: list[_MergeReader], settings: Settings) -> dict[str, Array]:
     """Return the live documents and their columns, which are made afresh and so keep no trace of deleted values."""
-    blocks = stored.BlockList()
-    blocks.extend_from((reader.segment.stored, reader.leaf.deleted) for reader in readers)
+    blocks = BlockWriter()
+    for reader in readers:
+        blocks.add_live(reader.segment.stored, reader.leaf.deleted)
     arrays, size = blocks.arrays(), sum(reader.leaf.size for reader in readers)
-    return arrays | column_arrays(stored.StoredDocuments(Arrays(arrays, {}), size), settings.fields)
+    return arrays | column_arrays(StoredDocuments(Arrays(arrays, {}), size), settings.fields)

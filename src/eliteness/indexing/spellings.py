@@ -33,9 +33,9 @@ def spellings_of(segment: Segment, snapshot: Snapshot) -> Spellings:
     return spellings
 
 
-def spell_documents(tokens: Array, offsets: Array, vocabulary: Vocabulary, analyzer: Analyzer) -> Spelled:
-    """Return the spellings of documents whose tokens are word ids. The term ids are those of the vocabulary."""
-    strings, word_terms = spellings_of_words(analyzer, vocabulary.words.strings), vocabulary.word_terms
+def spell_documents(tokens: Array, offsets: Array, words: Strings, word_terms: Array, analyzer: Analyzer) -> Spelled:
+    """Return the spellings of documents whose tokens are the ids of some words."""
+    strings = spellings_of_words(analyzer, words)
     chosen, spelling_ids = sort_distinct(strings, word_terms)
     sample = spelling_ids.take(tokens[:: len(tokens) // _SAMPLED_TOKENS + 1])
     usual = _usual_of_each(word_terms[chosen], np.bincount(sample, minlength=len(chosen)))
@@ -135,8 +135,8 @@ def _from_stored_documents(segment: Segment, snapshot: Snapshot) -> Spelled | No
     term_ids = segment.terms.find(vocabulary.terms.strings)
     if not np.array_equal(np.sort(term_ids), np.arange(segment.plain_terms)):
         return None
-    spelled = spell_documents(np.concatenate(tokens), offsets_of(np.concatenate(lengths)), vocabulary, analyzer)
-    return spelled._replace(term_ids=term_ids[spelled.term_ids].astype(np.uint32))
+    offsets, word_terms = offsets_of(np.concatenate(lengths)), term_ids[vocabulary.word_terms].astype(np.uint32)
+    return spell_documents(np.concatenate(tokens), offsets, vocabulary.words.strings, word_terms, analyzer)
 
 
 def _from_terms(segment: Segment) -> Spelled:

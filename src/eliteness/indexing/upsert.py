@@ -55,7 +55,7 @@ class Upsert:
     def _find_matches(self) -> Iterator[_Match]:
         for ordinal, candidates in enumerate(self._candidates(), self._first_new):
             segment = self._leaves[ordinal].segment
-            ids = segment.id_strings if len(candidates) == segment.size else segment.id_strings.select(candidates)
+            ids = segment.id_strings.select(candidates)
             for earlier_ordinal, leaf in enumerate(self._leaves[:ordinal] if len(candidates) else ()):
                 found = leaf.find(ids)
                 if (is_found := found >= 0).any():

@@ -1,5 +1,7 @@
 """Verification of a whole index, which finds damage before a search does."""
 
+from collections import deque
+
 from eliteness.storage.snapshot import Snapshot
 from eliteness.storage.spellings import SPELLING_TERMS, Spellings
 
@@ -20,8 +22,7 @@ def check(snapshot: Snapshot) -> None:
             Spellings(segment, segment.arrays).verify()
         if snapshot.settings.store:
             _ = segment.forward_index
-            for block, _deleted in segment.stored.blocks(leaf.deleted):
-                segment.stored.split(block)
+            deque(segment.stored.live_payloads(leaf.deleted), 0)
         if segment.columns:
             segment.columns.check()
     snapshot.analyzer()

@@ -17,6 +17,7 @@ from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.postings.dictionary import Dictionary
 from eliteness.kernels.search.ids import SegmentIds, gather_ids
 from eliteness.kernels.text.strings import PADDING
+from eliteness.storage.ids import segment_ids
 from eliteness.storage.segment import Segment, SegmentReader
 from eliteness.storage.snapshot import Snapshot
 from eliteness.strings import Strings, decode_packed
@@ -92,7 +93,7 @@ class IndexReader:
 
     @cached_property
     def _packed_ids(self) -> tuple[Callable[..., int], Packed[SegmentIds]]:
-        rows = list(map(SegmentIds, self.doc_bases, (leaf.segment.id_strings for leaf in self.leaves)))
+        rows = list(map(segment_ids, self.doc_bases, (leaf.segment.id_strings for leaf in self.leaves)))
         return gather_ids.native, Packed(SegmentIds, rows)
 
     def find(self, ids: list[str]) -> Array:
@@ -159,8 +160,7 @@ class IndexReader:
     def items(self) -> Iterator[tuple[str, dict[str, Any]]]:
         """Yield the id of each live document, and the document. They are decoded a block at a time."""
         for leaf in self.leaves:
-            segment, doc_ids = leaf.segment, leaf.live_doc_ids()
-            yield from zip(map(segment.id_strings.get, doc_ids.data), segment.stored.get_many(doc_ids), strict=True)
+            yield from zip(leaf.live_ids(), leaf.segment.stored.get_many(leaf.live_doc_ids()), strict=True)
 
     def document(self, doc_id: int) -> dict[str, Any]:
         self.require_stored()

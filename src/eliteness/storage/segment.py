@@ -1,6 +1,6 @@
 """A segment: an immutable index of some documents, and the view of it that leaves out deleted ones."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,8 @@ from eliteness.kernels.postings.dictionary import TERM_INFO_COLUMNS, Dictionary,
 from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE, WINDOW_SIZE_STEP, Postings
 from eliteness.storage.arrays import Arrays
 from eliteness.storage.columns.stored_columns import DIRECTORY, StoredColumns
+from eliteness.storage.compression import decompressed
+from eliteness.storage.ids import RUN_ARRAYS, NumberedIds
 from eliteness.storage.stored import StoredDocuments
 from eliteness.strings import Strings, StringTable
 
@@ -22,10 +24,15 @@ FIELD_MARK = "\x01"
 _NONE_DELETED = np.zeros(0, np.uint32)
 # Term ids go by frequency. Rarer terms are verified each time, which costs less than a cache miss.
 _TERMS_CACHED = 2**15
+_IDS_AT_ONCE = 1024
 
 
 def field_term(field: int, term: str) -> str:
     return f"{FIELD_MARK}{field}:{term}"
+
+
+def origin_code_type(origin_count: int) -> type:
+    return np.min_scalar_type(max(origin_count - 1, 0)).type
 
 
 def origin_arrays(origins: list[str]) -> dict[str, Array]:
@@ -124,13 +131,18 @@ class Segment:
         return ForwardIndex(data, offsets, len(self.fields), self.field_columns)
 
     @cached_property
-    def ids(self) -> StringTable:
-        return self._table("id", self.id_strings)
+    def ids(self) -> StringTable | NumberedIds:
+        """Finds the doc id of an id."""
+        ids = self.id_strings
+        return ids if isinstance(ids, NumberedIds) else self._table("id", ids)
 
     @cached_property
-    def id_strings(self) -> Strings:
+    def id_strings(self) -> Strings | NumberedIds:
+        """Gives the id of a doc id."""
         ids = self._strings("id")
-        self.arrays.require(len(ids.offsets) - 1 == self.size, "its ids do not match")
+        if RUN_ARRAYS[0] in self.arrays:
+            return NumberedIds(self.arrays, self._table("id", ids), self.size)
+        self.arrays.require(ids.size == self.size, "its ids do not match")
         return ids
 
     @cached_property
@@ -157,8 +169,8 @@ class Segment:
     @cached_property
     def norms(self) -> Array:
         """By document: the length of its vector of 1 + ln tf, less stop words, and at least 1."""
-        norms = self.arrays.get("norms", np.float32)
-        self.arrays.require(len(norms) == self.size and 1 <= norms.min() <= norms.max() < 2**32, "its norms are wrong")
+        norms = decompressed(self.arrays, "norms", np.float32, self.size)
+        self.arrays.require(1 <= norms.min() <= norms.max() < 2**32, "its norms are wrong")
         return norms
 
     @cached_property
@@ -174,12 +186,10 @@ class Segment:
     @cached_property
     def origins(self) -> tuple[Array, list[str]]:
         """A code for each document, and for each code the file, or other origin, from which its id came."""
-        codes, names = self.arrays.get("origin_codes"), self._strings("origin")
-        count = len(names.offsets) - 1
-        self.arrays.require(
-            codes.dtype.kind == "u" and len(codes) == self.size and codes.max() < count, "its origins do not match"
-        )
-        return codes, names.take(np.arange(count, dtype=np.uint32))
+        names = self._strings("origin")
+        codes = decompressed(self.arrays, "origin_codes", origin_code_type(names.size), self.size)
+        self.arrays.require(codes.max() < names.size, "its origins do not match")
+        return codes, names.take(np.arange(names.size, dtype=np.uint32))
 
     @cached_property
     def _origin_codes(self) -> dict[str, list[int]]:
@@ -237,6 +247,11 @@ class SegmentReader:
 
     def live_doc_ids(self) -> Array:
         return np.delete(np.arange(self.segment.size, dtype=np.uint32), self.deleted)
+
+    def live_ids(self) -> Iterator[str]:
+        doc_ids = self.live_doc_ids()
+        for start in range(0, len(doc_ids), _IDS_AT_ONCE):
+            yield from self.segment.id_strings.take(doc_ids[start : start + _IDS_AT_ONCE])
 
     def find(self, ids: Strings) -> Array:
         """Return the doc id of each id if it is live, or -1."""

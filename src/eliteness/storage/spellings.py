@@ -7,7 +7,6 @@ lists only its unusual spellings and, for those same terms, the usual one if it 
 from typing import NamedTuple
 
 import numpy as np
-import zstandard
 
 from eliteness._util.arrays import Array, distinct, offsets_of, sizes_of
 from eliteness._util.caching import cached_property
@@ -20,11 +19,11 @@ from eliteness.kernels.spelling import order, trie
 from eliteness.kernels.spelling.documents import Texts, count_documents, count_followers, list_marked, renumber
 from eliteness.kernels.text.strings import PADDING, find_offsets
 from eliteness.storage.arrays import Arrays
+from eliteness.storage.compression import SUFFIX, compressed, decompressed
 from eliteness.storage.segment import Segment, SegmentReader
 from eliteness.strings import Strings, decode, encode
 
-SPELLING_TERMS = "spelling_terms"
-_LEVEL = 1
+SPELLING_TERMS = "spelling_terms" + SUFFIX
 # These are about the nanoseconds that counting takes for each.
 _COST_OF_FORWARD_BYTE, _COST_OF_POSTING, _COST_OF_TERM = 4, 2, 150
 _USUAL_MATCHES = 256
@@ -81,21 +80,15 @@ def spelling_arrays(spelled: Spelled) -> dict[str, Array]:
     list_offsets = np.empty(len(offsets), np.uint32)
     renumber(listed, codes)
     forward_index.write_texts(listed, offsets, lists, list_offsets)
-    lists.resize(list_offsets[-1], refcheck=False)
-    compressor = zstandard.ZstdCompressor(_LEVEL)
-
-    def compressed(array: Array) -> Array:
-        return np.frombuffer(compressor.compress(array.data), np.uint8)
-
-    return {
-        "spelling_data": compressed(strings.data[: strings.offsets[-1]]),
-        SPELLING_TERMS: term_ids,
-        "spelling_doc_freqs": compressed(doc_freqs),
-        "spelling_is_usual": np.packbits(is_usual),
+    arrays = {
+        "spelling_data": strings.data[: strings.offsets[-1]],
+        "spelling_terms": term_ids,
+        "spelling_doc_freqs": doc_freqs,
         "spelling_codes": listable,
-        "spelling_lists": lists,
-        "spelling_list_sizes": compressed(sizes_of(list_offsets)),
+        "spelling_lists": lists[: list_offsets[-1]],
+        "spelling_list_sizes": sizes_of(list_offsets),
     }
+    return compressed(arrays) | {"spelling_is_usual": np.packbits(is_usual)}
 
 
 class Spellings:
@@ -107,25 +100,15 @@ class Spellings:
     def __init__(self, segment: Segment, arrays: Arrays) -> None:
         # A segment caches this object, so a reference back to it would keep its file open until a collection.
         self._whole, self._arrays = SegmentReader(Segment(segment.arrays)), arrays
-        self.term_ids = arrays.get(SPELLING_TERMS, np.uint32)
+        self.term_ids = decompressed(arrays, "spelling_terms", np.uint32, segment.plain_terms, segment.occurrences)
         self.size, self._term_count = len(self.term_ids), segment.plain_terms
-        arrays.require(self._term_count <= self.size, "it has too few spellings")
         arrays.require((self.term_ids < self._term_count).all(), "its spellings and terms do not match")
-
-    def _decompressed(self, name: str, min_bytes: int, max_bytes: int) -> bytes:
-        frame = self._arrays.get(name, np.uint8).data
-        try:
-            self._arrays.require(min_bytes <= zstandard.frame_content_size(frame) <= max_bytes, f"its {name} is wrong")
-            return zstandard.decompress(frame)
-        except zstandard.ZstdError as error:
-            raise DamagedIndexError.of(self._arrays.name, f"its {name} cannot be decompressed") from error
-
-    def _numbers(self, name: str, count: int) -> Array:
-        return np.frombuffer(self._decompressed(name, 4 * count, 4 * count), np.uint32)
 
     @cached_property
     def strings(self) -> Strings:
-        content = self._decompressed("spelling_data", self.size, self.size * MAX_SPELLING_BYTES)
+        content = bytes(
+            decompressed(self._arrays, "spelling_data", np.uint8, self.size, self.size * MAX_SPELLING_BYTES)
+        )
         try:
             decode(content)  # The trie steps through it by whole characters.
         except UnicodeDecodeError as error:
@@ -142,7 +125,7 @@ class Spellings:
 
     @cached_property
     def doc_freqs(self) -> Array:
-        return self._numbers("spelling_doc_freqs", self.size)
+        return decompressed(self._arrays, "spelling_doc_freqs", np.uint32, self.size)
 
     @cached_property
     def usual_ids(self) -> Array:
@@ -156,9 +139,10 @@ class Spellings:
     @cached_property
     def _lists(self) -> tuple[ForwardIndex, Array, Array]:
         """The documents' lists, and for each code in them its spelling and the usual spelling of its term."""
-        data, listable = self._arrays.get("spelling_lists", np.uint8), self._arrays.get("spelling_codes", np.uint32)
-        sizes = self._numbers("spelling_list_sizes", self._whole.size)
-        is_sound = sizes.sum() == len(data) and (len(listable) or not len(data)) and (listable < self.size).all()
+        sizes = decompressed(self._arrays, "spelling_list_sizes", np.uint32, self._whole.size)
+        data = decompressed(self._arrays, "spelling_lists", np.uint8, int(sizes.sum()))
+        listable = decompressed(self._arrays, "spelling_codes", np.uint32, 0, self.size)
+        is_sound = len(data) < 2**32 and (len(listable) or not len(data)) and (listable < self.size).all()
         self._arrays.require(is_sound, "its lists of spellings do not match")
         return ForwardIndex(data, offsets_of(sizes), 1, _ONE_FIELD), listable, self.usual_ids[self.term_ids[listable]]
 

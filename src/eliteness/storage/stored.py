@@ -1,13 +1,14 @@
 """Stored fields: documents as MessagePack, in Zstandard blocks that are small enough to decompress for one hit."""
 
 import re
+import struct
 import threading
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date
-from functools import lru_cache
-from itertools import pairwise
+from functools import lru_cache, partial
+from itertools import compress, pairwise
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -16,18 +17,15 @@ import numpy as np
 import zstandard
 
 from eliteness._util.arguments import show
-from eliteness._util.arrays import Array, offsets_of
+from eliteness._util.arrays import Array, is_partition, sizes_of
 from eliteness.documents import MAX_DOCUMENT_BYTES, Columns
 from eliteness.errors import DamagedIndexError, InputError
 from eliteness.storage.arrays import Arrays
 from eliteness.strings import Strings, decode, encode
 
-# Blocks four times as large would save a seventh of the space, and take over twice as long to give a document.
-_BLOCK_BYTES = 4096
-_LEVEL = 1
-# In a merge, documents wait to be compressed until there are this many, or a block is this large.
-_MAX_PENDING, _LARGE_BLOCK_BYTES = 4096, 16 * _BLOCK_BYTES
 _CHUNK_BYTES = 2**21
+# A block ends with the document that fills it, and no block is meant to be this large.
+_MAX_BLOCK_BYTES = MAX_DOCUMENT_BYTES + 2**16
 # MessagePack has no form for these two, and JSON files hold both.
 _TEXT_WITH_SURROGATES, _LONG_INTEGER = 1, 2
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -97,9 +95,9 @@ def _row_type(keys: tuple[str, ...]) -> type[msgspec.Struct]:
     return msgspec.defstruct("Row", list(names), rename=names, gc=False)
 
 
-def list_header(size: int) -> bytes:
-    """Return the bytes that come before the items of a MessagePack array."""
-    return b"\xdd" + size.to_bytes(4)
+_LIST_HEADER = struct.Struct(">BI")
+list_header: Callable[[int], bytes] = partial(_LIST_HEADER.pack, 0xDD)
+"""Returns the bytes that come before so many items of a MessagePack array."""
 
 
 class Chunk(NamedTuple):
@@ -109,81 +107,29 @@ class Chunk(NamedTuple):
     documents: int
 
 
-class Block(NamedTuple):
-    frame: bytes
-    documents: int
+class Group(NamedTuple):
+    """Consecutive blocks, and the dictionary that they share, which may be empty."""
+
+    dictionary: bytes
+    frames: bytes | memoryview
+    frame_sizes: Array
+    document_counts: Array
 
 
-def compress(documents: list[bytes]) -> list[Block]:
-    """Group serialized documents into blocks, and compress each."""
-    starts = offsets_of(np.fromiter(map(len, documents), np.int64, len(documents)), np.int64)[:-1]
-    doc_bases = np.flatnonzero(np.diff(starts // _BLOCK_BYTES, prepend=-1)).tolist()
-    groups = [documents[start:end] for start, end in pairwise([*doc_bases, len(documents)])]
-    blocks = [b"".join([list_header(len(group)), *group]) for group in groups]
-    # One call takes all blocks, since a thread that took the GIL back after each would mostly wait.
-    compressor: Any = zstandard.ZstdCompressor(level=_LEVEL, write_checksum=True)
-    compressed = compressor.multi_compress_to_buffer(blocks)
-    return [Block(compressed[index].tobytes(), len(group)) for index, group in enumerate(groups)]
+class _Decompressors(threading.local):
+    """A decompressor serves one thread and one dictionary, and is slower to make than to use."""
+
+    def __init__(self, count: int) -> None:
+        self.by_group: list[Callable[[memoryview], bytes] | None] = [None] * count
 
 
-class BlockList:
-    """Collects the compressed blocks of a new segment."""
-
-    def __init__(self) -> None:
-        self._data = bytearray()
-        self._sizes: list[int] = []
-        self._document_counts: list[int] = []
-
-    def extend(self, blocks: list[Block]) -> None:
-        for frame, documents in blocks:
-            self._data += frame
-            self._sizes.append(len(frame))
-            self._document_counts.append(documents)
-
-    def extend_from(self, segments: Iterable[tuple["StoredDocuments", Array]]) -> None:
-        """Append the live documents of some segments. A well-filled block without deletions is copied as it is."""
-        pending: list[bytes] = []
-        for stored, deleted in segments:
-            for block, deleted_positions in stored.blocks(deleted):
-                frame, count = stored.frame(block)
-                size = stored.content_size(frame)
-                is_copied = not deleted_positions and size >= _BLOCK_BYTES // 2
-                if not is_copied:
-                    pending += stored.payloads(block, deleted_positions).values()
-                if pending and (is_copied or size > _LARGE_BLOCK_BYTES or len(pending) > _MAX_PENDING):
-                    self.extend(compress(pending))
-                    pending = []
-                if is_copied:
-                    self.extend([Block(bytes(frame), count)])
-        if pending:
-            self.extend(compress(pending))
-
-    def arrays(self) -> dict[str, Array]:
-        return {
-            "blocks": np.frombuffer(self._data, np.uint8),
-            "block_bounds": offsets_of(np.array(self._sizes), np.uint64),
-            "block_documents": offsets_of(np.array(self._document_counts)),
-        }
-
-
-class _Decompressor(threading.local):
+class _PlainDecompressor(threading.local):
     def __init__(self) -> None:
         self.decompress = zstandard.ZstdDecompressor().decompress
 
 
-_decompressor = _Decompressor()
+_plain = _PlainDecompressor()
 _DECODING_ERRORS = zstandard.ZstdError, msgspec.DecodeError, ValueError, TypeError, IndexError, RecursionError
-
-
-def _content_size(frame: memoryview) -> int:
-    if not 0 <= (size := zstandard.frame_content_size(frame)) <= MAX_DOCUMENT_BYTES + 2 * _BLOCK_BYTES:
-        raise ValueError("impossible size")
-    return size
-
-
-def _decompress(frame: memoryview) -> bytes:
-    _content_size(frame)
-    return _decompressor.decompress(frame)
 
 
 def decode_value(serialized: bytes | memoryview, file: str) -> Any:
@@ -205,13 +151,23 @@ class StoredDocuments:
 
     def __init__(self, arrays: Arrays, size: int) -> None:
         self.file, self.size = arrays.name, size
-        self._blocks = arrays.unchecked("blocks", np.uint8)
-        self._offsets = arrays.get("block_bounds", np.uint64)
-        self._doc_bases = bases = arrays.get("block_documents", np.uint32)
-        is_sound = len(bases) == len(self._offsets) > 1 and (bases[1:] > bases[:-1]).all()
-        arrays.require(is_sound and bases[0] == 0 and bases[-1] == size, "its blocks do not match")
+        offsets, bases = arrays.get("block_bounds"), arrays.get("block_documents", np.uint32)
+        self.has_headers = "group_blocks" not in arrays
+        """Whether each block starts with a `list_header`, as in format 1, which has one group and no dictionary."""
+        if self.has_headers:
+            groups, data, bounds = np.array([0, len(bases) - 1]), np.zeros(0, np.uint8), np.zeros(2, np.uint32)
+        else:
+            groups, bounds = arrays.get("group_blocks", np.uint32), arrays.get("dictionary_bounds", np.uint32)
+            data = arrays.get("dictionary_data", np.uint8)
+        is_sound = offsets.dtype.kind == "u" and len(bases) == len(offsets) and len(groups) == len(bounds)
+        is_sound = is_sound and is_partition(bases, size) and is_partition(groups, len(bases) - 1)
+        arrays.require(is_sound, "its blocks do not match")
         # A memoryview is much quicker than an array to read one item at a time.
-        self._data, self._offset_view, self._doc_base_view = self._blocks.data, self._offsets.data, bases.data
+        self._data, self._offsets, self._doc_bases = arrays.unchecked("blocks", np.uint8).data, offsets.data, bases.data
+        self._group_blocks: list[int] = groups.tolist()
+        self._dictionary_data = [data.data[start:end] for start, end in pairwise(bounds.tolist())]
+        self._dictionaries: dict[int, zstandard.ZstdCompressionDict] = {}
+        self._decompressors = _Decompressors(len(groups) - 1)
 
     @contextmanager
     def _decoding(self) -> Iterator[None]:
@@ -223,73 +179,79 @@ class StoredDocuments:
     def _damaged(self, error: Exception) -> DamagedIndexError:
         return DamagedIndexError.of(self.file, f"a stored document cannot be unpacked ({error})")
 
-    def frame(self, block: int) -> tuple[memoryview, int]:
-        """Return a block's compressed bytes and its number of documents."""
-        offsets, bases = self._offset_view, self._doc_base_view
-        return self._data[offsets[block] : offsets[block + 1]], bases[block + 1] - bases[block]
+    def _new_decompressor(self, group: int) -> Callable[[memoryview], bytes]:
+        decompress = _plain.decompress
+        if data := self._dictionary_data[group]:
+            dictionary = self._dictionaries.get(group) or zstandard.ZstdCompressionDict(bytes(data))
+            decompress = zstandard.ZstdDecompressor(self._dictionaries.setdefault(group, dictionary)).decompress
+        self._decompressors.by_group[group] = decompress
+        return decompress
 
-    def content_size(self, frame: memoryview) -> int:
+    def _content(self, block: int) -> bytes:
+        """Return a block's serialized documents, end to end."""
+        frame = self._data[self._offsets[block] : self._offsets[block + 1]]
+        if not 0 <= zstandard.frame_content_size(frame) <= _MAX_BLOCK_BYTES:
+            raise ValueError("impossible size")
+        group = bisect_right(self._group_blocks, block) - 1
+        content = (self._decompressors.by_group[group] or self._new_decompressor(group))(frame)
+        return content[_LIST_HEADER.size :] if self.has_headers else content
+
+    def groups(self) -> Iterator[tuple[Group, range, range]]:
+        """Yield each group, with its blocks and its doc ids."""
+        offsets, bases = self._offsets, self._doc_bases
+        for dictionary, (first, end) in zip(self._dictionary_data, pairwise(self._group_blocks), strict=True):
+            sizes, counts = (sizes_of(np.asarray(each[first : end + 1])) for each in (offsets, bases))
+            group = Group(bytes(dictionary), self._data[offsets[first] : offsets[end]], sizes, counts)
+            yield group, range(first, end), range(bases[first], bases[end])
+
+    def chunks(self, blocks: range | None = None) -> Iterator[Chunk]:
+        """Yield the documents of some blocks, or of all, still serialized."""
+        blocks = blocks or range(len(self._offsets) - 1)
+        parts, first, size = list[bytes](), blocks.start, 0
         with self._decoding():
-            return _content_size(frame)
+            for block in blocks:
+                parts.append(content := self._content(block))
+                if (size := size + len(content)) >= _CHUNK_BYTES or block + 1 == blocks.stop:
+                    yield Chunk(parts, self._doc_bases[block + 1] - self._doc_bases[first])
+                    parts, first, size = [], block + 1, 0
 
-    def split(self, block: int, decoder: Callable[[bytes], list[Any]] = _split_block) -> list[Any]:
-        """Decompress a block into its documents, which the default decoder leaves serialized."""
-        frame, count = self.frame(block)
-        try:
-            if len(documents := decoder(_decompress(frame))) != count:
-                raise ValueError("its block has another number of them")
-        except _DECODING_ERRORS as error:
-            raise self._damaged(error) from error
-        return documents
-
-    def blocks(self, doc_ids: Array) -> Iterator[tuple[int, list[int]]]:
-        """Yield each block, with the positions in it of those ascending doc ids that it holds."""
-        offsets = doc_ids.searchsorted(self._doc_bases)
-        positions = (doc_ids - np.repeat(self._doc_bases[:-1], np.diff(offsets))).data
-        for block, (start, end) in enumerate(pairwise(offsets.tolist())):
-            yield block, positions[start:end].tolist()
-
-    def payloads(self, block: int, deleted_positions: list[int]) -> dict[int, bytes]:
-        """Return a block's serialized documents by doc id, less those at some positions in it."""
-        base, deleted, payloads = self._doc_base_view[block], set(deleted_positions), enumerate(self.split(block))
-        return {base + position: bytes(payload) for position, payload in payloads if position not in deleted}
-
-    def live_payloads(self, deleted: Array) -> Iterator[tuple[int, bytes]]:
-        """Yield the doc id and the serialized form of each document that is not deleted."""
-        for block, positions in self.blocks(deleted):
-            yield from self.payloads(block, positions).items()
+    def live_payloads(self, deleted: Array, blocks: range | None = None) -> Iterator[list[msgspec.Raw]]:
+        """Yield lists of the serialized documents that are not deleted, from some blocks or from all."""
+        base = self._doc_bases[blocks.start if blocks else 0]
+        for parts, count in self.chunks(blocks):
+            with self._decoding():
+                payloads = _split_block(b"".join([list_header(count), *parts]))
+            is_live = np.ones(count, np.bool_)
+            is_live[deleted[slice(*deleted.searchsorted((base, base + count)))] - base] = False
+            base += count
+            if is_live.any():
+                yield list(compress(payloads, is_live.tolist()))
 
     def get_many(self, doc_ids: Array) -> Iterator[dict[str, Any]]:
         """Yield the documents with some ascending doc ids, decompressing each block once."""
-        for block, positions in self.blocks(doc_ids):
-            if len(positions) == self._doc_base_view[block + 1] - self._doc_base_view[block]:
-                yield from self.split(block, _decode_block)  # One call decodes a whole block much faster.
-            elif positions:
-                yield from map(self.decode, map(self.split(block).__getitem__, positions))
-
-    def chunks(self) -> Iterator[Chunk]:
-        """Yield all the documents, still serialized."""
-        parts, documents, size = list[bytes](), 0, 0
+        bases, blocks = (
+            self._doc_bases,
+            np.asarray(self._doc_bases).searchsorted(doc_ids.astype(np.uint32), "right") - 1,
+        )
+        firsts = np.flatnonzero(np.diff(blocks, prepend=-1, append=-1))
         with self._decoding():
-            for block in range(len(self._offsets) - 1):
-                frame, count = self.frame(block)
-                if not (content := _decompress(frame)).startswith(header := list_header(count)):
-                    raise ValueError("its block has another number of them")
-                parts.append(content[len(header) :])
-                documents, size = documents + count, size + len(content)
-                if size >= _CHUNK_BYTES:
-                    yield Chunk(parts, documents)
-                    parts, documents, size = [], 0, 0
-        if parts:
-            yield Chunk(parts, documents)
+            for block, (start, end) in zip(blocks[firsts[:-1]].data, pairwise(firsts.data), strict=True):
+                base = bases[block]
+                content = list_header(count := bases[block + 1] - base) + self._content(block)
+                if end - start == count:
+                    yield from _decode_block(content)  # One call decodes a whole block much faster.
+                else:
+                    payloads = _split_block(content)
+                    yield from (_decode(payloads[doc_id - base]) for doc_id in doc_ids[start:end].tolist())
 
     def decode(self, payload: bytes) -> dict[str, Any]:
         with self._decoding():
             return _decode(payload)
 
     def get(self, doc_id: int) -> dict[str, Any]:
-        block = bisect_right(self._doc_base_view, doc_id) - 1
+        bases = self._doc_bases
+        base = bases[block := bisect_right(bases, doc_id) - 1]
         try:
-            return _decode(_split_block(_decompress(self.frame(block)[0]))[doc_id - self._doc_base_view[block]])
+            return _decode(_split_block(list_header(bases[block + 1] - base) + self._content(block))[doc_id - base])
         except _DECODING_ERRORS as error:
             raise self._damaged(error) from error

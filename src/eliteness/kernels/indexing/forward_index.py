@@ -59,14 +59,17 @@ def write_texts(tokens: U32, token_offsets: U32, data: Mut[U8], offsets: Mut[U32
 
 
 @kernel
-def write_texts_and_forms(tokens: U32, token_offsets: U32, forms: Forms, data: Mut[U8], offsets: Mut[U32]) -> None:
+def write_texts_and_forms(
+    tokens: U32, token_offsets: U32, term_map: U32, forms: Forms, data: Mut[U8], offsets: Mut[U32]
+) -> None:
+    """Write a forward index. `term_map` gives each token's term."""
     at = end_form = offsets[0] = int64(0)
     for text in range(len(token_offsets) - 1):
         first_form, start, end = end_form, int64(token_offsets[text]), int64(token_offsets[text + 1])
         while start < end:
             stop = min(forms.indexes[end_form], end) if end_form < len(forms.indexes) else end
-            for term in tokens[start:stop]:
-                at = write_term_id(data, at, term)
+            for token in tokens[start:stop]:
+                at = write_term_id(data, at, term_map[token])
             start, end_form = stop + 1, end_form + (stop < end)
         for form in range(first_form, end_form):
             position = forms.indexes[form] - token_offsets[text] - (form - first_form)
@@ -74,7 +77,7 @@ def write_texts_and_forms(tokens: U32, token_offsets: U32, forms: Forms, data: M
             while link:
                 data[uint64(at)], link, at = link & 0x7F | 0x80, link >> 7, at + 1
             data[uint64(at)] = 0
-            at = write_term_id(data, at + 1, tokens[forms.indexes[form]])
+            at = write_term_id(data, at + 1, term_map[tokens[forms.indexes[form]]])
         offsets[text + 1] = at
 
 

@@ -31,30 +31,27 @@ class PostingsBuffer(NamedTuple):
 
 
 @kernel
-def count_terms(
-    tokens: Mut[U32], offsets: U32, word_terms: U32, is_stop: Bools, totals: Mut[U32], lengths: Mut[U32]
-) -> None:
-    """Turn word ids into term ids, total each term's occurrences, and measure each text less its stop words."""
+def count_words(tokens: U32, offsets: U32, is_stop: Bools, totals: Mut[U32], lengths: Mut[U32]) -> None:
+    """Total each word's occurrences, and measure each text less its stop words."""
     for text in range(len(lengths)):
         words = tokens[offsets[text] : offsets[text + 1]]
         length = len(words)
-        for position in range(len(words)):
-            term = words[position] = word_terms[words[position]]
-            totals[term] += 1
-            length -= is_stop[term]
+        for word in words:
+            totals[word] += 1
+            length -= is_stop[word]
         lengths[text] = length
 
 
 @kernel
-def sort_occurrences(tokens: Mut[U32], offsets: U32, term_map: U32, cursors: Mut[U32], doc_ids: Mut[U32]) -> None:
-    """Give terms their new ids, and write the doc id of every occurrence from its term's cursor on."""
-    for position in range(len(tokens)):
-        tokens[position] = term_map[tokens[position]]
+def sort_occurrences(tokens: U32, offsets: U32, term_map: U32, cursors: Mut[U32], doc_ids: Mut[U32]) -> None:
+    """Write the doc id of every occurrence from its term's cursor on. `term_map` gives each token's term."""
     last = len(tokens) - 1
     for doc_id in range(len(offsets) - 1):
         for position in range(int64(offsets[doc_id]), int64(offsets[doc_id + 1])):
-            prefetch(doc_ids, cursors[tokens[uint64(min(position + PREFETCH_DISTANCE, last))]])
-            term = tokens[uint64(position)]
+            prefetch(term_map, tokens[uint64(min(position + 6 * PREFETCH_DISTANCE, last))])
+            prefetch(cursors, term_map[tokens[uint64(min(position + 4 * PREFETCH_DISTANCE, last))]])
+            prefetch(doc_ids, cursors[term_map[tokens[uint64(min(position + 2 * PREFETCH_DISTANCE, last))]]])
+            term = term_map[tokens[uint64(position)]]
             doc_ids[cursors[term]] = doc_id
             cursors[term] += 1
 

@@ -11,7 +11,7 @@ from eliteness.kernels.jit.decorators import inline, kernel, subroutine
 from eliteness.kernels.jit.simd import load_64
 from eliteness.kernels.jit.types import I64, U8, U32, Array, Matrix, Mut, Number, int64, uint64
 from eliteness.kernels.text import tokenize
-from eliteness.kernels.text.strings import HashedStrings, has_string
+from eliteness.kernels.text.strings import HashedStrings, has_string, load_up_to_8
 from eliteness.kernels.text.tokenize import (
     CAPITAL,
     DIGIT,
@@ -89,6 +89,11 @@ def _byte_at(text: _Text, at: Number) -> Number:
 
 
 @inline
+def _is_lower_ascii(eight: Number) -> Number:
+    return not bytes_within(eight, *_CAPITALS) | eight & HIGH_BITS
+
+
+@inline
 def _is_plain(text: _Text, classes: Array, start: Number, end: Number) -> Number:
     """Return whether a word is sure to have no form and no parts. Most words are settled here."""
     data, at = text.data, start + 1
@@ -96,13 +101,14 @@ def _is_plain(text: _Text, classes: Array, start: Number, end: Number) -> Number
     joins_nothing = (classes[after] > tokenize.UNDERSCORE) & (classes[second] < LETTER) & (second < 0x80)
     is_plain = ((classes[after] == SEPARATOR) | joins_nothing) & (after < 0x80)
     is_plain &= (before != _DOT) & (before != _AT) & (classes[before] != tokenize.SYMBOL)
-    if at == end:
-        return is_plain & (after == _SPACE) & (end < text.end) & (classes[data[uint64(start)]] != CAPITAL)
-    while end - at >= 8:
-        eight, at = load_64(data, at), at + 8
-        is_plain &= not bytes_within(eight, *_CAPITALS) | eight & HIGH_BITS
-    eight = load_64(data, at) & (uint64(1) << uint64(8 * (end - at))) - uint64(1)
-    return is_plain & (not bytes_within(eight, *_CAPITALS) | eight & HIGH_BITS)
+    is_plain &= (at < end) | (after == _SPACE) & (end < text.end) & (classes[data[uint64(start)]] != CAPITAL)
+    while end - at > 16:
+        is_plain &= _is_lower_ascii(load_64(data, at))
+        at += 8
+    # Two reads cover nearly every word, so that no branch depends on its length.
+    middle = min(at + 8, end)
+    is_plain &= _is_lower_ascii(load_up_to_8(data, at, middle - at))
+    return is_plain & _is_lower_ascii(load_up_to_8(data, middle, end - middle))
 
 
 @inline

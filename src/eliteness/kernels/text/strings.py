@@ -9,6 +9,8 @@ from eliteness.kernels.jit.types import I32, U8, U32, U64, Array, Matrix, Mut, N
 PADDING = 8
 PREFETCH_DISTANCE = 12
 MULTIPLIER = uint64(0x9E3779B97F4A7C15)
+# A recent string takes two words: its first eight bytes, and then its id, its length and four more bytes.
+_MAX_RECENT_BYTES, _ID_BITS = 12, 28
 
 
 class PackedStrings(NamedTuple):
@@ -61,8 +63,9 @@ def slot_of(hashed: Number, slot_count: Number) -> Number:
 
 
 @inline
-def _load_tail(data: Array, at: Number, length: Number) -> Number:
-    return load_64(data, at) & (uint64(1) << uint64(8 * length)) - uint64(1)
+def load_up_to_8(data: Array, at: Number, length: Number) -> Number:
+    """Read up to eight bytes as a number. The mask is shifted in two steps, since a shift by 64 is undefined."""
+    return load_64(data, at) & ~(~uint64(0) << uint64(4 * length) << uint64(4 * length))
 
 
 @inline
@@ -78,7 +81,7 @@ def hash_all(strings: PackedStrings, seed: int, hashes: Mut[U64]) -> None:
     data, offsets = strings
     for index in range(len(hashes)):
         start, length = int64(offsets[index]), int64(offsets[index + 1]) - int64(offsets[index]) - 1
-        hashes[index] = _hash(data, start, length, _load_tail(data, start + (length & -8), length & 7), seed)
+        hashes[index] = _hash(data, start, length, load_up_to_8(data, start + (length & -8), length & 7), seed)
 
 
 @inline
@@ -87,13 +90,13 @@ def _find_slot(table: HashedStrings | Interner, text: Array, start: Number, end:
     start, data, offsets, slots = int64(start), table.data, table.offsets, table.slots
     length = int64(end) - start
     whole = length & -8
-    tail = _load_tail(text, start + whole, length & 7)
+    tail = load_up_to_8(text, start + whole, length & 7)
     slot = slot_of(_hash(text, start, length, tail, table.seed), len(slots))
     while slots[slot]:
         entry = uint64(slots[slot])
         stored = int64(offsets[entry - uint64(1)])
         if offsets[entry] - stored == length + 1:
-            difference = _load_tail(data, stored + whole, length & 7) ^ tail
+            difference = load_up_to_8(data, stored + whole, length & 7) ^ tail
             for at in range(0, whole, 8):
                 difference |= load_64(data, stored + at) ^ load_64(text, start + at)
             if not difference:
@@ -103,15 +106,20 @@ def _find_slot(table: HashedStrings | Interner, text: Array, start: Number, end:
 
 
 @inline
+def id_of_span(table: HashedStrings, text: Array, start: Number, end: Number) -> Number:
+    """Return the table's id for `text[start:end]`, or -1."""
+    return int64(table.slots[_find_slot(table, text, start, end)]) - 1
+
+
+@inline
 def has_string(table: HashedStrings, text: Array, start: Number, end: Number) -> Number:
-    return table.slots[_find_slot(table, text, start, end)] != 0
+    return id_of_span(table, text, start, end) >= 0
 
 
 @inline
 def id_of(table: HashedStrings, strings: PackedStrings, index: Number) -> Number:
     """Return the table's id for one of the strings, or -1."""
-    slot = _find_slot(table, strings.data, strings.offsets[index], strings.offsets[index + 1] - 1)
-    return int64(table.slots[slot]) - 1
+    return id_of_span(table, strings.data, strings.offsets[index], strings.offsets[index + 1] - 1)
 
 
 @kernel
@@ -128,12 +136,18 @@ def fill_slots(table: HashedStrings, slots: Mut[U32]) -> None:
 
 
 @inline
-def _short_key(text: Array, spans: Array, span: Number, recent: Array) -> tuple[Number, Number]:
-    """Return a string of under eight bytes as one number, or else 0; and its position among the recent strings."""
+def _short_key(text: Array, spans: Array, span: Number, recent: Array) -> tuple[Number, Number, Number]:
+    """Return a string's two words without an id, and its position among the recent strings.
+
+    The second word is 0 if the string is empty or too long.
+    """
     start = int64(spans[uint64(span), 0])
     length = int64(spans[uint64(span), 1]) - start
-    key = (_load_tail(text, start, length & 7) | uint64(length) << uint64(56)) * uint64(length < 8)
-    return key, slot_of(key * MULTIPLIER, len(recent)) & ~uint64(1)
+    head_length, is_short = min(length, 8), uint64(length <= _MAX_RECENT_BYTES)
+    head = load_up_to_8(text, start, head_length)
+    rest = load_up_to_8(text, start + head_length, length - head_length & 7)
+    tail = (rest << uint64(32) | uint64(length) << uint64(_ID_BITS)) * is_short
+    return head, tail, slot_of((head ^ rest << uint64(20)) * MULTIPLIER, len(recent)) & ~uint64(1)
 
 
 @kernel
@@ -144,10 +158,11 @@ def intern(table: Interner, size: int, text: U8, spans: Matrix[U32], ids: Mut[U3
     """
     data, offsets, slots, _, recent = table
     for span in range(len(spans)):
-        prefetch(recent, _short_key(text, spans, min(span + PREFETCH_DISTANCE, len(spans) - 1), recent)[1])
-        key, position = _short_key(text, spans, span, recent)
-        if key and recent[position] == key:
-            ids[span] = recent[position + uint64(1)]
+        prefetch(recent, _short_key(text, spans, min(span + PREFETCH_DISTANCE, len(spans) - 1), recent)[2])
+        head, tail, position = _short_key(text, spans, span, recent)
+        recent_id = recent[position + uint64(1)] ^ tail
+        if (tail != 0) & (recent[position] ^ head | recent_id >> uint64(_ID_BITS) == 0):
+            ids[span] = recent_id
             continue
         start, end = spans[span, 0], spans[span, 1]
         slot = _find_slot(table, text, start, end)
@@ -159,7 +174,8 @@ def intern(table: Interner, size: int, text: U8, spans: Matrix[U32], ids: Mut[U3
             size += 1
             slots[slot] = size
         ids[span] = slots[slot] - 1
-        recent[position], recent[position + uint64(1)] = key, ids[span]
+        if tail and size < 1 << _ID_BITS:
+            recent[position], recent[position + uint64(1)] = head, tail | uint64(ids[span])
     return len(spans), size
 
 

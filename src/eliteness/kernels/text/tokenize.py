@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eliteness.kernels.jit.decorators import inline, kernel
-from eliteness.kernels.jit.simd import load_64, trailing_zeros
+from eliteness.kernels.jit.simd import LANES, count_ones, lanes_below, lanes_equal, load_64, trailing_zeros
 from eliteness.kernels.jit.types import U8, U32, Array, Matrix, Mut, Number, int64, uint64
 
 # The classes of characters. An unspaced character belongs to a script that has no spaces between words.
@@ -13,7 +13,8 @@ from eliteness.kernels.jit.types import U8, U32, Array, Matrix, Mut, Number, int
 UNCLASSIFIED, SEPARATOR, ESCAPE, SYMBOL, UNDERSCORE, GROUPING, DOT, APOSTROPHE, SLASH, HYPHEN = range(10)
 UNSPACED, LETTER, LOWER_CASE, CAPITAL, DIGIT, SUPERSCRIPT, MARK = range(10, 17)
 _CAPITAL_A, _SMALL_LETTERS, _DIGITS = ord("A"), (ord("a"), ord("z")), (ord("0"), ord("9"))
-_UNDERSCORE, _BRACKET = ord("_"), ord("[")
+_UNDERSCORE, _BRACKET, _ESCAPE_BYTE = b"_[\x1b"
+_STRETCH = 2 * LANES
 _FLAG_LETTERS = 0x1F1E6, 0x1F1FF
 _EACH_BYTE = 0x0101010101010101
 HIGH_BITS = uint64(0x80 * _EACH_BYTE)
@@ -67,6 +68,29 @@ def emit(spans: Array, count: Number, start: Number, end: Number) -> Number:
 
 
 @inline
+def _lanes_within(text: Array, at: Number, low: Number, high: Number) -> Number:
+    return lanes_below(text, at, np.uint8(high + 1)) & ~lanes_below(text, at, np.uint8(low))
+
+
+@inline
+def _emit_ascii_words(text: Array, at: Number, end: Number, spans: Array, count: Number) -> tuple[Number, Number]:
+    """Emit the whole words in a stretch of plain ASCII. Returns where the rest starts, and the number of words."""
+    letters = plain = uint64(0)
+    for lane in range(0, _STRETCH, LANES):
+        found = _lanes_within(text, at + lane, *_SMALL_LETTERS) | _lanes_within(text, at + lane, *_DIGITS)
+        letters |= (found | _lanes_within(text, at + lane, _CAPITAL_A, _CAPITAL_A + 25)) << uint64(lane)
+        is_ascii = lanes_below(text, at + lane, np.uint8(0x80))
+        plain |= (is_ascii ^ lanes_equal(text, at + lane, np.uint8(_ESCAPE_BYTE))) << uint64(lane)
+    size = min(trailing_zeros(~plain), end - at)
+    edges = (letters ^ letters << uint64(1)) & ~uint64(0) >> uint64(_STRETCH - max(size, 1))
+    for _ in range(count_ones(edges) >> 1):
+        later = edges & edges - uint64(1)
+        count = emit(spans, count, at + trailing_zeros(edges), at + trailing_zeros(later))
+        edges = later & later - uint64(1)
+    return at + min(trailing_zeros(edges), size), count
+
+
+@inline
 def _skip_escape(text: Array, at: Number, end: Number) -> Number:
     """Return the end of a terminal's escape sequence, such as a colour code, given where its second byte is."""
     first, highest_inner = at, 0x3F if text[at] == _BRACKET else 0x2F
@@ -97,6 +121,10 @@ def find_words(text: U8, text_offsets: U32, classes: U8, lowers: bool, words: Wo
         previous_start = previous_end = int64(-1)
         while at < end:
             start = at
+            if at + _STRETCH <= len(text) and not load_64(text, at) & HIGH_BITS:
+                at, count = _emit_ascii_words(text, at, end, spans, count)
+                if at > start:
+                    continue
             code_point, at = read_character(text, at)
             first = classes[code_point]
             if UNSPACED <= first < MARK:

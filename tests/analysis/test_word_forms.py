@@ -6,10 +6,14 @@ import re
 import shutil
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from eliteness import Index
 from eliteness.analysis import config
+from eliteness.analysis.analyzer import Analyzer
+from eliteness.analysis.config import Functions
+from eliteness.analysis.spellings import key_and_word, spellings_of_words
 from eliteness.index import searcher_of
 from eliteness.kernels.text.forms import MAX_PARTS, WORDS_PER_BYTE
 from eliteness.strings import Strings
@@ -201,13 +205,20 @@ def test_the_fast_paths_agree_with_the_general_path(language):
         assert [index.search(query, syntax=True) for query in queries] == index.search_many(queries, syntax=True)
 
 
-@pytest.mark.parametrize("language", ["english", "porter", "french", "turkish", "chinese"])
-def test_words_have_the_same_terms_in_bulk(language):
-    analyzer = searcher_of(Index(language=language, stopwords=["it", "of", "a", "x'll"])).reader.analyzer
+@pytest.mark.parametrize("language", ["english", "porter", "french", "german", "turkish", "chinese"])
+@pytest.mark.parametrize("word_rules", [1, 2])
+def test_words_have_the_same_terms_and_keys_in_bulk(language, word_rules):
+    index = Index(language=language, code=word_rules == 1, stopwords=["it", "of", "a", "x'll"])
+    config = msgspec.structs.replace(searcher_of(index).snapshot.settings.analysis, word_rules=word_rules)
+    analyzer = Analyzer(config, Functions())
     texts = random_texts(3, 3000, [*PIECES, "é", "ee", "ing", "’"])
-    words = list(dict.fromkeys(analyzer.split(" ".join([*texts, "x'll", "i.t", "ing" * 100]))))
+    numbers = ["1.000", "1.2.3-rc.1", "12:30", "1/2", "1,000.5", "a_1.5", "1-2.3"]
+    words = list(dict.fromkeys(analyzer.split(" ".join([*texts, *numbers, "x'll", "i.t", "ing" * 100, "foo_bar"]))))
     order, terms = analyzer.packed_terms(Strings.pack(words))
     assert terms.take(order.argsort().astype(order.dtype)) == analyzer.terms(words)
+    spellings = spellings_of_words(analyzer, Strings.pack(words))
+    keys = [key_and_word(spellings.get(index))[0] for index, word in enumerate(words) if len(word) < 100]
+    assert keys == [analyzer.fold(word) for word in words if len(word) < 100]
 
 
 def has_phrase(text, phrase, slop):

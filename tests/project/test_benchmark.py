@@ -36,6 +36,7 @@ def test_the_benchmark_prints_its_tables(tmp_path):
         ("columns corpus.jsonl queries.jsonl --rounds 1", "| sort |"),
         ("calls corpus.jsonl queries.jsonl", "| Ten snippets |"),
         ("operators corpus.jsonl queries.jsonl --rounds 1", "| OR of phrases |"),
+        ("building corpus.jsonl --rounds 1", "| Numbered |"),
         ("scale corpus.jsonl", "| corpus.jsonl |"),
         ("sources corpus.jsonl --rounds 1 --language en=corpus.jsonl", "| Parquet |"),
         (f"documents --html {ROOT / 'src/eliteness/web/page'} --rounds 1", "| page |"),

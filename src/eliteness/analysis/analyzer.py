@@ -18,7 +18,7 @@ from eliteness._util.caching import cached_property
 from eliteness._util.locks import ProcessLock
 from eliteness.analysis.config import AnalyzerConfig, Functions, WordFunction
 from eliteness.analysis.folding import Folding
-from eliteness.analysis.forms import joined, joined_simple, simple_mask, with_plain_marks
+from eliteness.analysis.forms import joined, joined_simple, with_plain_marks
 from eliteness.analysis.languages import LANGUAGES, WITH_DECIMAL_COMMA, language_named
 from eliteness.analysis.scan import Scanner, Tokenizer, weights_of
 from eliteness.analysis.stop_words import LIGHT_WORDS
@@ -194,15 +194,19 @@ class Analyzer:
         indexes = np.arange(words.size, dtype=np.uint32)
         if self.has_functions or words.size < _MIN_WORDS_IN_BULK:
             return indexes, Strings.pack(self.terms(words.take(indexes)))
-        is_short = np.diff(words.offsets) <= MAX_TERM_CHARACTERS
-        simple = indexes[simple_mask(words) & is_short & (self._stop_table.find(words) < 0)]
-        keys = joined_simple(words.select(simple))
+        is_simple, packed_keys = self.simple_keys(words)
+        keys = packed_keys.take(simple := indexes[is_simple & (self._stop_table.find(words) < 0)])
         stems = list(map(self._local.stem, keys))
         if "" in stems or not self._stop_terms.keys().isdisjoint(keys):
             is_usual = [bool(stem) and key not in self._stop_terms for key, stem in zip(keys, stems, strict=True)]
             simple, stems = simple[is_usual], list(compress(stems, is_usual))
         others = np.delete(indexes, simple)
         return np.concatenate([simple, others]), Strings.pack(stems + self.terms(words.take(others)))
+
+    def simple_keys(self, words: Strings) -> tuple[Array, Strings]:
+        """Return a mask of the words that can be folded in bulk, and strings that for those are what `fold` gives."""
+        is_simple, keys = joined_simple(words, self._has_forms, self._has_decimal_comma)
+        return is_simple & (np.diff(words.offsets) <= MAX_TERM_CHARACTERS), keys
 
     def unchanged_mask(self, words: Strings) -> Array:
         """Return a mask of the words that analysis is sure to leave unchanged, so that it can skip them.

@@ -7,6 +7,7 @@ import numpy as np
 
 from eliteness._util.arrays import Array
 from eliteness.kernels.text.forms import MEANT_MARK
+from eliteness.kernels.text.strings import PADDING
 from eliteness.strings import Strings
 
 APOSTROPHES, HYPHENS = "'’‘ʼʻ＇", "-\u2010\u2011"
@@ -25,8 +26,15 @@ _NEEDLESS = re.compile(
 _GROUPED_BY_POINTS = re.compile(r"\d{1,3}(?:\.\d{3})+(?:,\d+)?")
 # A telephone number or an ISBN is the same without its hyphens, but the range 10-20 is not 1020.
 _LONG_NUMBER = re.compile(r"(?:\d-?){7}")
-_END, _LETTER, _DIGIT, _JOINER, _OTHER = range(5)
-_BYTES_OF_KIND = {_END: b"\0", _LETTER: ascii_lowercase.encode(), _DIGIT: digits.encode(), _JOINER: _JOINER_BYTES}
+# Between digits, `joined` always keeps a lasting joiner. Whether it keeps another depends on the whole number.
+_END, _LETTER, _DIGIT, _LASTING_JOINER, _JOINER, _OTHER = range(6)
+_BYTES_OF_KIND = {
+    _END: b"\0",
+    _LETTER: ascii_lowercase.encode(),
+    _DIGIT: digits.encode(),
+    _LASTING_JOINER: b".:/",
+    _JOINER: _JOINER_BYTES,
+}
 _KIND_OF_BYTE = bytes(
     next((kind for kind, members in _BYTES_OF_KIND.items() if byte in members), _OTHER) for byte in range(256)
 )
@@ -50,18 +58,20 @@ def joined(word: str, has_decimal_comma: bool) -> str:
     return word.replace("-", "") if "-" in word and _LONG_NUMBER.search(word) else word
 
 
-def simple_mask(words: Strings) -> Array:
-    """Return a mask of the words that are a to z and digits, and whose joiners, if any, `joined` would all remove."""
+def joined_simple(words: Strings, has_forms: bool, has_decimal_comma: bool) -> tuple[Array, Strings]:
+    """Return a mask of the simple words, and strings that for those words are what `joined` would return.
+
+    A simple word is a to z and digits, with joiners whose fate their two neighbours decide.
+    """
     start, end = int(words.offsets[0]), int(words.offsets[-1])
     kinds = np.frombuffer((b"\0" + words.data[start : end + 1].tobytes()).translate(_KIND_OF_BYTE), np.uint8)
-    before, kinds, after = kinds[:-2], kinds[1:-1], kinds[2:]
-    is_kept = (before == _END) | (after == _END) | (before == _DIGIT) & (after == _DIGIT) | (after == _JOINER)
-    is_simple = np.ones(words.size, np.bool_)
-    others = np.flatnonzero((kinds == _OTHER) | (kinds == _JOINER) & is_kept)
-    is_simple[words.offsets.searchsorted(others + start, "right") - 1] = False
-    return is_simple
-
-
-def joined_simple(words: Strings) -> list[str]:
-    """Return what `joined` would for each of some simple words."""
-    return words.data[: words.offsets[-1]].tobytes().translate(None, _JOINER_BYTES).decode().split("\0")[:-1]
+    (at,) = (kinds[:-1] > _DIGIT).nonzero()
+    before, kind, after = kinds[at - 1], kinds[at], kinds[at + 1]
+    is_in_number = (before == _DIGIT) & (after == _DIGIT)
+    is_inside = (before != _END) & (after != _END) & (after <= _DIGIT) & (kind != _OTHER) & has_forms
+    is_decided = is_inside & (~is_in_number | (kind == _LASTING_JOINER) & (not has_decimal_comma))
+    offsets, is_simple = words.offsets - np.uint32(start), np.ones(words.size, np.bool_)
+    is_simple[offsets.searchsorted(at[~is_decided] - 1, "right") - 1] = False
+    removed = at[is_decided & ~is_in_number] - 1
+    data = np.delete(words.data[start : end + PADDING], removed)
+    return is_simple, Strings(data, offsets - removed.astype(np.uint32).searchsorted(offsets).astype(np.uint32))

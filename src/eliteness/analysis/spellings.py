@@ -9,7 +9,6 @@ import re
 import numpy as np
 
 from eliteness.analysis.analyzer import MAX_TERM_CHARACTERS, Analyzer, display_term
-from eliteness.analysis.forms import joined_simple, simple_mask
 from eliteness.kernels.text.forms import MEANT_MARK
 from eliteness.strings import Strings
 
@@ -50,20 +49,21 @@ def _spelling(analyzer: Analyzer, word: str) -> str:
 def spellings_of_words(analyzer: Analyzer, words: Strings) -> Strings:
     """Return the spelling of each word. It is in lower case if case does not matter to the analyzer."""
     others = np.arange(words.size, dtype=np.uint32)
-    simple = others[:0]
+    compounds, spellings = others[:0], []
     if not analyzer.has_functions:  # Most words are then their own keys, and need not reach Python.
         is_other = np.frombuffer(words.data[: words.offsets[-1]].tobytes().translate(_FLAG_OTHER_BYTES), np.bool_)
         if not is_other.any():
             return words
         others = others[np.logical_or.reduceat(is_other, words.offsets[:-1])]
         others = others[~analyzer.unchanged_mask(words.select(others))]
-        is_simple = simple_mask(chosen := words.select(others)) & (np.diff(chosen.offsets) <= MAX_TERM_CHARACTERS)
-        simple, others = others[is_simple], others[~is_simple]
-    # The key of a simple compound is just the word without its joiners.
-    spellings = list(map(WRITTEN_MARK.join, zip(joined_simple(words.select(simple)), words.take(simple), strict=True)))
+        is_simple, keys = analyzer.simple_keys(chosen := words.select(others))
+        is_compound = is_simple & (np.diff(keys.offsets) < np.diff(chosen.offsets))
+        compounds, others = others[is_compound], others[~is_simple]
+        pairs = zip(keys.take(np.flatnonzero(is_compound).astype(np.uint32)), words.take(compounds), strict=True)
+        spellings = list(map(WRITTEN_MARK.join, pairs))
     changed = Strings.pack(spellings + [_spelling(analyzer, word) for word in words.take(others)])
     indexes = np.arange(words.size, dtype=np.uint32)
-    indexes[np.concatenate([simple, others])] = np.arange(words.size, words.size + changed.size)
+    indexes[np.concatenate([compounds, others])] = np.arange(words.size, words.size + changed.size)
     return Strings.concatenate([words, changed]).select(indexes)
 
 

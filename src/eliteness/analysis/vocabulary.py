@@ -10,7 +10,7 @@ from eliteness.strings import SEED, Strings, StringTable
 
 _INITIAL_CAPACITY, _USUAL_BYTES = 256, 16
 # A larger table of recent strings would miss the processor's cache more often than it spared a search.
-_MAX_RECENT_WORDS = 2**20
+_MAX_RECENT_WORDS = 2**18
 
 
 class StringInterner:

@@ -180,7 +180,7 @@ class _Builder:
 
 def id_and_origin_arrays(ids: list[Strings], origins: list[str], origin_codes: list[Array]) -> dict[str, Array]:
     """Return the arrays for the ids and the origin codes of consecutive parts of a segment."""
-    codes = np.concatenate(origin_codes, dtype=origin_code_type(len(origins)), casting="unsafe")
+    codes: Array = np.concatenate(origin_codes, dtype=origin_code_type(len(origins)), casting="unsafe")
     return id_arrays(Strings.concatenate(ids)) | origin_arrays(origins) | compressed({"origin_codes": codes})
 
 

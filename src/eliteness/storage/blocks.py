@@ -1,5 +1,6 @@
 """Writing stored documents: small Zstandard blocks, in groups that each share a dictionary."""
 
+from collections import deque
 from concurrent.futures import Executor, Future
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ GROUP_BYTES = 2**24
 # A smaller group has no dictionary, and has larger blocks instead.
 MIN_TRAINED_BYTES, PLAIN_BLOCK_BYTES = 2**19, 4096
 _MAX_DICTIONARY_BYTES, _GROUP_PER_DICTIONARY, _SAMPLE_PER_DICTIONARY = 2**16, 32, 5
-_LEVEL = 1
+_LEVEL, _MAX_PENDING_GROUPS = 1, 2
 
 
 class Payloads(NamedTuple):
@@ -81,7 +82,10 @@ class BlockWriter:
 
     def __init__(self, pool: Executor = CALLING_THREAD) -> None:
         self._pool, self._parts, self._size = pool, list[Payloads](), 0
-        self._groups: list[Future[Group]] = []
+        self._pending: deque[Future[Group]] = deque()
+        self._groups: list[Group] = []
+        self._frames = bytearray()
+        """Those of all the groups. Unlike an array, a bytearray grows without a second copy of itself."""
 
     def add(self, payloads: Payloads) -> None:
         self._parts.append(payloads)
@@ -89,11 +93,18 @@ class BlockWriter:
         if self._size >= GROUP_BYTES:
             self.end_group()
 
-    def end_group(self) -> None:
+    def end_group(self, max_pending: int = _MAX_PENDING_GROUPS) -> None:
+        """Start to compress the documents so far, and wait until only so many groups are left to do."""
         if self._parts:
             pool = self._pool if self._size >= MIN_TRAINED_BYTES else CALLING_THREAD
-            self._groups.append(pool.submit(_compress, self._parts, self._size))
+            self._pending.append(pool.submit(_compress, self._parts, self._size))
             self._parts, self._size = [], 0
+        while self._pending and (self._pending[0].done() or len(self._pending) > max_pending):
+            self._append(self._pending.popleft().result())
+
+    def _append(self, group: Group) -> None:
+        self._frames += group.frames
+        self._groups.append(group._replace(frames=b""))
 
     def add_live(self, stored: StoredDocuments, deleted: Array) -> None:
         """Add the live documents of a segment.
@@ -103,17 +114,16 @@ class BlockWriter:
         for group, blocks, doc_ids in stored.groups():
             first, end = deleted.searchsorted((doc_ids.start, doc_ids.stop))
             if first == end and len(group.frames) >= GROUP_BYTES // 8 and not stored.has_headers:
-                self.end_group()
-                self._groups.append(CALLING_THREAD.submit(Group, *group))
+                self.end_group(0)
+                self._append(group)
             else:
                 for documents in stored.live_payloads(deleted, blocks):
                     self.add(Payloads.join(documents))
 
     def arrays(self) -> dict[str, Array]:
-        self.end_group()
-        dictionaries, frames, sizes, counts = zip(*(group.result() for group in self._groups), strict=True)
-        self._groups.clear()
-        data = np.concatenate([np.frombuffer(part, np.uint8) for part in frames])
+        self.end_group(0)
+        dictionaries, _, sizes, counts = zip(*self._groups, strict=True)
+        data = np.frombuffer(self._frames, np.uint8)
         return {
             "blocks": data,
             "block_bounds": offsets_of(np.concatenate(sizes), np.uint32 if len(data) < 2**32 else np.uint64),

@@ -68,8 +68,9 @@ def write_texts_and_forms(
         first_form, start, end = end_form, int64(token_offsets[text]), int64(token_offsets[text + 1])
         while start < end:
             stop = min(forms.indexes[end_form], end) if end_form < len(forms.indexes) else end
-            for token in tokens[start:stop]:
-                at = write_term_id(data, at, term_map[token])
+            for position in range(start, stop):
+                prefetch(term_map, tokens[uint64(min(position + 2 * PREFETCH_DISTANCE, len(tokens) - 1))])
+                at = write_term_id(data, at, term_map[tokens[uint64(position)]])
             start, end_form = stop + 1, end_form + (stop < end)
         for form in range(first_form, end_form):
             position = forms.indexes[form] - token_offsets[text] - (form - first_form)

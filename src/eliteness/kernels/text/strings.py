@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from eliteness.kernels.jit.decorators import inline, kernel
-from eliteness.kernels.jit.simd import load_64, prefetch
+from eliteness.kernels.jit.simd import choose, load_64, prefetch
 from eliteness.kernels.jit.types import I32, U8, U32, U64, Array, Matrix, Mut, Number, int64, uint64
 
 PADDING = 8
@@ -11,6 +11,7 @@ PREFETCH_DISTANCE = 12
 MULTIPLIER = uint64(0x9E3779B97F4A7C15)
 # A recent string takes two words: its first eight bytes, and then its id, its length and four more bytes.
 _MAX_RECENT_BYTES, _ID_BITS = 12, 28
+_SPANS_AT_ONCE = 1024
 
 
 class PackedStrings(NamedTuple):
@@ -69,19 +70,19 @@ def load_up_to_8(data: Array, at: Number, length: Number) -> Number:
 
 
 @inline
-def _hash(text: Array, start: Number, length: Number, tail: Number, seed: Number) -> Number:
+def _hash(text: Array, start: Number, end: Number, seed: Number) -> Number:
+    start, length = int64(start), int64(end) - int64(start)
     state = (uint64(seed) + uint64(length)) * MULTIPLIER
     for at in range(0, length & -8, 8):
         state = mix(state, load_64(text, start + at))
-    return mix(state, tail) * MULTIPLIER
+    return mix(state, load_up_to_8(text, start + (length & -8), length & 7)) * MULTIPLIER
 
 
 @kernel
 def hash_all(strings: PackedStrings, seed: int, hashes: Mut[U64]) -> None:
     data, offsets = strings
     for index in range(len(hashes)):
-        start, length = int64(offsets[index]), int64(offsets[index + 1]) - int64(offsets[index]) - 1
-        hashes[index] = _hash(data, start, length, load_up_to_8(data, start + (length & -8), length & 7), seed)
+        hashes[index] = _hash(data, offsets[index], offsets[index + 1] - 1, seed)
 
 
 @inline
@@ -91,7 +92,7 @@ def _find_slot(table: HashedStrings | Interner, text: Array, start: Number, end:
     length = int64(end) - start
     whole = length & -8
     tail = load_up_to_8(text, start + whole, length & 7)
-    slot = slot_of(_hash(text, start, length, tail, table.seed), len(slots))
+    slot = slot_of(_hash(text, start, end, table.seed), len(slots))
     while slots[slot]:
         entry = uint64(slots[slot])
         stored = int64(offsets[entry - uint64(1)])
@@ -131,8 +132,11 @@ def find(table: HashedStrings, strings: PackedStrings, ids: Mut[I32]) -> None:
 @kernel
 def fill_slots(table: HashedStrings, slots: Mut[U32]) -> None:
     """Enter every string in `slots`, which are the table's. A repeat takes over the slot of the one before it."""
-    for index in range(len(table.offsets) - 1):
-        slots[_find_slot(table, table.data, table.offsets[index], table.offsets[index + 1] - 1)] = index + 1
+    data, offsets, last = table.data, table.offsets, len(table.offsets) - 2
+    for index in range(last + 1):
+        ahead = min(index + PREFETCH_DISTANCE, last)
+        prefetch(slots, slot_of(_hash(data, offsets[ahead], offsets[ahead + 1] - 1, table.seed), len(slots)))
+        slots[_find_slot(table, data, offsets[index], offsets[index + 1] - 1)] = index + 1
 
 
 @inline
@@ -150,6 +154,35 @@ def _short_key(text: Array, spans: Array, span: Number, recent: Array) -> tuple[
     return head, tail, slot_of((head ^ rest << uint64(20)) * MULTIPLIER, len(recent)) & ~uint64(1)
 
 
+@inline
+def _find_recent(recent: Array, text: Array, spans: Array, first: Number, end: Number, ids: Array) -> Number:
+    """Write the ids of the recent strings among some spans, and return the first of the other spans, or `end`.
+
+    In place of its id, each of those gets the next. With no branch to mispredict, many reads of memory overlap.
+    """
+    missing = uint64(end)
+    for span in range(end - 1, first - 1, -1):
+        head, tail, position = _short_key(text, spans, span, recent)
+        recent_id = recent[position + uint64(1)] ^ tail
+        is_found = (tail != 0) & (recent[position] ^ head | recent_id >> uint64(_ID_BITS) == 0)
+        ids[uint64(span)], missing = choose(is_found, recent_id, missing), choose(is_found, missing, uint64(span))
+    return int64(missing)
+
+
+@inline
+def _prefetch_missing(table: Interner, text: Array, spans: Array, first: Number, end: Number, ids: Array) -> None:
+    """Prefetch the slots of the spans that `_find_recent` linked, and then the strings in those slots."""
+    for reads_slot in range(2):
+        span = first
+        while span < end:
+            slot = slot_of(_hash(text, spans[span, 0], spans[span, 1], table.seed), len(table.slots))
+            if reads_slot:
+                prefetch(table.data, table.offsets[max(int64(table.slots[slot]) - 1, 0)])
+            else:
+                prefetch(table.slots, slot)
+            span = int64(ids[span])
+
+
 @kernel
 def intern(table: Interner, size: int, text: U8, spans: Matrix[U32], ids: Mut[U32]) -> tuple[int, int]:
     """Give spans of `text` their ids, adding new strings to a table that holds `size` until it is full.
@@ -157,25 +190,24 @@ def intern(table: Interner, size: int, text: U8, spans: Matrix[U32], ids: Mut[U3
     Returns how many spans were done, and the table's new size.
     """
     data, offsets, slots, _, recent = table
-    for span in range(len(spans)):
-        prefetch(recent, _short_key(text, spans, min(span + PREFETCH_DISTANCE, len(spans) - 1), recent)[2])
-        head, tail, position = _short_key(text, spans, span, recent)
-        recent_id = recent[position + uint64(1)] ^ tail
-        if (tail != 0) & (recent[position] ^ head | recent_id >> uint64(_ID_BITS) == 0):
-            ids[span] = recent_id
-            continue
-        start, end = spans[span, 0], spans[span, 1]
-        slot = _find_slot(table, text, start, end)
-        if not slots[slot]:
-            string = text[start:end]
-            if size + 1 == len(offsets) or offsets[size] + len(string) + PADDING >= len(data):
-                return span, size
-            offsets[size + 1] = append(data, int64(offsets[size]), string)
-            size += 1
-            slots[slot] = size
-        ids[span] = slots[slot] - 1
-        if tail and size < 1 << _ID_BITS:
-            recent[position], recent[position + uint64(1)] = head, tail | uint64(ids[span])
+    for first in range(0, len(spans), _SPANS_AT_ONCE):
+        end = min(first + _SPANS_AT_ONCE, len(spans))
+        span = _find_recent(recent, text, spans, first, end, ids)
+        _prefetch_missing(table, text, spans, span, end, ids)
+        while span < end:
+            slot = _find_slot(table, text, spans[span, 0], spans[span, 1])
+            if not slots[slot]:
+                string = text[spans[span, 0] : spans[span, 1]]
+                if size + 1 == len(offsets) or offsets[size] + len(string) + PADDING >= len(data):
+                    return span, size
+                offsets[size + 1] = append(data, int64(offsets[size]), string)
+                size += 1
+                slots[slot] = size
+            following, ids[span] = int64(ids[span]), slots[slot] - 1
+            head, tail, position = _short_key(text, spans, span, recent)
+            if tail and size < 1 << _ID_BITS:
+                recent[position], recent[position + uint64(1)] = head, tail | uint64(ids[span])
+            span = following
     return len(spans), size
 
 

@@ -2,7 +2,6 @@
 
 import re
 import struct
-import threading
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -24,7 +23,7 @@ from eliteness.storage.arrays import Arrays
 from eliteness.strings import Strings, decode, encode
 
 _CHUNK_BYTES = 2**21
-# A block ends with the document that fills it, and no block is meant to be this large.
+# A block has a few thousand bytes before its last document.
 _MAX_BLOCK_BYTES = MAX_DOCUMENT_BYTES + 2**16
 # MessagePack has no form for these two, and JSON files hold both.
 _TEXT_WITH_SURROGATES, _LONG_INTEGER = 1, 2
@@ -116,19 +115,27 @@ class Group(NamedTuple):
     document_counts: Array
 
 
-class _Decompressors(threading.local):
-    """A decompressor serves one thread and one dictionary, and is slower to make than to use."""
+class _Decompressors:
+    """The decompressors for one dictionary. Each serves one thread at a time, and is slower to make than to use."""
 
-    def __init__(self, count: int) -> None:
-        self.by_group: list[Callable[[memoryview], bytes] | None] = [None] * count
+    def __init__(self, dictionary: bytes | memoryview) -> None:
+        self.dictionary = dictionary
+        self._idle: list[Callable[[memoryview], bytes]] = []
+
+    def decompress(self, frame: memoryview) -> bytes:
+        if not 0 <= zstandard.frame_content_size(frame) <= _MAX_BLOCK_BYTES:
+            raise ValueError("impossible size")
+        try:
+            decompress = self._idle.pop()
+        except IndexError:
+            dictionary = zstandard.ZstdCompressionDict(bytes(self.dictionary)) if self.dictionary else None
+            decompress = zstandard.ZstdDecompressor(dictionary).decompress
+        content = decompress(frame)
+        self._idle.append(decompress)
+        return content
 
 
-class _PlainDecompressor(threading.local):
-    def __init__(self) -> None:
-        self.decompress = zstandard.ZstdDecompressor().decompress
-
-
-_plain = _PlainDecompressor()
+_WITHOUT_DICTIONARY = _Decompressors(b"")
 _DECODING_ERRORS = zstandard.ZstdError, msgspec.DecodeError, ValueError, TypeError, IndexError, RecursionError
 
 
@@ -165,9 +172,8 @@ class StoredDocuments:
         # A memoryview is much quicker than an array to read one item at a time.
         self._data, self._offsets, self._doc_bases = arrays.unchecked("blocks", np.uint8).data, offsets.data, bases.data
         self._group_blocks: list[int] = groups.tolist()
-        self._dictionary_data = [data.data[start:end] for start, end in pairwise(bounds.tolist())]
-        self._dictionaries: dict[int, zstandard.ZstdCompressionDict] = {}
-        self._decompressors = _Decompressors(len(groups) - 1)
+        dictionaries = (data.data[start:end] for start, end in pairwise(bounds.tolist()))
+        self._decompressors = [_Decompressors(each) if each else _WITHOUT_DICTIONARY for each in dictionaries]
 
     @contextmanager
     def _decoding(self) -> Iterator[None]:
@@ -179,29 +185,18 @@ class StoredDocuments:
     def _damaged(self, error: Exception) -> DamagedIndexError:
         return DamagedIndexError.of(self.file, f"a stored document cannot be unpacked ({error})")
 
-    def _new_decompressor(self, group: int) -> Callable[[memoryview], bytes]:
-        decompress = _plain.decompress
-        if data := self._dictionary_data[group]:
-            dictionary = self._dictionaries.get(group) or zstandard.ZstdCompressionDict(bytes(data))
-            decompress = zstandard.ZstdDecompressor(self._dictionaries.setdefault(group, dictionary)).decompress
-        self._decompressors.by_group[group] = decompress
-        return decompress
-
     def _content(self, block: int) -> bytes:
         """Return a block's serialized documents, end to end."""
         frame = self._data[self._offsets[block] : self._offsets[block + 1]]
-        if not 0 <= zstandard.frame_content_size(frame) <= _MAX_BLOCK_BYTES:
-            raise ValueError("impossible size")
-        group = bisect_right(self._group_blocks, block) - 1
-        content = (self._decompressors.by_group[group] or self._new_decompressor(group))(frame)
+        content = self._decompressors[bisect_right(self._group_blocks, block) - 1].decompress(frame)
         return content[_LIST_HEADER.size :] if self.has_headers else content
 
     def groups(self) -> Iterator[tuple[Group, range, range]]:
         """Yield each group, with its blocks and its doc ids."""
         offsets, bases = self._offsets, self._doc_bases
-        for dictionary, (first, end) in zip(self._dictionary_data, pairwise(self._group_blocks), strict=True):
+        for reader, (first, end) in zip(self._decompressors, pairwise(self._group_blocks), strict=True):
             sizes, counts = (sizes_of(np.asarray(each[first : end + 1])) for each in (offsets, bases))
-            group = Group(bytes(dictionary), self._data[offsets[first] : offsets[end]], sizes, counts)
+            group = Group(bytes(reader.dictionary), self._data[offsets[first] : offsets[end]], sizes, counts)
             yield group, range(first, end), range(bases[first], bases[end])
 
     def chunks(self, blocks: range | None = None) -> Iterator[Chunk]:

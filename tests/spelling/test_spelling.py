@@ -7,7 +7,6 @@ from conftest import ROOT
 from eliteness import ArgumentError, DamagedIndexError, Index
 from eliteness._util.cancellation import Deadline, DeadlineError
 from eliteness.storage.arrays import ArrayFile, Arrays
-from eliteness.storage.compression import compressed
 from eliteness.storage.segment import Segment
 from eliteness.storage.spellings import Spellings, sort_distinct
 from eliteness.strings import Strings
@@ -193,8 +192,7 @@ def test_terms_stand_in_for_the_spellings_of_format_1_without_documents(tmp_path
 @pytest.mark.parametrize("name", ["data", "terms", "doc_freqs", "is_usual", "codes", "lists", "list_sizes"])
 def test_arrays_that_do_not_fit_are_refused(name):
     arrays = index_of([*TEXTS, "run runs editors"])._searcher.reader.leaves[0].segment.arrays
-    empty = {f"spelling_{name}": np.zeros(0, np.uint8)}
-    forged = arrays.with_replaced(empty if name == "is_usual" else compressed(empty))
+    forged = arrays.with_replaced({f"spelling_{name}": arrays.get(f"spelling_{name}")[:0]})
     with pytest.raises(DamagedIndexError):
         Spellings(Segment(forged), forged).verify()
 

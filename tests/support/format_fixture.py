@@ -8,8 +8,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from unittest.mock import patch
 
+import zstandard
+
 from eliteness import Index
 from eliteness.models import MODELS
+from eliteness.storage import blocks, compression, ids
 from eliteness.storage.columns import stored_columns
 from eliteness.storage.manifest import FORMAT
 from eliteness.storage.registry import FileEntry, SourceEntry
@@ -58,5 +61,12 @@ def read_whole(index):
 if __name__ == "__main__":
     folder = Path(__file__).parents[1] / f"fixtures/format-{FORMAT}"
     shutil.rmtree(folder, ignore_errors=True)
-    build(folder)
+    # So small an index would otherwise have no compressed array, no run of ids and no dictionary.
+    dictionary = zstandard.ZstdCompressionDict(b"title Flutter text the wing the wing tail")
+    with (
+        patch.object(compression, "MIN_BYTES", 64),
+        patch.object(ids, "_MIN_MEAN_RUN", 2),
+        patch.object(blocks, "_train", return_value=dictionary),
+    ):
+        build(folder)
     (folder / "write.lock").unlink(missing_ok=True)

@@ -17,7 +17,7 @@ from eliteness.kernels.postings.counts import list_postings
 from eliteness.kernels.spelling.documents import DOC_FREQ, ROW_COLUMNS, USUAL, list_unusual
 from eliteness.storage.segment import Segment, SegmentReader
 from eliteness.storage.snapshot import Snapshot
-from eliteness.storage.spellings import SPELLING_TERMS, DocSet, Spelled, Spellings, sort_distinct, spelling_arrays
+from eliteness.storage.spellings import USUAL_SPELLINGS, DocSet, Spelled, Spellings, sort_distinct, spelling_arrays
 from eliteness.strings import Strings
 
 # Any spelling of a term can serve as its usual one, and a common one saves space. So a sample of tokens will do.
@@ -28,7 +28,7 @@ _OPENED: WeakKeyDictionary[Segment, Spellings] = WeakKeyDictionary()
 def spellings_of(segment: Segment, snapshot: Snapshot) -> Spellings:
     """Return the spellings of one of a snapshot's segments, whatever its format."""
     if (spellings := _OPENED.get(segment)) is None:
-        arrays = segment.arrays_with(SPELLING_TERMS, lambda: derive_spellings(segment, snapshot))
+        arrays = segment.arrays_with(USUAL_SPELLINGS, lambda: derive_spellings(segment, snapshot))
         spellings = _OPENED.setdefault(segment, Spellings(segment, arrays))
     return spellings
 

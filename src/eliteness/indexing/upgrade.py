@@ -11,7 +11,7 @@ from eliteness.indexing.spellings import derive_spellings
 from eliteness.storage.columns import stored_columns
 from eliteness.storage.segment import Segment
 from eliteness.storage.snapshot import Snapshot
-from eliteness.storage.spellings import SPELLING_TERMS
+from eliteness.storage.spellings import USUAL_SPELLINGS
 
 
 def _columns(segment: Segment, snapshot: Snapshot) -> dict[str, Array]:
@@ -22,7 +22,7 @@ def _columns(segment: Segment, snapshot: Snapshot) -> dict[str, Array]:
 
 ADDED_ARRAYS: dict[str, Callable[[Segment, Snapshot], dict[str, Array]]] = {
     stored_columns.DIRECTORY: _columns,
-    SPELLING_TERMS: derive_spellings,
+    USUAL_SPELLINGS: derive_spellings,
 }
 """For each group, an array that every new segment has, and the function that derives the group for an old one."""
 

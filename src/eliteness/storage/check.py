@@ -3,7 +3,7 @@
 from collections import deque
 
 from eliteness.storage.snapshot import Snapshot
-from eliteness.storage.spellings import SPELLING_TERMS, Spellings
+from eliteness.storage.spellings import USUAL_SPELLINGS, Spellings
 
 
 def check(snapshot: Snapshot) -> None:
@@ -18,7 +18,7 @@ def check(snapshot: Snapshot) -> None:
         leaf.look_up_all()
         # Each of these verifies the arrays that it reads.
         _ = segment.ids, segment.origins, segment.norms, segment.lengths_of(segment.fields), leaf.total_length
-        if SPELLING_TERMS in segment.arrays:
+        if USUAL_SPELLINGS in segment.arrays:
             Spellings(segment, segment.arrays).verify()
         if snapshot.settings.store:
             _ = segment.forward_index

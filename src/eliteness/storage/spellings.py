@@ -19,11 +19,12 @@ from eliteness.kernels.spelling import order, trie
 from eliteness.kernels.spelling.documents import Texts, count_documents, count_followers, list_marked, renumber
 from eliteness.kernels.text.strings import PADDING, find_offsets
 from eliteness.storage.arrays import Arrays
-from eliteness.storage.compression import SUFFIX, compressed, decompressed
+from eliteness.storage.compression import compressed, decompressed
 from eliteness.storage.segment import Segment, SegmentReader
 from eliteness.strings import Strings, decode, encode
 
-SPELLING_TERMS = "spelling_terms" + SUFFIX
+USUAL_SPELLINGS = "spelling_is_usual"
+"""The one array that has the same name in every segment with spellings, since it is never compressed."""
 # These are about the nanoseconds that counting takes for each.
 _COST_OF_FORWARD_BYTE, _COST_OF_POSTING, _COST_OF_TERM = 4, 2, 150
 _USUAL_MATCHES = 256
@@ -88,7 +89,7 @@ def spelling_arrays(spelled: Spelled) -> dict[str, Array]:
         "spelling_lists": lists[: list_offsets[-1]],
         "spelling_list_sizes": sizes_of(list_offsets),
     }
-    return compressed(arrays) | {"spelling_is_usual": np.packbits(is_usual)}
+    return compressed(arrays) | {USUAL_SPELLINGS: np.packbits(is_usual)}
 
 
 class Spellings:
@@ -130,7 +131,7 @@ class Spellings:
     @cached_property
     def usual_ids(self) -> Array:
         """By term: the id of its usual spelling."""
-        flags = np.unpackbits(self._arrays.get("spelling_is_usual", np.uint8))[: self.size]
+        flags = np.unpackbits(self._arrays.get(USUAL_SPELLINGS, np.uint8))[: self.size]
         usual, usual_ids = np.flatnonzero(flags), np.full(self._term_count, self.size, np.uint32)
         usual_ids[self.term_ids[usual]] = usual
         self._arrays.require((usual_ids < self.size).all(), "a term has no usual spelling")

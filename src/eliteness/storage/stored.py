@@ -22,7 +22,7 @@ from eliteness.errors import DamagedIndexError, InputError
 from eliteness.storage.arrays import Arrays
 from eliteness.strings import Strings, decode, encode
 
-_CHUNK_BYTES = 2**21
+_CHUNK_BYTES, _SAMPLE_STEP = 2**21, 128
 # A block has a few thousand bytes before its last document.
 _MAX_BLOCK_BYTES = MAX_DOCUMENT_BYTES + 2**16
 # MessagePack has no form for these two, and JSON files hold both.
@@ -171,6 +171,9 @@ class StoredDocuments:
         arrays.require(is_sound, "its blocks do not match")
         # A memoryview is much quicker than an array to read one item at a time.
         self._data, self._offsets, self._doc_bases = arrays.unchecked("blocks", np.uint8).data, offsets.data, bases.data
+        # A search through all the blocks would take a fifth of the time that a document does.
+        sampled = np.arange(0, size + _SAMPLE_STEP, _SAMPLE_STEP).clip(max=size).astype(np.uint32)
+        self._blocks_before = bases.searchsorted(sampled).data
         self._group_blocks: list[int] = groups.tolist()
         dictionaries = (data.data[start:end] for start, end in pairwise(bounds.tolist()))
         self._decompressors = [_Decompressors(each) if each else _WITHOUT_DICTIONARY for each in dictionaries]
@@ -244,8 +247,8 @@ class StoredDocuments:
             return _decode(payload)
 
     def get(self, doc_id: int) -> dict[str, Any]:
-        bases = self._doc_bases
-        base = bases[block := bisect_right(bases, doc_id) - 1]
+        bases, before, sample = self._doc_bases, self._blocks_before, doc_id // _SAMPLE_STEP
+        base = bases[block := bisect_right(bases, doc_id, before[sample], before[sample + 1]) - 1]
         try:
             return _decode(_split_block(list_header(bases[block + 1] - base) + self._content(block))[doc_id - base])
         except _DECODING_ERRORS as error:

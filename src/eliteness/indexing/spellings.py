@@ -17,7 +17,7 @@ from eliteness.kernels.postings.counts import list_postings
 from eliteness.kernels.spelling.documents import DOC_FREQ, ROW_COLUMNS, USUAL, list_unusual
 from eliteness.storage.segment import Segment, SegmentReader
 from eliteness.storage.snapshot import Snapshot
-from eliteness.storage.spellings import SPELLING_TERMS, DocSet, Spelled, Spellings, sort_distinct, spelling_arrays
+from eliteness.storage.spellings import USUAL_SPELLINGS, DocSet, Spelled, Spellings, sort_distinct, spelling_arrays
 from eliteness.strings import Strings
 
 # Any spelling of a term can serve as its usual one, and a common one saves space. So a sample of tokens will do.
@@ -28,14 +28,14 @@ _OPENED: WeakKeyDictionary[Segment, Spellings] = WeakKeyDictionary()
 def spellings_of(segment: Segment, snapshot: Snapshot) -> Spellings:
     """Return the spellings of one of a snapshot's segments, whatever its format."""
     if (spellings := _OPENED.get(segment)) is None:
-        arrays = segment.arrays_with(SPELLING_TERMS, lambda: derive_spellings(segment, snapshot))
+        arrays = segment.arrays_with(USUAL_SPELLINGS, lambda: derive_spellings(segment, snapshot))
         spellings = _OPENED.setdefault(segment, Spellings(segment, arrays))
     return spellings
 
 
-def spell_documents(tokens: Array, offsets: Array, vocabulary: Vocabulary, analyzer: Analyzer) -> Spelled:
-    """Return the spellings of documents whose tokens are word ids. The term ids are those of the vocabulary."""
-    strings, word_terms = spellings_of_words(analyzer, vocabulary.words.strings), vocabulary.word_terms
+def spell_documents(tokens: Array, offsets: Array, words: Strings, word_terms: Array, analyzer: Analyzer) -> Spelled:
+    """Return the spellings of documents whose tokens are the ids of some words."""
+    strings = spellings_of_words(analyzer, words)
     chosen, spelling_ids = sort_distinct(strings, word_terms)
     sample = spelling_ids.take(tokens[:: len(tokens) // _SAMPLED_TOKENS + 1])
     usual = _usual_of_each(word_terms[chosen], np.bincount(sample, minlength=len(chosen)))
@@ -135,8 +135,8 @@ def _from_stored_documents(segment: Segment, snapshot: Snapshot) -> Spelled | No
     term_ids = segment.terms.find(vocabulary.terms.strings)
     if not np.array_equal(np.sort(term_ids), np.arange(segment.plain_terms)):
         return None
-    spelled = spell_documents(np.concatenate(tokens), offsets_of(np.concatenate(lengths)), vocabulary, analyzer)
-    return spelled._replace(term_ids=term_ids[spelled.term_ids].astype(np.uint32))
+    offsets, word_terms = offsets_of(np.concatenate(lengths)), term_ids[vocabulary.word_terms].astype(np.uint32)
+    return spell_documents(np.concatenate(tokens), offsets, vocabulary.words.strings, word_terms, analyzer)
 
 
 def _from_terms(segment: Segment) -> Spelled:

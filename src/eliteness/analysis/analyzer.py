@@ -108,6 +108,8 @@ class Analyzer:
         language = LANGUAGES[language_named(config.language)]
         self._config, self._functions, self.has_functions = config, functions, bool(config.functions)
         self._has_forms = config.word_rules > 1 and not functions.tokenizer
+        self.keeps_initials = not self.has_functions and config.language == "english"
+        """Whether a word that starts in ASCII has a term that starts with the same letter. Other stemmers may not."""
         self._has_decimal_comma = config.language in WITH_DECIMAL_COMMA
         folding = Folding(False, False, language.has_dotless_i, config.word_rules)
 

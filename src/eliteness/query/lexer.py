@@ -8,11 +8,15 @@ from eliteness.errors import ArgumentError
 
 AND, OR, NOT, OPEN, CLOSE, END, WORD, PHRASE, RANGE = "AND", "OR", "NOT", "(", ")", "end", "word", "phrase", "range"
 _KEYWORDS = {"AND": AND, "&&": AND, "OR": OR, "||": OR, "NOT": NOT}
+_OPENING_QUOTES, _CLOSING_QUOTES = '"“„', '"“”'
+QUOTE = re.compile(f"[{_OPENING_QUOTES}{_CLOSING_QUOTES}]")
 _TOKEN = re.compile(
-    r"""(?P<sign>[+-]?) (?:(?P<field>[^\W\d][\w.-]{0,99}):(?=[^\s:/)]))?
+    rf"""(?P<sign>[+-]?) (?:(?P<field>[^\W\d][\w.-]{{0,99}}):(?=[^\s:/)]))?
     (?: (?P<open>\()
-      | (?: ["“„](?P<phrase>[^"“”]*)(?P<closed>["“”]?) | (?P<range>[\[{](?:"[^"]*"|[^\]}"])*[\]}]?) | (?P<close>\))
-          | (?P<word>&&|\|\||(?:[^\s"“„^~()\[\]{}&|]|&(?!&)|\|(?!\|))+) | (?P<stray>[\]}]) | (?=[~^]) )
+      | (?: [{_OPENING_QUOTES}](?P<phrase>[^{_CLOSING_QUOTES}]*)(?P<closed>[{_CLOSING_QUOTES}]?)
+          | (?P<range>[\[{{](?:"[^"]*"|[^\]}}"])*[\]}}]?) | (?P<close>\))
+          | (?P<word>&&|\|\||(?:[^\s{_OPENING_QUOTES}^~()\[\]{{}}&|]|&(?!&)|\|(?!\|))+)
+          | (?P<stray>[\]}}]) | (?=[~^]) )
         (?:~(?P<distance>[^\s^()]*))? (?:\^(?P<boost>[^\s()]*))? )""",
     re.VERBOSE,
 )

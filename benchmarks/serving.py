@@ -2,7 +2,9 @@
 
 import argparse
 import json
+import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -27,6 +29,11 @@ end
 """
 
 
+def processor_seconds(process):
+    user, system = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def load(folder, index, queries, more, options):
     paths = (json.dumps(f"/api/search?{urlencode({'q': query, **more})}") for query in queries)
     (script := folder / "requests.lua").write_text(SCRIPT % ",".join(paths))
@@ -44,7 +51,7 @@ def load(folder, index, queries, more, options):
             script,
             address,
         ]
-        memory = []
+        memory, before = [], processor_seconds(server)
         try:
             with subprocess.Popen(clients, stdout=subprocess.PIPE, text=True) as wrk:
                 while wrk.poll() is None:
@@ -52,15 +59,16 @@ def load(folder, index, queries, more, options):
                     time.sleep(SECONDS_BETWEEN_COMMITS)
                     memory.append(anonymous_megabytes(server))
                 rate, median, p99, errors = map(float, wrk.stdout.read().split("figures")[1].split())
+            cost = 1e6 * (processor_seconds(server) - before) / (rate * options.seconds)
         finally:
             server.terminate()
     readings = ", ".join(f"{memory[len(memory) * quarter // 4 - 1]:.0f}" for quarter in (1, 2, 3, 4))
-    return [f"{rate:,.0f}", f"{median:.1f}", f"{p99:.1f}", f"{errors:.0f}", f"{len(memory)}", readings]
+    return [f"{rate:,.0f}", f"{median:.1f}", f"{p99:.1f}", f"{cost:.0f}", f"{errors:.0f}", f"{len(memory)}", readings]
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.serving", description=__doc__)
-    parser.add_argument("corpus", type=Path)
+    parser.add_argument("corpus", type=Path, help="a file of documents, or an index, which is copied")
     parser.add_argument("queries", type=Path)
     parser.add_argument("--clients", type=int, default=64)
     parser.add_argument("--seconds", type=int, default=60)
@@ -68,9 +76,14 @@ def main():
     queries = load_queries(options.queries)
     kinds = {"Ids and scores": {}, "With documents": {"documents": 1}, "With snippets": {"snippets": 1}}
     with tempfile.TemporaryDirectory() as folder:
-        (index := Index.create(Path(folder, "index"))).add(read(options.corpus))
+        if options.corpus.is_dir():
+            index = Index.open(shutil.copytree(options.corpus, Path(folder, "index")))
+        else:
+            (index := Index.create(Path(folder, "index"))).add(read(options.corpus))
+        index.add({"id": "new-0", "text": queries[0]})  # So that the writer compiles nothing while it is timed.
         rows = [[name, *load(Path(folder), index, queries, more, options)] for name, more in kinds.items()]
-    print_table(["k = 10", "Requests a second", "Median, ms", "p99, ms", "Errors", "Commits", "MB, by quarter"], rows)
+    times = "Median, ms", "p99, ms", "Processor, µs"
+    print_table(["k = 10", "Requests a second", *times, "Errors", "Commits", "MB, by quarter"], rows)
 
 
 if __name__ == "__main__":

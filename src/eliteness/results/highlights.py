@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, chain, compress, repeat
 from operator import not_
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from eliteness._util.cancellation import checkpoint
 from eliteness.analysis.analyzer import Analyzer
@@ -14,6 +14,7 @@ from eliteness.query.tree import FILTER, MUST, SHOULD, BooleanQuery, PhraseQuery
 
 Highlights: TypeAlias = dict[str, list[tuple[int, int]]]
 _Phrase: TypeAlias = tuple[str, ...]
+_Term = TypeVar("_Term", str, int)
 
 
 def highlights(document: dict[str, Any], query: QueryTree, fields: Fields, analyzer: Analyzer) -> Highlights:
@@ -68,9 +69,9 @@ def _marked_leaves(query: QueryTree) -> Iterator[TermsQuery | PhraseQuery]:
             yield from _marked_leaves(inner) if occur in (SHOULD, MUST) else ()
 
 
-def matching_words(terms: Sequence[str], extents: Sequence[int], phrases: set[_Phrase]) -> set[int]:
+def matching_words(terms: Sequence[_Term], extents: Sequence[int], phrases: set[tuple[_Term, ...]]) -> set[int]:
     """Return the indexes of the words that form a phrase. A form stands at the position of the first of its parts."""
-    wanted, indexes = set(chain.from_iterable(phrases)), defaultdict[str, dict[int, int]](dict)
+    wanted, indexes = set(chain.from_iterable(phrases)), defaultdict[_Term, dict[int, int]](dict)
     positions = list(accumulate(map(not_, extents), initial=0))
     for index in compress(range(len(terms)), map(wanted.__contains__, terms)):
         indexes[terms[index]].setdefault(positions[index], index)

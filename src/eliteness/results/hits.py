@@ -1,9 +1,8 @@
 """The results of a query. Ids, documents and snippets are fetched when they are read."""
 
 import json
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import groupby, repeat
+from itertools import count, groupby, repeat
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, overload
 
 import numpy as np
@@ -14,12 +13,13 @@ from eliteness._util.arguments import show
 from eliteness._util.arrays import Array, ranges
 from eliteness._util.text import counted, jsonable
 from eliteness.errors import ArgumentError, NotStoredError
+from eliteness.query.lexer import QUOTE
 from eliteness.query.tree import QueryTree
 from eliteness.results.highlights import Highlights, highlights, phrases_in
 from eliteness.results.lines import LineFinder, MatchingLine
 from eliteness.results.passages import path_of
 from eliteness.results.reranking import RerankedContext, Reranker, rerank
-from eliteness.results.snippets import Snippet, Sought, best_snippet
+from eliteness.results.snippets import SECTION_CHARACTERS, Snippet, Sought, Source, best_snippets
 from eliteness.scoring.top_docs import doc_ids_of, scores_of
 from eliteness.storage.reader import IndexReader
 
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 FacetCounts: TypeAlias = dict[str, dict[Any, int]]
 
-_QUOTE = re.compile('["“„]')
+_SNIPPETS_AT_ONCE = 10
 _HITS_IN_REPR, _HITS_IN_HTML = 10, 25
 _AS_JSON: dict[str, Callable[[Any], object]] = {
     "normalized_score": float,
@@ -80,6 +80,40 @@ class _Pickled:
         raise NotStoredError("hits that have been pickled keep only their ids and scores: use index.get(id)")
 
 
+class _Snippets:
+    """The snippets of some hits. Each is chosen with the next few, since ten take little longer to set up than one."""
+
+    __slots__ = ("_context", "_doc_ids", "_found", "_query")
+
+    def __init__(self, context: QueryContext, query: object, doc_ids: list[int]) -> None:
+        self._context, self._query, self._doc_ids = context, query, doc_ids
+        self._found: dict[int, Snippet] = {}
+
+    def get(self, position: int) -> Snippet:
+        if position not in self._found:
+            sources = self._sources(position)
+            self._found.update(
+                enumerate(best_snippets(sources, self._sought(), self._context.reader.analyzer), position)
+            )
+        return self._found[position]
+
+    def _sources(self, position: int) -> list[Source]:
+        """Read a document, and those after it for as long as that wastes little if their snippets are never read."""
+        context, reader, sources, size = self._context, self._context.reader, [], 0
+        for doc_id in self._doc_ids[position : position + _SNIPPETS_AT_ONCE]:
+            text = reader.fields.read(document := reader.document(doc_id))[1]
+            sources.append((text, document.get("is_code") is True, context.best_passage(self._query, doc_id)))
+            if (size := size + len(text)) > SECTION_CHARACTERS or position + len(sources) in self._found:
+                break
+        return sources
+
+    def _sought(self) -> Sought:
+        context, query, phrases = self._context, self._query, set[tuple[str, ...]]()
+        if QUOTE.search(context.text(query) or ""):  # Any other query is spared the making of its tree.
+            phrases = {phrase for phrase in phrases_in(context.tree(query), None) if len(phrase) > 1}
+        return Sought(*context.terms(query), phrases)
+
+
 def _default_keys(context: QueryContext) -> Iterable[str]:
     if isinstance(context, _Pickled):
         return ()
@@ -107,10 +141,14 @@ class Hit:
         Green tea | Teas of Japan
     """
 
-    __slots__ = ("_context", "_doc_id", "_query", "id", "score")
+    __slots__ = ("_context", "_doc_id", "_position", "_query", "_snippets", "id", "score")
 
-    def __init__(self, id: str, score: float, doc_id: int, context: QueryContext, query: object) -> None:
+    def __init__(
+        self, id: str, score: float, doc_id: int, context: QueryContext, query: object,
+        snippets: _Snippets | None = None, position: int = 0,
+    ) -> None:  # fmt: skip
         self.id, self.score = id, score
+        self._snippets, self._position = snippets, position
         self._doc_id, self._context, self._query = doc_id, context, query
 
     @property
@@ -131,13 +169,7 @@ class Hit:
         Raises:
             NotStoredError: The index was created with `store=False`, or the hit was pickled.
         """
-        context, query = self._context, self._query
-        reader, document, phrases = context.reader, context.reader.document(self._doc_id), set[tuple[str, ...]]()
-        if _QUOTE.search(context.text(query) or ""):  # Any other query is spared the making of its tree.
-            phrases = {phrase for phrase in phrases_in(context.tree(query), None) if len(phrase) > 1}
-        text, sought = reader.fields.read(document)[1], Sought(*context.terms(query), phrases)
-        passage = context.best_passage(query, self._doc_id)
-        return best_snippet(text, sought, reader.analyzer, document.get("is_code") is True, passage)
+        return (self._snippets or _Snippets(self._context, self._query, [self._doc_id])).get(self._position)
 
     @property
     def highlights(self) -> Highlights:
@@ -253,19 +285,16 @@ class Hits(Sequence[Hit]):
         [0.5  0.24]
     """
 
-    __slots__ = ("_context", "_facets", "_ids", "_keys", "_query")
+    __slots__ = ("_context", "_facets", "_keys", "_query")
 
     def __init__(self, context: QueryContext, query: object, keys: Array, facets: FacetCounts | None = None) -> None:
         self._context, self._query, self._keys = context, query, keys
         self._facets = facets
-        self._ids: list[str] | None = None
 
     @property
     def ids(self) -> list[str]:
         """The ids of the documents, as a new list."""
-        if self._ids is None:
-            self._ids = self._context.reader.ids_of_hits(self._keys)
-        return self._ids.copy()
+        return self._context.reader.ids_of_hits(self._keys)
 
     @property
     def scores(self) -> NDArray[np.float32]:
@@ -387,9 +416,9 @@ class Hits(Sequence[Hit]):
         return len(self._keys)
 
     def __iter__(self) -> Iterator[Hit]:
-        return map(
-            Hit, self.ids, self.scores.tolist(), self._doc_ids.tolist(), repeat(self._context), repeat(self._query)
-        )
+        context, query, doc_ids = self._context, self._query, self._doc_ids.tolist()
+        scores, snippets = scores_of(self._keys).tolist(), _Snippets(context, query, doc_ids)
+        return map(Hit, self.ids, scores, doc_ids, repeat(context), repeat(query), repeat(snippets), count())
 
     @overload
     def __getitem__(self, index: int) -> Hit: ...
@@ -435,9 +464,9 @@ class Hits(Sequence[Hit]):
 def facet_as_json(counts: Iterable[tuple[Any, int]]) -> dict[str, int]:
     """Return a facet with its values as JSON writes them. Two that are written alike, as 1 and "1" are, become one."""
     texts: dict[str, int] = {}
-    for value, count in counts:
+    for value, matches in counts:
         text = json.dumps(value) if isinstance(value, bool) else str(value)
-        texts[text] = texts.get(text, 0) + count
+        texts[text] = texts.get(text, 0) + matches
     return texts
 
 

@@ -1,20 +1,34 @@
 """Choosing the passage of a document to show for a query."""
 
 import re
-from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
-from typing import NamedTuple
+from itertools import accumulate, chain, pairwise
+from operator import add
+from typing import NamedTuple, TypeAlias
+from weakref import WeakKeyDictionary
 
+import msgspec
+import numpy as np
+
+from eliteness._util.arrays import Array
 from eliteness._util.cancellation import checkpoint
-from eliteness.analysis.analyzer import Analyzer
-from eliteness.results.highlights import add_span, matching_words
+from eliteness.analysis.analyzer import STOP_MARK, Analyzer
+from eliteness.analysis.scan import Scanned, Tokenizer
+from eliteness.errors import ArgumentError
+from eliteness.kernels import snippets as kernels
+from eliteness.kernels.snippets import BYTES_PER_PART, INITIAL_BITS, PASSAGE_BYTES, STRING_HEADER_BYTES, TEXT_COLUMNS
+from eliteness.results.highlights import matching_words
+from eliteness.results.word_cache import WordCache
 from eliteness.strings import decode, encode
 
-_PASSAGE_BYTES, _BYTES_BEFORE_MATCH = 240, 40
-_SECTION_CHARACTERS = 2**15
-_MAX_PART_CHARACTERS = 300
-_WHITE_SPACE, _NON_WORD = re.compile(r"\s+"), re.compile(r"\W")
+SECTION_CHARACTERS = 2**15
+_NON_WORD = re.compile(r"\W")
+_NO_PHRASES, _ANY_INITIAL = np.zeros(0, np.bool_), -1
+_decode_parts = msgspec.msgpack.Decoder(list[tuple[tuple[str, bool], ...]]).decode
+_decode_raw_parts = msgspec.msgpack.Decoder(list[list[tuple[msgspec.Raw, bool]]]).decode
+# The caches that no thread is using. They are kept by analyzer, so that their words outlive commits.
+_idle_caches: WeakKeyDictionary[Analyzer, list[WordCache]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -54,64 +68,120 @@ class Sought(NamedTuple):
     """If the text has one of these, it is shown."""
 
 
-def best_snippet(
-    text: str, sought: Sought, analyzer: Analyzer, is_code: bool = False, within: tuple[int, int] | None = None
-) -> Snippet:
-    """Return the best passage of a text. Source code keeps its line breaks and indentation.
+Source: TypeAlias = tuple[str, bool, tuple[int, int] | None]
+"""A text, whether it is source code, and the range of it in which a model has already found its best passage."""
 
-    `within` is a range of the text, if a model has already found where to look.
-    """
+
+def best_snippets(sources: Sequence[Source], sought: Sought, analyzer: Analyzer) -> list[Snippet]:
+    """Return the best passage of each text. Source code keeps its line breaks and indentation."""
     checkpoint()
-    is_typed = dict.fromkeys(sought.terms, False) | dict.fromkeys(sought.typed, True)
-    if within and not sought.phrases:
-        low, high = _edge_near(text, within[0] - _PASSAGE_BYTES), _edge_near(text, within[1] + _PASSAGE_BYTES)
-    else:
-        low, high = _best_section(text, is_typed, analyzer) if len(text) > _SECTION_CHARACTERS else (0, len(text))
-    section = text[low:high]
-    words, word_spans = analyzer.scanner.split_with_spans(section, content := encode(section))
-    terms, (starts, ends) = analyzer.cached_terms(words), word_spans.T.tolist()
-    matches = [i for i, term in enumerate(terms) if term in is_typed]
-    chosen = [i for i in matches if is_typed[terms[i]]] or matches
+    contents, rows = list[bytes](), list[int]()
+    for text, is_code, within in sources:
+        if within or len(text) > SECTION_CHARACTERS:
+            content, *columns = _section(text, None if sought.phrases else within, sought, analyzer)
+            rows += len(content), is_code, *columns
+        else:
+            size = len(content := encode(text))
+            rows += size, is_code, False, False, 0, size + 1
+        contents.append(content)
+    scanned = analyzer.scanner.scan(contents)
+    table = np.fromiter(rows, np.int64, len(rows)).reshape(-1, TEXT_COLUMNS)
+    texts = kernels.Texts(b"".join(contents), table, _spans_in(contents, scanned, analyzer), scanned.offsets)
+    idle = _idle_caches.get(analyzer) or _idle_caches.setdefault(analyzer, [])
+    try:
+        cache = idle.pop()
+    except IndexError:
+        cache = WordCache()
+    serialized = _serialized_parts(texts, scanned, sought, analyzer, cache)
+    if not cache.is_full:
+        idle.append(cache)
+    try:
+        return list(map(Snippet, _decode_parts(serialized)))
+    except (UnicodeDecodeError, msgspec.DecodeError):  # A text has a lone surrogate.
+        return [
+            Snippet(tuple((decode(bytes(text)[STRING_HEADER_BYTES:]), is_match) for text, is_match in parts))
+            for parts in _decode_raw_parts(serialized)
+        ]
+
+
+def _spans_in(contents: list[bytes], scanned: Scanned, analyzer: Analyzer) -> Array:
+    """Return where the scanned words are in the joined texts. A user's tokenizer does not say."""
+    if not isinstance(analyzer.scanner, Tokenizer):
+        return scanned.spans
+    starts = accumulate(map(len, contents), initial=0)
+    spans = np.concatenate(list(map(add, map(analyzer.scanner.word_spans, contents), starts)))
+    if len(spans) != len(scanned.spans):
+        raise ArgumentError("the tokenizer must give the same tokens whenever it is given the same text")
+    return spans
+
+
+def _serialized_parts(
+    texts: kernels.Texts, scanned: Scanned, sought: Sought, analyzer: Analyzer, cache: WordCache
+) -> memoryview:
+    terms, size = [*sought.typed, *sought.terms], len(scanned.spans)
+    initials = _initials(chain(terms, *sought.phrases)) if analyzer.keeps_initials else _ANY_INITIAL
+    words, spans = np.empty(size, np.uint32), np.empty((size, 2), np.uint32)
+    count = kernels.list_candidates.native(scanned.text, scanned.spans, initials, words, spans)
+    candidates = kernels.Candidates(words[:count], cache.word_ids(analyzer, scanned.text, spans[:count]), _NO_PHRASES)
     if sought.phrases:
-        extents = analyzer.scanner.split_with_extents(section)[1] or [0] * len(terms)
-        chosen = sorted(matching_words(terms, extents, sought.phrases)) or chosen
-    elif within:
-        first, last = (len(encode(text[low:edge])) for edge in within)
-        chosen = [i for i in chosen if first <= starts[i] < last]
-
-    # The passage starts at a word shortly before its first match, and ends with a whole word.
-    first_match = _best_start([starts[i] for i in chosen], [terms[i] for i in chosen])
-    earliest = min(first_match - _BYTES_BEFORE_MATCH, len(content) - _PASSAGE_BYTES)
-    start = min(first_match, *starts[bisect_left(starts, earliest) :][:1], len(content)) if earliest > 0 else 0
-    if is_code and first_match - (line_start := content.rfind(b"\n", 0, first_match) + 1) < _PASSAGE_BYTES // 2:
-        start = min(line_start, content.find(b"\n", start - 1) + 1 or line_start) if start else 0
-    end = len(content)
-    if end > start + _PASSAGE_BYTES:
-        last = bisect_left(starts, start + _PASSAGE_BYTES)
-        end = max(start, *ends[max(last - 2, 0) : last], 0)
-    marked = [(starts[i], min(ends[i], end)) for i in matches if start <= starts[i] < end]
-    parts = _split(content, start, end, marked, is_code)
-    if start > 0 or low > 0:
-        parts.insert(0, ("…\n" if is_code else "… ", False))
-    if end < len(content) or high < len(text):
-        parts.append((" …", False))
-    return Snippet(tuple(parts))
+        candidates = candidates._replace(in_phrase=_phrase_mask(scanned, candidates, sought.phrases, cache))
+    term_ids, scratch = np.array(cache.term_ids(terms), np.uint32), np.empty(2 * count + 2, np.uint32)
+    # A text has a header, two ellipses and a part, and each match makes two more parts.
+    output = np.empty(len(texts.data) + BYTES_PER_PART * (1 + 4 * len(texts.rows) + 2 * count), np.uint8)
+    end = kernels.write_snippets.native(texts, candidates, cache.terms, term_ids, len(sought.typed), scratch, output)
+    return output.data[:end]
 
 
-def _best_section(text: str, is_typed: dict[str, bool], analyzer: Analyzer) -> tuple[int, int]:
+def _initials(terms: Iterable[str]) -> int:
+    """Return the bits of the ASCII characters that the terms' words start with. The two cases share a bit."""
+    bits = 0
+    for term in terms:
+        code = ord(term.removeprefix(STOP_MARK)[:1] or STOP_MARK)
+        bits |= 1 << code % INITIAL_BITS if code < 0x80 else _ANY_INITIAL  # A mark may have joined an ASCII letter.
+    return bits
+
+
+def _phrase_mask(
+    scanned: Scanned, candidates: kernels.Candidates, phrases: set[tuple[str, ...]], cache: WordCache
+) -> Array:
+    """Return for each word whether it is one of those that form a phrase."""
+    wanted = {tuple(cache.term_ids(phrase)) for phrase in phrases}
+    terms, mask = np.full(len(scanned.spans), -1), np.zeros(len(scanned.spans), np.bool_)
+    terms[candidates.words] = cache.terms.word_terms[candidates.word_ids]
+    for start, end in pairwise(scanned.offsets.tolist()):
+        matching = matching_words(terms[start:end].tolist(), scanned.extents[start:end].tolist(), wanted)
+        mask[start:end][list(matching)] = True
+    return mask
+
+
+def _section(
+    text: str, within: tuple[int, int] | None, sought: Sought, analyzer: Analyzer
+) -> tuple[bytes, bool, bool, int, int]:
+    """Return the part of a text that has its best passage, and the columns that place it in the whole."""
+    if within:
+        low, high = _edge_near(text, within[0] - PASSAGE_BYTES), _edge_near(text, within[1] + PASSAGE_BYTES)
+    else:
+        low, high = _best_section(text, sought, analyzer) if len(text) > SECTION_CHARACTERS else (0, len(text))
+    content = encode(text[low:high])
+    first, last = (len(encode(text[low:edge])) for edge in within) if within else (0, len(content) + 1)
+    return content, low > 0, high < len(text), first, last
+
+
+def _best_section(text: str, sought: Sought, analyzer: Analyzer) -> tuple[int, int]:
     """Return the range of a very long text that has most of the query, so that only it becomes a list of words."""
+    typed, terms = set(sought.typed), {*sought.typed, *sought.terms}
 
     def coverage(section: tuple[int, int]) -> tuple[int, int]:
         checkpoint()
-        found = is_typed.keys() & analyzer.cached_terms(list(set(analyzer.split(text[slice(*section)]))))
-        return sum(map(is_typed.__getitem__, found)), len(found)
+        found = terms.intersection(analyzer.cached_terms(list(set(analyzer.split(text[slice(*section)])))))
+        return len(found & typed), len(found)
 
     return max(sections_of(text), key=coverage)
 
 
 def sections_of(text: str) -> list[tuple[int, int]]:
     """Cut a text, between words if possible, into ranges that are short enough to become lists of words."""
-    edges = [_edge_near(text, offset) for offset in range(0, len(text), _SECTION_CHARACTERS)]
+    edges = [_edge_near(text, offset) for offset in range(0, len(text), SECTION_CHARACTERS)]
     return list(pairwise([*edges, len(text)]))
 
 
@@ -119,43 +189,5 @@ def _edge_near(text: str, offset: int) -> int:
     """Return the start of a word shortly after an offset, or else the offset."""
     if not 0 < offset < len(text):
         return max(min(offset, len(text)), 0)
-    gap = _NON_WORD.search(text, offset, offset + _PASSAGE_BYTES)
+    gap = _NON_WORD.search(text, offset, offset + PASSAGE_BYTES)
     return gap.end() if gap else offset
-
-
-def _best_start(offsets: list[int], terms: list[str]) -> int:
-    """Return the offset of the match that starts the first passage with the most distinct terms, then matches."""
-    best, best_coverage = 0, (0, 0)
-    counts: dict[str, int] = {}
-    end = 0
-    for start, offset in enumerate(offsets):
-        while end < len(offsets) and offsets[end] < offset + _PASSAGE_BYTES - _BYTES_BEFORE_MATCH:
-            counts[terms[end]] = counts.get(terms[end], 0) + 1
-            end += 1
-        if (len(counts), end - start) > best_coverage:
-            best, best_coverage = offset, (len(counts), end - start)
-        counts[terms[start]] -= 1
-        if not counts[terms[start]]:
-            del counts[terms[start]]
-    return best
-
-
-def _split(
-    content: bytes, start: int, end: int, matches: list[tuple[int, int]], is_code: bool
-) -> list[tuple[str, bool]]:
-    """Split a passage at the edges of its matches, and collapse its white space unless it is code."""
-    spans: list[tuple[int, int]] = []
-    for low, high in matches:
-        add_span(spans, low, high)
-    parts, passage = [], decode(content[start:end])
-    is_tidy = is_code or (passage.isprintable() and "  " not in passage)
-    for index, (low, high) in enumerate(pairwise([start, *chain.from_iterable(spans), end])):
-        text = decode(content[low:high])
-        text = text if is_tidy else _WHITE_SPACE.sub(" ", text)
-        text = text.lstrip() if low == start and not is_code else text
-        text = text.rstrip() if high == end else text
-        if len(text) > _MAX_PART_CHARACTERS:
-            text = text[:_MAX_PART_CHARACTERS] + "…"
-        if text:
-            parts.append((text, index % 2 == 1))
-    return parts

@@ -9,7 +9,7 @@ from typing import Any, cast
 import uvicorn
 
 from eliteness.errors import ArgumentError
-from eliteness.index import Index
+from eliteness.index import Index, searcher_of
 from eliteness.web.api import create_app
 from eliteness.web.middleware import is_loopback
 
@@ -75,7 +75,9 @@ def serve(
     """
     check_address(host, token)
     app = create_app(index, token=token, write=write, origins=origins)
-    index.search("ready")  # This compiles the kernels now, so that no request stalls the others while it does.
+    # This compiles the kernels now, so that no request stalls the others while it does.
+    index.search("ready")
+    index.search(None, 1).as_dict(["snippet"] * searcher_of(index).reader.is_stored)
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=2048)

@@ -28,7 +28,7 @@ UNITS = ("line", "page", "paragraph", "cell", "row")
 _MAIN_KEYS = ("title", *_BODY_KEYS, "passage", "page_content")
 ORIGIN_KEYS = ("file", "basename", "sheet", "breadcrumbs", "row")
 """The keys that say where a row is from."""
-_PASSAGE_KEYS = ("file", "basename", "section", "breadcrumbs", "spellings", "is_code", "defines", *UNITS)
+PASSAGE_KEYS = ("file", "basename", "section", "breadcrumbs", "spellings", "is_code", "defines", *UNITS)
 MAX_DOCUMENT_BYTES = 128 * 2**20
 MAX_ID_CHARACTERS = 16_384
 MAX_FIELDS = 64
@@ -231,7 +231,7 @@ class Fields:
         """Return whether a key of a file's own would clash with those that its passages get, or could not be read."""
         if self.is_text(key) and not self.is_secondary(key):
             return self.is_body(key) or not isinstance(value, str)
-        return self.is_id(key) or field_name(key) in _PASSAGE_KEYS
+        return self.is_id(key) or field_name(key) in PASSAGE_KEYS
 
     def searches_all_columns(self, names: Iterable[Any]) -> bool:
         """Return whether a table is searched in all its columns, since none of them is plainly its text."""
@@ -242,7 +242,7 @@ class Fields:
         keys = tuple(keys)
         return (
             self.layout_of(keys)[1]
-            if self.searches_files_whole and _unit_of(keys)
+            if self.searches_files_whole and unit_of(keys)
             else [*_matching(keys, self._text_names), *filter(self.is_parent, keys)]
         )
 
@@ -289,7 +289,7 @@ class Fields:
 
     def _own_texts(self, document: Mapping[str, Any]) -> tuple[str | None, list[str]]:
         id_, texts, _ = self.read_fields(document)
-        if _unit_of(keys := tuple(document)) and not any(map(self.is_parent, keys)):
+        if unit_of(keys := tuple(document)) and not any(map(self.is_parent, keys)):
             named = list(zip(self.layout_of(keys)[1], texts, strict=True))
             is_passage = self.plain_key in document
             texts = [text for key, text in named if (key == self.plain_key if is_passage else key not in ORIGIN_KEYS)]
@@ -327,7 +327,7 @@ class Fields:
         if layout := self._layouts.get(keys):
             return layout
         fields = [(self._text_names.index(field_name(key)), key) for key in _matching(keys, self._text_names)]
-        if self.searches_files_whole and (unit := _unit_of(keys)):
+        if self.searches_files_whole and (unit := unit_of(keys)):
             unsearched = (unit, "file") if "basename" in keys else (unit,)
             rest = [key for key in keys if isinstance(key, str) and not (self.is_text(key) or self.is_id(key))]
             fields += sorted(((_file_field(key), key) for key in rest if key not in unsearched), key=itemgetter(0))
@@ -349,7 +349,7 @@ def file_keys(name: str | None) -> dict[str, str | None]:
     return {"file": name, "basename": name.rpartition("/")[2]} if name and "/" in name else {"file": name}
 
 
-def _unit_of(keys: Sequence[Any]) -> str | None:
+def unit_of(keys: Sequence[Any]) -> str | None:
     """Return the key that says where in its file a passage or a row is. It follows any such column of the table's."""
     return next((key for key in reversed(keys) if key in UNITS), None) if "file" in keys else None
 

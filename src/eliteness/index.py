@@ -600,9 +600,10 @@ class Index:
         """Fetch a passage of a file together with its neighbours.
 
         Args:
-            id: The id of the passage. A document that is not numbered after its file has no neighbours.
-            before: How many of the file's passages before it to fetch, up to 1,000.
-            after: How many of those after it to fetch, up to 1,000.
+            id: The id of the passage. If it is not numbered after a file that was read, its neighbours are the
+                documents that were added next to it and have the same `file`.
+            before: How many of the file's passages before it to fetch, up to 200.
+            after: How many of those after it to fetch, up to 200.
 
         Returns:
             A copy of each document by its id, in the order of the file.

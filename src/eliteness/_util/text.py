@@ -3,10 +3,11 @@
 import json
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 # These are control characters, the marks that reorder a line, and halves of surrogate pairs.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_AS_IN_JSON = frozenset([str, int, bool, type(None)])
 
 
 def printable(text: str) -> str:
@@ -21,7 +22,13 @@ def printable_lines(text: str) -> str:
 
 def jsonable(document: object) -> object:
     """Return a copy that JSON can hold: NaN becomes None, and dates and bytes become strings."""
+    if type(document) is dict and _AS_IN_JSON.issuperset(map(type, document.values())) and _are_texts(document):
+        return document.copy()
     return json.loads(json.dumps(document, default=str, skipkeys=True), parse_constant=lambda _: None)
+
+
+def _are_texts(keys: Iterable[object]) -> bool:
+    return {str}.issuperset(map(type, keys))
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

@@ -470,6 +470,16 @@ def facet_as_json(counts: Iterable[tuple[Any, int]]) -> dict[str, int]:
     return texts
 
 
+def snippets_of(hits: Hits) -> Iterator[Snippet]:
+    """Return each hit's snippet, without making a `Hit`."""
+    return map(_Snippets(hits._context, hits._query, hits._doc_ids.tolist()).get, range(len(hits)))
+
+
+def tree_of(hits: Hits) -> QueryTree:
+    """Return the query that the hits' highlights mark."""
+    return hits._context.tree(hits._query)
+
+
 def ids_of_all(runs: Iterable[Hits]) -> list[str]:
     ids: list[str] = []
     for reader, group in groupby(runs, lambda hits: hits._context.reader):

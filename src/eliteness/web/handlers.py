@@ -9,7 +9,8 @@ from eliteness._util.text import jsonable
 from eliteness.errors import ArgumentError
 from eliteness.index import Index, searcher_of
 from eliteness.models import BM25, MODELS, Model, TwoPoisson
-from eliteness.results.hits import Hit, Hits, facet_as_json
+from eliteness.results.hits import Hit, Hits, facet_as_json, snippets_of
+from eliteness.results.samples import size_of
 from eliteness.search.options import QueryArguments
 from eliteness.web import schemas
 from eliteness.web.options import filter_of, options_of
@@ -35,10 +36,6 @@ def _document_budget() -> _Budget:
     return _Budget(schemas.MAX_DOCUMENT_CHARACTERS, "the documents of one response may have at most {} characters")
 
 
-def _size_of(document: dict[str, Any]) -> int:
-    return sum(len(value if isinstance(value, str) else str(value)) for value in document.values())
-
-
 class _Results:
     """Makes the bodies of the searches of one request."""
 
@@ -54,7 +51,7 @@ class _Results:
         )
 
     def body(self, hits: Hits) -> dict[str, Any]:
-        body: dict[str, Any] = {"hits": list(map(self._row, hits))}
+        body: dict[str, Any] = {"hits": self._rows(hits)}
         if added := hits.added_terms:
             body["added_terms"] = added
         if self._request.total or self._request.facets:
@@ -68,13 +65,23 @@ class _Results:
                 body.setdefault("facet_values_left_out", {})[field] = len(counts) - shown
         return body
 
+    def _rows(self, hits: Hits) -> list[dict[str, Any]]:
+        if self._keys:
+            rows = list(map(self._row, hits))
+        else:
+            rows = [{"id": id_, "score": score} for id_, score in zip(hits.ids, hits.scores.tolist(), strict=True)]
+        if self._request.snippets:
+            for row, snippet in zip(rows, snippets_of(hits), strict=True):
+                row["snippet"] = snippet.parts
+        return rows
+
     def _row(self, hit: Hit) -> dict[str, Any]:
         if self._request.highlights or self._request.lines:
-            self._highlight_budget.spend(_size_of(hit.document))
+            self._highlight_budget.spend(size_of(hit.document))
         row = hit.as_dict(self._keys)
         if self._request.documents:
-            self._document_budget.spend(_size_of(row["document"]))
-        return row | {"snippet": hit.snippet.parts} if self._request.snippets else row
+            self._document_budget.spend(size_of(row["document"]))
+        return row
 
 
 def search(index: Index, request: schemas.Search) -> dict[str, Any]:
@@ -140,7 +147,7 @@ def _weights(fit: TermFit, model: Model, tfs: Any) -> list[float]:
 def documents(index: Index, ids: list[str]) -> dict[str, Any]:
     reader, budget, found = searcher_of(index).reader, _document_budget(), {}
     for id_, doc_id in dict(zip(ids, reader.require(ids).tolist(), strict=True)).items():
-        budget.spend(_size_of(document := reader.document(doc_id)))
+        budget.spend(size_of(document := reader.document(doc_id)))
         found[id_] = jsonable(document)
     return {"documents": found}
 

@@ -4,6 +4,7 @@ import json
 import logging
 from typing import Any
 
+import msgspec
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
@@ -13,12 +14,15 @@ from eliteness._util.cancellation import DeadlineError
 from eliteness.errors import ElitenessError, IndexLockedError, NotFoundError, StorageError
 
 _PROBLEMS_SHOWN = 3
-# The output is ASCII, whose escapes can hold a lone surrogate.
-_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+_encode = msgspec.json.Encoder().encode
 
 
 def json_response(content: Any, status: int = 200, headers: Any = None) -> Response:
-    return Response(_encode(content), status, headers, "application/json")
+    try:
+        body = _encode(content)
+    except (UnicodeEncodeError, TypeError):  # The slower encoder can write a lone surrogate, and NumPy's floats.
+        body = json.dumps(content, separators=(",", ":"), allow_nan=False).encode()
+    return Response(body, status, headers, "application/json")
 
 
 def error_response(status: int, message: str, headers: Any = None) -> Response:

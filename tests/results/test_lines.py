@@ -100,7 +100,7 @@ def test_neighbours_come_in_the_order_of_the_file(tmp_path):
     assert (list(index.passages("plain")), list(index.passages("a.txt#5"))) == (["plain"], ["a.txt#5"])
     with pytest.raises(NotFoundError):
         index.passages("a.txt#9")
-    with pytest.raises(ArgumentError, match="at most 1,000"):
+    with pytest.raises(ArgumentError, match="at most 200"):
         index.passages("a.txt#1", after=10**9)
 
 

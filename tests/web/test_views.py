@@ -60,6 +60,44 @@ def test_the_shares_add_up(index, model):
     assert score["total"] == index.score("fluter panel", ["4"], model=model, typos=True)[0]
 
 
+def opened(index, **request):
+    return client_of(index).post("/api/page/reader", json=request).json()
+
+
+@pytest.mark.parametrize("model", ["bm25", "elite", "rm3"])
+def test_the_reader_marks_a_phrase_as_its_hit_does(model):
+    (index := Index()).add(["kite red sky, a red kite", *["filler"] * 9])
+    (text,) = opened(index, q='"red kite"', id="0", model=model)["passages"][0]["texts"]
+    assert text["parts"][0][0].startswith("kite red")
+    assert [part for part, is_match in text["parts"] if is_match and part != "sky"] == ["red", "kite"]
+
+
+def test_the_reader_keeps_a_files_order_after_a_passage_has_changed(tmp_path):
+    (tmp_path / "a.txt").write_text("".join(f"tea {n}\n" for n in range(30)))
+    (index := Index()).add(read(tmp_path, split="lines"))
+    index.update("a.txt#4", {"text": "coffee"})
+    found = opened(index, q="coffee", id="a.txt#4")
+    assert [passage["id"] for passage in found["passages"]] == ["a.txt#3", "a.txt#4", "a.txt#5"]
+    assert (found["earlier"], found["later"]) == (2, 10)
+
+
+def test_passages_with_ids_of_their_own_have_neighbours_too():
+    index = Index()
+    index.add({"id": id_, "file": "ab"[id_ > "t"], "text": "tea"} for id_ in "pqrstuv")
+    index.delete("r")
+    found = opened(index, q="tea", id="s", after=5)
+    assert ([passage["id"] for passage in found["passages"]], found["earlier"], found["later"]) == ([*"qst"], 1, 0)
+    assert list(index.passages("u", before=5, after=5)) == ["u", "v"]
+
+
+def test_a_tables_own_column_is_not_taken_for_its_place(tmp_path):
+    (tmp_path / "buses.csv").write_text("line,stop\n42,harbour\n")
+    (index := Index()).add(read(tmp_path))
+    found = opened(index, q="harbour", id=index.search("harbour").ids[0])
+    assert found["place"] == f"row {index.search('harbour')[0].document['row']}"
+    assert {"key": "line", "parts": [["42", False]]} in found["passages"][0]["values"]
+
+
 def test_each_column_is_the_model_that_its_heading_names():
     (index := Index()).add(["tea tea pot pot pot", "tea", "milk"])
     index.set_default_model("bm25:k1=0.3,b=0")
@@ -80,8 +118,8 @@ def test_an_index_that_is_empty_or_keeps_no_documents(documents):
     (index := Index(store=False)).add(documents)
     for query in "", "tea", '"green tea':
         assert results(index, q=query)["total"] == len(documents)
-    opened = client_of(index).post("/api/page/reader", json={"q": "tea", "id": "0"})
-    assert opened.status_code == (200 if documents else 404)
+    response = client_of(index).post("/api/page/reader", json={"q": "tea", "id": "0"})
+    assert response.status_code == (200 if documents else 404)
 
 
 def test_only_the_named_origins_may_call_from_a_browser(index):

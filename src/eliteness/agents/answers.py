@@ -1,7 +1,7 @@
 """What the tools answer: plain text, which costs an agent fewer tokens than JSON does."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
@@ -9,15 +9,14 @@ from eliteness._util.text import counted, first_few, jsonable, printable, printa
 from eliteness.errors import ArgumentError
 from eliteness.index import Index, searcher_of
 from eliteness.results.hits import Hit, Hits
-from eliteness.results.passages import Place, around, path_of, place_of, shortest_path
+from eliteness.results.passages import Place, around, bookkeeping_keys, path_of, place_of, shortest_path
+from eliteness.results.samples import sample
 from eliteness.storage.reader import IndexReader
 
 MAX_CHARACTERS = 20_000
 """No answer is longer."""
 _NOTE_CHARACTERS, _LINE_CHARACTERS, _BEFORE_MATCH, _FIELDS_CHARACTERS = 400, 200, 60, 1000
-_MAX_NAMES, _DOCUMENTS_SAMPLED = 50, 200
-# An answer gives these in other ways, or they serve only the ranking.
-_NOT_SHOWN = ("file", "line", "section", "breadcrumbs", "defines", "spellings", "is_code")
+_MAX_NAMES = 50
 
 
 def clipped(text: str, limit: int = MAX_CHARACTERS) -> str:
@@ -83,7 +82,8 @@ def _passage(reader: IndexReader, id_: str, doc_id: int) -> str:
     heading = _heading(id_, path_of(reader, doc_id), document, place)
     if not place or not isinstance(text := document.get(key), str):
         return f"{heading}\n{_as_json(document)}"
-    fields = {name: value for name, value in document.items() if name not in (key, place.unit, *_NOT_SHOWN)}
+    hidden = {key, *bookkeeping_keys(document)}
+    fields = {name: value for name, value in document.items() if name not in hidden}
     if place.last:
         text = "\n".join(f"{number}: {line}" for number, line in enumerate(text.split("\n"), place.first))
     return "\n".join([heading, *[clipped(_as_json(fields), _FIELDS_CHARACTERS)] * bool(fields), printable_lines(text)])
@@ -104,16 +104,11 @@ def description(index: Index) -> str:
         tops = sorted({"".join(name.partition("/")[:2]) for name in names}, key=lambda top: (top[-1] != "/", top))
         lines.append(f"{counted(len(names), 'file')}, whose paths start with: {_listed(tops)}")
     if reader.is_stored:
-        lines.append(f"Fields in a sample of the documents: {_listed(_sampled_keys(reader))}")
+        keys = dict.fromkeys(str(key) for document in sample(reader) for key in document)
+        lines.append(f"Fields in a sample of the documents: {_listed(keys)}")
     else:
         lines.append("The documents are not stored, so only their ids can be given.")
     return clipped("\n".join(map(printable, lines)))
-
-
-def _sampled_keys(reader: IndexReader) -> Iterator[str]:
-    doc_ids = reader.live_doc_ids()
-    sample = reader.documents(doc_ids[:: -(-len(doc_ids) // _DOCUMENTS_SAMPLED) or 1])
-    return iter(dict.fromkeys(str(key) for document in sample for key in document))
 
 
 def _listed(names: Iterable[str]) -> str:

@@ -20,7 +20,7 @@ from eliteness._util.text import printable
 from eliteness.agents import answers
 from eliteness.errors import ArgumentError, ElitenessError, StorageError
 from eliteness.index import Index, searcher_of
-from eliteness.results.passages import shortest_path
+from eliteness.results.passages import MAX_NEIGHBOURS, shortest_path
 from eliteness.storage.registry import Registry
 
 with needing("the MCP server", "mcp", "mcp"):
@@ -29,7 +29,7 @@ with needing("the MCP server", "mcp", "mcp"):
     from mcp.types import ToolAnnotations
     from pydantic import Field
 
-MAX_HITS, MAX_NEIGHBOURS, MAX_QUERY_CHARACTERS, MAX_OFFSET = 100, 20, 10_000, 10_000
+MAX_HITS, MAX_QUERY_CHARACTERS, MAX_OFFSET = 100, 10_000, 10_000
 _SECONDS_FOR_A_CALL, _MESSAGE_CHARACTERS, _PATH_CHARACTERS, _PATHS_KEPT = 10.0, 1000, 1000, 8
 _INSTRUCTIONS = (
     "Ranked keyword search (BM25) over a collection of files or records. Search with the words or names that the text "

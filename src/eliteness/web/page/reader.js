@@ -6,8 +6,6 @@ import { facts } from "./results.js";
 import { change, state } from "./state.js";
 import { wordButton } from "./word.js";
 
-const STEP = 10;
-const MAX_NEIGHBOURS = 200;
 let shown = { id: "", before: 1, after: 1, isScoreOpen: false };
 let loading = new AbortController();
 
@@ -47,11 +45,11 @@ function draw(hit, query) {
   const moreButton = (side, count, label) => {
     const click = () => {
       // Past the limit, the reader moves on to the passage at its edge.
-      if (shown[side] === MAX_NEIGHBOURS) return change({ open: hit.passages.at(side === "before" ? 0 : -1).id });
-      shown[side] = Math.min(shown[side] + STEP, MAX_NEIGHBOURS);
+      if (shown[side] === hit.max_neighbours) return change({ open: hit.passages.at(side === "before" ? 0 : -1).id });
+      shown[side] = Math.min(shown[side] + count, hit.max_neighbours);
       showReader(query);
     };
-    const text = `Show more of the ${counted(count, `${label} passage`)}`;
+    const text = `Show ${counted(count, `${label} passage`)}`;
     return count > 0 && html("button", { type: "button", class: "more", "data-key": side, click }, text);
   };
   const origin = hit.file ?? hit.id;

@@ -6,18 +6,16 @@ from collections.abc import Iterator
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from eliteness._util.cancellation import checkpoint
 from eliteness.index import Index, searcher_of
 from eliteness.models import MODELS, Model
+from eliteness.results.passages import bookkeeping_keys
+from eliteness.results.samples import sample
 from eliteness.search.searcher import Searcher
 from eliteness.storage.reader import IndexReader
 from eliteness.values import as_number, as_time
 
 FILE = "file"
-PLACES = "page", "line", "paragraph", "cell", "row"
-"""The keys that say where in its file a document is."""
-BOOKKEEPING = {*PLACES, "basename", "breadcrumbs", "defines", "is_code", "spellings"}
-_SAMPLE_SIZE, _MAX_SAMPLE_CHARACTERS, _MAX_FACETS, _MAX_SORTS, _MAX_VALUE_CHARACTERS = 200, 2**22, 6, 12, 60
+_MAX_FACETS, _MAX_SORTS, _MAX_VALUE_CHARACTERS = 6, 12, 60
 _overviews: WeakKeyDictionary[Searcher, dict[str, Any]] = WeakKeyDictionary()
 
 
@@ -25,7 +23,7 @@ def overview(index: Index) -> dict[str, Any]:
     """Return the facts about a snapshot. Its `commit` differs from that of any other."""
     searcher = searcher_of(index)
     if searcher not in _overviews:
-        reader, values = searcher.reader, _sample(searcher.reader) if searcher.reader.is_stored else {}
+        reader, values = searcher.reader, _sampled_values(searcher.reader)
         models = {name: model for name, model in MODELS.items() if reader.is_stored or not model.first_pass_depth}
         facets = sorted(filter(lambda key: _suits_a_facet(key, values[key]), values), key=lambda key: -len(values[key]))
         facts = {
@@ -50,19 +48,13 @@ def _settings(model: Model) -> dict[str, float]:
     return {key: value for key, value in model.parameters.items() if key in ("k1", "b") and type(value) is float}
 
 
-def _sample(reader: IndexReader) -> dict[str, list[Any]]:
-    """Return the values of each key in some documents, which are spread evenly through the index."""
-    doc_ids, values, size = reader.live_doc_ids(), defaultdict[str, list[Any]](list), 0
-    for doc_id in doc_ids[:: len(doc_ids) // _SAMPLE_SIZE + 1].tolist():
-        checkpoint()
-        document = reader.document(doc_id)
-        hidden = {*BOOKKEEPING, "section"} if FILE in document else set()
+def _sampled_values(reader: IndexReader) -> dict[str, list[Any]]:
+    values = defaultdict[str, list[Any]](list)
+    for document in sample(reader) if reader.is_stored else ():
+        hidden = bookkeeping_keys(document) - {FILE}
         for key, value in _scalars(document):
-            size += len(value) if isinstance(value, str) else 1
             if value is not None and key not in hidden and not reader.fields.is_id(key):
                 values[key].append(value)
-        if size > _MAX_SAMPLE_CHARACTERS:
-            break
     return values
 
 

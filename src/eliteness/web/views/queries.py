@@ -1,24 +1,24 @@
 """Reading what is typed into the page, which is often unfinished, and showing its terms as real words."""
 
-import re
 from collections.abc import Iterable
 from typing import Any
 
 from pydantic import Field
 
+from eliteness._util.caching import cached_property
 from eliteness.errors import ArgumentError, NotStoredError
 from eliteness.index import Index, searcher_of
-from eliteness.models import BM25, Model
+from eliteness.models import BM25
+from eliteness.query.lexer import QUOTE
 from eliteness.query.plain import is_unfinished
 from eliteness.query.tree import QueryTree, TermsQuery, scoring_leaves
-from eliteness.results.hits import Hits
+from eliteness.results.hits import Hits, tree_of
 from eliteness.scoring.top_docs import doc_ids_of
 from eliteness.search.context import QueryBatch
 from eliteness.search.options import SearchArguments
 from eliteness.web import schemas
 from eliteness.web.options import filter_of
 
-_QUOTES = re.compile('["“”„]')
 _MAX_WORDS_SHOWN = 40
 
 
@@ -35,7 +35,7 @@ class TypedQuery:
         self._index = index
         self._searcher, self.model = searcher_of(index), searcher_of(index).model(request.model)
         words, self.note = index.analyze(request.q), ""
-        self.text = request.q + '"' * (len(_QUOTES.findall(request.q)) % 2) if request.q.strip() else None
+        self.text = request.q + '"' * (len(QUOTE.findall(request.q)) % 2) if request.q.strip() else None
         # A word that the index knows is taken as finished, so that "tea" does not find "teacher".
         is_prefix = (
             bool(words) and self.text == request.q and is_unfinished(request.q) and not index.count(words[-1].word)
@@ -60,14 +60,15 @@ class TypedQuery:
         )
         return self._index.search(self.text, k, **chosen)
 
-    def tree(self, model: Model) -> QueryTree:
-        """Return the query as a model searches for it, with any terms that feedback adds."""
-        return self._searcher.rewrite(self._batch, model, self._checked.where).trees[0]
+    @cached_property
+    def tree(self) -> QueryTree:
+        """The query that hits mark, with any terms that feedback adds."""
+        return tree_of(self.search(1))
 
     def words(self) -> list[dict[str, Any]]:
         """Return the words that score: first those that were typed, and then those that feedback added."""
         typed = dict.fromkeys(_terms(self._batch.trees[0]))
-        terms = list(typed | dict.fromkeys(_terms(self.tree(self.model))))[:_MAX_WORDS_SHOWN]
+        terms = list(typed | dict.fromkeys(_terms(self.tree)))[:_MAX_WORDS_SHOWN]
         return [{"word": word, "is_added": term not in typed} for term, word in self.spellings(terms).items()]
 
     def spellings(self, terms: list[str]) -> dict[str, str]:

@@ -10,12 +10,13 @@ from eliteness.index import Index, searcher_of
 from eliteness.nesting import scalars_in
 from eliteness.query.tree import QueryTree, scored_terms
 from eliteness.results.highlights import highlights
-from eliteness.web import schemas
-from eliteness.web.views.overview import BOOKKEEPING, FILE, overview
+from eliteness.results.passages import MAX_NEIGHBOURS, around, bookkeeping_keys
+from eliteness.storage.reader import IndexReader
 from eliteness.web.views.queries import PageQuery, TypedQuery
 from eliteness.web.views.results import describe
 
-MAX_NEIGHBOURS = 200
+# The page is told of this many further passages on each side, which a click then shows.
+_STEP = 10
 _MAX_TEXT_CHARACTERS, _MAX_VALUES, _MAX_VALUE_CHARACTERS = 200_000, 200, 2000
 
 
@@ -26,25 +27,26 @@ class ReaderRequest(PageQuery):
 
 
 def reader(index: Index, request: ReaderRequest) -> dict[str, Any]:
-    query = TypedQuery(index, request)
-    tree, document = query.tree(query.model), index.get(request.id) if overview(index)["store"] else {}
-    score = _score(index, query, tree, request.id)  # It raises the error if the document is gone.
-    assert document is not None
-    ids, description = [request.id], describe(request.id, document)
-    if description["file"]:
-        in_file = index.search(None, schemas.MAX_HITS, where={FILE: description["file"]}).ids
-        ids = in_file if request.id in in_file else ids
-    position = ids.index(request.id)
+    query, id_, index_reader = TypedQuery(index, request), request.id, searcher_of(index).reader
+    score = _score(index, query, id_)  # It raises the error if the document is gone.
+    doc_ids = around(index_reader, id_, request.before + _STEP, request.after + _STEP) if index_reader.is_stored else {}
+    ids = list(doc_ids)
+    position = ids.index(id_) if ids else 0
     first, end = max(position - request.before, 0), position + request.after + 1
-    passages = [_passage(index, tree, id_, index.get(id_) or {}) for id_ in ids[first:end]] if document else []
-    return description | {"passages": passages, "earlier": first, "later": max(len(ids) - end, 0), "score": score}
+    documents = {other: index_reader.document(doc_ids[other]) for other in ids[first:end]}
+    return describe(id_, documents.get(id_, {})) | {
+        "passages": [_passage(index_reader, query.tree, *pair) for pair in documents.items()],
+        "earlier": first,
+        "later": len(ids[end:]),
+        "max_neighbours": MAX_NEIGHBOURS,
+        "score": score,
+    }
 
 
-def _passage(index: Index, query: QueryTree, id_: str, document: dict[str, Any]) -> dict[str, Any]:
+def _passage(reader: IndexReader, query: QueryTree, id_: str, document: dict[str, Any]) -> dict[str, Any]:
     """Return a document's long texts and its other values, each as parts that say whether they match."""
-    reader = searcher_of(index).reader
     spans, texts, values = highlights(document, query, reader.fields, reader.analyzer), list[Any](), list[Any]()
-    hidden = {*BOOKKEEPING, FILE, "section"} if FILE in document else set()
+    hidden = bookkeeping_keys(document)
     for key in (key for key in document if key not in hidden):
         is_body = reader.fields.is_body(str(key))
         limit = _MAX_TEXT_CHARACTERS if is_body else _MAX_VALUE_CHARACTERS
@@ -66,12 +68,12 @@ def _parts(text: str, spans: list[tuple[int, int]], limit: int) -> list[tuple[st
     return [part for part in (*parts, (text[done:limit] + rest, False)) if part[0]]
 
 
-def _score(index: Index, query: TypedQuery, tree: QueryTree, id_: str) -> dict[str, Any]:
+def _score(index: Index, query: TypedQuery, id_: str) -> dict[str, Any]:
     """Return the parts that add up to a document's score."""
     explanation = index.explain(query.text, id_, model=query.model, **query.options)
     shown = [term for term in explanation.terms if term.tf or (term.df and not term.is_added)]
     names = {term.term for term in shown}
-    terms = [term for term in dict.fromkeys(scored_terms(tree)) if display_term(term) in names]
+    terms = [term for term in dict.fromkeys(scored_terms(query.tree)) if display_term(term) in names]
     words = {display_term(term): word for term, word in query.spellings(terms).items()}
     parts = [
         {"label": words.get(term.term, term.term), "is_word": term.term in words, "is_added": term.is_added}

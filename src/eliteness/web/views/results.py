@@ -7,14 +7,14 @@ from typing import Any
 
 from pydantic import Field
 
-from eliteness.documents import field_name
+from eliteness.documents import field_name, unit_of
 from eliteness.errors import ArgumentError
 from eliteness.index import Index, searcher_of
 from eliteness.models import MODELS, Model
 from eliteness.query.filters.conditions import Group, parse
 from eliteness.results.hits import Hit, Hits
 from eliteness.web import schemas
-from eliteness.web.views.overview import FILE, PLACES, overview
+from eliteness.web.views.overview import FILE, overview
 from eliteness.web.views.queries import PageQuery, TypedQuery
 
 PAGE_SIZE = 10
@@ -76,7 +76,7 @@ def describe(id_: str, document: dict[str, Any]) -> dict[str, Any]:
     """Return what names a document: a title, and the file and the place in it that it is from."""
     texts = {field_name(str(key)): value for key, value in document.items() if isinstance(value, str) and value.strip()}
     file = document.get(FILE) if isinstance(document.get(FILE), str) else None
-    place = next((f"{key} {document[key]}" for key in PLACES if file and key in document), None)
+    place = f"{unit} {document[unit]}" if file and (unit := unit_of(tuple(document))) else None
     title = next((texts[key] for key in _TITLE_KEYS if key in texts), file or id_)
     section = texts.get("section") if file else None
     return {"id": id_, "title": title[:_MAX_TITLE_CHARACTERS], "file": file, "place": place, "section": section}

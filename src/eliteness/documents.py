@@ -289,7 +289,7 @@ class Fields:
 
     def _own_texts(self, document: Mapping[str, Any]) -> tuple[str | None, list[str]]:
         id_, texts, _ = self.read_fields(document)
-        if unit_of(keys := tuple(document)) and not any(map(self.is_parent, keys)):
+        if "file" in document and unit_of(keys := tuple(document)) and not any(map(self.is_parent, keys)):
             named = list(zip(self.layout_of(keys)[1], texts, strict=True))
             is_passage = self.plain_key in document
             texts = [text for key, text in named if (key == self.plain_key if is_passage else key not in ORIGIN_KEYS)]

@@ -109,7 +109,10 @@ class Analyzer:
         self._config, self._functions, self.has_functions = config, functions, bool(config.functions)
         self._has_forms = config.word_rules > 1 and not functions.tokenizer
         self.keeps_initials = not self.has_functions and config.language == "english"
-        """Whether a word that starts in ASCII has a term that starts with the same letter. Other stemmers may not."""
+        """Whether a term has its word's first character if both are ASCII, and its second if both are letters.
+
+        The exception is a word whose second letter is y, such as dying. Other stemmers may remove prefixes.
+        """
         self._has_decimal_comma = config.language in WITH_DECIMAL_COMMA
         folding = Folding(False, False, language.has_dotless_i, config.word_rules)
 

@@ -3,7 +3,8 @@
 import random
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
+from itertools import count, product
+from string import ascii_lowercase
 
 import pytest
 from naive_snippets import snippet_parts
@@ -73,6 +74,15 @@ def test_all_white_space_is_collapsed_and_nothing_else():
     sources = [(f"{each}a{each}{each}b{each}", False, None) for each in characters]
     snippets = best_snippets(sources, Sought([], [], set()), analyzer_of())
     assert list(map(str, snippets)) == [" ".join(text.split()) for text, _, _ in sources]
+
+
+def test_no_word_is_skipped_for_starting_otherwise_than_its_term():
+    endings = ["", "s", "ed", "ing", "ies", "ied", "ying", "ly", "ingly", "ation", "e", "-x", "'s", "\u0301", "2"]
+    starts = map("".join, product(ascii_lowercase, ["", *ascii_lowercase]))
+    analyzer = analyzer_of(fold_accents=False)
+    for text in map("".join, product(starts, endings)):
+        terms = analyzer.terms(analyzer.split(text))[:1]
+        assert best_snippets([(text, False, None)], Sought(terms, terms, set()), analyzer)[0].parts[0][1], text
 
 
 def test_snippets_can_be_read_in_any_order_and_from_any_thread(monkeypatch):

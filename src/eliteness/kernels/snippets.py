@@ -13,7 +13,7 @@ SIZE, IS_CODE, HAS_TEXT_BEFORE, HAS_TEXT_AFTER, FIRST, LAST, TEXT_COLUMNS = rang
 _UNMARKED, _ADDED, _TYPED, _IN_PHRASE = range(4)
 # The columns of a term.
 _RANK, _COUNT, TERM_COLUMNS = range(3)
-INITIAL_BITS = 32
+_EVERY_BIT, _CASE_BIT, _SMALL_A, _SMALL_Y = -1, 0x20, ord("a"), ord("y")
 
 # These start MessagePack's values.
 _ARRAY, _PAIR, _STRING, _FALSE = 0xDD, 0x92, 0xDA, 0xC2
@@ -51,14 +51,37 @@ class Terms(NamedTuple):
     """By term id. It is all zeros between calls."""
 
 
+@inline
+def _is_letter(byte: Number) -> Number:
+    return uint64((int64(byte) | _CASE_BIT) - _SMALL_A) < 26
+
+
+@inline
+def _bit(first: Number, second: Number) -> Number:
+    """Return one of 63 bits for two characters, whatever their case."""
+    return int64(1) << ((int64(first) | _CASE_BIT) * 37 + (int64(second) | _CASE_BIT)) % 63
+
+
 @kernel
-def list_candidates(text: U8, spans: Matrix[U32], initials: int, words: Mut[U32], found: Mut[Matrix[U32]]) -> int:
-    """Write the indexes and the spans of the words whose first byte is not ASCII or has its bit in `initials`."""
+def list_candidates(text: U8, spans: Matrix[U32], terms: bytes, words: Mut[U32], found: Mut[Matrix[U32]]) -> int:
+    """Write the indexes and the spans of the words that start as one of some terms does, or of all if there are none.
+
+    Each term ends in a zero byte. See `Analyzer.keeps_initials` for what a word and its term have in common.
+    """
+    # These are sets of bits. A lone initial is that of a term that has no second letter to compare.
+    initials = pairs = lone_initials = int64(0 if len(terms) else _EVERY_BIT)
+    for at in range(len(terms) - 1):
+        if not at or terms[at - 1] <= _SPACE:  # A stop word's term starts with a space.
+            initial = _bit(terms[at], int64(0)) if terms[at] < 0x80 else _EVERY_BIT  # Any letter may take an accent.
+            initials, pairs = initials | initial, pairs | _bit(terms[at], terms[at + 1])
+            lone_initials |= initial if _SPACE < terms[at] < 0x80 and not _is_letter(terms[at + 1]) else 0
     count = int64(0)
     for word in range(len(spans)):
-        first = text[spans[word, 0]]
-        words[uint64(count)], found[uint64(count), 0], found[uint64(count), 1] = word, spans[word, 0], spans[word, 1]
-        count += (initials >> first % INITIAL_BITS | first >> 7) & 1
+        start = uint64(spans[word, 0])
+        first, second = text[start], text[start + uint64(1)]
+        may_pair = (not _is_letter(second)) | (second | _CASE_BIT == _SMALL_Y) | (pairs & _bit(first, second) != 0)
+        words[uint64(count)], found[uint64(count), 0], found[uint64(count), 1] = word, start, spans[word, 1]
+        count += (first >= 0x80) | ((initials if may_pair else lone_initials) & _bit(first, int64(0)) != 0)
     return count  # type: ignore[no-any-return]
 
 
@@ -224,14 +247,15 @@ def _term_and_rank(candidates: Candidates, terms: Terms, candidate: Number) -> t
 
 @kernel
 def write_snippets(
-    texts: Texts, candidates: Candidates, terms: Terms, sought: U32, typed_count: int, scratch: Mut[U32], output: Mut[U8]
-) -> int:  # fmt: skip
+    texts: Texts, candidates: Candidates, terms: Terms, sought: U32, typed: int, scratch: Mut[U32], output: Mut[U8]
+) -> int:
     """Write a MessagePack array that has each text's `(text, is_match)` parts, and return its size.
 
-    The first `typed_count` of the `sought` term ids were typed. `scratch` has two numbers for each candidate, and two.
+    `sought` has the query's term ids, of which the first `typed` were typed. `scratch` has two numbers for each
+    candidate, and two more.
     """
     for index in range(len(sought) - 1, -1, -1):
-        terms.rows[sought[index], _RANK] = _TYPED if index < typed_count else _ADDED
+        terms.rows[sought[index], _RANK] = _TYPED if index < typed else _ADDED
     starts, term_ids = scratch[: len(scratch) // 2], scratch[len(scratch) // 2 :]
     output[0], at, low, last = _ARRAY, int64(_ARRAY_HEADER_BYTES), int64(0), int64(0)
     _write_number(output, int64(1), int64(4), len(texts.rows))

@@ -1,7 +1,7 @@
 """Choosing the passage of a document to show for a query."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain, pairwise
 from operator import add
@@ -13,18 +13,18 @@ import numpy as np
 
 from eliteness._util.arrays import Array
 from eliteness._util.cancellation import checkpoint
-from eliteness.analysis.analyzer import STOP_MARK, Analyzer
+from eliteness.analysis.analyzer import Analyzer
 from eliteness.analysis.scan import Scanned, Tokenizer
 from eliteness.errors import ArgumentError
 from eliteness.kernels import snippets as kernels
-from eliteness.kernels.snippets import BYTES_PER_PART, INITIAL_BITS, PASSAGE_BYTES, STRING_HEADER_BYTES, TEXT_COLUMNS
+from eliteness.kernels.snippets import BYTES_PER_PART, PASSAGE_BYTES, STRING_HEADER_BYTES, TEXT_COLUMNS
 from eliteness.results.highlights import matching_words
 from eliteness.results.word_cache import WordCache
 from eliteness.strings import decode, encode
 
 SECTION_CHARACTERS = 2**15
 _NON_WORD = re.compile(r"\W")
-_NO_PHRASES, _ANY_INITIAL = np.zeros(0, np.bool_), -1
+_NO_PHRASES = np.zeros(0, np.bool_)
 _decode_parts = msgspec.msgpack.Decoder(list[tuple[tuple[str, bool], ...]]).decode
 _decode_raw_parts = msgspec.msgpack.Decoder(list[list[tuple[msgspec.Raw, bool]]]).decode
 # The caches that no thread is using. They are kept by analyzer, so that their words outlive commits.
@@ -118,8 +118,8 @@ def _spans_in(contents: list[bytes], scanned: Scanned, analyzer: Analyzer) -> Ar
 def _serialized_parts(
     texts: kernels.Texts, scanned: Scanned, sought: Sought, analyzer: Analyzer, cache: WordCache
 ) -> memoryview:
-    terms, size = [*sought.typed, *sought.terms], len(scanned.spans)
-    initials = _initials(chain(terms, *sought.phrases)) if analyzer.keeps_initials else _ANY_INITIAL
+    terms, size = sought.typed if sought.typed is sought.terms else sought.typed + sought.terms, len(scanned.spans)
+    initials = encode("\0".join(chain(terms, *sought.phrases, [""]))) if analyzer.keeps_initials else b""
     words, spans = np.empty(size, np.uint32), np.empty((size, 2), np.uint32)
     count = kernels.list_candidates.native(scanned.text, scanned.spans, initials, words, spans)
     candidates = kernels.Candidates(words[:count], cache.word_ids(analyzer, scanned.text, spans[:count]), _NO_PHRASES)
@@ -130,15 +130,6 @@ def _serialized_parts(
     output = np.empty(len(texts.data) + BYTES_PER_PART * (1 + 4 * len(texts.rows) + 2 * count), np.uint8)
     end = kernels.write_snippets.native(texts, candidates, cache.terms, term_ids, len(sought.typed), scratch, output)
     return output.data[:end]
-
-
-def _initials(terms: Iterable[str]) -> int:
-    """Return the bits of the ASCII characters that the terms' words start with. The two cases share a bit."""
-    bits = 0
-    for term in terms:
-        code = ord(term.removeprefix(STOP_MARK)[:1] or STOP_MARK)
-        bits |= 1 << code % INITIAL_BITS if code < 0x80 else _ANY_INITIAL  # A mark may have joined an ASCII letter.
-    return bits
 
 
 def _phrase_mask(

@@ -18,6 +18,8 @@ from benchmarks.workload import load_queries
 from eliteness import Index, read
 
 SECONDS_BETWEEN_COMMITS = 0.2
+# These replace documents and merge segments, so that the writer compiles nothing while it is timed.
+WARM_UP_COMMITS = 30
 SCRIPT = """
 paths, at = {%s}, 0
 request = function() at = at %% #paths + 1; return wrk.format("GET", paths[at]) end
@@ -80,7 +82,8 @@ def main():
             index = Index.open(shutil.copytree(options.corpus, Path(folder, "index")))
         else:
             (index := Index.create(Path(folder, "index"))).add(read(options.corpus))
-        index.add({"id": "new-0", "text": queries[0]})  # So that the writer compiles nothing while it is timed.
+        for number in range(WARM_UP_COMMITS):
+            index.add({"id": f"new-{number // 2}", "text": queries[0]})
         rows = [[name, *load(Path(folder), index, queries, more, options)] for name, more in kinds.items()]
     times = "Median, ms", "p99, ms", "Processor, µs"
     print_table(["k = 10", "Requests a second", *times, "Errors", "Commits", "MB, by quarter"], rows)

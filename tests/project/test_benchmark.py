@@ -35,6 +35,7 @@ def test_the_benchmark_prints_its_tables(tmp_path):
         ("living corpus.jsonl queries.jsonl --rounds 1 -k 10 --parts fields ageing", "| fields: batch |"),
         ("columns corpus.jsonl queries.jsonl --rounds 1", "| sort |"),
         ("calls corpus.jsonl queries.jsonl", "| Ten snippets |"),
+        ("results corpus.jsonl queries.jsonl --rounds 1", "| Search and ten snippets |"),
         ("operators corpus.jsonl queries.jsonl --rounds 1", "| OR of phrases |"),
         ("scale corpus.jsonl", "| corpus.jsonl |"),
         ("sources corpus.jsonl --rounds 1 --language en=corpus.jsonl", "| Parquet |"),

@@ -293,7 +293,7 @@ class Hits(Sequence[Hit]):
 
     @property
     def ids(self) -> list[str]:
-        """The ids of the documents, as a new list."""
+        """The ids of the documents, as a new list. Each read fetches them again."""
         return self._context.reader.ids_of_hits(self._keys)
 
     @property
@@ -475,7 +475,7 @@ def snippets_of(hits: Hits) -> Iterator[Snippet]:
     return map(_Snippets(hits._context, hits._query, hits._doc_ids.tolist()).get, range(len(hits)))
 
 
-def tree_of(hits: Hits) -> QueryTree:
+def marked_query(hits: Hits) -> QueryTree:
     """Return the query that the hits' highlights mark."""
     return hits._context.tree(hits._query)
 

@@ -12,7 +12,7 @@ from eliteness.models import BM25
 from eliteness.query.lexer import QUOTE
 from eliteness.query.plain import is_unfinished
 from eliteness.query.tree import QueryTree, TermsQuery, scoring_leaves
-from eliteness.results.hits import Hits, tree_of
+from eliteness.results.hits import Hits, marked_query
 from eliteness.scoring.top_docs import doc_ids_of
 from eliteness.search.context import QueryBatch
 from eliteness.search.options import SearchArguments
@@ -63,7 +63,7 @@ class TypedQuery:
     @cached_property
     def tree(self) -> QueryTree:
         """The query that hits mark, with any terms that feedback adds."""
-        return tree_of(self.search(1))
+        return marked_query(self.search(1))
 
     def words(self) -> list[dict[str, Any]]:
         """Return the words that score: first those that were typed, and then those that feedback added."""

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 from eliteness.kernels.jit.decorators import inline, inline_early
 from eliteness.kernels.jit.types import F64, I64, U32, Array, Mut, Number, int64, uint64
-from eliteness.kernels.text.forms import COMPOUND_WEIGHT, FormBuffers, FormRules, add_forms
+from eliteness.kernels.text.forms import COMPOUND_WEIGHT, FormBuffers, FormRules
+from eliteness.kernels.text.scan import scan
 from eliteness.kernels.text.strings import PADDING, Interner, StringBuffer, append, find_offsets, intern
-from eliteness.kernels.text.tokenize import Words, find_words, split_identifiers
+from eliteness.kernels.text.tokenize import Words
 
 END_OF_QUERY = -1
 STOP_BYTE = ord(" ")
@@ -67,16 +68,10 @@ def look_up_words(analysis: QueryAnalysis, text: bytes, query_count: Number) -> 
     data, offsets = analysis.texts.data[: len(text) + 1 + PADDING], analysis.texts.offsets[: query_count + 1]
     if query_count >= len(offsets) or not _copy_strings(text, analysis.texts.data, offsets):
         return UNSUPPORTED_TEXT
-    words, spans, sizes = analysis.words, analysis.words.spans, analysis.sizes
-    if find_words(data, offsets, analysis.rules.classes, analysis.lowers, words):
+    words, sizes = analysis.words, analysis.sizes
+    if not scan(data, offsets, analysis.rules, analysis.lowers, analysis.has_forms, words, analysis.forms):
         return UNSUPPORTED_TEXT
-    if analysis.has_forms:
-        spans = analysis.forms.spans
-        add_forms(data, offsets, analysis.rules, words, analysis.forms)
-    elif analysis.rules.is_code:
-        spans = analysis.forms.spans
-        split_identifiers(data, offsets, words, spans)
-    spans = spans[: words.offsets[query_count]]
+    spans = spans_of(analysis)[: words.offsets[query_count]]
     done, sizes[CACHED_WORDS] = intern(analysis.cached_words, sizes[CACHED_WORDS], words.text, spans, analysis.word_ids)
     if done < len(spans):
         return CACHE_FULL

@@ -293,7 +293,7 @@ class Fields:
             named = list(zip(self.layout_of(keys)[1], texts, strict=True))
             is_passage = self.plain_key in document
             texts = [text for key, text in named if (key == self.plain_key if is_passage else key not in ORIGIN_KEYS)]
-        return id_, list(filter(None, texts))
+        return id_, texts if all(texts) else list(filter(None, texts))
 
     def read_fields(self, document: Mapping[str, Any]) -> tuple[str | None, list[str], tuple[int, ...]]:
         """Return a document's id, its searched texts, and the ordinal of each text's field."""

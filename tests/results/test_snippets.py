@@ -7,9 +7,12 @@ from itertools import count, product
 from string import ascii_lowercase
 
 import pytest
+from msgspec.structs import replace
 from naive_snippets import snippet_parts
 
 from eliteness import ArgumentError, Index
+from eliteness.analysis.analyzer import Analyzer
+from eliteness.analysis.config import Functions
 from eliteness.index import searcher_of
 from eliteness.results import word_cache
 from eliteness.results.snippets import Sought, best_snippets
@@ -69,6 +72,17 @@ def test_the_kernel_agrees_with_plain_python(options):
             assert snippet.parts == snippet_parts(*source, sought, analyzer), (source, sought)
 
 
+def test_the_first_word_rules_have_snippets_too():
+    rng = random.Random(1)
+    for is_code in False, True:
+        config = searcher_of(Index(code=is_code)).snapshot.settings.analysis
+        analyzer = Analyzer(replace(config, word_rules=1), Functions())
+        sought = Sought(terms := analyzer.terms(["user", "wing", "case"]), terms, set())
+        sources = [random_source(rng, WORDS) for _ in range(50)]
+        expected = [snippet_parts(*source, sought, analyzer) for source in sources]
+        assert [snippet.parts for snippet in best_snippets(sources, sought, analyzer)] == expected
+
+
 def test_all_white_space_is_collapsed_and_nothing_else():
     characters = [chr(code) for code in range(sys.maxunicode + 1) if code < 0x3100 or chr(code).isspace()]
     sources = [(f"{each}a{each}{each}b{each}", False, None) for each in characters]
@@ -83,6 +97,14 @@ def test_no_word_is_skipped_for_starting_otherwise_than_its_term():
     for text in map("".join, product(starts, endings)):
         terms = analyzer.terms(analyzer.split(text))[:1]
         assert best_snippets([(text, False, None)], Sought(terms, terms, set()), analyzer)[0].parts[0][1], text
+
+
+@pytest.mark.parametrize("text", ["", "é", "x é", "x " * 100 + "é" * 30000], ids=len)
+def test_texts_that_fill_the_buffers(text):
+    analyzer, sought = analyzer_of(), Sought(["x"], ["x"], set())
+    sources = [(text, False, None)] * (150_000 // (len(text) + 2))
+    expected = {source: snippet_parts(*source, sought, analyzer) for source in set(sources)}
+    assert [snippet.parts for snippet in best_snippets(sources, sought, analyzer)] == list(map(expected.get, sources))
 
 
 def test_snippets_can_be_read_in_any_order_and_from_any_thread(monkeypatch):

@@ -1,34 +1,31 @@
 """Choosing the passage of a document to show for a query."""
 
 import re
+import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, chain, pairwise
-from operator import add
+from itertools import chain, pairwise
 from typing import NamedTuple, TypeAlias
 from weakref import WeakKeyDictionary
 
-import msgspec
 import numpy as np
 
-from eliteness._util.arrays import Array
 from eliteness._util.cancellation import checkpoint
 from eliteness.analysis.analyzer import Analyzer
-from eliteness.analysis.scan import Scanned, Tokenizer
-from eliteness.errors import ArgumentError
-from eliteness.kernels import snippets as kernels
-from eliteness.kernels.snippets import BYTES_PER_PART, PASSAGE_BYTES, STRING_HEADER_BYTES, TEXT_COLUMNS
-from eliteness.results.highlights import matching_words
+from eliteness.analysis.scan import Tokenizer
+from eliteness.kernels.snippets.candidates import UNCLASSIFIED, find_candidates
+from eliteness.kernels.snippets.passages import PASSAGE_BYTES, write_snippets
+from eliteness.kernels.snippets.structs import TEXT_COLUMNS, Texts
+from eliteness.kernels.text.strings import PADDING
+from eliteness.results.snippet_buffers import SnippetBuffers
 from eliteness.results.word_cache import WordCache
-from eliteness.strings import decode, encode
+from eliteness.strings import encode
 
 SECTION_CHARACTERS = 2**15
+_USUAL_CAPACITY, _PADDING = 2**16, bytes(PADDING)
 _NON_WORD = re.compile(r"\W")
-_NO_PHRASES = np.zeros(0, np.bool_)
-_decode_parts = msgspec.msgpack.Decoder(list[tuple[tuple[str, bool], ...]]).decode
-_decode_raw_parts = msgspec.msgpack.Decoder(list[list[tuple[msgspec.Raw, bool]]]).decode
-# The caches that no thread is using. They are kept by analyzer, so that their words outlive commits.
-_idle_caches: WeakKeyDictionary[Analyzer, list[WordCache]] = WeakKeyDictionary()
+# Those that no thread is using. They are kept by analyzer, so that their words outlive commits.
+_idle: WeakKeyDictionary[Analyzer, list[tuple[WordCache, SnippetBuffers]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -81,68 +78,42 @@ def best_snippets(sources: Sequence[Source], sought: Sought, analyzer: Analyzer)
             content, *columns = _section(text, None if sought.phrases else within, sought, analyzer)
             rows += len(content), is_code, *columns
         else:
-            size = len(content := encode(text))
+            size = len(content := text.encode("utf-8", "surrogatepass"))
             rows += size, is_code, False, False, 0, size + 1
         contents.append(content)
-    scanned = analyzer.scanner.scan(contents)
-    table = np.fromiter(rows, np.int64, len(rows)).reshape(-1, TEXT_COLUMNS)
-    texts = kernels.Texts(b"".join(contents), table, _spans_in(contents, scanned, analyzer), scanned.offsets)
-    idle = _idle_caches.get(analyzer) or _idle_caches.setdefault(analyzer, [])
+    table = np.ndarray((len(contents), TEXT_COLUMNS), np.int64, struct.pack(f"{len(rows)}q", *rows))
+    texts = Texts(np.frombuffer(b"".join([*contents, _PADDING]), np.uint8), table)
+    idle = _idle.get(analyzer) or _idle.setdefault(analyzer, [])
     try:
-        cache = idle.pop()
+        cache, buffers = idle.pop()
     except IndexError:
-        cache = WordCache()
-    serialized = _serialized_parts(texts, scanned, sought, analyzer, cache)
+        cache, buffers = WordCache(), SnippetBuffers(analyzer.scanner, _USUAL_CAPACITY)
+    snippets = _choose(contents, texts, sought, analyzer, cache, buffers)
     if not cache.is_full:
-        idle.append(cache)
-    try:
-        return list(map(Snippet, _decode_parts(serialized)))
-    except (UnicodeDecodeError, msgspec.DecodeError):  # A text has a lone surrogate.
-        return [
-            Snippet(tuple((decode(bytes(text)[STRING_HEADER_BYTES:]), is_match) for text, is_match in parts))
-            for parts in _decode_raw_parts(serialized)
-        ]
+        idle.append((cache, buffers))
+    return snippets
 
 
-def _spans_in(contents: list[bytes], scanned: Scanned, analyzer: Analyzer) -> Array:
-    """Return where the scanned words are in the joined texts. A user's tokenizer does not say."""
-    if not isinstance(analyzer.scanner, Tokenizer):
-        return scanned.spans
-    starts = accumulate(map(len, contents), initial=0)
-    spans = np.concatenate(list(map(add, map(analyzer.scanner.word_spans, contents), starts)))
-    if len(spans) != len(scanned.spans):
-        raise ArgumentError("the tokenizer must give the same tokens whenever it is given the same text")
-    return spans
-
-
-def _serialized_parts(
-    texts: kernels.Texts, scanned: Scanned, sought: Sought, analyzer: Analyzer, cache: WordCache
-) -> memoryview:
-    terms, size = sought.typed if sought.typed is sought.terms else sought.typed + sought.terms, len(scanned.spans)
-    initials = encode("\0".join(chain(terms, *sought.phrases, [""]))) if analyzer.keeps_initials else b""
-    words, spans = np.empty(size, np.uint32), np.empty((size, 2), np.uint32)
-    count = kernels.list_candidates.native(scanned.text, scanned.spans, initials, words, spans)
-    candidates = kernels.Candidates(words[:count], cache.word_ids(analyzer, scanned.text, spans[:count]), _NO_PHRASES)
-    if sought.phrases:
-        candidates = candidates._replace(in_phrase=_phrase_mask(scanned, candidates, sought.phrases, cache))
-    term_ids, scratch = np.array(cache.term_ids(terms), np.uint32), np.empty(2 * count + 2, np.uint32)
-    # A text has a header, two ellipses and a part, and each match makes two more parts.
-    output = np.empty(len(texts.data) + BYTES_PER_PART * (1 + 4 * len(texts.rows) + 2 * count), np.uint8)
-    end = kernels.write_snippets.native(texts, candidates, cache.terms, term_ids, len(sought.typed), scratch, output)
-    return output.data[:end]
-
-
-def _phrase_mask(
-    scanned: Scanned, candidates: kernels.Candidates, phrases: set[tuple[str, ...]], cache: WordCache
-) -> Array:
-    """Return for each word whether it is one of those that form a phrase."""
-    wanted = {tuple(cache.term_ids(phrase)) for phrase in phrases}
-    terms, mask = np.full(len(scanned.spans), -1), np.zeros(len(scanned.spans), np.bool_)
-    terms[candidates.words] = cache.terms.word_terms[candidates.word_ids]
-    for start, end in pairwise(scanned.offsets.tolist()):
-        matching = matching_words(terms[start:end].tolist(), scanned.extents[start:end].tolist(), wanted)
-        mask[start:end][list(matching)] = True
-    return mask
+def _choose(
+    contents: list[bytes], texts: Texts, sought: Sought, analyzer: Analyzer, cache: WordCache, buffers: SnippetBuffers
+) -> list[Snippet]:
+    scanner, (terms, typed, phrases) = analyzer.scanner, sought
+    tokens = scanner.scan(contents) if isinstance(scanner, Tokenizer) else None
+    if (size := len(texts.data) + len(contents) + (len(tokens.text) if tokens else 0)) > buffers.capacity:
+        buffers = SnippetBuffers(scanner, size)
+    if tokens:
+        buffers.fill(tokens, scanner, contents)
+    terms = typed if typed is terms else typed + terms
+    initials = encode("\0".join(chain(terms, *phrases, [""]))) if analyzer.keeps_initials else b""
+    while (count := find_candidates.native(buffers.address, texts, initials)) == UNCLASSIFIED:
+        scanner.scan(contents)  # This classifies the characters.
+    word_ids = cache.word_ids(analyzer, buffers.text, buffers.candidate_spans[:count])
+    if phrases:
+        wanted = {tuple(cache.term_ids(phrase)) for phrase in phrases}
+        buffers.mark_phrases(len(contents), cache.terms.word_terms[word_ids], wanted)
+    term_ids = np.array(cache.term_ids(terms), np.uint32)
+    size = write_snippets.native(buffers.address, texts, word_ids, cache.terms, term_ids, len(typed), bool(phrases))
+    return list(map(Snippet, buffers.parts(size)))
 
 
 def _section(

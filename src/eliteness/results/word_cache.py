@@ -7,7 +7,7 @@ import numpy as np
 from eliteness._util.arrays import Array
 from eliteness.analysis.analyzer import Analyzer
 from eliteness.analysis.vocabulary import StringInterner
-from eliteness.kernels.snippets import TERM_COLUMNS, Terms
+from eliteness.kernels.snippets.structs import TERM_COLUMNS, Terms
 
 _MAX_ENTRIES, _MAX_CHARACTERS = 2**17, 2**21
 

@@ -7,6 +7,7 @@ import pickle
 import pytest
 
 from eliteness import Index, NotStoredError
+from eliteness.storage import document_cache
 
 
 def test_ids_of_any_size_outlive_the_index(shrink):
@@ -18,6 +19,19 @@ def test_ids_of_any_size_outlive_the_index(shrink):
     gc.collect()
     assert [hits[:count].ids for count in range(8)] == [ids[:count] for count in range(8)]
     assert [hits[place].id for place in range(7)] == ids
+
+
+@pytest.mark.parametrize("cache_bytes", [0, 700, 2**20])
+def test_changing_a_document_that_was_read_changes_no_later_one(monkeypatch, cache_bytes):
+    monkeypatch.setattr(document_cache, "_MAX_BYTES", cache_bytes)
+    index, added = Index(), [{"text": "tea", "n": n, "tags": ["a"] if n == 1 else None} for n in range(6)]
+    index.add(added)
+    for _ in range(3):
+        documents = index.search("tea").documents
+        assert documents == added
+        documents[1]["tags"].append("b")
+        for document in documents:
+            document.clear()
 
 
 def test_copied_hits_keep_their_documents_and_pickled_ones_their_ids():

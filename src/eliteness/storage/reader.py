@@ -17,6 +17,7 @@ from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.postings.dictionary import Dictionary
 from eliteness.kernels.search.ids import SegmentIds, gather_ids
 from eliteness.kernels.text.strings import PADDING
+from eliteness.storage.document_cache import DocumentCache
 from eliteness.storage.segment import Segment, SegmentReader
 from eliteness.storage.snapshot import Snapshot
 from eliteness.strings import Strings, decode_packed
@@ -163,7 +164,15 @@ class IndexReader:
             yield from zip(map(segment.id_strings.get, doc_ids.data), segment.stored.get_many(doc_ids), strict=True)
 
     def document(self, doc_id: int) -> dict[str, Any]:
+        cache = self._document_cache
+        return cache.get(doc_id, self._read_document) if cache else self._read_document(doc_id)
+
+    @cached_property
+    def _document_cache(self) -> DocumentCache | None:
         self.require_stored()
+        return DocumentCache() if self._max_doc <= _MAX_CACHED_IDS else None
+
+    def _read_document(self, doc_id: int) -> dict[str, Any]:
         segment, in_segment = self.locate(doc_id)
         return segment.stored.get(in_segment)
 

@@ -18,6 +18,7 @@ from eliteness.kernels.postings.dictionary import Dictionary
 from eliteness.kernels.search.ids import SegmentIds, gather_ids
 from eliteness.kernels.search.lists import items_of_keys
 from eliteness.kernels.text.strings import PADDING
+from eliteness.storage.document_cache import DocumentCache
 from eliteness.storage.ids import segment_ids
 from eliteness.storage.segment import Segment, SegmentReader
 from eliteness.storage.snapshot import Snapshot
@@ -166,7 +167,15 @@ class IndexReader:
             yield from zip(leaf.live_ids(), leaf.segment.stored.get_many(leaf.live_doc_ids()), strict=True)
 
     def document(self, doc_id: int) -> dict[str, Any]:
+        cache = self._document_cache
+        return cache.get(doc_id, self._read_document) if cache else self._read_document(doc_id)
+
+    @cached_property
+    def _document_cache(self) -> DocumentCache | None:
         self.require_stored()
+        return DocumentCache() if self._max_doc <= _MAX_CACHED_IDS else None
+
+    def _read_document(self, doc_id: int) -> dict[str, Any]:
         segment, in_segment = self.locate(doc_id)
         return segment.stored.get(in_segment)
 

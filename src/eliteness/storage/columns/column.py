@@ -13,7 +13,7 @@ from eliteness._util.caching import cached_property
 from eliteness.errors import DamagedIndexError
 from eliteness.kernels.columns import messagepack
 from eliteness.kernels.columns.codes import Codes, look_up_flags
-from eliteness.kernels.columns.estimates import TEXTS, UNDECIDED
+from eliteness.kernels.columns.estimates import NUMBERS, TEXTS, UNDECIDED
 from eliteness.kernels.jit.packed import Packed
 from eliteness.storage.arrays import Arrays
 from eliteness.storage.columns.ordering import OrderedValues, estimate, put_in_order, sort_key
@@ -139,12 +139,21 @@ class Column:
 
     def count_below(self, section: int, key: Any, includes_equal: bool) -> int:
         """Return how many values come before a key of a section, or also equal it."""
-        estimates, rounded, end = self._estimates, estimate(section, key), self.section_offsets[section + 1]
-        first = bisect_left(estimates, rounded, self.section_offsets[section], end)
+        start, end = self.section_offsets[section], self.section_offsets[section + 1]
+        estimates, search = self._estimates, bisect_right if includes_equal else bisect_left
+        if section == NUMBERS and self._has_exact_numbers:
+            return search(estimates, key, start, end)
+        first = bisect_left(estimates, rounded := estimate(section, key), start, end)
         if first == end or estimates[first] != rounded:
             return first
-        end, search = bisect_right(estimates, rounded, first, end), bisect_right if includes_equal else bisect_left
-        return search(range(end), key, first, key=self._key_in_section)
+        return search(range(bisect_right(estimates, rounded, first, end)), key, first, key=self._key_in_section)
+
+    @cached_property
+    def _has_exact_numbers(self) -> bool:
+        """Whether each number is its estimate. A text may spell more digits than a float has, as may a large int."""
+        end = self.section_offsets[NUMBERS + 1]
+        are_small = end > 0 and max(-self._estimates[0], self._estimates[end - 1]) < 2**53
+        return are_small and not (self.spelled_codes[:1] < end).any()
 
     def _key_in_section(self, code: int) -> Any:
         return self.value_and_key(code)[1][1]

@@ -31,7 +31,14 @@ from eliteness.results.passages import MAX_NEIGHBOURS, around
 from eliteness.search.context import QueryBatch
 from eliteness.search.deletion import doomed_by
 from eliteness.search.manager import CLOSED, SearcherManager
-from eliteness.search.options import NO_OPTIONS, QueryArguments, ScoreArguments, SearchArguments, SearchOptions
+from eliteness.search.options import (
+    NO_OPTIONS,
+    OPERATORS_ONLY,
+    QueryArguments,
+    ScoreArguments,
+    SearchArguments,
+    SearchOptions,
+)
 from eliteness.search.parallel import search_in_batches
 from eliteness.search.searcher import Searcher
 from eliteness.sources.in_memory import as_collection, is_source
@@ -752,10 +759,12 @@ class Index:
             syntax = checked_options.template_syntax
             if (syntax or checked_options.are_plain) and (path := searcher.fast_path(model, checked_options.where)):
                 offset, arrangement = checked_options.offset, checked_options.arrangement
-                if syntax:
-                    hits = path.search_template((query, syntax, searcher.parse_template), k, offset, arrangement)
-                else:
+                if not syntax:
                     hits = path.search(query, k, offset, arrangement)
+                elif "*" in query and syntax == OPERATORS_ONLY and not arrangement:
+                    hits = path.search_prefix((query, syntax, searcher.parse_template), k, offset, searcher.expander)
+                else:
+                    hits = path.search_template((query, syntax, searcher.parse_template), k, offset, arrangement)
                 if hits is not None:
                     return hits
         k = _checked_k(k, checked_options)

@@ -289,3 +289,62 @@ def test_counts_and_arrangements_equal_those_of_the_general_path(default_model, 
         (general,) = index.search_many([query], 7, **options, **arranging)
         assert count == searcher.count(searcher.parse(query, checked), checked.where), query
         assert (hits, hits.facets) == (general, general.facets), query
+
+
+def on_general_path(index, query, k, model=None, **options):
+    searcher = Searcher(searcher_of(index).snapshot)
+    return searcher.search([query], k, searcher.model(model), searcher.options.check(options, SearchArguments))[0]
+
+
+@pytest.mark.parametrize("name", [*ONE_PASS, "bm25f:title=3", "elite"])
+def test_a_prefix_alone_ranks_as_on_the_general_path(name, shrink):
+    corpus = RandomCorpus(random.Random(name), 700, shrink, store=True)
+    ids = list(corpus.live)
+    for index in corpus.whole, corpus.pieced:
+        for query in ["w*", "w1*", "W2*", "w12*", "w123*", "t*", "the*", "zz*"]:
+            for k, options in (1, {}), (10, {"offset": 3}), (2048, {}), (5, {"where": {"id": ids[::3]}}):
+                hits = index.search(query, k, model=name, syntax=True, **options)
+                general = on_general_path(index, query, k, name, syntax=True, **options)
+                assert (hits, hits.total) == (general, general.total)
+
+
+def test_a_prefix_alone_takes_the_fast_path_while_its_tfs_fit_a_table(monkeypatch):
+    monkeypatch.setattr("eliteness.scoring.synonyms._MAX_TABLE_ENTRIES", 400)
+    index = Index()
+    index.add(["tea teapot", "teacup teapot cup", "cup cupboard " * 9, "pot potato " * 40, "theatre the"])
+    for query, is_fast in ("tea*", True), ("cup*", True), ("pot*", False), ("the*", True), ("x*", True):
+        with general_path() as calls:
+            hits = index.search(query, syntax=True)
+        assert (hits, not calls) == (on_general_path(index, query, 10, syntax=True), is_fast)
+
+
+def test_a_prefix_under_a_formula_that_fails_for_tfs_above_the_length():
+    class Share(Model):
+        def weight(self, term, corpus):
+            return 1 / term.df
+
+        def saturation(self, tf, length, corpus):
+            return 1 - np.sqrt(1 - tf / length)
+
+    index = Index()
+    index.add(["tea tea teapot cup", "teacup", "teapot pot"])
+    for _ in range(2):
+        assert index.search("tea*", model=Share(), syntax=True).ids == ["1", "0", "2"]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [range(1000), [1, 2], [None, 3, 2.5, "3", True, [1, 9]], ["prefixed a", "prefixed b", "b"], [2**60, 2**60 + 1, 0]],
+    ids=str,
+)
+def test_a_sort_by_one_field_is_as_on_the_general_path(values, shrink):
+    shrink(segment=300, batch_bytes=1)
+    rng, index = random.Random(0), Index()
+    index.add(
+        {"text": " ".join(f"w{rng.randrange(n + 1)}" for n in range(30)), "v": rng.choice(values)} for _ in range(700)
+    )
+    index.delete(["3", "500"])
+    for query in ["w0", "w20", "w29 w28", "w29 w28", "none", "+w27 w3"]:
+        for sort, k, offset in ("v", 1, 0), ("-v", 10, 2), ("v", 250, 6), ("-v", 300, 0):
+            options = {"sort": sort, "offset": offset, "syntax": "+" in query}
+            assert index.search(query, k, **options) == on_general_path(index, query, k, **options)

@@ -10,6 +10,7 @@ from eliteness._util.cancellation import checkpoint
 from eliteness.analysis.analyzer import STOP_MARK, Analyzer
 from eliteness.analysis.scan import Reading
 from eliteness.errors import ArgumentError
+from eliteness.kernels.search.prefixes import ROWS_PER_TF
 from eliteness.query.compounds import QueryTerms, is_stop
 from eliteness.query.synonyms import SynonymMap
 from eliteness.query.tree import Synonyms, Term
@@ -20,7 +21,7 @@ Variants: TypeAlias = dict[tuple[str, ...], float]
 
 # An occurrence of another spelling counts as this much of one of the word as typed, and as much
 # again for a second edit.
-_OTHER_SPELLING = 0.5
+_OTHER_SPELLING = 1 / ROWS_PER_TF
 
 
 class WordOptions(NamedTuple):
@@ -60,7 +61,8 @@ class Expander:
         is_known = self._doc_freqs(names).tolist() if options.typos else []
         for index, (word, name, alternatives) in enumerate(zip(words, names, synonyms, strict=False), 1):
             checkpoint()
-            spellings = self._completions(word, is_required) if options.prefix and index == len(words) else {}
+            is_unfinished = options.prefix and index == len(words)
+            spellings = dict.fromkeys(self._completions(word, is_required), 1.0) if is_unfinished else {}
             if options.typos and not (spellings or alternatives or is_known[index - 1] or is_stop(name)):
                 spellings = self._speller().typo_variants(word)
             # A stop word that is part of a longer synonym stays what it is, so that it is still left out.
@@ -70,9 +72,14 @@ class Expander:
 
     def prefix(self, text: str, is_required: bool) -> Sequence[Term]:
         """Return the term for `text*`, or nothing if no word starts so."""
-        spellings = self._completions(word := self._one_word(text, "a prefix must be the start of"), is_required)
-        name = self._analyzer.term(word)
+        name, names = self.complete(text, is_required)
+        spellings = dict.fromkeys(names, 1.0)
         return [self._as_one(name, {(name,): 1.0} if name in spellings else {}, spellings)] if spellings else []
+
+    def complete(self, text: str, is_required: bool) -> tuple[str, list[str]]:
+        """Return the term of a prefix as a whole word, and the distinct terms that complete it."""
+        word = self._one_word(text, "a prefix must be the start of")
+        return self._analyzer.term(word), self._completions(word, is_required)
 
     def fuzzy(self, text: str, edits: int) -> Sequence[Term]:
         """Return the term for `text~edits`."""
@@ -84,14 +91,14 @@ class Expander:
 
     def _one_word(self, text: str, rule: str) -> str:
         fold = self._analyzer.fold
-        if not (words := self._analyzer.split(text)) or fold(text) not in map(fold, words):
+        if text not in (words := self._analyzer.split(text)) and fold(text) not in map(fold, words):
             raise ArgumentError(f"{rule} one word, unlike {show(text)}")
         return text
 
-    def _completions(self, word: str, keeps_stop_words: bool) -> dict[str, float]:
+    def _completions(self, word: str, keeps_stop_words: bool) -> list[str]:
         names = self._speller().completions(word)
         content_words = [name for name in names if name[0] != STOP_MARK]
-        return dict.fromkeys(names if keeps_stop_words or not content_words else content_words, 1.0)
+        return list(names) if keeps_stop_words or not content_words else content_words
 
     def _as_one(self, typed: str, exact: Variants, spellings: Mapping[str, float]) -> Term:
         """Return one term for the variants that the index has. Other spellings count for less than `exact` ones."""

@@ -28,7 +28,7 @@ from eliteness.scoring.fields import FieldScorer
 from eliteness.scoring.plan import plan, plan_options
 from eliteness.scoring.postings import TermPostings
 from eliteness.scoring.statistics import NO_DOCUMENTS, IndexStatistics, TermWeights
-from eliteness.scoring.synonyms import fractional_saturations, synonym_tfs, united_postings
+from eliteness.scoring.synonyms import SynonymSaturations, fractional_saturations, synonym_tfs, united_postings
 from eliteness.scoring.tables import NO_FLOATS, fill_tables
 from eliteness.strings import NO_STRINGS
 
@@ -91,6 +91,14 @@ class Scorer:
         if self._curves:
             return WeightedTerms(doc_freqs, infos, *self._curves.weigh(terms))
         return WeightedTerms(doc_freqs, infos, terms.weights(self.model), _NO_STARTS, NO_FLOATS)
+
+    @cached_property
+    def synonym_saturations(self) -> SynonymSaturations | None:
+        """None if a score is not a weight times a function of the tf and the length."""
+        model = self.model
+        if model.has_term_curves or model.field_weighting or model.is_cosine or model.has_addend:
+            return None
+        return SynonymSaturations(model, self._corpus, self._reader)
 
     def weigh_synonyms(self, queries: EncodedQueries, terms: TermWeights) -> list[WeightedSynonyms]:
         """Return the groups of synonyms of a batch's one query, in the order in which their scores are added."""

@@ -1,4 +1,4 @@
-"""Scoring a group of synonyms as one term. Its tfs are sums, which no table has, so the formulas are applied here."""
+"""Scoring a group of synonyms as one term. Its tfs are sums, which no impact has, so the formulas are applied here."""
 
 from collections.abc import Iterator
 
@@ -6,11 +6,14 @@ import numpy as np
 
 from eliteness._util.arrays import Array, sums
 from eliteness._util.cancellation import checkpoint
+from eliteness.errors import ArgumentError
 from eliteness.kernels.indexing.forward_index import MAX_BYTES_PER_TERM
+from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.postings.doc_sets import WRITTEN_AHEAD
 from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE
 from eliteness.kernels.postings.union import CURSOR_COLUMNS, TIE_COLUMNS, TIE_ROWS, Union, UnionBuffers, unite
 from eliteness.kernels.search.phrases import EVERY_FIELD, Phrase, count_phrase
+from eliteness.kernels.search.prefixes import ROWS_PER_TF, SynonymTables
 from eliteness.models import Corpus, Model, formulas
 from eliteness.query.tree import Synonyms
 from eliteness.scoring.fields import FieldScorer
@@ -18,7 +21,15 @@ from eliteness.scoring.postings import TermPostings
 from eliteness.storage.reader import IndexReader
 from eliteness.strings import NO_STRINGS
 
+_MAX_TABLE_ENTRIES = 2**18
+
 _idle_buffers: list[UnionBuffers] = []
+
+
+def union_buffers() -> UnionBuffers:
+    window, ties = MAX_WINDOW_SIZE, np.zeros((TIE_ROWS, TIE_COLUMNS), np.int64)
+    offsets = np.empty(window + WRITTEN_AHEAD, np.uint16)
+    return UnionBuffers(np.zeros(window), np.zeros(window // 64, np.uint64), offsets, ties)
 
 
 def united_postings(reader: IndexReader, group: Synonyms, excluded: list[Array], max_ties: int = 0) -> Union:
@@ -34,9 +45,7 @@ def united_postings(reader: IndexReader, group: Synonyms, excluded: list[Array],
     try:
         buffers = _idle_buffers.pop()
     except IndexError:
-        window, ties = MAX_WINDOW_SIZE, np.zeros((TIE_ROWS, TIE_COLUMNS), np.int64)
-        offsets = np.empty(window + WRITTEN_AHEAD, np.uint16)
-        buffers = UnionBuffers(np.zeros(window), np.zeros(window // 64, np.uint64), offsets, ties)
+        buffers = union_buffers()
     for leaf, doc_base, infos, bitmap in zip(reader.leaves, reader.doc_bases, postings.infos, excluded, strict=True):
         checkpoint()
         lengths, codes, *_ = leaf.segment.impacts
@@ -85,3 +94,30 @@ def fractional_saturations(model: Model, corpus: Corpus, tfs: Array, lengths: Ar
     return np.asarray(
         formulas.saturations(model, corpus, np.maximum(tfs, 1), lengths, *parameters) * np.minimum(tfs, 1)
     )
+
+
+class SynonymSaturations:
+    """A model's saturations by tf and length in each segment, for as high a tf as queries have needed."""
+
+    def __init__(self, model: Model, corpus: Corpus, reader: IndexReader) -> None:
+        self._model, self._corpus, self._impacts = model, corpus, [leaf.segment.impacts for leaf in reader.leaves]
+        self._max_rows = _MAX_TABLE_ENTRIES // max(len(impacts.lengths) for impacts in self._impacts)
+        self.packed = self._with_rows(0)
+        """It is replaced now and then, so a caller must keep the one whose address it uses."""
+
+    def grow(self, rows: int) -> bool:
+        """Returns False if the tables cannot have so many rows."""
+        if rows <= self._max_rows:
+            try:
+                self.packed = self._with_rows(rows)
+            except ArgumentError:  # A formula need not hold for a tf and a length that no document has.
+                self._max_rows = 0
+        return rows <= self._max_rows
+
+    def _with_rows(self, rows: int) -> Packed[SynonymTables]:
+        tables = []
+        for lengths, codes, impact_tfs, _ in self._impacts:
+            tfs, tiled = np.arange(rows).repeat(len(lengths)) / ROWS_PER_TF, np.tile(np.maximum(lengths, 1), rows)
+            values = fractional_saturations(self._model, self._corpus, tfs, tiled, []).reshape(rows, len(lengths))
+            tables.append(SynonymTables(codes, impact_tfs, values, np.maximum.accumulate(values.max(axis=1))))
+        return Packed(SynonymTables, tables)

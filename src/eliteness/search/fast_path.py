@@ -2,7 +2,7 @@
 
 It differs from the general path only in how a query becomes terms: a kernel tokenizes it and finds each word's term in
 a cache, and Python analyses only the words that are new. Whatever it cannot answer takes the general path, which also
-raises the errors. A query with operators comes here too, if it has a template.
+raises the errors. A query with operators comes here too, if it has a template or is one prefix.
 """
 
 from collections.abc import Callable
@@ -15,17 +15,23 @@ import numpy as np
 from eliteness._util.arrays import Array
 from eliteness.analysis.analyzer import Analyzer
 from eliteness.analysis.scan import form_buffers
+from eliteness.errors import ArgumentError
+from eliteness.kernels.columns.collect import Picked
 from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.search import match, structs
 from eliteness.kernels.search.fast_path import TextSearch, search_analyzed, search_template, search_text
+from eliteness.kernels.search.sorting import MAX_SORTED, SortBuffers, search_sorted
 from eliteness.kernels.text import query_analysis
 from eliteness.kernels.text.forms import TEXT_PER_BYTE, WORDS_PER_BYTE
 from eliteness.kernels.text.query_analysis import QueryAnalysis
 from eliteness.kernels.text.strings import PADDING, Interner, StringBuffer
 from eliteness.kernels.text.tokenize import Words
-from eliteness.query.arrangement import Arrangement
+from eliteness.query import encoding
+from eliteness.query.arrangement import Arrangement, SortField
 from eliteness.query.encoding import EMPTY_BATCH
 from eliteness.query.filters.code_tests import CodeTests
+from eliteness.query.tree import TermsQuery
+from eliteness.query.variants import Expander
 from eliteness.rerank.rescorer import Rescorer
 from eliteness.results.hits import Hits
 from eliteness.scoring.scorer import Scorer
@@ -36,6 +42,8 @@ from eliteness.search.arranging import Arranged
 from eliteness.search.context import QueryText, TextContext, WithOperators, tree_of
 from eliteness.search.execution import Execution, Task
 from eliteness.search.facets import Facets
+from eliteness.search.field_values import field_values
+from eliteness.search.prefixes import rank_completions
 from eliteness.search.shard_search import MAX_SHALLOW_K
 from eliteness.search.templates import MAX_SHAPES, Templates
 from eliteness.strings import SEED, Strings, decode, encode
@@ -77,11 +85,19 @@ class _Buffers:
         any_term[0, [match.KIND, match.IS_REQUIRED, match.END_ROW]] = match.ANY_TERM, True, 1
         for_clauses = templates.shapes, templates.addresses, templates.current_address, any_term, first_rows
         search = TextSearch(self.analysis, self.scratch.address, self.rows, EMPTY_BATCH, *for_clauses)
-        self._packed, self.matches = Packed(TextSearch, [search]), _NO_HITS
+        self._packed, self._doc_count = Packed(TextSearch, [search]), -1
         self.address = self._packed.address
         # A memoryview is quicker to index than an array.
         self._sizes, words = self.analysis.sizes.data, self.analysis.cached_words
         self._word_data, self._word_offsets = words.data.data, words.offsets.data
+
+    def for_matches(self, doc_count: int) -> Packed[SortBuffers]:
+        if self._doc_count < doc_count:
+            self._doc_count = 2 * doc_count  # The index may grow.
+            matches, kept, distances = (np.empty(self._doc_count + MAX_SORTED, kind) for kind in ("u8", "i8", "u4"))
+            scored, *picked = (np.empty(MAX_SORTED, kind) for kind in ("u8", "i8", "f8", "i8"))
+            self._for_matches = Packed(SortBuffers, [SortBuffers(matches, kept, distances, scored, Picked(*picked))])
+        return self._for_matches
 
     def new_words(self) -> list[str]:
         first, end = self._sizes[query_analysis.WORDS_WITH_TERMS], self._sizes[query_analysis.CACHED_WORDS]
@@ -161,9 +177,8 @@ class _AnalyzedText:
 
     def matches(self) -> Array:
         if self._matches is None:
-            if len(self._buffers.matches) < (size := self._statistics.corpus.documents):
-                self._buffers.matches = np.empty(2 * size, np.uint64)  # The index may grow.
-            self._matches = self._run(structs.MATCHES, NO_DOCUMENTS, self._buffers.matches).view(np.int64)
+            (buffers,) = self._buffers.for_matches(self._statistics.corpus.documents).rows
+            self._matches = self._run(structs.MATCHES, NO_DOCUMENTS, buffers.matches).view(np.int64)
         return self._matches
 
     def scores(self, doc_ids: Array) -> Array:
@@ -221,6 +236,28 @@ class FastPath:
             return None if count < 0 else Hits(self._context, query, _NO_HITS)
         return Hits(self._context, query, hits if count == k and not offset else hits[offset:count])
 
+    def search_prefix(self, query: WithOperators, k: int, offset: int, expander: Expander) -> Hits | None:
+        """Like `search`, for a query with a star, which must be its only operator and follow its only word."""
+        word, tables = query[0].removesuffix("*"), self._scorer.synonym_saturations
+        if not (0 < k <= (size := k + offset) <= MAX_SHALLOW_K and word.isalnum() and len(word) < MAX_BYTES):
+            return None
+        if not tables or len(self._segments.tests):
+            return None
+        try:
+            typed, names = expander.complete(word, is_required=False)
+        except ArgumentError:
+            return None
+        hits, count = _allocate(size, _HIT), 0
+        if len(names) > 1:
+            segments, buffers = self._execution.matching_segments(False), self._take_buffers()
+            count = rank_completions(self._scorer, tables, segments, buffers.scratch, typed, names, hits)
+            self._idle.append(buffers)
+        elif names:
+            encoded, top = encoding.encode([TermsQuery(names)]), TopDocs(hits, TopDocs.allocate(1).rows)
+            self._execution.run(encoded, self._statistics.look_up(encoded.terms), _top_k(top), caches_weights=True)
+            count = top.counts.item()
+        return Hits(self._context, query, hits[offset:count]) if count >= 0 else None
+
     def count(self, query: QueryText) -> int | None:
         """Return how many documents match, or None if the query must take the general path."""
         status, buffers, segments = self._analyze(query)
@@ -235,6 +272,11 @@ class FastPath:
         if not (0 if facets else 1) <= k <= size <= MAX_SHALLOW_K:
             return None
         (status, buffers, segments), found = self._analyze(query), None
+        if status >= 0 and len(sort) == 1 and size <= MAX_SORTED and not (collapse or boost or facets):
+            hits = _allocate(size, _HIT)
+            if (count := self._sort(segments, buffers, sort[0], hits)) >= 0:
+                self._idle.append(buffers)
+                return Hits(self._context, query, hits[offset:count])
         search = _AnalyzedText(self._statistics, self._execution, self._scorer, segments, buffers)
         try:
             if status >= 0:
@@ -247,6 +289,13 @@ class FastPath:
             pass
         self._idle.append(buffers)
         return found
+
+    def _sort(self, segments: structs.Segments, buffers: _Buffers, sort: SortField, hits: Array) -> int:
+        model, values = self._scorer.parameters, field_values(self._statistics.reader, sort.field)
+        address = buffers.for_matches(self._statistics.corpus.documents).address
+        return search_sorted.native(
+            segments, model.address, buffers.address, address, values.shard, sort.is_descending, hits
+        )
 
     def _analyze(self, query: QueryText) -> tuple[int, _Buffers, structs.Segments]:
         """Leave a query in some buffers, for `search_analyzed`. Answers as `_search_template` does."""

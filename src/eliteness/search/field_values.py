@@ -56,19 +56,19 @@ class FieldValues:
             )
         ]
         self._packed = Packed(SegmentColumn, rows)
-        self._shard = ShardColumn(self._packed.address, len(rows))
+        self.shard = ShardColumn(self._packed.address, len(rows))
         self.has_booleans = any(row.section_offsets[BOOLEANS] < row.section_offsets[BOOLEANS + 1] for row in rows)
 
     def keep_first(self, doc_ids: Array, k: int, is_descending: bool) -> Array:
         """Return some of over k documents, among which are the first k and all that tie with them."""
         scratch, kept = np.empty(len(doc_ids) + k, np.uint32), np.empty(len(doc_ids), np.int64)
-        return kept[: collect.keep_first.native(self._shard, doc_ids, k, is_descending, scratch, kept)]
+        return kept[: collect.keep_first.native(self.shard, doc_ids, k, is_descending, scratch, kept)]
 
     def pick(self, doc_ids: Array, is_descending: bool = False, section: int | None = None) -> Picked:
         """Return each document's least value or its greatest, in one section or in all that have an order."""
         size, (first, end) = len(doc_ids), (NUMBERS, OTHERS) if section is None else (section, section + 1)
         picked = Picked(np.empty(size, np.int64), np.empty(size), np.empty(size, np.int64))
-        collect.pick.native(self._shard, doc_ids, first, end, is_descending, picked)
+        collect.pick.native(self.shard, doc_ids, first, end, is_descending, picked)
         return picked
 
     def ranks(self, doc_ids: Array, is_descending: bool) -> Array:
@@ -96,7 +96,7 @@ class FieldValues:
     def count_values(self, doc_ids: Array) -> list["ValueCounts"]:
         """Return how many of the documents have each value: in all if the values are few, or else by segment."""
         counts = np.zeros(self._id_count, np.uint32)
-        collect.count_values.native(self._shard, doc_ids, counts)
+        collect.count_values.native(self.shard, doc_ids, counts)
         if len(self._columns) > 1 and self._id_count <= _MAX_ORDINALS and self._are_small:
             decode, ordinals = self._ordinals
             return [ValueCounts(np.bincount(ordinals, counts)[:-1].astype(np.uint32), decode)]
@@ -133,7 +133,7 @@ class FieldValues:
             inner = (column.count_below(section, edge, False) for edge in ranges.edges)
             edges.append([column.section_offsets[section], *inner, column.section_offsets[section + 1]])
         counts = np.zeros(len(ranges.labels) + 2, np.uint32)
-        collect.count_ranges.native(self._shard, doc_ids, np.array(edges, np.int64, ndmin=2), counts)
+        collect.count_ranges.native(self.shard, doc_ids, np.array(edges, np.int64, ndmin=2), counts)
         return counts[1:-1].tolist()  # type: ignore[no-any-return]
 
 

@@ -71,7 +71,8 @@ class SearchOptions(Struct, frozen=True):
 
 
 NO_OPTIONS = SearchOptions()
-_OPERATORS = SearchOptions(syntax=True, are_plain=False, template_syntax=1)
+OPERATORS_ONLY = 1
+_OPERATORS = SearchOptions(syntax=True, are_plain=False, template_syntax=OPERATORS_ONLY)
 _ALL_WORDS = SearchOptions(words=WordOptions(needs_all=True), are_plain=False, template_syntax=2)
 TEMPLATE_OPTIONS = NO_OPTIONS, _OPERATORS, _ALL_WORDS, SearchOptions(True, None, _ALL_WORDS.words, are_plain=False)
 
@@ -103,7 +104,9 @@ class OptionChecker:
 
     def check(self, given: Mapping[str, Any], allowed: type) -> SearchOptions:
         """`allowed` is the `TypedDict` that names the options which the call takes."""
-        if len(given) == 1:  # Checking these two in full would take a tenth of their searches' time.
+        if len(given) == 1:  # Checking these in full would take a tenth of their searches' time.
+            if (where := given.get("where")) is not None:
+                return SearchOptions(False, self.parse_filter(where))
             if given.get("syntax") is True:
                 return _OPERATORS
             if given.get("match") == "all":

@@ -63,6 +63,8 @@ class RescoringPath:
     def search_template(self, *_: object) -> None:
         """Operators take the general path."""
 
+    search_prefix = search_template
+
     def search_many(self, queries: list[str], k: int, general_path: Callable[[list[str]], list[Hits]]) -> list[Hits]:
         if k > self._rescorer.depth:
             return general_path(queries)

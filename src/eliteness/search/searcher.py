@@ -67,7 +67,7 @@ class Searcher:
         return self.default_model if model is None else resolve(model)
 
     @cached_property
-    def _expander(self) -> Expander:
+    def expander(self) -> Expander:
         return Expander(self.reader.analyzer, self.statistics.doc_freqs, self._spellers.get)
 
     @cached_property
@@ -142,10 +142,10 @@ class Searcher:
         if options.syntax:
             if not isinstance(query, str):
                 raise ArgumentError("with syntax=True a query must be a string: write weights as word^2")
-            return Parser(self.reader, self._expander, self.options.parse_filter, options.words).parse(query)
+            return Parser(self.reader, self.expander, self.options.parse_filter, options.words).parse(query)
         if options.words == AS_TYPED:
             return plain.analyze(self.reader.analyzer, query)
-        return plain.expand(self.reader.analyzer, self._expander, query, options.words)
+        return plain.expand(self.reader.analyzer, self.expander, query, options.words)
 
     def prepare(self, queries: Sequence[Query | None], options: SearchOptions = NO_OPTIONS) -> QueryBatch:
         batch = QueryBatch.of(self.statistics, [self.parse(query, options) for query in queries], options.relevant)

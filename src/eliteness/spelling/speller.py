@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eliteness._util.arrays import Array
+from eliteness._util.caching import cached_property
 from eliteness._util.cancellation import checkpoint
 from eliteness.analysis.analyzer import MAX_TERM_CHARACTERS, STOP_MARK
 from eliteness.analysis.spellings import clipped, key_and_word
@@ -49,6 +50,10 @@ class Speller:
             for ordinal, leaf in enumerate(reader.leaves)
         ]
 
+    @cached_property
+    def _has_stems(self) -> bool:
+        return any(segment.spellings.has_stems for segment in self.segments)
+
     def known(self, terms: list[str]) -> list[bool]:
         """Return for each term whether some document has it."""
         packed, is_known = Strings.pack(terms), np.zeros(len(terms), np.bool_)
@@ -67,9 +72,8 @@ class Speller:
         """Return the terms of the spellings that start with a prefix, and that of the prefix as a whole word."""
         terms, guesses = set[str](), [self.analyzer.term(prefix)]
         for segment, found in zip(self.segments, self.starting_with(prefix), strict=True):
-            ids = np.arange(found.start, found.stop)
-            terms.update(segment.terms(ids[segment.are_visible(ids)]))
-        if any(segment.spellings.has_stems for segment in self.segments):
+            terms.update(segment.terms(segment.visible_in(found)))
+        if self._has_stems:
             key = self.analyzer.fold(prefix)
             guesses += self.analyzer.terms([key + ending for ending in _ENDINGS])
         if not terms.issuperset(guesses):

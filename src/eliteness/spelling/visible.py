@@ -55,7 +55,14 @@ class VisibleSpellings:
         is_visible[~is_visible] = self.doc_freqs(ids[~is_visible]) > 0
         return np.asarray(is_visible)
 
-    def terms(self, ids: Array) -> list[str]:
+    def visible_in(self, found: slice) -> Array | slice:
+        """Return those of a range of spellings that a visible document has."""
+        if not self._hidden_count:
+            return found
+        ids = np.arange(found.start, found.stop)
+        return ids[self.are_visible(ids)]
+
+    def terms(self, ids: Array | slice) -> list[str]:
         return self.segment.terms.strings.take(self.spellings.term_ids[ids])
 
     def has_terms(self, terms: Strings) -> Array:

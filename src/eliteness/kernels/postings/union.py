@@ -10,7 +10,7 @@ from eliteness.kernels.jit.types import F64, I64, U16, U32, U64, Array, Matrix, 
 from eliteness.kernels.postings import layout
 from eliteness.kernels.postings.counts import TermLists
 from eliteness.kernels.postings.dictionary import LIST_START
-from eliteness.kernels.postings.doc_sets import drain_marks
+from eliteness.kernels.postings.doc_sets import WORDS_PER_LINE, drain_marks
 from eliteness.kernels.postings.layout import Block
 from eliteness.kernels.text.strings import MULTIPLIER
 
@@ -50,21 +50,39 @@ def _advance(lists: TermLists, block: Block, cursor: Array) -> None:
 
 
 @inline
-def _add(buffers: UnionBuffers, length_codes: Array, offset: Number, tf: Number) -> None:
-    prefetch(length_codes, offset)
+def _add(buffers: UnionBuffers, offset: Number, tf: Number) -> None:
     buffers.sums[offset] += tf
     buffers.marks[offset >> 6] |= uint64(1) << uint64(offset & 63)
 
 
 @inline
-def _add_block(lists: TermLists, block: Block, weight: Number, length_codes: Array, buffers: UnionBuffers) -> None:
+def _add_block(lists: TermLists, block: Block, weight: Number, buffers: UnionBuffers) -> None:
     postings = lists.postings
     for offset in buffers.offsets[: layout.decode_tf1(postings, block, buffers.offsets)]:
-        _add(buffers, length_codes, offset, weight)
+        _add(buffers, offset, weight)
     offsets, impacts = layout.tfn_postings(postings, block)
     for posting in range(len(offsets)):
         tf = lists.impact_tfs[layout.impact_at(postings, impacts, posting, len(offsets))]
-        _add(buffers, length_codes, offsets[posting], weight * tf)
+        _add(buffers, offsets[posting], weight * tf)
+
+
+@kernel
+def sum_window(lists: TermLists, weights: F64, window: int, cursors: Mut[Matrix[I64]], buffers: UnionBuffers) -> int:
+    """Sum the tfs in the next window, list its documents' offsets, and return how many they are.
+
+    Excluded documents are listed too. The caller must clear their sums.
+    """
+    for term in range(0 if window else len(weights)):
+        _advance(lists, layout.open_list(lists.postings, lists.infos[term, LIST_START]), cursors[term])
+    is_empty = True
+    for term in range(len(weights)):
+        if cursors[term, 0] == window:
+            cursor, is_empty = cursors[term], False
+            block = Block(cursor[0], cursor[1], cursor[2], cursor[3], cursor[4], cursor[5], cursor[6])
+            _add_block(lists, block, weights[term], buffers)
+            _advance(lists, block, cursor)
+            prefetch(lists.postings.data, block.end + WORDS_PER_LINE)
+    return 0 if is_empty else int(drain_marks(buffers.marks, lists.excluded[:0], buffers.offsets))
 
 
 @inline
@@ -86,21 +104,14 @@ def unite(
 
     If `max_ties` is not 0, a document may be left out once that many earlier ones have the same tf and length.
     """
-    postings, (sums, marks, _, ties) = lists.postings, buffers
+    postings, (sums, _, offsets, ties) = lists.postings, buffers
     for row in range(len(ties) if max_ties and not count else 0):
         ties[row, _TIE_COUNT] = 0
-    for term in range(len(weights)):
-        _advance(lists, layout.open_list(postings, lists.infos[term, LIST_START]), cursors[term])
     for first in range(0, len(length_codes), postings.window_size):
-        window, is_empty = first // postings.window_size, True
-        for term in range(len(weights)):
-            if cursors[term, 0] == window:
-                cursor, is_empty = cursors[term], False
-                block = Block(cursor[0], cursor[1], cursor[2], cursor[3], cursor[4], cursor[5], cursor[6])
-                _add_block(lists, block, weights[term], length_codes[first:], buffers)
-                _advance(lists, block, cursor)
-        listed = 0 if is_empty else drain_marks(marks, lists.excluded[:0], buffers.offsets)
-        for offset in buffers.offsets[:listed]:
+        listed = sum_window(lists, weights, first // postings.window_size, cursors, buffers)
+        for offset in offsets[:listed]:
+            prefetch(length_codes, first + offset)
+        for offset in offsets[:listed]:
             tf, sums[offset], doc_id, at = sums[offset], 0, uint64(first + offset), uint64(count)
             if layout.is_kept(lists.excluded, doc_id):
                 length = int64(lengths[length_codes[doc_id]])

@@ -4,6 +4,7 @@ import numpy as np
 
 from eliteness._util.arrays import Array
 from eliteness.kernels.jit.packed import Packed
+from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE
 from eliteness.kernels.postings.union import CURSOR_COLUMNS
 from eliteness.kernels.search import structs
 from eliteness.kernels.search.prefixes import PrefixBuffers, search_completions
@@ -19,6 +20,12 @@ _ATTEMPTS = 3
 _idle_buffers: list[Packed[PrefixBuffers]] = []
 
 
+def _allocate_buffers() -> Packed[PrefixBuffers]:
+    cursors, weights = np.empty((MAX_EXPANSIONS, CURSOR_COLUMNS), np.int64), np.empty(MAX_EXPANSIONS)
+    tfs, missing_row = np.empty(MAX_WINDOW_SIZE), np.zeros(1, np.int64)
+    return Packed(PrefixBuffers, [PrefixBuffers(union_buffers(), cursors, weights, tfs, missing_row)])
+
+
 def rank_completions(
     scorer: Scorer, tables: SynonymSaturations, segments: Segments, scratch: Packed[Scratch],
     typed: str, names: list[str], hits: Array,
@@ -28,8 +35,7 @@ def rank_completions(
     try:
         buffers = _idle_buffers.pop()
     except IndexError:
-        cursors, weights = np.empty((MAX_EXPANSIONS, CURSOR_COLUMNS), np.int64), np.empty(MAX_EXPANSIONS)
-        buffers = Packed(PrefixBuffers, [PrefixBuffers(union_buffers(), cursors, weights, np.zeros(1, np.int64))])
+        buffers = _allocate_buffers()
     for _ in range(_ATTEMPTS):
         model, packed = scorer.parameters, tables.packed
         addresses = model.address, packed.address, scratch.address, buffers.address

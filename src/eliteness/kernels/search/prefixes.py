@@ -6,6 +6,7 @@ import numpy as np
 
 from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.packed import unpack
+from eliteness.kernels.jit.simd import prefetch
 from eliteness.kernels.jit.types import F64, I64, U16, U32, U64, Address, Array, Matrix, Mut, Number, int64, uint64
 from eliteness.kernels.postings.counts import TermLists
 from eliteness.kernels.postings.layout import is_kept
@@ -38,31 +39,47 @@ class PrefixBuffers(NamedTuple):
     union: UnionBuffers
     cursors: Mut[Matrix[I64]]
     weights: Mut[F64]
+    """By variant, like `cursors`."""
+    tfs: Mut[F64]
+    """It has an entry for each offset of a window."""
     missing_row: Mut[I64]
 
 
 @inline
+def _keep_competitive(
+    tables: SynonymTables, first: Number, offsets: Array, sums: Array, ruled_out: Number, tfs: Array
+) -> Number:
+    """Keep a window's documents whose tfs are not ruled out, and clear the sums. Only their lengths are fetched."""
+    kept = uint64(0)
+    for index in range(len(offsets)):
+        offset = offsets[index]
+        tf, sums[offset] = sums[offset], 0
+        offsets[kept], tfs[kept] = offset, tf
+        kept += uint64(tf > ruled_out)
+    for offset in offsets[:kept]:
+        prefetch(tables.length_codes, first + offset)
+    return kept
+
+
+@inline
 def _collect(
-    source: MatchSource, tables: SynonymTables, first: Number, offsets: Array, weight: Number,
+    source: MatchSource, tables: SynonymTables, first: Number, listed: Number, weight: Number,
     buffers: PrefixBuffers, top: TopKeys, count: Number, threshold: Number,
 ) -> tuple[Number, Number]:  # fmt: skip
-    """Score a window's documents. Most are ruled out by their tf, so their lengths are never read."""
-    sums, max_saturations, ruled_out = buffers.union.sums, tables.max_saturations, 0.0
-    for offset in offsets:
-        tf, sums[offset] = sums[offset], 0
-        if tf <= ruled_out:
-            continue
-        row, doc_id = uint64(ROWS_PER_TF * tf), first + offset
-        if row >= len(max_saturations):
+    """Score the documents that `sum_window` has listed, and return the collector's new state."""
+    (sums, _, offsets, _), bounds, ruled_out = buffers.union, tables.max_saturations, int64(0)
+    while ruled_out + 1 < len(bounds) and make_key(weight * bounds[ruled_out + 1], source.doc_base + first) < threshold:
+        ruled_out += 1
+    for index in range(_keep_competitive(tables, first, offsets[:listed], sums, ruled_out / ROWS_PER_TF, buffers.tfs)):
+        row, doc_id = uint64(ROWS_PER_TF * buffers.tfs[index]), uint64(first + offsets[index])
+        if row >= len(bounds):
             buffers.missing_row[0] = max(buffers.missing_row[0], int64(row))
-        elif make_key(weight * max_saturations[row], source.doc_base + doc_id) < threshold:
-            ruled_out = tf
-        elif is_kept(source.excluded, doc_id):
-            key = make_key(weight * tables.saturations[row, tables.length_codes[doc_id]], source.doc_base + doc_id)
-            top.keys[count] = key
-            count += key >= threshold
-            if count == 2 * top.k:
-                count, threshold = prune(top, count)
+            continue
+        score = weight * tables.saturations[row, tables.length_codes[doc_id]]
+        key = top.keys[uint64(count)] = make_key(score, source.doc_base + int64(doc_id))
+        count += (key >= threshold) & is_kept(source.excluded, doc_id)
+        if count == 2 * top.k:
+            count, threshold = prune(top, count)
     return count, threshold
 
 
@@ -102,8 +119,7 @@ def search_completions(
         lists = TermLists(source.postings, infos[ordinal * size :], tables.impact_tfs, source.excluded)
         for first in range(0, source.doc_count, source.postings.window_size):
             listed = sum_window(lists, weights, first // source.postings.window_size, buffers.cursors, buffers.union)
-            offsets = buffers.union.offsets[:listed]
-            count, threshold = _collect(source, tables, first, offsets, weight, buffers, top, count, threshold)
+            count, threshold = _collect(source, tables, first, listed, weight, buffers, top, count, threshold)
     if buffers.missing_row[0]:
         return structs.NEEDS_TABLES
     sort(top.keys[:count], top.buffer)

@@ -180,6 +180,7 @@ def print_speed(options):
             [f"`{task}`", f"{ours:,.0f}", f"{theirs:,.0f}", f"{theirs / ours:.1f}x"] for task, ours, theirs in by_task
         ]
         print_table(["Mean µs a query", "eliteness", "tantivy", "Speed"], rows)
+        print("tantivy gives all the matches of a prefix or a fuzzy word one score, and eliteness ranks them.\n")
         print_table(
             ["µs a call", "Median", "p99", "Longest"], isolated(time_suggestions, folder / "eliteness", queries)
         )

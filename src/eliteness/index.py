@@ -754,6 +754,10 @@ class Index:
             ['flutter', 'tunnel']
         """
         searcher = self._manager.searcher()
+        if "where" in options and len(options) == 1 and type(query) is str and type(k) is int:
+            hits = searcher.search_with_new_filter(query, k, model, options["where"])
+            if hits is not None:
+                return hits
         checked_options = searcher.options.check(options, SearchArguments) if options else NO_OPTIONS
         if type(query) is str and type(k) is int:
             syntax = checked_options.template_syntax

@@ -2,6 +2,7 @@
 
 import contextlib
 import random
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from corpora import ONE_PASS, RandomCorpus
 
 from eliteness import ArgumentError, Index, Model
 from eliteness.index import searcher_of
+from eliteness.query.filters import conditions
 from eliteness.scoring import scorer
 from eliteness.search import fast_path
 from eliteness.search.fast_path import MAX_BYTES
@@ -348,3 +350,39 @@ def test_a_sort_by_one_field_is_as_on_the_general_path(values, shrink):
         for sort, k, offset in ("v", 1, 0), ("-v", 10, 2), ("v", 250, 6), ("-v", 300, 0):
             options = {"sort": sort, "offset": offset, "syntax": "+" in query}
             assert index.search(query, k, **options) == on_general_path(index, query, k, **options)
+
+
+def test_new_filters_of_one_shape_are_parsed_once(shrink):
+    shrink(segment=50, batch_bytes=1)
+    index = Index()
+    index.add({"text": "tea " * (n % 5 + 1), "n": n % 20 / 2, "tag": f"t{n % 7}"} for n in range(140))
+    with calls_to(conditions, "parse") as parsed:
+        for n in range(12):
+            hits = index.search("tea", 200, where={"n": {"gt": n, "lte": n + 2.5}, "tag": {"ne": f"t{n}"}})
+            expected = {str(each) for each in range(140) if n < each % 20 / 2 <= n + 2.5 and each % 7 != n}
+            assert (set(hits.ids), hits.total) == (expected, len(expected))
+    assert len(parsed) == 1
+
+
+@pytest.mark.parametrize("operator", ["eq", "ne", "gt", "lte", "in", "exists", "startswith", "contains", "glob", "no"])
+def test_a_new_filter_gives_what_a_parsed_one_does(operator):
+    values = [0, 1, 2.5, "1", "a0a", "ab", "b", "true", True, "nan", "inf", "2001-02-03", 2**53 + 1, None]
+    index = Index()
+    index.add({"text": "tea", "v": value, "n": n} for n, value in enumerate([*values, [1, "b"]]))
+
+    def outcome(search, where):
+        try:
+            return search("tea", 20, where=where).ids
+        except ArgumentError as error:
+            return str(error)
+
+    for value in [*values, float("nan"), float("inf"), float(2**53), ""]:
+        for where in (
+            {"v": value},
+            {"id": value},
+            {"unknown": value},
+            {"not": {"v": value}},
+            {"v": {operator: value}},
+            {"n": {operator: value, "gte": 3}},
+        ):
+            assert outcome(index.search, where) == outcome(partial(on_general_path, index), where)

@@ -10,7 +10,7 @@ from msgspec.structs import astuple
 from eliteness._util.arrays import Array
 from eliteness._util.caching import Memo
 from eliteness.models import Corpus, Model
-from eliteness.query.filters.code_tests import CodeTests, code_tests
+from eliteness.query.filters.code_tests import CodeTests, compile_filter
 from eliteness.query.filters.columns import column_of, names_near
 from eliteness.query.filters.conditions import Group, comparisons
 from eliteness.query.filters.intervals import has_kind
@@ -58,7 +58,8 @@ class LocalShard:
 
     def code_tests(self, where: Group) -> CodeTests | None:
         uses = self._filter_uses.get(hash(where), count)
-        return code_tests(self._reader.leaves, where) if next(uses) < USES_BEFORE_FLAGGING else None
+        compiled = compile_filter(self._reader.leaves, where) if next(uses) < USES_BEFORE_FLAGGING else None
+        return compiled.tests() if compiled else None
 
     def fast_path(self, model: Model, where: Group | None) -> FastPath | None:
         if self._reader.analyzer.has_functions or not self.statistics.corpus.average_length:

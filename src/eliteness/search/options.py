@@ -81,8 +81,19 @@ class _ByValue(Generic[_Checked]):
     """Caches a function of plain values by their serialised form, since the caller may change them later."""
 
     def __init__(self, check: Callable[[Any], _Checked], max_bytes: int) -> None:
-        self._check, self._max_bytes = check, max_bytes
+        self._check, self._max_bytes, self._recent = check, max_bytes, list[bytes]()
         self._check_serialised = lru_cache(_VALUES_KEPT)(lambda serialised: check(marshal.loads(serialised)))
+
+    def is_new(self, value: Any) -> bool:
+        """Return whether a value is plain, and is none of the last few that this was asked about."""
+        try:
+            serialised = marshal.dumps(value, _MARSHAL_VERSION)
+        except ValueError:
+            return False
+        if len(serialised) > self._max_bytes or serialised in self._recent:
+            return False
+        self._recent = [serialised, *self._recent[: _VALUES_KEPT - 1]]
+        return True
 
     def __call__(self, value: Any) -> _Checked:
         try:

@@ -15,6 +15,7 @@ from eliteness.query import plain, tree
 from eliteness.query.arrangement import Arrangement
 from eliteness.query.boosts import Boost
 from eliteness.query.filters.conditions import Group
+from eliteness.query.filters.templates import FilterTemplates
 from eliteness.query.parser import Parser
 from eliteness.query.plain import Query
 from eliteness.query.tree import FILTER, MATCH_ALL, BooleanQuery, Clause, QueryTree, TermsQuery
@@ -114,6 +115,18 @@ class Searcher:
         if is_built_in(resolved):  # Others may change between calls.
             self._last_fast_path = model, where, found
         return found
+
+    def search_with_new_filter(self, query: str, k: int, model: Model | str | None, where: object) -> Hits | None:
+        """Search for plain text if its filter has a template. One that recurs is parsed, so that it can be flagged."""
+        if type(where) is not dict or not self.options.parse_filter.is_new(where):
+            return None
+        if isinstance(path := self.fast_path(model, None), FastPath) and (tests := self._filter_templates.tests(where)):
+            return path.with_tests(tests).search(query, k, 0)
+        return None
+
+    @cached_property
+    def _filter_templates(self) -> FilterTemplates:
+        return FilterTemplates(self.reader.leaves, self.options.parse_filter)
 
     def parse_template(self, query: str, template_syntax: int) -> QueryTree:
         return self.parse(query, TEMPLATE_OPTIONS[template_syntax])

@@ -6,17 +6,19 @@ that the kernels can list the documents that pass instead.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from eliteness._util.arrays import Array
 from eliteness.kernels.columns.codes import DocsByCode, invert
 from eliteness.kernels.columns.filters import FIRST_RANGE
 from eliteness.kernels.jit.packed import Packed
 from eliteness.query.filters.columns import column_of
-from eliteness.query.filters.conditions import ID, Group, Within
+from eliteness.query.filters.conditions import ID, Group, Interval, Within
 from eliteness.query.filters.intervals import codes_within
 from eliteness.storage.columns.column import Column
 from eliteness.storage.segment import SegmentReader
@@ -27,7 +29,7 @@ _NARROW = 20
 USES_BEFORE_INVERTING = 16
 
 
-class CodeTests(NamedTuple):
+class CodeTests(Struct, frozen=True):
     words: Array
     """In the form that `eliteness.kernels.columns.filters` describes."""
     columns: list[Column]
@@ -55,29 +57,45 @@ class _Inversion:
 _inversions: WeakKeyDictionary[Column, _Inversion] = WeakKeyDictionary()
 
 
-def code_tests(leaves: Sequence[SegmentReader], condition: Group) -> CodeTests | None:
-    """Return None unless the filter is a conjunction of a few comparisons, each with a few ranges of codes."""
-    clauses: list[tuple[Within, bool]] = []
-    if not _add_clauses(condition, False, clauses) or len(clauses) > _MAX_CLAUSES:
-        return None
-    words, columns = [len(leaves) + 1] * (len(leaves) + 1), []
-    for ordinal, leaf in enumerate(leaves, 1):
-        for comparison, is_negated in clauses:
-            columns.append(column := column_of(leaf.segment, comparison.field))
-            codes: list[int] = []
-            width = inverted = 0
-            for interval in comparison.intervals:
-                for first, end in codes_within(column, interval):
-                    codes += first, end
-                    width += end - first
-            if len(codes) > 2 * _MAX_RANGES:
-                return None
-            if not is_negated and (width <= 1 or width * _NARROW < column.value_count):
+class CompiledFilter:
+    """Comparisons that must all hold, or fail if they are negated, with their columns in each segment."""
+
+    def __init__(self, leaves: Sequence[SegmentReader], clauses: list[tuple[Within, bool]]) -> None:
+        self._columns: list[Column] = []
+        self._by_segment: list[list[tuple[Column, _Inversion, int, tuple[Interval, ...], bool]]] = []
+        for leaf in leaves:
+            self._by_segment.append(found := [])
+            for comparison, is_negated in clauses:
+                self._columns.append(column := column_of(leaf.segment, comparison.field))
                 inversion = _inversions.get(column) or _inversions.setdefault(column, _Inversion())
-                inverted = inversion.address(column, leaf.segment.size)
-            words += column.packed.address, inverted, is_negated, FIRST_RANGE + len(codes), *codes
-        words[ordinal] = len(words)
-    return CodeTests(np.array(words, np.int64), columns)
+                found.append((column, inversion, leaf.segment.size, comparison.intervals, is_negated))
+
+    def tests(self, bounds: dict[Any, Any] | None = None) -> CodeTests | None:
+        """Return None if a comparison has many ranges of codes. Any `bounds` replace the intervals' own."""
+        words = [len(self._by_segment) + 1] * (len(self._by_segment) + 1)
+        for ordinal, clauses in enumerate(self._by_segment, 1):
+            for column, inversion, doc_count, intervals, is_negated in clauses:
+                codes: list[int] = []
+                width = 0
+                for each in intervals:
+                    interval = replace(each, low=bounds.get(each.low), high=bounds.get(each.high)) if bounds else each
+                    for first, end in codes_within(column, interval):
+                        codes += first, end
+                        width += end - first
+                if len(codes) > 2 * _MAX_RANGES:
+                    return None
+                is_narrow = not is_negated and (width <= 1 or width * _NARROW < column.value_count)
+                inverted = inversion.address(column, doc_count) if is_narrow else 0
+                words += column.packed.address, inverted, is_negated, FIRST_RANGE + len(codes), *codes
+            words[ordinal] = len(words)
+        return CodeTests(np.array(words, np.int64), self._columns)
+
+
+def compile_filter(leaves: Sequence[SegmentReader], condition: Group) -> CompiledFilter | None:
+    """Return None unless the filter is a conjunction of a few comparisons."""
+    clauses: list[tuple[Within, bool]] = []
+    is_simple = _add_clauses(condition, False, clauses) and len(clauses) <= _MAX_CLAUSES
+    return CompiledFilter(leaves, clauses) if is_simple else None
 
 
 def _add_clauses(condition: Group | Within, is_negated: bool, clauses: list[tuple[Within, bool]]) -> bool:

@@ -79,7 +79,7 @@ class Expander:
     def complete(self, text: str, is_required: bool) -> tuple[str, list[str]]:
         """Return the term of a prefix as a whole word, and the distinct terms that complete it."""
         word = self._one_word(text, "a prefix must be the start of")
-        return self._analyzer.term(word), self._completions(word, is_required)
+        return self._analyzer.cached_terms([word])[0], self._completions(word, is_required)
 
     def fuzzy(self, text: str, edits: int) -> Sequence[Term]:
         """Return the term for `text~edits`."""

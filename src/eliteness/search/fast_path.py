@@ -26,11 +26,10 @@ from eliteness.kernels.text.forms import TEXT_PER_BYTE, WORDS_PER_BYTE
 from eliteness.kernels.text.query_analysis import QueryAnalysis
 from eliteness.kernels.text.strings import PADDING, Interner, StringBuffer
 from eliteness.kernels.text.tokenize import Words
-from eliteness.query import encoding
+from eliteness.query import parser
 from eliteness.query.arrangement import Arrangement, SortField
 from eliteness.query.encoding import EMPTY_BATCH
 from eliteness.query.filters.code_tests import CodeTests
-from eliteness.query.tree import TermsQuery
 from eliteness.query.variants import Expander
 from eliteness.rerank.rescorer import Rescorer
 from eliteness.results.hits import Hits
@@ -247,15 +246,12 @@ class FastPath:
             typed, names = expander.complete(word, is_required=False)
         except ArgumentError:
             return None
-        hits, count = _allocate(size, _HIT), 0
-        if len(names) > 1:
-            segments, buffers = self._execution.matching_segments(False), self._take_buffers()
-            count = rank_completions(self._scorer, tables, segments, buffers.scratch, typed, names, hits)
-            self._idle.append(buffers)
-        elif names:
-            encoded, top = encoding.encode([TermsQuery(names)]), TopDocs(hits, TopDocs.allocate(1).rows)
-            self._execution.run(encoded, self._statistics.look_up(encoded.terms), _top_k(top), caches_weights=True)
-            count = top.counts.item()
+        if not names or len(names) > parser.MAX_EXPANSIONS:
+            return None if names else Hits(self._context, query, _NO_HITS)
+        hits, buffers = _allocate(size, _HIT), self._take_buffers()
+        segments = self._execution.matching_segments(False)
+        count = rank_completions(self._scorer, tables, segments, buffers.scratch, typed, names, hits)
+        self._idle.append(buffers)
         return Hits(self._context, query, hits[offset:count]) if count >= 0 else None
 
     def count(self, query: QueryText) -> int | None:

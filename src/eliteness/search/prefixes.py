@@ -9,9 +9,12 @@ from eliteness.kernels.postings.union import CURSOR_COLUMNS
 from eliteness.kernels.search import structs
 from eliteness.kernels.search.prefixes import PrefixBuffers, search_completions
 from eliteness.kernels.search.structs import Scratch, Segments
+from eliteness.query.encoding import encode
 from eliteness.query.parser import MAX_EXPANSIONS
+from eliteness.query.tree import TermsQuery
 from eliteness.scoring.scorer import Scorer
 from eliteness.scoring.synonyms import SynonymSaturations, union_buffers
+from eliteness.scoring.top_docs import TopDocs
 from eliteness.strings import Strings
 
 # The kernel may first ask for a weight, and then for more rows.
@@ -23,7 +26,8 @@ _idle_buffers: list[Packed[PrefixBuffers]] = []
 def _allocate_buffers() -> Packed[PrefixBuffers]:
     cursors, weights = np.empty((MAX_EXPANSIONS, CURSOR_COLUMNS), np.int64), np.empty(MAX_EXPANSIONS)
     tfs, missing_row = np.empty(MAX_WINDOW_SIZE), np.zeros(1, np.int64)
-    return Packed(PrefixBuffers, [PrefixBuffers(union_buffers(), cursors, weights, tfs, missing_row)])
+    one_term = encode([TermsQuery(["term"])]).batch, TopDocs.allocate(1).rows
+    return Packed(PrefixBuffers, [PrefixBuffers(union_buffers(), cursors, weights, tfs, missing_row, *one_term)])
 
 
 def rank_completions(

@@ -70,9 +70,10 @@ class Speller:
 
     def completions(self, prefix: str) -> set[str]:
         """Return the terms of the spellings that start with a prefix, and that of the prefix as a whole word."""
-        terms, guesses = set[str](), [self.analyzer.term(prefix)]
+        terms, guesses = set(), self.analyzer.cached_terms([prefix])
         for segment, found in zip(self.segments, self.starting_with(prefix), strict=True):
-            terms.update(segment.terms(segment.visible_in(found)))
+            if found.start < found.stop:
+                terms.update(segment.terms(segment.visible_in(found)))
         if self._has_stems:
             key = self.analyzer.fold(prefix)
             guesses += self.analyzer.terms([key + ending for ending in _ENDINGS])

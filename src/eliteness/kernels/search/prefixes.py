@@ -12,13 +12,15 @@ from eliteness.kernels.postings.counts import TermLists
 from eliteness.kernels.postings.layout import is_kept
 from eliteness.kernels.postings.union import UnionBuffers, sum_window
 from eliteness.kernels.search import structs
+from eliteness.kernels.search.driver import search_terms
 from eliteness.kernels.search.match import MatchSource
 from eliteness.kernels.search.plan import MAX_WEIGHT
-from eliteness.kernels.search.structs import ModelParameters, Scratch, Segments
+from eliteness.kernels.search.structs import Batch, CollectorArrays, ModelParameters, Scratch, Segments
 from eliteness.kernels.search.terms import look_up_terms
 from eliteness.kernels.text.strings import PackedStrings
 from eliteness.kernels.topk.collector import TopKeys, prune
 from eliteness.kernels.topk.keys import key_to_hit, make_key, sort
+from eliteness.kernels.topk.merge import COUNT, THRESHOLD, HitLists
 
 ROWS_PER_TF = 2
 """An occurrence of another spelling counts as one row of the tables, and one of the word as typed as this many."""
@@ -43,6 +45,9 @@ class PrefixBuffers(NamedTuple):
     tfs: Mut[F64]
     """It has an entry for each offset of a window."""
     missing_row: Mut[I64]
+    one_term: Batch
+    rows: Mut[Matrix[I64]]
+    """Those of the collector of that batch."""
 
 
 @inline
@@ -108,6 +113,14 @@ def search_completions(
         doc_freq = max(doc_freq, int64(doc_freqs[term]))
     if doc_freq >= len(model.weights_by_doc_freq) or not model.weights_by_doc_freq[doc_freq]:
         return structs.NEEDS_WEIGHTS
+    if size == 1:  # One term is scored as any other is.
+        rows, no_doc_ids = buffers.rows, buffers.one_term.tokens[:0]
+        rows[0, COUNT] = rows[0, THRESHOLD] = 0
+        _, tokens, boosts, clauses, _, _ = buffers.one_term
+        collector = CollectorArrays(structs.TOP_K, len(hits), HitLists(hits, rows), no_doc_ids)
+        batch = Batch(variants, tokens, boosts, clauses, True, False)
+        status = search_terms(segments, model_address, scratch_address, batch, collector)
+        return rows[0, COUNT] if status == structs.DONE else status
     weight = np.float64(np.float32(model.weights_by_doc_freq[doc_freq]))
     if not 0 < weight < MAX_WEIGHT:
         return structs.ILLEGAL_WEIGHTS

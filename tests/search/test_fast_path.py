@@ -2,6 +2,7 @@
 
 import contextlib
 import random
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from corpora import EVERYTHING, ONE_PASS, RandomCorpus
 
 from eliteness import ArgumentError, Index, Model
 from eliteness.index import searcher_of
+from eliteness.query.filters import conditions
 from eliteness.scoring import scorer
 from eliteness.scoring.top_docs import scores_of
 from eliteness.search import fast_path
@@ -314,3 +316,98 @@ def test_counts_and_arrangements_equal_those_of_the_general_path(default_model, 
         (general,) = index.search_many([query], 7, **options, **arranging)
         assert count == searcher.count(searcher.parse(query, checked), checked.where), query
         assert (hits, hits.facets) == (general, general.facets), query
+
+
+def on_general_path(index, query, k, model=None, **options):
+    searcher = Searcher(searcher_of(index).snapshot)
+    return searcher.search([query], k, searcher.model(model), searcher.options.check(options, SearchArguments))[0]
+
+
+@pytest.mark.parametrize("name", [*ONE_PASS, "bm25f:title=3", "elite"])
+def test_a_prefix_alone_ranks_as_on_the_general_path(name, shrink):
+    corpus = RandomCorpus(random.Random(name), 700, shrink, store=True)
+    ids = list(corpus.live)
+    for index in corpus.whole, corpus.pieced:
+        for query in ["w*", "w1*", "W2*", "w12*", "w123*", "t*", "the*", "zz*"]:
+            for k, options in (1, {}), (10, {"offset": 3}), (2048, {}), (5, {"where": {"id": ids[::3]}}):
+                hits = index.search(query, k, model=name, syntax=True, **options)
+                general = on_general_path(index, query, k, name, syntax=True, **options)
+                assert (hits, hits.total) == (general, general.total)
+
+
+def test_a_prefix_alone_takes_the_fast_path_while_its_tfs_fit_a_table(monkeypatch):
+    monkeypatch.setattr("eliteness.scoring.synonyms._MAX_TABLE_ENTRIES", 400)
+    index = Index()
+    index.add(["tea teapot", "teacup teapot cup", "cup cupboard " * 9, "pot potato " * 40, "theatre the"])
+    for query, is_fast in ("tea*", True), ("cup*", True), ("pot*", False), ("the*", True), ("x*", True):
+        with general_path() as calls:
+            hits = index.search(query, syntax=True)
+        assert (hits, not calls) == (on_general_path(index, query, 10, syntax=True), is_fast)
+
+
+def test_a_prefix_under_a_formula_that_fails_for_tfs_above_the_length():
+    class Share(Model):
+        def weight(self, term, corpus):
+            return 1 / term.df
+
+        def saturation(self, tf, length, corpus):
+            return 1 - np.sqrt(1 - tf / length)
+
+    index = Index()
+    index.add(["tea tea teapot cup", "teacup", "teapot pot"])
+    for _ in range(2):
+        assert index.search("tea*", model=Share(), syntax=True).ids == ["1", "0", "2"]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [range(1000), [1, 2], [None, 3, 2.5, "3", True, [1, 9]], ["prefixed a", "prefixed b", "b"], [2**60, 2**60 + 1, 0]],
+    ids=str,
+)
+def test_a_sort_by_one_field_is_as_on_the_general_path(values, shrink):
+    shrink(segment=300, batch_bytes=1)
+    rng, index = random.Random(0), Index()
+    index.add(
+        {"text": " ".join(f"w{rng.randrange(n + 1)}" for n in range(30)), "v": rng.choice(values)} for _ in range(700)
+    )
+    index.delete(["3", "500"])
+    for query in ["w0", "w20", "w29 w28", "w29 w28", "none", "+w27 w3"]:
+        for sort, k, offset in ("v", 1, 0), ("-v", 10, 2), ("v", 250, 6), ("-v", 300, 0):
+            options = {"sort": sort, "offset": offset, "syntax": "+" in query}
+            assert index.search(query, k, **options) == on_general_path(index, query, k, **options)
+
+
+def test_new_filters_of_one_shape_are_parsed_once(shrink):
+    shrink(segment=50, batch_bytes=1)
+    index = Index()
+    index.add({"text": "tea " * (n % 5 + 1), "n": n % 20 / 2, "tag": f"t{n % 7}"} for n in range(140))
+    with calls_to(conditions, "parse") as parsed:
+        for n in range(12):
+            hits = index.search("tea", 200, where={"n": {"gt": n, "lte": n + 2.5}, "tag": {"ne": f"t{n}"}})
+            expected = {str(each) for each in range(140) if n < each % 20 / 2 <= n + 2.5 and each % 7 != n}
+            assert (set(hits.ids), hits.total) == (expected, len(expected))
+    assert len(parsed) == 1
+
+
+@pytest.mark.parametrize("operator", ["eq", "ne", "gt", "lte", "in", "exists", "startswith", "contains", "glob", "no"])
+def test_a_new_filter_gives_what_a_parsed_one_does(operator):
+    values = [0, 1, 2.5, "1", "a0a", "ab", "b", "true", True, "nan", "inf", "2001-02-03", 2**53 + 1, None]
+    index = Index()
+    index.add({"text": "tea", "v": value, "n": n} for n, value in enumerate([*values, [1, "b"]]))
+
+    def outcome(search, where):
+        try:
+            return search("tea", 20, where=where).ids
+        except ArgumentError as error:
+            return str(error)
+
+    for value in [*values, float("nan"), float("inf"), float(2**53), ""]:
+        for where in (
+            {"v": value},
+            {"id": value},
+            {"unknown": value},
+            {"not": {"v": value}},
+            {"v": {operator: value}},
+            {"n": {operator: value, "gte": 3}},
+        ):
+            assert outcome(index.search, where) == outcome(partial(on_general_path, index), where)

@@ -71,7 +71,8 @@ class SearchOptions(Struct, frozen=True):
 
 
 NO_OPTIONS = SearchOptions()
-_OPERATORS = SearchOptions(syntax=True, are_plain=False, template_syntax=1)
+OPERATORS_ONLY = 1
+_OPERATORS = SearchOptions(syntax=True, are_plain=False, template_syntax=OPERATORS_ONLY)
 _ALL_WORDS = SearchOptions(words=WordOptions(needs_all=True), are_plain=False, template_syntax=2)
 TEMPLATE_OPTIONS = NO_OPTIONS, _OPERATORS, _ALL_WORDS, SearchOptions(True, None, _ALL_WORDS.words, are_plain=False)
 
@@ -80,8 +81,19 @@ class _ByValue(Generic[_Checked]):
     """Caches a function of plain values by their serialised form, since the caller may change them later."""
 
     def __init__(self, check: Callable[[Any], _Checked], max_bytes: int) -> None:
-        self._check, self._max_bytes = check, max_bytes
+        self._check, self._max_bytes, self._recent = check, max_bytes, list[bytes]()
         self._check_serialised = lru_cache(_VALUES_KEPT)(lambda serialised: check(marshal.loads(serialised)))
+
+    def is_new(self, value: Any) -> bool:
+        """Return whether a value is plain, and is none of the last few that this was asked about."""
+        try:
+            serialised = marshal.dumps(value, _MARSHAL_VERSION)
+        except ValueError:
+            return False
+        if len(serialised) > self._max_bytes or serialised in self._recent:
+            return False
+        self._recent = [serialised, *self._recent[: _VALUES_KEPT - 1]]
+        return True
 
     def __call__(self, value: Any) -> _Checked:
         try:
@@ -103,7 +115,9 @@ class OptionChecker:
 
     def check(self, given: Mapping[str, Any], allowed: type) -> SearchOptions:
         """`allowed` is the `TypedDict` that names the options which the call takes."""
-        if len(given) == 1:  # Checking these two in full would take a tenth of their searches' time.
+        if len(given) == 1:  # Checking these in full would take a tenth of their searches' time.
+            if (where := given.get("where")) is not None:
+                return SearchOptions(False, self.parse_filter(where))
             if given.get("syntax") is True:
                 return _OPERATORS
             if given.get("match") == "all":

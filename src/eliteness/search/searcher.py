@@ -15,6 +15,7 @@ from eliteness.query import plain, tree
 from eliteness.query.arrangement import Arrangement
 from eliteness.query.boosts import Boost
 from eliteness.query.filters.conditions import Group
+from eliteness.query.filters.templates import FilterTemplates
 from eliteness.query.parser import Parser
 from eliteness.query.plain import Query
 from eliteness.query.tree import FILTER, MATCH_ALL, BooleanQuery, Clause, QueryTree, TermsQuery
@@ -67,7 +68,7 @@ class Searcher:
         return self.default_model if model is None else resolve(model)
 
     @cached_property
-    def _expander(self) -> Expander:
+    def expander(self) -> Expander:
         return Expander(self.reader.analyzer, self.statistics.doc_freqs, self._spellers.get)
 
     @cached_property
@@ -115,6 +116,18 @@ class Searcher:
             self._last_fast_path = model, where, found
         return found
 
+    def search_with_new_filter(self, query: str, k: int, model: Model | str | None, where: object) -> Hits | None:
+        """Search for plain text if its filter has a template. One that recurs is parsed, so that it can be flagged."""
+        if type(where) is not dict or not self.options.parse_filter.is_new(where):
+            return None
+        if isinstance(path := self.fast_path(model, None), FastPath) and (tests := self._filter_templates.tests(where)):
+            return path.with_tests(tests).search(query, k, 0)
+        return None
+
+    @cached_property
+    def _filter_templates(self) -> FilterTemplates:
+        return FilterTemplates(self.reader.leaves, self.options.parse_filter)
+
     def parse_template(self, query: str, template_syntax: int) -> QueryTree:
         return self.parse(query, TEMPLATE_OPTIONS[template_syntax])
 
@@ -142,10 +155,10 @@ class Searcher:
         if options.syntax:
             if not isinstance(query, str):
                 raise ArgumentError("with syntax=True a query must be a string: write weights as word^2")
-            return Parser(self.reader, self._expander, self.options.parse_filter, options.words).parse(query)
+            return Parser(self.reader, self.expander, self.options.parse_filter, options.words).parse(query)
         if options.words == AS_TYPED:
             return plain.analyze(self.reader.analyzer, query)
-        return plain.expand(self.reader.analyzer, self._expander, query, options.words)
+        return plain.expand(self.reader.analyzer, self.expander, query, options.words)
 
     def prepare(self, queries: Sequence[Query | None], options: SearchOptions = NO_OPTIONS) -> QueryBatch:
         batch = QueryBatch.of(self.statistics, [self.parse(query, options) for query in queries], options.relevant)

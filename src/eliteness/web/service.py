@@ -1,8 +1,10 @@
 """The index behind the API: when it is refreshed, and on which thread each request runs."""
 
+import asyncio
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -29,6 +31,7 @@ class IndexService:
 
     def __init__(self, index: Index) -> None:
         self._index, self._refreshed_at, self.refresh_error = index, 0.0, ""
+        self._refreshed_loop: asyncio.AbstractEventLoop | None = None
         # Writers have threads of their own, so that those that wait for the lock hold up no search.
         self._readers, self._writers = Pool(), Pool()
 
@@ -38,7 +41,7 @@ class IndexService:
 
     def newest(self) -> Index:
         """Refresh the index and return it. If the newest commit cannot be read, it stays at the last that could be."""
-        if (now := time.monotonic()) - self._refreshed_at > _REFRESH_SECONDS:
+        if (now := time.monotonic()) - self._refreshed_at > _REFRESH_SECONDS and self._is_first_in_turn():
             try:
                 self._index.refresh()
                 self.refresh_error = ""
@@ -48,6 +51,15 @@ class IndexService:
                 self.refresh_error = str(error)
             self._refreshed_at = now
         return self._index
+
+    def _is_first_in_turn(self) -> bool:
+        """The requests of one turn of the event loop all arrived before it began, so one refresh serves them all."""
+        with suppress(RuntimeError):  # The server may not use asyncio.
+            if (loop := asyncio.get_running_loop()) is self._refreshed_loop:
+                return False
+            self._refreshed_loop = loop
+            loop.call_soon(setattr, self, "_refreshed_loop", None)
+        return True
 
     def read(self, handler: Callable[..., Any], *arguments: Any) -> Response:
         """Return a response that calls `handler(index, *arguments)` on a reader's thread, under a deadline.

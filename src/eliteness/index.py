@@ -34,6 +34,7 @@ from eliteness.search.manager import CLOSED, SearcherManager
 from eliteness.search.options import (
     NO_OPTIONS,
     OPERATORS_ONLY,
+    WITH_VARIANTS,
     QueryArguments,
     ScoreArguments,
     SearchArguments,
@@ -765,8 +766,9 @@ class Index:
                 offset, arrangement = checked_options.offset, checked_options.arrangement
                 if not syntax:
                     hits = path.search(query, k, offset, arrangement)
-                elif "*" in query and syntax == OPERATORS_ONLY and not arrangement:
-                    hits = path.search_prefix((query, syntax, searcher.parse_template), k, offset, searcher.expander)
+                elif syntax >= WITH_VARIANTS or (syntax == OPERATORS_ONLY and ("*" in query or "~" in query[-2:-1])):
+                    typed = query, syntax, searcher.parse_template
+                    hits = path.search_variants(typed, k, offset, arrangement, searcher.expander)
                 else:
                     hits = path.search_template((query, syntax, searcher.parse_template), k, offset, arrangement)
                 if hits is not None:

@@ -1,8 +1,8 @@
 """From a query's words to its terms, each with its variants: synonyms, completions and near spellings."""
 
-from collections.abc import Callable, Mapping, Sequence
-from itertools import chain, repeat
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Container, Mapping, Sequence
+from itertools import chain
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from eliteness._util.arguments import show
 from eliteness._util.arrays import Array
@@ -10,7 +10,6 @@ from eliteness._util.cancellation import checkpoint
 from eliteness.analysis.analyzer import STOP_MARK, Analyzer
 from eliteness.analysis.scan import Reading
 from eliteness.errors import ArgumentError
-from eliteness.kernels.search.prefixes import ROWS_PER_TF
 from eliteness.query.compounds import QueryTerms, is_stop
 from eliteness.query.synonyms import SynonymMap
 from eliteness.query.tree import Synonyms, Term
@@ -18,10 +17,11 @@ from eliteness.spelling.speller import Speller
 
 Variants: TypeAlias = dict[tuple[str, ...], float]
 """Terms and phrases, each with what one of its occurrences counts as."""
+_Variant = TypeVar("_Variant")
 
 # An occurrence of another spelling counts as this much of one of the word as typed, and as much
 # again for a second edit.
-_OTHER_SPELLING = 1 / ROWS_PER_TF
+_OTHER_SPELLING = 0.5
 
 
 class WordOptions(NamedTuple):
@@ -34,6 +34,22 @@ class WordOptions(NamedTuple):
 
 
 AS_TYPED = WordOptions()
+
+
+class Expansion(NamedTuple):
+    """A disjunction as the fast path takes it: distinct plain terms, and distinct groups of weighted variants."""
+
+    terms: list[str]
+    groups: list[dict[str, float]]
+
+
+def _weighted(exact: dict[_Variant, float], spellings: dict[_Variant, float]) -> dict[_Variant, float]:
+    """Other spellings count for less if the index has an `exact` variant."""
+    return {variant: _OTHER_SPELLING * weight for variant, weight in spellings.items()} | exact if exact else spellings
+
+
+def _is_plain(variants: Mapping[_Variant, float]) -> bool:
+    return len(variants) == 1 and 1 in variants.values()
 
 
 class Expander:
@@ -57,37 +73,87 @@ class Expander:
         names = self._analyzer.cached_terms(words)
         if not (options.typos or options.prefix or options.synonyms):
             return names
-        terms, synonyms = [], options.synonyms.alternatives(names) if options.synonyms else repeat(())
-        is_known = self._doc_freqs(names).tolist() if options.typos else []
-        for index, (word, name, alternatives) in enumerate(zip(words, names, synonyms, strict=False), 1):
+        synonyms = list(options.synonyms.alternatives(names)) if options.synonyms else [()] * len(names)
+        with_synonyms = {index for index, alternatives in enumerate(synonyms) if alternatives}
+        terms, spellings = [], self._other_spellings(words, names, options, is_required, with_synonyms)
+        for index, (name, alternatives) in enumerate(zip(names, synonyms, strict=True)):
             checkpoint()
-            is_unfinished = options.prefix and index == len(words)
-            spellings = dict.fromkeys(self._completions(word, is_required), 1.0) if is_unfinished else {}
-            if options.typos and not (spellings or alternatives or is_known[index - 1] or is_stop(name)):
-                spellings = self._speller().typo_variants(word)
             # A stop word that is part of a longer synonym stays what it is, so that it is still left out.
             alternatives = () if is_stop(name) and len(words) > 1 else alternatives
-            terms.append(self._as_one(name, {(name,): 1.0, **dict.fromkeys(alternatives, 1.0)}, spellings))
+            exact = {(name,): 1.0, **dict.fromkeys(alternatives, 1.0)}
+            terms.append(self._as_one(name, exact, spellings.get(index, {})))
         return terms
 
     def prefix(self, text: str, is_required: bool) -> Sequence[Term]:
         """Return the term for `text*`, or nothing if no word starts so."""
-        name, names = self.complete(text, is_required)
-        spellings = dict.fromkeys(names, 1.0)
+        name, spellings = self._complete(text, is_required)
         return [self._as_one(name, {(name,): 1.0} if name in spellings else {}, spellings)] if spellings else []
-
-    def complete(self, text: str, is_required: bool) -> tuple[str, list[str]]:
-        """Return the term of a prefix as a whole word, and the distinct terms that complete it."""
-        word = self._one_word(text, "a prefix must be the start of")
-        return self._analyzer.cached_terms([word])[0], self._completions(word, is_required)
 
     def fuzzy(self, text: str, edits: int) -> Sequence[Term]:
         """Return the term for `text~edits`."""
+        name, spellings = self._near(text, edits)
+        return [self._as_one(name, {(name,): 1.0}, spellings)]
+
+    def expand_operator(self, query: str) -> Expansion | None:
+        """Return what `prefix` or `fuzzy` does for a query that is one word with either operator, and else None."""
+        try:
+            if query[-1:] == "*" and query[:-1].isalnum():
+                name, spellings = self._complete(query[:-1], is_required=False)
+                is_known = name in spellings
+            elif query[-2:] in ("~0", "~1", "~2") and query[:-2].isalnum():
+                name, spellings = self._near(query[:-2], int(query[-1]))
+                is_known = name in spellings or self._doc_freqs([name])[0]
+            else:
+                return None
+        except ArgumentError:  # The parser will say where the fault is.
+            return None
+        variants = _weighted({name: 1.0} if is_known else {}, spellings)
+        return Expansion([*variants], []) if _is_plain(variants) or not variants else Expansion([], [variants])
+
+    def expand_text(self, text: str, options: WordOptions) -> Expansion | None:
+        """Return a text's terms under `typos` and `prefix`, or None if it has a compound or repeats a term."""
+        if (reading := self._analyzer.read(text)).weights:
+            return None
+        names, groups = self._analyzer.cached_terms(reading.words), list[dict[str, float]]()
+        for index, spellings in self._other_spellings(reading.words, names, options, False).items():
+            name = names[index]
+            is_known = name in spellings or (is_stop(name) and self._doc_freqs([name])[0])
+            if (variants := _weighted({name: 1.0} if is_known else {}, spellings)) in groups:
+                return None
+            if _is_plain(variants):
+                (names[index],) = variants
+            else:
+                names[index] = STOP_MARK  # It is then left out of the plain terms.
+                groups.append(variants)
+        terms = [name for name in names if name[0] != STOP_MARK] or ([] if groups else names)
+        return Expansion(terms, groups) if len(set(terms)) == len(terms) else None
+
+    def _other_spellings(
+        self, words: list[str], names: list[str], options: WordOptions, is_required: bool, meant: Container[int] = ()
+    ) -> dict[int, dict[str, float]]:
+        """Return the completions or the near spellings of the words that have any, by ascending index."""
+        completions = self._completions(words[-1], is_required) if options.prefix and words else {}
+        found = {}
+        for index, doc_freq in enumerate(self._doc_freqs(names).tolist() if options.typos else ()):
+            if not (doc_freq or index in meant or is_stop(names[index]) or (completions and index == len(words) - 1)):
+                checkpoint()
+                if variants := self._speller().typo_variants(words[index]):
+                    found[index] = variants
+        if completions:
+            found[len(words) - 1] = completions
+        return found
+
+    def _complete(self, text: str, is_required: bool) -> tuple[str, dict[str, float]]:
+        """Return the term of a prefix as a whole word, and the terms that complete it."""
+        word = self._one_word(text, "a prefix must be the start of")
+        return self._analyzer.cached_terms([word])[0], self._completions(word, is_required)
+
+    def _near(self, text: str, edits: int) -> tuple[str, dict[str, float]]:
+        """Return the term of a fuzzy word as it is, and the terms that are near it."""
         name = self._analyzer.term(word := self._one_word(text, "~ must follow a phrase or"))
         distances = self._speller().near(word, edits)
         least = max(min(distances.values(), default=1), 1)
-        weights = {term: _OTHER_SPELLING if distance > least else 1.0 for term, distance in distances.items()}
-        return [self._as_one(name, {(name,): 1.0}, weights)]
+        return name, {term: _OTHER_SPELLING if distance > least else 1.0 for term, distance in distances.items()}
 
     def _one_word(self, text: str, rule: str) -> str:
         fold = self._analyzer.fold
@@ -95,22 +161,21 @@ class Expander:
             raise ArgumentError(f"{rule} one word, unlike {show(text)}")
         return text
 
-    def _completions(self, word: str, keeps_stop_words: bool) -> list[str]:
+    def _completions(self, word: str, keeps_stop_words: bool) -> dict[str, float]:
         names = self._speller().completions(word)
-        content_words = [name for name in names if name[0] != STOP_MARK]
-        return list(names) if keeps_stop_words or not content_words else content_words
+        content_words = {name: 1.0 for name in names if name[0] != STOP_MARK}
+        return dict.fromkeys(names, 1.0) if keeps_stop_words or not content_words else content_words
 
     def _as_one(self, typed: str, exact: Variants, spellings: Mapping[str, float]) -> Term:
-        """Return one term for the variants that the index has. Other spellings count for less than `exact` ones."""
+        """Return one term for the variants that the index has."""
         if len(exact) == 1 and not spellings:
             return typed
         names = sorted({*chain(*exact), *spellings})
         doc_freqs = dict(zip(names, self._doc_freqs(names).tolist(), strict=True))
         exact = {variant: weight for variant, weight in exact.items() if all(map(doc_freqs.get, variant))}
-        scale = _OTHER_SPELLING if exact else 1.0
-        variants = {(name,): scale * spellings[name] for name in names if name in spellings} | exact
+        variants = _weighted(exact, {(name,): weight for name, weight in spellings.items()})
         ordered = sorted(variants)
-        if not ordered or (len(ordered) == len(ordered[0]) == 1 and variants[ordered[0]] == 1):
+        if not ordered or (_is_plain(variants) and len(ordered[0]) == 1):
             return ordered[0][0] if ordered else typed
         # They are weighed as the commonest word among them or, if all are phrases, as the rarest word of the first.
         words = [variant[0] for variant in ordered if len(variant) == 1]

@@ -19,6 +19,7 @@ from eliteness.kernels.postings.dictionary import LIST_START, TERM_INFO_COLUMNS
 from eliteness.kernels.postings.union import Union
 from eliteness.kernels.search.structs import ModelParameters, WeightedTerms
 from eliteness.kernels.search.terms import cache_weights
+from eliteness.kernels.search.variants import SynonymTables
 from eliteness.models import Model, formulas
 from eliteness.query.encoding import EncodedQueries
 from eliteness.query.tree import Synonyms
@@ -27,7 +28,7 @@ from eliteness.scoring.fields import FieldScorer, without_fields
 from eliteness.scoring.plan import plan, plan_options
 from eliteness.scoring.postings import TermPostings
 from eliteness.scoring.statistics import NO_DOCUMENTS, IndexStatistics, TermWeights
-from eliteness.scoring.synonyms import SynonymSaturations, fractional_saturations, synonym_tfs, united_postings
+from eliteness.scoring.synonyms import fractional_saturations, synonym_tables, synonym_tfs, united_postings
 from eliteness.scoring.tables import NO_FLOATS, fill_tables
 from eliteness.scoring.weigher import Weigher
 from eliteness.strings import NO_STRINGS
@@ -101,12 +102,12 @@ class Scorer:
         return WeightedTerms(doc_freqs, infos, terms.weights(self.model), _NO_STARTS, NO_FLOATS)
 
     @cached_property
-    def synonym_saturations(self) -> SynonymSaturations | None:
-        """None if a score is not a weight times a function of the tf and the length."""
+    def synonym_tables(self) -> Packed[SynonymTables] | None:
+        """None if a score is not a weight times a function of the tf and the length that a kernel can work out."""
         model = self.model
         if model.has_term_curves or model.field_weighting or model.is_cosine or model.has_addend:
             return None
-        return SynonymSaturations(model, self._corpus, self._reader)
+        return synonym_tables(model, self._corpus, self._reader)
 
     def weigh_synonyms(self, queries: EncodedQueries, terms: TermWeights) -> list[WeightedSynonyms]:
         """Return the groups of synonyms of a batch's one query, in the order in which their scores are added."""

@@ -1,6 +1,7 @@
 """Scoring a group of synonyms as one term. Its tfs are sums, which no impact has, so the formulas are applied here."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -13,15 +14,18 @@ from eliteness.kernels.postings.doc_sets import WRITTEN_AHEAD
 from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE
 from eliteness.kernels.postings.union import CURSOR_COLUMNS, TIE_COLUMNS, TIE_ROWS, Union, UnionBuffers, unite
 from eliteness.kernels.search.phrases import EVERY_FIELD, Phrase, count_phrase
-from eliteness.kernels.search.prefixes import ROWS_PER_TF, SynonymTables
+from eliteness.kernels.search.variants import BOUNDS_PER_TF, SynonymTables
 from eliteness.models import Corpus, Model, formulas
 from eliteness.query.tree import Synonyms
 from eliteness.scoring.fields import FieldScorer
 from eliteness.scoring.postings import TermPostings
+from eliteness.scoring.tracing import trace
 from eliteness.storage.reader import IndexReader
 from eliteness.strings import NO_STRINGS
 
-_MAX_TABLE_ENTRIES = 2**18
+_BOUNDS = 8 * BOUNDS_PER_TF
+# A trace is checked on these tfs and lengths.
+_SAMPLES = [np.array([0.35, 1, 2.5, 17]), np.array([1.0, 9, 140, 61])]
 
 _idle_buffers: list[UnionBuffers] = []
 
@@ -96,28 +100,26 @@ def fractional_saturations(model: Model, corpus: Corpus, tfs: Array, lengths: Ar
     )
 
 
-class SynonymSaturations:
-    """A model's saturations by tf and length in each segment, for as high a tf as queries have needed."""
+def synonym_tables(model: Model, corpus: Corpus, reader: IndexReader) -> Packed[SynonymTables] | None:
+    """Return what a kernel needs to work out `fractional_saturations`, or None if the formula cannot be traced."""
 
-    def __init__(self, model: Model, corpus: Corpus, reader: IndexReader) -> None:
-        self._model, self._corpus, self._impacts = model, corpus, [leaf.segment.impacts for leaf in reader.leaves]
-        self._max_rows = _MAX_TABLE_ENTRIES // max(len(impacts.lengths) for impacts in self._impacts)
-        self.packed = self._with_rows(0)
-        """It is replaced now and then, so a caller must keep the one whose address it uses."""
+    def formula(tf: Any, length: Any) -> tuple[Any, Any]:
+        values, is_legal = formulas.limit_saturations(model, model.saturation(np.maximum(tf, 1), length, corpus), False)
+        return values * np.minimum(tf, 1), is_legal
 
-    def grow(self, rows: int) -> bool:
-        """Returns False if the tables cannot have so many rows."""
-        if rows <= self._max_rows:
-            try:
-                self.packed = self._with_rows(rows)
-            except ArgumentError:  # A formula need not hold for a tf and a length that no document has.
-                self._max_rows = 0
-        return rows <= self._max_rows
+    if not (traced := trace(formula, _SAMPLES, [True, True])):
+        return None
+    tables = []
+    for leaf in reader.leaves:
+        lengths, codes, impact_tfs, _ = leaf.segment.impacts
+        tables.append(SynonymTables(codes, lengths, impact_tfs, traced, _max_saturations(model, corpus, lengths)))
+    return Packed(SynonymTables, tables)
 
-    def _with_rows(self, rows: int) -> Packed[SynonymTables]:
-        tables = []
-        for lengths, codes, impact_tfs, _ in self._impacts:
-            tfs, tiled = np.arange(rows).repeat(len(lengths)) / ROWS_PER_TF, np.tile(np.maximum(lengths, 1), rows)
-            values = fractional_saturations(self._model, self._corpus, tfs, tiled, []).reshape(rows, len(lengths))
-            tables.append(SynonymTables(codes, impact_tfs, values, np.maximum.accumulate(values.max(axis=1))))
-        return Packed(SynonymTables, tables)
+
+def _max_saturations(model: Model, corpus: Corpus, lengths: Array) -> Array:
+    tfs, tiled = np.arange(_BOUNDS).repeat(len(lengths)) / BOUNDS_PER_TF, np.tile(np.maximum(lengths, 1), _BOUNDS)
+    try:
+        values = fractional_saturations(model, corpus, tfs, tiled, [])
+    except ArgumentError:  # A formula need not hold for a tf and a length that no document has.
+        return np.zeros(0)
+    return np.maximum.accumulate(values.reshape(_BOUNDS, -1).max(axis=1))

@@ -2,7 +2,8 @@
 
 It differs from the general path only in how a query becomes terms: a kernel tokenizes it and finds each word's term in
 a cache, and Python analyses only the words that are new. Whatever it cannot answer takes the general path, which also
-raises the errors. A query with operators comes here too, if it has a template or is one prefix.
+raises the errors. A query with operators comes here too, if it has a template or is one prefix or fuzzy word,
+and so does one with `typos` or `prefix`.
 """
 
 from collections.abc import Callable
@@ -15,7 +16,6 @@ import numpy as np
 from eliteness._util.arrays import Array
 from eliteness.analysis.analyzer import Analyzer
 from eliteness.analysis.scan import form_buffers
-from eliteness.errors import ArgumentError
 from eliteness.kernels.columns.collect import Picked
 from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.search import match, structs
@@ -26,10 +26,10 @@ from eliteness.kernels.text.forms import TEXT_PER_BYTE, WORDS_PER_BYTE
 from eliteness.kernels.text.query_analysis import QueryAnalysis
 from eliteness.kernels.text.strings import PADDING, Interner, StringBuffer
 from eliteness.kernels.text.tokenize import Words
-from eliteness.query import parser
 from eliteness.query.arrangement import Arrangement, SortField
 from eliteness.query.encoding import EMPTY_BATCH
 from eliteness.query.filters.code_tests import CodeTests
+from eliteness.query.plain import is_unfinished
 from eliteness.query.variants import Expander
 from eliteness.rerank.rescorer import Rescorer
 from eliteness.results.hits import Hits
@@ -42,15 +42,18 @@ from eliteness.search.context import QueryText, TextContext, WithOperators, tree
 from eliteness.search.execution import Execution, Task
 from eliteness.search.facets import Facets
 from eliteness.search.field_values import field_values
-from eliteness.search.prefixes import rank_completions
+from eliteness.search.options import TEMPLATE_OPTIONS, WITH_VARIANTS
 from eliteness.search.shard_search import MAX_SHALLOW_K
 from eliteness.search.templates import MAX_SHAPES, Templates
+from eliteness.search.variants import rank_expansion
 from eliteness.strings import SEED, Strings, decode, encode
 
 MAX_BYTES, MAX_QUERIES = 2**16, 1024
 _MAX_WORDS, _MAX_TEXT = WORDS_PER_BYTE * MAX_BYTES + MAX_QUERIES, TEXT_PER_BYTE * (MAX_BYTES + PADDING)
 _CACHED_WORDS, _CACHED_BYTES, _RECENT_WORDS = 2**16, 2**20, 2**14
 _SMALLEST_HALVED_BATCH = 16
+# With more words, the order in which a score is summed would depend on whether the groups of variants are in the plan.
+_MAX_EXPANDED_CHARACTERS, _MAX_EXPANDED_WORDS = 1000, 32
 _NO_HITS = np.zeros(0, np.uint64)
 # Finding these in NumPy, and making a dtype of a class, would take as long as allocating the hits does.
 _allocate, _HIT = np.empty, _NO_HITS.dtype
@@ -235,22 +238,28 @@ class FastPath:
             return None if count < 0 else Hits(self._context, query, _NO_HITS)
         return Hits(self._context, query, hits if count == k and not offset else hits[offset:count])
 
-    def search_prefix(self, query: WithOperators, k: int, offset: int, expander: Expander) -> Hits | None:
-        """Like `search`, for a query with a star, which must be its only operator and follow its only word."""
-        word, tables = query[0].removesuffix("*"), self._scorer.synonym_saturations
-        if not (0 < k <= (size := k + offset) <= MAX_SHALLOW_K and word.isalnum() and len(word) < MAX_BYTES):
+    def search_variants(
+        self, query: WithOperators, k: int, offset: int, arrangement: Arrangement | None, expander: Expander
+    ) -> Hits | None:
+        """Like `search`, for a query with `typos` or `prefix`, or one that may be a prefix or a fuzzy word."""
+        (text, syntax, _), tables, size = query, self._scorer.synonym_tables, k + offset
+        if syntax < WITH_VARIANTS and '"' in text:  # The tilde is a phrase's.
+            return self.search_template(query, k, offset, arrangement)
+        if arrangement or not tables or len(self._segments.tests):
             return None
-        if not tables or len(self._segments.tests):
+        if not 0 < k <= size <= MAX_SHALLOW_K or len(text) > _MAX_EXPANDED_CHARACTERS:
             return None
-        try:
-            typed, names = expander.complete(word, is_required=False)
-        except ArgumentError:
+        if syntax < WITH_VARIANTS:
+            expansion = expander.expand_operator(text)
+        else:
+            options = TEMPLATE_OPTIONS[syntax].words
+            expansion = expander.expand_text(text, options if is_unfinished(text) else options._replace(prefix=False))
+        if not expansion or len(expansion.terms) + len(expansion.groups) > _MAX_EXPANDED_WORDS:
             return None
-        if not names or len(names) > parser.MAX_EXPANSIONS:
-            return None if names else Hits(self._context, query, _NO_HITS)
-        hits, buffers = _allocate(size, _HIT), self._take_buffers()
-        segments = self._execution.matching_segments(False)
-        count = rank_completions(self._scorer, tables, segments, buffers.scratch, typed, names, hits)
+        hits, buffers, model = _allocate(size, _HIT), self._take_buffers(), self._scorer.parameters
+        segments, scratch = self._execution.matching_segments(False), buffers.scratch.address
+        doc_count = self._statistics.corpus.documents
+        count = rank_expansion(segments, model.address, tables.address, scratch, doc_count, expansion, hits)
         self._idle.append(buffers)
         return Hits(self._context, query, hits[offset:count]) if count >= 0 else None
 
@@ -309,7 +318,7 @@ class FastPath:
         """Return the kernel's answer, the buffers that hold the query, and the segments that it needs."""
         (typed, syntax, _), buffers, model = query, self._take_buffers(), self._scorer.parameters
         text, has_phrase = typed.encode() if typed.isascii() else encode(typed), '"' in typed
-        if len(text) > MAX_BYTES or has_phrase > self._is_stored:
+        if len(text) > MAX_BYTES or has_phrase > self._is_stored or syntax >= WITH_VARIANTS:
             return query_analysis.UNSUPPORTED_TEXT, buffers, self._segments
         segments, search = self._execution.matching_segments(has_phrase), search_template.native
         if (status := search(segments, model.address, buffers.address, text, syntax, b"", hits)) >= 0:

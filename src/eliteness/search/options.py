@@ -66,7 +66,7 @@ class SearchOptions(Struct, frozen=True):
     are_plain: bool = True
     """Whether they leave the query a plain text."""
     template_syntax: int = 0
-    """If they would but for operators or for needing every word, their index in TEMPLATE_OPTIONS, and otherwise 0."""
+    """If they would but for operators, for needing every word or for variants, their index in TEMPLATE_OPTIONS."""
     arrangement: Arrangement | None = None
 
 
@@ -74,7 +74,14 @@ NO_OPTIONS = SearchOptions()
 OPERATORS_ONLY = 1
 _OPERATORS = SearchOptions(syntax=True, are_plain=False, template_syntax=OPERATORS_ONLY)
 _ALL_WORDS = SearchOptions(words=WordOptions(needs_all=True), are_plain=False, template_syntax=2)
-TEMPLATE_OPTIONS = NO_OPTIONS, _OPERATORS, _ALL_WORDS, SearchOptions(True, None, _ALL_WORDS.words, are_plain=False)
+WITH_VARIANTS = 4
+"""From this index on, a query's terms depend on the index, so it has no template."""
+_TYPOS, _PREFIX, _TYPOS_AND_PREFIX = (
+    SearchOptions(words=WordOptions(False, *flags), are_plain=False, template_syntax=index)
+    for index, flags in enumerate([(True, False), (False, True), (True, True)], WITH_VARIANTS)
+)
+_ALL_OPERANDS = SearchOptions(True, None, _ALL_WORDS.words, are_plain=False)
+TEMPLATE_OPTIONS = NO_OPTIONS, _OPERATORS, _ALL_WORDS, _ALL_OPERANDS, _TYPOS, _PREFIX, _TYPOS_AND_PREFIX
 
 
 class _ByValue(Generic[_Checked]):
@@ -122,6 +129,10 @@ class OptionChecker:
                 return _OPERATORS
             if given.get("match") == "all":
                 return _ALL_WORDS
+            if given.get("prefix") is True:
+                return _PREFIX
+            if given.get("typos") is True:
+                return _TYPOS
         where, offset = given.get("where"), given.get("offset", 0)
         if not given.keys() <= allowed.__annotations__.keys():
             refuse_unknown(given, allowed.__annotations__)
@@ -137,6 +148,8 @@ class OptionChecker:
         is_simple = not (words.typos or words.prefix or words.synonyms or len(relevant))
         template_syntax = is_simple * (syntax + 2 * words.needs_all)
         is_plain = is_simple and not template_syntax
+        if (words.typos or words.prefix) and not (syntax or words.needs_all or words.synonyms or len(relevant)):
+            template_syntax = WITH_VARIANTS - 1 + words.typos + 2 * words.prefix
         return SearchOptions(syntax, where, words, relevant, offset, is_plain, template_syntax, arrangement)
 
     def _arrangement(self, given: Mapping[str, Any]) -> Arrangement | None:

@@ -64,7 +64,7 @@ class RescoringPath:
     def search_template(self, *_: object) -> None:
         """Operators take the general path."""
 
-    search_prefix = search_template
+    search_variants = search_template
 
     def search_many(self, queries: list[str], k: int, general_path: Callable[[list[str]], list[Hits]]) -> list[Hits]:
         if k > MAX_SECOND_PASS_K:

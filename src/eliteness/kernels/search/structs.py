@@ -21,10 +21,9 @@ TOP_K, SCORES, COUNT_ONLY, MATCHES = range(4)
 #   NEEDS_LARGER_BUFFERS  `Execution.run` allocates some and searches again. The fast path gives up.
 #   ILLEGAL_WEIGHTS       `Execution.run` raises the error. The fast path gives up.
 #   NEEDS_TEMPLATE        `Templates.add` makes one for the query's shape, and the fast path searches again.
-#   NEEDS_TABLES          `rank_completions` fills more rows of saturations, and searches again.
 #   DAMAGED - n           Like ILLEGAL_WEIGHTS, for a postings list of segment n.
 DONE, NEEDS_WEIGHTS, NEEDS_LARGER_BUFFERS, ILLEGAL_WEIGHTS, NEEDS_TEMPLATE = 0, -4, -5, -6, -7
-NEEDS_TABLES, DAMAGED = -8, -9
+DAMAGED = -8
 
 
 class ScoredSegment(NamedTuple):

@@ -46,7 +46,7 @@ class QueryAnalysis(NamedTuple):
 
 
 @inline
-def _copy_strings(joined: bytes, data: Array, offsets: Array) -> bool:
+def copy_strings(joined: bytes, data: Array, offsets: Array) -> bool:
     """Copy strings that are joined by zero bytes. Returns whether they fit, and are as many as `offsets` is for."""
     if len(joined) + PADDING >= len(data):
         return False
@@ -66,7 +66,7 @@ def spans_of(analysis: QueryAnalysis) -> Array:
 def look_up_words(analysis: QueryAnalysis, text: bytes, query_count: Number) -> int:
     """Find the words of some queries, which are joined by zero bytes, and give each its id in the cache."""
     data, offsets = analysis.texts.data[: len(text) + 1 + PADDING], analysis.texts.offsets[: query_count + 1]
-    if query_count >= len(offsets) or not _copy_strings(text, analysis.texts.data, offsets):
+    if query_count >= len(offsets) or not copy_strings(text, analysis.texts.data, offsets):
         return UNSUPPORTED_TEXT
     words, sizes = analysis.words, analysis.sizes
     if not scan(data, offsets, analysis.rules, analysis.lowers, analysis.has_forms, words, analysis.forms):
@@ -84,7 +84,7 @@ def cache_terms(analysis: QueryAnalysis, new_terms: bytes) -> int:
     sizes, data, spans = analysis.sizes, analysis.texts.data, analysis.words.spans
     count = sizes[CACHED_WORDS] - sizes[WORDS_WITH_TERMS]
     offsets = analysis.terms.offsets[: count + 1]
-    if not _copy_strings(new_terms, data, offsets):
+    if not copy_strings(new_terms, data, offsets):
         return CACHE_FULL
     for term in range(count):
         spans[term, 0], spans[term, 1] = offsets[term], offsets[term + 1] - 1

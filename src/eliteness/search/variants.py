@@ -1,0 +1,71 @@
+"""The fast path of a query with prefixes, typos or a fuzzy word, whose terms and variants go straight to a kernel."""
+
+import numpy as np
+
+from eliteness._util.arrays import Array
+from eliteness.kernels.formulas import MAX_VALUES, REGISTERS_SHAPE
+from eliteness.kernels.jit.packed import Packed
+from eliteness.kernels.jit.types import Address
+from eliteness.kernels.postings.union import CURSOR_COLUMNS
+from eliteness.kernels.search.structs import Segments
+from eliteness.kernels.search.variants import VariantBuffers, search_variants
+from eliteness.kernels.text.strings import StringBuffer
+from eliteness.kernels.topk.keys import RADIX
+from eliteness.query.encoding import EMPTY_BATCH
+from eliteness.query.parser import MAX_EXPANSIONS
+from eliteness.query.variants import Expansion
+from eliteness.scoring.synonyms import union_buffers
+from eliteness.scoring.top_docs import TopDocs
+from eliteness.search.shard_search import MAX_SHALLOW_K
+from eliteness.strings import encode
+
+_MAX_TERM_BYTES = 2**18
+
+_idle_buffers: list[Packed[VariantBuffers]] = []
+
+
+def _allocate_buffers(doc_count: int) -> Packed[VariantBuffers]:
+    """Pages that are never written cost nothing."""
+    buffers = VariantBuffers(
+        union=union_buffers(),
+        terms=StringBuffer(np.empty(_MAX_TERM_BYTES, np.uint8), np.empty(MAX_EXPANSIONS + 1, np.uint32)),
+        cursors=np.empty((MAX_EXPANSIONS, CURSOR_COLUMNS), np.int64),
+        registers=np.empty(REGISTERS_SHAPE),
+        pending=np.empty(MAX_VALUES, np.int64),
+        doc_ids=np.empty((2, doc_count), np.int64),
+        gains=np.empty((2, doc_count)),
+        plain_hits=np.empty(doc_count, np.uint64),
+        best_scores=np.empty(MAX_SHALLOW_K, np.float32),
+        best_offsets=np.zeros(2, np.int64),
+        merge_buffers=np.empty((2, 2 * MAX_SHALLOW_K + 1 + RADIX), np.uint64),
+        tokens=np.empty(MAX_EXPANSIONS + 1, np.int64),
+        rows=TopDocs.allocate(1).rows,
+        empty_batch=EMPTY_BATCH,
+    )
+    return Packed(VariantBuffers, [buffers])
+
+
+def rank_expansion(
+    segments: Segments, model: Address, tables: Address, scratch: Address,
+    doc_count: int, expansion: Expansion, hits: Array,
+) -> int:  # fmt: skip
+    """Fill `hits` and return how many there are, or a negative number if the query must take the general path."""
+    names, groups = expansion
+    starts, weights = [len(names)], list[float]()
+    for group in groups:
+        ordered = sorted(group)
+        names = names + ordered
+        weights += map(group.__getitem__, ordered)
+        starts.append(len(names))
+    if not names:
+        return 0
+    try:
+        buffers = _idle_buffers.pop()
+    except IndexError:
+        buffers = None
+    if not buffers or len(buffers.rows[0].plain_hits) < doc_count:
+        buffers = _allocate_buffers(2 * doc_count)  # The index may grow.
+    text, by_term = encode("\0".join(names)), (np.array(starts, np.int64), np.array(weights))
+    count = search_variants.native(segments, model, tables, scratch, buffers.address, text, *by_term, hits)
+    _idle_buffers.append(buffers)
+    return count

@@ -74,7 +74,7 @@ class Strings(PackedStrings):
 
     def take(self, indexes: Array) -> list[str]:
         joined = np.empty(_USUAL_STRING_BYTES * len(indexes), np.uint8)
-        if (size := kernels.gather(self, indexes, joined)) > len(joined):
+        if (size := kernels.gather.native(self, indexes, joined)) > len(joined):
             kernels.gather(self, indexes, joined := np.empty(size, np.uint8))
         strings = decode_packed(joined[:size]).split("\0")
         strings.pop()

@@ -152,7 +152,8 @@ class Analyzer:
 
     def fold(self, word: str) -> str:
         """Apply every stage but the stemmer to a word."""
-        return self._fold(joined(with_plain_marks(word), self._has_decimal_comma) if self._has_forms else word)
+        is_form = self._has_forms and not (word.isascii() and word.isalnum())
+        return self._fold(joined(with_plain_marks(word), self._has_decimal_comma) if is_form else word)
 
     @cached_property
     def signature(self) -> str:

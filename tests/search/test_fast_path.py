@@ -335,14 +335,44 @@ def test_a_prefix_alone_ranks_as_on_the_general_path(name, shrink):
                 assert (hits, hits.total) == (general, general.total)
 
 
-def test_a_prefix_alone_takes_the_fast_path_while_its_tfs_fit_a_table(monkeypatch):
-    monkeypatch.setattr("eliteness.scoring.synonyms._MAX_TABLE_ENTRIES", 400)
+@pytest.mark.parametrize("name", [*ONE_PASS, "bm25f:title=3"])
+def test_variants_rank_as_on_the_general_path(name, shrink):
+    shrink(segment=300, batch_bytes=1)
+    rng, index = random.Random(name), Index()
+    words = ["".join(rng.choices("ahet", k=rng.randint(3, 6))) for _ in range(150)] + ["the", "that", "at"]
+    index.add({"title": rng.choice(words), "text": " ".join(rng.choices(words, k=1 + n % 30))} for n in range(700))
+    index.delete(["3", "500"])
+    for _ in range(40):
+        typed = [rng.choice([rng.choice(words), "".join(rng.choices("ahet", k=rng.randint(1, 6)))]) for _ in range(4)]
+        text = " ".join(typed[: rng.randint(1, 4)]) + rng.choice(["", "", " "])
+        asked = [(text, {"typos": True}), (text, {"prefix": True}), (text, {"typos": True, "prefix": True})]
+        asked += [(typed[0] + operator, {"syntax": True}) for operator in ("*", "~0", "~1", "~2")]
+        k, more = rng.choice([(1, {}), (10, {"offset": 3}), (2048, {}), (5, {"where": {"title": {"gte": "e"}}})])
+        for query, options in asked:
+            hits = index.search(query, k, model=name, **options, **more)
+            general = on_general_path(index, query, k, name, **options, **more)
+            assert (hits, hits.total) == (general, general.total), (query, options)
+            assert [hit.snippet for hit in hits[:2]] == [hit.snippet for hit in general[:2]]
+
+
+@pytest.mark.parametrize(
+    ("query", "option", "is_fast"),
+    [
+        *((query, "syntax", True) for query in ["tea*", "pot*", "the*", "x*", "teapto~1", "cup~2", '"tea cup"~1']),
+        *((query, "prefix", True) for query in ["cup te", "the potat", "tea ", "the", ""]),
+        *((query, "typos", True) for query in ["tea cup", "teapto cupbord the", "zzzzz"]),
+        ("cup tea*", "syntax", False),
+        ("teapto teapto", "typos", False),
+        ("cup cup te", "prefix", False),
+        ("tea-pot cu", "prefix", False),
+    ],
+)
+def test_which_variants_take_the_fast_path(query, option, is_fast):
     index = Index()
     index.add(["tea teapot", "teacup teapot cup", "cup cupboard " * 9, "pot potato " * 40, "theatre the"])
-    for query, is_fast in ("tea*", True), ("cup*", True), ("pot*", False), ("the*", True), ("x*", True):
-        with general_path() as calls:
-            hits = index.search(query, syntax=True)
-        assert (hits, not calls) == (on_general_path(index, query, 10, syntax=True), is_fast)
+    with general_path() as calls:
+        hits = index.search(query, **{option: True})
+    assert (hits, not calls) == (on_general_path(index, query, 10, **{option: True}), is_fast)
 
 
 def test_a_prefix_under_a_formula_that_fails_for_tfs_above_the_length():

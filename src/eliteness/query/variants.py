@@ -102,7 +102,7 @@ class Expander:
                 is_known = name in spellings
             elif query[-2:] in ("~0", "~1", "~2") and query[:-2].isalnum():
                 name, spellings = self._near(query[:-2], int(query[-1]))
-                is_known = name in spellings or self._doc_freqs([name])[0]
+                is_known = name in spellings or self._speller().has_term(name)
             else:
                 return None
         except ArgumentError:  # The parser will say where the fault is.
@@ -117,7 +117,7 @@ class Expander:
         names, groups = self._analyzer.cached_terms(reading.words), list[dict[str, float]]()
         for index, spellings in self._other_spellings(reading.words, names, options, False).items():
             name = names[index]
-            is_known = name in spellings or (is_stop(name) and self._doc_freqs([name])[0])
+            is_known = name in spellings or (is_stop(name) and self._speller().has_term(name))
             if (variants := _weighted({name: 1.0} if is_known else {}, spellings)) in groups:
                 return None
             if _is_plain(variants):
@@ -132,7 +132,7 @@ class Expander:
         self, words: list[str], names: list[str], options: WordOptions, is_required: bool, meant: Container[int] = ()
     ) -> dict[int, dict[str, float]]:
         """Return the completions or the near spellings of the words that have any, by ascending index."""
-        completions = self._completions(words[-1], is_required) if options.prefix and words else {}
+        completions = self._completions(words[-1], names[-1], is_required) if options.prefix and words else {}
         found = {}
         for index, doc_freq in enumerate(self._doc_freqs(names).tolist() if options.typos else ()):
             if not (doc_freq or index in meant or is_stop(names[index]) or (completions and index == len(words) - 1)):
@@ -145,8 +145,8 @@ class Expander:
 
     def _complete(self, text: str, is_required: bool) -> tuple[str, dict[str, float]]:
         """Return the term of a prefix as a whole word, and the terms that complete it."""
-        word = self._one_word(text, "a prefix must be the start of")
-        return self._analyzer.cached_terms([word])[0], self._completions(word, is_required)
+        (name,) = self._analyzer.cached_terms([word := self._one_word(text, "a prefix must be the start of")])
+        return name, self._completions(word, name, is_required)
 
     def _near(self, text: str, edits: int) -> tuple[str, dict[str, float]]:
         """Return the term of a fuzzy word as it is, and the terms that are near it."""
@@ -156,13 +156,13 @@ class Expander:
         return name, {term: _OTHER_SPELLING if distance > least else 1.0 for term, distance in distances.items()}
 
     def _one_word(self, text: str, rule: str) -> str:
-        fold = self._analyzer.fold
-        if text not in (words := self._analyzer.split(text)) and fold(text) not in map(fold, words):
+        analyzer = self._analyzer
+        if text not in (words := analyzer.split(text)) and analyzer.fold(text) not in map(analyzer.fold, words):
             raise ArgumentError(f"{rule} one word, unlike {show(text)}")
         return text
 
-    def _completions(self, word: str, keeps_stop_words: bool) -> dict[str, float]:
-        names = self._speller().completions(word)
+    def _completions(self, word: str, whole: str, keeps_stop_words: bool) -> dict[str, float]:
+        names = self._speller().completions(word, whole)
         content_words = {name: 1.0 for name in names if name[0] != STOP_MARK}
         return dict.fromkeys(names, 1.0) if keeps_stop_words or not content_words else content_words
 

@@ -22,7 +22,7 @@ def correct(speller: Speller, text: str) -> str:
     words = [word for word in words if not any(is_syntax[word.start : word.end])]
     terms, context, candidates = speller.analyzer.cached_terms([word.text for word in words]), [], {}
     known_end = 0  # A compound comes before its parts, which are right if it is.
-    for word, term, is_known in zip(words, terms, speller.known(terms), strict=True):
+    for word, term, is_known in zip(words, terms, map(speller.has_term, terms), strict=True):
         if is_known or term[0] == STOP_MARK:
             context.append(term)
             known_end = max(known_end, word.end)

@@ -1,9 +1,7 @@
 """`Speller`, which finds the spellings that complete a prefix or are near a word, and their terms."""
 
-from collections import Counter
 from collections.abc import Sequence
-from itertools import compress
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -37,6 +35,24 @@ class Near(NamedTuple):
     distance: int
 
 
+_Found: TypeAlias = list[tuple[VisibleSpellings, list[tuple[int, str, int]]]]
+"""Segments, each with the ids, terms and distances of some spellings."""
+
+
+def _chances(key: str, candidates: _Found) -> dict[Near, float]:
+    """Return the nearest of some spellings, with numbers in proportion to the chances that they were meant."""
+    doc_freqs: dict[Near, int] = {}
+    least = min([distance for _, found in candidates for _, _, distance in found], default=0)
+    for segment, found in candidates:
+        ids = np.array([id_ for id_, _, _ in found])
+        spellings = segment.spellings.strings.take(ids.astype(np.uint32))
+        for (_, term, distance), spelling, count in zip(found, spellings, segment.doc_freqs(ids).tolist(), strict=True):
+            if distance == least:
+                near = Near(spelling, term, distance)
+                doc_freqs[near] = doc_freqs.get(near, 0) + count
+    return {near: doc_freqs[near] * typos.likelihood(key, key_and_word(near.spelling)[0]) for near in sorted(doc_freqs)}
+
+
 class Speller:
     """Answers as if the index had only its live documents or, with a bitmap for each segment, those `passing` a filter.
 
@@ -54,78 +70,72 @@ class Speller:
     def _has_stems(self) -> bool:
         return any(segment.spellings.has_stems for segment in self.segments)
 
-    def known(self, terms: list[str]) -> list[bool]:
-        """Return for each term whether some document has it."""
-        packed, is_known = Strings.pack(terms), np.zeros(len(terms), np.bool_)
-        for segment in self.segments:
-            is_known |= segment.has_terms(packed)
-        return is_known.tolist()
+    def has_term(self, term: str) -> bool:
+        for segment in self.segments:  # noqa: SIM110 - A generator would take longer than the look-up.
+            if segment.has_term(term):
+                return True
+        return False
 
     def starting_with(self, prefix: str) -> list[slice]:
         """Return each segment's range of the spellings that start with a prefix, be they visible or not."""
         key = self.analyzer.fold(prefix)
         if len(key) > MAX_TERM_CHARACTERS:
             return [slice(0, 0)] * len(self.segments)
-        return [segment.spellings.starting_with(clipped(key)) for segment in self.segments]
+        key = clipped(key)
+        return [segment.spellings.starting_with(key) for segment in self.segments]
 
-    def completions(self, prefix: str) -> set[str]:
-        """Return the terms of the spellings that start with a prefix, and that of the prefix as a whole word."""
-        terms, guesses = set(), self.analyzer.cached_terms([prefix])
-        for segment, found in zip(self.segments, self.starting_with(prefix), strict=True):
+    def completions(self, prefix: str, whole: str) -> set[str]:
+        """Return the terms of the spellings that start with a prefix, and `whole`, its own term, if that is known."""
+        terms = set()
+        for segment, found in zip(self.segments, self.starting_with(prefix), strict=False):
             if found.start < found.stop:
                 terms.update(segment.terms(segment.visible_in(found)))
+        if whole not in terms and self.has_term(whole):
+            terms.add(whole)
         if self._has_stems:
             key = self.analyzer.fold(prefix)
-            guesses += self.analyzer.terms([key + ending for ending in _ENDINGS])
-        if not terms.issuperset(guesses):
-            terms.update(compress(guesses, self.known(guesses)))
+            terms.update(filter(self.has_term, self.analyzer.terms([key + ending for ending in _ENDINGS])))
         return terms
 
-    def _near_by_segment(self, word: str, edits: int) -> list[tuple[VisibleSpellings, Array, Array]]:
-        """Return the segments that have spellings within some edits of a word, with their ids and distances."""
-        if len(key := clipped(self.analyzer.fold(word))) > MAX_CHARACTERS:
-            return []
-        characters, found = np.frombuffer(key.encode("utf-32-le", "surrogatepass"), np.uint32), []
-        for segment in self.segments:
+    def _near(self, key: str, edits: int) -> _Found:
+        """Return the segments that have spellings within some edits of a key, with their ids, terms and distances."""
+        by_segment = []
+        for segment in self.segments if len(key := clipped(key)) <= MAX_CHARACTERS else ():
             checkpoint()
-            ids, distances = segment.spellings.near(characters, edits)
-            if len(ids):
-                visible = segment.are_visible(ids)
-                found.append((segment, ids[visible], distances[visible]))
-        return found
+            if found := segment.near(key, edits):
+                by_segment.append((segment, found))
+        return by_segment
 
     def near(self, word: str, edits: int) -> dict[str, int]:
         """Return the terms of the spellings within 0, 1 or 2 edits of a word, each with its least distance."""
-        pairs: list[tuple[int, str]] = []
-        for segment, ids, distances in self._near_by_segment(word, edits):
-            pairs += zip(distances.tolist(), segment.terms(ids), strict=True)
-        return {term: distance for distance, term in sorted(pairs, reverse=True)}
+        distances: dict[str, int] = {}
+        for _, found in self._near(self.analyzer.fold(word), edits):
+            for _, term, distance in found:
+                distances[term] = min(distance, distances.get(term, distance))
+        return distances
+
+    def _candidates(self, word: str, key: str) -> _Found:
+        """Return what `_near` does for the fewest edits that a typo may have and that find anything."""
+        for edits in range(1, typos.max_edits(key) + 1):
+            if by_segment := self._near(key, edits):
+                # A word that splits into others is a compound, or a run of a script without spaces.
+                # Its parts stand for it.
+                return by_segment if len(self.analyzer.split(word)) <= 1 else []
+        return []
 
     def nearest(self, word: str) -> dict[Near, float]:
         """Return the spellings that a word could be a typo for, with numbers in proportion to their chances."""
-        key, doc_freqs = self.analyzer.fold(word), Counter[Near]()
-        # A word that splits into others is a compound, or a run of a script without spaces. Its parts stand for it.
-        if not (max_edits := typos.max_edits(key)) or len(self.analyzer.split(word)) > 1:
-            return {}
-        for edits in range(1, max_edits + 1):
-            for segment, ids, distances in self._near_by_segment(word, edits):
-                spellings = segment.spellings.strings.take(ids.astype(np.uint32))
-                found = map(Near, spellings, segment.terms(ids), distances.tolist())
-                doc_freqs.update(dict(zip(found, segment.doc_freqs(ids).tolist(), strict=True)))
-            if doc_freqs:
-                break
-        least = min((near.distance for near in doc_freqs), default=0)
-        return {
-            near: doc_freq * typos.likelihood(key, key_and_word(near.spelling)[0])
-            for near, doc_freq in sorted(doc_freqs.items())
-            if near.distance == least
-        }
+        return _chances(key := self.analyzer.fold(word), self._candidates(word, key))
 
     def typo_variants(self, word: str) -> dict[str, float]:
         """Return the terms to search for in place of a word that the index lacks, with weights on their tfs."""
-        chances = dict[str, float]()
-        for near, chance in self.nearest(word).items():
-            chances[near.term] = chances.get(near.term, 0) + chance
+        if not (candidates := self._candidates(word, key := self.analyzer.fold(word))):
+            return {}
+        chances = {term: 1.0 for _, found in candidates for _, term, _ in found}
+        if len(chances) > 1:  # The chance of the only term does not matter.
+            chances = {}
+            for near, chance in _chances(key, candidates).items():
+                chances[near.term] = chances.get(near.term, 0) + chance
         # A stop word would match nearly everything, and the query would not be better for it.
         return typos.weights({term: chance for term, chance in chances.items() if term[0] != STOP_MARK})
 

@@ -1,5 +1,7 @@
 """The spellings of one segment as they would be if it had only its live documents, or those that pass a filter."""
 
+from itertools import compress
+
 import numpy as np
 
 from eliteness._util.arrays import Array
@@ -15,7 +17,7 @@ class VisibleSpellings:
 
     def __init__(self, leaf: SegmentReader, spellings: Spellings, passing: Array | None) -> None:
         self.segment, self.spellings = leaf.segment, spellings
-        self._leaf, self._passing = leaf, passing
+        self._leaf, self._passing, self._terms = leaf, passing, leaf.segment.terms.strings
         self._hidden_count = leaf.segment.size - (leaf.size if passing is None else self.docs.size)
 
     @cached_property
@@ -63,17 +65,24 @@ class VisibleSpellings:
         return ids[self.are_visible(ids)]
 
     def terms(self, ids: Array | slice) -> list[str]:
-        return self.segment.terms.strings.take(self.spellings.term_ids[ids])
+        return self._terms.take(self.spellings.term_ids[ids])
 
-    def has_terms(self, terms: Strings) -> Array:
-        """Return for each term whether a visible document has it."""
-        term_ids = self.segment.terms.find(terms)
-        is_found = (term_ids >= 0) & (term_ids < self.segment.plain_terms)
-        if self._hidden_count:
-            spellings, (found,) = self.spellings, is_found.nonzero()
-            doubtful = found[spellings.doc_freqs[spellings.usual_ids[term_ids[found]]] <= self._hidden_count]
-            is_found[doubtful] = spellings.with_terms(term_ids[doubtful].astype(np.uint32), self.docs)[1] > 0
-        return is_found
+    def near(self, key: str, edits: int) -> list[tuple[int, str, int]]:
+        """Return the id, the term and the distance of each visible spelling within some edits of a key."""
+        ids, distances = self.spellings.near(key, edits)
+        if not ids:
+            return []
+        found = list(zip(ids, self.terms(array := np.array(ids)), distances, strict=True))
+        return list(compress(found, np.asarray(self.are_visible(array)))) if self._hidden_count else found
+
+    def has_term(self, term: str) -> bool:
+        """Return whether a visible document has a term."""
+        spellings = self.spellings
+        if (term_id := spellings.term_id(term)) < 0:
+            return False
+        if not self._hidden_count or spellings.doc_freqs[spellings.usual_ids[term_id]] > self._hidden_count:
+            return True
+        return bool(spellings.with_terms(np.array([term_id], np.uint32), self.docs)[1][0])
 
     def having(self, term: Strings, docs: DocSet) -> DocSet:
         """Return those documents of a set that have one term."""

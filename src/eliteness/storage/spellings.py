@@ -14,9 +14,11 @@ from eliteness.analysis.spellings import MAX_SPELLING_BYTES, STEM_MARK
 from eliteness.errors import DamagedIndexError
 from eliteness.kernels.indexing import forward_index
 from eliteness.kernels.indexing.forward_index import ForwardIndex
+from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.postings.intersect import mark_common
 from eliteness.kernels.spelling import order, trie
 from eliteness.kernels.spelling.documents import Texts, count_documents, count_followers, list_marked, renumber
+from eliteness.kernels.spelling.lookup import Vocabulary, find_range, find_term
 from eliteness.kernels.text.strings import PADDING, find_offsets
 from eliteness.storage.arrays import Arrays
 from eliteness.storage.compression import compressed, decompressed
@@ -28,6 +30,7 @@ USUAL_SPELLINGS = "spelling_is_usual"
 # These are about the nanoseconds that counting takes for each.
 _COST_OF_FORWARD_BYTE, _COST_OF_POSTING, _COST_OF_TERM = 4, 2, 150
 _USUAL_MATCHES = 256
+_PADDING = bytes(PADDING)
 _ONE_FIELD = np.zeros(1, np.int64)
 
 
@@ -157,25 +160,34 @@ class Spellings:
     def verify(self) -> None:
         _ = self.strings, self.doc_freqs, self._lists
 
+    @cached_property
+    def _vocabulary(self) -> Packed[Vocabulary]:
+        return Packed(Vocabulary, [Vocabulary(self.strings, self._whole.segment.terms)])
+
+    def term_id(self, term: str) -> int:
+        """Return the id of a term that is not a single field's, or -1."""
+        found = find_term.native(self._vocabulary.address, encode(term) + _PADDING)
+        return found if found < self._term_count else -1
+
     def starting_with(self, prefix: str) -> slice:
         """Return the ids of the spellings whose keys have a prefix. No character of UTF-8 starts with byte 255."""
         encoded = encode(prefix)
-        return slice(*(order.count_before.native(self.strings, encoded + end) for end in (b"\0", b"\xff\0")))
+        return slice(*find_range.native(self._vocabulary.address, encoded + b"\0", encoded + b"\xff\0"))
 
     @cached_property
-    def _trie(self) -> trie.Trie:
+    def _trie(self) -> Packed[trie.Trie]:
         capacity = self.size + 1
         labels, nodes = np.empty(capacity, np.uint32), np.empty((capacity, trie.NODE_COLUMNS), np.uint32)
         trie.build_trie(built := trie.Trie(self.strings, labels, np.empty(capacity, np.uint64), nodes))
-        return built
+        return Packed(trie.Trie, [built])
 
-    def near(self, characters: Array, edits: int) -> tuple[Array, Array]:
-        """Return the ids of the spellings whose keys are within some edits of a word, and their distances."""
-        count, found = _USUAL_MATCHES, np.empty((2, 0), np.int64)
-        while count > found.shape[1]:
-            found = np.empty((2, count), np.int64)
-            count = trie.find_near.native(self._trie, characters, edits, np.zeros(trie.SCRATCH_WORDS, np.uint64), found)
-        return found[0, :count], found[1, :count]
+    def near(self, key: str, edits: int) -> list[list[int]]:
+        """Return the ids of the spellings whose keys are within some edits of a key, and their distances."""
+        characters, count = key.encode("utf-32-le", "surrogatepass"), _USUAL_MATCHES
+        while True:
+            scratch, found = np.empty(trie.SCRATCH_WORDS, np.uint64), np.empty((2, size := count), np.int64)
+            if (count := trie.find_near.native(self._trie.address, characters, edits, scratch, found)) <= size:
+                return found[:, :count].tolist() if count else [[], []]
 
     def listed(self, doc_ids: Array) -> Texts:
         """Return the spellings that some documents list, and how many each does."""
@@ -215,7 +227,7 @@ class Spellings:
             return counts
         texts = _read(segment.forward_index, doc_ids := docs.doc_ids(), self.usual_ids)
         listed, implied = _read(lists, doc_ids, listable), _read(lists, doc_ids, usual)
-        if 0 <= (term_id := segment.terms.find(Strings.pack([previous]))[0]) < self._term_count:
+        if (term_id := self.term_id(previous)) >= 0:
             stamps = np.zeros(len(ids), np.uint32)
             count_followers.native(texts, listed, implied.spellings, self.usual_ids[term_id], ids, counts, stamps)
             counts *= bonus

@@ -69,7 +69,7 @@ def finish_sort(
 
 
 @inline
-def _lower_bound(strings: PackedStrings, low: Number, high: Number, text: Array, at: Number) -> Number:
+def lower_bound(strings: PackedStrings, low: Number, high: Number, text: Array, at: Number) -> Number:
     while low < high:
         middle = (low + high) >> 1
         if _compare(strings.data, strings.offsets[uint64(middle)], text, at) < 0:
@@ -80,18 +80,12 @@ def _lower_bound(strings: PackedStrings, low: Number, high: Number, text: Array,
 
 
 @kernel
-def count_before(strings: PackedStrings, text: bytes) -> int:
-    """Return how many of some sorted strings come before a text, which ends in a zero byte."""
-    return _lower_bound(strings, int64(0), len(strings.offsets) - 1, text, int64(0))  # type: ignore[no-any-return,arg-type]
-
-
-@kernel
 def add_weights(strings: PackedStrings, first: int, weights: I64, wanted: PackedStrings, totals: Mut[I64]) -> None:
     """Add to each wanted string's total its weight, if it is among the sorted strings from `first` on that have one."""
     end = first + len(weights)
     for index in range(len(totals)):
         at = wanted.offsets[index]
-        found = _lower_bound(strings, first, end, wanted.data, at)
+        found = lower_bound(strings, first, end, wanted.data, at)
         while found < end and _compare(strings.data, strings.offsets[found], wanted.data, at) == 0:
             totals[index] += weights[found - first]
             found += 1

@@ -7,8 +7,9 @@ states are bits: bit i of level n says that the text so far is within n edits of
 from typing import NamedTuple
 
 from eliteness.kernels.jit.decorators import inline, kernel
+from eliteness.kernels.jit.packed import unpack
 from eliteness.kernels.jit.simd import trailing_zeros
-from eliteness.kernels.jit.types import I64, U32, U64, Array, Matrix, Mut, Number, int64, uint64
+from eliteness.kernels.jit.types import I64, U32, U64, Address, Array, Matrix, Mut, Number, int64, uint64
 from eliteness.kernels.text.strings import PackedStrings
 from eliteness.kernels.text.tokenize import read_character
 
@@ -23,9 +24,9 @@ NODE_COLUMNS = 5
 # A node with no more spellings than this has no children, and the search reads the spellings themselves.
 _BUCKET_SIZE = 6
 _ASCII = 128
-# The scratch buffer has a table of masks, and then a frame for each node on the search's path.
+# The scratch buffer has a table of masks, then a frame for each node on the search's path, and then the word.
 _MASKS, _FRAME_WORDS = 2 * _ASCII, 7
-SCRATCH_WORDS = _MASKS + _FRAME_WORDS * (MAX_CHARACTERS + MAX_EDITS + 1)
+SCRATCH_WORDS = _MASKS + _FRAME_WORDS * (MAX_CHARACTERS + MAX_EDITS + 1) + MAX_CHARACTERS
 
 
 class Trie(NamedTuple):
@@ -40,7 +41,7 @@ class Trie(NamedTuple):
 
 
 class _Automaton(NamedTuple):
-    word: U32
+    word: U64
     masks: U64
     """By slot: bit i + 1 is set if the word's character i has that slot."""
     all_states: Number
@@ -143,13 +144,18 @@ def _report(state: _State, length: Number, edits: Number, index: Number, found: 
 
 
 @kernel
-def find_near(trie: Trie, word: U32, edits: int, scratch: Mut[U64], found: Mut[Matrix[I64]]) -> int:
+def find_near(trie: Address, utf32: bytes, edits: int, scratch: Mut[U64], found: Mut[Matrix[I64]]) -> int:
     """Write a row of the spellings whose keys are near a word, and a row of their distances, while they fit.
 
-    Returns how many there are. `scratch` starts as zeros. With fewer than two edits, the lower levels stay empty.
+    Returns how many there are. With fewer than two edits, the lower levels stay empty.
     """
-    (strings, labels, next_labels, nodes), count, top = trie, int64(0), _MASKS
+    (strings, labels, next_labels, nodes), count, top = unpack(Trie, trie, 0), int64(0), _MASKS
+    word = scratch[-MAX_CHARACTERS:][: len(utf32) // 4]
+    for slot in range(_MASKS):
+        scratch[slot] = 0
     for position in range(len(word)):
+        at = 4 * position
+        word[position] = int64(utf32[at]) | int64(utf32[at + 1]) << 8 | int64(utf32[at + 2]) << 16
         scratch[_slot(uint64(word[position]))] |= uint64(2) << uint64(position)
     automaton = _Automaton(word, scratch, (uint64(2) << uint64(len(word))) - uint64(1))
     starts = (uint64(2) << uint64(edits)) - uint64(1)

@@ -1,11 +1,12 @@
 """Postings lists: what is written against the documented layout, and what is read against a matrix of tfs."""
 
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
 from tiny_segment import TinySegment, offsets_for, pack, random_tfs, term_names
 
+from eliteness.kernels.postings.conjunction import list_common
 from eliteness.kernels.postings.counts import Bins, add_repeat_occurrences, fill_histograms, list_postings
 from eliteness.kernels.postings.dictionary import IMPACTS_USED, LIST_START, TERM_ID, TERM_INFO_COLUMNS, look_up
 from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE
@@ -197,3 +198,13 @@ def test_copy_occurrences_refuses_a_document_that_is_in_both_of_a_blocks_lists(t
     lists, identity = segment_with_list(naive_checksum(words) + words).lists(), np.arange(100, dtype=np.uint32)
     target = MergeTarget(np.zeros(1, np.int64), np.zeros(100, np.uint32), np.zeros(0, np.uint32))
     assert copy_occurrences(lists, identity, identity, np.empty(65, np.uint16), target) == is_sound
+
+
+def test_list_common_lists_the_live_documents_of_any_two_terms(segment):
+    starts, size = segment.infos(range(segment.term_count))[:, LIST_START].tolist(), segment.window_size
+    buffer, flags = np.empty(2 * size + 2, np.uint16), np.ones(size, np.uint8)
+    doc_ids = np.empty(segment.doc_count + 1, np.uint32)
+    for one, other in product(range(segment.term_count), repeat=2):
+        count = list_common(segment.postings, starts[one], starts[other], segment.deleted_bits, buffer, flags, doc_ids)
+        expected = np.flatnonzero(segment.live_tfs[one] * segment.live_tfs[other])
+        assert doc_ids[:count].tolist() == expected.tolist(), (one, other)

@@ -84,6 +84,7 @@ def allocate(capacity: Capacity = USUAL, smaller: Packed[Scratch] | None = None)
         marks=np.empty((depth, mark_words), np.uint16),
         term_docs=np.empty(documents + 1, np.uint32),
         block=np.empty(2 * MAX_WINDOW_SIZE + 2, np.uint16),
+        flags=_window_of(np.uint8),
         phrase=PhraseBuffers(
             pattern=np.empty(MAX_BYTES_PER_TERM * (clauses + 1), np.uint8),
             cursors=np.empty((clauses, CURSOR_COLUMNS), np.int64),

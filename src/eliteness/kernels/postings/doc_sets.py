@@ -21,7 +21,7 @@ _SET_BITS = np.array(
 
 
 @inline
-def _narrow_down(values: Array, value: Number, most: Number) -> Number:
+def narrow_down(values: Array, value: Number, most: Number) -> Number:
     """Return an index from which a value is within the next `most` of an ascending array, if it is there at all."""
     low, width = uint64(0), uint64(len(values))
     while width > uint64(most):
@@ -34,7 +34,7 @@ def _narrow_down(values: Array, value: Number, most: Number) -> Number:
 @inline
 def search(values: Array, value: Number) -> Number:
     """Return the index of a value in an ascending array, if it is there. It has no branches, so searches overlap."""
-    return _narrow_down(values, value, 1)
+    return narrow_down(values, value, 1)
 
 
 @inline
@@ -55,7 +55,7 @@ def _mark_offsets(offsets: Array, first: Number, candidates: Array, marks: Array
             set_bit(marks, first + offsets[posting], True)
     elif len(offsets) >= LANES:  # One vector takes the place of the last five steps.
         for doc_id in candidates:
-            start = min(int64(_narrow_down(offsets, doc_id - first, LANES)), len(offsets) - LANES)
+            start = min(int64(narrow_down(offsets, doc_id - first, LANES)), len(offsets) - LANES)
             set_bit(marks, doc_id, lanes_equal(offsets, start, doc_id - first) != 0)
     else:
         for doc_id in candidates:
@@ -126,6 +126,27 @@ def drain_marks(marks: Array, excluded: Array, doc_ids: Array) -> Number:
     return kept
 
 
+@inline
+def append_merged(
+    buffer: Array, first_count: Number, second: Array, first_doc: Number, excluded: Array, doc_ids: Array, count: Number
+) -> Number:
+    """Append the documents of two ascending runs of offsets to the `count` that there are, and return the new count.
+
+    The first run starts the buffer, and the second may follow it there. Excluded documents are left out.
+    """
+    moved = buffer[uint64(first_count + 1) :]
+    for index in range(len(second) - 1, -1, -1):
+        moved[uint64(index)] = second[uint64(index)]
+    buffer[uint64(first_count)] = moved[len(second)] = MAX_WINDOW_SIZE
+    left, right = uint64(0), uint64(first_count + 1)
+    for _ in range(first_count + len(second)):
+        left_offset, right_offset = buffer[left], buffer[right]
+        doc_ids[uint64(count)] = doc_id = first_doc + min(left_offset, right_offset)
+        left, right = left + uint64(left_offset < right_offset), right + uint64(left_offset >= right_offset)
+        count += layout.is_kept(excluded, doc_id) and left_offset != right_offset
+    return count
+
+
 @subroutine
 def list_term(postings: Postings, start: Number, excluded: Array, buffer: Array, doc_ids: Array) -> Number:
     """List a term's documents that are not excluded, and return how many there are.
@@ -135,15 +156,6 @@ def list_term(postings: Postings, start: Number, excluded: Array, buffer: Array,
     block, count = layout.open_list(postings, start), int64(0)
     while block.blocks_left:
         block = layout.next_block(postings, block)
-        tf1_count, offsets = layout.decode_tf1(postings, block, buffer), layout.tfn_postings(postings, block)[0]
-        second_half = buffer[uint64(tf1_count + 1) :]
-        for posting in range(len(offsets)):
-            second_half[posting] = offsets[posting]
-        buffer[tf1_count] = second_half[len(offsets)] = MAX_WINDOW_SIZE
-        tf1, tfn = uint64(0), uint64(tf1_count + 1)
-        for _ in range(tf1_count + len(offsets)):
-            tf1_offset, tfn_offset = buffer[tf1], buffer[tfn]
-            doc_ids[uint64(count)] = doc_id = block.window * postings.window_size + min(tf1_offset, tfn_offset)
-            tf1, tfn = tf1 + uint64(tf1_offset < tfn_offset), tfn + uint64(tf1_offset >= tfn_offset)
-            count += layout.is_kept(excluded, doc_id) and tf1_offset != tfn_offset
+        tf1_count, tfn = layout.decode_tf1(postings, block, buffer), layout.tfn_postings(postings, block)[0]
+        count = append_merged(buffer, tf1_count, tfn, block.window * postings.window_size, excluded, doc_ids, count)
     return count

@@ -114,6 +114,14 @@ def tfn_postings(postings: Postings, block: Block) -> tuple[Array, Array]:
     return postings.data[uint64(start) : end], postings.data[end:]
 
 
+@inline_early
+def sparse_offsets(postings: Postings, block: Block) -> Array:
+    """Return the offsets of all of a block's postings that are not in a bitmap, as up to two ascending runs."""
+    middle = tfn_start(postings, block)
+    start = middle if is_bitmap(postings, block.tf1_count) else block.start
+    return postings.data[uint64(start) : uint64(middle + block.tfn_count)]
+
+
 @inline
 def impact_at(postings: Postings, impacts: Array, index: Number, tfn_count: Number) -> Number:
     impact = uint64(impacts[uint64(index)])

@@ -11,7 +11,8 @@ from eliteness.kernels.indexing.forward_index import ForwardIndex
 from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.packed import unpack
 from eliteness.kernels.jit.simd import LANES
-from eliteness.kernels.jit.types import F64, I64, U16, U32, U64, Array, Matrix, Mut, Number, int64, uint64
+from eliteness.kernels.jit.types import F64, I64, U8, U16, U32, U64, Array, Matrix, Mut, Number, int64, uint64
+from eliteness.kernels.postings.conjunction import list_common
 from eliteness.kernels.postings.dictionary import LIST_START
 from eliteness.kernels.postings.doc_sets import drain_marks, list_term, mark_term, set_bit
 from eliteness.kernels.postings.layout import WORD_BITS, Postings, has_bit, is_kept
@@ -65,6 +66,8 @@ class MatchBuffers(NamedTuple):
     """The bitmap for later clauses, in which only the candidates' bits mean anything."""
     term_docs: Mut[U32]
     block: Mut[U16]
+    flags: Mut[U8]
+    """By offset in a window."""
     phrase: PhraseBuffers
     order: Mut[U64]
     """The rows of each conjunction, in the order in which they are applied."""
@@ -104,6 +107,14 @@ def _list_everything(source: MatchSource, also_excluded: Array, doc_ids: Array) 
     return count
 
 
+@inline
+def _required_term(clauses: Clauses, row: Number) -> Number:
+    """Return the term of a clause that requires just one, or else -1."""
+    clause = clauses.rows[row]
+    is_one_term = clause[KIND] == ANY_TERM and clause[IS_REQUIRED] and clause[END_TOKEN] - clause[FIRST_TOKEN] == 1
+    return clauses.tokens[clause[FIRST_TOKEN]] if is_one_term else -1
+
+
 @kernel
 def _mark_in_forward_index(
     source: MatchSource, clause: I64, tokens: I64, infos: Matrix[I64],
@@ -133,17 +144,21 @@ def match_clauses(
     count, mark_words = len(given), -(-source.doc_count // postings.window_size) * postings.window_size // WORD_BITS
     for index in range(count):
         matches[index] = given[index]
-    for row in buffers.order[first_row : clauses.rows[first_row, END_ROW]]:
-        clause = clauses.rows[row]
-        kind, is_required, tokens = (
-            clause[KIND],
-            clause[IS_REQUIRED],
-            clauses.tokens[clause[FIRST_TOKEN] : clause[END_TOKEN]],
-        )
-        is_one_term = kind == ANY_TERM and is_required and len(tokens) == 1
-        if is_one_term and tokens[0] == last_required:  # A phrase has the word twice.
+    order = buffers.order[first_row : clauses.rows[first_row, END_ROW]]
+    if not count and len(order) > 1:
+        rarest, second = _required_term(clauses, order[0]), _required_term(clauses, order[1])
+        if min(rarest, second) >= 0:
+            rare, other = infos[rarest, LIST_START], infos[second, LIST_START]
+            count = list_common(postings, rare, other, excluded, buffers.block, buffers.flags, matches)
+            if not count:
+                return 0
+            order, last_required = order[2:], second
+    for row in order:
+        clause, term = clauses.rows[row], _required_term(clauses, row)
+        if term >= 0 and term == last_required:  # A phrase has the word twice.
             continue
-        last_required = tokens[0] if is_one_term else -1
+        kind, is_required, last_required = clause[KIND], clause[IS_REQUIRED] != 0, term
+        tokens = clauses.tokens[clause[FIRST_TOKEN] : clause[END_TOKEN]]
         failing = (
             unpack(MatchSource, clauses.filters[tokens[0]], source.ordinal).excluded if kind == FILTER else excluded
         )
@@ -153,8 +168,8 @@ def match_clauses(
             if not count:
                 break
         candidates = matches[:count]
-        if not count and is_one_term:
-            count = list_term(postings, infos[tokens[0], LIST_START], excluded, buffers.block, matches)
+        if not count and term >= 0:
+            count = list_term(postings, infos[term, LIST_START], excluded, buffers.block, matches)
         elif kind in (FILTER, EVERYTHING):
             count = 0
             for doc_id in candidates:
@@ -165,8 +180,8 @@ def match_clauses(
             for doc_id in candidates:
                 marks[doc_id >> 4] = 0
             if kind == ANY_TERM:
-                for term in tokens:
-                    mark_term(postings, infos[term, LIST_START], candidates, marks)
+                for token in tokens:
+                    mark_term(postings, infos[token, LIST_START], candidates, marks)
             elif kind == ANY_OF:
                 for inner in tokens:
                     found = match_clauses(source, clauses, inner, infos, candidates, depth + 1, buffers)
@@ -178,7 +193,7 @@ def match_clauses(
             count = 0 if count else drain_marks(marks, excluded, matches)
             for doc_id in candidates:
                 matches[uint64(count)] = doc_id
-                count += has_bit(marks, doc_id) == is_required
+                count += has_bit(marks, doc_id) == uint64(is_required)
         if not count:
             break
     return count

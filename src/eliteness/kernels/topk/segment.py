@@ -4,6 +4,7 @@ import numpy as np
 
 from eliteness.kernels.columns.filters import keep_candidates
 from eliteness.kernels.jit.decorators import inline, kernel
+from eliteness.kernels.jit.simd import prefetch
 from eliteness.kernels.jit.types import U32, Array, Number, float32, int64, uint64
 from eliteness.kernels.postings.accumulate import (
     CURVES_BY_LENGTH,
@@ -209,6 +210,7 @@ def collect_documents(
         first = window * postings.window_size
         while done < len(doc_ids) and doc_ids[uint64(done)] < first + postings.window_size:
             offsets[uint64(size)] = doc_ids[uint64(done)] - first
+            prefetch(leaf.tables.length_codes, doc_ids[uint64(done)])
             size, done = size + 1, done + 1
         if done < len(doc_ids):
             prefetch_blocks(postings, buffers.blocks[doc_ids[done] // postings.window_size], len(query.terms), False)

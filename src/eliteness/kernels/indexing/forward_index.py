@@ -120,6 +120,11 @@ def read_texts(forward: ForwardIndex, texts: I64, term_map: U32, tokens: Mut[U32
 
 
 @inline
+def _first_byte(term: Number) -> Number:
+    return np.uint8(term & 0x7F | (term >= 1 << 7) << 7)
+
+
+@inline
 def find_term(
     forward: ForwardIndex, text: Number, term: Number, at: Number, position: Number, earliest: Number
 ) -> tuple[Number, Number]:
@@ -128,19 +133,16 @@ def find_term(
     Returns the byte after the term and its position, or -1 for both.
     """
     data, start, end = forward.data, int64(forward.offsets[text]), int64(forward.offsets[text + 1])
-    last_byte = np.uint8(term >> 7 * (int64(term >= 1 << 7) + (term >= 1 << 14) + (term >= 1 << 21)))
-    for chunk in range(at, end, LANES):
-        last_bytes = lanes_below(data, chunk, np.uint8(0x80)) & ~(~uint64(0) << uint64(min(end - chunk, LANES)))
-        lanes = lanes_equal(data, chunk, last_byte) & last_bytes
+    last = int64(term >= 1 << 7) + (term >= 1 << 14) + (term >= 1 << 21)
+    for chunk in range(at, end - last, LANES):
+        last_bytes = lanes_below(data, chunk, np.uint8(0x80))
+        lanes = lanes_equal(data, chunk, _first_byte(term)) & lanes_equal(data, chunk + last, term >> 7 * last)
         while lanes:
-            first = last = chunk + trailing_zeros(lanes)
-            found_at, found = position + count_ones(last_bytes & (lanes ^ lanes - uint64(1))), int64(last_byte)
-            while first > start and data[first - 1] >= 0x80:
-                first -= 1
-                found = found << 7 | data[first] & 0x7F
-            if found == term and found_at >= earliest:
-                return last + 1, found_at
-            lanes &= lanes - uint64(1)
+            first, earlier = chunk + trailing_zeros(lanes), ~lanes & lanes - uint64(1)
+            found_at, lanes = position + 1 + count_ones(last_bytes & earlier), lanes & lanes - uint64(1)
+            is_number = first + last < end and (first == start or data[uint64(first - 1)] < 0x80)
+            if is_number and found_at >= earliest and read_term_id(data, first, end)[0] == term:
+                return first + last + 1, found_at
         position += count_ones(last_bytes)
     return -1, -1
 
@@ -184,7 +186,7 @@ def start_of_forms(forward: ForwardIndex, text: Number) -> Number:
 def may_have_form(forward: ForwardIndex, text: Number, term: Number) -> Number:
     """Return whether one of a text's links is followed by a term's first byte. Most texts take one step to tell."""
     data, start, end = forward.data, int64(forward.offsets[uint64(text)]), int64(forward.offsets[uint64(text + 1)])
-    first_byte, end = np.uint8(term & 0x7F | (term >= 1 << 7) << 7), end - 2
+    first_byte, end = _first_byte(term), end - 2
     while start < end:
         chunk = max(end - LANES, start)
         links = ~lanes_below(data, chunk, np.uint8(0x80)) & lanes_equal(data, chunk + 1, np.uint8(0))

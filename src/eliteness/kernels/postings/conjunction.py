@@ -11,7 +11,7 @@ from eliteness.kernels.postings.doc_sets import append_merged, narrow_down
 from eliteness.kernels.postings.layout import Block, Postings
 
 # A block is searched for each candidate if it is this many times longer than they are, and otherwise read through.
-_SEARCH_COST = 8
+_SEARCH_COST = 16
 _PREFETCHES_PER_BLOCK = 8
 
 

@@ -21,7 +21,7 @@ from eliteness.kernels.postings.dictionary import TERM_ID
 from eliteness.kernels.postings.doc_sets import set_bit
 
 EVERY_FIELD = -1
-_PREFETCH_DISTANCE, _CACHE_LINE = 8, 64
+_PREFETCH_DISTANCE, _PREFETCHED_LINES, _CACHE_LINE = 8, 3, 64
 # The columns of a term's cursor: its position, the previous equal term or -1, the position of the last word that it
 # found and the byte after that, and the first form that it has not passed.
 _POSITION, _TWIN, _WORD_POSITION, _WORD_BYTE, _FORM_BYTE = range(5)
@@ -159,8 +159,8 @@ def mark_phrase(forward: ForwardIndex, phrase: Phrase, doc_ids: U32, buffers: Ph
         prefetch(forward.offsets, doc_ids[min(index + 2 * ahead, last)] * field_count)
         if index >= -ahead:
             start = forward.offsets[uint64(doc_ids[min(index + ahead, last)] * field_count)]
-            prefetch(forward.data, start)
-            prefetch(forward.data, start + _CACHE_LINE)
+            for line in range(_PREFETCHED_LINES):
+                prefetch(forward.data, start + line * _CACHE_LINE)
         if index < 0:
             continue
         for text in range(doc_ids[index] * field_count + first_column, doc_ids[index] * field_count + end_column):

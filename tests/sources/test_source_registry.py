@@ -10,9 +10,10 @@ from command import eliteness
 from files import texts_by_id, tree, write
 from msgspec.structs import replace
 
-from eliteness import ArgumentError, Index, InputError, SourceWarning, read
+from eliteness import ArgumentError, DamagedIndexError, Index, InputError, SourceWarning, read
 from eliteness.sources.discovery import paths
 from eliteness.storage.arrays import Arrays
+from eliteness.storage.registry import Layer
 from eliteness.storage.store import FolderStore
 
 LONG = "\n\n".join(f"part{number} " * 200 for number in range(5))
@@ -298,3 +299,10 @@ def test_the_ids_and_sources_of_format_1_stay(tmp_path):
     assert index.sync() == (2, 1, 2)
     assert texts_by_id(Index.open("index")) == {"a.py#1": "edited", "b.py#1": "b", "key#1": "tea", "r/b.py": "lost"}
     assert (index.info()["format"], list(tmp_path.glob("index/*.ledger"))) == (2, [])
+
+
+@pytest.mark.parametrize("content", [b"{", b"[]", b'{"/notes": {"order": "first"}}'])
+def test_a_table_of_the_wrong_shape_is_damage(content):
+    layer = Layer.from_file("1-00000000.registry", Arrays({"sources": np.frombuffer(content, np.uint8)}, {}))
+    with pytest.raises(DamagedIndexError):
+        layer.sources.entries.get("/notes")

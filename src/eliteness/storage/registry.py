@@ -168,7 +168,7 @@ def decode(arrays: Arrays, name: str, schema: Any) -> Any:
     """Decode an array that holds JSON, and check it against a type."""
     try:
         return msgspec.convert(json.loads(arrays.get(name, np.uint8).tobytes()), schema)
-    except (ValueError, RecursionError) as error:
+    except (msgspec.ValidationError, ValueError, RecursionError) as error:
         raise DamagedIndexError.of(arrays.name, error) from error
 
 

@@ -73,6 +73,7 @@ def test_signs_inside_words(read):
         ('{"car": [1]}', "the synonyms of 'car' must be"),
         ("[1]", "expected lists of words"),
         ("[" * 100_000, "nested too deeply"),
+        (f"[{'1' * 5000}]", "too long a number"),
         (",".join(map(str, range(1001))), "at most 1,000,000 pairs"),
     ],
     ids=lambda value: value[:20],

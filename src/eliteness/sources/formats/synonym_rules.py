@@ -14,6 +14,7 @@ from eliteness.sources.formats.separators import csv, split_line, split_rows
 _COMMENT_LINE = re.compile(r'^[ \t]*"?(#|//|sep=).*', re.MULTILINE)
 _COMMENT_AT_END = re.compile(r"\s(#|//)(\s.*)?$")
 _SEPARATOR = re.compile(r"[,;|\t]")
+_NOT_SPACE = re.compile(r"\S")
 _TOKEN = re.compile(
     r"""(?P<separator><=>|<->|=(?!>)|[,;|\t]) | (?P<arrow>=>|->|→|:(?=\s))
     | [ ]*"(?P<quoted>(?:[^"]|"")*)"[ ]*(?=[,;|\t=:→<-]|$) | \\(?P<escaped>.) | (?P<plain>.)""",
@@ -97,13 +98,17 @@ def _json_rules(text: str) -> Iterator[_Rule]:
     """Yield the rules of one JSON value, or of several in a row."""
     decoder, end = json.JSONDecoder(), 0
     try:
-        while start := re.compile(r"\S").search(text, end):
+        while start := _NOT_SPACE.search(text, end):
             value, end = decoder.raw_decode(text, start.start())
             yield from _rules_in(value)
     except json.JSONDecodeError as error:
         raise InputError(f"line {error.lineno}: this is not JSON ({error.msg}, column {error.colno})") from None
     except RecursionError:
         raise InputError("this JSON is nested too deeply") from None
+    except InputError:
+        raise
+    except ValueError:
+        raise InputError("this JSON has too long a number") from None
 
 
 def _rules_in(value: Any) -> Iterator[_Rule]:

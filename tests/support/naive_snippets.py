@@ -22,7 +22,8 @@ def snippet_parts(text, is_code, within, sought, analyzer):
     low, high = 0, len(text)
     if within:
         low, high = edge_near(text, within[0] - PASSAGE), edge_near(text, within[1] + PASSAGE)
-    words, spans = analyzer.scanner.split_with_spans(text[low:high], content := encode(text[low:high]))
+    content = encode(text[low:high])
+    words, spans = analyzer.scanner.split(text[low:high]), analyzer.scanner.word_spans(content)
     terms, (starts, ends) = analyzer.terms(words), spans.T.tolist()
     matches = [i for i, term in enumerate(terms) if term in sought.terms or term in sought.typed]
     chosen = [i for i in matches if terms[i] in sought.typed] or matches

@@ -23,7 +23,7 @@ from eliteness.analysis.languages import LANGUAGES, WITH_DECIMAL_COMMA, language
 from eliteness.analysis.scan import Scanner, Tokenizer, weights_of
 from eliteness.analysis.stop_words import LIGHT_WORDS
 from eliteness.errors import ArgumentError
-from eliteness.strings import Strings, StringTable, decode, encode
+from eliteness.strings import Strings, StringTable, encode
 
 # A stop word's term starts with this, which keeps "will" apart from the stem of "willing".
 STOP_MARK = " "
@@ -253,9 +253,8 @@ class Analyzer:
         return frozenset(self.terms(words)).difference(self._stop_terms.values())
 
     def tokens(self, text: str) -> list[Token]:
-        content = encode(text)
-        words, spans = self.scanner.split_with_spans(text, content)
-        written = words if self._functions.tokenizer else [decode(content[start:end]) for start, end in spans.tolist()]
+        words, _, spans = self.scanner.split_with_places(text)
+        written = words if self._functions.tokenizer else [text[start:end] for start, end in spans.tolist()]
         terms = zip(written, self.terms(words), strict=True)
         return [Token(word, display_term(term), term[0] == STOP_MARK) for word, term in terms]
 

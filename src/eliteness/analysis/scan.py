@@ -136,11 +136,6 @@ class Scanner:
         scanned = self.scan([encode(text)])
         return _words_of(scanned, text.isascii()), scanned.extents.tolist()
 
-    def split_with_spans(self, text: str, content: bytes) -> tuple[list[str], Array]:
-        """Return what `split` does for a text, and what `word_spans` does for its bytes."""
-        scanned = self.scan([content])
-        return _words_of(scanned, text.isascii()), _spans_in_text(scanned.spans, len(content))
-
     def read(self, text: str) -> Reading:
         """Return the words of a query."""
         found, extents = self.split_with_extents(text)
@@ -212,9 +207,6 @@ class Tokenizer(Scanner):
         packed = Strings.pack(list(chain.from_iterable(tokens)))
         offsets = offsets_of(np.fromiter(map(len, tokens), np.uint32))
         return Scanned(packed.data, packed.spans, offsets, np.zeros(packed.size, np.uint8))
-
-    def split_with_spans(self, text: str, content: bytes) -> tuple[list[str], Array]:
-        return self.split(text), self.word_spans(content)
 
     def split_with_places(self, text: str) -> tuple[list[str], list[int], Array]:
         return (words := self.split(text)), [0] * len(words), self.character_spans(text)

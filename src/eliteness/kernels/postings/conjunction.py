@@ -90,4 +90,4 @@ def list_common(
                 split += 1
             first_doc = rare.window * postings.window_size
             count = append_merged(buffer, split, buffer[split:kept], first_doc, excluded, doc_ids, count)
-    return count
+    return int(count)

@@ -106,7 +106,9 @@ def test_completions_and_near_words_are_those_of_the_visible_documents(history):
         for typed in (history.typo() for _ in range(8)):
             prefix = typed[: history.rng.randint(1, 6)]
             completed = {term(word) for word in words if fold(word).startswith(fold(prefix))}
-            assert speller.completions(prefix, term(prefix)) == completed | ({term(prefix)} & set(map(term, words)))
+            assert set(speller.completions(prefix, term(prefix))) == completed | (
+                {term(prefix)} & set(map(term, words))
+            )
             by_distance = sorted(((distance(fold(typed), fold(word)), term(word)) for word in words), reverse=True)
             for edits in range(3):
                 assert speller.near(typed, edits) == {name: apart for apart, name in by_distance if apart <= edits}

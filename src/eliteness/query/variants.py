@@ -45,7 +45,11 @@ class Expansion(NamedTuple):
 
 def _weighted(exact: dict[_Variant, float], spellings: dict[_Variant, float]) -> dict[_Variant, float]:
     """Other spellings count for less if the index has an `exact` variant."""
-    return {variant: _OTHER_SPELLING * weight for variant, weight in spellings.items()} | exact if exact else spellings
+    if not exact:
+        return spellings
+    variants = {variant: _OTHER_SPELLING * weight for variant, weight in spellings.items()}
+    variants |= exact
+    return variants
 
 
 def _is_plain(variants: Mapping[_Variant, float]) -> bool:
@@ -138,7 +142,7 @@ class Expander:
             if not (doc_freq or index in meant or is_stop(names[index]) or (completions and index == len(words) - 1)):
                 checkpoint()
                 if variants := self._speller().typo_variants(words[index]):
-                    found[index] = variants
+                    found[index] = dict(sorted(variants.items()))  # Only their tfs' sums depend on the order.
         if completions:
             found[len(words) - 1] = completions
         return found
@@ -163,8 +167,10 @@ class Expander:
 
     def _completions(self, word: str, whole: str, keeps_stop_words: bool) -> dict[str, float]:
         names = self._speller().completions(word, whole)
+        if keeps_stop_words or STOP_MARK not in "".join(names):
+            return dict.fromkeys(names, 1.0)
         content_words = {name: 1.0 for name in names if name[0] != STOP_MARK}
-        return dict.fromkeys(names, 1.0) if keeps_stop_words or not content_words else content_words
+        return content_words or dict.fromkeys(names, 1.0)
 
     def _as_one(self, typed: str, exact: Variants, spellings: Mapping[str, float]) -> Term:
         """Return one term for the variants that the index has."""
@@ -173,7 +179,8 @@ class Expander:
         names = sorted({*chain(*exact), *spellings})
         doc_freqs = dict(zip(names, self._doc_freqs(names).tolist(), strict=True))
         exact = {variant: weight for variant, weight in exact.items() if all(map(doc_freqs.get, variant))}
-        variants = _weighted(exact, {(name,): weight for name, weight in spellings.items()})
+        others: Variants = {(name,): weight for name, weight in spellings.items()}
+        variants = _weighted(exact, others)
         ordered = sorted(variants)
         if not ordered or (_is_plain(variants) and len(ordered[0]) == 1):
             return ordered[0][0] if ordered else typed

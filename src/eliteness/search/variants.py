@@ -53,9 +53,8 @@ def rank_expansion(
     names, groups = expansion
     starts, weights = [len(names)], list[float]()
     for group in groups:
-        ordered = sorted(group)
-        names = names + ordered
-        weights += map(group.__getitem__, ordered)
+        names = [*names, *group]
+        weights += group.values()
         starts.append(len(names))
     if not names:
         return 0
@@ -65,7 +64,7 @@ def rank_expansion(
         buffers = None
     if not buffers or len(buffers.rows[0].plain_hits) < doc_count:
         buffers = _allocate_buffers(2 * doc_count)  # The index may grow.
-    text, by_term = encode("\0".join(names)), (np.array(starts, np.int64), np.array(weights))
+    text, by_term = encode("\0".join(names)), (np.array(starts, np.int64), np.array(weights, np.float64))
     count = search_variants.native(segments, model, tables, scratch, buffers.address, text, *by_term, hits)
     _idle_buffers.append(buffers)
     return count

@@ -84,17 +84,20 @@ class Speller:
         key = clipped(key)
         return [segment.spellings.starting_with(key) for segment in self.segments]
 
-    def completions(self, prefix: str, whole: str) -> set[str]:
-        """Return the terms of the spellings that start with a prefix, and `whole`, its own term, if that is known."""
-        terms = set()
+    def completions(self, prefix: str, whole: str) -> list[str]:
+        """Return the terms of the spellings that start with a prefix, and `whole`, its own term, if that is known.
+
+        A term may be repeated.
+        """
+        terms = []
         for segment, found in zip(self.segments, self.starting_with(prefix), strict=False):
             if found.start < found.stop:
-                terms.update(segment.terms(segment.visible_in(found)))
-        if whole not in terms and self.has_term(whole):
-            terms.add(whole)
+                terms += segment.terms(segment.visible_in(found))
+        if whole not in terms[:1] and self.has_term(whole):
+            terms.append(whole)
         if self._has_stems:
             key = self.analyzer.fold(prefix)
-            terms.update(filter(self.has_term, self.analyzer.terms([key + ending for ending in _ENDINGS])))
+            terms += filter(self.has_term, self.analyzer.terms([key + ending for ending in _ENDINGS]))
         return terms
 
     def _near(self, key: str, edits: int) -> _Found:

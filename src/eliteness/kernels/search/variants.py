@@ -18,6 +18,7 @@ from eliteness.kernels.search.match import MatchSource
 from eliteness.kernels.search.plan import MAX_WEIGHT
 from eliteness.kernels.search.structs import Batch, CollectorArrays, ModelParameters, Scratch, Segments
 from eliteness.kernels.search.terms import find_weights, look_up_terms
+from eliteness.kernels.spelling.order import compare
 from eliteness.kernels.text.query_analysis import END_OF_QUERY, STOP_BYTE, copy_strings
 from eliteness.kernels.text.strings import PackedStrings, StringBuffer
 from eliteness.kernels.topk.collector import TopKeys, prune
@@ -78,11 +79,11 @@ class _Group(NamedTuple):
 
 @inline
 def _commonest(variants: PackedStrings, doc_freqs: Array) -> Number:
-    """Return the variant that its group is weighed as. It is a stop word only if all are."""
-    best, highest = 0, -np.inf
+    """Return the variant that its group is weighed as. It is a stop word only if all are, and the least of a tie."""
+    (data, offsets), best, highest = variants, 0, -np.inf
     for term in range(len(doc_freqs)):
-        rank = -1 / (1 + doc_freqs[term]) if variants.data[variants.offsets[term]] == STOP_BYTE else doc_freqs[term]
-        if rank > highest:
+        rank = -1 / (1 + doc_freqs[term]) if data[offsets[term]] == STOP_BYTE else doc_freqs[term]
+        if rank > highest or (rank == highest and compare(data, offsets[term], data, offsets[best]) < 0):
             best, highest = term, rank
     return best
 

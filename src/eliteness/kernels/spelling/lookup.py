@@ -18,11 +18,12 @@ class Vocabulary(NamedTuple):
 def find_range(vocabulary: Address, low: bytes, high: bytes) -> tuple[int, int]:
     """Return how many spellings come before each of two texts, which end in zero bytes."""
     strings, zero = unpack(Vocabulary, vocabulary, 0).spellings, int64(0)
-    first = lower_bound(strings, zero, len(strings.offsets) - 1, low, zero)
-    return first, lower_bound(strings, first, len(strings.offsets) - 1, high, zero)
+    first = lower_bound(strings, zero, len(strings.offsets) - 1, low, zero)  # type: ignore[arg-type]
+    return first, lower_bound(strings, first, len(strings.offsets) - 1, high, zero)  # type: ignore[arg-type]
 
 
 @kernel
 def find_term(vocabulary: Address, padded: bytes) -> int:
     """Return the id of a term that PADDING bytes follow, or -1."""
-    return int(id_of_span(unpack(Vocabulary, vocabulary, 0).terms, padded, 0, len(padded) - PADDING))
+    terms = unpack(Vocabulary, vocabulary, 0).terms
+    return int(id_of_span(terms, padded, 0, len(padded) - PADDING))  # type: ignore[arg-type]

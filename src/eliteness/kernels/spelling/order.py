@@ -6,7 +6,7 @@ from eliteness.kernels.text.strings import PackedStrings
 
 
 @inline
-def _compare(data: Array, at: Number, other: Array, other_at: Number) -> Number:
+def compare(data: Array, at: Number, other: Array, other_at: Number) -> Number:
     """Return a number below, at or above zero as the first string comes before, with or after the second."""
     at, other_at = uint64(at), uint64(other_at)
     while data[at] and data[at] == other[other_at]:
@@ -16,7 +16,7 @@ def _compare(data: Array, at: Number, other: Array, other_at: Number) -> Number:
 
 @inline
 def _compare_tagged(strings: PackedStrings, tags: Array, first: Number, second: Number) -> Number:
-    difference = _compare(strings.data, strings.offsets[first], strings.data, strings.offsets[second])
+    difference = compare(strings.data, strings.offsets[first], strings.data, strings.offsets[second])
     return difference if difference else int64(tags[first]) - int64(tags[second])
 
 
@@ -72,7 +72,7 @@ def finish_sort(
 def lower_bound(strings: PackedStrings, low: Number, high: Number, text: Array, at: Number) -> Number:
     while low < high:
         middle = (low + high) >> 1
-        if _compare(strings.data, strings.offsets[uint64(middle)], text, at) < 0:
+        if compare(strings.data, strings.offsets[uint64(middle)], text, at) < 0:
             low = middle + 1
         else:
             high = middle
@@ -86,6 +86,6 @@ def add_weights(strings: PackedStrings, first: int, weights: I64, wanted: Packed
     for index in range(len(totals)):
         at = wanted.offsets[index]
         found = lower_bound(strings, first, end, wanted.data, at)
-        while found < end and _compare(strings.data, strings.offsets[found], wanted.data, at) == 0:
+        while found < end and compare(strings.data, strings.offsets[found], wanted.data, at) == 0:
             totals[index] += weights[found - first]
             found += 1

@@ -7,19 +7,19 @@ from eliteness.kernels.formulas import MAX_VALUES, REGISTERS_SHAPE
 from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.jit.types import Address
 from eliteness.kernels.postings.union import CURSOR_COLUMNS
-from eliteness.kernels.search.structs import Segments
+from eliteness.kernels.search.structs import NEEDS_LARGER_BUFFERS, Segments
 from eliteness.kernels.search.variants import VariantBuffers, search_variants
 from eliteness.kernels.text.strings import StringBuffer
 from eliteness.kernels.topk.keys import RADIX
+from eliteness.query import parser
 from eliteness.query.encoding import EMPTY_BATCH
-from eliteness.query.parser import MAX_EXPANSIONS
 from eliteness.query.variants import Expansion
 from eliteness.scoring.synonyms import union_buffers
 from eliteness.scoring.top_docs import TopDocs
 from eliteness.search.shard_search import MAX_SHALLOW_K
 from eliteness.strings import encode
 
-_MAX_TERM_BYTES = 2**18
+_MAX_TERMS, _MAX_TERM_BYTES = 2**14, 2**18
 
 _idle_buffers: list[Packed[VariantBuffers]] = []
 
@@ -28,8 +28,8 @@ def _allocate_buffers(doc_count: int) -> Packed[VariantBuffers]:
     """Pages that are never written cost nothing."""
     buffers = VariantBuffers(
         union=union_buffers(),
-        terms=StringBuffer(np.empty(_MAX_TERM_BYTES, np.uint8), np.empty(MAX_EXPANSIONS + 1, np.uint32)),
-        cursors=np.empty((MAX_EXPANSIONS, CURSOR_COLUMNS), np.int64),
+        terms=StringBuffer(np.empty(_MAX_TERM_BYTES, np.uint8), np.empty(_MAX_TERMS + 1, np.uint32)),
+        cursors=np.empty((_MAX_TERMS, CURSOR_COLUMNS), np.int64),
         registers=np.empty(REGISTERS_SHAPE),
         pending=np.empty(MAX_VALUES, np.int64),
         doc_ids=np.empty((2, doc_count), np.int64),
@@ -38,7 +38,7 @@ def _allocate_buffers(doc_count: int) -> Packed[VariantBuffers]:
         best_scores=np.empty(MAX_SHALLOW_K, np.float32),
         best_offsets=np.zeros(2, np.int64),
         merge_buffers=np.empty((2, 2 * MAX_SHALLOW_K + 1 + RADIX), np.uint64),
-        tokens=np.empty(MAX_EXPANSIONS + 1, np.int64),
+        tokens=np.empty(_MAX_TERMS + 1, np.int64),
         rows=TopDocs.allocate(1).rows,
         empty_batch=EMPTY_BATCH,
     )
@@ -56,8 +56,8 @@ def rank_expansion(
         names = [*names, *group]
         weights += group.values()
         starts.append(len(names))
-    if not names:
-        return 0
+    if not 0 < len(names) <= parser.MAX_EXPANSIONS:
+        return NEEDS_LARGER_BUFFERS if names else 0
     try:
         buffers = _idle_buffers.pop()
     except IndexError:

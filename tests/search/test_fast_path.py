@@ -271,7 +271,18 @@ def test_a_shape_is_parsed_once():
 
 @pytest.mark.parametrize(
     "query",
-    ["wi-fi AND tea", "te* tea", "tea^2", "tee~1", "text:tea", "東京 AND tea", "“green tea”", "", "+ -", "tea " * 200],
+    [
+        "wi-fi AND tea",
+        "te* tea",
+        "tea^2",
+        "tee~1 fi",
+        "text:tea",
+        "東京 AND tea",
+        "“green tea”",
+        "",
+        "+ -",
+        "tea " * 200,
+    ],
 )
 def test_other_operators_take_the_general_path(query):
     (index := Index()).add(["green tea and wi-fi in 東京", "fi tea"])

@@ -13,7 +13,7 @@ from eliteness.index import searcher_of
 from eliteness.query.filters import conditions
 from eliteness.scoring import scorer
 from eliteness.scoring.top_docs import scores_of
-from eliteness.search import fast_path
+from eliteness.search import fast_path, text_buffers
 from eliteness.search.fast_path import MAX_BYTES
 from eliteness.search.options import SearchArguments, SearchOptions
 from eliteness.search.searcher import Searcher
@@ -53,7 +53,7 @@ def assert_same(index, query, k=10, is_fast=True, model=None, where=None, offset
 
 @pytest.fixture(autouse=True)
 def empty_word_caches():
-    fast_path._idle_buffers.clear()
+    text_buffers.idle_buffers.clear()
 
 
 @pytest.mark.parametrize("name", [*ONE_PASS, "two-poisson:b=0.75", "bm25f:title=3"])
@@ -167,7 +167,7 @@ def test_more_terms_and_segments_than_its_buffers_hold(shrink):
 
 
 def test_when_the_word_cache_fills_up(monkeypatch):
-    monkeypatch.setattr(fast_path, "_CACHED_WORDS", 16)
+    monkeypatch.setattr(text_buffers, "_CACHED_WORDS", 16)
     index = Index()
     index.add(f"w{n} w{n // 2}" for n in range(100))
     queries = [f"w{first} W{first + 1} w{first // 2}" for first in range(0, 100, 3)]

@@ -9,25 +9,15 @@ and so does one with `typos` or `prefix`.
 from collections.abc import Callable
 from functools import partial
 from itertools import repeat
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from eliteness._util.arrays import Array
-from eliteness.analysis.analyzer import Analyzer
-from eliteness.analysis.scan import form_buffers
-from eliteness.kernels.columns.collect import Picked
-from eliteness.kernels.jit.packed import Packed
-from eliteness.kernels.search import match, structs
-from eliteness.kernels.search.fast_path import TextSearch, search_analyzed, search_template, search_text
-from eliteness.kernels.search.sorting import MAX_SORTED, SortBuffers, search_sorted
+from eliteness.kernels.search import structs
+from eliteness.kernels.search.fast_path import search_analyzed, search_template, search_text
+from eliteness.kernels.search.sorting import MAX_SORTED, search_sorted
 from eliteness.kernels.text import query_analysis
-from eliteness.kernels.text.forms import TEXT_PER_BYTE, WORDS_PER_BYTE
-from eliteness.kernels.text.query_analysis import QueryAnalysis
-from eliteness.kernels.text.strings import PADDING, Interner, StringBuffer
-from eliteness.kernels.text.tokenize import Words
 from eliteness.query.arrangement import Arrangement, SortField
-from eliteness.query.encoding import EMPTY_BATCH
 from eliteness.query.filters.code_tests import CodeTests
 from eliteness.query.plain import is_unfinished
 from eliteness.query.variants import Expander
@@ -36,7 +26,6 @@ from eliteness.results.hits import Hits
 from eliteness.scoring.scorer import Scorer
 from eliteness.scoring.statistics import NO_DOCUMENTS, IndexStatistics
 from eliteness.scoring.top_docs import TopDocs, scores_of
-from eliteness.search import scratch
 from eliteness.search.arranging import Arranged
 from eliteness.search.context import QueryText, TextContext, WithOperators, tree_of
 from eliteness.search.execution import Execution, Task
@@ -44,94 +33,16 @@ from eliteness.search.facets import Facets
 from eliteness.search.field_values import field_values
 from eliteness.search.options import TEMPLATE_OPTIONS, WITH_VARIANTS
 from eliteness.search.shard_search import MAX_SHALLOW_K
-from eliteness.search.templates import MAX_SHAPES, Templates
+from eliteness.search.text_buffers import MAX_BYTES, MAX_QUERIES, TextBuffers, idle_buffers
 from eliteness.search.variants import rank_expansion
-from eliteness.strings import SEED, Strings, decode, encode
+from eliteness.strings import encode
 
-MAX_BYTES, MAX_QUERIES = 2**16, 1024
-_MAX_WORDS, _MAX_TEXT = WORDS_PER_BYTE * MAX_BYTES + MAX_QUERIES, TEXT_PER_BYTE * (MAX_BYTES + PADDING)
-_CACHED_WORDS, _CACHED_BYTES, _RECENT_WORDS = 2**16, 2**20, 2**14
 _SMALLEST_HALVED_BATCH = 16
 # With more words, the order in which a score is summed would depend on whether the groups of variants are in the plan.
 _MAX_EXPANDED_CHARACTERS, _MAX_EXPANDED_WORDS = 1000, 32
 _NO_HITS = np.zeros(0, np.uint64)
 # Finding these in NumPy, and making a dtype of a class, would take as long as allocating the hits does.
 _allocate, _HIT = np.empty, _NO_HITS.dtype
-
-
-class _Buffers:
-    """An analyzer's word cache, and all else that one thread needs. Pages that are never written cost nothing."""
-
-    def __init__(self, analyzer: Analyzer) -> None:
-        self.analysis = QueryAnalysis(
-            rules=analyzer.scanner.rules,
-            lowers=analyzer.scanner.lowers,
-            has_forms=analyzer.scanner.has_forms,
-            sizes=np.zeros(query_analysis.SIZE_COUNT, np.int64),
-            cached_words=_interner(_CACHED_WORDS),
-            cached_terms=_interner(_CACHED_WORDS),
-            word_terms=_integers(_CACHED_WORDS),
-            texts=StringBuffer(np.zeros(2 * MAX_BYTES, np.uint8), _integers(MAX_QUERIES + 1)),
-            words=Words(np.zeros(_MAX_TEXT, np.uint8), _integers(_MAX_WORDS, 2), _integers(MAX_QUERIES + 1)),
-            forms=form_buffers(_MAX_WORDS),
-            word_ids=_integers(_MAX_WORDS),
-            terms=StringBuffer(np.zeros(_CACHED_BYTES, np.uint8), _integers(_CACHED_WORDS)),
-            term_ids=_integers(_CACHED_WORDS),
-            term_indexes=_integers(_CACHED_WORDS),
-            tokens=np.zeros(_MAX_WORDS, np.int64),
-            boosts=np.zeros(_MAX_WORDS),
-        )
-        self.scratch, self.rows = scratch.allocate(), TopDocs.allocate(MAX_QUERIES).rows
-        self.templates = templates = Templates(_interner(MAX_SHAPES))
-        any_term, first_rows = np.zeros((1, match.CLAUSE_COLUMNS), np.int64), np.zeros(1, np.int64)
-        any_term[0, [match.KIND, match.IS_REQUIRED, match.END_ROW]] = match.ANY_TERM, True, 1
-        for_clauses = templates.shapes, templates.addresses, templates.current_address, any_term, first_rows
-        search = TextSearch(self.analysis, self.scratch.address, self.rows, EMPTY_BATCH, *for_clauses)
-        self._packed, self._doc_count = Packed(TextSearch, [search]), -1
-        self.address = self._packed.address
-        # A memoryview is quicker to index than an array.
-        self._sizes, words = self.analysis.sizes.data, self.analysis.cached_words
-        self._word_data, self._word_offsets = words.data.data, words.offsets.data
-
-    def for_matches(self, doc_count: int) -> Packed[SortBuffers]:
-        if self._doc_count < doc_count:
-            self._doc_count = 2 * doc_count  # The index may grow.
-            matches, kept, distances = (np.empty(self._doc_count + MAX_SORTED, kind) for kind in ("u8", "i8", "u4"))
-            scored, *picked = (np.empty(MAX_SORTED, kind) for kind in ("u8", "i8", "f8", "i8"))
-            self._for_matches = Packed(SortBuffers, [SortBuffers(matches, kept, distances, scored, Picked(*picked))])
-        return self._for_matches
-
-    def new_words(self) -> list[str]:
-        first, end = self._sizes[query_analysis.WORDS_WITH_TERMS], self._sizes[query_analysis.CACHED_WORDS]
-        return decode(self._word_data[self._word_offsets[first] : self._word_offsets[end] - 1]).split("\0")
-
-    def terms(self) -> tuple[list[str], Strings]:
-        """Return the terms that the kernel has just listed."""
-        data, offsets = self.analysis.terms
-        terms = Strings(data, offsets[: self._sizes[query_analysis.BATCH_TERMS] + 1])
-        return decode(data[: terms.offsets[-1]]).split("\0")[:-1], terms
-
-    def batch(self) -> tuple[list[str], structs.Batch]:
-        """Return the terms and the batch that the kernel has just made."""
-        names, terms = self.terms()
-        if template := self.templates.current:
-            return names, template._replace(terms=terms)
-        tokens = self.analysis.tokens[: self._sizes[query_analysis.BATCH_TOKENS]]
-        boosts = self.analysis.boosts[: self._sizes[query_analysis.BATCH_BOOSTS]]
-        return names, structs.Batch(terms, tokens, boosts, *EMPTY_BATCH[3:])
-
-
-def _integers(*shape: int) -> Array:
-    return np.zeros(shape, np.uint32)
-
-
-def _interner(capacity: int) -> Interner:
-    data, recent = np.zeros(_CACHED_BYTES, np.uint8), np.zeros(_RECENT_WORDS, np.uint64)
-    return Interner(data, _integers(capacity), _integers(2 * capacity), SEED, recent)
-
-
-# The buffers that no thread is using. They are kept by analyzer, so that their words outlive commits.
-_idle_buffers: WeakKeyDictionary[Analyzer, list[_Buffers]] = WeakKeyDictionary()
 
 
 class _NeedsGeneralPathError(Exception):
@@ -146,7 +57,7 @@ def _supply_weights(
     statistics: IndexStatistics,
     execution: Execution,
     segments: structs.Segments,
-    buffers: _Buffers,
+    buffers: TextBuffers,
     collector: structs.CollectorArrays,
 ) -> int:
     """Finish a search whose kernel lacks a weight, and answer as the kernel does."""
@@ -160,7 +71,7 @@ class _AnalyzedText:
 
     def __init__(
         self, statistics: IndexStatistics, execution: Execution, scorer: Scorer,
-        segments: structs.Segments, buffers: _Buffers,
+        segments: structs.Segments, buffers: TextBuffers,
     ) -> None:  # fmt: skip
         self.reader, self._statistics, self._execution, self._scorer = statistics.reader, statistics, execution, scorer
         self._segments, self._buffers = segments, buffers
@@ -199,7 +110,7 @@ class FastPath:
         self._analyzer = statistics.reader.analyzer
         self._scorer, self._is_stored = scorer, statistics.reader.is_stored
         self._context = TextContext(statistics, scorer.model, execution, partial(_count, statistics, execution, scorer))
-        self._idle, self._search_text = _idle_buffers.setdefault(self._analyzer, []), search_text.native
+        self._idle, self._search_text = idle_buffers.setdefault(self._analyzer, []), search_text.native
 
     def with_tests(self, tests: CodeTests) -> "FastPath":
         return FastPath(self._statistics, self._execution.with_tests(tests), self._scorer)
@@ -215,7 +126,7 @@ class FastPath:
         try:
             buffers = self._idle.pop()
         except IndexError:
-            buffers = _Buffers(self._analyzer)
+            buffers = TextBuffers(self._analyzer)
         hits, model = _allocate(size, _HIT), self._scorer.parameters
         if (count := self._search_text(self._segments, model.address, buffers.address, text, 1, b"", hits)) < 0:
             count, buffers = self._resume(count, buffers, text, 1, hits)
@@ -295,14 +206,14 @@ class FastPath:
         self._idle.append(buffers)
         return found
 
-    def _sort(self, segments: structs.Segments, buffers: _Buffers, sort: SortField, hits: Array) -> int:
+    def _sort(self, segments: structs.Segments, buffers: TextBuffers, sort: SortField, hits: Array) -> int:
         model, values = self._scorer.parameters, field_values(self._statistics.reader, sort.field)
         address = buffers.for_matches(self._statistics.corpus.documents).address
         return search_sorted.native(
             segments, model.address, buffers.address, address, values.shard, sort.is_descending, hits
         )
 
-    def _analyze(self, query: QueryText) -> tuple[int, _Buffers, structs.Segments]:
+    def _analyze(self, query: QueryText) -> tuple[int, TextBuffers, structs.Segments]:
         """Leave a query in some buffers, for `search_analyzed`. Answers as `_search_template` does."""
         if not isinstance(query, str):
             return self._search_template(query, _NO_HITS)
@@ -314,7 +225,7 @@ class FastPath:
             status, buffers = self._resume(status, buffers, text, 1, _NO_HITS)
         return status, buffers, self._execution.matching_segments(False)
 
-    def _search_template(self, query: WithOperators, hits: Array) -> tuple[int, _Buffers, structs.Segments]:
+    def _search_template(self, query: WithOperators, hits: Array) -> tuple[int, TextBuffers, structs.Segments]:
         """Return the kernel's answer, the buffers that hold the query, and the segments that it needs."""
         (typed, syntax, _), buffers, model = query, self._take_buffers(), self._scorer.parameters
         text, has_phrase = typed.encode() if typed.isascii() else encode(typed), '"' in typed
@@ -331,7 +242,7 @@ class FastPath:
         if status == structs.NEEDS_WEIGHTS:
             collector = _top_k(TopDocs(hits, buffers.rows[:1]))
             status = _supply_weights(self._statistics, self._execution, segments, buffers, collector)
-        return status, _Buffers(self._analyzer) if status == query_analysis.CACHE_FULL else buffers, segments
+        return status, TextBuffers(self._analyzer) if status == query_analysis.CACHE_FULL else buffers, segments
 
     def search_many(self, queries: list[str], k: int, general_path: Callable[[list[str]], list[Hits]]) -> list[Hits]:
         """A batch that does not fit is halved, so that one odd query takes few others onto the general path."""
@@ -375,13 +286,15 @@ class FastPath:
         self._idle.append(buffers)
         return found
 
-    def _take_buffers(self) -> _Buffers:
+    def _take_buffers(self) -> TextBuffers:
         try:
             return self._idle.pop()
         except IndexError:
-            return _Buffers(self._analyzer)
+            return TextBuffers(self._analyzer)
 
-    def _resume(self, status: int, buffers: _Buffers, text: bytes, count: int, hits: Array) -> tuple[int, _Buffers]:
+    def _resume(
+        self, status: int, buffers: TextBuffers, text: bytes, count: int, hits: Array
+    ) -> tuple[int, TextBuffers]:
         """Give the kernel the terms and then the weights that it lacks, and return its answer."""
         if status == query_analysis.NEEDS_TERMS:
             new_terms, model = self._new_terms(buffers), self._scorer.parameters
@@ -389,9 +302,9 @@ class FastPath:
         if status == structs.NEEDS_WEIGHTS:
             collector = _top_k(TopDocs(hits, buffers.rows[:count]))
             status = _supply_weights(self._statistics, self._execution, self._segments, buffers, collector)
-        return status, _Buffers(self._analyzer) if status == query_analysis.CACHE_FULL else buffers
+        return status, TextBuffers(self._analyzer) if status == query_analysis.CACHE_FULL else buffers
 
-    def _new_terms(self, buffers: _Buffers) -> bytes:
+    def _new_terms(self, buffers: TextBuffers) -> bytes:
         return "\0".join(map(self._analyzer.term, buffers.new_words())).encode()
 
 

@@ -1,14 +1,14 @@
 """Processor operations that Numba has no name for. LLVM lowers them for any processor.
 
-Each function here emits LLVM code. A kernel calls it without the first argument.
+Each operation here emits LLVM code. A kernel calls it without the first argument.
 """
 
 from typing import Any
 
 import numpy as np
 
-from eliteness.kernels.jit.decorators import operation
-from eliteness.kernels.jit.types import Array
+from eliteness.kernels.jit.decorators import inline, operation
+from eliteness.kernels.jit.types import Array, Number, uint64
 
 LANES = 32
 
@@ -30,6 +30,16 @@ def _lanes(emitter: Any, array: Any, index: Any) -> Any:
 
 def _as_bits(emitter: Any, flags: Any) -> Any:
     return emitter.builder.zext(emitter.builder.bitcast(flags, emitter.int(LANES)), emitter.int(64))
+
+
+def _load(emitter: Any, array: Any, index: Any) -> Any:
+    return emitter.builder.load(_lanes(emitter, array, index), align=1)
+
+
+def _compare(emitter: Any, operator: str, array: Any, index: Any, value: Any) -> Any:
+    lanes = _load(emitter, array, index)
+    values = _broadcast(emitter, emitter.builder.trunc(value, lanes.type.element))
+    return _as_bits(emitter, emitter.builder.icmp_unsigned(operator, lanes, values))
 
 
 @operation(np.uint64, Array, int)
@@ -76,9 +86,20 @@ def count_ones(emitter: Any, bits: Any) -> Any:
 @operation(np.uint64, Array, int, int)
 def lanes_equal(emitter: Any, data: Any, index: Any, value: Any) -> Any:
     """Return a bit for each lane i where `data[index + i] == value`. The value must fit an element."""
-    lanes = emitter.builder.load(_lanes(emitter, data, index), align=1)
-    values = _broadcast(emitter, emitter.builder.trunc(value, lanes.type.element))
-    return _as_bits(emitter, emitter.builder.icmp_unsigned("==", lanes, values))
+    return _compare(emitter, "==", data, index, value)
+
+
+@operation(np.uint64, Array, int, int)
+def lanes_above(emitter: Any, data: Any, index: Any, value: Any) -> Any:
+    """Return a bit for each lane i where `data[index + i] > value`. The value must fit an element."""
+    return _compare(emitter, ">", data, index, value)
+
+
+@operation(np.uint64, Array, int)
+def lanes_rising(emitter: Any, data: Any, index: Any) -> Any:
+    """Return a bit for each lane i where `data[index + i] < data[index + i + 1]`."""
+    following = _load(emitter, data, emitter.builder.add(index, index.type(1)))
+    return _as_bits(emitter, emitter.builder.icmp_unsigned("<", _load(emitter, data, index), following))
 
 
 @operation(None, Array, int, np.uint64, int)
@@ -93,8 +114,7 @@ def store_widened(emitter: Any, numbers: Any, index: Any, eight_bytes: Any, adde
 @operation(np.uint64, Array, int, np.uint8)
 def lanes_below(emitter: Any, data: Any, index: Any, byte: Any) -> Any:
     """Return a bit for each lane i where `data[index + i] < byte`."""
-    lanes = emitter.builder.load(_lanes(emitter, data, index), align=1)
-    return _as_bits(emitter, emitter.builder.icmp_unsigned("<", lanes, _broadcast(emitter, byte)))
+    return _compare(emitter, "<", data, index, byte)
 
 
 @operation(None, Array, int, np.uint64, np.float32)
@@ -111,5 +131,11 @@ def lanes_reaching(emitter: Any, sums: Any, factors: Any, index: Any, bonus: Any
     """Return a bit for each lane i where `(sums[index + i] + bonus) * factors[index + i] >= target`."""
     builder = emitter.builder
     totals = builder.fadd(builder.load(_lanes(emitter, sums, index), align=4), _broadcast(emitter, bonus))
-    scales = builder.uitofp(builder.load(_lanes(emitter, factors, index), align=1), totals.type)
+    scales = builder.uitofp(_load(emitter, factors, index), totals.type)
     return _as_bits(emitter, builder.fcmp_ordered(">=", builder.fmul(totals, scales), _broadcast(emitter, target)))
+
+
+@inline
+def first_lanes(count: Number) -> Number:
+    """Return a bit for each of the first `count` lanes, or for all if they are fewer."""
+    return (uint64(1) << min(uint64(count), uint64(LANES))) - uint64(1)

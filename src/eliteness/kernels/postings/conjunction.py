@@ -4,14 +4,13 @@ The rarer term's offsets are tested as they are stored, so only the few that pas
 """
 
 from eliteness.kernels.jit.decorators import inline, kernel
-from eliteness.kernels.jit.simd import LANES, lanes_equal, prefetch
+from eliteness.kernels.jit.simd import LANES, prefetch
 from eliteness.kernels.jit.types import U8, U16, U32, Array, Mut, Number, int64, uint64
 from eliteness.kernels.postings import layout
-from eliteness.kernels.postings.doc_sets import append_merged, narrow_down
+from eliteness.kernels.postings.doc_sets import append_merged
 from eliteness.kernels.postings.layout import Block, Postings
+from eliteness.kernels.postings.lookup import contains, is_worth_searching
 
-# A block is searched for each candidate if it is this many times longer than they are, and otherwise read through.
-_SEARCH_COST = 16
 _PREFETCHES_PER_BLOCK = 8
 
 
@@ -35,24 +34,16 @@ def _prefetch_shared_windows(postings: Postings, rare: Block, other: Block) -> N
 
 
 @inline
-def _contains(data: Array, start: Number, size: Number, offset: Number) -> Number:
-    """Search some ascending offsets in the data, which must go on for a vector after them."""
-    low = narrow_down(data[uint64(start) : uint64(start + size)], offset, LANES)
-    in_list = (uint64(1) << min(uint64(size) - low, uint64(LANES))) - uint64(1)
-    return lanes_equal(data, start + int64(low), offset) & in_list != 0
-
-
-@inline
 def _keep_in_block(postings: Postings, block: Block, candidates: Array, flags: Array, kept: Array) -> Number:
     """Write the candidates that a block has, in their order, and return how many they are."""
     data, middle, count = postings.data, layout.tfn_start(postings, block), uint64(0)
     tf1, is_bitmap = layout.tf1_postings(postings, block), layout.is_bitmap(postings, block.tf1_count)
     offsets = layout.sparse_offsets(postings, block)
-    if len(candidates) * _SEARCH_COST < len(offsets) + 2 * LANES and block.end + LANES <= len(data):
+    if is_worth_searching(len(candidates), len(offsets) + 2 * LANES):
         for index in range(len(candidates)):
             kept[count] = offset = candidates[index]
-            in_tf1 = layout.has_bit(tf1, offset) != 0 if is_bitmap else _contains(data, block.start, len(tf1), offset)
-            count += uint64(in_tf1 | _contains(data, middle, block.tfn_count, offset))
+            in_tf1 = layout.has_bit(tf1, offset) != 0 if is_bitmap else contains(data, block.start, len(tf1), offset)
+            count += uint64(in_tf1 | contains(data, middle, block.tfn_count, offset))
         return int64(count)
     for index in range(len(candidates)):
         flags[candidates[index]] = layout.has_bit(tf1, candidates[index]) if is_bitmap else uint64(0)

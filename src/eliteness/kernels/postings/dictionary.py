@@ -2,14 +2,21 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from eliteness.kernels.jit.decorators import inline, kernel, subroutine
-from eliteness.kernels.jit.simd import count_ones, load_64, prefetch
+from eliteness.kernels.jit.decorators import inline, kernel
+from eliteness.kernels.jit.simd import (
+    LANES,
+    count_ones,
+    first_lanes,
+    lanes_above,
+    lanes_rising,
+    load_64,
+    prefetch,
+    trailing_zeros,
+)
 from eliteness.kernels.jit.types import F64, I64, U16, U32, Array, Matrix, Mut, Number, int64, uint64
 from eliteness.kernels.postings import layout
 from eliteness.kernels.postings.doc_sets import WORDS_PER_LINE
-from eliteness.kernels.postings.layout import WORD_BITS, Postings
+from eliteness.kernels.postings.layout import WORD_BITS, Block, Postings
 from eliteness.kernels.text.strings import HashedStrings, PackedStrings, id_of
 
 # The columns of a term info: where its list starts or -1, its highest impact plus one, and its id in the segment or -1.
@@ -30,15 +37,29 @@ class Dictionary(NamedTuple):
     """For the first terms: the live doc freq and the impacts used, each plus one, or zeros until it is verified."""
 
 
-@subroutine
-def _count_offsets(offsets: Array, limit: Number, deleted: Array) -> Number:
-    """Count the live documents, if the offsets ascend and stay under `limit`."""
-    later, disorder = offsets[1:], np.uint16(0)
-    for posting in range(len(later)):
-        disorder |= np.uint16(later[posting] <= offsets[posting])
-    if disorder or (len(offsets) and offsets[-1] >= limit):
+@inline
+def _count_descents(words: Array, count: Number) -> Number:
+    """Count those of the first words that are no greater than the one before."""
+    descents = done = int64(0)
+    while done + 1 < count and done + LANES < len(words):
+        descents += count_ones(~lanes_rising(words, done) & first_lanes(count - 1 - done))
+        done += LANES
+    for at in range(done + 1, count):
+        descents += words[at] <= words[at - 1]
+    return descents
+
+
+@inline
+def _count_offsets(postings: Postings, block: Block, limit: Number, deleted: Array) -> Number:
+    """Count the live documents outside a block's bitmap, if each run of offsets ascends and stays under `limit`."""
+    offsets = layout.sparse_offsets(postings, block)
+    live, split = len(offsets), len(offsets) - block.tfn_count
+    if not live:
+        return 0
+    allowed = 0 < split < live and offsets[split] <= offsets[split - 1]
+    words = postings.data[layout.tfn_start(postings, block) - split :]
+    if _count_descents(words, live) != allowed or max(offsets[split - 1], offsets[-1]) >= limit:
         return _DAMAGED
-    live = len(offsets)
     if len(deleted):
         for offset in offsets:
             live -= int64(layout.has_bit(deleted, offset))
@@ -58,11 +79,18 @@ def _count_bitmap(bitmap: Array, limit: Number, deleted: Array) -> Number:
 
 
 @inline
-def _highest_impact(postings: Postings, impacts: Array, count: Number) -> Number:
-    highest = np.uint32(0)
-    for posting in range(count):
-        highest = max(highest, np.uint32(layout.impact_at(postings, impacts, posting, count)))
-    return int64(highest)
+def _highest_impact(postings: Postings, block: Block, highest: Number) -> Number:
+    """Return the highest of a block's impacts and another. Few exceed all before them, so a vector finds those."""
+    impacts, count, done = layout.tfn_postings(postings, block)[1], block.tfn_count, int64(0)
+    while done < count and done + LANES <= len(impacts) and layout.has_narrow_impacts(postings):
+        higher = lanes_above(impacts, done, highest) & first_lanes(count - done)
+        while higher:
+            highest = max(highest, int64(impacts[uint64(done + trailing_zeros(higher))]))
+            higher &= higher - uint64(1)
+        done += LANES
+    for posting in range(done, count):
+        highest = max(highest, int64(layout.impact_at(postings, impacts, posting, count)))
+    return highest
 
 
 @inline
@@ -82,17 +110,14 @@ def _verify(dictionary: Dictionary, start: Number, end: Number) -> tuple[Number,
         deleted = dictionary.deleted[first // WORD_BITS :]
         if block.window <= previous or limit <= 0 or block.end > end or not block.tf1_count + block.tfn_count:
             return _DAMAGED, 0
+        in_offsets, in_bitmap = _count_offsets(postings, block, limit, deleted), 0
         if layout.is_bitmap(postings, block.tf1_count):
-            live_tf1 = _count_bitmap(layout.tf1_postings(postings, block), limit, deleted)
-        else:
-            live_tf1 = _count_offsets(layout.tf1_postings(postings, block), limit, deleted)
-        offsets, impacts = layout.tfn_postings(postings, block)
-        live_tfn = _count_offsets(offsets, limit, deleted)
-        if min(live_tf1, live_tfn) < 0:
+            in_bitmap = _count_bitmap(layout.tf1_postings(postings, block), limit, deleted)
+        if min(in_offsets, in_bitmap) < 0:
             return _DAMAGED, 0
-        live += live_tf1 + live_tfn
+        live += in_offsets + in_bitmap
         if block.tfn_count:
-            impacts_used = max(impacts_used, _highest_impact(postings, impacts, block.tfn_count) + 1)
+            impacts_used = _highest_impact(postings, block, max(impacts_used - 1, 0)) + 1
     return (live if impacts_used <= postings.impact_count else _DAMAGED), impacts_used
 
 

@@ -3,14 +3,15 @@
 import numpy as np
 
 from eliteness.kernels.jit.decorators import inline, subroutine
-from eliteness.kernels.jit.simd import LANES, choose, count_ones, lanes_equal, prefetch, store_widened, trailing_zeros
+from eliteness.kernels.jit.simd import LANES, count_ones, lanes_equal, prefetch, store_widened, trailing_zeros
 from eliteness.kernels.jit.types import Array, Number, int64, uint64
 from eliteness.kernels.postings import layout
 from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE, WORD_BITS, Postings
+from eliteness.kernels.postings.lookup import contains, search
 
 _PREFETCHED_LINES, WORDS_PER_LINE = 8, 32
 # A list is searched for each candidate if it is this many times longer than they are, and otherwise marked whole.
-_SEARCH_COST = 3
+_MARKS_PER_SEARCH = 3
 _FEW_CANDIDATES = 256
 WRITTEN_AHEAD = 8
 """How many entries `drain_marks` may write beyond the documents that it lists."""
@@ -18,23 +19,6 @@ WRITTEN_AHEAD = 8
 _SET_BITS = np.array(
     [int.from_bytes(bytes(bit for bit in range(8) if byte >> bit & 1), "little") for byte in range(256)], np.uint64
 )
-
-
-@inline
-def narrow_down(values: Array, value: Number, most: Number) -> Number:
-    """Return an index from which a value is within the next `most` of an ascending array, if it is there at all."""
-    low, width = uint64(0), uint64(len(values))
-    while width > uint64(most):
-        half = width >> uint64(1)
-        low = choose(values[low + half] <= value, low + half, low)
-        width -= half
-    return low
-
-
-@inline
-def search(values: Array, value: Number) -> Number:
-    """Return the index of a value in an ascending array, if it is there. It has no branches, so searches overlap."""
-    return narrow_down(values, value, 1)
 
 
 @inline
@@ -49,17 +33,13 @@ def set_bit(bitmap: Array, at: Number, is_set: Number) -> None:
 
 
 @subroutine
-def _mark_offsets(offsets: Array, first: Number, candidates: Array, marks: Array) -> None:
-    if not len(candidates) or len(candidates) * _SEARCH_COST >= len(offsets):
-        for posting in range(len(offsets)):
-            set_bit(marks, first + offsets[posting], True)
-    elif len(offsets) >= LANES:  # One vector takes the place of the last five steps.
-        for doc_id in candidates:
-            start = min(int64(narrow_down(offsets, doc_id - first, LANES)), len(offsets) - LANES)
-            set_bit(marks, doc_id, lanes_equal(offsets, start, doc_id - first) != 0)
+def _mark_offsets(data: Array, start: Number, size: Number, first: Number, candidates: Array, marks: Array) -> None:
+    if not len(candidates) or len(candidates) * _MARKS_PER_SEARCH >= size:
+        for offset in data[uint64(start) : uint64(start + size)]:
+            set_bit(marks, first + offset, True)
     else:
         for doc_id in candidates:
-            set_bit(marks, doc_id, offsets[search(offsets, doc_id - first)] == doc_id - first)
+            set_bit(marks, doc_id, contains(data, start, size, doc_id - first))
 
 
 @inline
@@ -97,7 +77,7 @@ def mark_term(postings: Postings, start: Number, candidates: Array, marks: Array
             prefetch(postings.data, block.end + line * WORDS_PER_LINE)
         tf1 = layout.tf1_postings(postings, block)
         if not layout.is_bitmap(postings, block.tf1_count):
-            _mark_offsets(tf1, first, in_window, marks)
+            _mark_offsets(postings.data, block.start, block.tf1_count, first, in_window, marks)
         elif 0 < len(in_window) < LANES:
             for doc_id in in_window:
                 set_bit(marks, doc_id, layout.has_bit(tf1, doc_id - first))
@@ -105,7 +85,7 @@ def mark_term(postings: Postings, start: Number, candidates: Array, marks: Array
             target = marks[first // WORD_BITS :]
             for word in range(len(tf1)):
                 target[word] |= tf1[word]
-        _mark_offsets(layout.tfn_postings(postings, block)[0], first, in_window, marks)
+        _mark_offsets(postings.data, layout.tfn_start(postings, block), block.tfn_count, first, in_window, marks)
 
 
 @inline

@@ -3,12 +3,11 @@
 from typing import NamedTuple
 
 from eliteness.kernels.jit.decorators import inline
+from eliteness.kernels.jit.simd import LANES, choose, first_lanes, lanes_equal
 from eliteness.kernels.jit.types import I64, U8, U16, Array, Mut, Number, int64, uint64
-from eliteness.kernels.postings.doc_sets import search
 from eliteness.kernels.postings.layout import has_bit
 
-# A list is searched for each candidate if it is this many times longer than they are, and otherwise read through.
-_SEARCH_COST = 16
+_READS_PER_SEARCH = 16
 
 
 class Lookup(NamedTuple):
@@ -23,6 +22,39 @@ class Lookup(NamedTuple):
     """By offset: a marked candidate's index."""
     marked_count: Mut[I64]
     """How many of the first candidates are marked. They stay so from one list to the next, until `unmark`."""
+
+
+@inline
+def is_worth_searching(candidate_count: Number, size: Number) -> Number:
+    """Return whether to search a list for each candidate, rather than read it through."""
+    return candidate_count * _READS_PER_SEARCH < size
+
+
+@inline
+def _narrow_down(values: Array, value: Number, most: Number) -> Number:
+    """Return an index from which a value is within the next `most` of an ascending array, if it is there at all."""
+    low, width = uint64(0), uint64(len(values))
+    while width > uint64(most):
+        half = width >> uint64(1)
+        low = choose(values[low + half] <= value, low + half, low)
+        width -= half
+    return low
+
+
+@inline
+def search(values: Array, value: Number) -> Number:
+    """Return the index of a value in an ascending array, if it is there. It has no branches, so searches overlap."""
+    return _narrow_down(values, value, 1)
+
+
+@inline
+def contains(data: Array, start: Number, size: Number, offset: Number) -> Number:
+    """Return whether some ascending offsets in the data have one. A vector takes the last five steps, if it fits."""
+    offsets = data[uint64(start) : uint64(start + size)]
+    if start + size + LANES > len(data):
+        return size > 0 and offsets[search(offsets, offset)] == offset
+    low = int64(_narrow_down(offsets, offset, LANES))
+    return lanes_equal(data, start + low, offset) & first_lanes(size - low) != 0
 
 
 @inline
@@ -57,7 +89,7 @@ def find(lookup: Lookup, candidates: Array, stored: Array, is_bitmap: Number) ->
         for index in range(len(candidates)):
             lookup.found_candidates[count] = index
             count += has_bit(stored, candidates[index])
-    elif len(candidates) * _SEARCH_COST < len(stored):
+    elif is_worth_searching(len(candidates), len(stored)):
         for index in range(len(candidates)):
             posting = search(stored, candidates[index])
             lookup.found_candidates[count], lookup.found_postings[count] = index, posting

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.simd import count_ones, load_64, prefetch, trailing_zeros
 from eliteness.kernels.jit.types import I64, U16, U32, Array, Matrix, Mut, Number, int64, uint64
-from eliteness.kernels.postings.doc_sets import search
 from eliteness.kernels.postings.layout import WORD_BITS
+from eliteness.kernels.postings.lookup import search
 from eliteness.kernels.text.strings import PREFETCH_DISTANCE
 
 # The columns of a spelling's row: its term's usual spelling, its doc freq, and the last doc id that had it, plus one.

@@ -40,7 +40,7 @@ from eliteness.search.options import (
     SearchArguments,
     SearchOptions,
 )
-from eliteness.search.parallel import search_in_batches
+from eliteness.search.parallel import search_in_batches, with_the_rest
 from eliteness.search.searcher import Searcher
 from eliteness.sources.in_memory import as_collection, is_source
 from eliteness.spelling.correct import correct
@@ -56,6 +56,8 @@ if TYPE_CHECKING:  # A search need not wait for these to be imported.
     from eliteness.judgments.judged_queries import QrelsLike, QueriesLike
     from eliteness.mixture.fitting import Classes
     from eliteness.results.explanation import Explanation
+    from eliteness.search.fast_path import FastPath
+    from eliteness.search.rescoring_path import RescoringPath
     from eliteness.sources.source import Source
     from eliteness.sources.sync.update import Builder, Synced
     from eliteness.words.term import TermFit
@@ -763,14 +765,10 @@ class Index:
         if type(query) is str and type(k) is int:
             syntax = checked_options.template_syntax
             if (syntax or checked_options.are_plain) and (path := searcher.fast_path(model, checked_options.where)):
-                offset, arrangement = checked_options.offset, checked_options.arrangement
-                if not syntax:
-                    hits = path.search(query, k, offset, arrangement)
-                elif syntax >= WITH_VARIANTS or (syntax == OPERATORS_ONLY and ("*" in query or "~" in query[-2:-1])):
-                    typed = query, syntax, searcher.parse_template
-                    hits = path.search_variants(typed, k, offset, arrangement, searcher.expander)
+                if syntax:
+                    hits = _search_typed(searcher, path, query, k, checked_options)
                 else:
-                    hits = path.search_template((query, syntax, searcher.parse_template), k, offset, arrangement)
+                    hits = path.search(query, k, checked_options.offset, checked_options.arrangement)
                 if hits is not None:
                     return hits
         k = _checked_k(k, checked_options)
@@ -893,14 +891,22 @@ class Index:
         searcher, listed = self._searcher, list(queries)
         checked_options = searcher.options.check(options, SearchArguments)
         k, ranker, threads = _checked_k(k, checked_options), searcher.model(model), arguments.thread_count(threads)
-        wants_best = not checked_options.offset and not checked_options.arrangement
-        is_plain = checked_options.are_plain and wants_best and set(map(type, listed)) == {str}
-        fast_path = searcher.fast_path(model, checked_options.where, is_batch=True) if is_plain else None
+        is_plain = checked_options.are_plain and not checked_options.offset
+        is_fast = (is_plain or checked_options.template_syntax) and not checked_options.arrangement
+        are_texts = is_fast and set(map(type, listed)) == {str}
+        path = searcher.fast_path(model, checked_options.where, is_batch=True) if are_texts else None
 
         def general_path(batch: list[Any]) -> list[Hits]:
             return searcher.search(list(map(checked, batch)), k, ranker, checked_options)
 
-        search = partial(fast_path.search_many, k=k, general_path=general_path) if fast_path else general_path
+        def search(batch: list[Any]) -> list[Hits]:
+            if not path:
+                return general_path(batch)
+            if is_plain:
+                return path.search_many(batch, k, general_path)
+            found = [_search_typed(searcher, path, query, k, checked_options) for query in batch]
+            return with_the_rest(batch, found, general_path)
+
         with progress_bar(progress, "Searching", " queries", len(listed)) as advance:
             return search_in_batches(search, listed, searcher.batch_size(ranker, checked_options), threads, advance)
 
@@ -1204,6 +1210,17 @@ def pinned(index: Index) -> Index:
     view, searcher = Index.__new__(Index), index._searcher
     view._manager = SearcherManager(MemoryStore(), searcher.snapshot, lambda _: searcher)
     return view
+
+
+def _search_typed(
+    searcher: Searcher, path: FastPath | RescoringPath, text: str, k: int, options: SearchOptions
+) -> Hits | None:
+    """Search for a text that is not plain on the fast path, or return None if it must take the general one."""
+    syntax = options.template_syntax
+    query = text, syntax, searcher.parse_template
+    if syntax >= WITH_VARIANTS or (syntax == OPERATORS_ONLY and ("*" in text or "~" in text[-2:-1])):
+        return path.search_variants(query, k, options.offset, options.arrangement, searcher.expander)
+    return path.search_template(query, k, options.offset, options.arrangement)
 
 
 def _checked_k(k: int, options: SearchOptions) -> int:

@@ -149,17 +149,17 @@ def test_copy_occurrences_counts_and_then_lists_under_new_ids(segment):
     np.testing.assert_array_equal(target.occurrences, np.concatenate(expected))
 
 
-def segment_with_list(words):
+def segment_with_list(words, following=()):
     """Return a segment of 100 documents, with windows of 64 and two impacts, whose one term has the given list."""
     segment = TinySegment(np.array([[2, 3] + [0] * 98]))
-    segment.postings = segment.postings._replace(data=np.array(words, np.uint16))
+    segment.postings = segment.postings._replace(data=np.array([*words, *following], np.uint16))
     segment.list_offsets = np.array([0, len(words)], np.uint32)
     return segment
 
 
-def is_accepted(words):
+def is_accepted(words, following=()):
     infos = np.empty((1, TERM_INFO_COLUMNS), np.int64)
-    return look_up(segment_with_list(words).dictionary(cached_terms=1), pack([b"t0"]), infos, np.zeros(1))
+    return look_up(segment_with_list(words, following).dictionary(cached_terms=1), pack([b"t0"]), infos, np.zeros(1))
 
 
 def test_look_up_refuses_a_list_with_any_bit_flipped_or_its_end_cut_off():
@@ -190,6 +190,20 @@ UNSOUND_LISTS = {
 def test_look_up_refuses_an_unsound_list_whose_checksum_is_right(sound, unsound):
     assert is_accepted(naive_checksum(sound) + sound)
     assert not is_accepted(naive_checksum(unsound) + unsound)
+
+
+@pytest.mark.parametrize("padding", [0, 5, 64])
+@pytest.mark.parametrize("size", [2, 31, 32, 33, 64])
+def test_look_up_finds_a_fault_at_any_place_in_a_block_that_it_reads_with_vectors(size, padding):
+    def accepts(offsets, impacts):
+        words = [1, 0, 3, size, 60, 61, 62, *offsets, *impacts]
+        return is_accepted(naive_checksum(words) + words, [0xFFFF] * padding)
+
+    offsets, impacts = [*range(size)], [0, 1] * size
+    assert accepts(offsets, impacts[:size])
+    for at in range(size):
+        assert not accepts(offsets, [*impacts[:at], 2, *impacts[at + 1 : size]])
+        assert not accepts([*offsets[:at], at - 1 if at else 1, *offsets[at + 1 :]], impacts[:size])
 
 
 @pytest.mark.parametrize(("tfn_offset", "is_sound"), [(6, True), (5, False)])

@@ -13,8 +13,8 @@ from tiny_segment import TinySegment, best, flatten, offsets_for, pack, random_t
 from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.postings.accumulate import CURVES_BY_LENGTH, CURVES_BY_TF, MAX_NORM_BOUND, SHARED_CURVE
 from eliteness.kernels.postings.dictionary import Dictionary
-from eliteness.kernels.search.driver import search_segments
 from eliteness.kernels.search.plan import PlanOptions
+from eliteness.kernels.search.segments import search_segments
 from eliteness.kernels.search.structs import (
     DONE,
     ILLEGAL_WEIGHTS,

@@ -239,7 +239,8 @@ def assert_same_with_operators(index, query, is_fast=True, k=10, **options):
     with general_path() as calls:
         hits = index.search(query, k, **options)
     assert len(calls) == (not is_fast), query
-    (general,) = index.search_many([query], k, **options)
+    general = on_general_path(index, query, k, **options)
+    assert index.search_many([query, query], k, **options) == [general] * 2
     assert (hits, hits.total, hits.normalized_scores.tolist()) == (
         general,
         general.total,
@@ -260,6 +261,14 @@ def test_queries_of_one_shape_share_a_template(model, shrink):
         options = rng.choice([{}, {"match": "all"}, {"offset": 2, "where": {"id": {"gt": "d2"}}}])
         assert_same_with_operators(corpus.pieced, shape.format(*words), model=model, syntax=True, **options)
         assert_same_with_operators(corpus.pieced, " ".join(words), model=model, match="all")
+
+
+def test_only_the_odd_queries_of_a_batch_with_operators_take_the_general_path():
+    (index := Index()).add(["red kite", "blue jay", "red jay"])
+    with general_path() as calls:
+        found = index.search_many(["red AND kite", "jay^2 -red", '"red jay"', "text:blue", "ki*"], syntax=True)
+    assert [hits.ids for hits in found] == [["0"], ["1"], ["2"], ["1"], ["0"]]
+    assert [call[1] for call in calls] == [["jay^2 -red", "text:blue"]]
 
 
 def test_a_shape_is_parsed_once():
@@ -296,7 +305,7 @@ def test_any_text_gives_what_the_general_path_does():
         query = "".join(rng.choices(pieces, k=rng.randint(1, 7)))
         options = rng.choice([{"syntax": True}, {"match": "all"}, {"syntax": True, "match": "all"}])
         try:
-            (expected,) = index.search_many([query], **options)
+            expected = on_general_path(index, query, 10, **options)
         except ArgumentError:
             with pytest.raises(ArgumentError):
                 index.search(query, **options)

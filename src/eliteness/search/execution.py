@@ -9,8 +9,9 @@ import numpy as np
 from eliteness._util.arrays import Array
 from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.search import structs
-from eliteness.kernels.search.driver import search_segments, search_terms
+from eliteness.kernels.search.driver import search_terms
 from eliteness.kernels.search.plan import PlanOptions
+from eliteness.kernels.search.segments import search_segments
 from eliteness.kernels.search.structs import Batch, CollectorArrays, ModelParameters, Scratch, Segments
 from eliteness.query.encoding import EncodedQueries
 from eliteness.query.filters.code_tests import CodeTests

@@ -59,3 +59,12 @@ def search_in_batches(
         for other in others:
             other.result()
     return list(chain.from_iterable(map(found.__getitem__, sorted(found))))
+
+
+def with_the_rest(
+    queries: list[str], found: list[Hits | None], search: Callable[[list[str]], list[Hits]]
+) -> list[Hits]:
+    """Return each query's hits, after searching in one batch for those that have none yet."""
+    others = [query for query, hits in zip(queries, found, strict=True) if hits is None]
+    other_hits = iter(search(others) if others else ())
+    return [next(other_hits) if hits is None else hits for hits in found]

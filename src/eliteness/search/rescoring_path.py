@@ -17,6 +17,7 @@ from eliteness.results.hits import Hits
 from eliteness.scoring.top_docs import TopDocs
 from eliteness.search.context import BatchContext, LazyContext
 from eliteness.search.fast_path import FastPath
+from eliteness.search.parallel import with_the_rest
 from eliteness.storage.reader import IndexReader
 from eliteness.strings import encode
 
@@ -73,9 +74,7 @@ class RescoringPath:
         found = [
             self.search(query, k, 0) if hits is None else hits for query, hits in zip(queries, together, strict=True)
         ]
-        others = [query for query, hits in zip(queries, found, strict=True) if hits is None]
-        other_hits = iter(general_path(others) if others else ())
-        return [next(other_hits) if hits is None else hits for hits in found]
+        return with_the_rest(queries, found, general_path)
 
     def _search_together(self, queries: list[str], k: int) -> Sequence[Hits | None]:
         """Return the hits of the queries that need no second pass."""

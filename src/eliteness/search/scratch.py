@@ -14,6 +14,7 @@ from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE, WORD_BITS
 from eliteness.kernels.postings.lookup import Lookup
 from eliteness.kernels.search.match import MatchBuffers
 from eliteness.kernels.search.phrases import CURSOR_COLUMNS, PhraseBuffers
+from eliteness.kernels.search.post_filter import MAX_DEPTH
 from eliteness.kernels.search.structs import Scratch, TermBuffers
 from eliteness.kernels.search.terms import WEIGHT_CACHE_COLUMNS
 from eliteness.kernels.text.strings import PADDING, StringBuffer
@@ -92,6 +93,7 @@ def allocate(capacity: Capacity = USUAL, smaller: Packed[Scratch] | None = None)
         order=np.empty(clauses, np.uint64),
         costs=np.empty(clauses, np.int64),
         sort_buffer=np.empty(clauses + RADIX, np.uint64),
+        best_hits=np.empty(MAX_DEPTH, np.uint64),
     )
     return Packed(Scratch, [Scratch(terms, allocate_plan(tokens, query_terms), rank, match)], [weigher_buffers])
 

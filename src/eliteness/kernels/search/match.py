@@ -28,6 +28,8 @@ ANY_TERM, ANY_OF, FILTER, EVERYTHING, PHRASE, ANY_TERM_IN_FIELD = range(6)
 UNCONSTRAINED = -1
 _INDEX_BITS, _COST_BITS = 24, 34
 _MAX_COST = (1 << _COST_BITS) - 1
+# Words that are asked for together tend to occur together, so this many of the rarest's documents give one match.
+_CANDIDATES_PER_MATCH = 5
 
 
 class Clauses(NamedTuple):
@@ -72,8 +74,15 @@ class MatchBuffers(NamedTuple):
     order: Mut[U64]
     """The rows of each conjunction, in the order in which they are applied."""
     costs: Mut[I64]
-    """By the first row of a conjunction: the most documents that it can match."""
+    """By the first row of a conjunction: a rough estimate of how many documents it matches."""
     sort_buffer: Mut[U64]
+    best_hits: Mut[U64]
+    """Those that post-filtering tests."""
+
+
+@inline
+def has_room(buffers: MatchBuffers, clauses: Clauses) -> Number:
+    return max(len(clauses.rows), len(clauses.tokens)) <= len(buffers.order) and clauses.depth <= len(buffers.matches)
 
 
 @kernel
@@ -81,7 +90,7 @@ def order_clauses(clauses: Clauses, doc_freqs: F64, buffers: MatchBuffers) -> No
     """Order each conjunction: required terms, rarest first, then what else is cheap, and then the forward index."""
     rows, first = clauses.rows, 0
     while first < len(rows):
-        order, buffers.costs[first] = buffers.order[first : rows[first, END_ROW]], _MAX_COST
+        order, least, required = buffers.order[first : rows[first, END_ROW]], _MAX_COST, 0
         for index in range(len(order)):
             clause, cost = rows[first + index], 0
             for token in clauses.tokens[clause[FIRST_TOKEN] : clause[END_TOKEN]]:
@@ -90,8 +99,9 @@ def order_clauses(clauses: Clauses, doc_freqs: F64, buffers: MatchBuffers) -> No
                     cost = min(cost + size, _MAX_COST)
             stage = 2 * clause[KIND] + 1 if clause[KIND] > ANY_OF else 0 if clause[IS_REQUIRED] else 2 * EVERYTHING + 2
             if not stage:
-                buffers.costs[first] = min(buffers.costs[first], cost)
+                least, required = min(least, cost), required + 1
             order[index] = ~uint64((stage << _COST_BITS | cost) << _INDEX_BITS | first + index)
+        buffers.costs[first] = least // _CANDIDATES_PER_MATCH if required > 1 else least
         sort(order, buffers.sort_buffer)
         for index in range(len(order)):
             order[index] = ~order[index] & uint64((1 << _INDEX_BITS) - 1)

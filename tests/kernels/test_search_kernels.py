@@ -158,7 +158,7 @@ def test_match_clauses_matches_reading_every_document(doc_count, window_size, ex
         heads, ends = [(*clause[:3], 0) for clause in clauses], [len(clauses)] * len(clauses)
         rows, nothing = np.column_stack([heads, offsets[:-1], offsets[1:], ends]), np.zeros(0, np.int64)
         encoded = Clauses(rows, nothing, flatten(tokens, np.int64), nothing, 1)
-        order_clauses(encoded, doc_freqs, buffers)
+        order_clauses(encoded, doc_freqs, segment.doc_count, buffers)
         count = match_clauses(source, encoded, 0, infos, np.zeros(0, np.uint32), 0, buffers)
         expected = np.flatnonzero(segment.is_live).tolist()
         for clause in sorted(clauses):

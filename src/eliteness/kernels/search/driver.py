@@ -30,7 +30,7 @@ def search_terms(
     if collector.kind <= structs.SCORES and not find_weights(model, batch.terms, infos, doc_freqs, buffers):
         return structs.NEEDS_WEIGHTS
     terms = WeightedTerms(doc_freqs, infos, buffers.weights[:word_count], buffers.curve_starts, model.curves)
-    depth = post_filter.depth_for(batch, doc_freqs, collector, scratch)
+    depth = post_filter.depth_for(segments, batch, doc_freqs, collector, scratch)
     if depth and post_filter.collect(segments, model_address, scratch, batch, terms, collector, depth):
         return structs.DONE
     return search_segments(segments, model_address, scratch, batch, terms, collector)

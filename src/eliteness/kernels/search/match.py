@@ -11,7 +11,7 @@ from eliteness.kernels.indexing.forward_index import ForwardIndex
 from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.packed import unpack
 from eliteness.kernels.jit.simd import LANES
-from eliteness.kernels.jit.types import F64, I64, U8, U16, U32, U64, Array, Matrix, Mut, Number, int64, uint64
+from eliteness.kernels.jit.types import F64, I64, U8, U16, U32, U64, Address, Array, Matrix, Mut, Number, int64, uint64
 from eliteness.kernels.postings.conjunction import list_common
 from eliteness.kernels.postings.dictionary import LIST_START
 from eliteness.kernels.postings.doc_sets import drain_marks, list_term, mark_term, set_bit
@@ -28,8 +28,8 @@ ANY_TERM, ANY_OF, FILTER, EVERYTHING, PHRASE, ANY_TERM_IN_FIELD = range(6)
 UNCONSTRAINED = -1
 _INDEX_BITS, _COST_BITS = 24, 34
 _MAX_COST = (1 << _COST_BITS) - 1
-# Words that are asked for together tend to occur together, so this many of the rarest's documents give one match.
-_CANDIDATES_PER_MATCH = 5
+# Words that are asked for together occur together about this many times as often as by chance.
+_ASSOCIATION = 4
 
 
 class Clauses(NamedTuple):
@@ -85,12 +85,21 @@ def has_room(buffers: MatchBuffers, clauses: Clauses) -> Number:
     return max(len(clauses.rows), len(clauses.tokens)) <= len(buffers.order) and clauses.depth <= len(buffers.matches)
 
 
+@inline
+def count_documents(sources: Address, size: Number) -> Number:
+    """Return how many documents some packed sources have, and at least 1."""
+    if not size:
+        return 1
+    last = unpack(MatchSource, sources, size - 1)
+    return max(last.doc_base + last.doc_count, 1)
+
+
 @kernel
-def order_clauses(clauses: Clauses, doc_freqs: F64, buffers: MatchBuffers) -> None:
+def order_clauses(clauses: Clauses, doc_freqs: F64, doc_count: int, buffers: MatchBuffers) -> None:
     """Order each conjunction: required terms, rarest first, then what else is cheap, and then the forward index."""
     rows, first = clauses.rows, 0
     while first < len(rows):
-        order, least, required = buffers.order[first : rows[first, END_ROW]], _MAX_COST, 0
+        order, share = buffers.order[first : rows[first, END_ROW]], 1.0
         for index in range(len(order)):
             clause, cost = rows[first + index], 0
             for token in clauses.tokens[clause[FIRST_TOKEN] : clause[END_TOKEN]]:
@@ -99,9 +108,9 @@ def order_clauses(clauses: Clauses, doc_freqs: F64, buffers: MatchBuffers) -> No
                     cost = min(cost + size, _MAX_COST)
             stage = 2 * clause[KIND] + 1 if clause[KIND] > ANY_OF else 0 if clause[IS_REQUIRED] else 2 * EVERYTHING + 2
             if not stage:
-                least, required = min(least, cost), required + 1
+                share *= min(_ASSOCIATION * cost / doc_count, 1)
             order[index] = ~uint64((stage << _COST_BITS | cost) << _INDEX_BITS | first + index)
-        buffers.costs[first] = least // _CANDIDATES_PER_MATCH if required > 1 else least
+        buffers.costs[first] = int64(share * doc_count / _ASSOCIATION)
         sort(order, buffers.sort_buffer)
         for index in range(len(order)):
             order[index] = ~order[index] & uint64((1 << _INDEX_BITS) - 1)

@@ -7,7 +7,7 @@ the query's top k, since a score does not depend on the clauses. If too few matc
 from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.packed import unpack
 from eliteness.kernels.jit.types import U64, Address, Array, Mut, Number, int64, uint64
-from eliteness.kernels.search.match import Clauses, MatchSource, has_room, match_clauses, order_clauses
+from eliteness.kernels.search.match import Clauses, MatchSource, count_documents, has_room, match_clauses, order_clauses
 from eliteness.kernels.search.segments import search_segments
 from eliteness.kernels.search.structs import DONE, TOP_K, Batch, CollectorArrays, Scratch, Segments, WeightedTerms
 from eliteness.kernels.topk.keys import copy, key_id, sort
@@ -19,7 +19,9 @@ _EXTRA_HITS, _MATCHES_PER_HIT = 64, 20
 
 
 @inline
-def depth_for(batch: Batch, doc_freqs: Array, collector: CollectorArrays, buffers: Address) -> Number:
+def depth_for(
+    segments: Segments, batch: Batch, doc_freqs: Array, collector: CollectorArrays, buffers: Address
+) -> Number:
     """Return how many hits to test for a lone query's top k, or 0 if it is likely quicker to list its matches."""
     clauses, depth = batch.clauses, 2 * collector.k + _EXTRA_HITS
     if not len(clauses.rows) or len(clauses.first_rows) != 1 or not batch.matches_have_terms:
@@ -29,7 +31,7 @@ def depth_for(batch: Batch, doc_freqs: Array, collector: CollectorArrays, buffer
     match = unpack(Scratch, buffers, 0).match
     if not has_room(match, clauses):
         return 0
-    order_clauses(clauses, doc_freqs, match)
+    order_clauses(clauses, doc_freqs, count_documents(segments.match_sources, segments.size), match)
     return depth if match.costs[clauses.first_rows[0]] >= _MATCHES_PER_HIT * depth else 0
 
 

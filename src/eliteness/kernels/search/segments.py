@@ -13,7 +13,14 @@ from eliteness.kernels.postings.accumulate import PostingsScorer
 from eliteness.kernels.postings.dictionary import LIST_START, Dictionary
 from eliteness.kernels.postings.layout import Postings
 from eliteness.kernels.search import structs
-from eliteness.kernels.search.match import UNCONSTRAINED, MatchSource, has_room, match_clauses, order_clauses
+from eliteness.kernels.search.match import (
+    UNCONSTRAINED,
+    MatchSource,
+    count_documents,
+    has_room,
+    match_clauses,
+    order_clauses,
+)
 from eliteness.kernels.search.plan import plan_queries
 from eliteness.kernels.search.structs import (
     Batch,
@@ -147,7 +154,7 @@ def search_segments(
         if status != structs.DONE:
             return status
     if len(clauses.rows):
-        order_clauses(clauses, terms.doc_freqs, match)
+        order_clauses(clauses, terms.doc_freqs, count_documents(segments.match_sources, segments.size), match)
     for ordinal in range(segments.size):
         postings = unpack(Dictionary, segments.dictionaries, ordinal).postings
         tests = clauses_of(segments.tests, ordinal)

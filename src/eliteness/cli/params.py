@@ -93,6 +93,8 @@ def count_option(name: str, meaning: str, default: int) -> Callable[[_Command], 
     return click.option(name, metavar="N", type=COUNT, default=default, help=f"{meaning} Default: {default}.")
 
 
+hits_option = count_option("-k", "How many hits.", 10)
+depth_option = count_option("-k", "Hits for each query.", 1000)
 target_argument = click.argument("target", type=PATH)
 ids_argument = click.argument("ids", metavar="ID...", nargs=-1, required=True)
 model_option = click.option(

@@ -13,7 +13,8 @@ from eliteness._util.arguments import positive_integer, show
 from eliteness._util.extras import needing
 from eliteness.errors import ArgumentError
 from eliteness.index import Index, searcher_of
-from eliteness.integrations.options import RETRIEVER_OPTIONS, in_metadata
+from eliteness.integrations.options import COMPARISONS, RETRIEVER_OPTIONS, in_metadata
+from eliteness.results.hits import Hits
 from eliteness.search.options import refuse_unknown
 from eliteness.storage.store import FolderStore
 
@@ -31,7 +32,7 @@ _Filters = dict[str, Any] | None
 _CONTENT, _META, _OTHERS = "document_content", "meta", "document"
 _ATTRIBUTES = {field.name for field in fields(Document)}
 _OTHER_ATTRIBUTES = sorted(_ATTRIBUTES - {"id", "content", "meta"})
-_OPERATORS = {"==": "eq", "!=": "ne", ">": "gt", ">=": "gte", "<": "lt", "<=": "lte", "in": "in", "not in": "nin"}
+_OPERATORS = COMPARISONS | {"not in": "nin"}
 _TYPE_NAMES = {bool: "boolean", int: "int", float: "float"}
 
 
@@ -132,7 +133,7 @@ class ElitenessDocumentStore:
     def delete_all_documents(self) -> None:
         """Delete every document."""
         with self._writable().transaction():
-            self.index.delete(self._ids(None))
+            self.index.delete(self._passing(None).ids)
 
     def delete_by_filter(self, filters: dict[str, Any]) -> int:
         """Delete the documents that pass a filter, and return their number.
@@ -141,7 +142,7 @@ class ElitenessDocumentStore:
             filters: A filter in Haystack's form, which may not be empty.
         """
         with self._writable().transaction():
-            return self.index.delete(self._ids(_required(filters)))
+            return self.index.delete(self._passing(_required(filters)).ids)
 
     def update_by_filter(self, filters: dict[str, Any], meta: dict[str, Any]) -> int:
         """Change the metadata of the documents that pass a filter, and return their number.
@@ -172,8 +173,7 @@ class ElitenessDocumentStore:
         Args:
             filters: A filter in Haystack's form. The default is all the documents.
         """
-        index = self._newest()
-        hits = index.search(None, max(len(index), 1), where=self._where(filters))
+        hits = self._passing(filters)
         return list(map(self._document, hits.ids, hits.documents))
 
     def get_metadata_fields_info(self) -> dict[str, dict[str, str]]:
@@ -247,8 +247,9 @@ class ElitenessDocumentStore:
             raise DocumentStoreError("this index was not made by a document store: change it through `store.index`")
         return self.index
 
-    def _ids(self, filters: _Filters) -> list[str]:
-        return self.index.search(None, max(len(self.index), 1), where=self._where(filters)).ids
+    def _passing(self, filters: _Filters) -> Hits:
+        index = self._newest()
+        return index.search(None, max(len(index), 1), where=self._where(filters))
 
     def _document(self, id_: str, stored: dict[str, Any], score: float | None = None) -> Document:
         if not self._is_ours:

@@ -10,7 +10,7 @@ from eliteness._util.extras import needing
 from eliteness.analysis import config
 from eliteness.errors import ArgumentError
 from eliteness.index import Index, searcher_of
-from eliteness.integrations.options import RETRIEVER_OPTIONS, in_metadata
+from eliteness.integrations.options import COMPARISONS, RETRIEVER_OPTIONS, in_metadata
 from eliteness.models import Model
 
 with needing("the LlamaIndex retriever", "llama-index", "llama-index-core"):
@@ -25,8 +25,8 @@ _NODE_CLASSES = {
     name: getattr(schema, name) for name in ("ImageDocument", "Document", "Node", "IndexNode", "ImageNode", "TextNode")
 }
 _TEXT = "node_text"
-_OPERATORS = {"==": "eq", "!=": "ne", ">": "gt", ">=": "gte", "<": "lt", "<=": "lte", "in": "in", "nin": "nin"}
-_OPERATORS |= {"any": "in", "contains": "eq", "text_match": "contains", "text_match_insensitive": "icontains"}
+_OPERATORS = COMPARISONS | {"nin": "nin", "any": "in", "contains": "eq"}
+_OPERATORS |= {"text_match": "contains", "text_match_insensitive": "icontains"}
 
 
 class ElitenessRetriever(BaseRetriever):

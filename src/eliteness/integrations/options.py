@@ -8,6 +8,8 @@ from eliteness.search.options import SearchArguments
 
 RETRIEVER_OPTIONS = [name for name in SearchArguments.__annotations__ if name not in ("where", "facets")]
 """Each framework has its own way to filter, and none has a place for facets in its results."""
+COMPARISONS = {"==": "eq", "!=": "ne", ">": "gt", ">=": "gte", "<": "lt", "<=": "lte", "in": "in"}
+"""The operators of a filter, by the signs that Haystack and LlamaIndex share."""
 _BEFORE_BOOST_FIELD = re.compile(r"\A(\s*\w+\(\s*(?=.*\)\s*\Z))?")
 
 

@@ -18,7 +18,7 @@ from eliteness.query.plain import Query
 from eliteness.results.hits import ids_of_all, scores_of_all
 from eliteness.search.options import ScoreArguments, refuse_unknown
 
-with needing("the PyTerrier transformers", "pyterrier", "pyterrier"):
+with needing("a PyTerrier transformer", "pyterrier", "pyterrier"):
     import pandas as pd
     import pyterrier as pt
 
@@ -92,9 +92,8 @@ class Retriever(pt.Transformer):
             "score": scores_of_all(runs).astype(np.float64),
             "rank": ranges(np.full(len(runs), pt.model.FIRST_RANK), sizes),
         }
-        if keys := [key for key in self.metadata if key != "docno"]:
-            documents = [document for hits in runs for document in hits.documents]
-            columns |= {key: _column([document.get(key) for document in documents]) for key in keys}
+        if keys := self._stored_keys():
+            columns |= _columns([document for hits in runs for document in hits.documents], keys)
         rows = np.repeat(np.arange(len(inp)), sizes)
         return pd.DataFrame({name: column.array.take(rows) for name, column in inp.items()} | columns, copy=False)
 
@@ -107,8 +106,10 @@ class Retriever(pt.Transformer):
             raise ArgumentError(f"results are ranked again by score alone, so {min(arranging)} cannot apply to them")
         ranked = Reranker(self.index, self.model, where=self.where, **options).transform(results)
         ranked = ranked[ranked["rank"] < pt.model.FIRST_RANK + self.num_results].reset_index(drop=True)
-        keys = [key for key in self.metadata if key != "docno"]
-        return TextLoader(self.index, keys).transform(ranked) if keys else ranked
+        return TextLoader(self.index, keys).transform(ranked) if (keys := self._stored_keys()) else ranked
+
+    def _stored_keys(self) -> list[str]:
+        return [key for key in self.metadata if key != "docno"]
 
     def fuse_rank_cutoff(self, k: int) -> "Retriever":
         """Return a retriever that stops at a rank. PyTerrier calls this when it compiles `retriever % k`.
@@ -200,8 +201,7 @@ class TextLoader(pt.Transformer):
             sample = documents or reader.documents(reader.live_doc_ids()[:1])
             found = dict.fromkeys(key for document in sample for key in document if isinstance(key, str))
             keys = [key for key in found if key not in _RESULT_COLUMNS and not reader.fields.is_id(key)]
-        columns = {key: _column([document.get(key) for document in documents]) for key in keys if key != "docno"}
-        return inp.assign(**columns)
+        return inp.assign(**_columns(documents, [key for key in keys if key != "docno"]))
 
     def __repr__(self) -> str:
         return f"eliteness.TextLoader({self.fields!r})"
@@ -239,6 +239,10 @@ def _with_weights(text: str) -> Query:
         match = _WEIGHTED_WORD.fullmatch(word)
         weights[match[1] if match else word] += float(match[2]) if match else 1
     return dict(weights)
+
+
+def _columns(documents: list[dict[str, Any]], keys: list[str]) -> dict[str, Any]:
+    return {key: _column([document.get(key) for document in documents]) for key in keys}
 
 
 def _column(values: list[Any]) -> Any:

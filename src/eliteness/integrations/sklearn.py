@@ -21,7 +21,7 @@ from eliteness.errors import ArgumentError
 from eliteness.models import BM25, Corpus
 from eliteness.strings import Strings, StringTable, encode
 
-with needing("the scikit-learn estimators", "sklearn", "scikit-learn"):
+with needing("a scikit-learn estimator", "sklearn", "scikit-learn"):
     from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
     from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 

@@ -11,7 +11,7 @@ from eliteness.errors import ArgumentError
 from eliteness.mixture.fit import Fit
 from eliteness.plots.canvas import BLUE, GREEN, GREY, RED, Destination, Figure, finish, label, panels
 from eliteness.words.judged_weight import JudgedWeight
-from eliteness.words.term import TermFit
+from eliteness.words.term import TermFit, table_to_draw
 
 MAX_WORDS = 20
 _REFERENCE_K1 = 1.2
@@ -57,7 +57,7 @@ def plot_term(fits: Fit | Iterable[Fit], path: Destination = None) -> Figure:
 
 
 def _draw_counts(axes: Any, fit: Fit, name: str) -> None:
-    table = fit.table(round(1.2 * fit.highest_count) + 3)
+    table = table_to_draw(fit)
     # High counts share bins, so each bin shows its mean. The last has no end and is empty, so it is left out.
     observed, one_poisson, mixture = (column[:-1] / np.diff(table.counts) for column in table[1:])
     positions = np.arange(len(observed))

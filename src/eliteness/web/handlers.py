@@ -8,13 +8,13 @@ from eliteness._util.cancellation import checkpoint
 from eliteness._util.text import jsonable
 from eliteness.errors import ArgumentError
 from eliteness.index import Index, searcher_of
-from eliteness.models import BM25, MODELS, Model, TwoPoisson
+from eliteness.models import BM25, Model, TwoPoisson
 from eliteness.results.hits import Hit, Hits, facet_as_json, facets_of, snippets_of
 from eliteness.results.samples import size_of
 from eliteness.search.options import QueryArguments
 from eliteness.web import schemas
-from eliteness.web.options import filter_of, options_of
-from eliteness.words.term import TermFit
+from eliteness.web.options import filter_of, options_of, usable_models
+from eliteness.words.term import TermFit, table_to_draw
 
 _FIT_KEYS = schemas.Term.model_fields.keys() - {"table", "curves"}
 
@@ -132,7 +132,7 @@ def update(index: Index, request: schemas.Update) -> int:
 
 def term(index: Index, word: str, k1: float) -> dict[str, Any]:
     fit = index.term(word)
-    tfs, table = fit.counts_shown(), fit.table(round(1.2 * fit.highest_count) + 3)
+    tfs, table = fit.counts_shown(), table_to_draw(fit)
     weights = {"two_poisson": _weights(fit, TwoPoisson(), tfs), "bm25": _weights(fit, BM25(k1), tfs)}
     return {key: getattr(fit, key) for key in _FIT_KEYS} | {
         "table": {name: column.tolist() for name, column in table._asdict().items()},
@@ -156,7 +156,6 @@ def info(index: Index) -> dict[str, Any]:
     details = index.info()
     models = {
         model.name: {key: value for key, value in model.parameters.items() if type(value) is float}
-        for model in (*MODELS.values(), index.default_model)
-        if details["store"] or not model.first_pass_depth
+        for model in (*usable_models(details["store"]).values(), index.default_model)
     }
     return {key: details[key] for key in schemas.Info.model_fields if key in details} | {"models": models}

@@ -3,6 +3,7 @@
 from typing import Any
 
 from eliteness.errors import ArgumentError
+from eliteness.models import MODELS, Model
 from eliteness.query.filters import conditions
 from eliteness.query.filters.typed import parse_typed
 from eliteness.search.options import SearchArguments
@@ -25,6 +26,11 @@ def options_of(request: schemas.Ranking) -> dict[str, Any]:
             schemas.MAX_FACETS, sum(len(item) if isinstance(item, dict) else 1 for item in facets), "facets"
         )
     return options
+
+
+def usable_models(is_stored: bool) -> dict[str, Model]:
+    """Return the built-in models that a request may name. Those with two passes read the stored documents."""
+    return {name: model for name, model in MODELS.items() if is_stored or not model.first_pass_depth}
 
 
 def filter_of(where: dict[str, Any] | list[str]) -> Any:

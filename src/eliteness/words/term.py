@@ -12,7 +12,7 @@ from eliteness._util.text import counted, printable, table
 from eliteness.analysis.analyzer import STOP_MARK, display_term
 from eliteness.errors import ArgumentError, NotFoundError
 from eliteness.judgments.judged_queries import JudgedQueries
-from eliteness.mixture.fit import Fit
+from eliteness.mixture.fit import CountTable, Fit
 from eliteness.mixture.fitting import Classes, fit_histogram
 from eliteness.models import Model, formulas
 from eliteness.query.plain import checked
@@ -140,6 +140,11 @@ class TermFit(Fit):
         documents = self.elite_documents(DOCUMENTS_SHOWN)
         rows = [[id_, f"{tf:,}", f"{length:,}", f"{p:.3f}"] for id_, tf, length, p in documents]
         return ["most elite documents", "tf", "length", "P(elite)"], rows
+
+
+def table_to_draw(fit: Fit) -> CountTable:
+    """Return a fit's counts with some empty bins after the highest, so that a chart shows where the curves go."""
+    return fit.table(round(1.2 * fit.highest_count) + 3)
 
 
 def fit_term(

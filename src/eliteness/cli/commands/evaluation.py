@@ -41,7 +41,7 @@ _NUMBER = click.FloatRange(0, 1e9)
     help="A measure, also by its name in trec_eval. Default: nDCG@10 AP RR P@10 R@100.",
 )
 @click.option("--per-query", is_flag=True, help="Show each query's values too.")
-@params.count_option("-k", "Hits for each query.", 1000)
+@params.depth_option
 @params.subset_option
 @params.train_option
 @params.drop_self_option
@@ -87,7 +87,7 @@ def evaluate(
     "--weight", "weights", metavar="N", type=_NUMBER, multiple=True, help="A run's weight; repeat for each. Default: 1."
 )
 @click.option("--constant", metavar="N", type=_NUMBER, default=60, help="What rrf adds to each rank. Default: 60.")
-@params.count_option("-k", "Hits for each query.", 1000)
+@params.depth_option
 def fuse(paths: list[str], weights: tuple[float, ...], k: int, **arguments: Any) -> None:
     """Fuse TREC runs into one."""
     import numpy as np
@@ -138,7 +138,7 @@ def _parse_grid(
 @params.count_option("--repeats", "How many random splits into folds to average.", 20)
 @click.option("--seed", metavar="N", type=click.IntRange(min=0), default=0, help="The seed of the splits. Default: 0.")
 @click.option("--save", is_flag=True, help="Make the best setting the default of the index.")
-@params.count_option("-k", "Hits for each query.", 1000)
+@params.depth_option
 @params.subset_option
 @params.drop_self_option
 @params.plot_option

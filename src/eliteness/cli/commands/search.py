@@ -27,7 +27,7 @@ _Weights = tuple[tuple[str, float], ...]
 @click.command()
 @params.target_argument
 @click.argument("words", metavar="[QUERY]", nargs=-1)
-@params.count_option("-k", "How many hits.", 10)
+@params.hits_option
 @click.option("--count", is_flag=True, help="Print the number of matches in place of the hits.")
 @click.option("--vimgrep", is_flag=True, help="Print path:line:column:text for each hit's best line, for editors.")
 @params.query_options
@@ -83,7 +83,7 @@ def _weighted_query(index: eliteness.Index, text: str, weights: _Weights) -> Que
 @click.command()
 @params.target_argument
 @params.ids_argument
-@params.count_option("-k", "How many hits.", 10)
+@params.hits_option
 @params.count_option("--terms", "How many words to search for.", 25)
 @params.where_option
 @params.model_option
@@ -143,7 +143,7 @@ def correct(options: TargetOptions, target: str, words: tuple[str, ...], as_json
 @click.command()
 @params.target_argument
 @click.argument("path", metavar="QUERIES", type=params.PATH)
-@params.count_option("-k", "Hits for each query.", 1000)
+@params.depth_option
 @params.model_option
 @params.where_option
 @params.word_options

@@ -1,7 +1,7 @@
 // The search box, and the controls of sorting, filters and the ranking.
 
 import { byId, html, on, replace } from "./dom.js";
-import { addFilter, change, endGesture, state } from "./state.js";
+import { addFilter, change, endGesture, removeFilter, state } from "./state.js";
 
 const SLIDERS = ["k1", "b"];
 
@@ -55,16 +55,15 @@ export function showControls(overview) {
     byId(`${name}-value`).textContent = start === undefined ? "–" : (state.get(name) ?? start);
   }
 
-  const filters = state.getAll("where");
   const chip = (filter) => {
     const click = () => {
-      change({ where: filters.filter((other) => other !== filter), page: "" });
+      removeFilter(filter);
       byId("q").focus();
     };
     const attributes = { type: "button", class: "chip", "aria-label": `Remove ${filter}`, "data-key": filter, click };
     return html("li", {}, html("button", attributes, html("bdi", {}, filter), " ✕"));
   };
-  replace("filters", filters.map(chip));
+  replace("filters", state.getAll("where").map(chip));
 }
 
 on("q", "input", () => change({ q: byId("q").value, page: "" }, "typing"));

@@ -1,19 +1,18 @@
 // The list of hits, with its facets, hints and pages.
 
 import { byId, counted, direction, html, marked, number, on, replace } from "./dom.js";
-import { addFilter, change, state } from "./state.js";
+import { addFilter, change, removeFilter, state } from "./state.js";
 import { wordButton } from "./word.js";
 
-const PAGE_SIZE = 10;
 let shownPage = 1;
 let isPaging = false;
 
 export function showResults(found) {
-  const { total, files, page, pages, columns } = found;
+  const { total, files, page, pages, offset, columns } = found;
   const isListing = !state.get("q")?.trim();
   const count = isListing ? counted(total, "document") : counted(total, "match", "matches");
   byId("status").textContent = total ? count + (files > 1 ? ` in ${counted(files, "file")}` : "") : "No matches";
-  replace("results", columns.length > 1 ? comparison(columns, page) : list(columns[0].groups));
+  replace("results", columns.length > 1 ? comparison(columns, offset) : list(columns[0].groups));
   replace("facet-lists", found.facets.map(facet));
   replace(
     "completions",
@@ -108,7 +107,7 @@ function list(groups) {
 }
 
 /** Return a table with a row for each rank, so that the two rankings stay side by side at any width. */
-function comparison(columns, page) {
+function comparison(columns, offset) {
   const cell = (hit, rank, side) =>
     html(
       "td",
@@ -120,7 +119,7 @@ function comparison(columns, page) {
       ],
     );
   const rows = Array.from({ length: Math.max(...columns.map(({ groups }) => groups.length)) }, (_, place) => {
-    const rank = PAGE_SIZE * (page - 1) + place + 1;
+    const rank = offset + place + 1;
     const cells = columns.map(({ groups }, side) => cell(groups[place]?.hits[0], rank, side));
     return html("tr", {}, html("th", { scope: "row" }, rank), cells);
   });
@@ -145,10 +144,8 @@ function movement(rank, otherRank) {
 
 function facet({ field, values, more }) {
   const item = ({ label, count, filter }) => {
-    const filters = state.getAll("where");
-    const isChosen = filters.includes(filter);
-    const click = () =>
-      isChosen ? change({ where: filters.filter((other) => other !== filter), page: "" }) : addFilter(filter);
+    const isChosen = state.getAll("where").includes(filter);
+    const click = () => (isChosen ? removeFilter(filter) : addFilter(filter));
     const attributes = { type: "button", "aria-pressed": String(isChosen), "data-key": filter, click };
     const content = [html("bdi", {}, label || "(empty)"), " ", html("span", { class: "number quiet" }, number(count))];
     return html("li", {}, html("button", attributes, content));

@@ -44,6 +44,10 @@ export function change(changes, gesture = "") {
 /** @param {string} filter */
 export const addFilter = (filter) => change({ where: [...new Set([...state.getAll("where"), filter])], page: "" });
 
+/** @param {string} filter */
+export const removeFilter = (filter) =>
+  change({ where: state.getAll("where").filter((other) => other !== filter), page: "" });
+
 addEventListener("popstate", () => {
   clearTimeout(saving);
   endGesture();

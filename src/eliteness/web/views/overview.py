@@ -7,12 +7,13 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from eliteness.index import Index, searcher_of
-from eliteness.models import MODELS, Model
+from eliteness.models import Model
 from eliteness.results.passages import bookkeeping_keys
 from eliteness.results.samples import sample
 from eliteness.search.searcher import Searcher
 from eliteness.storage.reader import IndexReader
 from eliteness.values import as_number, as_time
+from eliteness.web.options import usable_models
 
 FILE = "file"
 _MAX_FACETS, _MAX_SORTS, _MAX_VALUE_CHARACTERS = 6, 12, 60
@@ -24,7 +25,6 @@ def overview(index: Index) -> dict[str, Any]:
     searcher = searcher_of(index)
     if searcher not in _overviews:
         reader, values = searcher.reader, _sampled_values(searcher.reader)
-        models = {name: model for name, model in MODELS.items() if reader.is_stored or not model.first_pass_depth}
         facets = sorted(filter(lambda key: _suits_a_facet(key, values[key]), values), key=lambda key: -len(values[key]))
         facts = {
             "commit": os.urandom(8).hex(),
@@ -35,7 +35,7 @@ def overview(index: Index) -> dict[str, Any]:
                 "name": index.default_model.name,
                 "settings": _settings(index.default_model),
             },
-            "models": {name: _settings(model) for name, model in models.items()},
+            "models": {name: _settings(model) for name, model in usable_models(reader.is_stored).items()},
             "facets": facets[:_MAX_FACETS],
             "sorts": [key for key in values if _is_ordered(values[key])][:_MAX_SORTS],
             "has_files": FILE in values,

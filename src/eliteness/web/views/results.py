@@ -54,6 +54,7 @@ def results(index: Index, request: ResultsRequest) -> dict[str, Any]:
         "files": len(files),
         "page": page,
         "pages": pages,
+        "offset": offset,
         "columns": columns,
         "facets": [facet for field in facts["facets"] if (facet := _facet(field, counts))],
         "words": query.words(),

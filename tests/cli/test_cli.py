@@ -8,6 +8,7 @@ from contextlib import suppress
 import pytest
 from command import COMMAND, eliteness
 from conftest import ROOT
+from files import workbook
 
 from eliteness import Index, read
 from eliteness.kernels.jit.prebuilt import best_target
@@ -166,3 +167,25 @@ def test_analyze_shows_each_word_and_its_term(tmp_path):
     ]:
         lines = eliteness("analyze", "Katzen Häuser", "--json", *options).stdout.splitlines()
         assert [json.loads(line)["term"] for line in lines] == terms
+
+
+@pytest.mark.parametrize("is_old", [False, True])
+def test_info_says_whether_names_are_split(saved, is_old):
+    path = ROOT / "tests/fixtures/format-1" if is_old else saved
+    is_split = "user" in [token.term for token in Index.open(path).analyze("getUser")]
+    assert is_split != is_old
+    assert f"Names in code        {'split' if is_split else 'not split'}\n" in eliteness("info", path).stdout
+
+
+def test_a_row_is_not_placed_by_a_column_of_its_own(tmp_path):
+    workbook(A=[["Item", "page"], ["Rake", 9]]).save(path := tmp_path / "a.xlsx")
+    assert "  sheet A, row 2\n" in eliteness("search", path, "rake").stdout
+
+
+def test_a_line_of_standard_input_has_its_number():
+    assert "  line 2\n" in eliteness("search", "-", "elk", "--split", "lines", input="ox\nelk\n").stdout
+
+
+def test_the_searched_keys_are_said_to_be_those_of_records_if_there_is_prose_too(tmp_path):
+    (prose := tmp_path / "a.md").write_text("Gliders")
+    assert eliteness("index", tmp_path / "i", prose, SAMPLE).stderr.startswith("In tables and records, searching title")

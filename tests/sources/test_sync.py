@@ -95,7 +95,7 @@ def test_a_strict_sync_that_fails_deletes_nothing(notes, spoil, message):
 def test_the_commands(notes, tmp_path):
     eliteness("index", path := tmp_path / "index", notes)
     (notes / "b.txt").unlink()
-    assert "removed 1 of changed or deleted files, skipped 2 unchanged files" in eliteness("index", path, notes).stderr
+    assert "removed 1, skipped 2 unchanged files" in eliteness("index", path, notes).stderr
 
     def found(*options):
         return [json.loads(line) for line in eliteness("search", path, "--json", *options).stdout.splitlines()]

@@ -97,7 +97,7 @@ def description(index: Index) -> str:
     info, reader = index.info(), searcher_of(index).reader
     lines = [
         f"{counted(info['documents'], 'document')}, ranked by {info['model']}. A long file is split into passages.",
-        f"Language: {info['language']}. Names in code are {'split' if info['code'] else 'not split at capitals'}.",
+        f"Language: {info['language']}.",
         f"Sources: {_listed(map(shortest_path, info['sources'])) or 'none'}",
     ]
     if names := [entry.name for entry in reader.snapshot.registry.files.all().values() if entry.name]:

@@ -9,6 +9,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,7 @@ import click
 
 from eliteness._util.text import counted, jsonable, printable, printable_lines, table
 from eliteness.cli.terminal import is_interactive, print_message
-from eliteness.documents import ID_KEYS, UNITS, field_name
+from eliteness.documents import ID_KEYS, field_name
 from eliteness.nesting import values_at
 
 if TYPE_CHECKING:
@@ -60,33 +61,35 @@ def _path_key(hit: Hit) -> dict[str, str]:
 
 
 def _print_hit_list(hits: Hits, first_rank: int, is_stored: bool, sort: Sequence[str]) -> None:
-    color = False if os.environ.get("NO_COLOR") else None
+    echo = partial(click.echo, color=False if os.environ.get("NO_COLOR") else None)
+    width = min(shutil.get_terminal_size().columns, _WIDEST)
     for rank, hit in enumerate(hits, first_rank):
         name, score = click.style(printable(hit.id), fg="cyan"), click.style(f"{hit.score:.4f}", dim=True)
-        location = click.style(printable(_location(hit)), dim=True) if is_stored else ""
-        location += printable(_sort_values(hit.document, sort)) if is_stored and sort else ""
-        click.echo(f"{rank:>2}. {name}  {score}{location}", color=color)
-        if is_stored:
-            width = min(shutil.get_terminal_size().columns, _WIDEST)
-            parts, is_code = hit.snippet.parts, hit.document.get("is_code") is True
-            lines = _highlighted_code(parts) if is_code else "\n".join(_highlighted_lines(parts, width))
-            click.echo(lines, color=color)
+        heading = f"{rank:>2}. {name}  {score}"
+        if not is_stored:
+            echo(heading)
+            continue
+        echo(heading + click.style(printable(_location(hit)), dim=True) + printable(_sort_values(hit.document, sort)))
+        parts, is_code = hit.snippet.parts, hit.document.get("is_code") is True
+        echo(_highlighted_code(parts) if is_code else "\n".join(_highlighted_lines(parts, width)))
 
 
 def _location(hit: Hit) -> str:
-    """Return where a passage's match is in its file. A record that has the same keys is treated alike."""
-    id_, document = hit.id, hit.document
-    unit = next((unit for unit in UNITS if type(document.get(unit)) is int), None)
-    file = document.get("file")
-    if not unit or not (isinstance(file, str) or id_.isdecimal()):
+    """Return the text that says where a hit's match is in its file, and under which heading."""
+    from eliteness.results.passages import place_of
+
+    # The passages of standard input are numbered, and have a line but no file.
+    document = {"file": "", **hit.document} if hit.id.isdecimal() else hit.document
+    if not (place := place_of(document, "")):
         return ""
-    place = [file] if file and not id_.startswith(file) else []
-    place += [f"sheet {document['sheet']}"] if unit == "row" and document.get("sheet") else []
+    file = document["file"]
+    parts = [] if hit.id.startswith(file) else [file]
+    parts += [f"sheet {document['sheet']}"] if place.unit == "row" and document.get("sheet") else []
+    parts.append(f"{place.unit} {line.number if (line := hit.line) else place.first}")
     # A snippet leaves out the headings, though they may be what matched.
     heading = document.get("section") or document.get("title") if file else None
     shown = f"  {textwrap.shorten(heading, _HEADING_WIDTH, placeholder='…')}" if isinstance(heading, str) else ""
-    number = line.number if (line := hit.line) else document[unit]
-    return "  " + ", ".join([*place, f"{unit} {number}"]) + shown
+    return "  " + ", ".join(parts) + shown
 
 
 def print_vimgrep(hits: Hits) -> None:
@@ -166,7 +169,7 @@ def print_info(info: dict[str, Any]) -> None:
         "Segments": f"{info['segments']:,}" + f", in {info['shards']:,} shards" * bool(info["shards"]),
         "Language": info["language"] + (", stemmed" if info["stem"] else ", not stemmed"),
         "Folded": ", ".join(["case"] * info["lowercase"] + ["accents"] * info["fold_accents"]) or "nothing",
-        "Names in code": "split" if info["code"] else "not split",
+        "Names in code": "split" if info["code"] or info["word_rules"] > 1 else "not split",
         "Stop words": f"{len(info['stopwords']):,}",
         "Searched fields": ", ".join(info["fields"]),
         "Ids from": info["id_field"] or ", ".join(ID_KEYS),

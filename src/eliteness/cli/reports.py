@@ -50,12 +50,16 @@ def report_keys(index: Index, report: Report, even_if_all_are_searched: bool) ->
     reader, keys = searcher_of(index).reader, list(map(str, report.keys))
     searched = [key for key in keys if key in report.searched_keys]
     others = [key for key in keys if key not in report.searched_keys and not reader.fields.is_id(key)]
-    message = f"Searching {_abridged(searched, _KEYS_SHOWN)}."
+    if not others and not (searched and even_if_all_are_searched):
+        return
+    # Beside prose, a bare list of keys would seem to be all that is searched.
+    has_other_files = len(reader.snapshot.registry.files.all()) > len(report.record_files)
+    message = "In tables and records, searching" if has_other_files else "Searching"
+    message += f" {_abridged(searched, _KEYS_SHOWN)}."
     if others:
         treatment = "Only storing" if reader.is_stored else "Leaving out"
         message += f" {treatment} {_abridged(others, _KEYS_SHOWN)}; a new index searches those that --text names."
-    if others or (searched and even_if_all_are_searched):
-        print_message(message)
+    print_message(message)
 
 
 def _abridged(names: list[str], limit: int) -> str:

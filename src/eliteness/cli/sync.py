@@ -37,7 +37,7 @@ def sync_sources(path: str, sources: list[str], options: TargetOptions, shards: 
     report_missing(index, source.report)
     report_keys(index, source.report, even_if_all_are_searched=True)
     summary = f"Indexed {counted(added, 'document')}"
-    summary += f", removed {removed:,} of changed or deleted files" * bool(removed)
+    summary += f", removed {removed:,}" * bool(removed)
     summary += f", skipped {counted(unchanged, 'unchanged file')}" * bool(unchanged)
     print_message(f"{summary}; {path} holds {len(index):,}.")
     return index

@@ -33,6 +33,13 @@ async def test_a_listing_and_a_facet_that_is_cut_short(client):
     assert (ranges["hits"][0]["id"], ranges["facets"]) == ("d", {"price": {"..10": 3, "10..": 2}})
 
 
+async def test_facets_alone(client):
+    with_hits = (await client.get("search?facets=shop")).json()
+    assert (await client.get("search?k=0&facets=shop")).json() == with_hits | {"hits": []}
+    refused = await client.get("search?q=tea&k=0")
+    assert (refused.status_code, refused.json()["error"][:6]) == (400, "k must")
+
+
 async def test_suggest_and_correct(client):
     assert (await client.get("suggest?q=tea+c&k=1")).json() == {"suggestions": ["tea cup"]}
     assert (await client.get("suggest?q=c&where=shop=south")).json() == {"suggestions": ["chai"]}

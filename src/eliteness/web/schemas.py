@@ -55,7 +55,7 @@ class Ranking(Strict):
 
 
 class Results(Ranking):
-    k: int = Field(10, ge=1, le=MAX_K)
+    k: int = Field(10, ge=0, le=MAX_K, description="The most hits to give. It may be 0 only with facets.")
     offset: int = Field(0, ge=0, le=MAX_OFFSET)
     sort: ShortText | SortFields | None = Field(None, description="Fields to order by, with - for descending order.")
     collapse: ShortText | None = Field(None, description="A field of which each value keeps only its first hit.")

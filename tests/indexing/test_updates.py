@@ -242,3 +242,51 @@ def test_a_list_gives_what_an_iterator_does(shrink, odd, has_ids):
     listed = [{"id": f"d{n}", "text": f"w{n % 7}", "n": n} if has_ids else f"w{n % 7}" for n in range(200)]
     listed[150:150] = [] if odd is None else [odd]
     assert outcome(listed) == outcome(iter(listed))
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        {},
+        {"id": 7},
+        {"id": True},
+        {"id": ""},
+        {"id": None},
+        {"id": ["k"]},
+        {"id": "k" * 10**4},
+        {"text": None},
+        {"text": ["odd", "odd"]},
+        {"text": "\ud800 odd"},
+        {"text": "odd " * 999},
+        {"tags": 2**70},
+        {"tags": object()},
+        {"body": "odd"},
+    ],
+)
+@pytest.mark.parametrize("store", [False, True])
+def test_later_batches_of_one_reused_dict_give_what_one_batch_does(shrink, odd, store):
+    def documents():
+        document, tags = {}, []
+        for n in range(200):
+            document.clear()
+            tags[:] = [n]
+            document.update({"id": f"d{n}", "title": f"t{n % 3}", "text": f"w{n % 7}", "tags": tags})
+            document.update(odd if n == 150 else {})
+            yield document
+
+    def outcome():
+        try:
+            (index := Index(store=store)).add(documents())
+        except InputError as error:
+            return str(error)
+        return store and list(index.items()), index.search("w3 odd t0", 1000, model="bm25f:title=3")
+
+    expected = outcome()
+    shrink(batch_bytes=600)
+    assert outcome() == expected
+
+
+def test_an_iterators_own_error_is_raised_from_a_later_batch(shrink):
+    shrink(batch_bytes=600)
+    with pytest.raises(ValueError, match="invalid literal"):
+        Index().add({"id": int(n), "text": "tea"} for n in [*range(150), "x"])

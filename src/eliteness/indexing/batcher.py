@@ -23,7 +23,7 @@ from eliteness.documents import (
 )
 from eliteness.errors import InputError
 from eliteness.storage.segment import SegmentReader
-from eliteness.storage.stored import serialize, serialize_many
+from eliteness.storage.stored import serialize, serialize_many, serialize_plain
 from eliteness.strings import encode
 
 # An id's origin says where it came from. Any origin but these two is the path of a file.
@@ -95,8 +95,11 @@ class Batcher:
             if listed and (whole := self._batch_of_list(listed)):
                 batch = whole
                 deque(islice(remaining, len(listed)), 0)
-            elif not (batch := self._fill(remaining, BATCH_BYTES)).ids:
-                return
+            else:
+                # Most adds are one batch of a few documents, for which the fast path would not pay.
+                start, unusual = self._start_batch(remaining) if batch.size else (Batch(), ())
+                if not (batch := self._fill(start, chain(unusual, remaining), BATCH_BYTES)).ids:
+                    return
             self.document_count += len(batch.ids)
             yield batch
             self._on_progress(len(batch.ids))
@@ -123,7 +126,7 @@ class Batcher:
             ):
                 return batch
         try:  # Taken one by one, an unusual record is either accepted or named in an error.
-            return self._fill(records.each(), math.inf)
+            return self._fill(Batch(), records.each(), math.inf)
         except InputError as error:
             if not self._on_failure:
                 raise
@@ -163,12 +166,52 @@ class Batcher:
         size += sum(map(len, ids)) + _DOCUMENT_OVERHEAD * len(ids)
         return Batch(ids, texts, [field_ids] * len(ids), payloads, [(0, origin)], size)
 
-    def _fill(self, documents: Iterator[Any], max_bytes: float) -> Batch:
-        """Return a batch of the next documents, which ends when it reaches `max_bytes` or they run out."""
-        batch = Batch()
+    def _start_batch(self, documents: Iterator[Any]) -> tuple[Batch, Iterable[Any]]:
+        """Return a batch of the next documents by the fast path, and any document at which that stopped.
+
+        It takes what `_batch_by_column` does, but copies each document before it reads the next, and stops at the
+        one that would fill the batch.
+        """
+        if not (first := list(islice(documents, 1))) or type(first[0]) is not dict:
+            return Batch(), first
+        try:
+            (id_key, *_), text_keys, field_ids = self._fields.layout_of(keys := tuple(first[0]))
+        except _UNUSUAL:
+            return Batch(), first
+        if any(map(self._fields.is_parent, keys)):
+            return Batch(), first
+        ids, texts, payloads, unusual = list[str](), list[bytes](), list[bytes](), []
+        store, to_utf8, size, max_size = self._store, str.encode, 0, min(BATCH_BYTES, MAX_DOCUMENT_BYTES)
+        for document in chain(first, documents):
+            try:
+                if type(document) is dict and tuple(document) == keys:
+                    if type(id_ := document[id_key]) is int:
+                        id_ = str(id_)
+                    document_size = 0
+                    for key in text_keys:
+                        texts.append(content := to_utf8(document[key]))
+                        document_size += len(content)
+                    if store:
+                        payloads.append(content := serialize_plain(document))
+                        if len(content) > document_size:
+                            document_size = len(content)
+                    new_size = size + document_size + (id_size := len(id_)) + _DOCUMENT_OVERHEAD
+                    if type(id_) is str and 0 < id_size <= MAX_ID_CHARACTERS and new_size < max_size:
+                        ids.append(id_)
+                        size = new_size
+                        continue
+            except _UNUSUAL:
+                pass
+            unusual.append(document)
+            break
+        del texts[len(ids) * len(text_keys) :], payloads[len(ids) :]
+        return Batch(ids, texts, [field_ids] * len(ids), payloads, [(0, GIVEN)] if ids else [], size), unusual
+
+    def _fill(self, batch: Batch, documents: Iterator[Any], max_bytes: float) -> Batch:
+        """Add the next documents to a batch, until it reaches `max_bytes` or they run out, and return it."""
         ids, texts, fields, payloads = batch.ids, batch.texts, batch.fields, batch.payloads
         read, store, needs_id = self._fields.read_fields, self._store, self._fields.needs_id
-        size, last_origin = 0, None
+        size, last_origin = batch.size, None
         for document in documents:
             origin = GIVEN
             if type(document) is RecordBatch:

@@ -68,6 +68,10 @@ _decode_value = msgspec.msgpack.Decoder(ext_hook=_from_extension).decode
 _split_block = msgspec.msgpack.Decoder(list[msgspec.Raw]).decode
 
 
+serialize_plain: Callable[[object], bytes] = _encode
+"""Serializes a document quickly. If it needs the care of `serialize`, the encoder's error is raised."""
+
+
 def serialize(document: Mapping[str, Any]) -> bytes:
     try:
         try:
@@ -81,7 +85,7 @@ def serialize(document: Mapping[str, Any]) -> bytes:
 
 
 def serialize_many(documents: list[dict[str, Any]] | Columns) -> list[bytes]:
-    """Serialize many documents quickly. If one needs the care of `serialize`, the encoder's error is raised."""
+    """Do what `serialize_plain` does for many documents."""
     if not isinstance(documents, Columns):
         return list(map(_encode, documents))
     return list(map(_encode, map(_row_type(tuple(documents.by_key)), *documents.by_key.values())))

@@ -44,15 +44,14 @@ def test_sort_occurrences_lists_each_terms_documents_in_order():
     assert doc_ids.tolist() == flatten(expected, int).tolist()
 
 
-def test_mark_impacts_finds_every_pair_of_tf_and_length_and_sums_the_norms():
+def test_mark_impacts_finds_every_pair_of_a_tf_above_1_and_a_length():
     tfs = random_tfs(np.random.default_rng(0), 200)
     by_term, lengths = [np.repeat(np.arange(200), row) for row in tfs], tfs.sum(axis=0)
     occurrences = Occurrences(flatten(by_term, np.uint32), offsets_for(by_term))
-    cells, sums, is_in_norm = np.zeros((lengths.max() + 1, 8), np.int32), np.zeros(200, np.int64), np.arange(12) != 1
+    cells = np.zeros((lengths.max() + 1, 8), np.int32)
     grid = ImpactGrid(cells.ravel(), (8 * lengths).astype(np.uint32))
-    mark_impacts(occurrences, grid, PostingsBuffer(*np.empty((2, 200), np.int64)), is_in_norm, np.arange(8) ** 2, sums)
-    assert set(map(tuple, np.argwhere(cells))) == {(lengths[doc], tfs[term, doc]) for term, doc in np.argwhere(tfs)}
-    assert sums.tolist() == (tfs[is_in_norm] ** 2).sum(axis=0).tolist()
+    mark_impacts(occurrences, grid, PostingsBuffer(*np.empty((2, 200), np.int64)))
+    assert set(map(tuple, np.argwhere(cells))) == {(lengths[doc], tfs[term, doc]) for term, doc in np.argwhere(tfs > 1)}
 
 
 def test_write_texts_writes_leb128():

@@ -1,6 +1,6 @@
 """Postings lists: what is written against the documented layout, and what is read against a matrix of tfs."""
 
-from itertools import pairwise, product
+from itertools import chain, pairwise, product
 
 import numpy as np
 import pytest
@@ -11,7 +11,9 @@ from eliteness.kernels.postings.counts import Bins, add_repeat_occurrences, fill
 from eliteness.kernels.postings.dictionary import IMPACTS_USED, LIST_START, TERM_ID, TERM_INFO_COLUMNS, look_up
 from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE
 from eliteness.kernels.postings.merge import MergeTarget, copy_occurrences
+from eliteness.kernels.postings.norms import sum_by_document
 
+SHORT = 0x8000
 # Each has a number of documents, a window size, a share of deleted documents, and a number of unused impacts.
 SEGMENTS = {
     "one document": (1, 64, 0, 0),
@@ -59,20 +61,45 @@ def naive_list(segment, term):
         tf1, tfn = [at for at, tf in enumerate(tfs) if tf == 1], [at for at, tf in enumerate(tfs) if tf > 1]
         if not tf1 and not tfn:
             continue
-        headers += window, len(tf1), len(tfn)
+        headers.append((window, len(tf1), len(tfn)))
         if 16 * len(tf1) >= size:
             tf1 = (np.isin(np.arange(size), tf1).reshape(-1, 16) @ 2 ** np.arange(16)).tolist()
         impacts = [segment.impact_of[tfs[at], lengths[at]] for at in tfn]
         blocks += tf1 + tfn + [impact % 2**16 for impact in impacts]
         if len(segment.impact_tfs) > 2**16:
             blocks += [impact >> 16 for impact in impacts]
-    words = [len(headers) // 3, *headers, *blocks]
+    befores = [-1, *(window for window, _, _ in headers)]
+    short = [
+        f"1{at - before - 1:05b}{tf1:06b}{tfn:04b}" for before, (at, tf1, tfn) in zip(befores, headers, strict=False)
+    ]
+    if all(len(bits) == 16 for bits in short):
+        words = [SHORT + len(headers), *(int(bits, 2) for bits in short), *blocks]
+    else:
+        words = [len(headers), *chain.from_iterable(headers), *blocks]
     return naive_checksum(words) + words
 
 
 def test_write_postings_follows_the_documented_layout(segment):
     written = [segment.postings.data[start:end].tolist() for start, end in pairwise(segment.list_offsets)]
     assert written == [naive_list(segment, term) for term in range(segment.term_count)]
+
+
+def test_headers_are_short_until_a_number_does_not_fit():
+    tfs = np.zeros((8, 34 * 128), np.int64)
+    tfs[0, :63], tfs[1, :64], tfs[2, :15], tfs[3, :16] = 1, 1, 2, 2
+    tfs[4, 31 * 128], tfs[5, 32 * 128], tfs[6, [0, 32 * 128]], tfs[7, [0, 33 * 128]] = 1, 1, 1, 1
+    segment = TinySegment(tfs, 128)
+    assert (segment.postings.data[segment.list_offsets[:-1] + 2] >= SHORT).tolist() == [True, False] * 4
+    assert segment.postings.data.tolist() == [word for term in range(8) for word in naive_list(segment, term)]
+    rows = rows_of(segment, np.ones(34, np.bool_), tfs.size)
+    assert sorted(rows.tolist()) == [[term, doc_id, tfs[term, doc_id]] for term, doc_id in np.argwhere(tfs)]
+
+
+def test_sum_by_document_adds_a_value_for_each_posting_of_the_chosen_terms(segment):
+    terms, sums = np.arange(1, segment.term_count), np.zeros(segment.doc_count, np.int64)
+    by_impact, buffer = 7 * segment.impact_tfs.astype(np.int64), np.empty(segment.window_size, np.uint16)
+    assert sum_by_document(segment.dictionary(), terms, 7, by_impact, buffer, sums)
+    assert sums.tolist() == (7 * segment.tfs[1:].sum(axis=0)).tolist()
 
 
 @pytest.mark.parametrize("impact_count", [2**16, 2**16 + 1])
@@ -173,6 +200,9 @@ def test_look_up_refuses_a_list_with_any_bit_flipped_or_its_end_cut_off():
 # Each is a sound list and a nearly equal unsound one, less their checksums.
 UNSOUND_LISTS = {
     "more blocks than headers": ([1, 0, 1, 0, 5], [2, 0, 1, 0, 5]),
+    "more blocks than short headers": ([SHORT + 1, SHORT + 16, 5], [SHORT + 3, SHORT + 16, SHORT + 5]),
+    "a long header among short ones": ([SHORT + 1, SHORT + 16, 5], [SHORT + 1, 0, 1, 0]),
+    "a skip past the last window": ([SHORT + 1, SHORT + 1024 + 16, 5], [SHORT + 1, SHORT + 2048 + 16, 5]),
     "a block that passes the end": ([1, 0, 0, 1, 5, 0], [1, 0, 0, 1, 5]),
     "an empty block": ([1, 0, 1, 0, 5], [1, 0, 0, 0, 5]),
     "a window twice": ([2, 0, 1, 0, 1, 1, 0, 5, 6], [2, 1, 1, 0, 1, 1, 0, 5, 6]),

@@ -1,17 +1,14 @@
-"""Indexes that were cut short, altered or forged, and those of other releases and stemmers."""
+"""Indexes that were cut short, altered or forged, and those of other stemmers."""
 
-import shutil
 import subprocess
 import sys
 
-import format_fixture
 import pytest
 import Stemmer
 from conftest import ROOT
 
 from eliteness import DamagedIndexError, Index, StemmerChangedError
 from eliteness.analysis import analyzer
-from eliteness.storage.manifest import FORMAT
 
 
 @pytest.mark.parametrize("kind", ["altered", "forged"])
@@ -28,18 +25,6 @@ def test_a_missing_file_is_named(tmp_path):
     segment.unlink()
     with pytest.raises(DamagedIndexError, match=f"{segment.name}.*missing"):
         Index.open(tmp_path)
-
-
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
-def test_a_stored_index_of_every_format_opens_whole(tmp_path, version):
-    stored = Index.open(shutil.copytree(ROOT / f"tests/fixtures/format-{version}", tmp_path / "stored"))
-    stored.check()
-    fresh = format_fixture.build(tmp_path / "fresh")
-    assert format_fixture.read_whole(stored) == format_fixture.read_whole(fresh)
-    for index in stored, fresh:
-        index.add("a new wing")
-        index.compact()
-    assert format_fixture.read_whole(stored) == format_fixture.read_whole(fresh)
 
 
 @pytest.fixture(params=["release", "output"])

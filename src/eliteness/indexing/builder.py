@@ -16,6 +16,7 @@ from eliteness.analysis.vocabulary import Vocabulary
 from eliteness.indexing.batcher import Batch
 from eliteness.indexing.inversion import (
     Inverted,
+    TermCounts,
     Tokens,
     count_terms,
     forward_index_arrays,
@@ -44,8 +45,9 @@ SEGMENT_WORDS = 2**25
 SEGMENT_DISTINCT_WORDS = 2**21
 SEGMENT_BYTES = 2**29
 _BATCHES_IN_FLIGHT = 3
-_TOKENS_GROWTH = 16
+_TOKENS_GROWTH = 64
 _SMALL_BATCH_BYTES = 2**18
+_FEW_DOCUMENTS = 64
 
 
 def build_segments(
@@ -109,9 +111,9 @@ class _Builder:
         self._ids.append(Strings.pack(batch.ids))
         codes = [self._origins.setdefault(origin, len(self._origins)) for _, origin in batch.origins]
         self._origin_codes.append(np.repeat(codes, np.diff([*(start for start, _ in batch.origins), len(batch.ids)])))
-        text_counts = np.fromiter(map(len, batch.fields), np.int64, len(batch.ids))
+        text_counts, field_ids = _counts_and_fields(batch.fields)
         doc_ids = np.arange(self._doc_count, self._doc_count + len(batch.ids)).repeat(text_counts)
-        self._texts.append(np.array([doc_ids, np.fromiter(chain.from_iterable(batch.fields), np.int64)], np.uint32))
+        self._texts.append(np.array([doc_ids, field_ids], np.uint32))
         self._doc_count += len(batch.ids)
         self._byte_count += batch.size
         if self._blocks:
@@ -158,9 +160,10 @@ class _Builder:
         forms = Forms(*map(np.concatenate, zip(*self._forms, strict=True)))
         return Tokens(self._tokens[: self._token_count], offsets, forms, fields)
 
-    def _spellings(self, tokens: Tokens, word_terms: Array) -> dict[str, Array]:
+    def _spellings(self, tokens: Tokens, counts: TermCounts) -> dict[str, Array]:
         words = self._vocabulary.words.strings
-        return spelling_arrays(spell_documents(tokens.word_ids, tokens.doc_offsets, words, word_terms, self._analyzer))
+        spelled = spell_documents(tokens.word_ids, tokens.doc_offsets, words, counts.word_terms, self._analyzer)
+        return spelling_arrays(spelled, counts.terms)
 
     def finish(self) -> Segment:
         submit, pending = self._executor.submit, list[Future[dict[str, Array]]]()
@@ -172,10 +175,17 @@ class _Builder:
             self._collect()
         self._free_buffers.clear()
         counts = count_terms(tokens := self._all_tokens(), self._vocabulary)
-        pending.append(submit(self._spellings, tokens, counts.word_terms))
+        pending.append(submit(self._spellings, tokens, counts))
         if self._blocks:
             pending.append(submit(forward_index_arrays, tokens, counts.word_terms))
         return assemble(invert_documents(tokens, counts), pending)
+
+
+def _counts_and_fields(fields: list[tuple[int, ...]]) -> tuple[Array | int, Array]:
+    """Return each document's number of texts, and each text's field. Usually all documents have the same fields."""
+    if len(fields) > _FEW_DOCUMENTS and fields.count(fields[0]) == len(fields):
+        return len(fields[0]), np.tile(fields[0], len(fields))
+    return np.fromiter(map(len, fields), np.int64, len(fields)), np.fromiter(chain.from_iterable(fields), np.int64)
 
 
 def id_and_origin_arrays(ids: list[Strings], origins: list[str], origin_codes: list[Array]) -> dict[str, Array]:

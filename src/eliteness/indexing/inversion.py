@@ -10,12 +10,8 @@ from eliteness.kernels.indexing import forward_index, invert
 from eliteness.kernels.indexing.forward_index import Forms
 from eliteness.kernels.indexing.invert import ImpactGrid, Occurrences, PostingsBuffer
 from eliteness.kernels.postings.layout import max_words
-from eliteness.storage.compression import compressed
 from eliteness.storage.segment import field_term
 from eliteness.strings import Strings, StringTable
-
-# Norms are summed as integers, so that they do not depend on the order of the segment's terms.
-_NORM_UNIT = 2.0**-32
 
 
 class Inverted(NamedTuple):
@@ -27,8 +23,6 @@ class Inverted(NamedTuple):
     occurrences: Array
     """For each term in turn, the doc id of each of its occurrences."""
     offsets: Array
-    is_in_norm: Array
-    """For each term, whether it counts in a document's cosine norm. Stop words and terms of one field do not."""
     lengths: Array
     max_tfs: Array
     """For each document, an upper bound on its tfs."""
@@ -55,7 +49,6 @@ class TermCounts(NamedTuple):
 
     terms: Strings
     totals: Array
-    is_stop: Array
     word_terms: Array
     """By word id: the id of its term."""
     text_lengths: Array
@@ -72,16 +65,16 @@ def count_terms(tokens: Tokens, vocabulary: Vocabulary) -> TermCounts:
     totals = np.bincount(word_terms, word_totals).astype(np.uint32)
     order, ranks = frequency_order(totals)
     terms = vocabulary.terms.strings.select(order.astype(np.uint32))
-    return TermCounts(terms, totals[order], is_stop[order], ranks[word_terms], text_lengths)
+    return TermCounts(terms, totals[order], ranks[word_terms], text_lengths)
 
 
 def invert_documents(tokens: Tokens, counts: TermCounts) -> Inverted:
-    (word_ids, offsets, _, fields), (terms, totals, is_stop, word_terms, text_lengths) = tokens, counts
+    (word_ids, offsets, _, fields), (terms, totals, word_terms, text_lengths) = tokens, counts
     # Both tables are by document and field. A length is at least 1 for any token.
     token_counts, content_counts = np.diff(offsets).reshape(-1, len(fields)), text_lengths.reshape(-1, len(fields))
     field_lengths, doc_offsets = np.maximum(content_counts, token_counts > 0), tokens.doc_offsets
     lengths = np.maximum(content_counts.sum(axis=1, dtype=np.uint32), token_counts.any(axis=1))
-    occurrences, is_in_norm, term_count = _sort(word_ids, doc_offsets, word_terms, totals), ~is_stop, terms.size
+    occurrences, term_count = _sort(word_ids, doc_offsets, word_terms, totals), terms.size
     if len(fields) > 1:
         # A document's longest field has no postings, since its tfs are what the other, minor, fields leave.
         minor_counts = token_counts * (np.arange(len(fields)) != field_lengths.argmax(axis=1)[:, None])
@@ -95,9 +88,8 @@ def invert_documents(tokens: Tokens, counts: TermCounts) -> Inverted:
         minor_offsets, identity = offsets_of(minor_counts.sum(axis=1)), np.arange(len(used), dtype=np.uint32)
         minor_occurrences = _sort(minor_tokens.astype(np.uint32), minor_offsets, identity, minor_totals)
         occurrences, totals = np.concatenate([occurrences, minor_occurrences]), np.concatenate([totals, minor_totals])
-        is_in_norm = np.concatenate([is_in_norm, np.zeros(len(used), np.bool_)])
     by_document = lengths, np.diff(doc_offsets), fields, field_lengths
-    return Inverted(terms, term_count, occurrences, offsets_of(totals), is_in_norm, *by_document)
+    return Inverted(terms, term_count, occurrences, offsets_of(totals), *by_document)
 
 
 def frequency_order(totals: Array) -> tuple[Array, Array]:
@@ -128,7 +120,7 @@ def term_arrays(inverted: Inverted) -> dict[str, Array]:
 
 
 def posting_arrays(inverted: Inverted, window_size: int) -> dict[str, Array]:
-    """Return the postings, and the impacts, lengths and norms that they refer to."""
+    """Return the postings, and the impacts and lengths that they refer to."""
     occurrences, doc_count = Occurrences(inverted.occurrences, inverted.offsets), len(inverted.lengths)
     distinct_lengths = distinct(inverted.lengths)
     length_codes = distinct_lengths.searchsorted(inverted.lengths)
@@ -137,17 +129,14 @@ def posting_arrays(inverted: Inverted, window_size: int) -> dict[str, Array]:
     np.maximum.at(row_sizes, length_codes, inverted.max_tfs + 1)
     row_starts = offsets_of(row_sizes)
     grid = ImpactGrid(np.zeros(row_starts[-1], np.int32), row_starts[length_codes])
-    buffer, sums = PostingsBuffer(*np.empty((2, doc_count), np.int64)), np.zeros(doc_count, np.int64)
-    squares = (1 + np.log(np.maximum(np.arange(row_sizes.max()), 1))) ** 2 / _NORM_UNIT
-    invert.mark_impacts(occurrences, grid, buffer, inverted.is_in_norm, squares.round().astype(np.int64), sums)
+    buffer = PostingsBuffer(*np.empty((2, doc_count), np.int64))
+    invert.mark_impacts(occurrences, grid, buffer)
 
     cells = np.flatnonzero(grid.cells)
     rows = row_starts.searchsorted(cells, "right") - 1
     tfs = cells - row_starts[rows]
     # Impacts are in order of tf, so that a term's highest impact tells how high its counts go.
-    impacts = np.flatnonzero(tfs > 1)
-    impacts = impacts[np.argsort(tfs[impacts], kind="stable")]
-    grid.cells[cells] = -1
+    impacts = np.argsort(tfs, kind="stable")
     grid.cells[cells[impacts]] = np.arange(len(impacts))
 
     postings = np.zeros(max_words(len(inverted.offsets), len(inverted.occurrences)), np.uint16)
@@ -161,7 +150,6 @@ def posting_arrays(inverted: Inverted, window_size: int) -> dict[str, Array]:
         "length_codes": length_codes.astype(np.uint16),
         "repeat_tfs": tfs[impacts].astype(np.uint32),
         "repeat_lengths": distinct_lengths[rows[impacts]],
-        **compressed({"norms": np.sqrt(np.maximum(sums * _NORM_UNIT, 1)).astype(np.float32)}),
         "postings": postings,
     }
 

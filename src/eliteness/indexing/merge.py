@@ -6,7 +6,6 @@ from concurrent.futures import Executor
 import numpy as np
 
 from eliteness._util.arrays import Array, distinct, offsets_of
-from eliteness.analysis.analyzer import STOP_MARK
 from eliteness.indexing.builder import assemble, id_and_origin_arrays
 from eliteness.indexing.inversion import Inverted, frequency_order, trimmed_forward_index
 from eliteness.indexing.spellings import SpellingSource, merge_spellings
@@ -53,7 +52,7 @@ def merge(leaves: Sequence[SegmentReader], snapshot: Snapshot, pool: Executor) -
     blocks = pool.submit(_stored_arrays, readers, snapshot.settings) if snapshot.settings.store else None
     inverted, term_maps = _invert(readers)
     pending = [pool.submit(_forward_index, readers, inverted.fields, term_maps), blocks] if blocks else []
-    pending.append(pool.submit(_spellings, readers, snapshot, term_maps, inverted.plain_terms))
+    pending.append(pool.submit(_spellings, readers, snapshot, term_maps, inverted))
     ids = [reader.segment.id_strings.select(reader.live) for reader in readers]
     origins: dict[str, int] = {}
     origin_codes = []
@@ -80,8 +79,7 @@ def _invert(readers: list[_MergeReader]) -> tuple[Inverted, list[Array]]:
         max_total += reader.segment.occurrences
         reader.segment.arrays.require(totals.sum() <= max_total < 2**32, "its counts do not add up")
 
-    first_bytes = names.data[names.offsets[:-1]]
-    is_plain = (first_bytes != ord(FIELD_MARK)) & (totals > 0)
+    is_plain = (names.data[names.offsets[:-1]] != ord(FIELD_MARK)) & (totals > 0)
     # Ordinary terms come before those of one field, and terms that are left with no occurrence are dropped.
     order, ranks = frequency_order(totals + (is_plain << np.int64(32)))
     order = order[: np.count_nonzero(totals)].astype(np.uint32)
@@ -93,9 +91,8 @@ def _invert(readers: list[_MergeReader]) -> tuple[Inverted, list[Array]]:
     fields = distinct(np.concatenate([reader.segment.fields for reader in readers]))
     field_lengths = np.concatenate([reader.segment.lengths_of(fields)[reader.live] for reader in readers])
     in_use = field_lengths.any(axis=0) if field_lengths.any() else [0]
-    by_term = occurrences, offsets, (is_plain & (first_bytes != ord(STOP_MARK)))[order]
     by_document = lengths, max_tfs, fields[in_use], field_lengths[:, in_use]
-    return Inverted(names.select(order), int(is_plain.sum()), *by_term, *by_document), term_maps
+    return Inverted(names.select(order), int(is_plain.sum()), occurrences, offsets, *by_document), term_maps
 
 
 def _forward_index(readers: list[_MergeReader], fields: Array, term_maps: list[Array]) -> dict[str, Array]:
@@ -108,10 +105,10 @@ def _forward_index(readers: list[_MergeReader], fields: Array, term_maps: list[A
 
 
 def _spellings(
-    readers: list[_MergeReader], snapshot: Snapshot, term_maps: list[Array], term_count: int
+    readers: list[_MergeReader], snapshot: Snapshot, term_maps: list[Array], inverted: Inverted
 ) -> dict[str, Array]:
     sources = [SpellingSource(reader.leaf, reader.infos, snapshot) for reader in readers]
-    return spelling_arrays(merge_spellings(sources, term_maps, term_count))
+    return spelling_arrays(merge_spellings(sources, term_maps, inverted.plain_terms), inverted.terms)
 
 
 def _stored_arrays(readers: list[_MergeReader], settings: Settings) -> dict[str, Array]:

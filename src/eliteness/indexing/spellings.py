@@ -122,7 +122,7 @@ def derive_spellings(segment: Segment, snapshot: Snapshot) -> dict[str, Array]:
         if snapshot.settings.store:
             with suppress(StemmerChangedError):
                 spelled = _from_stored_documents(segment, snapshot)
-        return spelling_arrays(spelled or _from_terms(segment))
+        return spelling_arrays(spelled or _from_terms(segment), segment.terms.strings)
 
 
 def _from_stored_documents(segment: Segment, snapshot: Snapshot) -> Spelled | None:

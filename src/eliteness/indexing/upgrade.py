@@ -25,6 +25,7 @@ ADDED_ARRAYS: dict[str, Callable[[Segment, Snapshot], dict[str, Array]]] = {
     USUAL_SPELLINGS: derive_spellings,
 }
 """For each group, an array that every new segment has, and the function that derives the group for an old one."""
+_UNUSED_ARRAYS = {"norms"}
 
 
 def is_current(segment: Segment) -> bool:
@@ -37,4 +38,4 @@ def upgraded(segment: Segment, snapshot: Snapshot) -> Segment:
     for name, derive in ADDED_ARRAYS.items():
         if name not in segment.arrays:
             added |= derive(segment, snapshot)
-    return Segment(segment.arrays.with_replaced(added))
+    return Segment(segment.arrays.with_replaced(added, _UNUSED_ARRAYS))

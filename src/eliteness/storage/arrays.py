@@ -2,7 +2,7 @@
 
 import mmap
 import struct
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import accumulate
 from pathlib import Path
 from typing import Annotated, Literal
@@ -70,10 +70,11 @@ class Arrays:
     def verify(self) -> None:
         """Verify every byte. Arrays in memory have no checksums, so there is nothing to do."""
 
-    def with_replaced(self, arrays: dict[str, Array]) -> "Arrays":
-        """Return a copy in memory, with some arrays replaced or added."""
+    def with_replaced(self, arrays: dict[str, Array], dropped: Container[str] = ()) -> "Arrays":
+        """Return a copy in memory, with some arrays replaced or added, and without those that are `dropped`."""
         self.verify()  # Otherwise damage would be copied into a file with good checksums.
-        return Arrays(self._arrays | arrays, self._numbers)
+        kept = {name: array for name, array in self._arrays.items() if name not in dropped}
+        return Arrays(kept | arrays, self._numbers)
 
     def require(self, condition: object, cause: str) -> None:
         """Raise `DamagedIndexError` unless the condition holds."""

@@ -17,7 +17,7 @@ def check(snapshot: Snapshot) -> None:
         segment.arrays.verify()
         leaf.look_up_all()
         # Each of these verifies the arrays that it reads.
-        _ = segment.ids, segment.origins, segment.norms, segment.lengths_of(segment.fields), leaf.total_length
+        _ = segment.ids, segment.origins, segment.lengths_of(segment.fields), leaf.total_length
         if USUAL_SPELLINGS in segment.arrays:
             Spellings(segment, segment.arrays).verify()
         if snapshot.settings.store:

@@ -7,11 +7,14 @@ import numpy as np
 
 from eliteness._util.arrays import Array, distinct
 from eliteness._util.caching import cached_property
+from eliteness._util.cancellation import off_the_clock
+from eliteness.analysis.analyzer import STOP_MARK
 from eliteness.kernels.indexing.forward_index import PADDING, ForwardIndex
 from eliteness.kernels.postings import counts
 from eliteness.kernels.postings.counts import TermLists
 from eliteness.kernels.postings.dictionary import TERM_INFO_COLUMNS, Dictionary, look_up
 from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE, WINDOW_SIZE_STEP, Postings
+from eliteness.kernels.postings.norms import sum_by_document
 from eliteness.storage.arrays import Arrays
 from eliteness.storage.columns.stored_columns import DIRECTORY, StoredColumns
 from eliteness.storage.compression import decompressed
@@ -25,6 +28,8 @@ _NONE_DELETED = np.zeros(0, np.uint32)
 # Term ids go by frequency. Rarer terms are verified each time, which costs less than a cache miss.
 _TERMS_CACHED = 2**15
 _IDS_AT_ONCE = 1024
+# Norms are summed as integers, so that they do not depend on the order of the segment's terms.
+_NORM_SCALE = 2**32
 
 
 def field_term(field: int, term: str) -> str:
@@ -168,10 +173,18 @@ class Segment:
 
     @cached_property
     def norms(self) -> Array:
-        """By document: the length of its vector of 1 + ln tf, less stop words, and at least 1."""
-        norms = decompressed(self.arrays, "norms", np.float32, self.size)
-        self.arrays.require(1 <= norms.min() <= norms.max() < 2**32, "its norms are wrong")
-        return norms
+        """By document: the length of its vector of 1 + ln tf, less stop words, and at least 1.
+
+        Only the cosine needs these, so they are not stored, but made in one pass over the postings.
+        """
+        whole, (data, offsets) = SegmentReader(self), self.terms.strings
+        terms = np.flatnonzero(data[offsets[: self.plain_terms]] != ord(STOP_MARK))
+        squares = ((1 + np.log(self.impacts.tfs)) ** 2 * _NORM_SCALE).round().astype(np.int64)
+        buffer, sums = np.empty(self.window_size, np.uint16), np.zeros(self.size, np.int64)
+        with off_the_clock():
+            if not sum_by_document(whole.dictionary, terms, _NORM_SCALE, squares, buffer, sums):
+                whole.report_damaged_postings()
+        return np.asarray(np.sqrt(np.maximum(sums / _NORM_SCALE, 1)), np.float32)
 
     @cached_property
     def stored(self) -> StoredDocuments:

@@ -19,7 +19,8 @@ from eliteness.kernels.postings.intersect import mark_common
 from eliteness.kernels.spelling import order, trie
 from eliteness.kernels.spelling.documents import Texts, count_documents, count_followers, list_marked, renumber
 from eliteness.kernels.spelling.lookup import Vocabulary, find_range, find_term
-from eliteness.kernels.text.strings import PADDING, find_offsets
+from eliteness.kernels.spelling.suffixes import join_terms, strip_terms
+from eliteness.kernels.text.strings import PADDING, StringBuffer
 from eliteness.storage.arrays import Arrays
 from eliteness.storage.compression import compressed, decompressed
 from eliteness.storage.segment import Segment, SegmentReader
@@ -73,7 +74,7 @@ def sort_distinct(strings: Strings, tags: Array) -> tuple[Array, Array]:
     return indexes[is_first], places
 
 
-def spelling_arrays(spelled: Spelled) -> dict[str, Array]:
+def spelling_arrays(spelled: Spelled, terms: Strings) -> dict[str, Array]:
     """Return a segment's arrays. `spelled.listed` is overwritten."""
     strings, term_ids, doc_freqs, is_usual, listed, offsets = spelled
     # Only the spellings of a term that has several are ever listed. The common ones get short codes.
@@ -84,8 +85,10 @@ def spelling_arrays(spelled: Spelled) -> dict[str, Array]:
     list_offsets = np.empty(len(offsets), np.uint32)
     renumber(listed, codes)
     forward_index.write_texts(listed, offsets, lists, list_offsets)
+    cuts, suffixes = np.empty(len(term_ids), np.uint32), np.empty(strings.offsets[-1], np.uint8)
     arrays = {
-        "spelling_data": strings.data[: strings.offsets[-1]],
+        "spelling_suffixes": suffixes[: strip_terms(strings, terms, term_ids, cuts, suffixes)],
+        "spelling_cuts": cuts,
         "spelling_terms": term_ids,
         "spelling_doc_freqs": doc_freqs,
         "spelling_codes": listable,
@@ -110,16 +113,20 @@ class Spellings:
 
     @cached_property
     def strings(self) -> Strings:
-        content = bytes(
-            decompressed(self._arrays, "spelling_data", np.uint8, self.size, self.size * MAX_SPELLING_BYTES)
-        )
+        arrays, terms, max_size = self._arrays, self._whole.segment.terms.strings, self.size * MAX_SPELLING_BYTES
+        suffixes = decompressed(arrays, "spelling_suffixes", np.uint8, self.size, max_size)
+        cuts = decompressed(arrays, "spelling_cuts", np.uint32, self.size)
+        term_sizes = (sizes_of(terms.offsets) - 1).take(self.term_ids)
+        size = len(suffixes) + int((term_sizes - cuts).sum())
+        is_sound = (cuts <= term_sizes).all() and len(suffixes) - np.count_nonzero(suffixes) == self.size
+        arrays.require(is_sound and size <= min(max_size, 2**32 - 1), "its spellings do not match")
+        strings = Strings(np.zeros(size + PADDING, np.uint8), np.empty(self.size + 1, np.uint32))
+        join_terms(terms, self.term_ids, cuts, suffixes, StringBuffer(*strings))
+        arrays.require(np.count_nonzero(strings.data) == size - self.size, "a spelling has a zero byte or no end")
         try:
-            decode(content)  # The trie steps through it by whole characters.
+            decode(strings.data)  # Kernels step through it by whole characters.
         except UnicodeDecodeError as error:
-            raise DamagedIndexError.of(self._arrays.name, "a spelling is not text") from error
-        strings = Strings(np.frombuffer(content + bytes(PADDING), np.uint8), np.zeros(self.size + 1, np.uint32))
-        is_sound = find_offsets(*strings) and strings.offsets[-1] == len(content) and content[-1:] in (b"", b"\0")
-        self._arrays.require(is_sound, "its spellings do not match")
+            raise DamagedIndexError.of(arrays.name, "a spelling is not text") from error
         return strings
 
     @cached_property

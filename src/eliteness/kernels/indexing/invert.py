@@ -57,30 +57,26 @@ def sort_occurrences(tokens: U32, offsets: U32, term_map: U32, cursors: Mut[U32]
 
 
 @inline
-def _collapse(occurrences: Occurrences, term: Number, buffer: PostingsBuffer) -> tuple[Array, Array]:
-    """Return a term's distinct doc ids and their tfs."""
-    posting, previous, tf = -1, -1, 0
+def _collapse(occurrences: Occurrences, term: Number, min_tf: Number, buffer: PostingsBuffer) -> tuple[Array, Array]:
+    """Return the documents that have a term at least so often, and their tfs."""
+    posting, previous, tf = -1, -1, min_tf
     for doc_id in occurrences.doc_ids[occurrences.offsets[term] : occurrences.offsets[term + 1]]:
         is_new = doc_id != previous
-        posting += is_new
+        posting += is_new & (tf >= min_tf)
         tf = 1 if is_new else tf + 1
         buffer.doc_ids[uint64(posting)], buffer.tfs[uint64(posting)] = doc_id, tf
         previous = doc_id
-    return buffer.doc_ids[: posting + 1], buffer.tfs[: posting + 1]
+    count = posting + (tf >= min_tf)
+    return buffer.doc_ids[:count], buffer.tfs[:count]
 
 
 @kernel
-def mark_impacts(
-    occurrences: Occurrences, grid: ImpactGrid, buffer: PostingsBuffer, is_in_norm: Bools, squares: I64, sums: Mut[I64]
-) -> None:
-    """Set every posting's cell of the grid, and add `squares[tf]` to its document's sum for the cosine norm."""
+def mark_impacts(occurrences: Occurrences, grid: ImpactGrid, buffer: PostingsBuffer) -> None:
+    """Set the grid's cell for every tf > 1 posting."""
     for term in range(len(occurrences.offsets) - 1):
-        doc_ids, tfs = _collapse(occurrences, term, buffer)
+        doc_ids, tfs = _collapse(occurrences, term, int64(2), buffer)
         for posting in range(len(doc_ids)):
-            doc_id, tf = uint64(doc_ids[posting]), uint64(tfs[posting])
-            grid.cells[grid.rows[doc_id] + tf] = 1
-            if is_in_norm[term]:
-                sums[doc_id] += squares[tf]
+            grid.cells[grid.rows[uint64(doc_ids[posting])] + uint64(tfs[posting])] = 1
 
 
 @kernel
@@ -88,11 +84,12 @@ def write_postings(
     occurrences: Occurrences, grid: ImpactGrid, buffer: PostingsBuffer,
     window_size: int, impact_count: int, data: Mut[U16], list_offsets: Mut[U32],
 ) -> None:  # fmt: skip
-    """Write every term's postings list. The grid now holds impacts, and -1 where tf is 1."""
+    """Write every term's postings list. The cells that were marked now hold impacts."""
     postings, end = Postings(data, window_size, impact_count), int64(0)
     list_offsets[0] = 0
     for term in range(len(occurrences.offsets) - 1):
-        doc_ids, impacts = _collapse(occurrences, term, buffer)
+        doc_ids, impacts = _collapse(occurrences, term, int64(1), buffer)
         for posting in range(len(doc_ids)):
-            impacts[posting] = grid.cells[uint64(grid.rows[uint64(doc_ids[posting])] + impacts[posting])]
+            impact = grid.cells[uint64(grid.rows[uint64(doc_ids[posting])] + impacts[posting])]
+            impacts[posting] = impact | -int64(impacts[posting] == 1)
         end = list_offsets[term + 1] = write_list(postings, end, doc_ids, impacts)

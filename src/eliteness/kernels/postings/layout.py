@@ -7,6 +7,11 @@ its window. A term's postings in one window are a block. A postings list is an a
     for each block, a header: window, number of tf = 1 postings, number of tf > 1 postings
     for each block: the tf = 1 postings, the offsets of the tf > 1 postings, their impacts
 
+Most lists have only a few postings in each block, so that their headers would take more space than they do. If every
+header of a list fits in one word, the list has such *short* headers, and the top bit of its number of blocks is set:
+
+    a set bit, windows skipped since the previous block (5 bits), tf = 1 postings (6 bits), tf > 1 postings (4 bits)
+
 The score of a tf = 1 posting depends only on its document's length, so it needs no impact, and a block
 with many of them keeps them as a bitmap. An impact is the id of a (tf, length) pair. In a segment with more
 than 65,536 of those, the impacts' high halves follow their low halves. In names, `tf1` and `tfn` stand for
@@ -27,6 +32,8 @@ WINDOW_SIZE_STEP = 64
 WORD_BITS = 16
 _NARROW_IMPACTS = 1 << WORD_BITS
 _CHECKSUM_WORDS, _HEADER_WORDS, _BLOCK_HEADER_WORDS = 2, 3, 3
+_SHORT = 1 << 15
+_SKIP_BITS, _TF1_BITS, _TFN_BITS = 5, 6, 4
 _BITMAP_DENSITY = 16
 READ_AHEAD_WORDS = 2048
 
@@ -57,20 +64,31 @@ def max_words(term_count: int, occurrence_count: int) -> int:
 
 
 @inline
+def _header_words(word: Number) -> Number:
+    """Return the size of a block's header, given its first word or its list's number of blocks."""
+    return 1 if word & _SHORT else _BLOCK_HEADER_WORDS
+
+
+@inline
 def open_list(postings: Postings, start: Number) -> Block:
     """Return a cursor that stands before a list's first block. A start of -1 gives an empty list."""
     count = int64(postings.data[uint64(start + _CHECKSUM_WORDS)]) if start >= 0 else int64(0)
     header = int64(start) + _HEADER_WORDS
-    first = header + _BLOCK_HEADER_WORDS * count
-    return Block(int64(-1), int64(0), int64(0), first, first, header, count)
+    first = header + _header_words(count) * (count & _SHORT - 1)
+    return Block(int64(-1), int64(0), int64(0), first, first, header, count & _SHORT - 1)
 
 
 @inline
 def next_block(postings: Postings, block: Block) -> Block:
     data, header = postings.data, block.next_header
-    window, tf1, tfn = int64(data[uint64(header)]), int64(data[uint64(header + 1)]), int64(data[uint64(header + 2)])
+    word = int64(data[uint64(header)])
+    if word & _SHORT:
+        window = block.window + 1 + (word - _SHORT >> _TF1_BITS + _TFN_BITS)
+        tf1, tfn = word >> _TFN_BITS & (1 << _TF1_BITS) - 1, word & (1 << _TFN_BITS) - 1
+    else:
+        window, tf1, tfn = word, int64(data[uint64(header + 1)]), int64(data[uint64(header + 2)])
     end = block.end + _tf1_words(postings, tf1) + tfn * (2 if has_narrow_impacts(postings) else 3)
-    return Block(window, tf1, tfn, block.end, end, header + _BLOCK_HEADER_WORDS, block.blocks_left - 1)
+    return Block(window, tf1, tfn, block.end, end, header + _header_words(word), block.blocks_left - 1)
 
 
 @inline
@@ -175,10 +193,16 @@ def _checksum(words: Array) -> Number:
 
 @inline
 def has_sound_header(words: Array) -> Number:
-    """Return whether a list has the right checksum, and is long enough for its block headers."""
+    """Return whether a list has the right checksum, and its block headers lie within it."""
     if len(words) < _HEADER_WORDS or _checksum(words) != words[0] | words[1] << WORD_BITS:
         return False
-    return _HEADER_WORDS + _BLOCK_HEADER_WORDS * words[_CHECKSUM_WORDS] <= len(words)
+    count = int64(words[_CHECKSUM_WORDS])
+    end = _HEADER_WORDS + _header_words(count) * (count & _SHORT - 1)
+    if count & _SHORT:
+        for word in words[_HEADER_WORDS:end]:
+            if not word & _SHORT:
+                return False
+    return end <= len(words)
 
 
 @inline
@@ -200,19 +224,36 @@ def _write_block(postings: Postings, block: Block, doc_ids: Array, impacts: Arra
 
 
 @inline
+def _shorten_headers(words: Array, count: Number) -> None:
+    """Make a list's headers short, and put zeros in the words that this frees."""
+    previous = int64(-1)
+    for index in range(count):
+        at = _HEADER_WORDS + _BLOCK_HEADER_WORDS * index
+        window, tf1, tfn = int64(words[at]), int64(words[at + 1]), int64(words[at + 2])
+        words[at] = words[at + 1] = words[at + 2] = 0
+        words[_HEADER_WORDS + index] = _SHORT | (window - previous - 1 << _TF1_BITS | tf1) << _TFN_BITS | tfn
+        previous = window
+    words[_CHECKSUM_WORDS] |= _SHORT
+
+
+@inline
 def write_list(postings: Postings, start: Number, doc_ids: Array, impacts: Array) -> Number:
     """Write ascending documents and their impacts (-1 where tf is 1) over zeros. Returns where the list ends."""
     words, posting, count = postings.data[start:], int64(0), int64(0)
+    window, overflow = int64(-1), int64(0)
     while posting < len(doc_ids):
-        window = int64(doc_ids[posting] // postings.window_size)
+        previous, window = window, int64(np.uint32(doc_ids[posting]) // np.uint32(postings.window_size))
         first, tfn_count = posting, int64(0)
         while posting < len(doc_ids) and doc_ids[uint64(posting)] < (window + 1) * postings.window_size:
             tfn_count += int64(impacts[uint64(posting)] >= 0)
             posting += 1
-        at = _HEADER_WORDS + _BLOCK_HEADER_WORDS * count
-        words[at], words[at + 1], words[at + 2] = window, posting - first - tfn_count, tfn_count
+        at, tf1_count = _HEADER_WORDS + _BLOCK_HEADER_WORDS * count, posting - first - tfn_count
+        words[at], words[at + 1], words[at + 2] = window, tf1_count, tfn_count
+        overflow |= window - previous - 1 >> _SKIP_BITS | tf1_count >> _TF1_BITS | tfn_count >> _TFN_BITS
         count += 1
     words[_CHECKSUM_WORDS] = count
+    if not overflow:
+        _shorten_headers(words, count)
     block, first = open_list(postings, start), int64(0)
     while block.blocks_left:
         block = next_block(postings, block)

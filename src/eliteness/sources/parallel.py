@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import closing
+from itertools import chain, islice
 from threading import Event
 
 from eliteness._util.workers import workers
@@ -45,7 +46,7 @@ def read_files(
         path, size = group[0].path, sum(file.size for file in group)
         try:
             request = _read_group, "", path, size, None, group, keys, report.strict, needs_text
-            return list(isolation.isolated(*request, until=is_over))
+            return list(chain.from_iterable(isolation.isolated(*request, until=is_over)))
         except LimitError as error:
             if _format_of(group[0]) not in BINARY:
                 return None  # Reading the files one by one shows which of them is to blame.
@@ -73,13 +74,15 @@ def read_files(
             is_over.set()
 
 
-def _read_group(
-    files: list[SourceFile], keys: Fields, strict: bool, needs_text: bool
-) -> Iterator[RecordBatch | Report]:
-    """Yield the batches of some files, and then their report. This runs in a worker."""
-    report = Report(strict)
-    yield from Reader(keys, report, needs_text=needs_text).batches(map(Split, files))
-    yield report
+def _read_group(files: list[SourceFile], keys: Fields, strict: bool, needs_text: bool) -> Iterator[_Answer]:
+    """Yield the batches of some files, and then their report. This runs in a worker.
+
+    A reply costs about as much as reading a small file, so each has as many batches as there are files.
+    """
+    batches = Reader(keys, report := Report(strict), needs_text=needs_text).batches(map(Split, files))
+    while reply := _Answer(islice(batches, len(files))):
+        yield reply
+    yield [report]
 
 
 def _format_of(file: SourceFile) -> str | None:

@@ -16,6 +16,8 @@ from eliteness.sources.errors import wrap_io_errors
 from eliteness.sources.io.limits import limit_expansion
 
 BLOCK_BYTES = 2**20
+# Most files end within this. To ask them for a whole block would map and unmap that much memory for each.
+_START_BYTES = 2**15
 _GZIP_MAGIC = b"\x1f\x8b"
 OnBytes: TypeAlias = Callable[[int], object]
 """A callback that is given each count of bytes read, to show progress."""
@@ -31,16 +33,18 @@ def suffix_of(path: str) -> str:
 
 
 class _CountingReader(io.RawIOBase):
-    """Reads up to `limit` bytes and reports its progress. It peeks at `magic` without seeking, as a pipe requires."""
+    """Reads up to `limit` bytes and reports its progress. It peeks at `start` without seeking, as a pipe requires."""
 
     def __init__(self, file: IO[bytes], on_bytes: OnBytes, limit: int) -> None:
         self._file, self._on_bytes, self._limit, self.count = file, on_bytes, limit, 0
-        self.magic = file.read(len(_GZIP_MAGIC))
+        self.start = file.read(_START_BYTES)
+        self._has_more = len(self.start) == _START_BYTES
 
     def read(self, size: int = -1) -> bytes:
         size = min(size, self._limit - self.count)
-        data, self.magic = self.magic[:size], self.magic[size:]
-        data += self._file.read(size - len(data))
+        data, self.start = self.start[:size], self.start[size:]
+        if self._has_more:
+            data += self._file.read(size - len(data))
         self.count += len(data)
         self._on_bytes(len(data))
         return data
@@ -90,7 +94,7 @@ class Input:
             if start:
                 self._file.seek(start)
             self._raw = _CountingReader(self._file, self._on_bytes, end - start)
-            self._content = gzip.GzipFile(fileobj=self._raw) if self._raw.magic == _GZIP_MAGIC else self._raw
+            self._content = gzip.GzipFile(fileobj=self._raw) if self._raw.start.startswith(_GZIP_MAGIC) else self._raw
             self.head = self._read()
             self._resources = resources.pop_all()
         return self

@@ -189,12 +189,24 @@ def test_terms_stand_in_for_the_spellings_of_format_1_without_documents(tmp_path
     assert index.suggest("edi") == ["edit", "edifice", "editor"]
 
 
-@pytest.mark.parametrize("name", ["data", "terms", "doc_freqs", "is_usual", "codes", "lists", "list_sizes"])
+@pytest.mark.parametrize("name", ["cuts", "suffixes", "terms", "doc_freqs", "is_usual", "codes", "lists", "list_sizes"])
 def test_arrays_that_do_not_fit_are_refused(name):
     arrays = index_of([*TEXTS, "run runs editors"])._searcher.reader.leaves[0].segment.arrays
     forged = arrays.with_replaced({f"spelling_{name}": arrays.get(f"spelling_{name}")[:0]})
     with pytest.raises(DamagedIndexError):
         Spellings(Segment(forged), forged).verify()
+
+
+@pytest.mark.parametrize(("cut", "suffixes"), [(4, b"\0"), (0, b"s"), (0, b"\0\0"), (0, b"\0s"), (0, b"\xff\0")])
+def test_a_cut_or_a_suffix_that_gives_no_spelling_is_refused(cut, suffixes):
+    def spellings(cut, suffixes):
+        changed = {"spelling_cuts": np.array([cut], np.uint32), "spelling_suffixes": np.frombuffer(suffixes, np.uint8)}
+        forged = index_of(["tea"])._searcher.reader.leaves[0].segment.arrays.with_replaced(changed)
+        return Spellings(Segment(forged), forged).strings
+
+    assert spellings(3, b"pot\0").get(0) == "pot"
+    with pytest.raises(DamagedIndexError):
+        spellings(cut, suffixes)
 
 
 def test_strings_are_sorted_by_their_bytes_and_then_by_tag():

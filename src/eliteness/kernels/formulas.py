@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eliteness.kernels.jit.decorators import inline, kernel, operation
+from eliteness.kernels.jit.decorators import inline, inline_early, kernel, operation
 from eliteness.kernels.jit.types import F64, I64, Array, Matrix, Mut, Number
 
 # The kinds of step. A TEST is a loop that gives Booleans, which are then kept as 0.0 and 1.0.
@@ -49,13 +49,25 @@ def _call_loop(emitter: Any, loop: Any, data: Any, count: Any, addresses: Any, s
 
 
 @inline
-def _value(formula: Formula, registers: Array, step: Number, index: Number) -> Number:
+def result_of(formula: Formula, registers: Array, result: Number, index: Number) -> Number:
+    step = formula.results[result]
     return registers[step, index * formula.steps[step, VARIES]]
 
 
-@inline
-def result_of(formula: Formula, registers: Array, result: Number, index: Number) -> Number:
-    return _value(formula, registers, formula.results[result], index)
+@inline_early
+def _values_of(formula: Formula, registers: Array, step: Number, size: Number) -> Array:
+    """Return a step's values. If it has only one, that is repeated, so that a loop over them can use vectors."""
+    values = registers[step]
+    if not formula.steps[step, VARIES]:
+        value = values[0]
+        for index in range(size):
+            values[index] = value
+    return values
+
+
+@inline_early
+def results_of(formula: Formula, registers: Array, result: Number, size: Number) -> Array:
+    return _values_of(formula, registers, formula.results[result], size)
 
 
 @inline
@@ -88,9 +100,9 @@ def evaluate(formula: Formula, registers: Mut[Matrix[F64]], count: int, is_repea
             for index in range(size):
                 values[index] = flags[index]
         elif step[KIND] == WHERE:
+            tests = _values_of(formula, registers, step[FIRST], size)
+            if_true = _values_of(formula, registers, step[SECOND], size)
+            if_false = _values_of(formula, registers, step[THIRD], size)
             for index in range(size):
-                chosen, other = (
-                    _value(formula, registers, step[SECOND], index),
-                    _value(formula, registers, step[THIRD], index),
-                )
-                values[index] = chosen if _value(formula, registers, step[FIRST], index) else other
+                chosen, other = if_true[index], if_false[index]
+                values[index] = chosen if tests[index] else other

@@ -9,7 +9,6 @@ from eliteness.errors import ArgumentError
 from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.postings.accumulate import CURVES_BY_LENGTH, CURVES_BY_TF
 from eliteness.kernels.postings.dictionary import TERM_INFO_COLUMNS
-from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE
 from eliteness.kernels.search.curves import (
     ARENA_HEADER,
     CurveSegment,
@@ -23,7 +22,7 @@ from eliteness.kernels.topk.structs import ScoringTables
 from eliteness.models import Model, Terms, formulas
 from eliteness.scoring.postings import NO_INFOS
 from eliteness.scoring.statistics import IndexStatistics, TermWeights
-from eliteness.scoring.weigher import Weigher, allocate_used_bins
+from eliteness.scoring.weigher import Weigher, allocate_curve_buffers, allocate_used_bins
 
 MAX_CELLS = 2**28
 _CELLS_KEPT = {CURVES_BY_TF: 2**21, CURVES_BY_LENGTH: 2**25}
@@ -97,10 +96,11 @@ class TermCurves:
         if self._kind == CURVES_BY_LENGTH:  # A term uses fewer than two bins for each of its postings.
             size = min(size, 2 * int(chosen.doc_freqs.sum()) + 1)
         used, starts = allocate_used_bins(size), np.empty_like(chosen.chosen)
-        count = lay_out_curves(chosen, arena.cells, first, np.empty(MAX_WINDOW_SIZE, np.uint16), starts, used)
+        buffers = allocate_curve_buffers(max(len(segment.tfs) for segment in self._segments.rows))
+        count = lay_out_curves(chosen, arena.cells, first, buffers, starts, used)
         of_term = (values[used.terms[:count]] for values in terms.parameters(self._model))
         values = formulas.saturations(self._model, self._corpus, used.tfs[:count], used.lengths[:count], *of_term)
-        store_curves(used, values, arena.cells)
+        store_curves(used, values, buffers, arena.cells)
         entries = zip(terms.weights(self._model).tolist(), starts.tolist(), strict=True)
         arena.terms.update(zip(terms.postings.names, entries, strict=True))
         return True

@@ -5,7 +5,6 @@ from typing import Any, NoReturn, cast
 
 import numpy as np
 
-from eliteness._util.arrays import Array
 from eliteness._util.caching import cached_property
 from eliteness.kernels.formulas import REGISTERS_SHAPE, Formula
 from eliteness.kernels.jit.packed import Packed
@@ -13,7 +12,7 @@ from eliteness.kernels.jit.types import Address
 from eliteness.kernels.mixture import MATRICES, VECTORS
 from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE
 from eliteness.kernels.search import weigher as kernels
-from eliteness.kernels.search.curves import CurveSegment, UsedBins
+from eliteness.kernels.search.curves import MAX_BINS_BY_POSTING, CurveBuffers, CurveSegment, UsedBins
 from eliteness.kernels.search.weigher import FIT, MIXTURE_SIZE, TF, CountedSegment, FitBuffers, Fitting, WeigherBuffers
 from eliteness.kernels.text.strings import HashedStrings
 from eliteness.mixture import em
@@ -105,6 +104,11 @@ def allocate_used_bins(size: int) -> UsedBins:
     return UsedBins(*np.empty((3, size), np.int64), *np.empty((2, size)))
 
 
+def allocate_curve_buffers(bin_count: int = MAX_BINS_BY_POSTING) -> CurveBuffers:
+    offsets, bins = np.empty(MAX_WINDOW_SIZE, np.uint16), np.empty(MAX_WINDOW_SIZE, np.uint32)
+    return CurveBuffers(offsets, bins, np.zeros(min(bin_count, MAX_BINS_BY_POSTING), np.float32))
+
+
 def allocate_buffers() -> Packed[WeigherBuffers]:
     """Pages that are never written cost nothing."""
     fit = FitBuffers(
@@ -116,6 +120,6 @@ def allocate_buffers() -> Packed[WeigherBuffers]:
         matrices=np.empty((MATRICES, MIXTURE_SIZE, MIXTURE_SIZE)),
         mixtures=np.empty((1, MIXTURE_SIZE)),
     )
-    block: Array = np.empty(MAX_WINDOW_SIZE, np.uint16)
-    buffers = WeigherBuffers(np.empty(REGISTERS_SHAPE), block, allocate_used_bins(_MAX_BINS), np.empty(_MAX_BINS), fit)
+    curves, used = allocate_curve_buffers(), allocate_used_bins(_MAX_BINS)
+    buffers = WeigherBuffers(np.empty(REGISTERS_SHAPE), curves, used, np.empty(_MAX_BINS), fit)
     return Packed(WeigherBuffers, [buffers])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness.kernels.jit.decorators import inline, kernel
+from eliteness.kernels.jit.decorators import inline, inline_early, kernel
 from eliteness.kernels.jit.simd import LANES, add_where, load_64, prefetch, trailing_zeros
 from eliteness.kernels.jit.types import F32, I64, U8, U16, U32, U64, Array, Matrix, Mut, Number, float32, int64, uint64
 from eliteness.kernels.postings import layout
@@ -21,11 +21,14 @@ TFN, TF1, _START, _CURVE_START, _FIRST_CODE = range(5)
 BLOCK_COLUMNS = 5
 # This stands in for the position of the window's first length code, if all tf = 1 postings of a term add the same.
 FLAT = -(2**40)
+# And this does if a term's curve has a value for each posting. The curve's start is then that of the block's values.
+BY_POSTING = 2**40
 # A document's norm bound is its norm, rounded up to a whole number of 1/MAX_NORM_BOUND of the highest.
 MAX_NORM_BOUND = 255
 # What a posting's value varies with: its impact alone, its term and tf, or its term, tf and length.
 SHARED_CURVE, CURVES_BY_TF, CURVES_BY_LENGTH = range(3)
 _PREFETCHED_WORDS, _MAX_PREFETCHED_WORDS, _SHORT_BLOCK_WORDS = 128, 1024, 4096
+_PREFETCHED_VALUES, _VALUES_PER_LINE = 256, WORDS_PER_LINE // 2
 
 
 class PostingsScorer(NamedTuple):
@@ -108,6 +111,17 @@ def _open_curve(scorer: PostingsScorer, blocks: Array, list_id: Number) -> tuple
 
 
 @inline
+def _is_by_posting(blocks: Array, list_id: Number) -> Number:
+    return blocks[term_of(list_id), _FIRST_CODE] >= BY_POSTING
+
+
+@inline_early
+def _posting_values(scorer: PostingsScorer, blocks: Array, list_id: Number) -> Array:
+    row = blocks[term_of(list_id)]
+    return scorer.curves[uint64(row[_CURVE_START] + (0 if is_tf1(list_id) else row[TF1])) :]
+
+
+@inline
 def _tfn_value(scorer: PostingsScorer, curve: Array, impacts: Array, posting: Number, size: Number) -> Number:
     impact = layout.impact_at(scorer.postings, impacts, uint64(posting), uint64(size))
     return curve[impact if scorer.curve_kind == SHARED_CURVE else uint64(scorer.impact_bins[impact])]
@@ -139,6 +153,16 @@ def prefetch_blocks(postings: Postings, blocks: Array, term_count: Number, will_
 
 
 @inline
+def prefetch_values(scorer: PostingsScorer, blocks: Array, term_count: Number) -> None:
+    """Fetch the first of the next window's values, from the curves that are by posting."""
+    for term in range(term_count):
+        row = blocks[term]
+        size = (row[TF1] + row[TFN]) * _is_by_posting(blocks, 2 * term)
+        for at in range(0, min(size, _PREFETCHED_VALUES), _VALUES_PER_LINE):
+            prefetch(scorer.curves, row[_CURVE_START] + at)
+
+
+@inline
 def prefetch_rest(postings: Postings, blocks: Array, list_id: Number) -> None:
     """Prefetch more of a list, once it is known that all of it will be read."""
     offsets, impacts = _open(postings, blocks, list_id)
@@ -152,7 +176,11 @@ def add_to_all(scorer: PostingsScorer, blocks: Array, list_id: Number, weight: N
     """Add a list to the sum of every document in it."""
     offsets, impacts = _open(scorer.postings, blocks, list_id)
     curve, length_codes = _open_curve(scorer, blocks, list_id)
-    if not is_tf1(list_id) and _has_plain_impacts(scorer):
+    if _is_by_posting(blocks, list_id):
+        values = _posting_values(scorer, blocks, list_id)
+        for posting in range(len(offsets)):
+            sums[offsets[posting]] += weight * values[posting]
+    elif not is_tf1(list_id) and _has_plain_impacts(scorer):
         for posting in range(len(offsets)):
             sums[offsets[posting]] += weight * curve[impacts[posting]]
     elif not is_tf1(list_id):
@@ -193,16 +221,24 @@ def _add_by_length(
 
 
 @kernel
-def mark_matches(
-    postings: Postings, blocks: Matrix[I64], lists: U64, norm_bounds: U8, sums: Mut[F32], marks: Mut[U8]
-) -> None:
+def mark_matches(postings: Postings, blocks: Matrix[I64], lists: U64, norm_bounds: U8, marks: Mut[U8]) -> None:
     """Give `marks` the norm bounds of the documents that are in any list, and zero for the others."""
-    for list_id in lists:
-        if list_size(blocks, list_id):
-            _add_flat(_open(postings, blocks, list_id)[0], is_dense(postings, blocks, list_id), float32(1), sums)
     for offset in range(len(norm_bounds)):
-        marks[offset] = norm_bounds[offset] if sums[offset] else 0
-        sums[offset] = 0
+        marks[offset] = 0
+    for list_id in lists:
+        if not list_size(blocks, list_id):
+            continue
+        stored = _open(postings, blocks, list_id)[0]
+        if not is_dense(postings, blocks, list_id):
+            for posting in range(len(stored)):
+                marks[stored[posting]] = norm_bounds[stored[posting]]
+            continue
+        for at in range(0, len(stored), 4):
+            bits = load_64(stored, at)
+            while bits:
+                offset = uint64(at * WORD_BITS + trailing_zeros(bits))
+                marks[offset] = norm_bounds[offset]
+                bits &= bits - uint64(1)
 
 
 @inline
@@ -231,6 +267,10 @@ def add_as_candidates(
     elif is_flat(blocks, list_id):
         for posting in range(size):
             set_candidate(candidates, count + posting, offsets[posting], weight, MAX_NORM_BOUND)
+    elif _is_by_posting(blocks, list_id):
+        values = _posting_values(scorer, blocks, list_id)
+        for posting in range(size):
+            set_candidate(candidates, count + posting, offsets[posting], weight * values[posting], MAX_NORM_BOUND)
     else:
         for posting in range(size):
             gain = weight * _value(scorer, blocks, list_id, posting, offsets[posting])
@@ -250,7 +290,14 @@ def add_to_candidates(
 ) -> None:  # fmt: skip
     """Add a list's values, or their magnitudes, to some documents' sums. It may leave those marked in `lookup`."""
     stored = _open(scorer.postings, blocks, list_id)[0]
-    for match in range(find(lookup, candidates, stored, is_dense(scorer.postings, blocks, list_id))):
+    found = find(lookup, candidates, stored, is_dense(scorer.postings, blocks, list_id))
+    if _is_by_posting(blocks, list_id):
+        values = _posting_values(scorer, blocks, list_id)
+        for match in range(found):
+            gain = weight * values[lookup.found_postings[match]]
+            sums[lookup.found_candidates[match]] += abs(gain) if by_magnitude else gain
+        return
+    for match in range(found):
         candidate = lookup.found_candidates[match]
         gain = weight * _value(scorer, blocks, list_id, lookup.found_postings[match], candidates[candidate])
         sums[candidate] += abs(gain) if by_magnitude else gain

@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from eliteness.kernels.formulas import MAX_VALUES, Formula, evaluate, result_of
+from eliteness.kernels.formulas import MAX_VALUES, Formula, evaluate, result_of, results_of
 from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.packed import unpack
-from eliteness.kernels.jit.types import F32, F64, I64, U16, U32, U64, Address, Array, Matrix, Mut, Number, int64
+from eliteness.kernels.jit.types import F32, F64, I64, U32, U64, Address, Array, Matrix, Mut, Number, int64
 from eliteness.kernels.mixture import COUNT, DOCUMENTS, SCALE, fit_mixtures
 from eliteness.kernels.postings.counts import Bins, TermLists, add_repeat_occurrences, fill_histograms
 from eliteness.kernels.postings.dictionary import IMPACTS_USED
-from eliteness.kernels.search.curves import CurveTerms, UsedBins, count_cells, lay_out_curves, reserve, store_curves
+from eliteness.kernels.search.curves import CurveBuffers, CurveTerms, UsedBins, count_cells, lay_out_curves, reserve, store_curves
 from eliteness.kernels.text.strings import HashedStrings, PackedStrings, id_of
 
 # The inputs of a formula. A fit is a mixture of two classes as `fit_mixtures` leaves it, and then its log-likelihood.
@@ -63,7 +63,7 @@ class FitBuffers(NamedTuple):
 
 class WeigherBuffers(NamedTuple):
     registers: Mut[Matrix[F64]]
-    block: Mut[U16]
+    curves: CurveBuffers
     used: UsedBins
     saturations: Mut[F64]
     fit: FitBuffers
@@ -93,7 +93,7 @@ def _count_by_tf(weigher: Weigher, terms: FoundTerms, term: Number, buffers: Wei
             highest = max(highest, int64(lists.impact_tfs[lists.infos[0, IMPACTS_USED] - 1]))
             if highest < len(histogram):
                 by_tf = Bins(lists.excluded[:0], lists.impact_tfs[:0], lists.impact_tfs)
-                fill_histograms(lists, by_tf, buffers.fit.offsets, buffers.block, histogram)
+                fill_histograms(lists, by_tf, buffers.fit.offsets, buffers.curves.offsets, histogram)
     return highest
 
 
@@ -167,9 +167,10 @@ def _saturate(formula: Formula, buffers: WeigherBuffers, count: Number) -> Numbe
         for index in range(size):
             registers[TF, index], registers[LENGTH, index] = tfs[index], lengths[index]
         evaluate(formula, registers, size, first > 0)
+        values, are_legal = results_of(formula, registers, SATURATION, size), results_of(formula, registers, IS_LEGAL, size)
         for index in range(size):
-            saturations[index] = result_of(formula, registers, SATURATION, index)
-            illegal += not result_of(formula, registers, IS_LEGAL, index)
+            saturations[index] = values[index]
+            illegal += not are_legal[index]
     return not illegal
 
 
@@ -186,9 +187,9 @@ def weigh_with_curves(
         first = reserve(cells, size) if size <= len(buffers.saturations) else -1
         if first < 0 or not _load(weigher_address, buffers_address, terms, one.chosen):
             return False
-        count = lay_out_curves(one, cells, first, buffers.block, curve_starts, buffers.used)
+        count = lay_out_curves(one, cells, first, buffers.curves, curve_starts, buffers.used)
         if not _saturate(weigher.formula, buffers, count):
             return False
-        store_curves(buffers.used, buffers.saturations[:count], cells)
+        store_curves(buffers.used, buffers.saturations[:count], buffers.curves, cells)
         weights[term] = result_of(weigher.formula, buffers.registers, WEIGHT, int64(0))
     return True

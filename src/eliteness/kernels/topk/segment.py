@@ -7,6 +7,7 @@ from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.simd import prefetch
 from eliteness.kernels.jit.types import U32, Array, Number, float32, int64, uint64
 from eliteness.kernels.postings.accumulate import (
+    BY_POSTING,
     CURVES_BY_LENGTH,
     FLAT,
     MAX_NORM_BOUND,
@@ -15,6 +16,7 @@ from eliteness.kernels.postings.accumulate import (
     TFN,
     mark_matches,
     prefetch_blocks,
+    prefetch_values,
     store_block,
 )
 from eliteness.kernels.postings.dictionary import IMPACTS_USED, LIST_START
@@ -47,6 +49,8 @@ def _curve_of(
         return column * tables.fields.curve_size + CURVE_HEADER, first_code
     # A term's curves follow a list of where each segment's starts, as integers in the floats' bits.
     start = int64(float32(leaf.scorer.curves[uint64(curve_starts[term] + ordinal)]).view(np.int32))
+    if start < 0:
+        return -start, BY_POSTING
     return start, 0 if tables.curve_kind == CURVES_BY_LENGTH else FLAT
 
 
@@ -88,7 +92,8 @@ def prepare_query(
         while block.blocks_left:
             block = next_block(postings, block)
             row = buffers.blocks[uint64(block.window), uint64(index)]
-            store_block(row, block, curve_start, first_code + block.window * postings.window_size)
+            start = curve_start + size if first_code == BY_POSTING else curve_start
+            store_block(row, block, start, first_code + block.window * postings.window_size)
             size += block.tf1_count + block.tfn_count
         block, weight_per_posting = open_list(postings, infos[term, LIST_START]), weight / size
         while block.blocks_left:
@@ -158,16 +163,14 @@ def collect_with_pruning(
     for turn in range(len(order)):
         if turn + 1 < len(order):
             prefetch_blocks(postings, buffers.blocks[key_id(order[turn + 1])], len(query.terms), True)
+            if scorer.curve_kind == CURVES_BY_LENGTH:
+                prefetch_values(scorer, buffers.blocks[key_id(order[turn + 1])], len(query.terms))
         window, min_score = key_id(order[turn]), _min_competitive_score(threshold, max_added)
         blocks, first = buffers.blocks[window], window * postings.window_size
         norm_bounds = tables.norm_bounds[first : first + postings.window_size]
-        if has_tiny_weights and min_score < _TINY_SCORE:
-            mark_matches(postings, blocks, query.lists, norm_bounds, scratch.sums, scratch.marks)
-            norm_bounds = scratch.marks[: postings.window_size]
-            essential = maxscore.make_all_essential(lists)
-            by_scan = True
-        else:
-            essential, by_scan = maxscore.partition_lists(postings, lists, blocks, max_norm, min_score)
+        takes_every_match = has_tiny_weights and min_score < _TINY_SCORE
+        least = 0.0 if takes_every_match else min_score
+        essential, by_scan = maxscore.partition_lists(postings, lists, blocks, max_norm, least)
         if not essential:
             continue
         estimates = can_estimate and not threshold and is_worth_estimating(query.lists, blocks, len(norm_bounds), top.k)
@@ -176,6 +179,11 @@ def collect_with_pruning(
             maxscore.add_essential(scorer, lists, blocks, essential, scratch)
         if estimates:
             threshold = estimate_threshold(norm_bounds, max_norm, top.k, scratch)
+        if takes_every_match and _min_competitive_score(threshold, max_added) < _TINY_SCORE:
+            essential = maxscore.make_all_essential(lists)
+            if by_scan:
+                mark_matches(postings, blocks, query.lists, norm_bounds, scratch.marks)
+                norm_bounds = scratch.marks[: postings.window_size]
         while done < len(norm_bounds):
             min_score = _min_competitive_score(threshold, max_added)
             if by_scan:
@@ -184,6 +192,8 @@ def collect_with_pruning(
             else:
                 size = maxscore.candidates_by_walk(scorer, lists, blocks, essential, norm_bounds, scratch)
                 done = len(norm_bounds)
+                for candidate in range(size * takes_every_match):  # As in a scan, a sum of -0 must become 0.
+                    scratch.candidates.sums[candidate] += float32(0)
             if size and (essential < len(query.lists) or not by_scan):
                 size = maxscore.add_non_essential(scorer, lists, blocks, essential, scale, min_score, scratch, size)
             if not size:

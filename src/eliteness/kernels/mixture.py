@@ -7,7 +7,7 @@ left free, and the likelihood is charged for their sum instead, which puts that 
 
 import numpy as np
 
-from eliteness.kernels.jit.decorators import inline, kernel, subroutine
+from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.types import F64, I64, Array, Matrix, Mut, Number
 
 COUNT, SCALE, DOCUMENTS = range(3)
@@ -58,7 +58,7 @@ def _add_rows(rows: Array, mixture: Array, classes: Number, vectors: Array, curv
     return log_likelihood
 
 
-@subroutine
+@inline
 def _evaluate(rows: Array, documents: Number, mixture: Array, vectors: Array, curvature: Array) -> Number:
     """Return the log-likelihood less its constant terms, and write its derivatives and the next step of EM."""
     classes, values, totals = len(mixture) // 2, vectors[_VALUES], vectors[_TOTALS]
@@ -66,11 +66,7 @@ def _evaluate(rows: Array, documents: Number, mixture: Array, vectors: Array, cu
         values[i], totals[i], vectors[_INFORMATION, i] = np.exp(mixture[i]), 0.0, 0.0
         for j in range(i + 1):
             curvature[i, j] = 0.0
-    if classes == 2:  # Its loops are unrolled.
-        log_likelihood = _add_rows(rows, mixture, 2, vectors, curvature)
-    else:
-        log_likelihood = _add_rows(rows, mixture, classes, vectors, curvature)
-    log_likelihood += documents
+    log_likelihood = _add_rows(rows, mixture, classes, vectors, curvature) + documents
     for i in range(len(mixture)):
         if i < classes:
             vectors[_INFORMATION, i] = documents * values[i]
@@ -152,7 +148,7 @@ def _converge(rows: Array, mixture: Array, max_steps: Number, vectors: Array, ma
     documents, damping, reached, has_moved = 0.0, _FIRST_DAMPING, -np.inf, False
     for row in range(len(rows)):
         documents += rows[row, DOCUMENTS]
-    step = 0
+    step, move = 0, vectors[_ROW]
     while True:
         log_likelihood = _evaluate(rows, documents, mixture, vectors, matrices[_CURVATURE])
         step += 1
@@ -166,7 +162,7 @@ def _converge(rows: Array, mixture: Array, max_steps: Number, vectors: Array, ma
         elif step > _PLAIN_STEPS:
             has_moved = False
             while not has_moved and damping < 1:
-                has_moved = _solve(vectors, matrices, damping, vectors[_ROW], lowest_rate)
+                has_moved = _solve(vectors, matrices, damping, move, lowest_rate)
                 damping = max(damping / _DAMPING_CHANGE, _LEAST_DAMPING) if has_moved else damping * _DAMPING_CHANGE
             damping = min(damping, _FIRST_DAMPING)
         reached = log_likelihood
@@ -175,7 +171,7 @@ def _converge(rows: Array, mixture: Array, max_steps: Number, vectors: Array, ma
             if not has_moved:
                 mixture[i] = vectors[following, i]
         if has_moved:
-            _take_move(mixture, vectors[_VALUES], vectors[_ROW], lowest_rate)
+            _take_move(mixture, vectors[_VALUES], move, lowest_rate)
 
 
 @kernel
@@ -189,4 +185,8 @@ def fit_mixtures(
     """
     for word in range(len(mixtures)):
         word_rows = rows[offsets[word] : offsets[word + 1]]
-        log_likelihoods[word] = _converge(word_rows, mixtures[word], max_steps, vectors, matrices)
+        if mixtures.shape[1] == 4 and vectors.shape[1] == 4 and matrices.shape[1] == 4 and matrices.shape[2] == 4:
+            # This copy has constant sizes, so its loops are unrolled.
+            log_likelihoods[word] = _converge(word_rows, mixtures[word], max_steps, vectors, matrices)
+        else:
+            log_likelihoods[word] = _converge(word_rows, mixtures[word], max_steps, vectors, matrices)

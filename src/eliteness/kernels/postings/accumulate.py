@@ -17,11 +17,13 @@ from eliteness.kernels.postings.layout import WORD_BITS, Block, Postings
 from eliteness.kernels.postings.lookup import Lookup, find, find_by_reading, unmark
 
 # The columns of `blocks`. The first two hold the sizes of the two lists, and are also the low bit of a list's id.
-TFN, TF1, _START, _CURVE_START, _FIRST_CODE = range(5)
+# _CURVE has the curve's start in its low half. Its high half is 0, unless the curve has a value for each tf > 1 posting.
+# It is then where the block's are, and any values of its tf = 1 postings come just before.
+TFN, TF1, _START, _CURVE, _FIRST_CODE = range(5)
 BLOCK_COLUMNS = 5
 # This stands in for the position of the window's first length code, if all tf = 1 postings of a term add the same.
 FLAT = -(2**40)
-# And this does if a term's curve has a value for each posting. The curve's start is then that of the block's values.
+# And this does if a term's curve has a value for each of them.
 BY_POSTING = 2**40
 # A document's norm bound is its norm, rounded up to a whole number of 1/MAX_NORM_BOUND of the highest.
 MAX_NORM_BOUND = 255
@@ -58,9 +60,9 @@ def set_candidate(candidates: Candidates, index: Number, offset: Number, total: 
 
 
 @inline
-def store_block(row: Array, block: Block, curve_start: Number, first_code: Number) -> None:
+def store_block(row: Array, block: Block, curve_start: Number, values_start: Number, first_code: Number) -> None:
     row[_START], row[TF1], row[TFN] = block.start, block.tf1_count, block.tfn_count
-    row[_CURVE_START], row[_FIRST_CODE] = curve_start, first_code
+    row[_CURVE], row[_FIRST_CODE] = values_start << 32 | curve_start, first_code
 
 
 @inline
@@ -107,18 +109,19 @@ def _open(postings: Postings, blocks: Array, list_id: Number) -> tuple[Array, Ar
 def _open_curve(scorer: PostingsScorer, blocks: Array, list_id: Number) -> tuple[Array, Array]:
     """Return the curve of a list's term, and the length codes of its window."""
     row = blocks[term_of(list_id)]
-    return scorer.curves[uint64(row[_CURVE_START]) :], scorer.length_codes[uint64(max(row[_FIRST_CODE], 0)) :]
+    return scorer.curves[uint64(np.uint32(row[_CURVE])) :], scorer.length_codes[uint64(max(row[_FIRST_CODE], 0)) :]
 
 
 @inline
 def _is_by_posting(blocks: Array, list_id: Number) -> Number:
-    return blocks[term_of(list_id), _FIRST_CODE] >= BY_POSTING
+    row = blocks[term_of(list_id)]
+    return row[_CURVE] >> 32 != 0 and (not is_tf1(list_id) or row[_FIRST_CODE] >= BY_POSTING)
 
 
 @inline_early
 def _posting_values(scorer: PostingsScorer, blocks: Array, list_id: Number) -> Array:
     row = blocks[term_of(list_id)]
-    return scorer.curves[uint64(row[_CURVE_START] + (0 if is_tf1(list_id) else row[TF1])) :]
+    return scorer.curves[uint64((row[_CURVE] >> 32) - row[TF1] * is_tf1(list_id)) :]
 
 
 @inline
@@ -157,9 +160,10 @@ def prefetch_values(scorer: PostingsScorer, blocks: Array, term_count: Number) -
     """Fetch the first of the next window's values, from the curves that are by posting."""
     for term in range(term_count):
         row = blocks[term]
-        size = (row[TF1] + row[TFN]) * _is_by_posting(blocks, 2 * term)
-        for at in range(0, min(size, _PREFETCHED_VALUES), _VALUES_PER_LINE):
-            prefetch(scorer.curves, row[_CURVE_START] + at)
+        if row[TF1] + row[TFN] and row[_CURVE] >> 32:
+            before = row[TF1] * (row[_FIRST_CODE] >= BY_POSTING)
+            for at in range(-before, min(row[TFN], _PREFETCHED_VALUES - before), _VALUES_PER_LINE):
+                prefetch(scorer.curves, (row[_CURVE] >> 32) + at)
 
 
 @inline

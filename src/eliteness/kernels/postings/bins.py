@@ -9,15 +9,14 @@ from eliteness.kernels.postings.layout import Postings
 
 
 @inline
-def count_indexed(postings: Postings, start: Number) -> Number:
-    """Return how many postings a list has, or 0 if some are in a bitmap, where a posting has no index."""
-    block, count = layout.open_list(postings, start), int64(0)
+def count_postings(postings: Postings, start: Number) -> tuple[Number, Number, Number]:
+    """Return how many tf = 1 and tf > 1 postings a list has, and whether any are in a bitmap."""
+    block, tf1_count, tfn_count, has_bitmap = layout.open_list(postings, start), int64(0), int64(0), False
     while block.blocks_left:
         block = layout.next_block(postings, block)
-        if layout.is_bitmap(postings, block.tf1_count):
-            return int64(0)
-        count += block.tf1_count + block.tfn_count
-    return count
+        tf1_count, tfn_count = tf1_count + block.tf1_count, tfn_count + block.tfn_count
+        has_bitmap |= layout.is_bitmap(postings, block.tf1_count)
+    return tf1_count, tfn_count, has_bitmap
 
 
 @inline
@@ -39,7 +38,7 @@ def list_bins(
 ) -> int:  # fmt: skip
     """List the distinct bins of one term's postings, and set those in `is_seen` to 1. Returns how many they are.
 
-    If it `keeps_all`, `by_posting` is left with every posting's bin, in the order of the list, even if it is excluded.
+    If it `keeps_all`, `by_posting` is left with the bin of each posting that is read, in order, even if it is excluded.
     Otherwise that is only a buffer for one block. `distinct` needs room for one more.
     """
     postings, count, at = lists.postings, uint64(0), int64(0)
@@ -52,7 +51,7 @@ def list_bins(
             for posting in range(len(offsets)):  # These reads miss the cache, and overlap in a loop of their own.
                 found[posting] = bins.by_length_code[length_codes[offsets[posting]]]
             count = _list_new(found, offsets, lists.excluded, first, is_seen, distinct, count)
-        at += block.tf1_count * keeps_all
+            at += block.tf1_count * keeps_all
         (tfn, impacts), found = layout.tfn_postings(postings, block), by_posting[at:]
         for posting in range(len(tfn)):
             found[posting] = bins.by_impact[layout.impact_at(postings, impacts, posting, len(tfn))]

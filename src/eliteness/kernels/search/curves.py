@@ -3,11 +3,12 @@
 Curves are only ever added, so a thread can rank with some while another writes more. The first cells count those that
 are taken, as an int64. Then each term has these:
 
-    for each segment: where its curve starts, as an int32 in the bits of a cell, negated if the curve is by posting
-    for each segment: the header that `CURVE_HEADER` describes, and then the curve
+    for each segment: where its curve starts, as an int32 in the bits of a cell, negated if it has values by posting
+    for each segment: how many values are by bin, likewise, the header that `CURVE_HEADER` describes, and the curve
 
 A curve has a value for each bin of its segment, up to the last that the term reaches. But most terms have far fewer
-postings than there are bins by length. Their curves have a value for each posting instead, in the order of the list.
+postings than there are bins by length, so their curves have a value for each posting instead, in the order of the list.
+A frequent term's curve has the bins of tf = 1, and then a value for each of its other postings.
 """
 
 from typing import Any, NamedTuple
@@ -17,7 +18,7 @@ import numpy as np
 from eliteness.kernels.jit.decorators import inline, kernel, operation
 from eliteness.kernels.jit.packed import unpack
 from eliteness.kernels.jit.types import F32, F64, I64, U16, U32, Address, Array, Matrix, Mut, Number, float32, int64, uint64
-from eliteness.kernels.postings.bins import count_indexed, list_bins
+from eliteness.kernels.postings.bins import count_postings, list_bins
 from eliteness.kernels.postings.counts import Bins, TermLists
 from eliteness.kernels.postings.dictionary import IMPACTS_USED, LIST_START
 from eliteness.kernels.topk.structs import CURVE_HEADER
@@ -90,14 +91,21 @@ def _row_of(terms: CurveTerms, ordinal: Number, term: Number) -> Number:
 
 
 @inline
-def _size_of(segment: CurveSegment, info: Array) -> tuple[Number, Number]:
-    """Return how many values a term's curve has, and whether they are by posting."""
+def _is_frequent(terms: CurveTerms, segment: CurveSegment, term: Number) -> Number:
+    return terms.doc_freqs[term] > _FREQUENT * terms.segment_count * segment.needed[0]
+
+
+@inline
+def _sizes_of(segment: CurveSegment, info: Array, is_frequent: Number) -> tuple[Number, Number]:
+    """Return how many of a curve's values are by bin, and how many then follow by posting."""
     bins = segment.needed[info[IMPACTS_USED]]
     if len(segment.of_postings.by_length_code) and bins <= MAX_BINS_BY_POSTING:
-        postings = count_indexed(segment.lists.postings, info[LIST_START])
-        if postings <= bins and (postings or info[LIST_START] < 0):
-            return postings, True
-    return bins, False
+        tf1_count, tfn_count, has_bitmap = count_postings(segment.lists.postings, info[LIST_START])
+        if is_frequent and tf1_count and segment.needed[0] + tfn_count <= bins:
+            return segment.needed[0], tfn_count
+        if not has_bitmap and tf1_count + tfn_count <= bins:  # A posting in a bitmap has no index.
+            return int64(0), tf1_count + tfn_count
+    return bins, int64(0)
 
 
 @kernel
@@ -106,35 +114,36 @@ def count_cells(terms: CurveTerms) -> int:
     for ordinal in range(terms.segment_count):
         segment = unpack(CurveSegment, terms.segments, ordinal)
         for term in terms.chosen:
-            size += 1 + CURVE_HEADER + _size_of(segment, terms.infos[_row_of(terms, ordinal, term)])[0]
+            info = terms.infos[_row_of(terms, ordinal, term)]
+            by_bin, by_posting = _sizes_of(segment, info, _is_frequent(terms, segment, term))
+            size += 2 + CURVE_HEADER + by_bin + by_posting
     return size
 
 
 @inline
 def _list_used(
-    segment: CurveSegment, infos: Array, is_frequent: Number, is_by_posting: Number,
+    segment: CurveSegment, infos: Array, is_frequent: Number, by_bin: Number,
     curve: Array, buffers: CurveBuffers, used: Array,
 ) -> Number:  # fmt: skip
-    """List the bins of one term's postings, and return how many they are. A curve by posting is left with theirs.
+    """List the bins of one term's postings, and return how many they are.
 
     A term has few of all the impacts, and finding them costs less than a formula. A frequent term is taken to occur
-    once at every length.
+    once at every length. If a curve has values by posting, each of its cells is left with its bin.
     """
     (postings, _, impact_tfs, deleted), bins, count = segment.lists, segment.of_postings, int64(0)
-    lists = TermLists(postings, infos, impact_tfs, deleted)
-    if is_by_posting:
-        is_seen = buffers.by_bin.view(np.uint32)
-        count = list_bins(lists, bins, buffers.offsets, curve, True, is_seen, used)
-        for bin_ in used[:count]:
-            is_seen[uint64(bin_)] = 0
-        return count
-    if is_frequent:
-        for bin_ in bins.by_length_code:
-            used[count], is_new = bin_, segment.lengths[bin_] > 0 and not curve[bin_]
-            curve[bin_] |= is_new
-            count += is_new
+    lists, is_by_posting = TermLists(postings, infos, impact_tfs, deleted), by_bin < len(curve)
+    is_seen = buffers.by_bin.view(np.uint32) if is_by_posting else curve
+    if is_frequent and by_bin:
+        for bin_ in range(segment.needed[0]):
+            used[count], curve[bin_] = bin_, bin_
+            is_seen[bin_] = segment.lengths[bin_] > 0
+            count += is_seen[bin_]
         bins = Bins(bins.length_codes, bins.by_length_code[:0], bins.by_impact)
-    return count + list_bins(lists, bins, buffers.offsets, buffers.bins, False, curve, used[count:])
+    found = curve[by_bin:] if is_by_posting else buffers.bins
+    count += list_bins(lists, bins, buffers.offsets, found, is_by_posting, is_seen, used[count:])
+    for bin_ in used[:count]:
+        is_seen[uint64(bin_)] = 0
+    return count
 
 
 @kernel
@@ -147,16 +156,16 @@ def lay_out_curves(
         term_starts[term], at = at, at + terms.segment_count
         for ordinal in range(terms.segment_count):
             segment, row = unpack(CurveSegment, terms.segments, ordinal), _row_of(terms, ordinal, term)
-            (size, is_by_posting), start = _size_of(segment, terms.infos[row]), at + CURVE_HEADER
-            numbers[term_starts[term] + ordinal] = -start if is_by_posting else start
-            at, first = start + size, count
-            numbers[start - 1] = size * is_by_posting  # This is for `store_curves`, which overwrites it.
+            is_frequent, start, first = _is_frequent(terms, segment, term), at + 1 + CURVE_HEADER, count
+            by_bin, by_posting = _sizes_of(segment, terms.infos[row], is_frequent)
+            numbers[term_starts[term] + ordinal], numbers[at] = -start if by_posting else start, by_bin
+            at = start + by_bin + by_posting
+            numbers[start - 1] = at - start if by_posting else 0  # This is for `store_curves`, which overwrites it.
             if len(segment.of_postings.by_length_code):
-                is_frequent = terms.doc_freqs[term] > _FREQUENT * terms.segment_count * segment.needed[0]
                 infos, curve = terms.infos[row : row + 1], numbers[start:at]
-                count += _list_used(segment, infos, is_frequent, is_by_posting, curve, buffers, used.bins[first:])
+                count += _list_used(segment, infos, is_frequent, by_bin, curve, buffers, used.bins[first:])
             else:
-                for bin_ in range(size):
+                for bin_ in range(by_bin):
                     used.bins[count], count = bin_, count + 1
             for index in range(uint64(first), uint64(count)):
                 used.terms[index], used.curve_starts[index] = term, start
@@ -171,16 +180,16 @@ def store_curves(used: UsedBins, values: F64, buffers: CurveBuffers, cells: Mut[
     index, numbers = uint64(0), cells.view(np.uint32)
     while index < len(values):
         first, start, tf1_max, any_max, least = index, used.curve_starts[index], float32(0), float32(0), float32(0)
-        bins_by_posting, curve = numbers[start : start + numbers[start - 1]], cells[start:]
-        by_bin = buffers.by_bin if len(bins_by_posting) else curve
+        cell_bins, curve = numbers[start : start + numbers[start - 1]], cells[start:]
+        by_bin = buffers.by_bin if len(cell_bins) else curve
         while index < len(values) and used.curve_starts[index] == start:
             value = by_bin[uint64(used.bins[index])] = float32(values[index])
             any_max, least = max(any_max, abs(value)), min(least, value)
             tf1_max = max(tf1_max, abs(value) * float32(used.tfs[index] == 1))
             index += uint64(1)
         cells[start - CURVE_HEADER], cells[start - 1] = tf1_max, -any_max if least < 0 else any_max
-        if len(bins_by_posting):
-            for posting in range(len(bins_by_posting)):
-                curve[posting] = by_bin[bins_by_posting[posting]]
+        if len(cell_bins):
+            for cell in range(len(cell_bins)):
+                curve[cell] = by_bin[cell_bins[cell]]
             for bin_ in used.bins[first:index]:
                 by_bin[uint64(bin_)] = 0

@@ -38,20 +38,22 @@ _ADDEND_ROUNDING = 1e-6
 @inline
 def _curve_of(
     leaf: Leaf, ordinal: Number, query: PlannedQuery, curve_starts: Array, term: Number
-) -> tuple[Number, Number]:
-    """Return where a term's curve starts, and where the length codes of its tf = 1 postings do."""
+) -> tuple[Number, Number, Number]:
+    """Return where a term's curve starts, where any values by posting do, and where its tf = 1 postings' codes do."""
     tables = leaf.tables
     if tables.curve_kind == SHARED_CURVE:
-        return 0, FLAT
+        return 0, 0, FLAT
     if len(tables.fields.weights):  # Each field has a row of codes, in place of the lengths'.
         column = term // query.word_count
         first_code = (column - 1) * len(tables.fields.weights) if column else FLAT
-        return column * tables.fields.curve_size + CURVE_HEADER, first_code
-    # A term's curves follow a list of where each segment's starts, as integers in the floats' bits.
-    start = int64(float32(leaf.scorer.curves[uint64(curve_starts[term] + ordinal)]).view(np.int32))
+        return column * tables.fields.curve_size + CURVE_HEADER, 0, first_code
+    # `eliteness.kernels.search.curves` describes these cells, which have integers in the floats' bits.
+    numbers = leaf.scorer.curves.view(np.int32)
+    start = int64(numbers[uint64(curve_starts[term] + ordinal)])
     if start < 0:
-        return -start, BY_POSTING
-    return start, 0 if tables.curve_kind == CURVES_BY_LENGTH else FLAT
+        by_bin = int64(numbers[uint64(-start - CURVE_HEADER - 1)])
+        return -start, by_bin - start, 0 if by_bin else BY_POSTING
+    return start, 0, 0 if tables.curve_kind == CURVES_BY_LENGTH else FLAT
 
 
 @inline
@@ -73,7 +75,7 @@ def prepare_query(
         has_tiny_weights |= weight < _TINY_WEIGHT
         if infos[term, LIST_START] < 0:
             continue
-        curve_start, first_code = _curve_of(leaf, ordinal, query, curve_starts, term)
+        curve_start, values_start, first_code = _curve_of(leaf, ordinal, query, curve_starts, term)
         # Under BM25F the lists add bounds, which a negative weight must not lower.
         list_weights[tfn] = list_weights[tf1] = max(weight, float32(0)) if len(tables.fields.weights) else weight
         max_weight = max(weight, float32(0))
@@ -92,8 +94,9 @@ def prepare_query(
         while block.blocks_left:
             block = next_block(postings, block)
             row = buffers.blocks[uint64(block.window), uint64(index)]
-            start = curve_start + size if first_code == BY_POSTING else curve_start
-            store_block(row, block, start, first_code + block.window * postings.window_size)
+            values_start += block.tf1_count if first_code == BY_POSTING else 0
+            store_block(row, block, curve_start, values_start, first_code + block.window * postings.window_size)
+            values_start += block.tfn_count if values_start else 0
             size += block.tf1_count + block.tfn_count
         block, weight_per_posting = open_list(postings, infos[term, LIST_START]), weight / size
         while block.blocks_left:

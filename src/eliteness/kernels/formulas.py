@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eliteness.kernels.jit.decorators import inline, inline_early, kernel, operation
-from eliteness.kernels.jit.types import F64, I64, Array, Matrix, Mut, Number
+from eliteness.kernels.jit.types import F64, I64, Array, Matrix, Mut, Number, uint64
 
 # The kinds of step. A TEST is a loop that gives Booleans, which are then kept as 0.0 and 1.0.
-INPUT, CONSTANT, WHERE, ARITHMETIC, TEST = range(5)
+# BY_RUNS is ARITHMETIC on one operand, which is done once for each run of equal values.
+INPUT, CONSTANT, WHERE, ARITHMETIC, TEST, BY_RUNS = range(6)
 # The columns of a step. One that does not vary has a single value. Its operands are earlier steps, or -1.
 KIND, VARIES, LOOP, LOOP_DATA, FIRST, SECOND, THIRD = range(7)
-# Registers have a row for each step, and a last one for Booleans.
+# Registers have a row for each step, and a last one for Booleans and runs.
 MAX_STEPS, MAX_VALUES = 255, 128
 # Rows are kept apart, since some loops round differently if their arrays seem to overlap.
 REGISTERS_SHAPE = MAX_STEPS + 1, MAX_VALUES + 8
@@ -80,6 +81,20 @@ def _run_loop(steps: Array, step: Array, registers: Array, size: Number, output:
     _call_loop(step[LOOP], step[LOOP_DATA], size, addresses, strides)
 
 
+@inline
+def _run_by_runs(step: Array, registers: Array, size: Number, values: Array) -> None:
+    operand, runs, last = registers[step[FIRST]].view(np.uint64), registers[MAX_STEPS].view(np.uint64), uint64(0)
+    runs[0] = previous = operand[0]
+    for index in range(size):
+        last += uint64(operand[index] != previous)
+        runs[last] = previous = operand[index]
+    output, strides = _address_of(values), (np.int64(_FLOAT_BYTES), np.int64(_FLOAT_BYTES), np.int64(_FLOAT_BYTES))
+    _call_loop(step[LOOP], step[LOOP_DATA], np.int64(last) + 1, (_address_of(runs), output, output), strides)
+    for index in range(size - 1, -1, -1):
+        last -= uint64(operand[uint64(index)] != previous)
+        values[uint64(index)], previous = values[last], operand[uint64(index)]
+
+
 @kernel
 def evaluate(formula: Formula, registers: Mut[Matrix[F64]], count: int, is_repeat: bool) -> None:
     """Run a formula on `count` values of its inputs, which are in the first registers.
@@ -95,14 +110,15 @@ def evaluate(formula: Formula, registers: Mut[Matrix[F64]], count: int, is_repea
             values[0] = formula.constants[row]
         elif step[KIND] == ARITHMETIC:
             _run_loop(steps, step, registers, size, _address_of(values), np.int64(_FLOAT_BYTES))
+        elif step[KIND] == BY_RUNS:
+            _run_by_runs(step, registers, size, values)
         elif step[KIND] == TEST:
             _run_loop(steps, step, registers, size, _address_of(flags), np.int64(1))
             for index in range(size):
                 values[index] = flags[index]
         elif step[KIND] == WHERE:
             tests = _values_of(formula, registers, step[FIRST], size)
-            if_true = _values_of(formula, registers, step[SECOND], size)
-            if_false = _values_of(formula, registers, step[THIRD], size)
-            for index in range(size):
-                chosen, other = if_true[index], if_false[index]
-                values[index] = chosen if tests[index] else other
+            if_true = _values_of(formula, registers, step[SECOND], size).view(np.int64)
+            if_false, bits = _values_of(formula, registers, step[THIRD], size).view(np.int64), values.view(np.int64)
+            for index in range(size):  # LLVM would choose between the two addresses, and so not use vectors.
+                bits[index] = if_false[index] ^ (if_false[index] ^ if_true[index]) * (tests[index] != 0)

@@ -22,7 +22,7 @@ from eliteness.kernels.topk.structs import ScoringTables
 from eliteness.models import Model, Terms, formulas
 from eliteness.scoring.postings import NO_INFOS
 from eliteness.scoring.statistics import IndexStatistics, TermWeights
-from eliteness.scoring.weigher import Weigher, allocate_curve_buffers, allocate_used_bins
+from eliteness.scoring.weigher import CurveBins, Weigher, allocate_curve_buffers, allocate_used_bins
 
 MAX_CELLS = 2**28
 _CELLS_KEPT = {CURVES_BY_TF: 2**21, CURVES_BY_LENGTH: 2**25}
@@ -44,11 +44,18 @@ class TermCurves:
         self._arena = _Arena(_CELLS_KEPT[self._kind])
         buckets, rows = statistics.by_length if model.uses_length else statistics.by_tf, []
         lengths = buckets.edges.astype(np.float64) if model.uses_length else np.array([self._corpus.average_length])
+        first_id = 0
         for leaf, bins in zip(statistics.reader.leaves, buckets.bins, strict=True):
-            by_bin = bins.tfs.astype(np.float64), lengths[bins.buckets]
-            rows.append(CurveSegment(leaf.lists(NO_INFOS), bins.of_postings, bins.needed, *by_bin))
+            has_empty = not lengths[bins.buckets[0]]
+            rows.append(CurveSegment(leaf.lists(NO_INFOS), bins.of_postings, bins.needed, first_id, has_empty))
+            first_id += len(bins.tfs)
         self._segments = Packed(CurveSegment, rows)
-        self.weigher = Weigher(self._formula, statistics, self._segments)
+        self._bins = CurveBins(
+            self._segments,
+            np.concatenate([np.zeros(0), *(bins.tfs for bins in buckets.bins)]),
+            np.concatenate([np.zeros(0), *(lengths[bins.buckets] for bins in buckets.bins)]),
+        )
+        self.weigher = Weigher(self._formula, statistics, self._bins)
 
     @property
     def cells(self) -> Array:
@@ -96,10 +103,11 @@ class TermCurves:
         if self._kind == CURVES_BY_LENGTH:  # A term uses fewer than two bins for each of its postings.
             size = min(size, 2 * int(chosen.doc_freqs.sum()) + 1)
         used, starts = allocate_used_bins(size), np.empty_like(chosen.chosen)
-        buffers = allocate_curve_buffers(max(len(segment.tfs) for segment in self._segments.rows))
+        buffers = allocate_curve_buffers(max(int(segment.needed[-1]) for segment in self._segments.rows))
         count = lay_out_curves(chosen, arena.cells, first, buffers, starts, used)
         of_term = (values[used.terms[:count]] for values in terms.parameters(self._model))
-        values = formulas.saturations(self._model, self._corpus, used.tfs[:count], used.lengths[:count], *of_term)
+        tfs, lengths = self._bins.tfs[used.ids[:count]], self._bins.lengths[used.ids[:count]]
+        values = formulas.saturations(self._model, self._corpus, tfs, lengths, *of_term)
         store_curves(used, values, buffers, arena.cells)
         entries = zip(terms.weights(self._model).tolist(), starts.tolist(), strict=True)
         arena.terms.update(zip(terms.postings.names, entries, strict=True))

@@ -34,7 +34,7 @@ class _UfuncObject(ctypes.Structure):
 
 
 @cache
-def _loop_of(ufunc: np.ufunc) -> tuple[int, int, int]:
+def loop_of(ufunc: np.ufunc) -> tuple[int, int, int]:
     """Return the kind of step that a function of floats makes, and the addresses of its loop and that loop's data."""
     members = _UfuncObject.from_address(id(ufunc))
     # Other libraries' loops may need the GIL, and a later NumPy may lay its functions out otherwise.
@@ -88,7 +88,7 @@ class _Traced(NDArrayOperatorsMixin):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> "_Traced":
         are_booleans = all(isinstance(operand, _Traced) and operand._is_boolean for operand in operands)
-        kind, *loop = _loop_of(_LOGICAL.get(ufunc, ufunc) if are_booleans else ufunc)
+        kind, *loop = loop_of(_LOGICAL.get(ufunc, ufunc) if are_booleans else ufunc)
         (target,) = options.pop("out", [None])
         if method != "__call__" or options or (are_booleans and kind != formulas.TEST):
             return NotImplemented  # type: ignore[no-any-return]

@@ -1,13 +1,15 @@
 """Formulas of terms' statistics, traced so that a kernel can apply them to the terms that it meets."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn, cast
+from typing import Any, NamedTuple, NoReturn, cast
 
 import numpy as np
 
+from eliteness._util.arrays import Array
 from eliteness._util.caching import cached_property
 from eliteness.kernels.formulas import REGISTERS_SHAPE, Formula
 from eliteness.kernels.jit.packed import Packed
+from eliteness.kernels.jit.simd import LANES
 from eliteness.kernels.jit.types import Address
 from eliteness.kernels.mixture import MATRICES, VECTORS
 from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE
@@ -17,6 +19,7 @@ from eliteness.kernels.search.weigher import FIT, MIXTURE_SIZE, TF, CountedSegme
 from eliteness.kernels.text.strings import HashedStrings
 from eliteness.mixture import em
 from eliteness.models import Corpus, Terms
+from eliteness.scoring.curve_formula import NO_SHARED_STEPS, rearrange
 from eliteness.scoring.postings import NO_INFOS
 from eliteness.scoring.statistics import IndexStatistics
 from eliteness.scoring.tracing import reads, trace
@@ -33,6 +36,13 @@ _SAMPLES = [
     np.array([1.0, 2, 1, 17]),
     np.array([1.0, 9, 140, 61]),
 ]
+
+
+class CurveBins(NamedTuple):
+    segments: Packed[CurveSegment]
+    tfs: Array
+    """By bin id, like `lengths`."""
+    lengths: Array
 
 
 class _InputTerms:
@@ -62,7 +72,7 @@ class Weigher:
         self,
         function: Callable[..., Sequence[Any]],
         statistics: IndexStatistics,
-        curves: Packed[CurveSegment] | None = None,
+        curves: CurveBins | None = None,
     ) -> None:
         def of_inputs(*inputs: Any) -> Sequence[Any]:
             return function(cast(Terms, _InputTerms(inputs, statistics.corpus)), *inputs[TF:])
@@ -75,9 +85,10 @@ class Weigher:
         """Whether it reads nothing but doc freqs, so that running it costs less than a cache would."""
         varies = [not curves or index >= TF for index in range(len(samples))]
         if statistics.sums.are_local and (formula := trace(of_inputs, samples, varies)):
-            sources = *_sources(formula, statistics), curves
+            sources = *_sources(formula, statistics), curves.segments if curves else None
             addresses = [source.address if source else 0 for source in sources]
-            row = kernels.Weigher(formula, len(statistics.reader.leaves), *addresses)
+            formula, shared = rearrange(formula, curves.tfs, curves.lengths) if curves else (formula, NO_SHARED_STEPS)
+            row = kernels.Weigher(formula, shared, len(statistics.reader.leaves), *addresses)
             self._packed, self.is_cheap = Packed(kernels.Weigher, [row], sources), not any(addresses)
             self.address = self._packed.address
 
@@ -101,12 +112,13 @@ def _sources(formula: Formula, statistics: IndexStatistics) -> tuple[Packed[Any]
 
 
 def allocate_used_bins(size: int) -> UsedBins:
-    return UsedBins(*np.empty((3, size), np.int64), *np.empty((2, size)))
+    return UsedBins(*np.empty((4, size), np.int64))
 
 
 def allocate_curve_buffers(bin_count: int = MAX_BINS_BY_POSTING) -> CurveBuffers:
     offsets, bins = np.empty(MAX_WINDOW_SIZE, np.uint16), np.empty(MAX_WINDOW_SIZE, np.uint32)
-    return CurveBuffers(offsets, bins, np.zeros(min(bin_count, MAX_BINS_BY_POSTING), np.float32))
+    marks = np.zeros(bin_count + LANES, np.uint8)
+    return CurveBuffers(offsets, bins, marks, np.zeros(min(bin_count, MAX_BINS_BY_POSTING), np.float32))
 
 
 def allocate_buffers() -> Packed[WeigherBuffers]:

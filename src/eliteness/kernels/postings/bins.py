@@ -1,7 +1,7 @@
 """Finding which bins a term's postings fall into."""
 
 from eliteness.kernels.jit.decorators import inline, kernel
-from eliteness.kernels.jit.types import I64, U16, U32, Array, Mut, Number, int64, uint64
+from eliteness.kernels.jit.types import U8, U16, U32, Array, Mut, Number, int64
 from eliteness.kernels.postings import layout
 from eliteness.kernels.postings.counts import Bins, TermLists
 from eliteness.kernels.postings.dictionary import LIST_START
@@ -20,28 +20,25 @@ def count_postings(postings: Postings, start: Number) -> tuple[Number, Number, N
 
 
 @inline
-def _list_new(
-    bins: Array, offsets: Array, excluded: Array, first: Number, is_seen: Array, distinct: Array, count: Number
-) -> Number:
-    for posting in range(len(offsets)):
-        bin_, is_kept = bins[posting], uint64(layout.is_kept(excluded, first + offsets[posting]))
-        was_seen = uint64(is_seen[bin_])
-        distinct[count], is_seen[bin_] = bin_, was_seen | is_kept
-        count += is_kept & ~was_seen
-    return count
+def _mark(bins: Array, offsets: Array, excluded: Array, first: Number, marks: Array) -> None:
+    if len(excluded):
+        for posting in range(len(offsets)):
+            marks[bins[posting]] |= layout.is_kept(excluded, first + offsets[posting])
+    else:
+        for posting in range(len(offsets)):
+            marks[bins[posting]] = 1
 
 
 @kernel
-def list_bins(
-    lists: TermLists, bins: Bins, buffer: Mut[U16], by_posting: Mut[U32], keeps_all: bool,
-    is_seen: Mut[U32], distinct: Mut[I64],
-) -> int:  # fmt: skip
-    """List the distinct bins of one term's postings, and set those in `is_seen` to 1. Returns how many they are.
+def mark_bins(
+    lists: TermLists, bins: Bins, buffer: Mut[U16], by_posting: Mut[U32], keeps_all: bool, marks: Mut[U8]
+) -> None:
+    """Set to 1 the marks of the bins that one term's postings fall into.
 
-    If it `keeps_all`, `by_posting` is left with the bin of each posting that is read, in order, even if it is excluded.
-    Otherwise that is only a buffer for one block. `distinct` needs room for one more.
+    If it `keeps_all`, `by_posting` is left with the bin of each posting that is read, even if that is excluded.
+    Otherwise it is only a buffer for one block.
     """
-    postings, count, at = lists.postings, uint64(0), int64(0)
+    postings, at = lists.postings, int64(0)
     block = layout.open_list(postings, lists.infos[0, LIST_START])
     while block.blocks_left:
         block = layout.next_block(postings, block)
@@ -50,11 +47,10 @@ def list_bins(
             offsets, length_codes = buffer[: layout.decode_tf1(postings, block, buffer)], bins.length_codes[first:]
             for posting in range(len(offsets)):  # These reads miss the cache, and overlap in a loop of their own.
                 found[posting] = bins.by_length_code[length_codes[offsets[posting]]]
-            count = _list_new(found, offsets, lists.excluded, first, is_seen, distinct, count)
+            _mark(found, offsets, lists.excluded, first, marks)
             at += block.tf1_count * keeps_all
         (tfn, impacts), found = layout.tfn_postings(postings, block), by_posting[at:]
         for posting in range(len(tfn)):
             found[posting] = bins.by_impact[layout.impact_at(postings, impacts, posting, len(tfn))]
-        count = _list_new(found, tfn, lists.excluded, first, is_seen, distinct, count)
+        _mark(found, tfn, lists.excluded, first, marks)
         at += block.tfn_count * keeps_all
-    return int(int64(count))

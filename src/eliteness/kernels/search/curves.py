@@ -17,8 +17,24 @@ import numpy as np
 
 from eliteness.kernels.jit.decorators import inline, kernel, operation
 from eliteness.kernels.jit.packed import unpack
-from eliteness.kernels.jit.types import F32, F64, I64, U16, U32, Address, Array, Matrix, Mut, Number, float32, int64, uint64
-from eliteness.kernels.postings.bins import count_postings, list_bins
+from eliteness.kernels.jit.simd import LANES, lanes_equal, trailing_zeros
+from eliteness.kernels.jit.types import (
+    F32,
+    F64,
+    I64,
+    U8,
+    U16,
+    U32,
+    Address,
+    Array,
+    Matrix,
+    Mut,
+    Number,
+    float32,
+    int64,
+    uint64,
+)
+from eliteness.kernels.postings.bins import count_postings, mark_bins
 from eliteness.kernels.postings.counts import Bins, TermLists
 from eliteness.kernels.postings.dictionary import IMPACTS_USED, LIST_START
 from eliteness.kernels.topk.structs import CURVE_HEADER
@@ -36,9 +52,10 @@ class CurveSegment(NamedTuple):
     of_postings: Bins
     needed: I64
     """By n: how many bins the tf = 1 postings and the first n impacts reach."""
-    tfs: F64
-    """By bin, like `lengths`."""
-    lengths: F64
+    first_id: int
+    """A bin's id is its index among those of all segments."""
+    has_empty_documents: bool
+    """If so, the first bin is for the length 0."""
 
 
 class CurveTerms(NamedTuple):
@@ -59,16 +76,16 @@ class UsedBins(NamedTuple):
     terms: Mut[I64]
     curve_starts: Mut[I64]
     bins: Mut[I64]
-    tfs: Mut[F64]
-    lengths: Mut[F64]
+    ids: Mut[I64]
 
 
 class CurveBuffers(NamedTuple):
     offsets: Mut[U16]
     """By posting of a block, like `bins`."""
     bins: Mut[U32]
+    marks: Mut[U8]
+    """By bin, with room for a vector more. This and `by_bin` are all zeros between curves."""
     by_bin: Mut[F32]
-    """It is all zeros between curves. Only a term with at most MAX_BINS_BY_POSTING bins uses it."""
 
 
 @operation(int, Array, int)
@@ -121,28 +138,34 @@ def count_cells(terms: CurveTerms) -> int:
 
 
 @inline
-def _list_used(
-    segment: CurveSegment, infos: Array, is_frequent: Number, by_bin: Number,
-    curve: Array, buffers: CurveBuffers, used: Array,
-) -> Number:  # fmt: skip
-    """List the bins of one term's postings, and return how many they are.
+def _mark_used(
+    segment: CurveSegment, infos: Array, is_frequent: Number, by_bin: Number, curve: Array, buffers: CurveBuffers
+) -> None:
+    """Mark the bins of one term's postings. If its curve has values by posting, each cell is left with its bin.
 
     A term has few of all the impacts, and finding them costs less than a formula. A frequent term is taken to occur
-    once at every length. If a curve has values by posting, each of its cells is left with its bin.
+    once at every length.
     """
-    (postings, _, impact_tfs, deleted), bins, count = segment.lists, segment.of_postings, int64(0)
+    (postings, _, impact_tfs, deleted), bins = segment.lists, segment.of_postings
     lists, is_by_posting = TermLists(postings, infos, impact_tfs, deleted), by_bin < len(curve)
-    is_seen = buffers.by_bin.view(np.uint32) if is_by_posting else curve
     if is_frequent and by_bin:
-        for bin_ in range(segment.needed[0]):
-            used[count], curve[bin_] = bin_, bin_
-            is_seen[bin_] = segment.lengths[bin_] > 0
-            count += is_seen[bin_]
+        for bin_ in range(uint64(segment.has_empty_documents), uint64(segment.needed[0])):
+            buffers.marks[bin_], curve[bin_] = 1, bin_
         bins = Bins(bins.length_codes, bins.by_length_code[:0], bins.by_impact)
-    found = curve[by_bin:] if is_by_posting else buffers.bins
-    count += list_bins(lists, bins, buffers.offsets, found, is_by_posting, is_seen, used[count:])
-    for bin_ in used[:count]:
-        is_seen[uint64(bin_)] = 0
+    mark_bins(
+        lists, bins, buffers.offsets, curve[by_bin:] if is_by_posting else buffers.bins, is_by_posting, buffers.marks
+    )
+
+
+@inline
+def _take_marked(marks: Array, size: Number, bins: Array) -> Number:
+    """List and clear the marks of the first bins, and return how many there were."""
+    count = int64(0)
+    for first in range(0, size, LANES):
+        bits = lanes_equal(marks, first, 1)
+        while bits:
+            bin_ = bins[uint64(count)] = first + trailing_zeros(bits)
+            marks[uint64(bin_)], count, bits = 0, count + 1, bits & bits - uint64(1)
     return count
 
 
@@ -160,17 +183,17 @@ def lay_out_curves(
             by_bin, by_posting = _sizes_of(segment, terms.infos[row], is_frequent)
             numbers[term_starts[term] + ordinal], numbers[at] = -start if by_posting else start, by_bin
             at = start + by_bin + by_posting
-            numbers[start - 1] = at - start if by_posting else 0  # This is for `store_curves`, which overwrites it.
             if len(segment.of_postings.by_length_code):
-                infos, curve = terms.infos[row : row + 1], numbers[start:at]
-                count += _list_used(segment, infos, is_frequent, by_bin, curve, buffers, used.bins[first:])
+                _mark_used(segment, terms.infos[row : row + 1], is_frequent, by_bin, numbers[start:at], buffers)
+                count += _take_marked(buffers.marks, segment.needed[terms.infos[row, IMPACTS_USED]], used.bins[first:])
             else:
                 for bin_ in range(by_bin):
                     used.bins[count], count = bin_, count + 1
+            if count > first:  # `store_curves` finds here how many bins have tf = 1, and how many cells hold a bin.
+                numbers[start - CURVE_HEADER], numbers[start - 1] = segment.needed[0], at - start if by_posting else 0
             for index in range(uint64(first), uint64(count)):
                 used.terms[index], used.curve_starts[index] = term, start
-                used.tfs[index] = segment.tfs[uint64(used.bins[index])]
-                used.lengths[index] = segment.lengths[uint64(used.bins[index])]
+                used.ids[index] = segment.first_id + used.bins[index]
     return int(count)
 
 
@@ -182,10 +205,11 @@ def store_curves(used: UsedBins, values: F64, buffers: CurveBuffers, cells: Mut[
         first, start, tf1_max, any_max, least = index, used.curve_starts[index], float32(0), float32(0), float32(0)
         cell_bins, curve = numbers[start : start + numbers[start - 1]], cells[start:]
         by_bin = buffers.by_bin if len(cell_bins) else curve
+        tf1_bins = numbers[start - CURVE_HEADER]
         while index < len(values) and used.curve_starts[index] == start:
             value = by_bin[uint64(used.bins[index])] = float32(values[index])
             any_max, least = max(any_max, abs(value)), min(least, value)
-            tf1_max = max(tf1_max, abs(value) * float32(used.tfs[index] == 1))
+            tf1_max = any_max if used.bins[index] < tf1_bins else tf1_max  # The bins ascend.
             index += uint64(1)
         cells[start - CURVE_HEADER], cells[start - 1] = tf1_max, -any_max if least < 0 else any_max
         if len(cell_bins):

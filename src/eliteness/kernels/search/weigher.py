@@ -5,11 +5,19 @@ from typing import NamedTuple
 from eliteness.kernels.formulas import MAX_VALUES, Formula, evaluate, result_of, results_of
 from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.packed import unpack
-from eliteness.kernels.jit.types import F32, F64, I64, U32, U64, Address, Array, Matrix, Mut, Number, int64
+from eliteness.kernels.jit.types import F32, F64, I64, U32, U64, Address, Array, Matrix, Mut, Number, int64, uint64
 from eliteness.kernels.mixture import COUNT, DOCUMENTS, SCALE, fit_mixtures
 from eliteness.kernels.postings.counts import Bins, TermLists, add_repeat_occurrences, fill_histograms
 from eliteness.kernels.postings.dictionary import IMPACTS_USED
-from eliteness.kernels.search.curves import CurveBuffers, CurveTerms, UsedBins, count_cells, lay_out_curves, reserve, store_curves
+from eliteness.kernels.search.curves import (
+    CurveBuffers,
+    CurveTerms,
+    UsedBins,
+    count_cells,
+    lay_out_curves,
+    reserve,
+    store_curves,
+)
 from eliteness.kernels.text.strings import HashedStrings, PackedStrings, id_of
 
 # The inputs of a formula. A fit is a mixture of two classes as `fit_mixtures` leaves it, and then its log-likelihood.
@@ -35,10 +43,19 @@ class Fitting(NamedTuple):
     documents: int
 
 
+class SharedSteps(NamedTuple):
+    """The steps of a curve's formula that do not depend on the term, and that the others read."""
+
+    rows: I64
+    values: Matrix[F64]
+    """By bin id, and then as in `rows`."""
+
+
 class Weigher(NamedTuple):
     """A formula, with the sources of its inputs. Each address is 0 unless the formula needs it."""
 
     formula: Formula
+    shared: SharedSteps
     segment_count: int
     counted: Address
     """Of `CountedSegment`."""
@@ -158,16 +175,21 @@ def weigh_terms(weigher: Address, buffers: Address, terms: FoundTerms, chosen: I
 
 
 @inline
-def _saturate(formula: Formula, buffers: WeigherBuffers, count: Number) -> Number:
+def _saturate(weigher: Weigher, buffers: WeigherBuffers, count: Number) -> Number:
     """Work out the saturations of the used bins, and return whether all are legal."""
-    registers, used, illegal = buffers.registers, buffers.used, 0
+    formula, shared, registers, illegal = weigher.formula, weigher.shared, buffers.registers, 0
     for first in range(0, count, MAX_VALUES):
         size = min(count - first, MAX_VALUES)
-        tfs, lengths, saturations = used.tfs[first:], used.lengths[first:], buffers.saturations[first:]
-        for index in range(size):
-            registers[TF, index], registers[LENGTH, index] = tfs[index], lengths[index]
+        ids, saturations = buffers.used.ids[first:], buffers.saturations[first:]
+        for column, row in enumerate(shared.rows):
+            register = registers[row]
+            for index in range(size):
+                register[index] = shared.values[uint64(ids[index]), uint64(column)]
         evaluate(formula, registers, size, first > 0)
-        values, are_legal = results_of(formula, registers, SATURATION, size), results_of(formula, registers, IS_LEGAL, size)
+        values, are_legal = (
+            results_of(formula, registers, SATURATION, size),
+            results_of(formula, registers, IS_LEGAL, size),
+        )
         for index in range(size):
             saturations[index] = values[index]
             illegal += not are_legal[index]
@@ -188,7 +210,7 @@ def weigh_with_curves(
         if first < 0 or not _load(weigher_address, buffers_address, terms, one.chosen):
             return False
         count = lay_out_curves(one, cells, first, buffers.curves, curve_starts, buffers.used)
-        if not _saturate(weigher.formula, buffers, count):
+        if not _saturate(weigher, buffers, count):
             return False
         store_curves(buffers.used, buffers.saturations[:count], buffers.curves, cells)
         weights[term] = result_of(weigher.formula, buffers.registers, WEIGHT, int64(0))

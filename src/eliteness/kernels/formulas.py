@@ -83,16 +83,23 @@ def _run_loop(steps: Array, step: Array, registers: Array, size: Number, output:
 
 @inline
 def _run_by_runs(step: Array, registers: Array, size: Number, values: Array) -> None:
-    operand, runs, last = registers[step[FIRST]].view(np.uint64), registers[MAX_STEPS].view(np.uint64), uint64(0)
+    operand, runs, count = registers[step[FIRST]].view(np.uint64), registers[MAX_STEPS].view(np.uint64), uint64(1)
     runs[0] = previous = operand[0]
     for index in range(size):
-        last += uint64(operand[index] != previous)
-        runs[last] = previous = operand[index]
-    output, strides = _address_of(values), (np.int64(_FLOAT_BYTES), np.int64(_FLOAT_BYTES), np.int64(_FLOAT_BYTES))
-    _call_loop(step[LOOP], step[LOOP_DATA], np.int64(last) + 1, (_address_of(runs), output, output), strides)
-    for index in range(size - 1, -1, -1):
-        last -= uint64(operand[uint64(index)] != previous)
-        values[uint64(index)], previous = values[last], operand[uint64(index)]
+        if operand[index] != previous:
+            runs[count] = previous = operand[index]
+            count += uint64(1)
+    output, stride = _address_of(values), np.int64(_FLOAT_BYTES)
+    _call_loop(
+        step[LOOP], step[LOOP_DATA], np.int64(count), (_address_of(runs), output, output), (stride, stride, stride)
+    )
+    end = uint64(size)
+    while count:  # Going backward, no result is overwritten before it is read.
+        count -= uint64(1)
+        value, bits = values[count], runs[count]
+        while end and operand[end - uint64(1)] == bits:
+            end -= uint64(1)
+            values[end] = value
 
 
 @kernel

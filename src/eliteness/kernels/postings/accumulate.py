@@ -17,7 +17,7 @@ from eliteness.kernels.postings.layout import WORD_BITS, Block, Postings
 from eliteness.kernels.postings.lookup import Lookup, find, find_by_reading, unmark
 
 # The columns of `blocks`. The first two hold the sizes of the two lists, and are also the low bit of a list's id.
-# _CURVE has the curve's start in its low half. Its high half is 0, unless the curve has a value for each tf > 1 posting.
+# The low half of _CURVE is the curve's start. The high half is 0, unless the curve has a value for each tf > 1 posting.
 # It is then where the block's are, and any values of its tf = 1 postings come just before.
 TFN, TF1, _START, _CURVE, _FIRST_CODE = range(5)
 BLOCK_COLUMNS = 5

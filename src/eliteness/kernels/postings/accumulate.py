@@ -14,7 +14,7 @@ from eliteness.kernels.jit.types import F32, I64, U8, U16, U32, U64, Array, Matr
 from eliteness.kernels.postings import layout
 from eliteness.kernels.postings.doc_sets import WORDS_PER_LINE
 from eliteness.kernels.postings.layout import WORD_BITS, Block, Postings
-from eliteness.kernels.postings.lookup import Lookup, find, find_by_reading, unmark
+from eliteness.kernels.postings.lookup import Lookup, find, find_by_reading
 
 # The columns of `blocks`. The first two hold the sizes of the two lists, and are also the low bit of a list's id.
 # The low half of _CURVE is the curve's start. The high half is 0, unless the curve has a value for each tf > 1 posting.
@@ -308,15 +308,15 @@ def add_to_candidates(
 
 
 @inline
-def add_tfs(
+def find_tfs(
     postings: Postings, impact_tfs: Array, blocks: Array, list_id: Number,
     candidates: Array, tfs: Array, lookup: Lookup,
-) -> None:  # fmt: skip
-    """Add each candidate's tf in a list to `tfs`."""
+) -> Number:  # fmt: skip
+    """Do what `find` does for a list, and write each match's tf."""
     stored, impacts = _open(postings, blocks, list_id)
-    for match in range(find(lookup, candidates, stored, is_dense(postings, blocks, list_id)) if len(stored) else 0):
-        tf: Number = np.uint32(1)
-        if not is_tf1(list_id):
-            tf = impact_tfs[layout.impact_at(postings, impacts, lookup.found_postings[match], len(stored))]
-        tfs[lookup.found_candidates[match]] += np.int32(tf)
-    unmark(lookup, candidates)
+    found = find(lookup, candidates, stored, is_dense(postings, blocks, list_id))
+    for match in range(found):
+        tfs[match] = 1.0
+    for match in range(0 if is_tf1(list_id) else found):
+        tfs[match] = impact_tfs[layout.impact_at(postings, impacts, lookup.found_postings[match], len(stored))]
+    return found

@@ -11,9 +11,9 @@ import numpy as np
 from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.simd import prefetch
 from eliteness.kernels.jit.types import F32, F64, I64, U16, Array, Matrix, Mut, float32, uint64
-from eliteness.kernels.postings.accumulate import TF1, TFN, add_tfs, list_size
+from eliteness.kernels.postings.accumulate import find_tfs, list_size, term_of
 from eliteness.kernels.postings.layout import Postings
-from eliteness.kernels.postings.lookup import Lookup
+from eliteness.kernels.postings.lookup import Lookup, unmark
 from eliteness.kernels.topk.collector import TopKeys, collect
 from eliteness.kernels.topk.keys import make_key
 from eliteness.kernels.topk.structs import FieldTables, PlannedQuery
@@ -43,25 +43,25 @@ def _score(window: FieldWindow, query: PlannedQuery, offsets: Array, scores: Arr
     for candidate, offset in enumerate(offsets):
         minor_tfs[candidate] = weighted_tfs[candidate] = totals[candidate] = 0.0
         prefetch(weights, (first + offset) * weights.shape[1])
-    for term in range(len(query.terms) - 1, -1, -1):
-        if not list_size(blocks, 2 * term + TF1) + list_size(blocks, 2 * term + TFN):
+    for list_id in range(2 * len(query.terms) - 1, -1, -1):
+        if not list_size(blocks, list_id):
             continue
-        for candidate in range(len(offsets)):
-            tfs[candidate] = 0.0
-        for list_id in range(2 * term, 2 * term + 2):
-            add_tfs(window.postings, impact_tfs, blocks, list_id, offsets, tfs, window.lookup)
+        found = find_tfs(window.postings, impact_tfs, blocks, list_id, offsets, tfs, window.lookup)
+        term, matches = term_of(list_id), window.lookup.found_candidates
         column, weight = uint64(query.terms[term] // query.word_count), np.float64(query.weights[term])
         if column:
-            for candidate in range(len(offsets)):
-                if tfs[candidate]:
-                    minor_tfs[candidate] += tfs[candidate]
-                    weighted_tfs[candidate] += tfs[candidate] * weights[uint64(first + offsets[candidate]), column]
+            for match in range(found):
+                candidate = matches[match]
+                minor_tfs[candidate] += tfs[match]
+                weighted_tfs[candidate] += tfs[match] * weights[uint64(first + offsets[candidate]), column]
         else:
-            for candidate in range(len(offsets)):
+            for match in range(found):
+                candidate = matches[match]
                 longest_weight = weights[uint64(first + offsets[candidate]), 0]
-                tf = weighted_tfs[candidate] + (tfs[candidate] - minor_tfs[candidate]) * longest_weight
+                tf = weighted_tfs[candidate] + (tfs[match] - minor_tfs[candidate]) * longest_weight
                 totals[candidate] += weight * tf / (tf * per_tf + constant)
                 minor_tfs[candidate] = weighted_tfs[candidate] = 0.0
+    unmark(window.lookup, offsets)
     for candidate in range(len(offsets)):
         scores[candidate] = float32(totals[candidate])
 
@@ -79,6 +79,7 @@ def collect_exactly(
             offsets[uint64(size)] = offset = offsets[uint64(done)]
             size += make_key(bounds[uint64(done)], first_doc_id + offset) >= threshold
             done += 1
-        _score(window, query, offsets[:size], bounds)
+        if size:
+            _score(window, query, offsets[:size], bounds)
         count, threshold = collect(top, count, threshold, first_doc_id, offsets[:size], bounds)
     return count, threshold

@@ -275,9 +275,17 @@ def add_as_candidates(
         values = _posting_values(scorer, blocks, list_id)
         for posting in range(size):
             set_candidate(candidates, count + posting, offsets[posting], weight * values[posting], MAX_NORM_BOUND)
-    else:
+    elif is_tf1(list_id):
+        curve, length_codes = _open_curve(scorer, blocks, list_id)
+        for posting in range(size):  # These reads miss the cache, and the shorter the loop, the more of them overlap.
+            sums[uint64(count + posting)] = curve[length_codes[offsets[posting]]]
         for posting in range(size):
-            gain = weight * _value(scorer, blocks, list_id, posting, offsets[posting])
+            gain = weight * sums[uint64(count + posting)]
+            set_candidate(candidates, count + posting, offsets[posting], gain, MAX_NORM_BOUND)
+    else:
+        curve = _open_curve(scorer, blocks, list_id)[0]
+        for posting in range(size):
+            gain = weight * _tfn_value(scorer, curve, impacts, posting, size)
             set_candidate(candidates, count + posting, offsets[posting], gain, MAX_NORM_BOUND)
     for match in range(found - 1, -1, -1):  # The last of the new candidates takes the place of each that is not new.
         size, old = size - 1, lookup.found_candidates[uint64(match)]

@@ -246,15 +246,6 @@ def mark_matches(postings: Postings, blocks: Matrix[I64], lists: U64, norm_bound
 
 
 @inline
-def _value(scorer: PostingsScorer, blocks: Array, list_id: Number, posting: Number, offset: Number) -> Number:
-    offsets, impacts = _open(scorer.postings, blocks, list_id)
-    curve, length_codes = _open_curve(scorer, blocks, list_id)
-    if not is_tf1(list_id):
-        return _tfn_value(scorer, curve, impacts, posting, len(offsets))
-    return float32(1) if is_flat(blocks, list_id) else curve[length_codes[offset]]
-
-
-@inline
 def add_as_candidates(
     scorer: PostingsScorer, blocks: Array, list_id: Number, weight: Number,
     candidates: Candidates, count: Number, lookup: Lookup,
@@ -296,23 +287,35 @@ def add_as_candidates(
 
 
 @inline
+def _add_gain(sums: Array, candidate: Number, gain: Number, by_magnitude: Number) -> None:
+    sums[candidate] += abs(gain) if by_magnitude else gain
+
+
+@inline
 def add_to_candidates(
     scorer: PostingsScorer, blocks: Array, list_id: Number, weight: Number,
     candidates: Array, sums: Array, lookup: Lookup, by_magnitude: Number,
 ) -> None:  # fmt: skip
     """Add a list's values, or their magnitudes, to some documents' sums. It may leave those marked in `lookup`."""
-    stored = _open(scorer.postings, blocks, list_id)[0]
+    stored, impacts = _open(scorer.postings, blocks, list_id)
     found = find(lookup, candidates, stored, is_dense(scorer.postings, blocks, list_id))
-    if _is_by_posting(blocks, list_id):
+    matches, postings = lookup.found_candidates, lookup.found_postings
+    if is_flat(blocks, list_id):
+        for match in range(found):
+            _add_gain(sums, matches[match], weight, by_magnitude)
+    elif _is_by_posting(blocks, list_id):
         values = _posting_values(scorer, blocks, list_id)
         for match in range(found):
-            gain = weight * values[lookup.found_postings[match]]
-            sums[lookup.found_candidates[match]] += abs(gain) if by_magnitude else gain
-        return
-    for match in range(found):
-        candidate = lookup.found_candidates[match]
-        gain = weight * _value(scorer, blocks, list_id, lookup.found_postings[match], candidates[candidate])
-        sums[candidate] += abs(gain) if by_magnitude else gain
+            _add_gain(sums, matches[match], weight * values[postings[match]], by_magnitude)
+    elif is_tf1(list_id):
+        curve, length_codes = _open_curve(scorer, blocks, list_id)
+        for match in range(found):
+            _add_gain(sums, matches[match], weight * curve[length_codes[candidates[matches[match]]]], by_magnitude)
+    else:
+        curve = _open_curve(scorer, blocks, list_id)[0]
+        for match in range(found):
+            value = _tfn_value(scorer, curve, impacts, postings[match], len(stored))
+            _add_gain(sums, matches[match], weight * value, by_magnitude)
 
 
 @inline

@@ -186,7 +186,7 @@ def fit_mixtures(
     for word in range(len(mixtures)):
         word_rows = rows[offsets[word] : offsets[word + 1]]
         if mixtures.shape[1] == 4 and vectors.shape[1] == 4 and matrices.shape[1] == 4 and matrices.shape[2] == 4:
-            # This copy has constant sizes, so its loops are unrolled.
+            # The compiler knows the sizes in this copy, so it unrolls the loops for two classes.
             log_likelihoods[word] = _converge(word_rows, mixtures[word], max_steps, vectors, matrices)
         else:
             log_likelihoods[word] = _converge(word_rows, mixtures[word], max_steps, vectors, matrices)

@@ -10,7 +10,7 @@ import numpy as np
 
 from eliteness.kernels.jit.decorators import inline, inline_early, kernel
 from eliteness.kernels.jit.simd import LANES, add_where, load_64, prefetch, trailing_zeros
-from eliteness.kernels.jit.types import F32, I64, U8, U16, U32, U64, Array, Matrix, Mut, Number, float32, int64, uint64
+from eliteness.kernels.jit.types import F32, I64, U8, U16, U32, U64, Array, Matrix, Mut, Number, int64, uint64
 from eliteness.kernels.postings import layout
 from eliteness.kernels.postings.doc_sets import WORDS_PER_LINE
 from eliteness.kernels.postings.layout import WORD_BITS, Block, Postings

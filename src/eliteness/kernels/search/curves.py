@@ -4,7 +4,7 @@ Curves are only ever added, so a thread can rank with some while another writes 
 are taken, as an int64. Then each term has these:
 
     for each segment: where its curve starts, as an int32 in the bits of a cell, negated if it has values by posting
-    for each segment: how many values are by bin, likewise, the header that `CURVE_HEADER` describes, and the curve
+    for each segment: how many values are by bin, as another int32, the header (see `CURVE_HEADER`), and the curve
 
 A curve has a value for each bin of its segment, up to the last that the term reaches. But most terms have far fewer
 postings than there are bins by length, so their curves have a value for each posting instead, in the order of the list.
@@ -40,6 +40,7 @@ from eliteness.kernels.postings.dictionary import IMPACTS_USED, LIST_START
 from eliteness.kernels.topk.structs import CURVE_HEADER
 
 ARENA_HEADER = 2
+# A curve that reaches more bins than this is by bin, so that the buffers have a fixed size.
 MAX_BINS_BY_POSTING = 2**18
 # With so many postings for each length, reading them costs more than the formula does for all lengths.
 _FREQUENT = 4
@@ -152,9 +153,8 @@ def _mark_used(
         for bin_ in range(uint64(segment.has_empty_documents), uint64(segment.needed[0])):
             buffers.marks[bin_], curve[bin_] = 1, bin_
         bins = Bins(bins.length_codes, bins.by_length_code[:0], bins.by_impact)
-    mark_bins(
-        lists, bins, buffers.offsets, curve[by_bin:] if is_by_posting else buffers.bins, is_by_posting, buffers.marks
-    )
+    found = curve[by_bin:] if is_by_posting else buffers.bins
+    mark_bins(lists, bins, buffers.offsets, found, is_by_posting, buffers.marks)
 
 
 @inline

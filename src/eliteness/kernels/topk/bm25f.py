@@ -43,6 +43,7 @@ def _score(window: FieldWindow, query: PlannedQuery, offsets: Array, scores: Arr
     for candidate, offset in enumerate(offsets):
         minor_tfs[candidate] = weighted_tfs[candidate] = totals[candidate] = 0.0
         prefetch(weights, (first + offset) * weights.shape[1])
+    # Going backward, a word's terms for single fields come before the word, which has all of their documents.
     for list_id in range(2 * len(query.terms) - 1, -1, -1):
         if not list_size(blocks, list_id):
             continue

@@ -8,24 +8,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eliteness.kernels.jit.decorators import inline, kernel
+from eliteness.kernels.jit.decorators import inline, inline_early, kernel
 from eliteness.kernels.jit.simd import LANES, add_where, load_64, prefetch, trailing_zeros
-from eliteness.kernels.jit.types import F32, I64, U8, U16, U32, U64, Array, Matrix, Mut, Number, float32, int64, uint64
+from eliteness.kernels.jit.types import F32, I64, U8, U16, U32, U64, Array, Matrix, Mut, Number, int64, uint64
 from eliteness.kernels.postings import layout
 from eliteness.kernels.postings.doc_sets import WORDS_PER_LINE
 from eliteness.kernels.postings.layout import WORD_BITS, Block, Postings
-from eliteness.kernels.postings.lookup import Lookup, find, find_by_reading, unmark
+from eliteness.kernels.postings.lookup import Lookup, find, find_by_reading
 
 # The columns of `blocks`. The first two hold the sizes of the two lists, and are also the low bit of a list's id.
-TFN, TF1, _START, _CURVE_START, _FIRST_CODE = range(5)
+# The low half of _CURVE is the curve's start. The high half is 0, unless the curve has a value for each tf > 1 posting.
+# It is then where the block's are, and any values of its tf = 1 postings come just before.
+TFN, TF1, _START, _CURVE, _FIRST_CODE = range(5)
 BLOCK_COLUMNS = 5
 # This stands in for the position of the window's first length code, if all tf = 1 postings of a term add the same.
 FLAT = -(2**40)
+# And this does if a term's curve has a value for each of them.
+BY_POSTING = 2**40
 # A document's norm bound is its norm, rounded up to a whole number of 1/MAX_NORM_BOUND of the highest.
 MAX_NORM_BOUND = 255
 # What a posting's value varies with: its impact alone, its term and tf, or its term, tf and length.
 SHARED_CURVE, CURVES_BY_TF, CURVES_BY_LENGTH = range(3)
 _PREFETCHED_WORDS, _MAX_PREFETCHED_WORDS, _SHORT_BLOCK_WORDS = 128, 1024, 4096
+_PREFETCHED_VALUES, _VALUES_PER_LINE = 256, WORDS_PER_LINE // 2
 
 
 class PostingsScorer(NamedTuple):
@@ -55,9 +60,9 @@ def set_candidate(candidates: Candidates, index: Number, offset: Number, total: 
 
 
 @inline
-def store_block(row: Array, block: Block, curve_start: Number, first_code: Number) -> None:
+def store_block(row: Array, block: Block, curve_start: Number, values_start: Number, first_code: Number) -> None:
     row[_START], row[TF1], row[TFN] = block.start, block.tf1_count, block.tfn_count
-    row[_CURVE_START], row[_FIRST_CODE] = curve_start, first_code
+    row[_CURVE], row[_FIRST_CODE] = values_start << 32 | curve_start, first_code
 
 
 @inline
@@ -104,7 +109,19 @@ def _open(postings: Postings, blocks: Array, list_id: Number) -> tuple[Array, Ar
 def _open_curve(scorer: PostingsScorer, blocks: Array, list_id: Number) -> tuple[Array, Array]:
     """Return the curve of a list's term, and the length codes of its window."""
     row = blocks[term_of(list_id)]
-    return scorer.curves[uint64(row[_CURVE_START]) :], scorer.length_codes[uint64(max(row[_FIRST_CODE], 0)) :]
+    return scorer.curves[uint64(np.uint32(row[_CURVE])) :], scorer.length_codes[uint64(max(row[_FIRST_CODE], 0)) :]
+
+
+@inline
+def _is_by_posting(blocks: Array, list_id: Number) -> Number:
+    row = blocks[term_of(list_id)]
+    return row[_CURVE] >> 32 != 0 and (not is_tf1(list_id) or row[_FIRST_CODE] >= BY_POSTING)
+
+
+@inline_early
+def _posting_values(scorer: PostingsScorer, blocks: Array, list_id: Number) -> Array:
+    row = blocks[term_of(list_id)]
+    return scorer.curves[uint64((row[_CURVE] >> 32) - row[TF1] * is_tf1(list_id)) :]
 
 
 @inline
@@ -139,6 +156,17 @@ def prefetch_blocks(postings: Postings, blocks: Array, term_count: Number, will_
 
 
 @inline
+def prefetch_values(scorer: PostingsScorer, blocks: Array, term_count: Number) -> None:
+    """Fetch the first of the next window's values, from the curves that are by posting."""
+    for term in range(term_count):
+        row = blocks[term]
+        if row[TF1] + row[TFN] and row[_CURVE] >> 32:
+            before = row[TF1] * (row[_FIRST_CODE] >= BY_POSTING)
+            for at in range(-before, min(row[TFN], _PREFETCHED_VALUES - before), _VALUES_PER_LINE):
+                prefetch(scorer.curves, (row[_CURVE] >> 32) + at)
+
+
+@inline
 def prefetch_rest(postings: Postings, blocks: Array, list_id: Number) -> None:
     """Prefetch more of a list, once it is known that all of it will be read."""
     offsets, impacts = _open(postings, blocks, list_id)
@@ -152,7 +180,11 @@ def add_to_all(scorer: PostingsScorer, blocks: Array, list_id: Number, weight: N
     """Add a list to the sum of every document in it."""
     offsets, impacts = _open(scorer.postings, blocks, list_id)
     curve, length_codes = _open_curve(scorer, blocks, list_id)
-    if not is_tf1(list_id) and _has_plain_impacts(scorer):
+    if _is_by_posting(blocks, list_id):
+        values = _posting_values(scorer, blocks, list_id)
+        for posting in range(len(offsets)):
+            sums[offsets[posting]] += weight * values[posting]
+    elif not is_tf1(list_id) and _has_plain_impacts(scorer):
         for posting in range(len(offsets)):
             sums[offsets[posting]] += weight * curve[impacts[posting]]
     elif not is_tf1(list_id):
@@ -193,25 +225,24 @@ def _add_by_length(
 
 
 @kernel
-def mark_matches(
-    postings: Postings, blocks: Matrix[I64], lists: U64, norm_bounds: U8, sums: Mut[F32], marks: Mut[U8]
-) -> None:
+def mark_matches(postings: Postings, blocks: Matrix[I64], lists: U64, norm_bounds: U8, marks: Mut[U8]) -> None:
     """Give `marks` the norm bounds of the documents that are in any list, and zero for the others."""
-    for list_id in lists:
-        if list_size(blocks, list_id):
-            _add_flat(_open(postings, blocks, list_id)[0], is_dense(postings, blocks, list_id), float32(1), sums)
     for offset in range(len(norm_bounds)):
-        marks[offset] = norm_bounds[offset] if sums[offset] else 0
-        sums[offset] = 0
-
-
-@inline
-def _value(scorer: PostingsScorer, blocks: Array, list_id: Number, posting: Number, offset: Number) -> Number:
-    offsets, impacts = _open(scorer.postings, blocks, list_id)
-    curve, length_codes = _open_curve(scorer, blocks, list_id)
-    if not is_tf1(list_id):
-        return _tfn_value(scorer, curve, impacts, posting, len(offsets))
-    return float32(1) if is_flat(blocks, list_id) else curve[length_codes[offset]]
+        marks[offset] = 0
+    for list_id in lists:
+        if not list_size(blocks, list_id):
+            continue
+        stored = _open(postings, blocks, list_id)[0]
+        if not is_dense(postings, blocks, list_id):
+            for posting in range(len(stored)):
+                marks[stored[posting]] = norm_bounds[stored[posting]]
+            continue
+        for at in range(0, len(stored), 4):
+            bits = load_64(stored, at)
+            while bits:
+                offset = uint64(at * WORD_BITS + trailing_zeros(bits))
+                marks[offset] = norm_bounds[offset]
+                bits &= bits - uint64(1)
 
 
 @inline
@@ -231,9 +262,21 @@ def add_as_candidates(
     elif is_flat(blocks, list_id):
         for posting in range(size):
             set_candidate(candidates, count + posting, offsets[posting], weight, MAX_NORM_BOUND)
-    else:
+    elif _is_by_posting(blocks, list_id):
+        values = _posting_values(scorer, blocks, list_id)
         for posting in range(size):
-            gain = weight * _value(scorer, blocks, list_id, posting, offsets[posting])
+            set_candidate(candidates, count + posting, offsets[posting], weight * values[posting], MAX_NORM_BOUND)
+    elif is_tf1(list_id):
+        curve, length_codes = _open_curve(scorer, blocks, list_id)
+        for posting in range(size):  # These reads miss the cache, and the shorter the loop, the more of them overlap.
+            sums[uint64(count + posting)] = curve[length_codes[offsets[posting]]]
+        for posting in range(size):
+            gain = weight * sums[uint64(count + posting)]
+            set_candidate(candidates, count + posting, offsets[posting], gain, MAX_NORM_BOUND)
+    else:
+        curve = _open_curve(scorer, blocks, list_id)[0]
+        for posting in range(size):
+            gain = weight * _tfn_value(scorer, curve, impacts, posting, size)
             set_candidate(candidates, count + posting, offsets[posting], gain, MAX_NORM_BOUND)
     for match in range(found - 1, -1, -1):  # The last of the new candidates takes the place of each that is not new.
         size, old = size - 1, lookup.found_candidates[uint64(match)]
@@ -244,28 +287,47 @@ def add_as_candidates(
 
 
 @inline
+def _add_gain(sums: Array, candidate: Number, gain: Number, by_magnitude: Number) -> None:
+    sums[candidate] += abs(gain) if by_magnitude else gain
+
+
+@inline
 def add_to_candidates(
     scorer: PostingsScorer, blocks: Array, list_id: Number, weight: Number,
     candidates: Array, sums: Array, lookup: Lookup, by_magnitude: Number,
 ) -> None:  # fmt: skip
     """Add a list's values, or their magnitudes, to some documents' sums. It may leave those marked in `lookup`."""
-    stored = _open(scorer.postings, blocks, list_id)[0]
-    for match in range(find(lookup, candidates, stored, is_dense(scorer.postings, blocks, list_id))):
-        candidate = lookup.found_candidates[match]
-        gain = weight * _value(scorer, blocks, list_id, lookup.found_postings[match], candidates[candidate])
-        sums[candidate] += abs(gain) if by_magnitude else gain
+    stored, impacts = _open(scorer.postings, blocks, list_id)
+    found = find(lookup, candidates, stored, is_dense(scorer.postings, blocks, list_id))
+    matches, postings = lookup.found_candidates, lookup.found_postings
+    if is_flat(blocks, list_id):
+        for match in range(found):
+            _add_gain(sums, matches[match], weight, by_magnitude)
+    elif _is_by_posting(blocks, list_id):
+        values = _posting_values(scorer, blocks, list_id)
+        for match in range(found):
+            _add_gain(sums, matches[match], weight * values[postings[match]], by_magnitude)
+    elif is_tf1(list_id):
+        curve, length_codes = _open_curve(scorer, blocks, list_id)
+        for match in range(found):
+            _add_gain(sums, matches[match], weight * curve[length_codes[candidates[matches[match]]]], by_magnitude)
+    else:
+        curve = _open_curve(scorer, blocks, list_id)[0]
+        for match in range(found):
+            value = _tfn_value(scorer, curve, impacts, postings[match], len(stored))
+            _add_gain(sums, matches[match], weight * value, by_magnitude)
 
 
 @inline
-def add_tfs(
+def find_tfs(
     postings: Postings, impact_tfs: Array, blocks: Array, list_id: Number,
     candidates: Array, tfs: Array, lookup: Lookup,
-) -> None:  # fmt: skip
-    """Add each candidate's tf in a list to `tfs`."""
+) -> Number:  # fmt: skip
+    """Do what `find` does for a list, and write each match's tf."""
     stored, impacts = _open(postings, blocks, list_id)
-    for match in range(find(lookup, candidates, stored, is_dense(postings, blocks, list_id)) if len(stored) else 0):
-        tf: Number = np.uint32(1)
-        if not is_tf1(list_id):
-            tf = impact_tfs[layout.impact_at(postings, impacts, lookup.found_postings[match], len(stored))]
-        tfs[lookup.found_candidates[match]] += np.int32(tf)
-    unmark(lookup, candidates)
+    found = find(lookup, candidates, stored, is_dense(postings, blocks, list_id))
+    for match in range(found):
+        tfs[match] = 1.0
+    for match in range(0 if is_tf1(list_id) else found):
+        tfs[match] = impact_tfs[layout.impact_at(postings, impacts, lookup.found_postings[match], len(stored))]
+    return found

@@ -77,7 +77,8 @@ def explain(searcher: Searcher, batch: QueryBatch, model: Model, id_: str, boost
         batch = searcher.without_constraints(batch)  # Only the query's own terms are shown.
     terms, doc_ids, synonyms = batch.terms, reader.require([id_]), batch.encoded.synonyms
     doc_id, score = doc_ids.item(), searcher.score(batch, model, doc_ids, boost).item()
-    document = Document(terms.postings.tfs_in(doc_id), reader.lengths(doc_ids).item(), reader.norms(doc_ids).item())
+    norm = reader.norms(doc_ids).item() if model.is_cosine else 1.0  # The norms take a pass over all the postings.
+    document = Document(terms.postings.tfs_in(doc_id), reader.lengths(doc_ids).item(), norm)
     for index, group in synonyms.items():
         document.tfs[index] = synonym_tfs(reader, group, doc_ids).item()
     if model.field_weighting and document.tfs.any():

@@ -1,27 +1,36 @@
 """From a query's words to its terms, each with its variants: synonyms, completions and near spellings."""
 
 from collections.abc import Callable, Container, Mapping, Sequence
+from functools import lru_cache, partial
 from itertools import chain
 from typing import NamedTuple, TypeAlias, TypeVar
 
+import numpy as np
+
 from eliteness._util.arguments import show
 from eliteness._util.arrays import Array
+from eliteness._util.caching import cached_property
 from eliteness._util.cancellation import checkpoint
 from eliteness.analysis.analyzer import STOP_MARK, Analyzer
 from eliteness.analysis.scan import Reading
 from eliteness.errors import ArgumentError
+from eliteness.kernels.search.variants import OTHER_SPELLING, commonest
 from eliteness.query.compounds import QueryTerms, is_stop
 from eliteness.query.synonyms import SynonymMap
 from eliteness.query.tree import Synonyms, Term
-from eliteness.spelling.speller import Speller
+from eliteness.spelling.speller import Speller, packed_prefix
+from eliteness.strings import Strings, encode
 
 Variants: TypeAlias = dict[tuple[str, ...], float]
 """Terms and phrases, each with what one of its occurrences counts as."""
 _Variant = TypeVar("_Variant")
 
-# An occurrence of another spelling counts as this much of one of the word as typed, and as much
-# again for a second edit.
-_OTHER_SPELLING = 0.5
+Prefix: TypeAlias = tuple[bytes, bytes, bytes]
+"""A disjunction that ends in a prefix, as `search_prefix` takes it: the earlier terms, the prefix's own, and its key."""
+
+# With more, the order in which a score is summed would depend on whether the groups of variants are in the plan.
+_MAX_EXPANDED_WORDS = 32
+_PREFIXES_KEPT = 4096
 
 
 class WordOptions(NamedTuple):
@@ -47,13 +56,26 @@ def _weighted(exact: dict[_Variant, float], spellings: dict[_Variant, float]) ->
     """Other spellings count for less if the index has an `exact` variant."""
     if not exact:
         return spellings
-    variants = {variant: _OTHER_SPELLING * weight for variant, weight in spellings.items()}
+    variants = {variant: OTHER_SPELLING * weight for variant, weight in spellings.items()}
     variants |= exact
     return variants
 
 
 def _is_plain(variants: Mapping[_Variant, float]) -> bool:
     return len(variants) == 1 and 1 in variants.values()
+
+
+def _one_word(analyzer: Analyzer, text: str, rule: str) -> str:
+    if text not in (words := analyzer.split(text)) and analyzer.fold(text) not in map(analyzer.fold, words):
+        raise ArgumentError(f"{rule} one word, unlike {show(text)}")
+    return text
+
+
+def _lone_prefix(analyzer: Analyzer, word: str) -> Prefix | None:
+    if not word.isalnum() or analyzer.split(word) not in ([word], [word.lower()]):
+        return None
+    (name,) = analyzer.cached_terms([word])
+    return None if is_stop(name) else (b"", *packed_prefix(analyzer, word, name))
 
 
 class Expander:
@@ -63,6 +85,14 @@ class Expander:
         self, analyzer: Analyzer, doc_freqs: Callable[[list[str]], Array], speller: Callable[[], Speller]
     ) -> None:
         self._analyzer, self._doc_freqs, self._speller = analyzer, doc_freqs, speller
+        self.lone_prefix = lru_cache(_PREFIXES_KEPT)(partial(_lone_prefix, analyzer))
+        """Analyses the word of `word*`, unless that is a stop word or more than one word."""
+
+    @cached_property
+    def spellings_address(self) -> int:
+        """What `search_prefix` finds completions in, or 0 if the index has stems, which complete in other ways too."""
+        speller = self._speller()
+        return 0 if speller.has_stems else speller.for_completing.address
 
     def read(self, reading: Reading, options: WordOptions, is_required: bool, boost: float = 1.0) -> QueryTerms:
         """Return the terms of a query's words. A compound's typos are left to its parts."""
@@ -98,6 +128,14 @@ class Expander:
         name, spellings = self._near(text, edits)
         return [self._as_one(name, {(name,): 1.0}, spellings)]
 
+    def unfinished_text(self, text: str) -> Prefix | None:
+        """Return what `expand_text` would complete under `prefix` alone, or None if it is not a usual text."""
+        words, extents = self._analyzer.scanner.split_with_extents(text)
+        if not 0 < len(words) <= _MAX_EXPANDED_WORDS or any(extents) or not (last := self.lone_prefix(words.pop())):
+            return None
+        terms = [name for name in self._analyzer.cached_terms(words) if name[0] != STOP_MARK]
+        return (encode("\0".join([*terms, ""])), last[1], last[2]) if len(set(terms)) == len(terms) else None
+
     def expand_operator(self, query: str) -> Expansion | None:
         """Return what `prefix` or `fuzzy` does for a query that is one word with either operator, and else None."""
         try:
@@ -115,7 +153,7 @@ class Expander:
         return Expansion([*variants], []) if _is_plain(variants) or not variants else Expansion([], [variants])
 
     def expand_text(self, text: str, options: WordOptions) -> Expansion | None:
-        """Return a text's terms under `typos` and `prefix`, or None if it has a compound or repeats a term."""
+        """Return a text's terms under `typos` and `prefix`, or None if it has a compound, a repeat or many words."""
         if (reading := self._analyzer.read(text)).weights:
             return None
         names, groups = self._analyzer.cached_terms(reading.words), list[dict[str, float]]()
@@ -130,7 +168,8 @@ class Expander:
                 names[index] = STOP_MARK  # It is then left out of the plain terms.
                 groups.append(variants)
         terms = [name for name in names if name[0] != STOP_MARK] or ([] if groups else names)
-        return Expansion(terms, groups) if len(set(terms)) == len(terms) else None
+        is_simple = len(set(terms)) == len(terms) <= _MAX_EXPANDED_WORDS - len(groups)
+        return Expansion(terms, groups) if is_simple else None
 
     def _other_spellings(
         self, words: list[str], names: list[str], options: WordOptions, is_required: bool, meant: Container[int] = ()
@@ -149,21 +188,16 @@ class Expander:
 
     def _complete(self, text: str, is_required: bool) -> tuple[str, dict[str, float]]:
         """Return the term of a prefix as a whole word, and the terms that complete it."""
-        (name,) = self._analyzer.cached_terms([word := self._one_word(text, "a prefix must be the start of")])
+        word = _one_word(self._analyzer, text, "a prefix must be the start of")
+        (name,) = self._analyzer.cached_terms([word])
         return name, self._completions(word, name, is_required)
 
     def _near(self, text: str, edits: int) -> tuple[str, dict[str, float]]:
         """Return the term of a fuzzy word as it is, and the terms that are near it."""
-        name = self._analyzer.term(word := self._one_word(text, "~ must follow a phrase or"))
+        name = self._analyzer.term(word := _one_word(self._analyzer, text, "~ must follow a phrase or"))
         distances = self._speller().near(word, edits)
         least = max(min(distances.values(), default=1), 1)
-        return name, {term: _OTHER_SPELLING if distance > least else 1.0 for term, distance in distances.items()}
-
-    def _one_word(self, text: str, rule: str) -> str:
-        analyzer = self._analyzer
-        if text not in (words := analyzer.split(text)) and analyzer.fold(text) not in map(analyzer.fold, words):
-            raise ArgumentError(f"{rule} one word, unlike {show(text)}")
-        return text
+        return name, {term: OTHER_SPELLING if distance > least else 1.0 for term, distance in distances.items()}
 
     def _completions(self, word: str, whole: str, keeps_stop_words: bool) -> dict[str, float]:
         names = self._speller().completions(word, whole)
@@ -185,9 +219,8 @@ class Expander:
         if not ordered or (_is_plain(variants) and len(ordered[0]) == 1):
             return ordered[0][0] if ordered else typed
         # They are weighed as the commonest word among them or, if all are phrases, as the rarest word of the first.
-        words = [variant[0] for variant in ordered if len(variant) == 1]
-        content_words = [name for name in words if name[0] != STOP_MARK] or words
-        weighed_as = (
-            max(content_words, key=doc_freqs.__getitem__) if words else min(ordered[0], key=doc_freqs.__getitem__)
-        )
+        if words := [variant[0] for variant in ordered if len(variant) == 1]:
+            weighed_as = words[commonest(Strings.pack(words), np.array([doc_freqs[word] for word in words]))]
+        else:
+            weighed_as = min(ordered[0], key=doc_freqs.__getitem__)
         return Synonyms(weighed_as, tuple(ordered), tuple(map(variants.__getitem__, ordered)))

@@ -14,7 +14,7 @@ from eliteness.kernels.postings.doc_sets import WRITTEN_AHEAD
 from eliteness.kernels.postings.layout import MAX_WINDOW_SIZE
 from eliteness.kernels.postings.union import CURSOR_COLUMNS, TIE_COLUMNS, TIE_ROWS, Union, UnionBuffers, unite
 from eliteness.kernels.search.phrases import EVERY_FIELD, Phrase, count_phrase
-from eliteness.kernels.search.variants import BOUNDS_PER_TF, SynonymTables
+from eliteness.kernels.search.variants import STEPS_PER_TF, SynonymTables
 from eliteness.models import Corpus, Model, formulas
 from eliteness.query.tree import Synonyms
 from eliteness.scoring.fields import FieldScorer
@@ -23,7 +23,7 @@ from eliteness.scoring.tracing import trace
 from eliteness.storage.reader import IndexReader
 from eliteness.strings import NO_STRINGS
 
-_BOUNDS = 8 * BOUNDS_PER_TF
+_TABLE_ROWS = 8 * STEPS_PER_TF
 # A trace is checked on these tfs and lengths.
 _SAMPLES = [np.array([0.35, 1, 2.5, 17]), np.array([1.0, 9, 140, 61])]
 
@@ -112,14 +112,16 @@ def synonym_tables(model: Model, corpus: Corpus, reader: IndexReader) -> Packed[
     tables = []
     for leaf in reader.leaves:
         lengths, codes, impact_tfs, _ = leaf.segment.impacts
-        tables.append(SynonymTables(codes, lengths, impact_tfs, traced, _max_saturations(model, corpus, lengths)))
+        saturations = _low_saturations(model, corpus, lengths)
+        bounds = np.maximum.accumulate(saturations.max(axis=1))
+        tables.append(SynonymTables(codes, lengths, impact_tfs, traced, saturations, bounds))
     return Packed(SynonymTables, tables)
 
 
-def _max_saturations(model: Model, corpus: Corpus, lengths: Array) -> Array:
-    tfs, tiled = np.arange(_BOUNDS).repeat(len(lengths)) / BOUNDS_PER_TF, np.tile(np.maximum(lengths, 1), _BOUNDS)
+def _low_saturations(model: Model, corpus: Corpus, lengths: Array) -> Array:
+    tfs = np.arange(_TABLE_ROWS).repeat(len(lengths)) / STEPS_PER_TF
     try:
-        values = fractional_saturations(model, corpus, tfs, tiled, [])
+        values = fractional_saturations(model, corpus, tfs, np.tile(lengths.astype(np.float64), _TABLE_ROWS), [])
     except ArgumentError:  # A formula need not hold for a tf and a length that no document has.
-        return np.zeros(0)
-    return np.maximum.accumulate(values.reshape(_BOUNDS, -1).max(axis=1))
+        values = np.zeros(0)
+    return np.ascontiguousarray(values, np.float64).reshape(-1, len(lengths))

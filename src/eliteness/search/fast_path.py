@@ -16,11 +16,13 @@ from eliteness._util.arrays import Array
 from eliteness.kernels.search import structs
 from eliteness.kernels.search.fast_path import search_analyzed, search_template, search_text
 from eliteness.kernels.search.sorting import MAX_SORTED, search_sorted
+from eliteness.kernels.search.variants import NEEDS_EXPANSION, search_prefix, search_variants
 from eliteness.kernels.text import query_analysis
+from eliteness.query import parser
 from eliteness.query.arrangement import Arrangement, SortField
 from eliteness.query.filters.code_tests import CodeTests
 from eliteness.query.plain import is_unfinished
-from eliteness.query.variants import Expander
+from eliteness.query.variants import Expander, Expansion
 from eliteness.rerank.rescorer import Rescorer
 from eliteness.results.hits import Hits
 from eliteness.scoring.scorer import Scorer
@@ -31,15 +33,14 @@ from eliteness.search.context import QueryText, TextContext, WithOperators, tree
 from eliteness.search.execution import Execution, Task
 from eliteness.search.facets import Facets
 from eliteness.search.field_values import field_values
-from eliteness.search.options import TEMPLATE_OPTIONS, WITH_VARIANTS
+from eliteness.search.options import PREFIX_ONLY, TEMPLATE_OPTIONS, WITH_VARIANTS
 from eliteness.search.shard_search import MAX_SHALLOW_K
 from eliteness.search.text_buffers import MAX_BYTES, MAX_QUERIES, TextBuffers, idle_buffers
-from eliteness.search.variants import rank_expansion
+from eliteness.search.variants import flattened
 from eliteness.strings import encode
 
 _SMALLEST_HALVED_BATCH = 16
-# With more words, the order in which a score is summed would depend on whether the groups of variants are in the plan.
-_MAX_EXPANDED_CHARACTERS, _MAX_EXPANDED_WORDS = 1000, 32
+_MAX_EXPANDED_CHARACTERS = 1000
 _NO_HITS = np.zeros(0, np.uint64)
 # Finding these in NumPy, and making a dtype of a class, would take as long as allocating the hits does.
 _allocate, _HIT = np.empty, _NO_HITS.dtype
@@ -64,6 +65,13 @@ def _supply_weights(
     names, batch = buffers.batch()
     status = execution.supply_weights(Task(segments, buffers.scratch, batch, statistics.look_up(names), collector))
     return int(TopDocs(*collector.lists).counts[0]) if status == structs.DONE else status
+
+
+def _expand(expander: Expander, text: str, syntax: int) -> Expansion | None:
+    if syntax < WITH_VARIANTS:
+        return expander.expand_operator(text)
+    words = TEMPLATE_OPTIONS[syntax].words
+    return expander.expand_text(text, words._replace(prefix=False) if words.prefix > is_unfinished(text) else words)
 
 
 class _AnalyzedText:
@@ -107,7 +115,7 @@ class FastPath:
 
     def __init__(self, statistics: IndexStatistics, execution: Execution, scorer: Scorer) -> None:
         self._statistics, self._execution, self._segments = statistics, execution, execution.segments
-        self._analyzer = statistics.reader.analyzer
+        self._analyzer, self._doc_count = statistics.reader.analyzer, statistics.corpus.documents
         self._scorer, self._is_stored = scorer, statistics.reader.is_stored
         self._context = TextContext(statistics, scorer.model, execution, partial(_count, statistics, execution, scorer))
         self._idle, self._search_text = idle_buffers.setdefault(self._analyzer, []), search_text.native
@@ -160,17 +168,26 @@ class FastPath:
             return None
         if not 0 < k <= size <= MAX_SHALLOW_K or len(text) > _MAX_EXPANDED_CHARACTERS:
             return None
-        if syntax < WITH_VARIANTS:
-            expansion = expander.expand_operator(text)
+        if syntax == PREFIX_ONLY:
+            prefix = expander.unfinished_text(text) if is_unfinished(text) else None
         else:
-            options = TEMPLATE_OPTIONS[syntax].words
-            expansion = expander.expand_text(text, options if is_unfinished(text) else options._replace(prefix=False))
-        if not expansion or len(expansion.terms) + len(expansion.groups) > _MAX_EXPANDED_WORDS:
-            return None
-        hits, buffers, model = _allocate(size, _HIT), self._take_buffers(), self._scorer.parameters
-        segments, scratch = self._execution.matching_segments(False), buffers.scratch.address
-        doc_count = self._statistics.corpus.documents
-        count = rank_expansion(segments, model.address, tables.address, scratch, doc_count, expansion, hits)
+            prefix = expander.lone_prefix(text[:-1]) if syntax < WITH_VARIANTS and text[-1] == "*" else None
+        hits, buffers, count = _allocate(size, _HIT), self._take_buffers(), NEEDS_EXPANSION
+        segments, model = self._execution.matching_segments(False), self._scorer.parameters
+        thread, scratch = buffers.for_variants(self._doc_count).address, buffers.scratch.address
+        if prefix and (spellings := expander.spellings_address):
+            (earlier, whole, key), most = prefix, parser.MAX_EXPANSIONS
+            count = search_prefix.native(
+                segments, model.address, tables.address, scratch, thread, spellings, most, earlier, whole, key, hits
+            )
+        if count == NEEDS_EXPANSION and (expansion := _expand(expander, text, syntax)):
+            joined, starts, weights = flattened(expansion)
+            if not joined:
+                count = 0
+            elif starts[-1] <= parser.MAX_EXPANSIONS:
+                count = search_variants.native(
+                    segments, model.address, tables.address, scratch, thread, joined, starts, weights, hits
+                )
         self._idle.append(buffers)
         return Hits(self._context, query, hits[offset:count]) if count >= 0 else None
 

@@ -76,6 +76,7 @@ _OPERATORS = SearchOptions(syntax=True, are_plain=False, template_syntax=OPERATO
 _ALL_WORDS = SearchOptions(words=WordOptions(needs_all=True), are_plain=False, template_syntax=2)
 WITH_VARIANTS = 4
 """From this index on, a query's terms depend on the index, so it has no template."""
+PREFIX_ONLY = 5
 _TYPOS, _PREFIX, _TYPOS_AND_PREFIX = (
     SearchOptions(words=WordOptions(False, *flags), are_plain=False, template_syntax=index)
     for index, flags in enumerate([(True, False), (False, True), (True, True)], WITH_VARIANTS)

@@ -12,6 +12,7 @@ from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.search import match, structs
 from eliteness.kernels.search.fast_path import TextSearch
 from eliteness.kernels.search.sorting import MAX_SORTED, SortBuffers
+from eliteness.kernels.search.variants import VariantBuffers
 from eliteness.kernels.text import query_analysis
 from eliteness.kernels.text.forms import TEXT_PER_BYTE, WORDS_PER_BYTE
 from eliteness.kernels.text.query_analysis import QueryAnalysis
@@ -21,6 +22,7 @@ from eliteness.query.encoding import EMPTY_BATCH
 from eliteness.scoring.top_docs import TopDocs
 from eliteness.search import scratch
 from eliteness.search.templates import MAX_SHAPES, Templates
+from eliteness.search.variants import variant_buffers
 from eliteness.strings import SEED, Strings, decode
 
 MAX_BYTES, MAX_QUERIES = 2**16, 1024
@@ -56,19 +58,24 @@ class TextBuffers:
         any_term[0, [match.KIND, match.IS_REQUIRED, match.END_ROW]] = match.ANY_TERM, True, 1
         for_clauses = templates.shapes, templates.addresses, templates.current_address, any_term, first_rows
         search = TextSearch(self.analysis, self.scratch.address, self.rows, EMPTY_BATCH, *for_clauses)
-        self._packed, self._doc_count = Packed(TextSearch, [search]), -1
+        self._packed, self._matches_capacity, self._variants_capacity = Packed(TextSearch, [search]), -1, -1
         self.address = self._packed.address
         # A memoryview is quicker to index than an array.
         self._sizes, words = self.analysis.sizes.data, self.analysis.cached_words
         self._word_data, self._word_offsets = words.data.data, words.offsets.data
 
     def for_matches(self, doc_count: int) -> Packed[SortBuffers]:
-        if self._doc_count < doc_count:
-            self._doc_count = 2 * doc_count  # The index may grow.
-            matches, kept, distances = (np.empty(self._doc_count + MAX_SORTED, kind) for kind in ("u8", "i8", "u4"))
+        if self._matches_capacity < doc_count:
+            self._matches_capacity = size = 2 * doc_count  # The index may grow.
+            matches, kept, distances = (np.empty(size + MAX_SORTED, kind) for kind in ("u8", "i8", "u4"))
             scored, *picked = (np.empty(MAX_SORTED, kind) for kind in ("u8", "i8", "f8", "i8"))
             self._for_matches = Packed(SortBuffers, [SortBuffers(matches, kept, distances, scored, Picked(*picked))])
         return self._for_matches
+
+    def for_variants(self, doc_count: int) -> Packed[VariantBuffers]:
+        if self._variants_capacity < doc_count:
+            self._for_variants, self._variants_capacity = variant_buffers(2 * doc_count), 2 * doc_count
+        return self._for_variants
 
     def new_words(self) -> list[str]:
         first, end = self._sizes[query_analysis.WORDS_WITH_TERMS], self._sizes[query_analysis.CACHED_WORDS]

@@ -5,13 +5,11 @@ import numpy as np
 from eliteness._util.arrays import Array
 from eliteness.kernels.formulas import MAX_VALUES, REGISTERS_SHAPE
 from eliteness.kernels.jit.packed import Packed
-from eliteness.kernels.jit.types import Address
 from eliteness.kernels.postings.union import CURSOR_COLUMNS
-from eliteness.kernels.search.structs import NEEDS_LARGER_BUFFERS, Segments
-from eliteness.kernels.search.variants import VariantBuffers, search_variants
+from eliteness.kernels.search.variants import VariantBuffers
+from eliteness.kernels.spelling.completions import SCRATCH_PER_TERM
 from eliteness.kernels.text.strings import StringBuffer
 from eliteness.kernels.topk.keys import RADIX
-from eliteness.query import parser
 from eliteness.query.encoding import EMPTY_BATCH
 from eliteness.query.variants import Expansion
 from eliteness.scoring.synonyms import union_buffers
@@ -21,10 +19,8 @@ from eliteness.strings import encode
 
 _MAX_TERMS, _MAX_TERM_BYTES = 2**14, 2**18
 
-_idle_buffers: list[Packed[VariantBuffers]] = []
 
-
-def _allocate_buffers(doc_count: int) -> Packed[VariantBuffers]:
+def variant_buffers(doc_count: int) -> Packed[VariantBuffers]:
     """Pages that are never written cost nothing."""
     buffers = VariantBuffers(
         union=union_buffers(),
@@ -32,6 +28,11 @@ def _allocate_buffers(doc_count: int) -> Packed[VariantBuffers]:
         cursors=np.empty((_MAX_TERMS, CURSOR_COLUMNS), np.int64),
         registers=np.empty(REGISTERS_SHAPE),
         pending=np.empty(MAX_VALUES, np.int64),
+        values=np.empty(MAX_VALUES),
+        evaluated=np.empty(MAX_VALUES, np.int64),
+        starts=np.empty(2, np.int64),
+        weights=np.empty(_MAX_TERMS),
+        completion_scratch=np.empty(SCRATCH_PER_TERM * _MAX_TERMS, np.uint32),
         doc_ids=np.empty((2, doc_count), np.int64),
         gains=np.empty((2, doc_count)),
         plain_hits=np.empty(doc_count, np.uint64),
@@ -45,26 +46,12 @@ def _allocate_buffers(doc_count: int) -> Packed[VariantBuffers]:
     return Packed(VariantBuffers, [buffers])
 
 
-def rank_expansion(
-    segments: Segments, model: Address, tables: Address, scratch: Address,
-    doc_count: int, expansion: Expansion, hits: Array,
-) -> int:  # fmt: skip
-    """Fill `hits` and return how many there are, or a negative number if the query must take the general path."""
+def flattened(expansion: Expansion) -> tuple[bytes, Array, Array]:
+    """Return the text, the starts and the weights that `search_variants` takes."""
     names, groups = expansion
     starts, weights = [len(names)], list[float]()
     for group in groups:
         names = [*names, *group]
         weights += group.values()
         starts.append(len(names))
-    if not 0 < len(names) <= parser.MAX_EXPANSIONS:
-        return NEEDS_LARGER_BUFFERS if names else 0
-    try:
-        buffers = _idle_buffers.pop()
-    except IndexError:
-        buffers = None
-    if not buffers or len(buffers.rows[0].plain_hits) < doc_count:
-        buffers = _allocate_buffers(2 * doc_count)  # The index may grow.
-    text, by_term = encode("\0".join(names)), (np.array(starts, np.int64), np.array(weights, np.float64))
-    count = search_variants.native(segments, model, tables, scratch, buffers.address, text, *by_term, hits)
-    _idle_buffers.append(buffers)
-    return count
+    return encode("\0".join(names)), np.array(starts, np.int64), np.array(weights, np.float64)

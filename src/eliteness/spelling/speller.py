@@ -8,17 +8,22 @@ import numpy as np
 from eliteness._util.arrays import Array
 from eliteness._util.caching import cached_property
 from eliteness._util.cancellation import checkpoint
-from eliteness.analysis.analyzer import MAX_TERM_CHARACTERS, STOP_MARK
+from eliteness.analysis.analyzer import MAX_TERM_CHARACTERS, STOP_MARK, Analyzer
 from eliteness.analysis.spellings import clipped, key_and_word
 from eliteness.indexing.spellings import spellings_of
-from eliteness.kernels.spelling.trie import MAX_CHARACTERS
+from eliteness.kernels.jit.packed import Packed
+from eliteness.kernels.spelling import completions
+from eliteness.kernels.spelling.completions import SegmentSpellings, list_completions
+from eliteness.kernels.spelling.near import MAX_CHARACTERS
+from eliteness.kernels.text.strings import PADDING
 from eliteness.spelling import typos
 from eliteness.spelling.visible import VisibleSpellings
 from eliteness.storage.reader import IndexReader
 from eliteness.storage.spellings import DocSet
-from eliteness.strings import Strings
+from eliteness.strings import Strings, encode
 
 MAX_CONTEXT_TERMS = 8
+_USUAL_COMPLETIONS, _USUAL_TERM_BYTES = 1024, 16
 
 # A stem can be shorter than what was typed: "aerodynami*" must find "aerodynam". Where an index of format 1 has only
 # stems, these complete a prefix too.
@@ -53,6 +58,13 @@ def _chances(key: str, candidates: _Found) -> dict[Near, float]:
     return {near: doc_freqs[near] * typos.likelihood(key, key_and_word(near.spelling)[0]) for near in sorted(doc_freqs)}
 
 
+def packed_prefix(analyzer: Analyzer, prefix: str, whole: str) -> tuple[bytes, bytes]:
+    """Return a prefix's own term and its key, as `list_completions` takes them."""
+    key = analyzer.fold(prefix)
+    # No character of UTF-8 starts with byte 255, so nothing completes a prefix that is too long.
+    return encode(whole) + bytes(PADDING), b"\xff\0" if len(key) > MAX_TERM_CHARACTERS else encode(clipped(key)) + b"\0"
+
+
 class Speller:
     """Answers as if the index had only its live documents or, with a bitmap for each segment, those `passing` a filter.
 
@@ -67,7 +79,7 @@ class Speller:
         ]
 
     @cached_property
-    def _has_stems(self) -> bool:
+    def has_stems(self) -> bool:
         return any(segment.spellings.has_stems for segment in self.segments)
 
     def has_term(self, term: str) -> bool:
@@ -84,18 +96,30 @@ class Speller:
         key = clipped(key)
         return [segment.spellings.starting_with(key) for segment in self.segments]
 
+    @cached_property
+    def for_completing(self) -> Packed[SegmentSpellings]:
+        return Packed(SegmentSpellings, [segment.for_completing for segment in self.segments])
+
     def completions(self, prefix: str, whole: str) -> list[str]:
         """Return the terms of the spellings that start with a prefix, and `whole`, its own term, if that is known.
 
         A term may be repeated.
         """
-        terms = []
-        for segment, found in zip(self.segments, self.starting_with(prefix), strict=False):
-            if found.start < found.stop:
-                terms += segment.terms(segment.visible_in(found))
-        if whole not in terms[:1] and self.has_term(whole):
+        sought = self.for_completing.address, len(self.segments), *packed_prefix(self.analyzer, prefix, whole), True
+        size, count, of_whole = _USUAL_COMPLETIONS, -1, completions.UNKNOWN
+        while count < 0:
+            found = Strings(np.empty(_USUAL_TERM_BYTES * size, np.uint8), np.zeros(size, np.uint32))
+            scratch = np.empty(completions.SCRATCH_PER_TERM * size, np.uint32)
+            count, of_whole = list_completions.native(*sought, found, scratch)  # type: ignore[arg-type]
+            if count == completions.NEEDS_ROOM:
+                size *= 8
+            elif count == completions.NEEDS_VISIBILITY:
+                for segment, ids in zip(self.segments, self.starting_with(prefix), strict=True):
+                    segment.note_visibility(ids)
+        terms = found.take(np.arange(count, dtype=np.uint32)) if count else []
+        if of_whole == completions.VISIBLE or (of_whole == completions.UNKNOWN and self.has_term(whole)):
             terms.append(whole)
-        if self._has_stems:
+        if self.has_stems:
             key = self.analyzer.fold(prefix)
             terms += filter(self.has_term, self.analyzer.terms([key + ending for ending in _ENDINGS]))
         return terms

@@ -7,6 +7,8 @@ import numpy as np
 from eliteness._util.arrays import Array
 from eliteness._util.caching import cached_property
 from eliteness._util.cancellation import checkpoint
+from eliteness.kernels.spelling.completions import HIDDEN, VISIBLE, SegmentSpellings
+from eliteness.spelling.near import NearSpellings
 from eliteness.storage.segment import SegmentReader
 from eliteness.storage.spellings import DocSet, Spellings
 from eliteness.strings import Strings
@@ -57,23 +59,32 @@ class VisibleSpellings:
         is_visible[~is_visible] = self.doc_freqs(ids[~is_visible]) > 0
         return np.asarray(is_visible)
 
-    def visible_in(self, found: slice) -> Array | slice:
-        """Return those of a range of spellings that a visible document has."""
-        if not self._hidden_count:
-            return found
-        ids = np.arange(found.start, found.stop)
-        return ids[self.are_visible(ids)]
+    @cached_property
+    def for_completing(self) -> SegmentSpellings:
+        spellings, segment = self.spellings, self.segment
+        visibility = np.zeros(spellings.size if self._hidden_count else 0, np.uint8)
+        return SegmentSpellings(spellings.strings, spellings.term_ids, visibility, segment.terms, segment.plain_terms)
+
+    def note_visibility(self, found: slice) -> None:
+        """Tell the kernel that lists completions which of a range of spellings a visible document has."""
+        if self._hidden_count and found.start < found.stop:
+            is_visible = np.asarray(self.are_visible(np.arange(found.start, found.stop)))
+            self.for_completing.visibility[found] = np.where(is_visible, VISIBLE, HIDDEN)
+
+    @cached_property
+    def _near(self) -> NearSpellings:
+        return NearSpellings(self.spellings)
 
     def terms(self, ids: Array | slice) -> list[str]:
         return self._terms.take(self.spellings.term_ids[ids])
 
     def near(self, key: str, edits: int) -> list[tuple[int, str, int]]:
         """Return the id, the term and the distance of each visible spelling within some edits of a key."""
-        ids, distances = self.spellings.near(key, edits)
-        if not ids:
+        ids, distances = self._near.find(key, edits)
+        if not distances:
             return []
-        found = list(zip(ids, self.terms(array := np.array(ids)), distances, strict=True))
-        return list(compress(found, np.asarray(self.are_visible(array)))) if self._hidden_count else found
+        found = list(zip(ids.tolist(), self.terms(ids), distances, strict=False))
+        return list(compress(found, np.asarray(self.are_visible(ids)))) if self._hidden_count else found
 
     def has_term(self, term: str) -> bool:
         """Return whether a visible document has a term."""

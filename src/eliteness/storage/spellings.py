@@ -16,7 +16,7 @@ from eliteness.kernels.indexing import forward_index
 from eliteness.kernels.indexing.forward_index import ForwardIndex
 from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.postings.intersect import mark_common
-from eliteness.kernels.spelling import order, trie
+from eliteness.kernels.spelling import order
 from eliteness.kernels.spelling.documents import Texts, count_documents, count_followers, list_marked, renumber
 from eliteness.kernels.spelling.lookup import Vocabulary, find_range, find_term
 from eliteness.kernels.text.strings import PADDING, find_offsets
@@ -29,7 +29,6 @@ USUAL_SPELLINGS = "spelling_is_usual"
 """The one array that has the same name in every segment with spellings, since it is never compressed."""
 # These are about the nanoseconds that counting takes for each.
 _COST_OF_FORWARD_BYTE, _COST_OF_POSTING, _COST_OF_TERM = 4, 2, 150
-_USUAL_MATCHES = 256
 _PADDING = bytes(PADDING)
 _ONE_FIELD = np.zeros(1, np.int64)
 
@@ -114,7 +113,7 @@ class Spellings:
             decompressed(self._arrays, "spelling_data", np.uint8, self.size, self.size * MAX_SPELLING_BYTES)
         )
         try:
-            decode(content)  # The trie steps through it by whole characters.
+            decode(content)  # Kernels step through it by whole characters.
         except UnicodeDecodeError as error:
             raise DamagedIndexError.of(self._arrays.name, "a spelling is not text") from error
         strings = Strings(np.frombuffer(content + bytes(PADDING), np.uint8), np.zeros(self.size + 1, np.uint32))
@@ -173,21 +172,6 @@ class Spellings:
         """Return the ids of the spellings whose keys have a prefix. No character of UTF-8 starts with byte 255."""
         encoded = encode(prefix)
         return slice(*find_range.native(self._vocabulary.address, encoded + b"\0", encoded + b"\xff\0"))
-
-    @cached_property
-    def _trie(self) -> Packed[trie.Trie]:
-        capacity = self.size + 1
-        labels, nodes = np.empty(capacity, np.uint32), np.empty((capacity, trie.NODE_COLUMNS), np.uint32)
-        trie.build_trie(built := trie.Trie(self.strings, labels, np.empty(capacity, np.uint64), nodes))
-        return Packed(trie.Trie, [built])
-
-    def near(self, key: str, edits: int) -> list[list[int]]:
-        """Return the ids of the spellings whose keys are within some edits of a key, and their distances."""
-        characters, count = key.encode("utf-32-le", "surrogatepass"), _USUAL_MATCHES
-        while True:
-            scratch, found = np.empty(trie.SCRATCH_WORDS, np.uint64), np.empty((2, size := count), np.int64)
-            if (count := trie.find_near.native(self._trie.address, characters, edits, scratch, found)) <= size:
-                return found[:, :count].tolist() if count else [[], []]
 
     def listed(self, doc_ids: Array) -> Texts:
         """Return the spellings that some documents list, and how many each does."""

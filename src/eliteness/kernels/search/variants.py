@@ -18,15 +18,20 @@ from eliteness.kernels.search.match import MatchSource
 from eliteness.kernels.search.plan import MAX_WEIGHT
 from eliteness.kernels.search.structs import Batch, CollectorArrays, ModelParameters, Scratch, Segments
 from eliteness.kernels.search.terms import find_weights, look_up_terms
+from eliteness.kernels.spelling.completions import UNKNOWN, VISIBLE, list_completions
 from eliteness.kernels.spelling.order import compare
+from eliteness.kernels.text import query_analysis
 from eliteness.kernels.text.query_analysis import END_OF_QUERY, STOP_BYTE, copy_strings
-from eliteness.kernels.text.strings import PackedStrings, StringBuffer
+from eliteness.kernels.text.strings import PADDING, PackedStrings, StringBuffer, append
 from eliteness.kernels.topk.collector import TopKeys, prune
 from eliteness.kernels.topk.keys import hit_to_key, key_id, key_score, make_key
 from eliteness.kernels.topk.merge import COUNT, THRESHOLD, HitLists, merge_rescored
 
-BOUNDS_PER_TF = 2
-"""There are bounds for the tfs that are whole numbers of halves, as those of prefixes and fuzzy words are."""
+STEPS_PER_TF = 2
+"""There are tables for the low tfs that are whole numbers of halves, as those of prefixes and fuzzy words are."""
+OTHER_SPELLING = 0.5
+"""An occurrence of another spelling counts as this much of one of the word as typed, and of a second edit likewise."""
+NEEDS_EXPANSION = query_analysis.UNSUPPORTED_TEXT
 # The inputs of the formula, and its results.
 _TF, _LENGTH = range(2)
 _SATURATION, _IS_LEGAL = range(2)
@@ -40,8 +45,10 @@ class SynonymTables(NamedTuple):
     lengths: U32
     impact_tfs: U32
     formula: Formula
+    saturations: Matrix[F64]
+    """By STEPS_PER_TF times a low tf, and by length code."""
     max_saturations: F64
-    """By BOUNDS_PER_TF times a low tf: the greatest for it and for those before it."""
+    """By row of those: the greatest in it and in the rows before it."""
 
 
 class VariantBuffers(NamedTuple):
@@ -50,7 +57,15 @@ class VariantBuffers(NamedTuple):
     cursors: Mut[Matrix[I64]]
     registers: Mut[Matrix[F64]]
     pending: Mut[I64]
-    """The documents whose tfs are in the registers."""
+    """The documents that are about to be scored."""
+    values: Mut[F64]
+    """Their tfs, and then their saturations."""
+    evaluated: Mut[I64]
+    """The indexes of those whose tfs are in the registers."""
+    starts: Mut[I64]
+    """For a prefix, this and the next are what `search_variants` is otherwise given."""
+    weights: Mut[F64]
+    completion_scratch: Mut[U32]
     doc_ids: Mut[Matrix[I64]]
     """The ascending documents of the groups so far. Each group reads one of the two rows and writes the other."""
     gains: Mut[Matrix[F64]]
@@ -77,8 +92,8 @@ class _Group(NamedTuple):
     """How many documents the other row lists."""
 
 
-@inline
-def _commonest(variants: PackedStrings, doc_freqs: Array) -> Number:
+@kernel
+def commonest(variants: PackedStrings, doc_freqs: F64) -> int:
     """Return the variant that its group is weighed as. It is a stop word only if all are, and the least of a tie."""
     (data, offsets), best, highest = variants, 0, -np.inf
     for term in range(len(doc_freqs)):
@@ -113,8 +128,8 @@ def _offer(top: TopKeys, count: Number, threshold: Number, key: Number) -> tuple
 def _take_pending(
     tables: SynonymTables, offsets: Array, at: Number, first: Number, ruled_out: Number, buffers: VariantBuffers
 ) -> tuple[Number, Number]:
-    """Fill the registers with the next tfs that are not ruled out, and clear the sums. Returns the end and how many."""
-    sums, tfs, pending, size = buffers.union.sums, buffers.registers[_TF], buffers.pending, uint64(0)
+    """Take the next documents whose tfs are not ruled out, and clear the sums. Returns the end and how many."""
+    sums, tfs, pending, size = buffers.union.sums, buffers.values, buffers.pending, uint64(0)
     while at < len(offsets) and size < MAX_VALUES:
         offset = offsets[uint64(at)]
         tf, sums[offset] = sums[offset], 0
@@ -126,12 +141,33 @@ def _take_pending(
 
 
 @inline
+def _saturate(tables: SynonymTables, buffers: VariantBuffers, size: Number, is_repeat: Number) -> Number:
+    """Replace the pending tfs with their saturations, or NaN if illegal. Returns whether the formula has now run."""
+    registers, values, count = buffers.registers, buffers.values, int64(0)
+    for index in range(size):
+        tf, code = values[index], tables.length_codes[uint64(buffers.pending[index])]
+        row = int64(tf * STEPS_PER_TF)
+        if row < len(tables.saturations) and row == tf * STEPS_PER_TF:
+            values[index] = tables.saturations[uint64(row), code]
+        else:
+            registers[_TF, count], registers[_LENGTH, count], buffers.evaluated[count] = tf, tables.lengths[code], index
+            count += 1
+    if count:
+        evaluate(tables.formula, registers, count, is_repeat)
+    for index in range(count):
+        is_legal = result_of(tables.formula, registers, _IS_LEGAL, index)
+        saturation = result_of(tables.formula, registers, _SATURATION, index)
+        values[buffers.evaluated[index]] = saturation if is_legal else np.nan
+    return is_repeat or count > 0
+
+
+@inline
 def _score_group(
     segments: Segments, tables_address: Address, infos: Array, weights: Array,
     group: _Group, buffers: VariantBuffers, top: TopKeys,
 ) -> Number:  # fmt: skip
     """Collect or list a group's documents, and return how many there then are, or -1 if a saturation is illegal."""
-    registers, count, read, threshold, illegal = buffers.registers, int64(0), int64(0), uint64(0), 0
+    count, read, threshold, illegal = int64(0), int64(0), uint64(0), 0
     for ordinal in range(segments.size):
         source = unpack(MatchSource, segments.match_sources, ordinal)
         tables = unpack(SynonymTables, tables_address, ordinal)
@@ -147,18 +183,13 @@ def _score_group(
                     if best_key >= threshold:
                         break
                     ruled_out += 1
-                at, size = _take_pending(tables, offsets, at, first, ruled_out / BOUNDS_PER_TF, buffers)
-                if not size:
-                    break
-                for index in range(size):
-                    registers[_LENGTH, index] = tables.lengths[tables.length_codes[uint64(buffers.pending[index])]]
-                evaluate(tables.formula, registers, size, is_repeat)
-                is_repeat = True
+                at, size = _take_pending(tables, offsets, at, first, ruled_out / STEPS_PER_TF, buffers)
+                is_repeat = _saturate(tables, buffers, size, is_repeat)
                 for index in range(size):
                     if not is_kept(source.excluded, uint64(buffers.pending[index])):
                         continue
-                    illegal += not result_of(tables.formula, registers, _IS_LEGAL, index)
-                    gain = group.weight * result_of(tables.formula, registers, _SATURATION, index)
+                    gain = group.weight * buffers.values[index]
+                    illegal += gain != gain
                     doc_id = source.doc_base + buffers.pending[index]
                     if group.is_alone:
                         count, threshold = _offer(top, count, threshold, make_key(gain, doc_id))
@@ -185,12 +216,12 @@ def _weigh(
     )
     if status != structs.DONE:
         return status, 0.0
-    commonest = _commonest(variants, doc_freqs)
+    chosen = commonest(variants, doc_freqs)
     for term in range(size):  # The others need no weight.
-        doc_freqs[term] *= term == commonest
-    if not doc_freqs[commonest] or not find_weights(model, variants, infos, doc_freqs, terms):
+        doc_freqs[term] *= term == chosen
+    if not doc_freqs[chosen] or not find_weights(model, variants, infos, doc_freqs, terms):
         return structs.NEEDS_WEIGHTS, 0.0
-    weight = np.float64(np.float32(terms.weights[commonest]))
+    weight = np.float64(np.float32(terms.weights[chosen]))
     return structs.DONE if 0 < weight < MAX_WEIGHT else structs.ILLEGAL_WEIGHTS, weight
 
 
@@ -217,13 +248,13 @@ def search_variants(
     """Find the best hits of some terms, which are joined by zero bytes. Returns how many they are, or why it stopped.
 
     The plain terms come first. `starts` has the index of each group's first variant, and then the number of terms.
-    `weights` has what an occurrence of each variant counts as.
+    `weights` has what an occurrence of each variant counts as. Without a text, the terms are those in the buffers.
     """
     scratch, buffers = unpack(Scratch, scratch_address, 0), unpack(VariantBuffers, thread, 0)
     (data, offsets), plain_count, term_count = buffers.terms, starts[0], starts[-1]
     if term_count * segments.size > len(scratch.terms.infos) or term_count >= len(offsets):
         return structs.NEEDS_LARGER_BUFFERS
-    if not copy_strings(text, data, offsets[: term_count + 1]):
+    if len(text) and not copy_strings(text, data, offsets[: term_count + 1]):
         return structs.NEEDS_LARGER_BUFFERS
     top, count, row = TopKeys(scratch.rank.keys, scratch.rank.sort_buffer, len(hits)), int64(0), 0
     is_alone = len(starts) == 2 and not plain_count
@@ -235,7 +266,7 @@ def search_variants(
             return int(status)
         group_weights = weights[first - plain_count : end - plain_count]
         for each in group_weights:
-            has_bounds &= each * BOUNDS_PER_TF == int64(each * BOUNDS_PER_TF)
+            has_bounds &= each * STEPS_PER_TF == int64(each * STEPS_PER_TF)
         group = _Group(weight, is_alone, has_bounds, row, count)
         count = _score_group(segments, tables, scratch.terms.infos, group_weights, group, buffers, top)
         if count < 0:
@@ -267,3 +298,40 @@ def search_variants(
             return int(status)
     merge_rescored(lists, doc_ids, buffers.best_scores, buffers.best_offsets, top.k, buffers.merge_buffers, lists)
     return int(buffers.rows[0, COUNT])
+
+
+@kernel
+def search_prefix(
+    segments: Segments, model: Address, tables: Address, scratch: Address, thread: Address, spellings: Address,
+    max_terms: int, earlier: bytes, whole: bytes, key: bytes, hits: Mut[U64],
+) -> int:  # fmt: skip
+    """Like `search_variants`, for some plain terms that each end in a zero byte, and the completions of a prefix.
+
+    None of those terms, nor the prefix's own, may be a stop word. The answer is NEEDS_EXPANSION for the rarer cases.
+    """
+    buffers, plain_count = unpack(VariantBuffers, thread, 0), int64(0)
+    (data, offsets), starts, weights = buffers.terms, buffers.starts, buffers.weights
+    offsets[0] = 0
+    for at in range(len(earlier)):
+        data[at], offsets[plain_count + 1] = earlier[at], at + 1
+        plain_count += earlier[at] == 0
+    others, spare = StringBuffer(data[: len(data) - len(whole)], offsets[plain_count:-1]), buffers.completion_scratch
+    count, of_whole = list_completions(spellings, segments.size, whole, key, False, others, spare)
+    if not 0 <= count < max_terms - plain_count or of_whole == UNKNOWN:
+        return NEEDS_EXPANSION
+    end, is_known = plain_count + count, of_whole == VISIBLE
+    if not count and not is_known and list_completions(spellings, segments.size, whole, key, True, others, spare)[0]:
+        return NEEDS_EXPANSION  # Only stop words complete it.
+    for index in range(count):
+        weights[index] = OTHER_SPELLING if is_known else 1
+    if is_known or not count:
+        offsets[end + 1] = append(data, int64(offsets[end]), whole[: len(whole) - PADDING])  # type: ignore[arg-type]
+        weights[count], end = 1, end + 1
+    if end > plain_count + 1:
+        starts[0], starts[1] = plain_count, end
+    else:  # The only variant is a plain term.
+        starts, starts[0] = starts[:1], end
+        for term in range(plain_count):
+            if compare(data, offsets[term], data, offsets[plain_count]) == 0:
+                return NEEDS_EXPANSION
+    return search_variants(segments, model, tables, scratch, thread, earlier[:0], starts, weights, hits)

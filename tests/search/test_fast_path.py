@@ -3,6 +3,7 @@
 import contextlib
 import random
 from functools import partial
+from operator import eq, ge, gt, le, lt, ne
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from eliteness.search import fast_path, text_buffers
 from eliteness.search.fast_path import MAX_BYTES
 from eliteness.search.options import SearchArguments, SearchOptions
 from eliteness.search.searcher import Searcher
+from eliteness.spelling.speller import Speller
 
 
 @contextlib.contextmanager
@@ -347,12 +349,13 @@ def test_a_prefix_alone_ranks_as_on_the_general_path(name, shrink):
 
 
 @pytest.mark.parametrize("name", [*ONE_PASS, "bm25f:title=3"])
-def test_variants_rank_as_on_the_general_path(name, shrink):
+@pytest.mark.parametrize("deleted", [[], ["3", "500"]], ids=str)
+def test_variants_rank_as_on_the_general_path(name, deleted, shrink):
     shrink(segment=300, batch_bytes=1)
     rng, index = random.Random(name), Index()
     words = ["".join(rng.choices("ahet", k=rng.randint(3, 6))) for _ in range(150)] + ["the", "that", "at"]
     index.add({"title": rng.choice(words), "text": " ".join(rng.choices(words, k=1 + n % 30))} for n in range(700))
-    index.delete(["3", "500"])
+    index.delete(deleted)
     for _ in range(40):
         typed = [rng.choice([rng.choice(words), "".join(rng.choices("ahet", k=rng.randint(1, 6)))]) for _ in range(4)]
         text = " ".join(typed[: rng.randint(1, 4)]) + rng.choice(["", "", " "])
@@ -384,6 +387,23 @@ def test_which_variants_take_the_fast_path(query, option, is_fast):
     with general_path() as calls:
         hits = index.search(query, **{option: True})
     assert (hits, not calls) == (on_general_path(index, query, 10, **{option: True}), is_fast)
+
+
+def test_a_usual_prefix_is_completed_by_a_kernel():
+    index = Index()
+    index.add(["tea teapot", "teacup teapot cup", "cups cupboard", "theatre the"])
+    with calls_to(Speller, "completions") as calls:
+        assert sorted(index.search("TEA*", syntax=True).ids) == ["0", "1"]
+        assert index.search("th*", syntax=True).ids == ["3"]
+        assert sorted(index.search("the teacup cupb", prefix=True).ids) == ["1", "2"]
+        assert index.search("teacup zz", prefix=True).ids == ["1"]
+    assert not calls
+
+
+def test_a_prefix_finds_the_best_document_even_if_its_length_is_zero():
+    index = Index()
+    index.add(["cup the their"] * 300 + ["the their"] + ["cup " * 3] * 900)
+    assert index.search("the*", 1, syntax=True).ids == ["300"]
 
 
 def test_a_prefix_under_a_formula_that_fails_for_tfs_above_the_length():
@@ -428,6 +448,27 @@ def test_new_filters_of_one_shape_are_parsed_once(shrink):
             expected = {str(each) for each in range(140) if n < each % 20 / 2 <= n + 2.5 and each % 7 != n}
             assert (set(hits.ids), hits.total) == (expected, len(expected))
     assert len(parsed) == 1
+
+
+def test_new_filters_on_numbers_pass_the_documents_that_python_would(shrink):
+    shrink(segment=300, batch_bytes=1)
+    rng, index = random.Random(0), Index()
+    rows = [{"text": "tea", "a": rng.randrange(-200, 200) / 2, "b": rng.randrange(400)} for _ in range(700)]
+    index.add(rows)
+    compare = {"eq": eq, "ne": ne, "gt": gt, "gte": ge, "lt": lt, "lte": le}
+    extremes = [2**53 + 1, -(10**400), float("inf"), -0.0]
+    for operators in ["eq"], ["ne"], ["gt"], ["lte"], ["gte", "lt"], ["gt", "lte", "ne"]:
+        for _ in range(60):  # Narrow filters invert the column on the way.
+            low = rng.randrange(-105, 105)
+            operands = {name: rng.choice([low, low + 0.5, low + 2] * 4 + extremes) for name in operators}
+            least = rng.randrange(300)
+            hits = index.search("tea", 999, where={"a": operands, "b": {"gte": least}})
+            expected = [
+                str(n)
+                for n, row in enumerate(rows)
+                if row["b"] >= least and all(compare[name](row["a"], operand) for name, operand in operands.items())
+            ]
+            assert (hits.ids, hits.total) == (expected, len(expected)), operands
 
 
 @pytest.mark.parametrize("operator", ["eq", "ne", "gt", "lte", "in", "exists", "startswith", "contains", "glob", "no"])

@@ -202,3 +202,19 @@ def test_variants_rank_as_in_a_fresh_build_and_as_if_every_match_were_scored(his
         best = np.argsort(-scores, kind="stable")[:k]
         assert (hits.ids, hits.scores.tolist()) == ([matches[at] for at in best], scores[best].tolist())
         assert k < 9 or len(hits) == hits.total
+
+
+@pytest.mark.parametrize("letters", ["abcd", "etaoinshrdlucmfwypvbgkqjxz0123456789", "abжзαβ", "a\0b"])
+def test_near_words_and_completions_among_many_spellings(letters):
+    rng, index = random.Random(letters), Index(tokenizer=str.split, stem=False, stopwords=[])
+    words = {"".join(rng.choices(letters, k=rng.randint(1, 8))) for _ in range(5000)} | {"a" * 61, "a" * 62, "a" * 70}
+    words |= {f"a{first}{second}" for first in letters for second in letters}
+    index.add(" ".join(words))
+    speller = index._speller(None)
+    terms = {word: speller.analyzer.term(word) for word in words}
+    for typed in ["a", "aa", "a" * 60, *rng.sample(sorted(words), 4)]:
+        distances = {terms[word]: distance(typed, word) for word in words if abs(len(word) - len(typed)) <= 2}
+        for edits in range(3):
+            assert speller.near(typed, edits) == {term: apart for term, apart in distances.items() if apart <= edits}
+        completions = speller.completions(typed, speller.analyzer.term(typed))
+        assert sorted(completions) == sorted(terms[word] for word in words if word.startswith(typed))

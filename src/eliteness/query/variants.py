@@ -26,7 +26,7 @@ Variants: TypeAlias = dict[tuple[str, ...], float]
 _Variant = TypeVar("_Variant")
 
 Prefix: TypeAlias = tuple[bytes, bytes, bytes]
-"""A disjunction that ends in a prefix, as `search_prefix` takes it: the earlier terms, the prefix's own, and its key."""
+"""A query that ends in a prefix, as `search_prefix` takes it: the earlier terms, the prefix's own, and its key."""
 
 # With more, the order in which a score is summed would depend on whether the groups of variants are in the plan.
 _MAX_EXPANDED_WORDS = 32
@@ -129,7 +129,7 @@ class Expander:
         return [self._as_one(name, {(name,): 1.0}, spellings)]
 
     def unfinished_text(self, text: str) -> Prefix | None:
-        """Return what `expand_text` would complete under `prefix` alone, or None if it is not a usual text."""
+        """Analyse a text whose last word is a prefix, unless it has a compound, a repeat or many words."""
         words, extents = self._analyzer.scanner.split_with_extents(text)
         if not 0 < len(words) <= _MAX_EXPANDED_WORDS or any(extents) or not (last := self.lone_prefix(words.pop())):
             return None
@@ -177,14 +177,17 @@ class Expander:
         """Return the completions or the near spellings of the words that have any, by ascending index."""
         completions = self._completions(words[-1], names[-1], is_required) if options.prefix and words else {}
         found = {}
-        for index, doc_freq in enumerate(self._doc_freqs(names).tolist() if options.typos else ()):
-            if not (doc_freq or index in meant or is_stop(names[index]) or (completions and index == len(words) - 1)):
+        for index, is_known in enumerate(self._are_known(names) if options.typos else ()):
+            if not (is_known or index in meant or is_stop(names[index]) or (completions and index == len(words) - 1)):
                 checkpoint()
                 if variants := self._speller().typo_variants(words[index]):
-                    found[index] = dict(sorted(variants.items()))  # Only their tfs' sums depend on the order.
+                    found[index] = variants
         if completions:
             found[len(words) - 1] = completions
         return found
+
+    def _are_known(self, names: list[str]) -> Sequence[float]:
+        return self._speller().has_terms(names) or self._doc_freqs(names).tolist()
 
     def _complete(self, text: str, is_required: bool) -> tuple[str, dict[str, float]]:
         """Return the term of a prefix as a whole word, and the terms that complete it."""
@@ -194,7 +197,7 @@ class Expander:
 
     def _near(self, text: str, edits: int) -> tuple[str, dict[str, float]]:
         """Return the term of a fuzzy word as it is, and the terms that are near it."""
-        name = self._analyzer.term(word := _one_word(self._analyzer, text, "~ must follow a phrase or"))
+        (name,) = self._analyzer.cached_terms([word := _one_word(self._analyzer, text, "~ must follow a phrase or")])
         distances = self._speller().near(word, edits)
         least = max(min(distances.values(), default=1), 1)
         return name, {term: OTHER_SPELLING if distance > least else 1.0 for term, distance in distances.items()}

@@ -11,6 +11,7 @@ from eliteness._util.caching import Memo, cached_property
 from eliteness.analysis.analyzer import Analyzer, display_term
 from eliteness.models import Model, formulas
 from eliteness.query.encoding import EncodedQueries, encode
+from eliteness.query.filters.code_tests import CodeTests
 from eliteness.query.plain import Query, analyze
 from eliteness.query.tree import SHOULD, BooleanQuery, Clause, QueryTree, TermsQuery, scored_terms, scoring_leaves
 from eliteness.rerank.feedback import Rescored
@@ -172,14 +173,22 @@ class LazyContext:
 class TextContext(LazyContext):
     """The context of the fast path's hits. A model with one pass needs no batch for most answers.
 
-    `count` returns None for a query that the fast path cannot count.
+    `count` returns None for a query that the fast path cannot count. Any `tests` are a filter that the execution lacks.
     """
 
     def __init__(
-        self, statistics: IndexStatistics, model: Model, execution: Execution, count: Callable[[QueryText], int | None]
-    ) -> None:
-        self.reader, self._statistics, self._model, self._execution = statistics.reader, statistics, model, execution
-        self._count = count
+        self, statistics: IndexStatistics, model: Model, execution: Execution,
+        count: Callable[[Execution, QueryText], int | None], tests: CodeTests | None = None,
+    ) -> None:  # fmt: skip
+        self.reader, self._statistics, self._model = statistics.reader, statistics, model
+        self._untested, self._count, self._tests = execution, count, tests
+
+    def with_tests(self, tests: CodeTests) -> "TextContext":
+        return TextContext(self._statistics, self._model, self._untested, self._count, tests)
+
+    @cached_property
+    def _execution(self) -> Execution:
+        return self._untested.with_tests(self._tests) if self._tests else self._untested
 
     def _make_context(self, query: QueryText) -> BatchContext:
         batch = QueryBatch.of(self._statistics, [self.tree(query)])
@@ -203,7 +212,7 @@ class TextContext(LazyContext):
         return Memo(1)
 
     def total(self, query: QueryText, /) -> int:
-        total = self._totals.get(_key_of(query), lambda: self._count(query))
+        total = self._totals.get(_key_of(query), lambda: self._count(self._execution, query))
         return super().total(query) if total is None else total
 
 

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
+from eliteness._util.arrays import Array
 from eliteness.query.arrangement import Facet
 from eliteness.results.hits import FacetCounts
 from eliteness.search.collectors import Collector
-from eliteness.search.field_values import field_values
+from eliteness.search.field_values import FieldValues, values_by_field
 from eliteness.search.shard_search import Matches
 from eliteness.storage.columns.ordering import key_and_spelling
 
@@ -18,16 +19,7 @@ class Facets(NamedTuple):
     facets: tuple[Facet, ...]
 
     def collect(self, search: Matches) -> FacetCounts:
-        doc_ids, counts = search.matches(), cast(FacetCounts, {})
-        for field, ranges in self.facets:
-            values = field_values(search.reader, field)
-            if ranges:
-                counts[field] = dict(zip(ranges.labels, values.count_ranges(doc_ids, ranges), strict=True))
-                continue
-            parts = [*filter(len, values.count_values(doc_ids))]
-            is_final = len(parts) == 1 and not values.has_booleans  # To a dict, True is 1.
-            counts[field] = parts[0] if is_final else _commonest_first(_sum(part.items() for part in parts))
-        return counts
+        return count_facets(self.facets, values_by_field(search.reader), search.matches())
 
     def gather(self, search: Callable[[Collector[FacetCounts]], list[FacetCounts]], shard_count: int) -> FacetCounts:
         answers, counts = search(self), self.of_nothing()
@@ -38,6 +30,20 @@ class Facets(NamedTuple):
 
     def of_nothing(self) -> FacetCounts:
         return {field: dict.fromkeys(ranges.labels, 0) if ranges else {} for field, ranges in self.facets}
+
+
+def count_facets(facets: Iterable[Facet], values_of: Callable[[str], FieldValues], doc_ids: Array) -> FacetCounts:
+    counts: FacetCounts = {}
+    for field, ranges in facets:
+        values = values_of(field)
+        if ranges:
+            counts[field] = dict(zip(ranges.labels, values.count_ranges(doc_ids, ranges), strict=True))
+            continue
+        if len(parts := values.count_values(doc_ids)) > 1:
+            parts = [*filter(len, parts)]
+        is_final = len(parts) == 1 and not values.has_booleans  # To a dict, True is 1.
+        counts[field] = parts[0] if is_final else _commonest_first(_sum(part.items() for part in parts))
+    return counts
 
 
 def _sum(parts: Iterable[Iterable[tuple[Any, int]]]) -> dict[Any, int]:

@@ -16,10 +16,11 @@ from eliteness._util.arrays import Array
 from eliteness.kernels.search import structs
 from eliteness.kernels.search.fast_path import search_analyzed, search_template, search_text
 from eliteness.kernels.search.sorting import MAX_SORTED, search_sorted
+from eliteness.kernels.search.structs import Segments
 from eliteness.kernels.search.variants import NEEDS_EXPANSION, search_prefix, search_variants
 from eliteness.kernels.text import query_analysis
 from eliteness.query import parser
-from eliteness.query.arrangement import Arrangement, SortField
+from eliteness.query.arrangement import Arrangement
 from eliteness.query.filters.code_tests import CodeTests
 from eliteness.query.plain import is_unfinished
 from eliteness.query.variants import Expander, Expansion
@@ -31,8 +32,8 @@ from eliteness.scoring.top_docs import TopDocs, scores_of
 from eliteness.search.arranging import Arranged
 from eliteness.search.context import QueryText, TextContext, WithOperators, tree_of
 from eliteness.search.execution import Execution, Task
-from eliteness.search.facets import Facets
-from eliteness.search.field_values import field_values
+from eliteness.search.facets import count_facets
+from eliteness.search.field_values import values_by_field
 from eliteness.search.options import PREFIX_ONLY, TEMPLATE_OPTIONS, WITH_VARIANTS
 from eliteness.search.shard_search import MAX_SHALLOW_K
 from eliteness.search.text_buffers import MAX_BYTES, MAX_QUERIES, TextBuffers, idle_buffers
@@ -44,20 +45,17 @@ _MAX_EXPANDED_CHARACTERS = 1000
 _NO_HITS = np.zeros(0, np.uint64)
 # Finding these in NumPy, and making a dtype of a class, would take as long as allocating the hits does.
 _allocate, _HIT = np.empty, _NO_HITS.dtype
+_new_tuple = tuple.__new__  # A named tuple's own constructor is in Python.
 
 
 class _NeedsGeneralPathError(Exception):
     pass
 
 
-def _top_k(top: TopDocs) -> structs.CollectorArrays:
-    return structs.CollectorArrays(structs.TOP_K, len(top.hits) // len(top.rows), top, NO_DOCUMENTS)
-
-
 def _supply_weights(
     statistics: IndexStatistics,
     execution: Execution,
-    segments: structs.Segments,
+    segments: Segments,
     buffers: TextBuffers,
     collector: structs.CollectorArrays,
 ) -> int:
@@ -79,7 +77,7 @@ class _AnalyzedText:
 
     def __init__(
         self, statistics: IndexStatistics, execution: Execution, scorer: Scorer,
-        segments: structs.Segments, buffers: TextBuffers,
+        segments: Segments, buffers: TextBuffers,
     ) -> None:  # fmt: skip
         self.reader, self._statistics, self._execution, self._scorer = statistics.reader, statistics, execution, scorer
         self._segments, self._buffers = segments, buffers
@@ -117,7 +115,8 @@ class FastPath:
         self._statistics, self._execution, self._segments = statistics, execution, execution.segments
         self._analyzer, self._doc_count = statistics.reader.analyzer, statistics.corpus.documents
         self._scorer, self._is_stored = scorer, statistics.reader.is_stored
-        self._context = TextContext(statistics, scorer.model, execution, partial(_count, statistics, execution, scorer))
+        self._context = TextContext(statistics, scorer.model, execution, partial(_count, statistics, scorer))
+        self._values_of = values_by_field(statistics.reader)
         self._idle, self._search_text = idle_buffers.setdefault(self._analyzer, []), search_text.native
 
     def with_tests(self, tests: CodeTests) -> "FastPath":
@@ -137,11 +136,21 @@ class FastPath:
             buffers = TextBuffers(self._analyzer)
         hits, model = _allocate(size, _HIT), self._scorer.parameters
         if (count := self._search_text(self._segments, model.address, buffers.address, text, 1, b"", hits)) < 0:
-            count, buffers = self._resume(count, buffers, text, 1, hits)
+            count, buffers = self._resume(count, buffers, self._segments, text, 1, hits)
         self._idle.append(buffers)
         if count <= offset:
             return None if count < 0 else Hits(self._context, query, _NO_HITS)
         return Hits(self._context, query, hits if count == k and not offset else hits[offset:count])
+
+    def search_with_tests(self, query: str, k: int, tests: CodeTests) -> Hits | None:
+        """Do what `with_tests(tests).search(query, k, 0)` does, without making a path for just one search."""
+        if not 0 < k <= MAX_SHALLOW_K:
+            return None
+        size, dictionaries, scored, match_sources, _ = self._segments
+        segments = _new_tuple(Segments, (size, dictionaries, scored, match_sources, tests.words))
+        count, buffers = self._search_texts(segments, encode(query), 1, hits := _allocate(k, _HIT))
+        self._idle.append(buffers)
+        return None if count < 0 else Hits(self._context.with_tests(tests), query, hits if count == k else hits[:count])
 
     def search_template(
         self, query: WithOperators, k: int, offset: int, arrangement: Arrangement | None
@@ -174,11 +183,11 @@ class FastPath:
             prefix = expander.lone_prefix(text[:-1]) if syntax < WITH_VARIANTS and text[-1] == "*" else None
         hits, buffers, count = _allocate(size, _HIT), self._take_buffers(), NEEDS_EXPANSION
         segments, model = self._execution.matching_segments(False), self._scorer.parameters
-        thread, scratch = buffers.for_variants(self._doc_count).address, buffers.scratch.address
+        thread = buffers.for_variants(self._doc_count).address
         if prefix and (spellings := expander.spellings_address):
             (earlier, whole, key), most = prefix, parser.MAX_EXPANSIONS
             count = search_prefix.native(
-                segments, model.address, tables.address, scratch, thread, spellings, most, earlier, whole, key, hits
+                segments, model.address, tables.address, thread, spellings, most, earlier, whole, key, hits
             )
         if count == NEEDS_EXPANSION and (expansion := _expand(expander, text, syntax)):
             joined, starts, weights = flattened(expansion)
@@ -186,7 +195,7 @@ class FastPath:
                 count = 0
             elif starts[-1] <= parser.MAX_EXPANSIONS:
                 count = search_variants.native(
-                    segments, model.address, tables.address, scratch, thread, joined, starts, weights, hits
+                    segments, model.address, tables.address, thread, joined, starts, weights, hits
                 )
         self._idle.append(buffers)
         return Hits(self._context, query, hits[offset:count]) if count >= 0 else None
@@ -206,60 +215,42 @@ class FastPath:
             return None
         (status, buffers, segments), found = self._analyze(query), None
         if status >= 0 and len(sort) == 1 and size <= MAX_SORTED and not (collapse or boost or facets):
-            hits = _allocate(size, _HIT)
-            if (count := self._sort(segments, buffers, sort[0], hits)) >= 0:
-                self._idle.append(buffers)
-                return Hits(self._context, query, hits[offset:count])
-        search = _AnalyzedText(self._statistics, self._execution, self._scorer, segments, buffers)
-        try:
-            if status >= 0:
-                if k and arrangement.reorders:
+            ((field, is_descending),), hits, model = sort, _allocate(size, _HIT), self._scorer.parameters
+            scratch, column = buffers.for_matches(self._doc_count).address, self._values_of(field).shard
+            count = search_sorted.native(segments, model.address, buffers.address, scratch, column, is_descending, hits)
+            if count >= 0:
+                found = Hits(self._context, query, hits if count == k and not offset else hits[offset:count])
+        if status >= 0 and found is None:
+            search = _AnalyzedText(self._statistics, self._execution, self._scorer, segments, buffers)
+            try:
+                if k and (sort or collapse or boost):
                     hits = Arranged(size, sort, collapse, boost).collect(search)
                 else:
                     hits = search.best(size) if k else _NO_HITS
-                found = Hits(self._context, query, hits[offset:], Facets(facets).collect(search) if facets else None)
-        except _NeedsGeneralPathError:
-            pass
+                counts = count_facets(facets, self._values_of, search.matches()) if facets else None
+                found = Hits(self._context, query, hits[offset:] if offset else hits, counts)
+            except _NeedsGeneralPathError:
+                pass
         self._idle.append(buffers)
         return found
 
-    def _sort(self, segments: structs.Segments, buffers: TextBuffers, sort: SortField, hits: Array) -> int:
-        model, values = self._scorer.parameters, field_values(self._statistics.reader, sort.field)
-        address = buffers.for_matches(self._statistics.corpus.documents).address
-        return search_sorted.native(
-            segments, model.address, buffers.address, address, values.shard, sort.is_descending, hits
-        )
-
-    def _analyze(self, query: QueryText) -> tuple[int, TextBuffers, structs.Segments]:
+    def _analyze(self, query: QueryText) -> tuple[int, TextBuffers, Segments]:
         """Leave a query in some buffers, for `search_analyzed`. Answers as `_search_template` does."""
         if not isinstance(query, str):
             return self._search_template(query, _NO_HITS)
-        text, buffers = encode(query), self._take_buffers()
-        if len(text) > MAX_BYTES:
-            return query_analysis.UNSUPPORTED_TEXT, buffers, self._segments
-        model = self._scorer.parameters
-        if (status := self._search_text(self._segments, model.address, buffers.address, text, 1, b"", _NO_HITS)) < 0:
-            status, buffers = self._resume(status, buffers, text, 1, _NO_HITS)
+        status, buffers = self._search_texts(self._segments, encode(query), 1, _NO_HITS)
         return status, buffers, self._execution.matching_segments(False)
 
-    def _search_template(self, query: WithOperators, hits: Array) -> tuple[int, TextBuffers, structs.Segments]:
+    def _search_template(self, query: WithOperators, hits: Array) -> tuple[int, TextBuffers, Segments]:
         """Return the kernel's answer, the buffers that hold the query, and the segments that it needs."""
         (typed, syntax, _), buffers, model = query, self._take_buffers(), self._scorer.parameters
         text, has_phrase = typed.encode() if typed.isascii() else encode(typed), '"' in typed
         if len(text) > MAX_BYTES or has_phrase > self._is_stored or syntax >= WITH_VARIANTS:
             return query_analysis.UNSUPPORTED_TEXT, buffers, self._segments
-        segments, search = self._execution.matching_segments(has_phrase), search_template.native
-        if (status := search(segments, model.address, buffers.address, text, syntax, b"", hits)) >= 0:
-            return status, buffers, segments
-        if status == query_analysis.NEEDS_TERMS:
-            status = search(segments, model.address, buffers.address, text, syntax, self._new_terms(buffers), hits)
-        if status == structs.NEEDS_TEMPLATE:
-            buffers.templates.add(buffers.terms()[0], partial(tree_of, self._analyzer, query))
-            status = search(segments, model.address, buffers.address, text, syntax, b"", hits)
-        if status == structs.NEEDS_WEIGHTS:
-            collector = _top_k(TopDocs(hits, buffers.rows[:1]))
-            status = _supply_weights(self._statistics, self._execution, segments, buffers, collector)
-        return status, TextBuffers(self._analyzer) if status == query_analysis.CACHE_FULL else buffers, segments
+        segments = self._execution.matching_segments(has_phrase)
+        if (status := search_template.native(segments, model.address, buffers.address, text, syntax, b"", hits)) < 0:
+            status, buffers = self._resume(status, buffers, segments, text, 1, hits, query)
+        return status, buffers, segments
 
     def search_many(self, queries: list[str], k: int, general_path: Callable[[list[str]], list[Hits]]) -> list[Hits]:
         """A batch that does not fit is halved, so that one odd query takes few others onto the general path."""
@@ -273,13 +264,10 @@ class FastPath:
         return self.search_many(queries[:half], k, general_path) + self.search_many(queries[half:], k, general_path)
 
     def _search_together(self, queries: list[str], k: int) -> list[Hits] | None:
-        count = len(queries)
-        if count > MAX_QUERIES or len(text := encode("\0".join(queries))) > MAX_BYTES:
+        if (count := len(queries)) > MAX_QUERIES:
             return None
-        hits = np.empty(min(k, self._statistics.corpus.documents) * count, np.uint64)
-        buffers, model = self._take_buffers(), self._scorer.parameters
-        if (status := self._search_text(self._segments, model.address, buffers.address, text, count, b"", hits)) < 0:
-            status, buffers = self._resume(status, buffers, text, count, hits)
+        hits = _allocate(min(k, self._doc_count) * count, _HIT)
+        status, buffers = self._search_texts(self._segments, encode("\0".join(queries)), count, hits)
         top = TopDocs(hits, buffers.rows[:count])
         slices = map(slice, top.starts.tolist(), (top.starts + top.counts).tolist())
         self._idle.append(buffers)
@@ -290,14 +278,13 @@ class FastPath:
 
         Returns the hits and a row for each query, or None if the queries do not fit.
         """
-        if count > MAX_QUERIES or len(text) > MAX_BYTES:
+        if count > MAX_QUERIES:
             return None
-        hits, found = np.empty(rescorer.depth * count + k, np.uint64), None
-        first, buffers, model = hits[:-k], self._take_buffers(), self._scorer.parameters
-        if (status := self._search_text(self._segments, model.address, buffers.address, text, count, b"", first)) < 0:
-            status, buffers = self._resume(status, buffers, text, count, first)
+        hits, found = _allocate(rescorer.depth * count + k, _HIT), None
+        status, buffers = self._search_texts(self._segments, text, count, hits[:-k])
         if status >= 0:
             term_count, rows = buffers.analysis.sizes.item(query_analysis.BATCH_TERMS), buffers.rows[:count]
+            model = self._scorer.parameters
             searched = self._segments, model.address, buffers.scratch.address, term_count, hits, rows
             found = hits, rescorer.rescore_searched(searched, k)
         self._idle.append(buffers)
@@ -309,22 +296,35 @@ class FastPath:
         except IndexError:
             return TextBuffers(self._analyzer)
 
+    def _search_texts(self, segments: Segments, text: bytes, count: int, hits: Array) -> tuple[int, TextBuffers]:
+        """Return the answer of `search_text`, and the buffers that it used, which the caller must give back."""
+        buffers, model = self._take_buffers(), self._scorer.parameters
+        if len(text) > MAX_BYTES:
+            return query_analysis.UNSUPPORTED_TEXT, buffers
+        if (status := self._search_text(segments, model.address, buffers.address, text, count, b"", hits)) < 0:
+            return self._resume(status, buffers, segments, text, count, hits)
+        return status, buffers
+
     def _resume(
-        self, status: int, buffers: TextBuffers, text: bytes, count: int, hits: Array
-    ) -> tuple[int, TextBuffers]:
-        """Give the kernel the terms and then the weights that it lacks, and return its answer."""
+        self, status: int, buffers: TextBuffers, segments: Segments,
+        text: bytes, count: int, hits: Array, query: WithOperators | None = None,
+    ) -> tuple[int, TextBuffers]:  # fmt: skip
+        """Give the kernel the terms, the template and the weights that it lacks, and return its answer."""
+        kernel, argument = (search_template.native, query[1]) if query else (self._search_text, count)
+        model = self._scorer.parameters
         if status == query_analysis.NEEDS_TERMS:
-            new_terms, model = self._new_terms(buffers), self._scorer.parameters
-            status = self._search_text(self._segments, model.address, buffers.address, text, count, new_terms, hits)
+            new_terms = "\0".join(map(self._analyzer.term, buffers.new_words())).encode()
+            status = kernel(segments, model.address, buffers.address, text, argument, new_terms, hits)
+        if status == structs.NEEDS_TEMPLATE and query:
+            buffers.templates.add(buffers.terms()[0], partial(tree_of, self._analyzer, query))
+            status = kernel(segments, model.address, buffers.address, text, argument, b"", hits)
         if status == structs.NEEDS_WEIGHTS:
-            collector = _top_k(TopDocs(hits, buffers.rows[:count]))
-            status = _supply_weights(self._statistics, self._execution, self._segments, buffers, collector)
+            top = TopDocs(hits, buffers.rows[:count])
+            collector = structs.CollectorArrays(structs.TOP_K, len(hits) // count, top, NO_DOCUMENTS)
+            status = _supply_weights(self._statistics, self._execution, segments, buffers, collector)
         return status, TextBuffers(self._analyzer) if status == query_analysis.CACHE_FULL else buffers
 
-    def _new_terms(self, buffers: TextBuffers) -> bytes:
-        return "\0".join(map(self._analyzer.term, buffers.new_words())).encode()
 
-
-def _count(statistics: IndexStatistics, execution: Execution, scorer: Scorer, query: QueryText) -> int | None:
+def _count(statistics: IndexStatistics, scorer: Scorer, execution: Execution, query: QueryText) -> int | None:
     """A path's context counts on a path of its own, since a cycle would keep the index's files open."""
     return FastPath(statistics, execution, scorer).count(query)

@@ -193,6 +193,10 @@ _caches: WeakKeyDictionary[IndexReader, Callable[[str], FieldValues]] = WeakKeyD
 
 
 def field_values(reader: IndexReader, field: str) -> FieldValues:
+    return values_by_field(reader)(field)
+
+
+def values_by_field(reader: IndexReader) -> Callable[[str], FieldValues]:
     if not (cache := _caches.get(reader)):
         cache = _caches[reader] = lru_cache(_FIELDS_KEPT)(partial(FieldValues, reader.leaves, reader.doc_bases))
-    return cache(field)
+    return cache

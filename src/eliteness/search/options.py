@@ -89,19 +89,8 @@ class _ByValue(Generic[_Checked]):
     """Caches a function of plain values by their serialised form, since the caller may change them later."""
 
     def __init__(self, check: Callable[[Any], _Checked], max_bytes: int) -> None:
-        self._check, self._max_bytes, self._recent = check, max_bytes, list[bytes]()
+        self._check, self._max_bytes = check, max_bytes
         self._check_serialised = lru_cache(_VALUES_KEPT)(lambda serialised: check(marshal.loads(serialised)))
-
-    def is_new(self, value: Any) -> bool:
-        """Return whether a value is plain, and is none of the last few that this was asked about."""
-        try:
-            serialised = marshal.dumps(value, _MARSHAL_VERSION)
-        except ValueError:
-            return False
-        if len(serialised) > self._max_bytes or serialised in self._recent:
-            return False
-        self._recent = [serialised, *self._recent[: _VALUES_KEPT - 1]]
-        return True
 
     def __call__(self, value: Any) -> _Checked:
         try:
@@ -119,7 +108,7 @@ class OptionChecker:
         self._reader, checker = reader, FilterChecker(reader.snapshot, fields)
         self.parse_filter = _ByValue(lambda where: checker.check(conditions.parse(where)), _MAX_CACHED_FILTER_BYTES)
         self._synonyms = _ByValue(partial(_synonym_map, reader), _MAX_CACHED_SYNONYM_BYTES)
-        self._parse_arrangement = _ByValue(partial(parse_arrangement, checker), _MAX_CACHED_FILTER_BYTES)
+        self._arranging = _ByValue(partial(_arranging, checker), _MAX_CACHED_FILTER_BYTES)
 
     def check(self, given: Mapping[str, Any], allowed: type) -> SearchOptions:
         """`allowed` is the `TypedDict` that names the options which the call takes."""
@@ -134,6 +123,8 @@ class OptionChecker:
                 return _PREFIX
             if given.get("typos") is True:
                 return _TYPOS
+            if ("sort" in given or "facets" in given) and allowed is SearchArguments:
+                return self._arranging(given)
         where, offset = given.get("where"), given.get("offset", 0)
         if not given.keys() <= allowed.__annotations__.keys():
             refuse_unknown(given, allowed.__annotations__)
@@ -156,7 +147,7 @@ class OptionChecker:
     def _arrangement(self, given: Mapping[str, Any]) -> Arrangement | None:
         if given.keys().isdisjoint(Arrangement._fields):
             return None
-        parsed = self._parse_arrangement(tuple(map(given.get, Arrangement._fields)))
+        parsed = self._arranging({name: given.get(name) for name in Arrangement._fields}).arrangement
         return parsed._replace(boost=as_of_now(parsed.boost)) if parsed and parsed.boost else parsed
 
     def _word_options(self, given: Mapping[str, Any]) -> WordOptions:
@@ -177,6 +168,10 @@ class OptionChecker:
 def refuse_unknown(given: Iterable[str], names: Collection[str]) -> None:
     if unknown := set(given).difference(names):
         raise TypeError(f"there is no option {min(unknown)!r} here; there are {', '.join(names)}")
+
+
+def _arranging(checker: FilterChecker, given: Mapping[str, Any]) -> SearchOptions:
+    return SearchOptions(arrangement=parse_arrangement(checker, [*map(given.get, Arrangement._fields)]))
 
 
 def _synonym_map(reader: IndexReader, synonyms: object) -> SynonymMap:

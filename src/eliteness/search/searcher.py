@@ -118,11 +118,10 @@ class Searcher:
 
     def search_with_new_filter(self, query: str, k: int, model: Model | str | None, where: object) -> Hits | None:
         """Search for plain text if its filter has a template. One that recurs is parsed, so that it can be flagged."""
-        if type(where) is not dict or not self.options.parse_filter.is_new(where):
+        if type(where) is not dict or not (tests := self._filter_templates.tests_if_new(where)):
             return None
-        if isinstance(path := self.fast_path(model, None), FastPath) and (tests := self._filter_templates.tests(where)):
-            return path.with_tests(tests).search(query, k, 0)
-        return None
+        path = self.fast_path(model, None)
+        return path.search_with_tests(query, k, tests) if isinstance(path, FastPath) else None
 
     @cached_property
     def _filter_templates(self) -> FilterTemplates:

@@ -74,7 +74,8 @@ class TextBuffers:
 
     def for_variants(self, doc_count: int) -> Packed[VariantBuffers]:
         if self._variants_capacity < doc_count:
-            self._for_variants, self._variants_capacity = variant_buffers(2 * doc_count), 2 * doc_count
+            self._variants_capacity = size = 2 * doc_count
+            self._for_variants = variant_buffers(self.scratch.address, size)
         return self._for_variants
 
     def new_words(self) -> list[str]:

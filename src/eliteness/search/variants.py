@@ -5,6 +5,7 @@ import numpy as np
 from eliteness._util.arrays import Array
 from eliteness.kernels.formulas import MAX_VALUES, REGISTERS_SHAPE
 from eliteness.kernels.jit.packed import Packed
+from eliteness.kernels.jit.types import Address
 from eliteness.kernels.postings.union import CURSOR_COLUMNS
 from eliteness.kernels.search.variants import VariantBuffers
 from eliteness.kernels.spelling.completions import SCRATCH_PER_TERM
@@ -20,9 +21,10 @@ from eliteness.strings import encode
 _MAX_TERMS, _MAX_TERM_BYTES = 2**14, 2**18
 
 
-def variant_buffers(doc_count: int) -> Packed[VariantBuffers]:
+def variant_buffers(scratch: Address, doc_count: int) -> Packed[VariantBuffers]:
     """Pages that are never written cost nothing."""
     buffers = VariantBuffers(
+        scratch=scratch,
         union=union_buffers(),
         terms=StringBuffer(np.empty(_MAX_TERM_BYTES, np.uint8), np.empty(_MAX_TERMS + 1, np.uint32)),
         cursors=np.empty((_MAX_TERMS, CURSOR_COLUMNS), np.int64),

@@ -13,7 +13,7 @@ from eliteness.analysis.spellings import clipped, key_and_word
 from eliteness.indexing.spellings import spellings_of
 from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.spelling import completions
-from eliteness.kernels.spelling.completions import SegmentSpellings, list_completions
+from eliteness.kernels.spelling.completions import SegmentSpellings, find_terms, list_completions
 from eliteness.kernels.spelling.near import MAX_CHARACTERS
 from eliteness.kernels.text.strings import PADDING
 from eliteness.spelling import typos
@@ -23,6 +23,7 @@ from eliteness.storage.spellings import DocSet
 from eliteness.strings import Strings, encode
 
 MAX_CONTEXT_TERMS = 8
+_END = "\0" * (1 + PADDING)
 _USUAL_COMPLETIONS, _USUAL_TERM_BYTES = 1024, 16
 
 # A stem can be shorter than what was typed: "aerodynami*" must find "aerodynam". Where an index of format 1 has only
@@ -88,6 +89,11 @@ class Speller:
                 return True
         return False
 
+    def has_terms(self, terms: list[str]) -> bytearray | None:
+        """Return what `has_term` does for each, or None if hidden documents make that more than a look-up."""
+        found, address = bytearray(len(terms)), self.for_completing.address
+        return found if find_terms.native(address, len(self.segments), encode("\0".join(terms) + _END), found) else None
+
     def starting_with(self, prefix: str) -> list[slice]:
         """Return each segment's range of the spellings that start with a prefix, be they visible or not."""
         key = self.analyzer.fold(prefix)
@@ -126,8 +132,8 @@ class Speller:
 
     def _near(self, key: str, edits: int) -> _Found:
         """Return the segments that have spellings within some edits of a key, with their ids, terms and distances."""
-        by_segment = []
-        for segment in self.segments if len(key := clipped(key)) <= MAX_CHARACTERS else ():
+        by_segment, key = [], key if key.isalnum() else clipped(key)
+        for segment in self.segments if len(key) <= MAX_CHARACTERS else ():
             checkpoint()
             if found := segment.near(key, edits):
                 by_segment.append((segment, found))

@@ -32,9 +32,12 @@ def _undoubled(key: str) -> str:
 
 
 def weights(chances: dict[str, float]) -> dict[str, float]:
-    """Return the likeliest terms, each with a weight in proportion to its chance."""
+    """Return the likeliest terms, each with a weight in proportion to its chance.
+
+    They come in the order of their names, in which their tfs are summed.
+    """
     if len(chances) < 2:
         return dict.fromkeys(chances, _BEST_WEIGHT)
     likeliest = sorted(chances, key=lambda term: (-chances[term], term))[:MAX_VARIANTS]
-    shares = {term: chances[term] / chances[likeliest[0]] for term in likeliest}
+    shares = {term: chances[term] / chances[likeliest[0]] for term in sorted(likeliest)}
     return {term: _BEST_WEIGHT * share for term, share in shares.items() if share >= _MIN_SHARE}

@@ -7,7 +7,7 @@ import numpy as np
 from eliteness._util.arrays import Array
 from eliteness._util.caching import cached_property
 from eliteness._util.cancellation import checkpoint
-from eliteness.kernels.spelling.completions import HIDDEN, VISIBLE, SegmentSpellings
+from eliteness.kernels.spelling.completions import HIDDEN, UNKNOWN, VISIBLE, SegmentSpellings
 from eliteness.spelling.near import NearSpellings
 from eliteness.storage.segment import SegmentReader
 from eliteness.storage.spellings import DocSet, Spellings
@@ -62,7 +62,7 @@ class VisibleSpellings:
     @cached_property
     def for_completing(self) -> SegmentSpellings:
         spellings, segment = self.spellings, self.segment
-        visibility = np.zeros(spellings.size if self._hidden_count else 0, np.uint8)
+        visibility = np.full(spellings.size if self._hidden_count else 0, UNKNOWN, np.uint8)
         return SegmentSpellings(spellings.strings, spellings.term_ids, visibility, segment.terms, segment.plain_terms)
 
     def note_visibility(self, found: slice) -> None:
@@ -73,18 +73,17 @@ class VisibleSpellings:
 
     @cached_property
     def _near(self) -> NearSpellings:
-        return NearSpellings(self.spellings)
+        return NearSpellings(self.spellings, self._terms)
 
     def terms(self, ids: Array | slice) -> list[str]:
         return self._terms.take(self.spellings.term_ids[ids])
 
     def near(self, key: str, edits: int) -> list[tuple[int, str, int]]:
         """Return the id, the term and the distance of each visible spelling within some edits of a key."""
-        ids, distances = self._near.find(key, edits)
-        if not distances:
-            return []
-        found = list(zip(ids.tolist(), self.terms(ids), distances, strict=False))
-        return list(compress(found, np.asarray(self.are_visible(ids)))) if self._hidden_count else found
+        found = self._near.find(key, edits)
+        if found and self._hidden_count:
+            return list(compress(found, np.asarray(self.are_visible(np.array([id_ for id_, _, _ in found])))))
+        return found
 
     def has_term(self, term: str) -> bool:
         """Return whether a visible document has a term."""

@@ -52,6 +52,7 @@ class SynonymTables(NamedTuple):
 
 
 class VariantBuffers(NamedTuple):
+    scratch: Address
     union: UnionBuffers
     terms: StringBuffer
     cursors: Mut[Matrix[I64]]
@@ -227,9 +228,8 @@ def _weigh(
 
 @kernel
 def _search_plain_terms(
-    segments: Segments, model: Address, scratch: Address, thread: Address,
-    term_count: int, kind: int, doc_ids: I64, hits: Mut[U64],
-) -> int:  # fmt: skip
+    segments: Segments, model: Address, thread: Address, term_count: int, kind: int, doc_ids: I64, hits: Mut[U64]
+) -> int:
     buffers = unpack(VariantBuffers, thread, 0)
     tokens, rows, (_, _, boosts, clauses, _, _) = buffers.tokens[: term_count + 1], buffers.rows, buffers.empty_batch
     for term in range(term_count):
@@ -237,12 +237,12 @@ def _search_plain_terms(
     tokens[term_count], rows[0, COUNT], rows[0, THRESHOLD] = END_OF_QUERY, 0, 0
     terms = PackedStrings(buffers.terms.data, buffers.terms.offsets[: term_count + 1])
     collector = CollectorArrays(kind, len(hits) * (kind == structs.TOP_K), HitLists(hits, rows), doc_ids)
-    return search_terms(segments, model, scratch, Batch(terms, tokens, boosts, clauses, True, False), collector)
+    return search_terms(segments, model, buffers.scratch, Batch(terms, tokens, boosts, clauses, True, False), collector)
 
 
 @kernel
 def search_variants(
-    segments: Segments, model: Address, tables: Address, scratch_address: Address, thread: Address,
+    segments: Segments, model: Address, tables: Address, thread: Address,
     text: bytes, starts: I64, weights: F64, hits: Mut[U64],
 ) -> int:  # fmt: skip
     """Find the best hits of some terms, which are joined by zero bytes. Returns how many they are, or why it stopped.
@@ -250,7 +250,8 @@ def search_variants(
     The plain terms come first. `starts` has the index of each group's first variant, and then the number of terms.
     `weights` has what an occurrence of each variant counts as. Without a text, the terms are those in the buffers.
     """
-    scratch, buffers = unpack(Scratch, scratch_address, 0), unpack(VariantBuffers, thread, 0)
+    buffers = unpack(VariantBuffers, thread, 0)
+    scratch = unpack(Scratch, buffers.scratch, 0)
     (data, offsets), plain_count, term_count = buffers.terms, starts[0], starts[-1]
     if term_count * segments.size > len(scratch.terms.infos) or term_count >= len(offsets):
         return structs.NEEDS_LARGER_BUFFERS
@@ -273,9 +274,7 @@ def search_variants(
             return structs.ILLEGAL_WEIGHTS
     doc_ids, plain_hits, threshold = buffers.doc_ids[row], buffers.plain_hits[:count], uint64(0)
     if plain_count and count:
-        status = _search_plain_terms(
-            segments, model, scratch_address, thread, plain_count, structs.SCORES, doc_ids[:count], plain_hits
-        )
+        status = _search_plain_terms(segments, model, thread, plain_count, structs.SCORES, doc_ids[:count], plain_hits)
         if status != structs.DONE:
             return int(status)
     if not is_alone:
@@ -291,9 +290,7 @@ def search_variants(
     # No gain is below zero, so any other hit has no variant, and is among the best by the plain terms alone.
     buffers.best_offsets[1], buffers.rows[0, COUNT], lists = count, 0, HitLists(hits, buffers.rows)
     if plain_count:
-        status = _search_plain_terms(
-            segments, model, scratch_address, thread, plain_count, structs.TOP_K, doc_ids[:0], hits
-        )
+        status = _search_plain_terms(segments, model, thread, plain_count, structs.TOP_K, doc_ids[:0], hits)
         if status != structs.DONE:
             return int(status)
     merge_rescored(lists, doc_ids, buffers.best_scores, buffers.best_offsets, top.k, buffers.merge_buffers, lists)
@@ -302,7 +299,7 @@ def search_variants(
 
 @kernel
 def search_prefix(
-    segments: Segments, model: Address, tables: Address, scratch: Address, thread: Address, spellings: Address,
+    segments: Segments, model: Address, tables: Address, thread: Address, spellings: Address,
     max_terms: int, earlier: bytes, whole: bytes, key: bytes, hits: Mut[U64],
 ) -> int:  # fmt: skip
     """Like `search_variants`, for some plain terms that each end in a zero byte, and the completions of a prefix.
@@ -334,4 +331,4 @@ def search_prefix(
         for term in range(plain_count):
             if compare(data, offsets[term], data, offsets[plain_count]) == 0:
                 return NEEDS_EXPANSION
-    return search_variants(segments, model, tables, scratch, thread, earlier[:0], starts, weights, hits)
+    return search_variants(segments, model, tables, thread, earlier[:0], starts, weights, hits)

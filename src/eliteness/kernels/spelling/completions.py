@@ -1,4 +1,4 @@
-"""Listing the terms that complete a prefix, in all the segments."""
+"""Finding the terms that visible documents have, and those that complete a prefix, in all the segments."""
 
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from eliteness.kernels.text.strings import (
 )
 
 # Whether a visible document has a spelling or a term.
-HIDDEN, UNKNOWN, VISIBLE = 1, 0, 2
+HIDDEN, UNKNOWN, VISIBLE = range(3)
 NEEDS_VISIBILITY, NEEDS_ROOM = -1, -2
 SCRATCH_PER_TERM = 3
 
@@ -33,6 +33,33 @@ class SegmentSpellings(NamedTuple):
     terms: HashedStrings
     term_count: int
     """Any further terms are those of single fields."""
+
+
+@inline
+def _find_term(segment: SegmentSpellings, text: Array, start: Number, end: Number) -> tuple[Number, Number]:
+    """Return a term's id, and its visibility as far as one segment's dictionary tells it."""
+    term = id_of_span(segment.terms, text, start, end)
+    return term, HIDDEN if not 0 <= term < segment.term_count else UNKNOWN if len(segment.visibility) else VISIBLE
+
+
+@kernel
+def find_terms(segments: Address, segment_count: int, terms: bytes, visibilities: bytearray) -> bool:
+    """Write the visibility of some terms, each of which a zero follows, before PADDING more.
+
+    Returns whether they are as many as `visibilities` has room for, and none is UNKNOWN.
+    """
+    count = start = int64(0)
+    for end in range(len(terms) - PADDING):
+        if terms[end]:
+            continue
+        visibility = HIDDEN
+        for ordinal in range(segment_count):
+            _, in_segment = _find_term(unpack(SegmentSpellings, segments, ordinal), terms, start, end)  # type: ignore[arg-type]
+            visibility = max(visibility, in_segment)
+        if visibility == UNKNOWN or count == len(visibilities):
+            return False
+        visibilities[count], count, start = visibility, count + 1, end + 1
+    return True
 
 
 @inline
@@ -73,11 +100,12 @@ def list_completions(
     """
     (data, offsets), count, of_whole, seed = terms, int64(0), HIDDEN, 0
     for ordinal in range(segment_count):
-        spellings, term_ids, visibility, table, term_count = unpack(SegmentSpellings, segments, ordinal)
-        whole_id, previous, seed = id_of_span(table, whole, 0, len(whole) - PADDING), int64(-1), table.seed  # type: ignore[arg-type]
-        if 0 <= whole_id < term_count and of_whole != VISIBLE:
-            of_whole = UNKNOWN if len(visibility) else VISIBLE
-        for index in range(lower_bound(spellings, int64(0), len(term_ids), key, int64(0)), len(term_ids)):  # type: ignore[arg-type]
+        segment = unpack(SegmentSpellings, segments, ordinal)
+        spellings, term_ids, visibility, table, _ = segment
+        whole_id, in_segment = _find_term(segment, whole, 0, len(whole) - PADDING)  # type: ignore[arg-type]
+        of_whole, previous, seed = max(of_whole, in_segment), int64(-1), table.seed
+        first = lower_bound(spellings, int64(0), len(term_ids), key, int64(0))  # type: ignore[arg-type]
+        for index in range(first, len(term_ids)):
             if not _starts_with(spellings, index, key):  # type: ignore[arg-type]
                 break
             prefetch(table.offsets, term_ids[min(index + PREFETCH_DISTANCE, len(term_ids) - 1)])

@@ -12,22 +12,23 @@ from eliteness.kernels.jit.decorators import inline, kernel
 from eliteness.kernels.jit.packed import unpack
 from eliteness.kernels.jit.simd import count_ones, prefetch
 from eliteness.kernels.jit.types import I64, U16, U32, U64, Address, Array, Mut, Number, int64, uint64
-from eliteness.kernels.text.strings import PackedStrings
+from eliteness.kernels.text.strings import PackedStrings, append
 from eliteness.kernels.text.tokenize import read_character
+from eliteness.kernels.topk.keys import sort
 
 MAX_EDITS = 2
 # A level has a bit for each character and one more, and is shifted by two.
 MAX_CHARACTERS = 60
 LENGTH_COUNT = MAX_CHARACTERS + MAX_EDITS + 2
 """All the keys that are too long to be near any word count as having the last length."""
-DISTANCE_BITS = 2
+_DISTANCES = MAX_EDITS + 2
 # A spelling's key ends at the first byte that is no higher than this.
 _KEY_END = 2
 _ASCII = 128
 SLOTS = 2 * _ASCII
 # The scratch buffer has a table of masks, then the word, and then some spellings that have not been ruled out.
 _CANDIDATES = 64
-SCRATCH_WORDS = SLOTS + MAX_CHARACTERS + _CANDIDATES
+SCRATCH_WORDS, SCRATCH_PER_MATCH = SLOTS + MAX_CHARACTERS + _CANDIDATES, 3
 
 
 class Signing(NamedTuple):
@@ -40,6 +41,8 @@ class Signing(NamedTuple):
 
 class SignedSpellings(NamedTuple):
     strings: PackedStrings
+    term_ids: U32
+    terms: PackedStrings
     signing: Signing
     bucket_offsets: U32
     signatures: U32
@@ -126,7 +129,7 @@ def _verify(
     for id_ in candidates:
         distance = _distance(automaton, data, offsets[id_])
         if count < len(found):
-            found[count] = int64(id_) << DISTANCE_BITS | distance
+            found[count] = int64(id_) * _DISTANCES + distance
         count += distance <= automaton.edits
     return count
 
@@ -136,13 +139,10 @@ def _is_within(signature: Number, other: Number, most_lost: Number, most_gained:
     return (count_ones(signature & ~other) <= most_lost) & (count_ones(other & ~signature) <= most_gained)
 
 
-@kernel
-def find_near(address: Address, utf32: bytes, edits: int, scratch: Mut[U64], found: Mut[I64]) -> int:
-    """Write the id of each spelling whose key is near a word, above its distance, while they fit.
-
-    Returns how many there are.
-    """
-    spellings, word = unpack(SignedSpellings, address, 0), scratch[SLOTS:][: len(utf32) // 4]
+@inline
+def _list_near(spellings: SignedSpellings, utf32: bytes, edits: Number, scratch: Array, found: Array) -> Number:
+    """Write the id and the distance of each near spelling as one number, while they fit. Returns how many there are."""
+    word = scratch[SLOTS:][: len(utf32) // 4]
     (bits, bucket_bits), candidates, signature = spellings.signing, scratch[-_CANDIDATES:], uint64(0)
     for slot in range(SLOTS):
         scratch[slot] = 0
@@ -165,4 +165,25 @@ def find_near(address: Address, utf32: bytes, edits: int, scratch: Mut[U64], fou
                     candidates[size], size = index, size + 1
                     if size == _CANDIDATES:
                         count, size = _verify(spellings, automaton, candidates, found, count), 0
-    return _verify(spellings, automaton, candidates[:size], found, count)  # type: ignore[no-any-return]
+    return _verify(spellings, automaton, candidates[:size], found, count)
+
+
+@kernel
+def find_near(address: Address, utf32: bytes, edits: int, scratch: Mut[U64], terms: bytearray) -> tuple[int, int]:
+    """Find the spellings whose keys are near a word. Returns how many they are, and the bytes that their terms take.
+
+    If those fit, it writes the terms, each with a zero byte, and starts `scratch` with each ascending id and then its
+    distance. That needs SCRATCH_WORDS, and SCRATCH_PER_MATCH more for each.
+    """
+    spellings, capacity = unpack(SignedSpellings, address, 0), (len(scratch) - SCRATCH_WORDS) // SCRATCH_PER_MATCH
+    found, size = scratch[-capacity:], int64(0)
+    count = _list_near(spellings, utf32, edits, scratch[:SCRATCH_WORDS], found)
+    if count > capacity:
+        return count, size
+    sort(found[:count], scratch)
+    for index in range(count):
+        id_, distance = divmod(int64(found[count - 1 - index]), _DISTANCES)
+        scratch[2 * index], scratch[2 * index + 1], term = id_, distance, spellings.term_ids[id_]
+        name = spellings.terms.data[spellings.terms.offsets[term] : spellings.terms.offsets[term + 1] - 1]
+        size = append(terms, size, name) if size + len(name) < len(terms) else size + len(name) + 1  # type: ignore[arg-type]
+    return count, size

@@ -4,19 +4,17 @@ Filters of one shape have the same fields and operators, and operands of the sam
 with placeholders for its operands, and each filter then puts its own in their place.
 """
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
-from typing import Any, TypeAlias
+from typing import Any
 
 from eliteness.errors import ArgumentError, NotStoredError
 from eliteness.query.filters.code_tests import CodeTests, CompiledFilter, compile_filter
 from eliteness.query.filters.conditions import Group, Where, comparisons
 from eliteness.storage.segment import SegmentReader
 
-_SHAPES_KEPT = 16
-
-_Shape: TypeAlias = tuple[tuple[str, tuple[str, ...] | None], ...]
-"""Each field with its operators, or with None if it just has a value."""
+_SHAPES_KEPT, _FILTERS_NOTED, _MAX_OPERANDS = 16, 8, 32
 
 
 class FilterTemplates:
@@ -24,30 +22,41 @@ class FilterTemplates:
 
     def __init__(self, leaves: Sequence[SegmentReader], parse: Callable[[Where], Group]) -> None:
         self._template_of = lru_cache(_SHAPES_KEPT)(partial(_compile, leaves, parse))
+        self._recent = deque[int](maxlen=_FILTERS_NOTED)
 
-    def tests(self, where: dict[str, Any]) -> CodeTests | None:
-        """Return None if a filter has no template, as is so for any that is illegal."""
-        shape: list[tuple[str, tuple[str, ...] | None]] = []
-        placeholders: dict[int | str, Any] = {}
+    def tests_if_new(self, where: dict[str, Any]) -> CodeTests | None:
+        """Return None if a filter is one of the last few, or has no template, as is so for any that is illegal."""
+        shape: list[Any] = [len(where)]
+        operands: list[Any] = []
         for field, value in where.items():
-            has_operators = type(value) is dict
-            shape.append((field, tuple(value) if has_operators else None))
-            for operand in value.values() if has_operators else (value,):
-                if type(operand) is int or (type(operand) is float and operand == operand):
-                    placeholders[len(placeholders)] = operand
-                elif type(operand) is str and operand[:1].isalpha():  # It spells neither a number nor a time.
-                    placeholders[f"a{len(placeholders)}a"] = operand
-                else:
-                    return None
-        template = self._template_of(tuple(shape), *placeholders)
-        return template.tests(placeholders) if template else None
+            if type(value) is dict:
+                shape += field, tuple(value)
+                operands += value.values()
+            else:
+                shape += field, None
+                operands.append(value)
+        for operand in operands:
+            if type(operand) is int or (type(operand) is float and operand == operand):
+                shape.append(False)
+            elif type(operand) is str and operand[:1].isalpha():  # It spells neither a number nor a time.
+                shape.append(True)
+            else:
+                return None
+        if len(operands) > _MAX_OPERANDS or not (template := self._template_of(*shape)):
+            return None
+        if (digest := hash((template, *operands))) in self._recent:
+            return None
+        self._recent.append(digest)
+        return template.tests(operands)
 
 
 def _compile(
-    leaves: Sequence[SegmentReader], parse: Callable[[Where], Group], shape: _Shape, *placeholders: int | str
+    leaves: Sequence[SegmentReader], parse: Callable[[Where], Group], field_count: int, *shape: Any
 ) -> CompiledFilter | None:
-    left = iter(placeholders)
-    where = {field: next(left) if names is None else dict(zip(names, left, strict=False)) for field, names in shape}
+    """A shape has each field and then its operators or None, and after those whether each operand is a text."""
+    placeholders = [f"a{index}a" if is_text else index for index, is_text in enumerate(shape[2 * field_count :])]
+    left, fields = iter(placeholders), zip(shape[: 2 * field_count : 2], shape[1::2], strict=False)
+    where = {field: next(left) if names is None else dict(zip(names, left, strict=False)) for field, names in fields}
     try:
         condition = parse(where)
     except (ArgumentError, NotStoredError):
@@ -55,4 +64,4 @@ def _compile(
     intervals = [interval for comparison in comparisons(condition) for interval in comparison.intervals]
     # The parser must have kept each operand as it is, which it does not for a prefix or for the looser of two bounds.
     bounds = {bound for interval in intervals for bound in (interval.low, interval.high) if bound is not None}
-    return compile_filter(leaves, condition) if bounds == set(placeholders) else None
+    return compile_filter(leaves, condition, placeholders) if bounds == set(placeholders) else None

@@ -141,19 +141,19 @@ class Column:
         """Return how many values come before a key of a section, or also equal it."""
         start, end = self.section_offsets[section], self.section_offsets[section + 1]
         estimates, search = self._estimates, bisect_right if includes_equal else bisect_left
-        if section == NUMBERS and self._has_exact_numbers:
-            return search(estimates, key, start, end)
+        if section == NUMBERS and self.exact_numbers:
+            return search(self.exact_numbers, key)
         first = bisect_left(estimates, rounded := estimate(section, key), start, end)
         if first == end or estimates[first] != rounded:
             return first
         return search(range(bisect_right(estimates, rounded, first, end)), key, first, key=self._key_in_section)
 
     @cached_property
-    def _has_exact_numbers(self) -> bool:
-        """Whether each number is its estimate. A text may spell more digits than a float has, as may a large int."""
+    def exact_numbers(self) -> memoryview | None:
+        """The numbers, if each is its estimate. A text may spell more digits than a float has, as may a large int."""
         end = self.section_offsets[NUMBERS + 1]
         are_small = end > 0 and max(-self._estimates[0], self._estimates[end - 1]) < 2**53
-        return are_small and not (self.spelled_codes[:1] < end).any()
+        return self._estimates[:end] if are_small and not (self.spelled_codes[:1] < end).any() else None
 
     def _key_in_section(self, code: int) -> Any:
         return self.value_and_key(code)[1][1]

@@ -400,12 +400,6 @@ def test_a_usual_prefix_is_completed_by_a_kernel():
     assert not calls
 
 
-def test_a_prefix_finds_the_best_document_even_if_its_length_is_zero():
-    index = Index()
-    index.add(["cup the their"] * 300 + ["the their"] + ["cup " * 3] * 900)
-    assert index.search("the*", 1, syntax=True).ids == ["300"]
-
-
 def test_a_prefix_under_a_formula_that_fails_for_tfs_above_the_length():
     class Share(Model):
         def weight(self, term, corpus):

@@ -69,7 +69,8 @@ def _expand(expander: Expander, text: str, syntax: int) -> Expansion | None:
     if syntax < WITH_VARIANTS:
         return expander.expand_operator(text)
     words = TEMPLATE_OPTIONS[syntax].words
-    return expander.expand_text(text, words._replace(prefix=False) if words.prefix > is_unfinished(text) else words)
+    is_finished = words.prefix and not is_unfinished(text)
+    return expander.expand_text(text, words._replace(prefix=False) if is_finished else words)
 
 
 class _AnalyzedText:
@@ -198,7 +199,9 @@ class FastPath:
                     segments, model.address, tables.address, thread, joined, starts, weights, hits
                 )
         self._idle.append(buffers)
-        return Hits(self._context, query, hits[offset:count]) if count >= 0 else None
+        if count < 0:
+            return None
+        return Hits(self._context, query, hits if count == k and not offset else hits[offset:count])
 
     def count(self, query: QueryText) -> int | None:
         """Return how many documents match, or None if the query must take the general path."""

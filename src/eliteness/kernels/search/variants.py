@@ -234,7 +234,7 @@ def _search_plain_terms(
     tokens, rows, (_, _, boosts, clauses, _, _) = buffers.tokens[: term_count + 1], buffers.rows, buffers.empty_batch
     for term in range(term_count):
         tokens[term] = term
-    tokens[term_count], rows[0, COUNT], rows[0, THRESHOLD] = END_OF_QUERY, 0, 0
+    tokens[term_count], rows[0, COUNT] = END_OF_QUERY, 0
     terms = PackedStrings(buffers.terms.data, buffers.terms.offsets[: term_count + 1])
     collector = CollectorArrays(kind, len(hits) * (kind == structs.TOP_K), HitLists(hits, rows), doc_ids)
     return search_terms(segments, model, buffers.scratch, Batch(terms, tokens, boosts, clauses, True, False), collector)
@@ -274,6 +274,7 @@ def search_variants(
             return structs.ILLEGAL_WEIGHTS
     doc_ids, plain_hits, threshold = buffers.doc_ids[row], buffers.plain_hits[:count], uint64(0)
     if plain_count and count:
+        buffers.rows[0, THRESHOLD] = 0
         status = _search_plain_terms(segments, model, thread, plain_count, structs.SCORES, doc_ids[:count], plain_hits)
         if status != structs.DONE:
             return int(status)
@@ -283,13 +284,14 @@ def search_variants(
             plain_score = key_score(hit_to_key(plain_hits[index])) if plain_count else np.float32(0)
             key = make_key(np.float32(buffers.gains[row, index]) + plain_score, doc_ids[index])
             count, threshold = _offer(top, count, threshold, key)
-    if count > top.k:
-        count, _ = prune(top, count)
+    if count >= top.k:
+        count, threshold = prune(top, count)
     for index in range(count):
         doc_ids[index], buffers.best_scores[index] = key_id(top.keys[index]), key_score(top.keys[index])
     # No gain is below zero, so any other hit has no variant, and is among the best by the plain terms alone.
     buffers.best_offsets[1], buffers.rows[0, COUNT], lists = count, 0, HitLists(hits, buffers.rows)
     if plain_count:
+        buffers.rows[0, THRESHOLD] = threshold
         status = _search_plain_terms(segments, model, thread, plain_count, structs.TOP_K, doc_ids[:0], hits)
         if status != structs.DONE:
             return int(status)

@@ -10,6 +10,7 @@ from eliteness._util.caching import cached_property
 from eliteness._util.cancellation import checkpoint
 from eliteness.analysis.analyzer import MAX_TERM_CHARACTERS, STOP_MARK, Analyzer
 from eliteness.analysis.spellings import clipped, key_and_word
+from eliteness.errors import DamagedIndexError
 from eliteness.indexing.spellings import spellings_of
 from eliteness.kernels.jit.packed import Packed
 from eliteness.kernels.spelling import completions
@@ -112,7 +113,7 @@ class Speller:
         A term may be repeated.
         """
         sought = self.for_completing.address, len(self.segments), *packed_prefix(self.analyzer, prefix, whole), True
-        size, count, of_whole = _USUAL_COMPLETIONS, -1, completions.UNKNOWN
+        size, count, of_whole, has_noted = _USUAL_COMPLETIONS, -1, completions.UNKNOWN, False
         while count < 0:
             found = Strings(np.empty(_USUAL_TERM_BYTES * size, np.uint8), np.zeros(size, np.uint32))
             scratch = np.empty(completions.SCRATCH_PER_TERM * size, np.uint32)
@@ -120,6 +121,9 @@ class Speller:
             if count == completions.NEEDS_ROOM:
                 size *= 8
             elif count == completions.NEEDS_VISIBILITY:
+                if has_noted:
+                    raise DamagedIndexError("the index is damaged: its spellings are out of order")
+                has_noted = True
                 for segment, ids in zip(self.segments, self.starting_with(prefix), strict=True):
                     segment.note_visibility(ids)
         terms = found.take(np.arange(count, dtype=np.uint32)) if count else []

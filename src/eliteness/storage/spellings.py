@@ -113,7 +113,7 @@ class Spellings:
             decompressed(self._arrays, "spelling_data", np.uint8, self.size, self.size * MAX_SPELLING_BYTES)
         )
         try:
-            decode(content)  # Kernels step through it by whole characters.
+            decode(content)  # The trie steps through it by whole characters.
         except UnicodeDecodeError as error:
             raise DamagedIndexError.of(self._arrays.name, "a spelling is not text") from error
         strings = Strings(np.frombuffer(content + bytes(PADDING), np.uint8), np.zeros(self.size + 1, np.uint32))

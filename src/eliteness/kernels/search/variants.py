@@ -30,8 +30,9 @@ from eliteness.kernels.topk.merge import COUNT, THRESHOLD, HitLists, merge_resco
 STEPS_PER_TF = 2
 """There are tables for the low tfs that are whole numbers of halves, as those of prefixes and fuzzy words are."""
 OTHER_SPELLING = 0.5
-"""An occurrence of another spelling counts as this much of one of the word as typed, and of a second edit likewise."""
+"""An occurrence of another spelling counts as this much of one of the typed word. A second edit costs as much again."""
 NEEDS_EXPANSION = query_analysis.UNSUPPORTED_TEXT
+"""Python must list a prefix's completions itself, and give them to `search_variants`."""
 # The inputs of the formula, and its results.
 _TF, _LENGTH = range(2)
 _SATURATION, _IS_LEGAL = range(2)

@@ -96,7 +96,7 @@ def list_completions(
     """Write the distinct terms of the visible spellings that start with a key, from `terms.offsets[0]` on.
 
     The prefix's own term, `whole`, is left out. Returns how many they are or why it stopped, and the visibility of
-    `whole`. PADDING zeros follow that, and a zero follows the key.
+    `whole`. `whole` ends in PADDING zeros, and the key in one.
     """
     (data, offsets), count, of_whole, seed = terms, int64(0), HIDDEN, 0
     for ordinal in range(segment_count):

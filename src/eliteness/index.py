@@ -755,6 +755,11 @@ class Index:
             ['flutter', 'tunnel']
         """
         searcher = self._manager.searcher()
+        if not options and type(query) is str and type(k) is int:  # On a small index, the steps below would show.
+            if (path := searcher.fast_path(model, None)) and (hits := path.search(query, k, 0)) is not None:
+                return hits
+            k = _checked_k(k, NO_OPTIONS)
+            return searcher.search([checked(query)], k, searcher.model(model), NO_OPTIONS)[0]
         if "where" in options and len(options) == 1 and type(query) is str and type(k) is int:
             hits = searcher.search_with_new_filter(query, k, model, options["where"])
             if hits is not None:
